@@ -1,0 +1,85 @@
+//! The one place where an instruction set is detected and a backend is picked.
+
+use std::{fmt, str::FromStr};
+
+use super::{Backend, Portable};
+
+/// Work that can run on any backend.
+pub trait Kernel {
+    type Output;
+
+    fn run<B: Backend>(self) -> Self::Output;
+}
+
+/// An instruction set that this CPU has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Isa(Level);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Level {
+    Portable,
+    #[cfg(target_arch = "x86_64")]
+    Adx,
+    #[cfg(target_arch = "x86_64")]
+    Ifma,
+}
+
+impl Isa {
+    /// Every instruction set that works here, slowest first.
+    pub fn available() -> Vec<Self> {
+        #[cfg_attr(not(target_arch = "x86_64"), expect(unused_mut))]
+        let mut found = vec![Self(Level::Portable)];
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("adx") && is_x86_feature_detected!("bmi2") {
+            found.push(Self(Level::Adx));
+            if is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512ifma") {
+                found.push(Self(Level::Ifma));
+            }
+        }
+        found
+    }
+
+    pub fn best() -> Self {
+        Self::available().pop().unwrap_or(Self(Level::Portable))
+    }
+
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            Level::Portable => "portable",
+            #[cfg(target_arch = "x86_64")]
+            Level::Adx => "adx",
+            #[cfg(target_arch = "x86_64")]
+            Level::Ifma => "ifma",
+        }
+    }
+
+    pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
+        match self.0 {
+            Level::Portable => kernel.run::<Portable>(),
+            #[cfg(target_arch = "x86_64")]
+            Level::Adx => kernel.run::<super::adx::Adx>(),
+            #[cfg(target_arch = "x86_64")]
+            Level::Ifma => kernel.run::<super::ifma::Ifma>(),
+        }
+    }
+}
+
+impl fmt::Display for Isa {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("this CPU offers these kinds of arithmetic: {0}")]
+pub struct IsaError(String);
+
+impl FromStr for Isa {
+    type Err = IsaError;
+
+    fn from_str(name: &str) -> Result<Self, IsaError> {
+        let available = Self::available();
+        let names = || available.iter().map(|isa| isa.name()).collect::<Vec<_>>().join(", ");
+        available.iter().copied().find(|isa| isa.name() == name).ok_or_else(|| IsaError(names()))
+    }
+}

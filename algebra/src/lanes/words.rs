@@ -1,0 +1,238 @@
+//! One lane of 64-bit limbs. Sums are plain Rust; the product comes from a [`Multiplier`].
+//!
+//! Every modulus here is below R/2, so a sum of two elements, and a Montgomery product before its
+//! last subtraction, is below 2p and fits the limbs. Nothing branches on a value.
+
+use std::{
+    marker::PhantomData,
+    ops::{Add, Mul, Neg, Sub},
+};
+
+use ark_bls12_381::FqConfig as Bls12_381Config;
+use ark_ff::{BigInt, Fp, MontBackend, MontConfig};
+
+use super::{Backend, Lanes, Mask, PrimeLanes, quadratic::karatsuba};
+use crate::bls12_381;
+
+pub struct Words<P, M, const N: usize>([u64; N], PhantomData<fn() -> (P, M)>);
+
+impl<P, M, const N: usize> Clone for Words<P, M, N> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<P, M, const N: usize> Copy for Words<P, M, N> {}
+
+pub trait Multiplier<P: MontConfig<N>, const N: usize>: Sized + 'static {
+    /// a·b/R mod p, for a and b below p.
+    fn mul(a: &[u64; N], b: &[u64; N]) -> [u64; N];
+
+    #[inline(always)]
+    fn mul_quadratic<const BETA: u8>(
+        a: [Words<P, Self, N>; 2],
+        b: [Words<P, Self, N>; 2],
+    ) -> [Words<P, Self, N>; 2] {
+        karatsuba::<_, BETA>(a, b)
+    }
+}
+
+/// All ones or all zeros, hidden from the optimiser so that it cannot turn the mask into a branch.
+#[inline(always)]
+#[allow(unsafe_code)]
+fn opaque_mask(bit: bool) -> u64 {
+    let mut mask = u64::from(bit).wrapping_neg();
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    // SAFETY: the assembly is only a comment.
+    unsafe {
+        std::arch::asm!("/* {0} */", inout(reg) mask, options(pure, nomem, nostack, preserves_flags));
+    }
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    std::hint::black_box(&mut mask);
+    mask
+}
+
+#[inline(always)]
+fn add_limbs<const N: usize>(mut a: [u64; N], b: [u64; N]) -> [u64; N] {
+    let mut carry = false;
+    for i in 0..N {
+        #[cfg(target_arch = "x86_64")]
+        {
+            carry = std::arch::x86_64::_addcarry_u64(u8::from(carry), a[i], b[i], &mut a[i]) != 0;
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        {
+            (a[i], carry) = a[i].carrying_add(b[i], carry);
+        }
+    }
+    a
+}
+
+#[inline(always)]
+fn sub_limbs<const N: usize>(mut a: [u64; N], b: [u64; N]) -> ([u64; N], bool) {
+    let mut borrow = false;
+    for i in 0..N {
+        #[cfg(target_arch = "x86_64")]
+        {
+            borrow = std::arch::x86_64::_subborrow_u64(u8::from(borrow), a[i], b[i], &mut a[i]) != 0;
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        {
+            (a[i], borrow) = a[i].borrowing_sub(b[i], borrow);
+        }
+    }
+    (a, borrow)
+}
+
+/// a − b mod p, for −p ≤ a − b < p.
+#[inline(always)]
+fn sub_mod<P: MontConfig<N>, const N: usize>(a: [u64; N], b: [u64; N]) -> [u64; N] {
+    let (difference, borrow) = sub_limbs(a, b);
+    let mask = opaque_mask(borrow);
+    let mut correction = P::MODULUS.0;
+    for limb in &mut correction {
+        *limb &= mask;
+    }
+    add_limbs(difference, correction)
+}
+
+/// Takes t < 2p; returns t mod p.
+#[inline(always)]
+pub(super) fn reduce_once<P: MontConfig<N>, const N: usize>(t: [u64; N]) -> [u64; N] {
+    const { assert!(P::MODULUS.0[N - 1] < (1 << 63) - 1) };
+    sub_mod::<P, N>(t, P::MODULUS.0)
+}
+
+impl<P, M, const N: usize> Words<P, M, N> {
+    #[inline(always)]
+    fn new(limbs: [u64; N]) -> Self {
+        Self(limbs, PhantomData)
+    }
+}
+
+impl<P: MontConfig<N>, M, const N: usize> Add for Words<P, M, N> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self::new(reduce_once::<P, N>(add_limbs(self.0, other.0)))
+    }
+}
+
+impl<P: MontConfig<N>, M, const N: usize> Sub for Words<P, M, N> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        Self::new(sub_mod::<P, N>(self.0, other.0))
+    }
+}
+
+impl<P: MontConfig<N>, M, const N: usize> Neg for Words<P, M, N> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn neg(self) -> Self {
+        Self::new([0; N]) - self
+    }
+}
+
+impl<P: MontConfig<N>, M: Multiplier<P, N>, const N: usize> Mul for Words<P, M, N> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn mul(self, other: Self) -> Self {
+        Self::new(M::mul(&self.0, &other.0))
+    }
+}
+
+impl<P: MontConfig<N>, M: Multiplier<P, N>, const N: usize> Lanes for Words<P, M, N> {
+    type Field = Fp<MontBackend<P, N>, N>;
+    const WIDTH: usize = 1;
+
+    #[inline(always)]
+    fn gather<'a>(get: impl Fn(usize) -> &'a Self::Field) -> Self {
+        Self::new(get(0).0.0)
+    }
+
+    #[inline(always)]
+    fn scatter(self, mut put: impl FnMut(usize, Self::Field)) {
+        put(0, Fp::new_unchecked(BigInt(self.0)));
+    }
+
+    #[inline(always)]
+    fn is_zero(self) -> Mask {
+        Mask::from(self.0.iter().fold(0, |bits, limb| bits | limb) == 0)
+    }
+
+    #[inline(always)]
+    fn select(mask: Mask, set: Self, mut clear: Self) -> Self {
+        let mask = opaque_mask(mask & 1 == 1);
+        for i in 0..N {
+            clear.0[i] ^= (clear.0[i] ^ set.0[i]) & mask;
+        }
+        clear
+    }
+}
+
+impl<P: MontConfig<N>, M: Multiplier<P, N>, const N: usize> PrimeLanes for Words<P, M, N> {
+    #[inline(always)]
+    fn mul_quadratic<const BETA: u8>(a: [Self; 2], b: [Self; 2]) -> [Self; 2] {
+        M::mul_quadratic::<BETA>(a, b)
+    }
+}
+
+/// Plain Rust, for any CPU.
+#[derive(Clone, Copy)]
+pub struct Portable;
+
+impl<P: MontConfig<N>, const N: usize> Multiplier<P, N> for Portable {
+    /// Interleaved Montgomery multiplication. After each round t < 2p < R, so the two carries that
+    /// form its top limb cannot overflow.
+    #[inline(always)]
+    fn mul(a: &[u64; N], b: &[u64; N]) -> [u64; N] {
+        let mut t = [0; N];
+        for &word in b {
+            let (low, mut product_carry) = a[0].carrying_mul_add(word, t[0], 0);
+            let m = low.wrapping_mul(P::INV);
+            let (_, mut reduction_carry) = m.carrying_mul_add(P::MODULUS.0[0], low, 0);
+            for j in 1..N {
+                let sum;
+                (sum, product_carry) = a[j].carrying_mul_add(word, t[j], product_carry);
+                (t[j - 1], reduction_carry) = m.carrying_mul_add(P::MODULUS.0[j], sum, reduction_carry);
+            }
+            t[N - 1] = product_carry + reduction_carry;
+        }
+        reduce_once::<P, N>(t)
+    }
+}
+
+/// blst's assembly for the base field of BLS12-381. It makes its own choice of instructions.
+pub struct Blst;
+
+pub(super) type BlstWords = Words<Bls12_381Config, Blst, 6>;
+
+impl Multiplier<Bls12_381Config, 6> for Blst {
+    #[inline(always)]
+    fn mul(a: &[u64; 6], b: &[u64; 6]) -> [u64; 6] {
+        bls12_381::mul_fp(a, b)
+    }
+
+    #[inline(always)]
+    fn mul_quadratic<const BETA: u8>(a: [BlstWords; 2], b: [BlstWords; 2]) -> [BlstWords; 2] {
+        debug_assert_eq!(BETA, 1);
+        bls12_381::mul_fp2(&[a[0].0, a[1].0], &[b[0].0, b[1].0]).map(Words::new)
+    }
+}
+
+impl Backend for Portable {
+    type Fp256<P: MontConfig<4>> = Words<P, Self, 4>;
+    type Fp384<P: MontConfig<6>> = Words<P, Self, 6>;
+    type Bls12_381Fq = BlstWords;
+    type Single = Self;
+
+    #[inline(always)]
+    fn enter<R>(work: impl FnOnce() -> R) -> R {
+        work()
+    }
+}

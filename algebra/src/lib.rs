@@ -1,0 +1,18 @@
+//! Curves and tuned field arithmetic.
+//!
+//! Values cross crate boundaries as arkworks types. The fast arithmetic in [`lanes`] shares their
+//! Montgomery form, so kernels read and write them with no conversion pass.
+//!
+//! This crate is a part of `proverd`; its Rust interface is not stable.
+#![doc(hidden)]
+
+mod bls12_381;
+mod curve;
+mod encoding;
+mod invert;
+pub mod lanes;
+mod scalar_mul;
+
+pub use curve::{Bls12_377, Bls12_381, Bn254, Curve, G1, G2, Group, PairingCurve, Point, UnknownCurve};
+pub use encoding::{BaseField, PointError, PrimeLimbs, curve_point, subgroup_point};
+pub use scalar_mul::{invert_secret, msm_small_vartime, mul_secret};

@@ -1,0 +1,137 @@
+//! Scalar multiplication of a few points: in constant time for secrets, and quickly for the rest.
+
+use ark_ec::{AdditiveGroup, AffineRepr, CurveGroup, short_weierstrass::Projective};
+use ark_ff::{BigInteger, Field, PrimeField, Zero};
+
+use crate::{
+    BaseField, Group, Point, PrimeLimbs,
+    lanes::{Lanes, Mask, Portable, TunedField},
+};
+
+type Plain<F> = <F as TunedField>::On<Portable>;
+
+/// Homogeneous coordinates; infinity is (0 : 1 : 0).
+#[derive(Clone, Copy)]
+struct Homogeneous<L>([L; 3]);
+
+impl<L: Lanes> Homogeneous<L> {
+    /// The complete addition law for y² = x³ + b (Renes, Costello and Batina, 2016). It has no
+    /// exceptions in a group of odd order, so it doubles too.
+    #[inline(never)]
+    fn add(&self, other: &Self, three_b: &L) -> Self {
+        let ([x1, y1, z1], [x2, y2, z2]) = (self.0, other.0);
+        let (xx, yy, zz) = (mul(x1, x2), mul(y1, y2), mul(z1, z2));
+        let xy = mul(x1 + y1, x2 + y2) - xx - yy;
+        let yz = mul(y1 + z1, y2 + z2) - yy - zz;
+        let xz = mul(x1 + z1, x2 + z2) - xx - zz;
+        let (b_zz, b_xz, three_xx) = (mul(*three_b, zz), mul(*three_b, xz), xx.double() + xx);
+        let (plus, minus) = (yy + b_zz, yy - b_zz);
+        Self([
+            mul(xy, minus) - mul(yz, b_xz),
+            mul(plus, minus) + mul(three_xx, b_xz),
+            mul(yz, plus) + mul(three_xx, xy),
+        ])
+    }
+
+    fn select(mask: Mask, set: &Self, clear: &Self) -> Self {
+        Self([0, 1, 2].map(|i| L::select(mask, set.0[i], clear.0[i])))
+    }
+}
+
+/// One copy of the product, where inlining would only make the code long.
+#[inline(never)]
+fn mul<L: Lanes>(a: L, b: L) -> L {
+    a * b
+}
+
+/// 1/value, or zero for zero, by Fermat's theorem: the time depends on the field alone.
+pub fn invert_secret<F: PrimeLimbs>(value: &F) -> F {
+    let mut exponent = F::MODULUS;
+    exponent.sub_with_borrow(&2u64.into());
+    let (base, mut power) = (Plain::<F>::splat(value), Plain::<F>::splat(&F::ONE));
+    for bit in (0..F::MODULUS_BIT_SIZE as usize).rev() {
+        power = mul(power, power);
+        if exponent.get_bit(bit) {
+            power = mul(power, base);
+        }
+    }
+    power.first()
+}
+
+/// 1/z, as z̄ / (z·z̄) in an extension.
+fn invert_coordinate<F: BaseField>(z: Plain<F>) -> Plain<F> {
+    let parts = |value: Plain<F>| value.first().to_base_prime_field_elements().collect::<Vec<_>>();
+    let join = |parts: [F::BasePrimeField; 2]| {
+        let Ok(value) = F::try_from_parts::<std::convert::Infallible>(|i| Ok(parts[i]));
+        Plain::<F>::splat(&value)
+    };
+    let conjugate = join([parts(z)[0], parts(-z)[F::DEGREE - 1]]);
+    let norm = parts(mul(z, conjugate))[0];
+    mul(conjugate, join([invert_secret(&norm), Zero::zero()]))
+}
+
+/// Σ (product of the factors)·point over the terms, with no branch or memory address that depends
+/// on a factor or a point. Points must be in the subgroup.
+pub fn mul_secret<G: Group>(terms: &[(Point<G>, &[G::ScalarField])]) -> Point<G> {
+    let lift = Plain::<G::BaseField>::splat;
+    let three_b = lift(&(G::COEFF_B.double() + G::COEFF_B));
+    let (zero, one) = (lift(&Zero::zero()), lift(&Field::ONE));
+    let infinity = Homogeneous([zero, one, zero]);
+    let prepare = |(point, factors): &(Point<G>, &[G::ScalarField])| {
+        let finite = Homogeneous([lift(&point.x), lift(&point.y), one]);
+        let base = Homogeneous::select(finite.0[1].is_zero(), &infinity, &finite);
+        let mut multiples = [infinity; 16];
+        for i in 1..16 {
+            multiples[i] = multiples[i - 1].add(&base, &three_b);
+        }
+        // Starting from 1/R leaves the plain integer in the limbs.
+        let lift = Plain::<G::ScalarField>::splat;
+        let scalar = factors.iter().fold(lift(&PrimeLimbs::montgomery_unit()), |a, b| mul(a, lift(b)));
+        (multiples, scalar.first().montgomery_form().0)
+    };
+    let prepared: Vec<_> = terms.iter().map(prepare).collect();
+
+    let mut sum = infinity;
+    for position in (0..64).rev() {
+        for _ in 0..4 {
+            sum = sum.add(&sum, &three_b);
+        }
+        for (multiples, scalar) in &prepared {
+            let digit = scalar[position / 16] >> (4 * (position % 16)) & 15;
+            let chosen = multiples.iter().zip(0u64..).fold(infinity, |chosen, (multiple, i)| {
+                Homogeneous::select(((i ^ digit).wrapping_sub(1) >> 63) as Mask, multiple, &chosen)
+            });
+            sum = sum.add(&chosen, &three_b);
+        }
+    }
+    // At infinity the inverse is zero, which gives (0, 0).
+    let scale = invert_coordinate::<G::BaseField>(sum.0[2]);
+    Point::<G>::new_unchecked(mul(sum.0[0], scale).first(), mul(sum.0[1], scale).first())
+}
+
+/// Σ scalar·base by Straus's method: the doublings are shared. For up to a few dozen terms.
+pub fn msm_small_vartime<G: Group>(bases: &[Point<G>], scalars: &[G::ScalarField]) -> Projective<G> {
+    const WIDTH: usize = 4;
+    const ODD_MULTIPLES: usize = 1 << (WIDTH - 2);
+    let mut multiples = Vec::new();
+    let mut digits = Vec::new();
+    for (base, scalar) in bases.iter().zip(scalars).filter(|(b, s)| !b.is_zero() && !s.is_zero()) {
+        let twice = base.into_group().double();
+        let odd = std::iter::successors(Some(base.into_group()), |previous| Some(*previous + twice));
+        multiples.extend(odd.take(ODD_MULTIPLES));
+        digits.push(scalar.into_bigint().find_wnaf(WIDTH).expect("the width is between 2 and 63"));
+    }
+    let multiples = Projective::normalize_batch(&multiples);
+    let mut sum = Projective::<G>::zero();
+    for position in (0..digits.iter().map(Vec::len).max().unwrap_or(0)).rev() {
+        sum.double_in_place();
+        for (digits, multiples) in digits.iter().zip(multiples.chunks(ODD_MULTIPLES)) {
+            match digits.get(position).copied().unwrap_or(0) {
+                0 => {}
+                digit @ 1.. => sum += multiples[digit as usize / 2],
+                digit => sum -= multiples[-digit as usize / 2],
+            }
+        }
+    }
+    sum
+}

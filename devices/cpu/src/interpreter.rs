@@ -1,0 +1,164 @@
+//! Runs a program's steps in turn. A buffer's last user works on it in place.
+
+use ark_ec::CurveGroup;
+use ark_ff::Zero;
+use proverd_algebra::{G1, G2, Group, PairingCurve, Point, msm_small_vartime, with_curve};
+use proverd_engine::{BufferId, Cancelled, Data, Direction, Kind, Op, Program, Step};
+
+use crate::{
+    Context, msm, ntt,
+    vector::{self, Arithmetic},
+};
+
+/// Pairs for one task: enough to share the squarings of a Miller loop.
+const PAIRS_PER_TASK: usize = 16;
+
+pub(crate) fn run(context: &Context, program: Program) -> Result<Vec<Data>, Cancelled> {
+    let curve = program.curve();
+    let (steps, outputs) = program.into_parts();
+    with_curve!(curve, E => Interpreter::new(context, &steps, &outputs).run::<E>(steps, &outputs))
+}
+
+/// An inverse NTT leaves coefficients in bit-reversed order and a forward one takes them so.
+/// They are put in order only for a step that needs it, so a quotient polynomial never is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Order {
+    Natural,
+    BitReversed,
+}
+
+struct Interpreter<'a> {
+    context: &'a Context,
+    buffers: Vec<Option<(Data, Order)>>,
+    uses_left: Vec<usize>,
+}
+
+impl<'a> Interpreter<'a> {
+    fn new(context: &'a Context, steps: &[Step], outputs: &[BufferId]) -> Self {
+        let mut uses_left = vec![0; steps.len()];
+        for id in steps.iter().flat_map(|step| step.op.operands()).chain(outputs.iter().copied()) {
+            uses_left[id] += 1;
+        }
+        Self { context, buffers: Vec::new(), uses_left }
+    }
+
+    fn run<E: PairingCurve>(
+        mut self,
+        steps: Vec<Step>,
+        outputs: &[BufferId],
+    ) -> Result<Vec<Data>, Cancelled> {
+        for step in steps {
+            self.context.cancel.check()?;
+            let buffer = self.step::<E>(step)?;
+            self.buffers.push(Some(buffer));
+        }
+        outputs.iter().map(|&id| self.take_in::<E>(id, Order::Natural)).collect()
+    }
+
+    fn take(&mut self, id: BufferId) -> (Data, Order) {
+        self.uses_left[id] -= 1;
+        let buffer = if self.uses_left[id] == 0 { self.buffers[id].take() } else { self.buffers[id].clone() };
+        buffer.expect("a buffer lives until its last use")
+    }
+
+    fn take_in<E: PairingCurve>(&mut self, id: BufferId, wanted: Order) -> Result<Data, Cancelled> {
+        match self.take(id) {
+            (data, order) if order == wanted => Ok(data),
+            (data, _) => Ok(Data::new(vector::bit_reversed::<E::Fr>(self.context, data.values())?)),
+        }
+    }
+
+    fn step<E: PairingCurve>(&mut self, step: Step) -> Result<(Data, Order), Cancelled> {
+        let context = self.context;
+        let mut natural = |id| self.take_in::<E>(id, Order::Natural);
+        let data = match step.op {
+            Op::Input(data) => data,
+            Op::Ntt { values, domain, direction } => {
+                let (from, to) = match direction {
+                    Direction::Forward => (Order::BitReversed, Order::Natural),
+                    Direction::Inverse => (Order::Natural, Order::BitReversed),
+                };
+                let mut values = self.take_in::<E>(values, from)?.into_values::<E::Fr>();
+                ntt::transform(context, &mut values, &self.take(domain).0, direction)?;
+                return Ok((Data::new(values), to));
+            }
+            Op::Add(a, b) => return self.zip::<E>(a, b, Arithmetic::Add),
+            Op::Sub(a, b) => return self.zip::<E>(a, b, Arithmetic::Sub),
+            Op::Mul(a, b) => return self.zip::<E>(a, b, Arithmetic::Mul),
+            Op::Scale { values, factor } => {
+                let ((values, order), (factor, _)) = (self.take(values), self.take(factor));
+                let mut values = values.into_values::<E::Fr>();
+                vector::apply(context, Arithmetic::Scale, &mut values, factor.values())?;
+                return Ok((Data::new(values), order));
+            }
+            Op::Window { values, start } => {
+                let values = natural(values)?;
+                let kept = values.values::<E::Fr>()[start..].iter().copied();
+                Data::new(kept.chain(std::iter::repeat(E::Fr::zero())).take(step.len).collect())
+            }
+            Op::RotateLeft { values, by } => {
+                let mut values = natural(values)?.into_values::<E::Fr>();
+                values.rotate_left(by);
+                Data::new(values)
+            }
+            Op::Msm { bases, scalars } if step.kind == Kind::G1 => Data::new(vec![msm::sum::<E::G1>(
+                context,
+                natural(bases)?.values(),
+                natural(scalars)?.values(),
+            )?]),
+            Op::Msm { bases, scalars } => Data::new(vec![msm::sum::<E::G2>(
+                context,
+                natural(bases)?.values(),
+                natural(scalars)?.values(),
+            )?]),
+            Op::ScalarMul { points, scalars } if step.kind == Kind::G1 => {
+                scalar_mul::<E::G1>(context, natural(points)?.values(), natural(scalars)?.values())?
+            }
+            Op::ScalarMul { points, scalars } => {
+                scalar_mul::<E::G2>(context, natural(points)?.values(), natural(scalars)?.values())?
+            }
+            Op::MillerLoop { g1, g2 } => {
+                miller_loop::<E>(context, natural(g1)?.values(), natural(g2)?.values())?
+            }
+            Op::FinalExponentiation(values) => Data::new(context.cores.map(
+                &context.cancel,
+                natural(values)?.values(),
+                E::final_exponentiation,
+            )?),
+        };
+        Ok((data, Order::Natural))
+    }
+
+    fn zip<E: PairingCurve>(
+        &mut self,
+        a: BufferId,
+        b: BufferId,
+        op: Arithmetic,
+    ) -> Result<(Data, Order), Cancelled> {
+        let (a, order) = self.take(a);
+        let b = self.take_in::<E>(b, order)?;
+        let mut a = a.into_values::<E::Fr>();
+        vector::apply(self.context, op, &mut a, b.values())?;
+        Ok((Data::new(a), order))
+    }
+}
+
+fn scalar_mul<G: Group>(
+    context: &Context,
+    points: &[Point<G>],
+    scalars: &[G::ScalarField],
+) -> Result<Data, Cancelled> {
+    const POINTS_PER_TASK: usize = 32;
+    let tasks = points.chunks(POINTS_PER_TASK).zip(scalars.chunks(POINTS_PER_TASK));
+    let products = context.cores.map(&context.cancel, tasks, |(points, scalars)| {
+        let products = points.chunks(1).zip(scalars.chunks(1)).map(|(point, k)| msm_small_vartime(point, k));
+        CurveGroup::normalize_batch(&products.collect::<Vec<_>>())
+    })?;
+    Ok(Data::new(products.concat()))
+}
+
+fn miller_loop<E: PairingCurve>(context: &Context, g1: &[G1<E>], g2: &[G2<E>]) -> Result<Data, Cancelled> {
+    let tasks = g1.chunks(PAIRS_PER_TASK).zip(g2.chunks(PAIRS_PER_TASK));
+    let factors = context.cores.map(&context.cancel, tasks, |(g1, g2)| E::miller_loop(g1, g2))?;
+    Ok(Data::new(vec![factors.into_iter().product::<E::Fq12>()]))
+}

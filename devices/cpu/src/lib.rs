@@ -1,0 +1,67 @@
+//! The CPU device: tuned kernels behind the engine's operators.
+//!
+//! This crate is a part of `proverd`; its Rust interface is not stable.
+#![doc(hidden)]
+
+mod cost;
+mod interpreter;
+mod msm;
+mod ntt;
+mod vector;
+
+use std::time::{Duration, Instant};
+
+use proverd_algebra::{Curve, lanes::Isa};
+use proverd_engine::{
+    Cancel, Cores, Device, DeviceInfo, DeviceKind, Engine, Operator, Outcome, Pending, Program, Ran, Report,
+};
+
+/// A program modelled at less than this on one core runs on its own thread. The operating system
+/// then shares a core with it at once, where the workers' queue would put it behind a large proof.
+const INLINE_BELOW: Duration = Duration::from_millis(4);
+
+pub struct Cpu {
+    cores: Cores,
+    isa: Isa,
+}
+
+impl Cpu {
+    pub fn new(cores: Cores, isa: Isa) -> Self {
+        Self { cores, isa }
+    }
+}
+
+/// Where a kernel runs, and when it must stop.
+struct Context {
+    cores: Cores,
+    cancel: Cancel,
+    isa: Isa,
+}
+
+impl Engine for Cpu {
+    fn submit(&self, program: Program, cancel: &Cancel) -> Pending {
+        let is_small = cost::on_one_core(&program, self.isa) < INLINE_BELOW;
+        let cores = if is_small { Cores::inline() } else { self.cores.clone() };
+        let context = Context { cores, cancel: cancel.clone(), isa: self.isa };
+        Pending::spawn(move || {
+            let (start, ran) = (Instant::now(), Ran::all_on(DeviceKind::Cpu, &program));
+            let outputs = interpreter::run(&context, program)?;
+            Ok(Outcome { outputs, report: Report { ran, elapsed: start.elapsed(), cycles: None } })
+        })
+    }
+}
+
+impl Device for Cpu {
+    fn info(&self) -> DeviceInfo {
+        let description = format!("{} threads, {} arithmetic", self.cores.count(), self.isa);
+        DeviceInfo { kind: DeviceKind::Cpu, description, memory_bytes: None }
+    }
+
+    fn supports(&self, _: Curve, _: Operator) -> bool {
+        true
+    }
+
+    fn cost(&self, program: &Program) -> Duration {
+        cost::on_one_core(program, self.isa).div_f64(self.cores.count() as f64)
+    }
+}

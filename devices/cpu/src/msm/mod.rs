@@ -1,0 +1,144 @@
+//! Multi-scalar multiplication by Pippenger's bucket method, with every addition affine.
+//!
+//! An affine addition takes six products once a batch of them shares one inversion (Montgomery's
+//! trick), against ten in XYZZ coordinates. An inversion costs about as much as a hundred scalar
+//! products, so a batch pays from a few dozen additions on. The obstacle is that additions in one
+//! batch must not depend on each other, while a witness sends most of its points to a few buckets.
+//!
+//! So each window sorts its points by bucket, and cuts the sorted list into equal stretches that
+//! are summed side by side ([`buckets`]). The work is then the same for any scalars, however
+//! skewed, and it suits SIMD. The buckets are weighed and summed in affine batches too.
+//!
+//! Before that, zero scalars and bases at infinity are dropped, ±1 goes to a plain sum, and a
+//! scalar above r/2 is negated, which keeps small negative values short ([`terms`]).
+//!
+//! Memory is 40 bytes for each term, and for each running task 8 bytes for each of its terms and
+//! one point for each bucket. Time depends on the scalars.
+
+mod adder;
+mod buckets;
+mod terms;
+
+use ark_ec::{AdditiveGroup, CurveGroup, short_weierstrass::Projective};
+use ark_ff::Zero;
+use proverd_algebra::{
+    Group, Point,
+    lanes::{Backend, Kernel},
+    msm_small_vartime,
+};
+use proverd_engine::{Cancel, Cancelled};
+
+use self::{
+    buckets::Sorted,
+    terms::{Entry, Term, Terms},
+};
+use crate::Context;
+
+/// Up to here Straus's method wins, since Pippenger's batches stay too small to pay for their inversions.
+const STRAUS_UP_TO: usize = 24;
+
+/// Longer sums are taken in parts, which bounds their memory and the width of an index.
+const MAX_TERMS: usize = 1 << 22;
+
+const MAX_WINDOW_BITS: u32 = 17;
+
+pub(crate) fn sum<G: Group>(
+    context: &Context,
+    bases: &[Point<G>],
+    scalars: &[G::ScalarField],
+) -> Result<Point<G>, Cancelled> {
+    let mut total = Projective::zero();
+    for (bases, scalars) in bases.chunks(MAX_TERMS).zip(scalars.chunks(MAX_TERMS)) {
+        total += match bases.len() {
+            ..=STRAUS_UP_TO => msm_small_vartime(bases, scalars),
+            _ => pippenger(context, bases, &Terms::new(context, bases, scalars)?)?,
+        };
+    }
+    Ok(total.into_affine())
+}
+
+/// How the wide terms are cut into tasks: one for each window of each part.
+struct Plan {
+    window_bits: u32,
+    windows: u32,
+    parts: usize,
+}
+
+impl Plan {
+    /// The plan with the least modelled time, counted in affine additions.
+    fn choose(terms: &Terms, cores: usize) -> Self {
+        /// Two additions, with a copy in and out of lanes for each.
+        const PER_BUCKET: f64 = 2.4;
+        /// The inversions of a reduction's small batches, and the doublings between windows.
+        const PER_WINDOW_BIT: f64 = 100.0;
+        /// Reading a digit, which is paid for a zero too.
+        const PER_DIGIT: f64 = 0.1;
+
+        let time = |plan: &Self| {
+            let nonzero = (0..plan.windows).map(|window| terms.with_bits_from(window * plan.window_bits));
+            let additions = nonzero.sum::<usize>() as f64 / f64::from(plan.windows);
+            let fixed = PER_BUCKET * f64::from(1 << (plan.window_bits - 1))
+                + PER_WINDOW_BIT * f64::from(plan.window_bits);
+            let task = (additions + PER_DIGIT * terms.with_bits_from(0) as f64) / plan.parts as f64 + fixed;
+            // Other programs usually fill the cores that a last round of tasks leaves idle.
+            let tasks = plan.windows as usize * plan.parts;
+            task * (tasks + tasks.next_multiple_of(cores)) as f64
+        };
+        let candidates = (2..=MAX_WINDOW_BITS).flat_map(|window_bits| {
+            // Signed digits need one bit more than the magnitudes have.
+            let windows = (terms.max_bits() + 1).div_ceil(window_bits);
+            (1..=cores.min(terms.wide.len()).max(1)).map(move |parts| Self { window_bits, windows, parts })
+        });
+        candidates
+            .map(|plan| (time(&plan), plan))
+            .min_by(|a, b| a.0.total_cmp(&b.0))
+            .expect("there are candidates")
+            .1
+    }
+}
+
+enum Task<'a> {
+    Window { terms: &'a [Vec<Term>], window: u32, bits: u32 },
+    Units(&'a [Vec<Entry>]),
+}
+
+fn pippenger<G: Group>(
+    context: &Context,
+    bases: &[Point<G>],
+    terms: &Terms,
+) -> Result<Projective<G>, Cancelled> {
+    let Plan { window_bits: bits, windows, parts } = Plan::choose(terms, context.cores.count());
+    let mut tasks = Vec::new();
+    for window in 0..windows {
+        let parts = terms.wide.chunks(terms.wide.len().div_ceil(parts).max(1));
+        tasks.extend(parts.map(|terms| (window, Task::Window { terms, window, bits })));
+    }
+    let unit_parts = terms.units.chunks(terms.units.len().div_ceil(context.cores.count()).max(1));
+    tasks.extend(unit_parts.map(|units| (0, Task::Units(units))));
+
+    let mut by_window = vec![Projective::zero(); windows as usize];
+    let run = |(window, task)| (window, context.isa.run(Run { task, bases, cancel: &context.cancel }));
+    for (window, sum) in context.cores.map(&context.cancel, tasks, run)? {
+        by_window[window as usize] += sum?;
+    }
+    let shifted = |sum: Projective<G>| (0..bits).fold(sum, |sum, _| sum.double());
+    Ok(by_window.into_iter().rfold(Projective::zero(), |higher, sum| shifted(higher) + sum))
+}
+
+struct Run<'a, G: Group> {
+    task: Task<'a>,
+    bases: &'a [Point<G>],
+    cancel: &'a Cancel,
+}
+
+impl<G: Group> Kernel for Run<'_, G> {
+    type Output = Result<Projective<G>, Cancelled>;
+
+    fn run<B: Backend>(self) -> Self::Output {
+        let sorted = match self.task {
+            Task::Window { terms, window, bits } => Sorted::by_digit(terms, window, bits),
+            Task::Units(units) => Sorted::into_one_bucket(units.concat()),
+        };
+        buckets::weighted_sum::<G, B>(&sorted, self.bases, self.cancel)
+    }
+}

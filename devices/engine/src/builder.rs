@@ -1,0 +1,148 @@
+//! Building a [`Program`], with curves and kinds checked by the compiler.
+//!
+//! Lengths that do not match are a fault of the calling protocol, not of a user, and panic.
+
+use std::marker::PhantomData;
+
+use proverd_algebra::PairingCurve;
+
+use crate::{
+    BufferId, Direction, Domain, Element, InFq12, InG1, InG2, Op, Outcome, PointElement, Program, Scalars,
+    Step, Vector,
+};
+
+pub struct Buffer<K>(BufferId, PhantomData<fn() -> K>);
+
+impl<K> Clone for Buffer<K> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<K> Copy for Buffer<K> {}
+
+/// The place of a result in the program's [`Outcome`].
+pub struct Output<E, K>(usize, PhantomData<fn() -> (E, K)>);
+
+impl<E: PairingCurve, K: Element<E>> Output<E, K> {
+    pub fn read<'a>(&self, outcome: &'a Outcome) -> &'a [K::Value] {
+        outcome.outputs[self.0].values()
+    }
+}
+
+pub struct ProgramBuilder<E>(Program, PhantomData<E>);
+
+impl<E: PairingCurve> Default for ProgramBuilder<E> {
+    fn default() -> Self {
+        Self(Program { curve: E::CURVE, steps: Vec::new(), outputs: Vec::new() }, PhantomData)
+    }
+}
+
+impl<E: PairingCurve> ProgramBuilder<E> {
+    fn push<K: Element<E>>(&mut self, op: Op, len: usize) -> Buffer<K> {
+        self.0.steps.push(Step { op, kind: K::KIND, len });
+        Buffer(self.0.steps.len() - 1, PhantomData)
+    }
+
+    fn len<K>(&self, buffer: Buffer<K>) -> usize {
+        self.0.steps[buffer.0].len
+    }
+
+    fn common_len<A, B>(&self, a: Buffer<A>, b: Buffer<B>) -> usize {
+        assert_eq!(self.len(a), self.len(b), "the operands differ in length");
+        self.len(a)
+    }
+
+    /// Values given with the call.
+    pub fn input<K: Element<E>>(&mut self, values: Vec<K::Value>) -> Buffer<K> {
+        self.resident(&Vector::<E, K>::new(values))
+    }
+
+    /// Values that outlive the program, and that a device may keep.
+    pub fn resident<K: Element<E>>(&mut self, vector: &Vector<E, K>) -> Buffer<K> {
+        self.push(Op::Input(vector.0.clone()), vector.len())
+    }
+
+    /// Coefficients and values are both in natural order.
+    pub fn ntt(
+        &mut self,
+        values: Buffer<Scalars>,
+        domain: &Domain<E>,
+        direction: Direction,
+    ) -> Buffer<Scalars> {
+        let len = domain.size;
+        assert_eq!(self.len(values), len, "an NTT takes one value for each point of its domain");
+        let domain = self.resident(&domain.root_and_shift).0;
+        self.push(Op::Ntt { values: values.0, domain, direction }, len)
+    }
+
+    pub fn add(&mut self, a: Buffer<Scalars>, b: Buffer<Scalars>) -> Buffer<Scalars> {
+        self.push(Op::Add(a.0, b.0), self.common_len(a, b))
+    }
+
+    pub fn sub(&mut self, a: Buffer<Scalars>, b: Buffer<Scalars>) -> Buffer<Scalars> {
+        self.push(Op::Sub(a.0, b.0), self.common_len(a, b))
+    }
+
+    pub fn mul(&mut self, a: Buffer<Scalars>, b: Buffer<Scalars>) -> Buffer<Scalars> {
+        self.push(Op::Mul(a.0, b.0), self.common_len(a, b))
+    }
+
+    pub fn scale(&mut self, values: Buffer<Scalars>, factor: E::Fr) -> Buffer<Scalars> {
+        let factor = self.input::<Scalars>(vec![factor]).0;
+        self.push(Op::Scale { values: values.0, factor }, self.len(values))
+    }
+
+    /// Appends zeros up to `len`.
+    pub fn pad(&mut self, values: Buffer<Scalars>, len: usize) -> Buffer<Scalars> {
+        assert!(self.len(values) <= len, "padding cannot shorten a buffer");
+        self.push(Op::Window { values: values.0, start: 0 }, len)
+    }
+
+    pub fn slice(&mut self, values: Buffer<Scalars>, range: std::ops::Range<usize>) -> Buffer<Scalars> {
+        assert!(range.start <= range.end && range.end <= self.len(values), "the slice is out of bounds");
+        self.push(Op::Window { values: values.0, start: range.start }, range.len())
+    }
+
+    /// Element i of the result is element i + `by`, cyclically.
+    pub fn rotate_left(&mut self, values: Buffer<Scalars>, by: usize) -> Buffer<Scalars> {
+        let len = self.len(values);
+        self.push(Op::RotateLeft { values: values.0, by: by.checked_rem(len).unwrap_or(0) }, len)
+    }
+
+    /// One point, Σ scalar·base. It is unspecified if a base is outside the subgroup.
+    pub fn msm<K: PointElement<E>>(&mut self, bases: Buffer<K>, scalars: Buffer<Scalars>) -> Buffer<K> {
+        self.common_len(bases, scalars);
+        self.push(Op::Msm { bases: bases.0, scalars: scalars.0 }, 1)
+    }
+
+    /// Each point times its scalar, in variable time.
+    pub fn scalar_mul<K: PointElement<E>>(
+        &mut self,
+        points: Buffer<K>,
+        scalars: Buffer<Scalars>,
+    ) -> Buffer<K> {
+        self.push(Op::ScalarMul { points: points.0, scalars: scalars.0 }, self.common_len(points, scalars))
+    }
+
+    /// One value, the product over all pairs. Devices may differ by a factor that the final
+    /// exponentiation removes.
+    pub fn miller_loop(&mut self, g1: Buffer<InG1>, g2: Buffer<InG2>) -> Buffer<InFq12> {
+        self.common_len(g1, g2);
+        self.push(Op::MillerLoop { g1: g1.0, g2: g2.0 }, 1)
+    }
+
+    /// Maps each value into GT.
+    pub fn final_exponentiation(&mut self, values: Buffer<InFq12>) -> Buffer<InFq12> {
+        self.push(Op::FinalExponentiation(values.0), self.len(values))
+    }
+
+    pub fn output<K: Element<E>>(&mut self, buffer: Buffer<K>) -> Output<E, K> {
+        self.0.outputs.push(buffer.0);
+        Output(self.0.outputs.len() - 1, PhantomData)
+    }
+
+    pub fn finish(self) -> Program {
+        self.0
+    }
+}

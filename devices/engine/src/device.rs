@@ -1,0 +1,147 @@
+//! What runs a program, and what comes back.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    str::FromStr,
+    thread,
+    time::Duration,
+};
+
+use proverd_algebra::Curve;
+
+use crate::{Cancel, Cancelled, Data, Operator, Program};
+
+pub trait Engine: Send + Sync {
+    /// Starts the program and returns at once.
+    fn submit(&self, program: Program, cancel: &Cancel) -> Pending;
+}
+
+pub trait Device: Engine {
+    fn info(&self) -> DeviceInfo;
+
+    fn supports(&self, curve: Curve, operator: Operator) -> bool;
+
+    /// A modelled time for the program on the idle device.
+    fn cost(&self, program: &Program) -> Duration;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum DeviceKind {
+    Cpu,
+    Rtl,
+    Fpga,
+    Tensor,
+}
+
+impl DeviceKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cpu => "cpu",
+            Self::Rtl => "rtl",
+            Self::Fpga => "fpga",
+            Self::Tensor => "tensor",
+        }
+    }
+}
+
+impl fmt::Display for DeviceKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl FromStr for DeviceKind {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        let found =
+            [Self::Cpu, Self::Rtl, Self::Fpga, Self::Tensor].into_iter().find(|kind| kind.name() == name);
+        found.ok_or("the device kinds are cpu, rtl, fpga and tensor")
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct DeviceInfo {
+    pub kind: DeviceKind,
+    pub description: String,
+    /// The device's own memory. `None` if it uses the host's.
+    pub memory_bytes: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum EngineError {
+    #[error(transparent)]
+    Cancelled(#[from] Cancelled),
+    #[error("a device failed: {0}")]
+    Fault(String),
+}
+
+/// Which kinds of device ran each operator.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Ran(pub BTreeMap<Operator, BTreeSet<DeviceKind>>);
+
+impl Ran {
+    pub fn all_on(kind: DeviceKind, program: &Program) -> Self {
+        Self(program.operators().map(|operator| (operator, BTreeSet::from([kind]))).collect())
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        for (operator, kinds) in &other.0 {
+            self.0.entry(*operator).or_default().extend(kinds);
+        }
+    }
+
+    pub fn only_on(&self, kind: DeviceKind) -> bool {
+        self.0.values().flatten().all(|used| *used == kind)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub ran: Ran,
+    pub elapsed: Duration,
+    /// Set by a device that has a clock.
+    pub cycles: Option<u64>,
+}
+
+#[derive(Debug)]
+pub struct Outcome {
+    pub outputs: Vec<Data>,
+    pub report: Report,
+}
+
+/// A program under way. Dropping it waits for the end, so that no work outlives its caller's share
+/// of memory.
+#[must_use]
+pub struct Pending(Option<Box<dyn FnOnce() -> Result<Outcome, EngineError> + Send>>);
+
+impl Pending {
+    /// `wait` blocks until the program has ended.
+    pub fn new(wait: impl FnOnce() -> Result<Outcome, EngineError> + Send + 'static) -> Self {
+        Self(Some(Box::new(wait)))
+    }
+
+    /// Runs `work` on a thread of its own. A panic there becomes a fault.
+    pub fn spawn(work: impl FnOnce() -> Result<Outcome, EngineError> + Send + 'static) -> Self {
+        let started = thread::Builder::new().name("program".into()).spawn(work);
+        Self::new(move || match started {
+            Ok(thread) => {
+                thread.join().unwrap_or_else(|_| Err(EngineError::Fault("a kernel panicked".into())))
+            }
+            Err(error) => Err(EngineError::Fault(format!("no thread could be started: {error}"))),
+        })
+    }
+
+    pub fn wait(mut self) -> Result<Outcome, EngineError> {
+        self.0.take().map_or(Err(Cancelled.into()), |wait| wait())
+    }
+}
+
+impl Drop for Pending {
+    fn drop(&mut self) {
+        if let Some(wait) = self.0.take() {
+            let _ = wait();
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! The operators that every device implements.
+//!
+//! A protocol describes its heavy arithmetic as a [`Program`] and hands it to an [`Engine`]. It
+//! never learns which device ran it, and a device never learns what the program was for.
+//!
+//! This crate is a part of `proverd`; its Rust interface is not stable.
+#![doc(hidden)]
+
+mod builder;
+pub mod conformance;
+mod cores;
+mod data;
+mod device;
+mod program;
+pub mod reference;
+
+pub use builder::{Buffer, Output, ProgramBuilder};
+pub use cores::{Cancel, Cancelled, Cores};
+pub use data::{Data, Domain, Element, InFq12, InG1, InG2, Kind, PointElement, Scalars, Vector};
+pub use device::{Device, DeviceInfo, DeviceKind, Engine, EngineError, Outcome, Pending, Ran, Report};
+pub use program::{BufferId, Direction, Op, Operator, Program, Step};
+pub use proverd_algebra::Curve;

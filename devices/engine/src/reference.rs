@@ -1,0 +1,95 @@
+//! The meaning of every operator, in plain arkworks. It is for tests and checks, and is no device.
+
+use ark_ec::{
+    CurveGroup, VariableBaseMSM,
+    pairing::{MillerLoopOutput, Pairing},
+    short_weierstrass::Projective,
+};
+use ark_ff::{FftField, Field, Zero};
+use ark_poly::{EvaluationDomain, Radix2EvaluationDomain};
+use proverd_algebra::{G1, G2, Group, PairingCurve, Point, with_curve};
+
+use crate::{Data, Direction, Kind, Op, Program, Step};
+
+/// The outputs of the program.
+pub fn run(program: &Program) -> Vec<Data> {
+    let mut buffers = Vec::new();
+    for step in &program.steps {
+        buffers.push(with_curve!(program.curve, E => run_step::<E>(step, &buffers)));
+    }
+    program.outputs.iter().map(|&id| buffers[id].clone()).collect()
+}
+
+/// Whether a device's outputs are those of the reference.
+pub fn matches(program: &Program, outputs: &[Data]) -> bool {
+    fn equal<T: Eq + 'static>(a: &Data, b: &Data) -> bool {
+        a.values::<T>() == b.values::<T>()
+    }
+    let expected = run(program);
+    let mut pairs = program.outputs.iter().zip(expected.iter().zip(outputs));
+    outputs.len() == expected.len()
+        && pairs.all(|(&id, (a, b))| {
+            with_curve!(program.curve, E => match program.steps[id].kind {
+                Kind::Scalar => equal::<<E as PairingCurve>::Fr>(a, b),
+                Kind::G1 => equal::<G1<E>>(a, b),
+                Kind::G2 => equal::<G2<E>>(a, b),
+                Kind::Fq12 => equal::<<E as PairingCurve>::Fq12>(a, b),
+            })
+        })
+}
+
+fn run_step<E: PairingCurve>(step: &Step, buffers: &[Data]) -> Data {
+    let scalars = |id: usize| buffers[id].values::<E::Fr>();
+    let zip = |a, b, f: fn(E::Fr, E::Fr) -> E::Fr| {
+        Data::new(scalars(a).iter().zip(scalars(b)).map(|(a, b)| f(*a, *b)).collect())
+    };
+    let indexed = |value: &dyn Fn(usize) -> E::Fr| Data::new((0..step.len).map(value).collect());
+    match step.op {
+        Op::Input(ref data) => data.clone(),
+        Op::Ntt { values, domain, direction } => {
+            Data::new(ntt(scalars(values), scalars(domain)[0], scalars(domain)[1], direction))
+        }
+        Op::Add(a, b) => zip(a, b, |a, b| a + b),
+        Op::Sub(a, b) => zip(a, b, |a, b| a - b),
+        Op::Mul(a, b) => zip(a, b, |a, b| a * b),
+        Op::Scale { values, factor } => indexed(&|i| scalars(values)[i] * scalars(factor)[0]),
+        Op::Window { values, start } => {
+            indexed(&|i| scalars(values).get(start + i).copied().unwrap_or_default())
+        }
+        Op::RotateLeft { values, by } => indexed(&|i| scalars(values)[(i + by) % step.len]),
+        Op::Msm { bases, scalars: k } if step.kind == Kind::G1 => msm::<E::G1>(&buffers[bases], scalars(k)),
+        Op::Msm { bases, scalars: k } => msm::<E::G2>(&buffers[bases], scalars(k)),
+        Op::ScalarMul { points, scalars: k } if step.kind == Kind::G1 => {
+            mul::<E::G1>(&buffers[points], scalars(k))
+        }
+        Op::ScalarMul { points, scalars: k } => mul::<E::G2>(&buffers[points], scalars(k)),
+        Op::MillerLoop { g1, g2 } => {
+            let (g1, g2) = (buffers[g1].values::<G1<E>>(), buffers[g2].values::<G2<E>>());
+            Data::new(vec![E::Ark::multi_miller_loop(g1.iter().copied(), g2.iter().copied()).0])
+        }
+        Op::FinalExponentiation(values) => {
+            let power = |value: &E::Fq12| E::Ark::final_exponentiation(MillerLoopOutput(*value));
+            let powers = buffers[values].values().iter().map(power);
+            Data::new(powers.map(|power| power.map_or(E::Fq12::zero(), |gt| gt.0)).collect())
+        }
+    }
+}
+
+fn ntt<F: FftField>(values: &[F], root: F, shift: F, direction: Direction) -> Vec<F> {
+    let mut domain = Radix2EvaluationDomain::<F>::new(values.len()).expect("the field has the root");
+    (domain.group_gen, domain.group_gen_inv) = (root, Field::inverse(&root).expect("a root is not zero"));
+    let domain = domain.get_coset(shift).expect("a shift is not zero");
+    match direction {
+        Direction::Forward => domain.fft(values),
+        Direction::Inverse => domain.ifft(values),
+    }
+}
+
+fn msm<G: Group>(bases: &Data, scalars: &[G::ScalarField]) -> Data {
+    Data::new(vec![Projective::<G>::msm_unchecked(bases.values(), scalars).into_affine()])
+}
+
+fn mul<G: Group>(points: &Data, scalars: &[G::ScalarField]) -> Data {
+    let products = points.values::<Point<G>>().iter().zip(scalars).map(|(point, scalar)| *point * scalar);
+    Data::new(products.map(CurveGroup::into_affine).collect())
+}
