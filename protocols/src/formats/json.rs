@@ -1,0 +1,175 @@
+//! Numbers and points in snarkjs's JSON. Values stay raw text until they are read as what they
+//! should be, so that no integer passes through a double.
+
+use std::fmt::Display;
+
+use ark_ec::AffineRepr;
+use ark_ff::{Field, One, Zero};
+use num_bigint::BigUint;
+use proverd_algebra::{BaseField, Group, Point, PointError, PrimeLimbs, curve_point, subgroup_point};
+use serde::Deserialize;
+use serde_json::{Value, json, value::RawValue};
+
+use super::text;
+use crate::{
+    Refusal,
+    error::{refusal, refuse},
+    limits::MAX_NUMBER_DIGITS,
+};
+
+type Result<T> = std::result::Result<T, Refusal>;
+
+/// A value, and where it is from.
+#[derive(Clone, Copy)]
+pub(super) struct Node<'a> {
+    pub input: &'static str,
+    pub raw: &'a RawValue,
+}
+
+impl<'a> Node<'a> {
+    pub fn document(text: &'a str, input: &'static str, limit: u64) -> Result<Self> {
+        text::check(text.as_bytes(), input, limit)?;
+        let raw = serde_json::from_str(text.trim_start_matches('\u{feff}'));
+        Ok(Self {
+            input,
+            raw: raw.map_err(|error| refusal!(Malformed, input, "the {input} JSON is broken: {error}"))?,
+        })
+    }
+
+    /// `T` is a struct of optional raw values.
+    pub fn object<T: Deserialize<'a>>(self) -> Result<T> {
+        let input = self.input;
+        if !self.raw.get().starts_with('{') {
+            refuse!(
+                Malformed,
+                input,
+                "the {input} JSON should be an object; are the files in the right order?"
+            );
+        }
+        serde_json::from_str(self.raw.get())
+            .map_err(|error| refusal!(Malformed, input, "the {input} JSON is broken: {error}"))
+    }
+
+    pub fn field(self, name: &str, raw: Option<&'a RawValue>) -> Result<Self> {
+        let input = self.input;
+        Ok(Self {
+            input,
+            raw: raw.ok_or_else(|| refusal!(Malformed, input, "the {input} JSON has no field {name}"))?,
+        })
+    }
+
+    pub fn array(self, name: impl Display) -> Result<Vec<Self>> {
+        let input = self.input;
+        let items: Vec<&RawValue> = serde_json::from_str(self.raw.get())
+            .map_err(|_| refusal!(Malformed, input, "{name} in the {input} JSON should be an array"))?;
+        Ok(items.into_iter().map(|raw| Self { input, raw }).collect())
+    }
+
+    pub fn string(self) -> Option<String> {
+        serde_json::from_str(self.raw.get()).ok()
+    }
+
+    /// A decimal string, a `0x` string or a bare integer.
+    pub fn integer(self, name: impl Display) -> Result<BigUint> {
+        let (input, quoted) = (self.input, self.string());
+        let text = quoted.as_deref().unwrap_or(self.raw.get());
+        let unsigned = text.strip_prefix('-').unwrap_or(text);
+        let (digits, radix) = unsigned
+            .strip_prefix("0x")
+            .or(unsigned.strip_prefix("0X"))
+            .map_or((unsigned, 10), |hex| (hex, 16));
+        if digits.is_empty() || !digits.chars().all(|digit| digit.is_digit(radix)) {
+            refuse!(
+                Malformed,
+                input,
+                "{name} in the {input} JSON is not a number; write a whole one, in decimal or after 0x"
+            );
+        }
+        if unsigned.len() < text.len() {
+            refuse!(OutOfRange, input, "{name} in the {input} JSON is out of range: it is negative");
+        }
+        let value =
+            (digits.len() <= MAX_NUMBER_DIGITS).then(|| BigUint::parse_bytes(digits.as_bytes(), radix));
+        value.flatten().ok_or_else(|| {
+            refusal!(OutOfRange, input, "{name} in the {input} JSON is out of range: the limit for a number is {MAX_NUMBER_DIGITS} digits")
+        })
+    }
+
+    pub fn element<F: PrimeLimbs>(self, name: impl Display) -> Result<F> {
+        let (input, mut bytes) = (self.input, self.integer(&name)?.to_bytes_le());
+        bytes.resize(bytes.len().max(F::BYTES), 0);
+        F::from_le(&bytes).ok_or_else(|| {
+            refusal!(OutOfRange, input, "{name} in the {input} JSON is out of range: it is not below the modulus of this curve's field")
+        })
+    }
+
+    fn coordinate<F: BaseField>(self, name: &str) -> Result<F> {
+        let parts =
+            if F::DEGREE == 1 { vec![self] } else { self.array(format_args!("each coordinate of {name}"))? };
+        if parts.len() != F::DEGREE {
+            refuse!(
+                Malformed,
+                self.input,
+                "each coordinate of {name} in the {} JSON should have two numbers",
+                self.input
+            );
+        }
+        F::try_from_parts(|i| parts[i].element(format_args!("a coordinate of {name}")))
+    }
+
+    /// A point of the subgroup: [x, y, 1] or [x, y], or infinity if the third coordinate is 0.
+    pub fn point<G: Group>(self, name: &str) -> Result<Point<G>> {
+        let (input, items) = (self.input, self.array(name)?);
+        if !matches!(items.len(), 2 | 3) {
+            refuse!(Malformed, input, "{name} in the {input} JSON should have three coordinates");
+        }
+        let coordinates =
+            items.iter().map(|item| item.coordinate(name)).collect::<Result<Vec<G::BaseField>>>()?;
+        let (x, y) = (coordinates[0], coordinates[1]);
+        match coordinates.get(2) {
+            Some(z) if z.is_zero() => return Ok(Point::<G>::zero()),
+            Some(z) if !z.is_one() && swapped(*z).is_one() => return Err(self.off_curve::<G>(name, x, y)),
+            Some(z) if !z.is_one() => refuse!(
+                Malformed,
+                input,
+                "the third coordinate of {name} in the {input} JSON should be 1, or 0 for infinity"
+            ),
+            _ => {}
+        }
+        subgroup_point(x, y).map_err(|error| match error {
+            PointError::OffCurve => self.off_curve::<G>(name, x, y),
+            PointError::OutsideSubgroup => {
+                refusal!(NotInSubgroup, input, "{name} in the {input} JSON is outside the subgroup")
+            }
+        })
+    }
+
+    fn off_curve<G: Group>(self, name: &str, x: G::BaseField, y: G::BaseField) -> Refusal {
+        let hint = match curve_point::<G>(swapped(x), swapped(y)) {
+            Ok(_) if G::BaseField::DEGREE == 2 => {
+                "; swap the halves of each coordinate, which are in calldata order"
+            }
+            _ => "",
+        };
+        refusal!(NotOnCurve, self.input, "{name} in the {} JSON is not on the curve{hint}", self.input)
+    }
+}
+
+fn swapped<F: BaseField>(value: F) -> F {
+    let parts: Vec<_> = value.to_base_prime_field_elements().collect();
+    F::from_base_prime_field_elems(parts.into_iter().rev()).unwrap_or(value)
+}
+
+/// Decimal strings, one for each coefficient over the prime field.
+pub(super) fn decimals<F: Field>(value: &F) -> Vec<String> {
+    value.to_base_prime_field_elements().map(|part| Into::<BigUint>::into(part).to_string()).collect()
+}
+
+pub(super) fn point_value<G: Group>(point: &Point<G>) -> Value {
+    let (zero, one) = (G::BaseField::zero(), G::BaseField::one());
+    let coordinates = point.xy().map_or([zero, one, zero], |(x, y)| [x, y, one]);
+    json!(coordinates.map(|coordinate| match &decimals(&coordinate)[..] {
+        [only] => json!(only),
+        parts => json!(parts),
+    }))
+}

@@ -1,0 +1,66 @@
+//! Telling what a file is, so that the wrong one can be named.
+
+use std::io;
+
+use crate::{Refusal, Source, error::refusal};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileKind {
+    Zkey,
+    Wtns,
+    R1cs,
+    Json,
+    Empty,
+    Other(&'static str),
+}
+
+const SIGNATURES: [(&[u8], FileKind); 9] = [
+    (b"zkey", FileKind::Zkey),
+    (b"wtns", FileKind::Wtns),
+    (b"r1cs", FileKind::R1cs),
+    (b"ptau", FileKind::Other("a powers-of-tau file (.ptau)")),
+    (b"\0asm", FileKind::Other("a WebAssembly module (.wasm)")),
+    (b"\x1f\x8b", FileKind::Other("compressed with gzip; unpack it first")),
+    (b"\x28\xb5\x2f\xfd", FileKind::Other("compressed with zstd; unpack it first")),
+    (b"PK\x03\x04", FileKind::Other("a zip archive; unpack it first")),
+    (b"%PDF", FileKind::Other("a PDF document")),
+];
+
+impl FileKind {
+    pub fn of(source: &dyn Source) -> io::Result<Self> {
+        Ok(Self::of_head(&source.head(4096)?))
+    }
+
+    pub(super) fn of_head(head: &[u8]) -> Self {
+        if let Some((_, kind)) = SIGNATURES.iter().find(|(signature, _)| head.starts_with(signature)) {
+            return *kind;
+        }
+        // Dropping these bytes sees through byte order marks and UTF-16.
+        let text: Vec<u8> = head.iter().take(4096).copied().filter(|byte| (1..0x80).contains(byte)).collect();
+        let is_text = text.len() + 3 >= head.len().min(4096) / 2;
+        match text.trim_ascii_start() {
+            [] if is_text => Self::Empty,
+            [b'{' | b'[', ..] if is_text => Self::Json,
+            [b'<', ..] if is_text => {
+                Self::Other("an HTML or XML page, as a failed download leaves; fetch it again")
+            }
+            text if text.starts_with(b"version https://git-lfs") => {
+                Self::Other("a Git LFS pointer; run `git lfs pull`")
+            }
+            _ => Self::Other("of an unknown kind"),
+        }
+    }
+
+    pub(crate) fn instead_of(self, input: &'static str, wanted: &str) -> Refusal {
+        let found = match self {
+            Self::Zkey => "a proving key (.zkey)",
+            Self::Wtns => "a witness (.wtns)",
+            Self::R1cs => "a constraint file (.r1cs)",
+            Self::Json if input == "witness" => "JSON; make a witness from it with `snarkjs wtns calculate`",
+            Self::Json => "JSON",
+            Self::Empty => "empty",
+            Self::Other(description) => description,
+        };
+        refusal!(WrongFileKind, input, "the {input} file should be {wanted}, but it is {found}")
+    }
+}

@@ -1,0 +1,55 @@
+//! From the unblinded proof, which is as secret as the witness, to one that reveals nothing.
+//! docs/groth16.md gives the argument.
+
+use proverd_algebra::{G1, G2, PairingCurve, PrimeLimbs, invert_secret, mul_secret};
+use proverd_engine::EngineError;
+use rand::{RngCore, rngs::OsRng};
+use zeroize::Zeroizing;
+
+use super::Proof;
+
+/// A uniform non-zero scalar from the operating system. Rejected draws say nothing about the one kept.
+pub(super) fn fresh_scalar<F: PrimeLimbs>() -> Result<Zeroizing<F>, EngineError> {
+    let mut bytes = Zeroizing::new([0; 32]);
+    loop {
+        OsRng
+            .try_fill_bytes(&mut *bytes)
+            .map_err(|error| EngineError::Fault(format!("no randomness: {error}")))?;
+        bytes[31] &= 0xff >> (256 - F::MODULUS_BIT_SIZE);
+        if let Some(scalar) = F::from_montgomery_le(&*bytes).filter(|scalar| !scalar.is_zero()) {
+            return Ok(Zeroizing::new(scalar));
+        }
+    }
+}
+
+/// (A/r1, r1·B + r1·r2·δ, C + r2·A). A must not be infinity.
+pub(super) fn rerandomise<E: PairingCurve>(
+    proof: &Proof<E>,
+    delta: G2<E>,
+    r1: &E::Fr,
+    r2: &E::Fr,
+) -> Proof<E> {
+    let (inverse, both) = (Zeroizing::new([invert_secret(r1)]), Zeroizing::new([*r1, *r2]));
+    Proof {
+        a: mul_secret(&[(proof.a, &*inverse)]),
+        b: mul_secret(&[(proof.b, &both[..1]), (delta, &*both)]),
+        c: mul_secret(&[(proof.c, &[]), (proof.a, &both[1..])]),
+    }
+}
+
+/// The paper's blinding, (A + r·δ, B + s·δ, C + s·A + r·B + r·s·δ), which needs B in G1 too.
+pub(super) fn classical<E: PairingCurve>(
+    proof: &Proof<E>,
+    b_g1: G1<E>,
+    (delta_g1, delta): (G1<E>, G2<E>),
+    r: &E::Fr,
+    s: &E::Fr,
+) -> Proof<E> {
+    let both = Zeroizing::new([*r, *s]);
+    let (r, s) = both.split_at(1);
+    Proof {
+        a: mul_secret(&[(proof.a, &[]), (delta_g1, r)]),
+        b: mul_secret(&[(proof.b, &[]), (delta, s)]),
+        c: mul_secret(&[(proof.c, &[]), (proof.a, s), (b_g1, r), (delta_g1, &*both)]),
+    }
+}

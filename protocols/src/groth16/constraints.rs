@@ -1,0 +1,89 @@
+//! What an `.r1cs` file adds to a key: the matrix C, and so a name for what a witness gets wrong.
+
+use ark_ff::{Field, UniformRand, Zero};
+use proverd_algebra::PairingCurve;
+
+use super::ProvingKey;
+use crate::{Host, Result, Source, error::refuse, formats::r1cs::R1cs};
+
+fn dot<F: Field>(terms: &[(u32, F)], values: &[F]) -> F {
+    terms.iter().map(|&(wire, coefficient)| coefficient * values[wire as usize]).sum()
+}
+
+fn open_for<'a, E: PairingCurve>(key: &ProvingKey<E>, source: &'a dyn Source) -> Result<R1cs<'a>> {
+    let (r1cs, key) = (R1cs::open(source)?, &key.info);
+    if r1cs.curve != key.curve {
+        refuse!(
+            CurveMismatch,
+            "r1cs",
+            "the r1cs is for the curve {}, but the key is for {}",
+            r1cs.curve,
+            key.curve
+        );
+    }
+    if (r1cs.wires, r1cs.public_signals) != (key.wires, key.public_signals)
+        || r1cs.constraints + r1cs.public_signals >= key.domain_size
+    {
+        refuse!(
+            R1csMismatch,
+            "r1cs",
+            "the r1cs is of another circuit: it has {} wires, {} public signals and {} constraints, and the key {} wires, {} public signals and {} rows",
+            r1cs.wires,
+            r1cs.public_signals,
+            r1cs.constraints,
+            key.wires,
+            key.public_signals,
+            key.domain_size
+        );
+    }
+    Ok(r1cs)
+}
+
+/// Compares A and B of the file and of the key by their products with a random vector.
+pub(super) fn check_against_key<E: PairingCurve>(
+    host: &Host,
+    key: &ProvingKey<E>,
+    source: &dyn Source,
+) -> Result<()> {
+    let r1cs = open_for(key, source)?;
+    let mut rng = rand::thread_rng();
+    let probe: Vec<E::Fr> = (0..r1cs.wires).map(|_| UniformRand::rand(&mut rng)).collect();
+    let [a, b] = key.matrices.evaluate(host, &probe)?;
+    r1cs.for_each(|index, [in_a, in_b, _]| {
+        host.cancel.check()?;
+        if (dot(in_a, &probe), dot(in_b, &probe)) != (a[index as usize], b[index as usize]) {
+            refuse!(
+                R1csMismatch,
+                "r1cs",
+                "the r1cs is of another circuit: its constraint {index} is not the key's"
+            );
+        }
+        Ok(())
+    })?;
+    // After the constraints, a key has one row for each public wire and then only padding.
+    let (public_rows, padding) = a[r1cs.constraints as usize..].split_at(r1cs.public_signals as usize + 1);
+    if public_rows != &probe[..public_rows.len()] || !padding.iter().all(Zero::is_zero) {
+        refuse!(R1csMismatch, "r1cs", "the r1cs is of another circuit: the key has more constraints");
+    }
+    Ok(())
+}
+
+/// Refuses the witness with the first constraint that it breaks, if there is one.
+pub(super) fn check_witness<E: PairingCurve>(
+    host: &Host,
+    key: &ProvingKey<E>,
+    source: &dyn Source,
+    witness: &[E::Fr],
+) -> Result<()> {
+    open_for(key, source)?.for_each(|index, [a, b, c]| {
+        host.cancel.check()?;
+        if dot(a, witness) * dot(b, witness) != dot(c, witness) {
+            refuse!(
+                WitnessUnsatisfied,
+                "witness",
+                "the witness breaks constraint {index} (counted from 0); generate it again"
+            );
+        }
+        Ok(())
+    })
+}

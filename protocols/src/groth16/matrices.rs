@@ -1,0 +1,127 @@
+//! The sparse matrices A and B, and their products with a witness.
+
+use proverd_algebra::{
+    PrimeLimbs,
+    lanes::{Backend, Kernel, Lanes},
+};
+use proverd_engine::Cancelled;
+
+use crate::Host;
+
+const PLUS_ONE: u32 = 0;
+const MINUS_ONE: u32 = 1;
+
+#[derive(Clone, Copy, Default)]
+struct Term {
+    wire: u32,
+    /// An index into the table of coefficients, since circuits repeat a few of them.
+    coefficient: u32,
+}
+
+/// Compressed rows: those of A, then those of B.
+pub(crate) struct Matrices<F> {
+    rows: usize,
+    row_starts: Vec<u32>,
+    terms: Vec<Term>,
+    coefficients: Vec<F>,
+}
+
+pub(crate) struct MatricesBuilder<F> {
+    rows: usize,
+    entries: Vec<(u32, Term)>,
+    coefficients: Vec<F>,
+    /// Recent coefficients as the file has them, by their low bits. A miss only stores one twice.
+    recent: Vec<(F, u32)>,
+    units: [F; 2],
+}
+
+impl<F: PrimeLimbs> MatricesBuilder<F> {
+    pub fn new(rows: usize, entries: usize) -> Self {
+        let units = [F::montgomery_radix(), -F::montgomery_radix()];
+        let recent = vec![(units[0], PLUS_ONE); entries.next_power_of_two().min(1 << 14)];
+        Self {
+            rows,
+            entries: Vec::with_capacity(entries),
+            coefficients: vec![F::ONE, -F::ONE],
+            recent,
+            units,
+        }
+    }
+
+    /// Adds an entry whose coefficient is given times the Montgomery radix.
+    #[inline]
+    pub fn push(&mut self, matrix: u32, row: u32, wire: u32, times_radix: F) {
+        let coefficient = if times_radix == self.units[0] {
+            PLUS_ONE
+        } else if times_radix == self.units[1] {
+            MINUS_ONE
+        } else {
+            let slot = times_radix.montgomery_form().as_ref()[0] as usize & (self.recent.len() - 1);
+            if self.recent[slot].0 != times_radix {
+                self.recent[slot] = (times_radix, self.coefficients.len() as u32);
+                self.coefficients.push(times_radix * F::montgomery_unit());
+            }
+            self.recent[slot].1
+        };
+        self.entries.push((matrix * self.rows as u32 + row, Term { wire, coefficient }));
+    }
+
+    pub fn finish(mut self) -> Matrices<F> {
+        let mut row_starts = vec![0u32; 2 * self.rows + 1];
+        for (row, _) in &self.entries {
+            row_starts[*row as usize] += 1;
+        }
+        for row in 1..row_starts.len() {
+            row_starts[row] += row_starts[row - 1];
+        }
+        // Filling each row from its end leaves its start behind.
+        let mut terms = vec![Term::default(); self.entries.len()];
+        for (row, term) in self.entries.into_iter().rev() {
+            row_starts[row as usize] -= 1;
+            terms[row_starts[row as usize] as usize] = term;
+        }
+        self.coefficients.shrink_to_fit();
+        Matrices { rows: self.rows, row_starts, terms, coefficients: self.coefficients }
+    }
+}
+
+impl<F: PrimeLimbs> Matrices<F> {
+    /// A·witness and B·witness.
+    pub fn evaluate(&self, host: &Host, witness: &[F]) -> Result<[Vec<F>; 2], Cancelled> {
+        let mut products = [(); 2].map(|()| vec![F::ZERO; self.rows]);
+        let len = host.cores.chunk_len(self.rows);
+        let chunks = products.iter_mut().flat_map(|product| product.chunks_mut(len));
+        host.cores.map(&host.cancel, chunks.zip((0..).step_by(len.min(self.rows))), |(out, first_row)| {
+            host.isa.run(Rows { matrices: self, witness, first_row, out });
+        })?;
+        Ok(products)
+    }
+}
+
+struct Rows<'a, F> {
+    matrices: &'a Matrices<F>,
+    witness: &'a [F],
+    first_row: usize,
+    out: &'a mut [F],
+}
+
+impl<F: PrimeLimbs> Kernel for Rows<'_, F> {
+    type Output = ();
+
+    fn run<B: Backend>(self) {
+        let Matrices { row_starts, terms, coefficients, .. } = self.matrices;
+        let lift = F::On::<B::Single>::splat;
+        for (out, bounds) in self.out.iter_mut().zip(row_starts[self.first_row..].windows(2)) {
+            let mut sum = lift(&F::ZERO);
+            for term in &terms[bounds[0] as usize..bounds[1] as usize] {
+                let value = lift(&self.witness[term.wire as usize]);
+                sum = match term.coefficient {
+                    PLUS_ONE => sum + value,
+                    MINUS_ONE => sum - value,
+                    index => sum + value * lift(&coefficients[index as usize]),
+                };
+            }
+            *out = sum.first();
+        }
+    }
+}

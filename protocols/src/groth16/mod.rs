@@ -1,0 +1,40 @@
+//! Groth16 (Groth, "On the Size of Pairing-based Non-interactive Arguments", 2016), with the
+//! quadratic arithmetic program of circom and snarkjs.
+
+mod blind;
+mod constraints;
+mod matrices;
+mod prove;
+mod setup;
+mod verify;
+
+use ark_ff::{BigInteger, PrimeField};
+use proverd_algebra::{G1, G2, PairingCurve};
+use proverd_engine::Domain;
+
+pub(crate) use matrices::MatricesBuilder;
+pub use prove::ProvingKey;
+pub use setup::setup;
+pub use verify::VerifyingKey;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Proof<E: PairingCurve> {
+    pub a: G1<E>,
+    pub b: G2<E>,
+    pub c: G1<E>,
+}
+
+/// snarkjs's root of unity of order `size`, 5^((r − 1)/size). On BLS12-381 arkworks starts from 7.
+fn root_of_unity<F: PrimeField>(size: u64) -> F {
+    let mut order = F::MODULUS;
+    order.sub_with_borrow(&1u64.into());
+    F::from(5u64).pow(order >> size.ilog2())
+}
+
+/// The domain of the rows, and its odd coset.
+pub(crate) fn domains<E: PairingCurve>(size: u32) -> (Domain<E>, Domain<E>) {
+    let root = |size: u32| root_of_unity::<E::Fr>(size.into());
+    let domains =
+        Domain::plain(size.ilog2(), root(size)).zip(Domain::odd_coset(size.ilog2(), root(2 * size)));
+    domains.expect("5 is not a square in snarkjs's fields, and the size is within the limit")
+}

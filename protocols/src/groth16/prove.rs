@@ -1,0 +1,225 @@
+//! The prover. It makes the proof with no blinding first, which needs no MSM for B in G1:
+//!
+//!   A = α + Σ wᵢ·Aᵢ,   B = β + Σ wᵢ·Bᵢ,   C = Σ wᵢ·Lᵢ + Σ hⱼ·Hⱼ,
+//!
+//! where hⱼ is a·b − c at the j-th point of the odd coset. snarkjs's H points are Lagrange points of
+//! the doubled domain, so there is no division by the vanishing polynomial.
+
+use std::sync::Arc;
+
+use ark_ec::{AffineRepr, CurveGroup};
+use proverd_algebra::{G1, Group, PairingCurve};
+use proverd_engine::{
+    Direction, Domain, Engine, EngineError, InG1, InG2, Output, Pending, PointElement, ProgramBuilder, Ran,
+    Scalars, Vector,
+};
+
+use super::{Proof, VerifyingKey, blind, constraints, matrices::Matrices};
+use crate::{
+    Error, Host, KeyInfo, KeySources, Phase, Proved, Prover, Result, Source,
+    error::refusal,
+    formats::{snarkjs, wtns, zkey::Zkey},
+};
+
+pub struct ProvingKey<E: PairingCurve> {
+    pub(crate) info: KeyInfo,
+    pub(crate) verifying: VerifyingKey<E>,
+    pub(crate) beta_g1: G1<E>,
+    pub(crate) delta_g1: G1<E>,
+    pub(crate) matrices: Matrices<E::Fr>,
+    pub(crate) a: Vector<E, InG1>,
+    pub(crate) b: Vector<E, InG2>,
+    /// Infinity stands for the public wires, so that A, B and L take the same scalars.
+    pub(crate) l: Vector<E, InG1>,
+    pub(crate) h: Vector<E, InG1>,
+    pub(crate) domain: Domain<E>,
+    pub(crate) coset: Domain<E>,
+}
+
+/// A point that the engine is computing.
+struct Sum<E, K>(Pending, Output<E, K>);
+
+impl<E: PairingCurve, K: PointElement<E>> Sum<E, K> {
+    fn start(host: &Host, engine: &dyn Engine, bases: &Vector<E, K>, scalars: &Vector<E, Scalars>) -> Self {
+        let mut program = ProgramBuilder::default();
+        let (bases, scalars) = (program.resident(bases), program.resident(scalars));
+        let sum = program.msm(bases, scalars);
+        let output = program.output(sum);
+        Self(engine.submit(program.finish(), &host.cancel), output)
+    }
+
+    fn wait(self, ran: &mut Ran) -> Result<K::Value, EngineError> {
+        let outcome = self.0.wait()?;
+        ran.merge(&outcome.report.ran);
+        Ok(self.1.read(&outcome)[0])
+    }
+}
+
+/// What the engine computed for one proof.
+#[derive(PartialEq)]
+struct Unblinded<E: PairingCurve> {
+    proof: Proof<E>,
+    /// Only where A is infinity, which re-randomising would leave as it is.
+    b_g1: Option<G1<E>>,
+}
+
+impl<E: PairingCurve> ProvingKey<E> {
+    fn start_quotient(&self, host: &Host, engine: &dyn Engine, [a, b]: [Vec<E::Fr>; 2]) -> Sum<E, InG1> {
+        let mut program = ProgramBuilder::default();
+        let (a, b) = (program.input::<Scalars>(a), program.input::<Scalars>(b));
+        let c = program.mul(a, b);
+        let [a, b, c] = [a, b, c].map(|values| {
+            let coefficients = program.ntt(values, &self.domain, Direction::Inverse);
+            program.ntt(coefficients, &self.coset, Direction::Forward)
+        });
+        let product = program.mul(a, b);
+        let (scalars, bases) = (program.sub(product, c), program.resident(&self.h));
+        let sum = program.msm(bases, scalars);
+        let output = program.output(sum);
+        Sum(engine.submit(program.finish(), &host.cancel), output)
+    }
+
+    fn unblinded(
+        &self,
+        host: &Host,
+        engine: &dyn Engine,
+        sources: &KeySources,
+        witness: &Vector<E, Scalars>,
+    ) -> Result<(Unblinded<E>, Ran)> {
+        let phase = host.enter(Phase::Evaluate);
+        let products = self.matrices.evaluate(host, witness)?;
+        drop(phase);
+
+        let _phase = host.enter(Phase::Compute);
+        let h = self.start_quotient(host, engine, products);
+        let b = Sum::start(host, engine, &self.b, witness);
+        let (a, l) = (Sum::start(host, engine, &self.a, witness), Sum::start(host, engine, &self.l, witness));
+        let mut ran = Ran::default();
+        let proof = Proof::<E> {
+            a: (self.verifying.alpha + a.wait(&mut ran)?).into_affine(),
+            b: (self.verifying.beta + b.wait(&mut ran)?).into_affine(),
+            c: (l.wait(&mut ran)? + h.wait(&mut ran)?).into_affine(),
+        };
+        let mut b_g1 = None;
+        if proof.a.is_zero() {
+            let bases = Vector::<E, InG1>::new(Zkey::open(&*sources.key)?.b_in_g1::<E>(host)?);
+            b_g1 = Some(
+                (self.beta_g1 + Sum::start(host, engine, &bases, witness).wait(&mut ran)?).into_affine(),
+            );
+        }
+        Ok((Unblinded { proof, b_g1 }, ran))
+    }
+
+    fn blinded(&self, Unblinded { proof, b_g1 }: &Unblinded<E>) -> Result<Proof<E>> {
+        let (r, s, delta) =
+            (blind::fresh_scalar::<E::Fr>()?, blind::fresh_scalar::<E::Fr>()?, self.verifying.delta);
+        Ok(match *b_g1 {
+            None => blind::rerandomise(proof, delta, &r, &s),
+            Some(b_g1) => blind::classical(proof, b_g1, (self.delta_g1, delta), &r, &s),
+        })
+    }
+
+    /// Finds out why a proof did not verify: the witness, the key, or the device.
+    fn blame(
+        &self,
+        host: &Host,
+        sources: &KeySources,
+        witness: &Vector<E, Scalars>,
+        first: &Unblinded<E>,
+    ) -> Result<Error> {
+        if let Some(r1cs) = &sources.r1cs {
+            constraints::check_against_key(host, self, &**r1cs)?;
+            constraints::check_witness(host, self, &**r1cs, witness)?;
+        }
+        let quiet = Host { on_phase: Arc::new(|_| ()), ..host.clone() };
+        let (second, _) = self.unblinded(&quiet, &*host.cpu, sources, witness)?;
+        // Devices may disagree on points outside the subgroups, so those come first.
+        Ok(if !in_subgroups(&second.proof) || !second.b_g1.is_none_or(|point| E::G1::in_subgroup(&point)) {
+            refusal!(
+                NotInSubgroup,
+                "key",
+                "the key has points outside the subgroup; check it with `snarkjs zkey verify`"
+            )
+            .into()
+        } else if second != *first {
+            EngineError::Fault("its result was wrong, and differed from the CPU's".into()).into()
+        } else if sources.r1cs.is_some() {
+            refusal!(KeyInvalid, "key", "the witness satisfies the r1cs, but the key gives a proof that does not verify; check it with `snarkjs zkey verify`").into()
+        } else {
+            refusal!(
+                WitnessUnsatisfied,
+                "witness",
+                "the proof does not verify, so the witness does not satisfy the circuit or the key is damaged; give the circuit's r1cs to learn which"
+            )
+            .into()
+        })
+    }
+}
+
+fn in_subgroups<E: PairingCurve>(proof: &Proof<E>) -> bool {
+    let in_g1 = |point: &G1<E>| point.is_on_curve() && E::G1::in_subgroup(point);
+    in_g1(&proof.a) && in_g1(&proof.c) && proof.b.is_on_curve() && E::G2::in_subgroup(&proof.b)
+}
+
+impl<E: PairingCurve> Prover for ProvingKey<E> {
+    fn prove(&self, host: &Host, sources: &KeySources, file: Arc<dyn Source>) -> Result<Proved> {
+        let phase = host.enter(Phase::Witness);
+        let witness = Vector::<E, Scalars>::new(wtns::read::<E>(host, &*file, &self.info)?);
+        drop((file, phase));
+        let (unblinded, ran) = self.unblinded(host, &*host.engine, sources, &witness)?;
+
+        let phase = host.enter(Phase::Blind);
+        let proof = self.blinded(&unblinded)?;
+        drop(phase);
+
+        let _phase = host.enter(Phase::Check);
+        let public = &witness[1..=self.info.public_signals as usize];
+        if !in_subgroups(&proof) || !self.verifying.check(&*host.cpu, &host.cancel, &proof, public)?.valid {
+            return Err(self.blame(host, sources, &witness, &unblinded)?);
+        }
+        Ok(Proved { json: snarkjs::write_proof(&proof, public), ran })
+    }
+
+    fn check_r1cs(&self, host: &Host, r1cs: &dyn Source) -> Result<()> {
+        constraints::check_against_key(host, self, r1cs)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proverd_algebra::{Bn254, lanes::Isa};
+    use proverd_engine::Cores;
+
+    use super::*;
+    use crate::{Verifier, demo, formats::r1cs::R1cs, groth16::setup::trapdoor};
+
+    #[test]
+    fn an_unblinded_a_at_infinity_is_blinded_the_classical_way() {
+        let cpu = Arc::new(proverd_cpu::Cpu::new(Cores::inline(), Isa::best()));
+        let (cores, isa, on_phase) = (Cores::inline(), Isa::best(), Arc::new(|_| ()));
+        let host = Host { cores, isa, cancel: Default::default(), engine: cpu.clone(), cpu, on_phase };
+        let files = demo::hash_chain::<Bn254>(5, 7);
+        let r1cs = R1cs::open(&files.r1cs).unwrap();
+        let info = KeyInfo {
+            curve: r1cs.curve,
+            public_signals: 1,
+            wires: r1cs.wires,
+            domain_size: 0,
+            coefficients: 0,
+        };
+        let witness = Vector::new(wtns::read::<Bn254>(&host, &files.witness, &info).unwrap());
+        let sources = KeySources {
+            key: Arc::new(trapdoor::key_with_a_at_infinity::<Bn254>(&r1cs, &witness)),
+            r1cs: None,
+        };
+        let key = Zkey::open(&*sources.key).unwrap().proving_key::<Bn254>(&host).unwrap();
+        assert!(key.unblinded(&host, &*host.cpu, &sources, &witness).unwrap().0.proof.a.is_zero());
+
+        let [first, second] = [(); 2].map(|()| {
+            let json = key.prove(&host, &sources, Arc::new(files.witness.clone())).unwrap().json;
+            assert!(key.verifying.verify(&host, &json).unwrap().valid);
+            snarkjs::read_proof::<Bn254>(&json.proof).unwrap()
+        });
+        assert!(!first.a.is_zero() && first.a != second.a && first.b != second.b && first.c != second.c);
+    }
+}

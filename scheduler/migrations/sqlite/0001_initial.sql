@@ -1,0 +1,71 @@
+-- Times are milliseconds since 1970. Messages are encoded protobuf, which the store never reads.
+
+CREATE TABLE uploads (
+    id TEXT NOT NULL PRIMARY KEY,
+    tenant TEXT NOT NULL,
+    state TEXT NOT NULL CHECK (state IN ('open', 'complete', 'erasing')),
+    -- An artifact has a digest, and a witness the sealed key of its parts. Erasing clears both.
+    sha256 TEXT,
+    sealed_key BLOB,
+    size BIGINT NOT NULL,
+    committed BIGINT NOT NULL CHECK (committed BETWEEN 0 AND size),
+    used_at BIGINT NOT NULL,
+    CHECK ((state = 'erasing') = (sha256 IS NULL AND sealed_key IS NULL)),
+    CHECK (sha256 IS NULL OR sealed_key IS NULL),
+    UNIQUE (tenant, sha256, size)
+);
+
+CREATE TABLE circuits (
+    tenant TEXT NOT NULL,
+    name TEXT NOT NULL,
+    key_upload TEXT NOT NULL REFERENCES uploads (id),
+    r1cs_upload TEXT REFERENCES uploads (id),
+    state TEXT NOT NULL CHECK (state IN ('validating', 'ready', 'failed')),
+    message BLOB NOT NULL,
+    -- New for each binding of the name, so that a late validation cannot touch a later one.
+    binding TEXT NOT NULL,
+    PRIMARY KEY (tenant, name)
+);
+CREATE INDEX circuits_by_key ON circuits (key_upload);
+CREATE INDEX circuits_by_r1cs ON circuits (r1cs_upload);
+
+CREATE TABLE jobs (
+    id TEXT NOT NULL PRIMARY KEY,
+    tenant TEXT NOT NULL,
+    request_id TEXT,
+    -- Keyed hashes of the request and of its witness, kept only with a request id.
+    request_fingerprint BLOB,
+    witness_fingerprint BLOB,
+    spec BLOB NOT NULL,
+    key_upload TEXT,
+    r1cs_upload TEXT,
+    witness_upload TEXT UNIQUE,
+    priority BIGINT NOT NULL,
+    deadline BIGINT,
+    state TEXT NOT NULL CHECK (state IN ('queued', 'running', 'succeeded', 'failed', 'cancelled')),
+    -- Only ever grows, and so fences off an earlier attempt.
+    attempt BIGINT NOT NULL DEFAULT 0,
+    attempts_left BIGINT NOT NULL,
+    not_before BIGINT NOT NULL DEFAULT 0,
+    lease_until BIGINT,
+    result BLOB,
+    failure_reason TEXT,
+    failure_message TEXT,
+    failure_field TEXT,
+    created_at BIGINT NOT NULL,
+    started_at BIGINT,
+    ended_at BIGINT,
+    CHECK ((state IN ('queued', 'running')) = (ended_at IS NULL)),
+    CHECK ((state = 'running') = (lease_until IS NOT NULL)),
+    CHECK ((state = 'succeeded') = (result IS NOT NULL)),
+    CHECK (state <> 'failed' OR failure_reason IS NOT NULL),
+    UNIQUE (tenant, request_id)
+);
+CREATE INDEX jobs_to_claim ON jobs (priority DESC, id) WHERE state = 'queued';
+CREATE INDEX jobs_by_lease ON jobs (lease_until) WHERE lease_until IS NOT NULL;
+CREATE INDEX jobs_by_deadline ON jobs (deadline) WHERE ended_at IS NULL AND deadline IS NOT NULL;
+CREATE INDEX jobs_by_end ON jobs (ended_at) WHERE ended_at IS NOT NULL;
+CREATE INDEX jobs_by_tenant ON jobs (tenant, id);
+CREATE INDEX jobs_by_state ON jobs (tenant, state, id);
+CREATE INDEX jobs_by_key ON jobs (key_upload) WHERE ended_at IS NULL;
+CREATE INDEX jobs_by_r1cs ON jobs (r1cs_upload) WHERE ended_at IS NULL;

@@ -1,0 +1,197 @@
+//! Admission by memory, and the proving keys that stay resident within it.
+//!
+//! Work gets its key's memory, its own and a slot in one step, so it never holds one while waiting
+//! for another. Only the head of the line is admitted, which keeps small work from starving large.
+
+use std::{
+    any::Any,
+    cmp::Reverse,
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use proverd_engine::{Cancel, Cancelled};
+use tokio::sync::Notify;
+
+use crate::{Error, Metrics, Result};
+
+const MAX_WAITING: usize = 1024;
+
+#[derive(Clone, Debug)]
+pub struct Demand {
+    pub key: String,
+    pub key_bytes: u64,
+    pub working_bytes: u64,
+    pub priority: i32,
+}
+
+type KeyCell = Arc<Mutex<Option<Box<dyn Any + Send>>>>;
+type Place = (Reverse<i32>, u64);
+
+struct Resident {
+    cell: KeyCell,
+    bytes: u64,
+    users: usize,
+    loaded: bool,
+    last_used: u64,
+}
+
+#[derive(Default)]
+struct State {
+    running: usize,
+    bytes: u64,
+    keys: HashMap<String, Resident>,
+    line: BTreeSet<Place>,
+    clock: u64,
+}
+
+pub struct Admission {
+    budget: u64,
+    slots: usize,
+    state: Mutex<State>,
+    changed: Notify,
+    metrics: Metrics,
+}
+
+impl Admission {
+    pub fn new(budget: u64, slots: usize, metrics: Metrics) -> Arc<Self> {
+        metrics.memory_budget.set(budget.min(i64::MAX as u64) as i64);
+        Arc::new(Self { budget, slots, state: Mutex::default(), changed: Notify::new(), metrics })
+    }
+
+    /// Refuses work that would not fit even with nothing else in memory.
+    pub fn check_fits(&self, demand: &Demand) -> Result<()> {
+        let needed = demand.key_bytes + demand.working_bytes;
+        if needed > self.budget { Err(Error::OverBudget { needed, budget: self.budget }) } else { Ok(()) }
+    }
+
+    pub fn is_resident(&self, key: &str) -> bool {
+        self.state.lock().keys.get(key).is_some_and(|resident| resident.loaded)
+    }
+
+    /// Waits for room. Dropping the future leaves the line.
+    pub async fn admit(self: &Arc<Self>, demand: Demand) -> Result<Ticket> {
+        self.check_fits(&demand)?;
+        let place = self.update(|state| {
+            state.clock += 1;
+            let place = (Reverse(demand.priority), state.clock);
+            (state.line.len() < MAX_WAITING && state.line.insert(place)).then_some(place)
+        });
+        let waiting = Waiting(self, place.ok_or(Error::Overloaded)?);
+        loop {
+            let changed = self.changed.notified();
+            let admitted = self.try_admit(&mut self.state.lock(), waiting.1, &demand);
+            if let Some((cell, evicted)) = admitted {
+                return Ok(Ticket { admission: self.clone(), demand, cell, evicted });
+            }
+            changed.await;
+        }
+    }
+
+    fn try_admit(&self, state: &mut State, place: Place, demand: &Demand) -> Option<(KeyCell, Vec<KeyCell>)> {
+        if state.line.first() != Some(&place) || state.running >= self.slots {
+            return None;
+        }
+        let needed =
+            demand.working_bytes + if state.keys.contains_key(&demand.key) { 0 } else { demand.key_bytes };
+        let idle = state.keys.iter().filter(|(key, resident)| resident.users == 0 && **key != demand.key);
+        let mut idle: Vec<_> =
+            idle.map(|(key, resident)| (resident.last_used, resident.bytes, key.clone())).collect();
+        if state.bytes + needed - idle.iter().map(|(_, bytes, _)| bytes).sum::<u64>() > self.budget {
+            return None;
+        }
+        idle.sort();
+        state.bytes += needed;
+        let mut evicted = Vec::new();
+        for (_, bytes, key) in idle {
+            if state.bytes > self.budget {
+                state.bytes -= bytes;
+                evicted.extend(state.keys.remove(&key).map(|resident| resident.cell));
+                self.metrics.key_evictions.inc();
+            }
+        }
+        state.running += 1;
+        let new = || Resident {
+            cell: KeyCell::default(),
+            bytes: demand.key_bytes,
+            users: 0,
+            loaded: false,
+            last_used: 0,
+        };
+        let resident = state.keys.entry(demand.key.clone()).or_insert_with(new);
+        resident.users += 1;
+        Some((resident.cell.clone(), evicted))
+    }
+
+    /// Changes the state, and lets those in line look at it again.
+    fn update<R>(&self, change: impl FnOnce(&mut State) -> R) -> R {
+        let mut state = self.state.lock();
+        let result = change(&mut state);
+        self.metrics.memory_admitted.set(state.bytes as i64);
+        self.metrics.admission_waiting.set(state.line.len() as i64);
+        self.changed.notify_waiters();
+        result
+    }
+}
+
+struct Waiting<'a>(&'a Admission, Place);
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        self.0.update(|state| state.line.remove(&self.1));
+    }
+}
+
+/// The right to run. It must be dropped only once the work has stopped.
+pub struct Ticket {
+    admission: Arc<Admission>,
+    demand: Demand,
+    cell: KeyCell,
+    /// Freeing gigabytes takes a while, so it is left to the thread that does the work.
+    evicted: Vec<KeyCell>,
+}
+
+impl Ticket {
+    /// The resident key. One caller loads it while others block; if that one fails, the next tries.
+    pub fn key<K: Clone + Send + 'static, E: From<Cancelled>>(
+        &mut self,
+        cancel: &Cancel,
+        load: impl FnOnce() -> Result<K, E>,
+    ) -> Result<K, E> {
+        self.evicted.clear();
+        let mut cell = loop {
+            cancel.check()?;
+            if let Some(cell) = self.cell.try_lock_for(Duration::from_millis(50)) {
+                break cell;
+            }
+        };
+        if let Some(key) = cell.as_ref().and_then(|key| key.downcast_ref::<K>()) {
+            return Ok(key.clone());
+        }
+        let key = load()?;
+        *cell = Some(Box::new(key.clone()));
+        self.admission.metrics.key_loads.inc();
+        self.admission
+            .update(|state| state.keys.get_mut(&self.demand.key).map(|resident| resident.loaded = true));
+        Ok(key)
+    }
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        self.admission.update(|state| {
+            state.running -= 1;
+            state.bytes -= self.demand.working_bytes;
+            state.clock += 1;
+            if let Some(resident) = state.keys.get_mut(&self.demand.key) {
+                (resident.users, resident.last_used) = (resident.users - 1, state.clock);
+                if resident.users == 0 && !resident.loaded {
+                    state.bytes -= resident.bytes;
+                    state.keys.remove(&self.demand.key);
+                }
+            }
+        });
+    }
+}

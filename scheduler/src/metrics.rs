@@ -1,0 +1,61 @@
+use prometheus::{
+    Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, Opts, Registry, core::Collector,
+    exponential_buckets,
+};
+
+/// Panics on a malformed or repeated name, which no input can cause.
+pub fn register<M: Collector + Clone + 'static>(registry: &Registry, metric: prometheus::Result<M>) -> M {
+    let metric = metric.expect("the metric is well formed");
+    registry.register(Box::new(metric.clone())).expect("the metric's name is new");
+    metric
+}
+
+#[derive(Clone)]
+pub struct Metrics {
+    pub(crate) jobs_queued: IntGauge,
+    pub(crate) jobs_running: IntGauge,
+    pub(crate) jobs_ended: IntCounterVec,
+    pub(crate) job_wait: Histogram,
+    pub(crate) memory_budget: IntGauge,
+    pub(crate) memory_admitted: IntGauge,
+    pub(crate) admission_waiting: IntGauge,
+    pub(crate) key_loads: IntCounter,
+    pub(crate) key_evictions: IntCounter,
+    pub(crate) programs: IntCounterVec,
+}
+
+impl Metrics {
+    pub fn new(registry: &Registry) -> Self {
+        let gauge = |name, help| register(registry, IntGauge::new(name, help));
+        let counter = |name, help| register(registry, IntCounter::new(name, help));
+        let counters =
+            |name, help, labels| register(registry, IntCounterVec::new(Opts::new(name, help), labels));
+        let wait = exponential_buckets(0.01, 4.0, 10).and_then(|buckets| {
+            let options =
+                HistogramOpts::new("proverd_job_wait_seconds", "Time from submission to the first attempt.");
+            Histogram::with_opts(options.buckets(buckets))
+        });
+        Self {
+            jobs_queued: gauge("proverd_jobs_queued", "Jobs waiting for a worker."),
+            jobs_running: gauge("proverd_jobs_running", "Jobs that this daemon is working on."),
+            jobs_ended: counters("proverd_jobs_ended_total", "Jobs that this daemon ended.", &["state"]),
+            job_wait: register(registry, wait),
+            memory_budget: gauge("proverd_memory_budget_bytes", "Memory for keys and proofs."),
+            memory_admitted: gauge(
+                "proverd_memory_admitted_bytes",
+                "Estimated memory of resident keys and running proofs.",
+            ),
+            admission_waiting: gauge(
+                "proverd_admission_waiting",
+                "Proofs and validations waiting for memory or a slot.",
+            ),
+            key_loads: counter("proverd_key_loads_total", "Proving keys read into memory."),
+            key_evictions: counter("proverd_key_evictions_total", "Proving keys dropped to make room."),
+            programs: counters(
+                "proverd_device_programs_total",
+                "Programs that each device ran.",
+                &["device", "outcome"],
+            ),
+        }
+    }
+}

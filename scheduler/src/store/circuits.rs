@@ -1,0 +1,79 @@
+use sqlx::{Row, any::AnyRow, query};
+
+use super::{Store, stored_enum};
+use crate::Result;
+
+stored_enum!(CircuitState { Validating = "validating", Ready = "ready", Failed = "failed" });
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CircuitRecord {
+    pub tenant: String,
+    pub name: String,
+    pub key_upload: String,
+    pub r1cs_upload: Option<String>,
+    pub state: CircuitState,
+    /// The caller's description of the circuit.
+    pub message: Vec<u8>,
+    /// Unique to this binding of the name.
+    pub binding: String,
+}
+
+fn circuit(row: AnyRow) -> Result<CircuitRecord> {
+    Ok(CircuitRecord {
+        tenant: row.try_get("tenant")?,
+        name: row.try_get("name")?,
+        key_upload: row.try_get("key_upload")?,
+        r1cs_upload: row.try_get("r1cs_upload")?,
+        state: CircuitState::from_column(row.try_get("state")?)?,
+        message: row.try_get("message")?,
+        binding: row.try_get("binding")?,
+    })
+}
+
+impl Store {
+    /// Returns false, and changes nothing, if the name is bound, has not failed, and `replace` is off.
+    pub async fn bind_circuit(&self, new: &CircuitRecord, replace: bool) -> Result<bool> {
+        let insert = query(
+            "INSERT INTO circuits (tenant, name, key_upload, r1cs_upload, state, message, binding)
+             VALUES ($1, $2, $3, $4, $5, $6, $7)
+             ON CONFLICT (tenant, name) DO UPDATE SET key_upload = $3, r1cs_upload = $4, state = $5, message = $6, binding = $7
+             WHERE circuits.state = 'failed' OR $8 = 1",
+        );
+        let insert = insert.bind(&new.tenant).bind(&new.name).bind(&new.key_upload).bind(&new.r1cs_upload);
+        let insert =
+            insert.bind(new.state.name()).bind(&new.message).bind(&new.binding).bind(i64::from(replace));
+        Ok(insert.execute(&self.writer).await?.rows_affected() == 1)
+    }
+
+    /// Records the end of a validation, unless the name has been bound again meanwhile.
+    pub async fn settle_circuit(&self, settled: &CircuitRecord) -> Result<()> {
+        let update = query(
+            "UPDATE circuits SET state = $4, message = $5
+             WHERE tenant = $1 AND name = $2 AND binding = $3 AND state = 'validating'",
+        );
+        let update = update.bind(&settled.tenant).bind(&settled.name).bind(&settled.binding);
+        update.bind(settled.state.name()).bind(&settled.message).execute(&self.writer).await?;
+        Ok(())
+    }
+
+    pub async fn circuit(&self, tenant: &str, name: &str) -> Result<Option<CircuitRecord>> {
+        let select = query("SELECT * FROM circuits WHERE tenant = $1 AND name = $2").bind(tenant).bind(name);
+        select.fetch_optional(&self.reader).await?.map(circuit).transpose()
+    }
+
+    pub async fn circuits_after(&self, tenant: &str, name: &str, limit: u32) -> Result<Vec<CircuitRecord>> {
+        let select = query("SELECT * FROM circuits WHERE tenant = $1 AND name > $2 ORDER BY name LIMIT $3");
+        let rows = select.bind(tenant).bind(name).bind(i64::from(limit)).fetch_all(&self.reader).await?;
+        rows.into_iter().map(circuit).collect()
+    }
+
+    pub async fn validating_circuits(&self) -> Result<Vec<CircuitRecord>> {
+        let rows = query("SELECT * FROM circuits WHERE state = 'validating'").fetch_all(&self.reader).await?;
+        rows.into_iter().map(circuit).collect()
+    }
+
+    pub async fn delete_circuit(&self, tenant: &str, name: &str) -> Result<bool> {
+        let delete = query("DELETE FROM circuits WHERE tenant = $1 AND name = $2").bind(tenant).bind(name);
+        Ok(delete.execute(&self.writer).await?.rows_affected() == 1)
+    }
+}

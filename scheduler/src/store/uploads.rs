@@ -1,0 +1,126 @@
+use sqlx::{Row, any::AnyRow, query};
+
+use super::{Millis, Store};
+use crate::Result;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Upload {
+    pub id: String,
+    /// `None` for a witness.
+    pub sha256: Option<String>,
+    pub size: u64,
+    pub committed: u64,
+    pub complete: bool,
+    pub(crate) sealed_key: Option<Vec<u8>>,
+    pub(crate) used_at: Millis,
+}
+
+fn upload(row: AnyRow) -> Result<Upload> {
+    Ok(Upload {
+        id: row.try_get("id")?,
+        sha256: row.try_get("sha256")?,
+        size: row.try_get::<i64, _>("size")? as u64,
+        committed: row.try_get::<i64, _>("committed")? as u64,
+        complete: row.try_get::<String, _>("state")? == "complete",
+        sealed_key: row.try_get("sealed_key")?,
+        used_at: row.try_get("used_at")?,
+    })
+}
+
+/// Marks the uploads that meet the condition and that no circuit or unfinished job uses.
+macro_rules! mark_unused {
+    ($condition:literal) => {
+        concat!(
+            "UPDATE uploads SET state = 'erasing', sha256 = NULL, sealed_key = NULL WHERE (",
+            $condition,
+            ") AND NOT EXISTS (SELECT 1 FROM circuits WHERE key_upload = uploads.id)
+             AND NOT EXISTS (SELECT 1 FROM circuits WHERE r1cs_upload = uploads.id)
+             AND NOT EXISTS (SELECT 1 FROM jobs WHERE key_upload = uploads.id AND ended_at IS NULL)
+             AND NOT EXISTS (SELECT 1 FROM jobs WHERE r1cs_upload = uploads.id AND ended_at IS NULL)
+             AND NOT EXISTS (SELECT 1 FROM jobs WHERE witness_upload = uploads.id AND ended_at IS NULL)
+             RETURNING id"
+        )
+    };
+}
+
+impl Store {
+    /// Returns the new upload, or the tenant's existing one of that digest and size.
+    pub(crate) async fn insert_upload(&self, tenant: &str, new: &Upload) -> Result<Option<Upload>> {
+        let insert = query(
+            "INSERT INTO uploads (id, tenant, state, sha256, sealed_key, size, committed, used_at)
+             VALUES ($1, $2, 'open', $3, $4, $5, 0, $6)
+             ON CONFLICT (tenant, sha256, size) DO UPDATE SET used_at = $6 RETURNING *",
+        );
+        let insert = insert.bind(&new.id).bind(tenant).bind(&new.sha256).bind(&new.sealed_key);
+        insert
+            .bind(new.size as i64)
+            .bind(new.used_at)
+            .fetch_all(&self.writer)
+            .await?
+            .pop()
+            .map(upload)
+            .transpose()
+    }
+
+    pub(crate) async fn upload(&self, tenant: &str, id: &str) -> Result<Option<Upload>> {
+        let select = query("SELECT * FROM uploads WHERE tenant = $1 AND id = $2 AND state <> 'erasing'");
+        select.bind(tenant).bind(id).fetch_optional(&self.reader).await?.map(upload).transpose()
+    }
+
+    pub(crate) async fn complete_artifact(&self, tenant: &str, sha256: &str) -> Result<Option<Upload>> {
+        let select = query("SELECT * FROM uploads WHERE tenant = $1 AND sha256 = $2 AND state = 'complete'");
+        select.bind(tenant).bind(sha256).fetch_optional(&self.reader).await?.map(upload).transpose()
+    }
+
+    /// The witness of some unfinished job.
+    pub(crate) async fn any_needed_witness(&self) -> Result<Option<Upload>> {
+        let select = query(
+            "SELECT uploads.* FROM uploads JOIN jobs ON jobs.witness_upload = uploads.id
+             WHERE jobs.ended_at IS NULL LIMIT 1",
+        );
+        select.fetch_optional(&self.reader).await?.map(upload).transpose()
+    }
+
+    /// Records progress, which never goes back. Returns nothing if the upload has been erased.
+    pub(crate) async fn advance_upload(
+        &self,
+        id: &str,
+        committed: u64,
+        complete: bool,
+        now: Millis,
+    ) -> Result<Option<Upload>> {
+        let update = query(
+            "UPDATE uploads SET used_at = $4, committed = CASE WHEN committed < $2 THEN $2 ELSE committed END,
+                                state = CASE WHEN $3 = 1 THEN 'complete' ELSE state END
+             WHERE id = $1 AND state <> 'erasing' RETURNING *",
+        );
+        let update = update.bind(id).bind(committed as i64).bind(i64::from(complete)).bind(now);
+        update.fetch_all(&self.writer).await?.pop().map(upload).transpose()
+    }
+
+    pub(crate) async fn mark_upload_erasing(&self, id: &str) -> Result<bool> {
+        Ok(!query(mark_unused!("id = $1")).bind(id).fetch_all(&self.writer).await?.is_empty())
+    }
+
+    /// Marks what has lain idle, the witnesses of ended jobs, and what an earlier erasure left.
+    pub(crate) async fn mark_stale_uploads(
+        &self,
+        artifacts_before: Millis,
+        witnesses_before: Millis,
+    ) -> Result<Vec<String>> {
+        let update = query(mark_unused!(
+            "state = 'erasing' OR (sha256 IS NOT NULL AND used_at < $1) OR (sha256 IS NULL AND used_at < $2)
+             OR EXISTS (SELECT 1 FROM jobs WHERE witness_upload = uploads.id)"
+        ));
+        let rows = update.bind(artifacts_before).bind(witnesses_before).fetch_all(&self.writer).await?;
+        rows.iter().map(|row| Ok(row.try_get("id")?)).collect()
+    }
+
+    pub(crate) async fn delete_erased_upload(&self, id: &str) -> Result<()> {
+        query("DELETE FROM uploads WHERE id = $1 AND state = 'erasing'")
+            .bind(id)
+            .execute(&self.writer)
+            .await?;
+        Ok(())
+    }
+}

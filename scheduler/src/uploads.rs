@@ -1,0 +1,286 @@
+//! Stored files. Each is a run of immutable parts in an object store, under a random id.
+//!
+//! Parts make an upload resumable and keep its memory bounded, with no step that joins them. The
+//! first write of a part wins and the digest is taken from what was stored, so clients that send one
+//! file at the same time cannot spoil it.
+
+use std::{sync::Arc, time::Duration};
+
+use bytes::{Bytes, BytesMut};
+use futures::{StreamExt, TryStreamExt};
+use object_store::{ObjectStore, ObjectStoreExt, PutMode, local::LocalFileSystem, path::Path};
+use sha2::{Digest, Sha256};
+use tokio::task::spawn_blocking;
+use uuid::Uuid;
+
+use crate::{Error, Result, Store, Upload, WitnessKey, now, sealing::Cipher, store::millis};
+
+pub const PART_BYTES: u64 = 8 << 20;
+
+/// How long a witness upload waits for its job.
+const WITNESS_IDLE: Duration = Duration::from_secs(3600);
+
+#[derive(Clone)]
+pub struct Uploads {
+    store: Store,
+    objects: Arc<dyn ObjectStore>,
+    key: WitnessKey,
+    /// How long an artifact that nothing refers to is kept after its last use.
+    retention: Duration,
+}
+
+fn folder(id: &str) -> Path {
+    Path::from(id)
+}
+
+fn part_path(id: &str, index: u64) -> Path {
+    Path::from(format!("{id}/{index:06}"))
+}
+
+impl Uploads {
+    /// A store whose files are on the disk before a write returns.
+    pub fn in_directory(directory: &std::path::Path) -> Result<Arc<dyn ObjectStore>> {
+        let failed =
+            |error: &dyn std::fmt::Display| Error::Config(format!("{}: {error}", directory.display()));
+        std::fs::create_dir_all(directory).map_err(|error| failed(&error))?;
+        let files = LocalFileSystem::new_with_prefix(directory).map_err(|error| failed(&error))?;
+        Ok(Arc::new(files.with_fsync(true).with_automatic_cleanup(true)))
+    }
+
+    /// Fails if unfinished jobs need another witness key.
+    pub async fn new(
+        store: Store,
+        objects: Arc<dyn ObjectStore>,
+        key: WitnessKey,
+        retention: Duration,
+    ) -> Result<Self> {
+        let uploads = Self { store, objects, key, retention };
+        if uploads.store.any_needed_witness().await?.is_some_and(|witness| uploads.cipher(&witness).is_err())
+        {
+            let problem =
+                "unfinished jobs have witnesses sealed under another witness key; start with that key";
+            return Err(Error::Config(problem.into()));
+        }
+        Ok(uploads)
+    }
+
+    pub(crate) fn fingerprinter(&self) -> blake3::Hasher {
+        self.key.fingerprinter()
+    }
+
+    fn cipher(&self, upload: &Upload) -> Result<Option<Cipher>> {
+        upload.sealed_key.as_ref().map(|sealed| self.key.upload_cipher(&upload.id, sealed)).transpose()
+    }
+
+    /// An upload with no digest is a witness.
+    pub async fn create(&self, tenant: &str, size: u64, sha256: Option<String>) -> Result<Upload> {
+        let id = Uuid::new_v4().simple().to_string();
+        let sealed_key = sha256.is_none().then(|| self.key.new_upload_key(&id)).transpose()?;
+        let new = Upload { id, sha256, size, committed: 0, complete: false, sealed_key, used_at: now() };
+        self.store.insert_upload(tenant, &new).await?.ok_or(Error::NotFound("upload"))
+    }
+
+    pub async fn get(&self, tenant: &str, id: &str) -> Result<Upload> {
+        self.store.upload(tenant, id).await?.ok_or(Error::NotFound("upload"))
+    }
+
+    /// A complete artifact. Asking for it keeps it for at least half of the retention time.
+    pub async fn artifact(&self, tenant: &str, sha256: &str) -> Result<Upload> {
+        let mut found = self.store.complete_artifact(tenant, sha256).await?;
+        if let Some(idle) =
+            found.as_ref().filter(|upload| upload.used_at < now() - millis(self.retention / 2))
+        {
+            found = self.store.advance_upload(&idle.id, 0, false, now()).await?;
+        }
+        found.ok_or(Error::NotFound("complete upload with that SHA-256"))
+    }
+
+    /// Bytes from `offset` on are expected. Those already committed are skipped.
+    pub fn writer(&self, upload: Upload, offset: u64) -> Result<UploadWriter> {
+        let Some(skip) = upload.committed.checked_sub(offset) else {
+            let committed = upload.committed;
+            return Err(Error::BadRequest(format!(
+                "the offset {offset} is past the {committed} bytes committed; resume there"
+            )));
+        };
+        let (cipher, written) = (self.cipher(&upload)?, upload.committed);
+        Ok(UploadWriter { uploads: self.clone(), cipher, upload, skip, written, part: BytesMut::new() })
+    }
+
+    pub fn reader(&self, upload: &Upload) -> Result<UploadReader> {
+        if !upload.complete {
+            return Err(Error::WrongState("the upload is not complete; send the rest of it"));
+        }
+        self.reader_unchecked(upload)
+    }
+
+    fn reader_unchecked(&self, upload: &Upload) -> Result<UploadReader> {
+        Ok(UploadReader {
+            objects: self.objects.clone(),
+            id: upload.id.clone(),
+            size: upload.size,
+            cipher: self.cipher(upload)?,
+        })
+    }
+
+    /// Returns false, and changes nothing, if a circuit or an unfinished job uses the upload.
+    pub async fn erase(&self, id: &str) -> Result<bool> {
+        let marked = self.store.mark_upload_erasing(id).await?;
+        if marked {
+            self.remove_marked(id).await?;
+        }
+        Ok(marked)
+    }
+
+    async fn remove_marked(&self, id: &str) -> Result<()> {
+        self.remove_parts(id).await?;
+        self.store.delete_erased_upload(id).await
+    }
+
+    async fn remove_parts(&self, id: &str) -> Result<()> {
+        let parts: Vec<_> = self.objects.list(Some(&folder(id))).map_ok(|part| part.location).collect().await;
+        let mut removed = self.objects.delete_stream(futures::stream::iter(parts).boxed());
+        while let Some(result) = removed.next().await {
+            match result {
+                Ok(_) | Err(object_store::Error::NotFound { .. }) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn collect_garbage(&self) -> Result<()> {
+        for id in self
+            .store
+            .mark_stale_uploads(now() - millis(self.retention), now() - millis(WITNESS_IDLE))
+            .await?
+        {
+            self.remove_marked(&id).await?;
+        }
+        Ok(())
+    }
+}
+
+pub struct UploadWriter {
+    uploads: Uploads,
+    upload: Upload,
+    cipher: Option<Cipher>,
+    skip: u64,
+    /// The start of the part that is being filled.
+    written: u64,
+    part: BytesMut,
+}
+
+impl UploadWriter {
+    pub async fn write(&mut self, data: &[u8]) -> Result<()> {
+        let skipped = self.skip.min(data.len() as u64);
+        self.skip -= skipped;
+        let (mut data, size) = (&data[skipped as usize..], self.upload.size);
+        if self.written + (self.part.len() + data.len()) as u64 > size {
+            return Err(Error::BadRequest(format!("the upload is longer than its stated {size} bytes")));
+        }
+        while !data.is_empty() {
+            let missing = PART_BYTES.min(size - self.written) as usize - self.part.len();
+            let taken;
+            (taken, data) = data.split_at(missing.min(data.len()));
+            self.part.reserve(missing);
+            self.part.extend_from_slice(taken);
+            if taken.len() == missing {
+                self.commit_part().await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn commit_part(&mut self) -> Result<()> {
+        let (mut part, path) =
+            (std::mem::take(&mut self.part).freeze(), part_path(&self.upload.id, self.written / PART_BYTES));
+        self.written += part.len() as u64;
+        if let Some(cipher) = self.cipher.clone() {
+            let place = path.to_string();
+            part = spawn_blocking(move || cipher.seal(&place, &part)).await??.into();
+        }
+        match self.uploads.objects.put_opts(&path, part.into(), PutMode::Create.into()).await {
+            Ok(_) | Err(object_store::Error::AlreadyExists { .. }) => {}
+            Err(error) => return Err(error.into()),
+        }
+        self.advance(self.cipher.is_some() && self.written == self.upload.size).await
+    }
+
+    async fn advance(&mut self, complete: bool) -> Result<()> {
+        match self.uploads.store.advance_upload(&self.upload.id, self.written, complete, now()).await? {
+            Some(upload) => self.upload = upload,
+            None => {
+                self.uploads.remove_parts(&self.upload.id).await?;
+                return Err(Error::NotFound("upload"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Completes the upload if all of it has arrived. Otherwise the last, partial part is dropped.
+    pub async fn finish(mut self) -> Result<Upload> {
+        if self.upload.complete || self.upload.committed < self.upload.size {
+            return Ok(self.upload);
+        }
+        if let Some(expected) = &self.upload.sha256 {
+            let reader = self.uploads.reader_unchecked(&self.upload)?;
+            let digest = reader.fold(Sha256::new(), |hasher, part| hasher.update(part)).await?.finalize();
+            if hex::encode(digest) != *expected {
+                self.uploads.erase(&self.upload.id).await?;
+                return Err(Error::DigestMismatch);
+            }
+        }
+        self.advance(true).await?;
+        Ok(self.upload)
+    }
+}
+
+#[derive(Clone)]
+pub struct UploadReader {
+    objects: Arc<dyn ObjectStore>,
+    id: String,
+    size: u64,
+    cipher: Option<Cipher>,
+}
+
+impl UploadReader {
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// The bytes from `offset` on: at least one, and perhaps more or fewer than `wanted`.
+    pub async fn read(&self, offset: u64, wanted: u64) -> Result<Bytes> {
+        let (path, start) = (part_path(&self.id, offset / PART_BYTES), offset % PART_BYTES);
+        let part_len = PART_BYTES.min(self.size.saturating_sub(offset - start));
+        let damaged = || Error::Storage(format!("part {path} of an upload is shorter than it was"));
+        let (bytes, expected) = match self.cipher.clone() {
+            _ if start >= part_len => {
+                return Err(Error::Storage("a read went past the end of an upload".into()));
+            }
+            None => {
+                let range = start..part_len.min(start + wanted.max(1));
+                (self.objects.get_range(&path, range.clone()).await?, range.end - start)
+            }
+            Some(cipher) => {
+                let (place, sealed) = (path.to_string(), self.objects.get(&path).await?.bytes().await?);
+                let plain = Bytes::from(spawn_blocking(move || cipher.open(&place, &sealed)).await??);
+                (plain.slice(plain.len().min(start as usize)..), part_len - start)
+            }
+        };
+        if bytes.len() as u64 == expected { Ok(bytes) } else { Err(damaged()) }
+    }
+
+    /// Feeds every part, in order, to `step` on a thread that may block.
+    pub async fn fold<S: Send + 'static>(&self, mut state: S, step: fn(&mut S, &[u8])) -> Result<S> {
+        for offset in (0..self.size).step_by(PART_BYTES as usize) {
+            let part = self.read(offset, PART_BYTES).await?;
+            state = spawn_blocking(move || {
+                step(&mut state, &part);
+                state
+            })
+            .await?;
+        }
+        Ok(state)
+    }
+}
