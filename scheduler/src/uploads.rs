@@ -47,6 +47,17 @@ impl Uploads {
         Ok(Arc::new(files.with_fsync(true).with_automatic_cleanup(true)))
     }
 
+    /// The store that a `file://` URL names.
+    pub fn at_url(url: &str) -> Result<Arc<dyn ObjectStore>> {
+        let path = url::Url::parse(url)
+            .ok()
+            .filter(|url| url.scheme() == "file")
+            .and_then(|url| url.to_file_path().ok());
+        Self::in_directory(
+            &path.ok_or_else(|| Error::Config("--artifacts must be file:// and an absolute path".into()))?,
+        )
+    }
+
     /// Fails if unfinished jobs need another witness key.
     pub async fn new(
         store: Store,

@@ -6,6 +6,7 @@
 //! This crate is a part of `proverd`; its Rust interface is not stable.
 #![doc(hidden)]
 
+pub mod benchmark;
 mod builder;
 pub mod conformance;
 mod cores;

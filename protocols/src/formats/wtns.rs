@@ -16,6 +16,11 @@ use crate::{
 
 const WTNS: Container = Container { kind: FileKind::Wtns, magic: "wtns", input: "witness", version: 2 };
 
+/// Refuses what is no whole witness file, whatever its circuit.
+pub fn check_layout(source: &dyn Source) -> Result<()> {
+    WTNS.open(source).map(drop)
+}
+
 pub(crate) fn values_section<'a>(source: &'a dyn Source, key: &KeyInfo) -> Result<Section<'a>> {
     let sections = WTNS.open(source)?;
     let mut header = sections.get(1, "header")?.reader();

@@ -1,0 +1,179 @@
+//! From a circuit's name or digests to its open key, with no database access on the usual path.
+
+use std::{
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+use prost::Message;
+use proverd_proto::v1::{self, CircuitState, ErrorReason, KeyFormat, ProofSystem, circuit_ref::Reference};
+use proverd_protocols::KeySources;
+use proverd_scheduler::{Store, Upload, Uploads};
+use tokio::sync::OnceCell;
+
+use crate::{
+    convert,
+    problem::{Problem, Result},
+    stored,
+    workshop::{Circuit, OpenKey, Workshop},
+};
+
+/// How long a change made by another replica can go unnoticed.
+const BINDING_LIFETIME: Duration = Duration::from_secs(2);
+const OPEN_KEY_BYTES: u64 = 32 << 20;
+
+/// A circuit's files, checked to exist.
+#[derive(Clone)]
+pub struct Binding {
+    pub files: v1::CircuitFiles,
+    pub key: Upload,
+    pub r1cs: Option<Upload>,
+}
+
+#[derive(Default)]
+struct Bindings {
+    by_reference: HashMap<(String, Reference), (Instant, Arc<Binding>)>,
+    /// Counts local changes, so that a lookup which began before one is not kept.
+    generation: u64,
+}
+
+type KeyCell = Arc<OnceCell<OpenKey>>;
+
+pub struct Catalog {
+    store: Store,
+    uploads: Uploads,
+    workshop: Arc<Workshop>,
+    bindings: Mutex<Bindings>,
+    keys: Mutex<HashMap<String, (Instant, KeyCell)>>,
+}
+
+pub fn residence(tenant: &str, key_sha256: &str) -> String {
+    format!("{key_sha256}/{tenant}")
+}
+
+pub fn no_such_circuit(name: &str) -> Problem {
+    Problem::new(
+        ErrorReason::NotFound,
+        format!("there is no circuit named {name}; `proverd circuit add` registers one"),
+    )
+}
+
+impl Catalog {
+    pub fn new(store: Store, uploads: Uploads, workshop: Arc<Workshop>) -> Self {
+        Self { store, uploads, workshop, bindings: Mutex::default(), keys: Mutex::default() }
+    }
+
+    /// To be called after a name or an upload has changed.
+    pub fn forget_bindings(&self) {
+        let mut bindings = self.bindings.lock();
+        bindings.by_reference.clear();
+        bindings.generation += 1;
+    }
+
+    pub async fn resolve(
+        &self,
+        tenant: &str,
+        circuit: Option<v1::CircuitRef>,
+    ) -> Result<(Arc<Binding>, Circuit)> {
+        let reference =
+            circuit.and_then(|circuit| circuit.reference).ok_or_else(|| Problem::missing("circuit"))?;
+        let (place, asked_at) = ((tenant.to_owned(), reference), Instant::now());
+        let (kept, generation) = {
+            let bindings = self.bindings.lock();
+            (
+                bindings.by_reference.get(&place).filter(|(at, _)| at.elapsed() < BINDING_LIFETIME).cloned(),
+                bindings.generation,
+            )
+        };
+        let binding = match kept {
+            Some((_, binding)) => binding,
+            None => {
+                let binding = Arc::new(self.look_up(tenant, &place.1).await?);
+                let mut bindings = self.bindings.lock();
+                bindings.by_reference.retain(|_, (at, _)| at.elapsed() < BINDING_LIFETIME);
+                if bindings.generation == generation {
+                    bindings.by_reference.insert(place, (asked_at, binding.clone()));
+                }
+                binding
+            }
+        };
+        let circuit = self.open(tenant, &binding).await?;
+        Ok((binding, circuit))
+    }
+
+    async fn look_up(&self, tenant: &str, reference: &Reference) -> Result<Binding> {
+        let name = match reference {
+            Reference::Files(files) => return self.bind(tenant, files.clone()).await,
+            Reference::Name(name) => name,
+        };
+        convert::check_name(name)?;
+        let record = self.store.circuit(tenant, name).await?.ok_or_else(|| no_such_circuit(name))?;
+        let circuit = v1::Circuit::decode(&record.message[..])?;
+        let problem = match circuit.state() {
+            CircuitState::Ready => return self.bind(tenant, circuit.files.unwrap_or_default()).await,
+            CircuitState::Failed => {
+                format!("failed its validation: {}", circuit.problem.unwrap_or_default().message)
+            }
+            _ => "is still being validated; wait until it is ready".into(),
+        };
+        Err(Problem::new(ErrorReason::WrongState, format!("the circuit {name} {problem}"))
+            .in_field("circuit"))
+    }
+
+    /// Checks the fields, and finds the uploads.
+    pub async fn bind(&self, tenant: &str, mut files: v1::CircuitFiles) -> Result<Binding> {
+        if !matches!(convert::known("format", files.format)?, KeyFormat::Unspecified | KeyFormat::Snarkjs) {
+            return Err(Problem::unsupported("format", "keys in formats other than snarkjs's"));
+        }
+        if convert::known::<ProofSystem>("system", files.system)? == ProofSystem::Plonk {
+            return Err(Problem::unsupported("system", "PLONK"));
+        }
+        if !files.witness_generator_sha256.is_empty() {
+            return Err(Problem::unsupported("witness_generator_sha256", "generating witnesses"));
+        }
+        convert::known::<v1::Curve>("curve", files.curve)?;
+        let find = async |field, digest: &mut String| -> Result<Upload> {
+            *digest = convert::digest(field, digest)?;
+            self.uploads.artifact(tenant, digest).await.map_err(|error| Problem::from(error).in_field(field))
+        };
+        let key = find("key_sha256", &mut files.key_sha256).await?;
+        let r1cs = if files.r1cs_sha256.is_empty() {
+            None
+        } else {
+            Some(find("r1cs_sha256", &mut files.r1cs_sha256).await?)
+        };
+        Ok(Binding { files, key, r1cs })
+    }
+
+    pub async fn open(&self, tenant: &str, binding: &Binding) -> Result<Circuit> {
+        let r1cs = binding.r1cs.as_ref().map(|r1cs| stored::source(&self.uploads, r1cs)).transpose()?;
+        let sources = KeySources { key: stored::source(&self.uploads, &binding.key)?, r1cs };
+        let residence = residence(tenant, &binding.files.key_sha256);
+        let cell = self.key_cell(&residence);
+        let key = cell.get_or_try_init(|| self.workshop.open_key(sources.key.clone())).await?.clone();
+        if ![v1::Curve::Unspecified, convert::curve(key.info.curve)].contains(&binding.files.curve()) {
+            let message = format!("the key is for the curve {}, not the one given", key.info.curve);
+            return Err(Problem::new(ErrorReason::CurveMismatch, message).in_field("curve"));
+        }
+        Ok(Circuit { residence, key_sha256: binding.files.key_sha256.clone(), key, sources })
+    }
+
+    /// Makes room for a new key by dropping those that were used longest ago.
+    fn key_cell(&self, residence: &str) -> KeyCell {
+        let mut keys = self.keys.lock();
+        if let Some((used_at, cell)) = keys.get_mut(residence) {
+            *used_at = Instant::now();
+            return cell.clone();
+        }
+        let bytes = |cell: &OnceCell<OpenKey>| {
+            (8 << 10) + cell.get().map_or(0, |key| 96 * u64::from(key.info.public_signals))
+        };
+        while keys.values().map(|(_, cell)| bytes(cell)).sum::<u64>() > OPEN_KEY_BYTES {
+            let oldest = keys.values().map(|(used_at, _)| *used_at).min();
+            keys.retain(|_, (used_at, _)| Some(*used_at) != oldest);
+        }
+        keys.entry(residence.into()).or_insert((Instant::now(), Arc::default())).1.clone()
+    }
+}

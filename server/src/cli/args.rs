@@ -1,0 +1,209 @@
+//! Commands and flags. They are a contract with users' scripts.
+
+use std::{path::PathBuf, time::Duration};
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use proverd_engine::{Curve, DeviceKind};
+
+use crate::{
+    convert,
+    daemon::Config,
+    problem::{Problem, Result},
+};
+
+/// Makes and verifies zero-knowledge proofs, as a gRPC daemon or by itself.
+#[derive(Parser)]
+#[command(
+    name = "proverd",
+    version,
+    after_help = "Exit status: 0 done or valid, 1 invalid, 2 refused input or usage, 3 service fault."
+)]
+pub struct Cli {
+    #[command(flatten)]
+    pub options: Options,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Args, Clone)]
+pub struct Options {
+    /// The daemon to use. Without one, a key file is used in-process, and all else goes to 127.0.0.1:50051
+    #[arg(long, env = "PROVERD_SERVER", global = true, value_name = "URL", display_order = 100)]
+    pub server: Option<String>,
+
+    /// Run on this kind of device only: cpu, rtl, fpga or tensor
+    // A list of texts, because `serve` has a flag of the same name and clap gives both one value.
+    #[arg(long, global = true, value_name = "KIND", display_order = 100)]
+    device: Vec<String>,
+
+    /// Print the result as JSON
+    #[arg(long, global = true, display_order = 100)]
+    pub json: bool,
+}
+
+impl Options {
+    pub fn server(&self) -> Option<&str> {
+        self.server.as_deref().filter(|url| !url.is_empty())
+    }
+
+    pub fn pin(&self) -> Result<Option<DeviceKind>> {
+        match &self.device[..] {
+            [] => Ok(None),
+            [kind] => kind.parse().map(Some).map_err(|problem| Problem::bad_request("device", problem)),
+            _ => Err(Problem::bad_request("device", "--device can be given once")),
+        }
+    }
+
+    /// The pin as a request's `device_kind`.
+    pub fn device_kind(&self) -> Result<i32> {
+        Ok(self.pin()?.map_or(0, |kind| convert::device_kind(kind).into()))
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run the daemon
+    Serve(Box<Config>),
+    #[command(flatten)]
+    Client(ClientCommand),
+}
+
+#[derive(Subcommand)]
+pub enum ClientCommand {
+    /// Start a daemon, then prove and verify a built-in circuit over gRPC
+    Demo,
+    /// Register circuits with the daemon
+    #[command(subcommand)]
+    Circuit(CircuitCommand),
+    /// Make a proof; takes the arguments of rapidsnark and of `snarkjs groth16 prove`
+    Prove(Prove),
+    /// Print whether a proof is valid or invalid; takes the arguments of `snarkjs groth16 verify`
+    Verify(Verify),
+    /// Print the arguments of snarkjs's Solidity verifier
+    Calldata { public: PathBuf, proof: PathBuf },
+    /// Follow the daemon's durable jobs
+    #[command(subcommand)]
+    Job(JobCommand),
+    /// List the daemon's devices
+    Devices,
+    /// Make a single-party key, for development only
+    Setup { r1cs: PathBuf, zkey: PathBuf },
+    /// Time one operator in-process, and check its result
+    Bench(Bench),
+}
+
+#[derive(Subcommand)]
+pub enum CircuitCommand {
+    /// Upload a key, and wait until the circuit is ready
+    Add {
+        name: String,
+        /// A .zkey, or a verification_key.json for a circuit that only verifies
+        key: PathBuf,
+        /// The circuit's .r1cs, so that a bad witness is refused with the constraint that it breaks
+        #[arg(long, value_name = "FILE")]
+        r1cs: Option<PathBuf>,
+        /// Take the name over from other files, once these have been validated
+        #[arg(long)]
+        replace: bool,
+    },
+    /// List the circuits
+    List,
+    /// Describe a circuit
+    Show { name: String },
+    /// Print a circuit's verification_key.json
+    Export { name: String },
+    /// Free a circuit's name
+    Remove { name: String },
+}
+
+#[derive(Args)]
+pub struct Prove {
+    /// A registered name, or a .zkey
+    pub circuit: PathBuf,
+    /// A .wtns file
+    pub witness: PathBuf,
+    /// Where to write the proof
+    #[arg(required_unless_present = "detach")]
+    pub proof: Option<PathBuf>,
+    /// Where to write the public signals
+    #[arg(required_unless_present = "detach")]
+    pub public: Option<PathBuf>,
+    /// The .r1cs of a key file, so that a bad witness is refused with the constraint that it breaks
+    #[arg(long, value_name = "FILE")]
+    pub r1cs: Option<PathBuf>,
+    /// Submit a durable job, print its id, and do not wait
+    #[arg(long, conflicts_with_all = ["proof", "public"], help_heading = "As a job")]
+    pub detach: bool,
+    /// Makes the command safe to repeat: the same id gives the same job
+    #[arg(long, value_name = "ID", help_heading = "As a job")]
+    pub request_id: Option<String>,
+    /// From -1000 to 1000; higher runs first [default: 0]
+    #[arg(long, value_name = "N", allow_negative_numbers = true, help_heading = "As a job")]
+    pub priority: Option<i32>,
+    /// Fail the job if it has not ended within this time, such as 10m
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration, help_heading = "As a job")]
+    pub deadline: Option<Duration>,
+}
+
+#[derive(Args)]
+pub struct Verify {
+    /// A registered name, a verification_key.json or a .zkey
+    pub circuit: PathBuf,
+    pub public: PathBuf,
+    pub proof: PathBuf,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum JobState {
+    Queued,
+    Running,
+    Succeeded,
+    Failed,
+    Cancelled,
+}
+
+#[derive(Subcommand)]
+pub enum JobCommand {
+    /// List jobs, newest first
+    List {
+        /// Only jobs in this state
+        #[arg(long)]
+        state: Option<JobState>,
+        /// The most jobs to list
+        #[arg(long, value_name = "N", default_value = "100")]
+        limit: usize,
+    },
+    /// Describe a job
+    Show { id: String },
+    /// End a job, and stop its work
+    Cancel { id: String },
+    /// Wait for a job to end, and write its proof
+    Wait {
+        id: String,
+        #[arg(requires = "public")]
+        proof: Option<PathBuf>,
+        public: Option<PathBuf>,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum BenchOperator {
+    Ntt,
+    MsmG1,
+    MsmG2,
+    Pairing,
+}
+
+#[derive(Args)]
+pub struct Bench {
+    pub operator: BenchOperator,
+    /// bn254, bls12-381 or bls12-377
+    #[arg(long)]
+    pub curve: Curve,
+    /// The size is 2^N elements or pairs [default: 16, or 0 for a pairing]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=24))]
+    pub log_n: Option<u32>,
+    /// Timed runs after one warm-up; the median counts
+    #[arg(long, value_name = "N", default_value = "5", value_parser = clap::value_parser!(u32).range(1..=1000))]
+    pub runs: u32,
+}

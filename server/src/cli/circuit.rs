@@ -1,0 +1,88 @@
+use std::time::Duration;
+
+use proverd_proto::v1::{self, CircuitState, circuit_ref::Reference};
+use proverd_protocols::KeySources;
+
+use super::{
+    args::{CircuitCommand, Options},
+    client::{Client, patiently},
+    files, print,
+};
+use crate::{convert, problem::Result};
+
+const LONGEST_POLL: Duration = Duration::from_millis(250);
+
+pub async fn run(options: &Options, command: CircuitCommand) -> Result<()> {
+    let connect = || Client::connect(options);
+    match command {
+        CircuitCommand::Add { name, key, r1cs, replace } => {
+            convert::check_name(&name)?;
+            let sources = files::open_circuit(&key, r1cs.as_deref())?;
+            let circuit = add(&connect().await?, name, sources, replace).await?;
+            print::warnings(&circuit.warnings);
+            print::circuit(options, &circuit)
+        }
+        CircuitCommand::List => {
+            let (mut service, mut circuits, mut page_token) =
+                (connect().await?.circuits(), Vec::new(), String::new());
+            loop {
+                let page = service
+                    .list_circuits(v1::ListCircuitsRequest { page_size: 1000, page_token })
+                    .await?
+                    .into_inner();
+                circuits.extend(page.circuits);
+                page_token = page.next_page_token;
+                if page_token.is_empty() {
+                    return print::circuits(options, &circuits);
+                }
+            }
+        }
+        CircuitCommand::Show { name } => {
+            let circuit =
+                connect().await?.circuits().get_circuit(v1::GetCircuitRequest { name }).await?.into_inner();
+            print::warnings(&circuit.warnings);
+            print::circuit(options, &circuit)
+        }
+        CircuitCommand::Export { name } => {
+            let circuit = Some(v1::CircuitRef { reference: Some(Reference::Name(name)) });
+            let mut chunks = connect()
+                .await?
+                .circuits()
+                .export_verifying_key(v1::ExportVerifyingKeyRequest { circuit })
+                .await?;
+            let mut json = Vec::new();
+            while let Some(chunk) = chunks.get_mut().message().await? {
+                json.extend(chunk.data);
+            }
+            print::line(String::from_utf8_lossy(&json).trim_end())
+        }
+        CircuitCommand::Remove { name } => Ok(connect()
+            .await?
+            .circuits()
+            .delete_circuit(v1::DeleteCircuitRequest { name })
+            .await
+            .map(drop)?),
+    }
+}
+
+/// Returns the circuit once it is ready. A refused one is not left behind.
+pub async fn add(client: &Client, name: String, sources: KeySources, replace: bool) -> Result<v1::Circuit> {
+    let (files, mut service) = (Some(client.upload_circuit(sources).await?), client.circuits());
+    let _spinner = print::spinner("checking the key");
+    if replace {
+        let request = v1::ReplaceCircuitRequest { name, files };
+        return patiently(async || Ok(service.replace_circuit(request.clone()).await?.into_inner())).await;
+    }
+    let mut circuit =
+        service.create_circuit(v1::CreateCircuitRequest { name: name.clone(), files }).await?.into_inner();
+    let mut pause = Duration::from_millis(4);
+    while circuit.state() == CircuitState::Validating {
+        tokio::time::sleep(pause).await;
+        pause = LONGEST_POLL.min(pause * 3 / 2);
+        circuit = service.get_circuit(v1::GetCircuitRequest { name: name.clone() }).await?.into_inner();
+    }
+    let Some(problem) = circuit.problem.take() else { return Ok(circuit) };
+    // The refusal matters more than a failure to tidy up.
+    let _ = service.delete_circuit(v1::DeleteCircuitRequest { name }).await;
+    Err(problem.into())
+}

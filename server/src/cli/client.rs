@@ -1,0 +1,175 @@
+//! The connection to a daemon, and the sending of files over it.
+
+use std::{error::Error as _, sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use futures::{Stream, StreamExt, stream};
+use indicatif::ProgressBar;
+use parking_lot::Mutex;
+use proverd_proto::v1::{
+    self, ErrorReason, UploadKind, circuits_client::CircuitsClient, devices_client::DevicesClient,
+    jobs_client::JobsClient, prover_client::ProverClient, verifier_client::VerifierClient,
+};
+use proverd_protocols::{KeySources, Source};
+use sha2::{Digest, Sha256};
+use tonic::{
+    Code,
+    transport::{Channel, Endpoint},
+};
+
+use super::{args::Options, print};
+use crate::problem::{Problem, RETRY_DELAY, Result};
+
+const DEFAULT_SERVER: &str = "http://127.0.0.1:50051";
+const CHUNK_BYTES: u64 = 256 << 10;
+/// Tries at a call that the daemon turns away as overloaded, a second apart.
+const MAX_TRIES: u32 = 120;
+
+#[derive(Clone)]
+pub struct Client(Channel);
+
+/// A file on its way out. A request stream cannot carry an error, so a failed read is kept here.
+pub struct Sending {
+    source: Arc<dyn Source>,
+    failure: Arc<Mutex<Option<Problem>>>,
+}
+
+impl Sending {
+    pub fn new(source: &Arc<dyn Source>) -> Self {
+        Self { source: source.clone(), failure: Arc::default() }
+    }
+
+    pub fn chunks(&self, from: u64, progress: ProgressBar) -> impl Stream<Item = Bytes> + use<> {
+        let (source, failure) = (self.source.clone(), self.failure.clone());
+        stream::iter((from..source.size()).step_by(CHUNK_BYTES as usize).map_while(move |offset| {
+            let mut chunk = vec![0; CHUNK_BYTES.min(source.size() - offset) as usize];
+            if let Err(error) = source.read_at(offset, &mut chunk) {
+                *failure.lock() = Some(Problem::bad_request(
+                    "file",
+                    format!("a file could not be read, or changed: {error}"),
+                ));
+                return None;
+            }
+            progress.set_position(offset + chunk.len() as u64);
+            Some(chunk.into())
+        }))
+    }
+
+    /// A failed read explains the call's result better than the daemon can.
+    pub fn explain<T>(&self, result: Result<T>) -> Result<T> {
+        self.failure.lock().take().map_or(result, Err)
+    }
+}
+
+/// Repeats a call for as long as the daemon says that it is too busy.
+pub async fn patiently<T>(mut call: impl AsyncFnMut() -> Result<T>) -> Result<T> {
+    for _ in 1..MAX_TRIES {
+        match call().await {
+            Err(problem) if problem.reason == ErrorReason::Overloaded => {
+                tokio::time::sleep(RETRY_DELAY.mul_f64(0.5 + rand::random::<f64>())).await;
+            }
+            result => return result,
+        }
+    }
+    call().await
+}
+
+impl Client {
+    pub async fn connect(options: &Options) -> Result<Self> {
+        let given = options.server().unwrap_or(DEFAULT_SERVER);
+        let url = if given.contains("://") { given.into() } else { format!("http://{given}") };
+        let endpoint = Endpoint::from_shared(url.clone())
+            .ok()
+            .filter(|endpoint| endpoint.uri().scheme_str() == Some("http"));
+        let endpoint =
+            endpoint.ok_or_else(|| Problem::bad_request("server", "--server must be http://HOST:PORT"))?;
+        let endpoint = endpoint
+            .connect_timeout(Duration::from_secs(10))
+            .http2_keep_alive_interval(Duration::from_secs(30));
+        endpoint.connect().await.map(Self).map_err(|error| {
+            let cause =
+                std::iter::successors(error.source(), |&cause| cause.source()).last().unwrap_or(&error);
+            let message = format!(
+                "no daemon answers at {url}: {cause}; start one with `proverd serve`, or give --server"
+            );
+            Problem { code: Code::Unavailable, ..Problem::new(ErrorReason::Unspecified, message) }
+        })
+    }
+
+    pub fn circuits(&self) -> CircuitsClient<Channel> {
+        CircuitsClient::new(self.0.clone())
+    }
+
+    pub fn jobs(&self) -> JobsClient<Channel> {
+        JobsClient::new(self.0.clone())
+    }
+
+    pub fn prover(&self) -> ProverClient<Channel> {
+        ProverClient::new(self.0.clone())
+    }
+
+    pub fn verifier(&self) -> VerifierClient<Channel> {
+        VerifierClient::new(self.0.clone())
+    }
+
+    pub async fn all_devices(&self) -> Result<Vec<v1::Device>> {
+        let request = v1::ListDevicesRequest { page_size: 1000, page_token: String::new() };
+        Ok(DevicesClient::new(self.0.clone()).list_devices(request).await?.into_inner().devices)
+    }
+
+    pub async fn upload_circuit(&self, sources: KeySources) -> Result<v1::CircuitFiles> {
+        let key_sha256 = self.upload("key", UploadKind::Artifact, &sources.key).await?.sha256;
+        let r1cs_sha256 = match &sources.r1cs {
+            Some(r1cs) => self.upload("r1cs", UploadKind::Artifact, r1cs).await?.sha256,
+            None => String::new(),
+        };
+        Ok(v1::CircuitFiles { key_sha256, r1cs_sha256, ..Default::default() })
+    }
+
+    /// Sends only what the daemon lacks.
+    pub async fn upload(
+        &self,
+        label: &str,
+        kind: UploadKind,
+        source: &Arc<dyn Source>,
+    ) -> Result<v1::Upload> {
+        let (sending, size_bytes) = (Sending::new(source), source.size());
+        let mut sha256 = String::new();
+        if kind == UploadKind::Artifact {
+            let chunks = sending.chunks(0, print::bytes_bar(format!("hashing the {label}"), size_bytes));
+            let digest = chunks.fold(Sha256::new(), async |hasher, chunk| {
+                // Lets Ctrl-C through.
+                tokio::task::yield_now().await;
+                hasher.chain_update(chunk)
+            });
+            sha256 = sending.explain(Ok(hex::encode(digest.await.finalize())))?;
+        }
+        let upload = self
+            .circuits()
+            .create_upload(v1::CreateUploadRequest { kind: kind.into(), size_bytes, sha256 })
+            .await?
+            .into_inner();
+        if upload.complete {
+            return Ok(upload);
+        }
+        patiently(async || {
+            let first = v1::WriteUploadRequest {
+                upload_id: upload.id.clone(),
+                offset: upload.committed_bytes,
+                data: Bytes::new(),
+            };
+            let chunks =
+                sending.chunks(first.offset, print::bytes_bar(format!("sending the {label}"), size_bytes));
+            let messages = stream::iter([first])
+                .chain(chunks.map(|data| v1::WriteUploadRequest { data, ..Default::default() }));
+            sending.explain(
+                self.circuits()
+                    .write_upload(messages)
+                    .await
+                    .map(tonic::Response::into_inner)
+                    .map_err(Problem::from),
+            )
+        })
+        .await
+    }
+}

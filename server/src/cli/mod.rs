@@ -1,0 +1,200 @@
+//! The command line. Results go to stdout; progress, warnings and errors to stderr.
+
+mod args;
+mod bench;
+mod circuit;
+mod client;
+mod demo;
+mod files;
+mod job;
+mod print;
+mod prove;
+mod verify;
+
+use std::{io::BufWriter, path::Path, process::ExitCode, sync::Arc};
+
+use clap::{Args, CommandFactory, FromArgMatches};
+use futures::{Stream, StreamExt, stream};
+use proverd_proto::v1::{self, ErrorReason};
+use proverd_protocols::{formats::calldata::Calldata, groth16};
+use proverd_scheduler::Metrics;
+use tokio::{
+    runtime::Builder,
+    signal::unix::{SignalKind, signal},
+};
+
+use self::{
+    args::{Cli, ClientCommand, Command, Options},
+    client::Client,
+    files::Output,
+};
+use crate::{
+    daemon::{self, Config, Daemon},
+    problem::{Problem, Result},
+    workshop::{Circuit, Settings, Workshop},
+};
+
+#[derive(Clone, Copy)]
+enum Exit {
+    Done = 0,
+    Invalid = 1,
+    Refused = 2,
+    Fault = 3,
+    /// What a shell reports for a command that Ctrl-C ended.
+    Interrupted = 130,
+}
+
+pub fn main() -> ExitCode {
+    let result = parse().and_then(|cli| {
+        let serves = matches!(cli.command, Command::Serve(_) | Command::Client(ClientCommand::Demo));
+        // A client starts faster without worker threads.
+        let mut builder = if serves { Builder::new_multi_thread() } else { Builder::new_current_thread() };
+        let runtime = builder.enable_all().build().map_err(system_fault)?;
+        let result = runtime.block_on(run(cli));
+        runtime.shutdown_background();
+        result
+    });
+    let exit = result.unwrap_or_else(|problem| {
+        print::error(&problem.message);
+        if problem.is_refusal() || problem.reason == ErrorReason::Cancelled {
+            Exit::Refused
+        } else {
+            Exit::Fault
+        }
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn system_fault(error: impl std::fmt::Display) -> Problem {
+    Problem::new(ErrorReason::DeviceFault, error)
+}
+
+fn parse() -> Result<Cli> {
+    let read = |command: clap::Command| {
+        Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
+    };
+    let cli = read(Cli::command());
+    let Command::Serve(config) = &cli.command else { return Ok(cli) };
+    let Some(path) = &config.config else { return Ok(cli) };
+    let serve =
+        Config::apply_file(Cli::command().find_subcommand("serve").cloned().unwrap_or_default(), path)?;
+    Ok(read(Cli::command().mut_subcommand("serve", |_| serve)))
+}
+
+/// Reads a group of `serve` flags from these arguments and the environment.
+fn parse_group<Group: Args>(command: clap::Command, arguments: &[&std::ffi::OsStr]) -> Result<Group> {
+    let matches = command.no_binary_name(true).try_get_matches_from(arguments);
+    matches.and_then(|matches| Group::from_arg_matches(&matches)).map_err(|error| {
+        let report = error.to_string();
+        let first_line = report.lines().next().unwrap_or_default().trim_start_matches("error: ");
+        Problem::bad_request("config", format!("in a PROVERD_ variable: {first_line}"))
+    })
+}
+
+fn stop_signals() -> Result<impl Stream<Item = ()> + Unpin> {
+    let signals =
+        |kind| signal(kind).map(|mut signal| stream::poll_fn(move |context| signal.poll_recv(context)));
+    Ok(stream::select(
+        signals(SignalKind::terminate()).map_err(system_fault)?,
+        signals(SignalKind::interrupt()).map_err(system_fault)?,
+    ))
+}
+
+async fn run(Cli { options, command }: Cli) -> Result<Exit> {
+    let command = match command {
+        Command::Serve(config) => return serve(&config).await,
+        Command::Client(command) => command,
+    };
+    let mut signals = stop_signals()?;
+    // Dropping the work cancels it, and removes its unfinished files.
+    tokio::select! {
+        result = run_client(&options, command) => result,
+        _ = signals.next() => Ok(Exit::Interrupted),
+    }
+}
+
+async fn run_client(options: &Options, command: ClientCommand) -> Result<Exit> {
+    match command {
+        ClientCommand::Demo => demo::run(options).await?,
+        ClientCommand::Circuit(command) => circuit::run(options, command).await?,
+        ClientCommand::Prove(arguments) => prove::run(options, arguments).await?,
+        ClientCommand::Verify(arguments) => return verify::run(options, arguments).await,
+        ClientCommand::Calldata { public, proof } => {
+            print::calldata(options, &Calldata::from_json(&files::read_proof(&proof, &public)?)?)?;
+        }
+        ClientCommand::Job(command) => job::run(options, command).await?,
+        ClientCommand::Devices => {
+            print::devices(options, &Client::connect(options).await?.all_devices().await?)?
+        }
+        ClientCommand::Setup { r1cs, zkey } => setup(&r1cs, &zkey).await?,
+        ClientCommand::Bench(arguments) => bench::run(options, arguments).await?,
+    }
+    Ok(Exit::Done)
+}
+
+async fn serve(config: &Config) -> Result<Exit> {
+    let signals = stop_signals()?;
+    daemon::logging::start(config.log_format, config.log.clone());
+    Daemon::open(config).await?.run(signals).await.map(|()| Exit::Done)
+}
+
+async fn setup(r1cs: &Path, zkey: &Path) -> Result<()> {
+    let (r1cs, output) = (files::open(r1cs)?, Output::new(zkey)?);
+    let (_spinner, file) = (print::spinner("making the key"), output.file()?);
+    let write = move || {
+        let mut out = BufWriter::new(file);
+        groth16::setup(&*r1cs, &mut out)?;
+        Ok::<_, proverd_protocols::Error>(std::io::Write::flush(&mut out)?)
+    };
+    tokio::task::spawn_blocking(write).await.map_err(system_fault)??;
+    output.keep()?;
+    print::warning("one party made this key and could forge its proofs; use it for development only");
+    Ok(())
+}
+
+fn local_workshop() -> Result<Workshop> {
+    let settings: Settings = parse_group(Settings::augment_args(clap::Command::new("proverd")), &[])?;
+    let registry = prometheus::Registry::new();
+    Workshop::new(&settings, &registry, &Metrics::new(&registry))
+}
+
+/// Where a proof is made or verified.
+enum Place {
+    InProcess(Box<Workshop>, Circuit),
+    Daemon(Client, v1::CircuitRef),
+}
+
+impl Place {
+    async fn find(
+        options: &Options,
+        circuit: &Path,
+        r1cs: Option<&Path>,
+        needs_daemon: bool,
+    ) -> Result<Self> {
+        let reference = |reference| v1::CircuitRef { reference: Some(reference) };
+        if let Some(name) = files::circuit_name(circuit) {
+            if r1cs.is_some() {
+                return Err(Problem::bad_request(
+                    "r1cs",
+                    "--r1cs goes with a key file; give a named circuit its r1cs in `circuit add`",
+                ));
+            }
+            return Ok(Self::Daemon(
+                Client::connect(options).await?,
+                reference(v1::circuit_ref::Reference::Name(name.into())),
+            ));
+        }
+        let files = files::open_circuit(circuit, r1cs)?;
+        if needs_daemon || options.server().is_some() {
+            let client = Client::connect(options).await?;
+            let files = client.upload_circuit(files).await?;
+            return Ok(Self::Daemon(client, reference(v1::circuit_ref::Reference::Files(files))));
+        }
+        let workshop = local_workshop()?;
+        let key = workshop.open_key(Arc::clone(&files.key)).await?;
+        Ok(Self::InProcess(
+            Box::new(workshop),
+            Circuit { residence: String::new(), key_sha256: String::new(), key, sources: files },
+        ))
+    }
+}

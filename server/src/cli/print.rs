@@ -1,0 +1,258 @@
+//! What commands print. Text and JSON are made from the same fields.
+
+use std::{
+    fmt::Display,
+    io::{ErrorKind, Write, stderr, stdout},
+    time::Duration,
+};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use proverd_proto::v1::{self, ErrorReason, job::Outcome};
+use proverd_protocols::formats::calldata::Calldata;
+use serde_json::{Map, Value, json};
+
+use super::args::Options;
+use crate::{
+    convert::plain_name,
+    problem::{Problem, Result},
+};
+
+/// A reader that has left, as `head` does, is no error.
+pub fn line(text: impl Display) -> Result<()> {
+    match writeln!(stdout(), "{text}") {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Problem::new(ErrorReason::StorageFault, format!("the output could not be written: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn error(message: &str) {
+    let _ = writeln!(stderr(), "error: {message}");
+}
+
+pub fn warning(message: &str) {
+    let _ = writeln!(stderr(), "warning: {message}");
+}
+
+pub fn warnings(warnings: &[v1::Warning]) {
+    warnings.iter().for_each(|each| warning(&each.message));
+}
+
+/// Bars show only on a terminal, and vanish when dropped.
+fn bar(len: u64, template: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::new(len).with_style(style.progress_chars("=> ")).with_finish(ProgressFinish::AndClear)
+}
+
+fn ticking(bar: ProgressBar) -> ProgressBar {
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(100));
+    }
+    bar
+}
+
+pub fn spinner(message: &'static str) -> ProgressBar {
+    ticking(bar(0, "{spinner} {msg} ({elapsed})").with_message(message))
+}
+
+pub fn bytes_bar(message: String, bytes: u64) -> ProgressBar {
+    bar(bytes, "{msg} [{bar:30}] {bytes}/{total_bytes}, {eta} left").with_message(message)
+}
+
+pub fn phase_bar() -> ProgressBar {
+    ticking(bar(v1::Phase::Check as u64, "{spinner} proving [{bar:30}] {msg} ({elapsed})"))
+}
+
+pub fn show_phase(bar: &ProgressBar, phase: v1::Phase) {
+    bar.set_position(phase as u64);
+    bar.set_message(phase_name(phase).unwrap_or_else(|| "queued".into()));
+}
+
+fn phase_name(phase: v1::Phase) -> Option<String> {
+    (phase != v1::Phase::Unspecified).then(|| plain_name(phase.as_str_name(), "PHASE_"))
+}
+
+pub fn verdict_name(verdict: v1::Verdict) -> String {
+    plain_name(verdict.as_str_name(), "VERDICT_")
+}
+
+pub fn ran(runs: &[v1::OperatorRun]) -> Value {
+    let kinds = |run: &v1::OperatorRun| {
+        run.device_kinds().map(|kind| plain_name(kind.as_str_name(), "DEVICE_KIND_")).collect()
+    };
+    Value::Object(runs.iter().map(|run| (run.operator.clone(), kinds(run))).collect())
+}
+
+/// Named values in the order in which text shows them. Null ones are left out.
+type Fields = Vec<(&'static str, Value)>;
+
+fn object(fields: Fields) -> Value {
+    Value::Object(
+        fields
+            .into_iter()
+            .filter(|(_, value)| !value.is_null())
+            .map(|(name, value)| (name.into(), value))
+            .collect::<Map<_, _>>(),
+    )
+}
+
+fn plain(value: &Value) -> String {
+    match value {
+        Value::Null => "-".into(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+fn given(text: &str) -> Value {
+    json!(Some(text).filter(|text| !text.is_empty()))
+}
+
+fn time(time: Option<prost_types::Timestamp>) -> Value {
+    json!(time.map(|time| time.to_string()))
+}
+
+fn reasons(warnings: &[v1::Warning]) -> Value {
+    json!((!warnings.is_empty()).then(|| warnings.iter().map(|warning| &warning.reason).collect::<Vec<_>>()))
+}
+
+fn record(options: &Options, fields: Fields) -> Result<()> {
+    if options.json {
+        return line(object(fields));
+    }
+    fields
+        .iter()
+        .filter(|(_, value)| !value.is_null())
+        .try_for_each(|(name, value)| line(format!("{name:<15} {}", plain(value))))
+}
+
+fn table(options: &Options, columns: &[&str], records: impl Iterator<Item = Fields>) -> Result<()> {
+    if options.json {
+        return line(records.map(object).collect::<Value>());
+    }
+    let mut rows = vec![columns.iter().map(|column| column.to_uppercase()).collect::<Vec<_>>()];
+    rows.extend(
+        records.map(object).map(|record| columns.iter().map(|column| plain(&record[column])).collect()),
+    );
+    let widths: Vec<_> =
+        (0..columns.len()).map(|i| rows.iter().map(|row| row[i].len()).max().unwrap_or(0)).collect();
+    rows.iter().try_for_each(|row| {
+        line(
+            row.iter()
+                .zip(&widths)
+                .map(|(cell, width)| format!("{cell:<width$}"))
+                .collect::<Vec<_>>()
+                .join("  ")
+                .trim_end(),
+        )
+    })
+}
+
+fn circuit_fields(circuit: &v1::Circuit) -> Fields {
+    let (files, problem) =
+        (circuit.files.clone().unwrap_or_default(), circuit.problem.clone().unwrap_or_default());
+    let if_ready =
+        |value: Value| if circuit.state() == v1::CircuitState::Ready { value } else { Value::Null };
+    let if_proving = |value: Value| if circuit.can_prove { value } else { Value::Null };
+    vec![
+        ("name", json!(circuit.name)),
+        ("state", json!(plain_name(circuit.state().as_str_name(), "CIRCUIT_STATE_"))),
+        ("reason", given(&problem.reason)),
+        ("message", given(&problem.message)),
+        ("system", if_ready(json!(plain_name(files.system().as_str_name(), "PROOF_SYSTEM_")))),
+        ("curve", if_ready(json!(plain_name(files.curve().as_str_name(), "CURVE_")))),
+        ("can_prove", if_ready(json!(circuit.can_prove))),
+        ("public_signals", if_ready(json!(circuit.public_signals))),
+        ("wires", if_proving(json!(circuit.wires))),
+        ("domain_size", if_proving(json!(circuit.domain_size))),
+        ("resident", if_proving(json!(circuit.resident))),
+        ("key_sha256", given(&files.key_sha256)),
+        ("r1cs_sha256", given(&files.r1cs_sha256)),
+        ("warnings", reasons(&circuit.warnings)),
+        ("created", time(circuit.create_time)),
+    ]
+}
+
+pub fn circuit(options: &Options, circuit: &v1::Circuit) -> Result<()> {
+    record(options, circuit_fields(circuit))
+}
+
+pub fn circuits(options: &Options, circuits: &[v1::Circuit]) -> Result<()> {
+    table(
+        options,
+        &["name", "state", "curve", "wires", "public_signals", "created"],
+        circuits.iter().map(circuit_fields),
+    )
+}
+
+fn job_fields(job: &v1::Job) -> Fields {
+    let (problem, runs) = match &job.outcome {
+        Some(Outcome::Problem(problem)) => (problem.clone(), Value::Null),
+        Some(Outcome::Prove(proved)) => (v1::Problem::default(), ran(&proved.ran)),
+        _ => Default::default(),
+    };
+    vec![
+        ("id", json!(job.id)),
+        ("state", json!(plain_name(job.state().as_str_name(), "JOB_STATE_"))),
+        ("phase", json!(phase_name(job.phase()))),
+        ("reason", given(&problem.reason)),
+        ("message", given(&problem.message)),
+        ("circuit", given(&job.circuit_name)),
+        ("key_sha256", given(&job.key_sha256)),
+        ("request_id", given(&job.request_id)),
+        ("priority", json!(job.priority)),
+        ("attempts", json!(job.attempts)),
+        ("deadline", time(job.deadline)),
+        ("created", time(job.create_time)),
+        ("started", time(job.start_time)),
+        ("ended", time(job.end_time)),
+        ("ran", runs),
+    ]
+}
+
+pub fn job(options: &Options, job: &v1::Job) -> Result<()> {
+    record(options, job_fields(job))
+}
+
+pub fn jobs(options: &Options, jobs: &[v1::Job]) -> Result<()> {
+    table(options, &["id", "state", "circuit", "priority", "created"], jobs.iter().map(job_fields))
+}
+
+pub fn devices(options: &Options, devices: &[v1::Device]) -> Result<()> {
+    let fields = |device: &v1::Device| {
+        vec![
+            ("name", json!(device.name)),
+            ("kind", json!(plain_name(device.kind().as_str_name(), "DEVICE_KIND_"))),
+            ("state", json!(plain_name(device.state().as_str_name(), "DEVICE_STATE_"))),
+            ("programs", json!(device.active_programs)),
+            ("description", json!(device.description)),
+        ]
+    };
+    table(options, &["name", "kind", "state", "programs", "description"], devices.iter().map(fields))
+}
+
+pub fn proved(options: &Options, proved: &v1::ProveResponse) -> Result<()> {
+    let fields = vec![
+        ("key_sha256", given(&proved.key_sha256)),
+        ("ran", ran(&proved.ran)),
+        ("warnings", reasons(&proved.warnings)),
+    ];
+    if options.json { line(object(fields)) } else { Ok(()) }
+}
+
+pub fn verdict(options: &Options, response: &v1::VerifyResponse) -> Result<()> {
+    let verdict = verdict_name(response.verdict());
+    let fields = vec![
+        ("verdict", json!(verdict)),
+        ("key_sha256", given(&response.key_sha256)),
+        ("ran", ran(&response.ran)),
+        ("warnings", reasons(&response.warnings)),
+    ];
+    if options.json { line(object(fields)) } else { line(verdict) }
+}
+
+pub fn calldata(options: &Options, calldata: &Calldata) -> Result<()> {
+    let arguments = calldata.to_arguments();
+    line(if options.json { format!("[{arguments}]") } else { arguments })
+}

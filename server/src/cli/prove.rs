@@ -1,0 +1,123 @@
+use std::{sync::Arc, time::Duration};
+
+use futures::{StreamExt, stream};
+use proverd_proto::v1::{
+    self, ErrorReason, UploadKind, stream_prove_request::Part, stream_prove_response::Event,
+    submit_job_request::Work, witness::Source as WitnessSource,
+};
+use proverd_protocols::Source;
+use proverd_scheduler::now;
+
+use super::{
+    Place,
+    args::{Options, Prove},
+    client::{Client, Sending, patiently},
+    files::{self, ProofOutputs},
+    job, print,
+};
+use crate::{
+    convert,
+    problem::{Problem, Result},
+    workshop::ProveOptions,
+};
+
+/// A larger witness would not fit in one message with the rest of its request.
+const MAX_INLINE_WITNESS: u64 = 3 << 20;
+
+pub async fn run(options: &Options, arguments: Prove) -> Result<()> {
+    let is_job = arguments.detach
+        || arguments.request_id.is_some()
+        || arguments.priority.is_some()
+        || arguments.deadline.is_some();
+    let mut request = v1::ProveRequest { device_kind: options.device_kind()?, ..Default::default() };
+    let witness = files::open_witness(&arguments.witness)?;
+    let outputs = ProofOutputs::new(arguments.proof.as_deref(), arguments.public.as_deref())?;
+    let response = match Place::find(options, &arguments.circuit, arguments.r1cs.as_deref(), is_job).await? {
+        Place::InProcess(workshop, circuit) => {
+            circuit.key.info.check_witness_header(&*witness)?;
+            let bar = print::phase_bar();
+            let on_phase = Box::new(move |phase| print::show_phase(&bar, phase));
+            workshop.prove(&circuit, || Ok(witness), &ProveOptions::of(&request, 0)?, on_phase).await?
+        }
+        Place::Daemon(client, circuit) => {
+            request.circuit = Some(circuit);
+            if !is_job {
+                patiently(async || in_one_call(&client, request.clone(), &witness).await).await?
+            } else {
+                let job = submit(&client, request, &witness, &arguments).await?;
+                if arguments.detach {
+                    return if options.json { print::job(options, &job) } else { print::line(job.id) };
+                }
+                job::proof_of(job::wait(&client, job.id).await?)?
+            }
+        }
+    };
+    print::warnings(&response.warnings);
+    outputs.map_or(Ok(()), |outputs| outputs.write(&response))?;
+    print::proved(options, &response)
+}
+
+pub async fn in_one_call(
+    client: &Client,
+    request: v1::ProveRequest,
+    witness: &Arc<dyn Source>,
+) -> Result<v1::ProveResponse> {
+    let sending = Sending::new(witness);
+    let chunks = sending.chunks(0, print::bytes_bar("sending the witness".into(), witness.size()));
+    let parts = stream::iter([Part::Request(request)]).chain(chunks.map(Part::WtnsChunk));
+    let call = async {
+        let mut events = client
+            .prover()
+            .stream_prove(parts.map(|part| v1::StreamProveRequest { part: Some(part) }))
+            .await?;
+        let (mut bar, mut result) = (None, None);
+        while let Some(message) = events.get_mut().message().await? {
+            match message.event {
+                Some(Event::Phase(phase)) => print::show_phase(
+                    bar.get_or_insert_with(print::phase_bar),
+                    phase.try_into().unwrap_or_default(),
+                ),
+                Some(Event::Result(response)) => result = Some(response),
+                None => {}
+            }
+        }
+        result
+            .ok_or_else(|| Problem::new(ErrorReason::DeviceFault, "the daemon ended the call with no proof"))
+    };
+    sending.explain(call.await)
+}
+
+async fn submit(
+    client: &Client,
+    mut request: v1::ProveRequest,
+    witness: &Arc<dyn Source>,
+    arguments: &Prove,
+) -> Result<v1::Job> {
+    let (source, upload_id) = if witness.size() <= MAX_INLINE_WITNESS {
+        (
+            WitnessSource::Wtns(
+                witness.head(MAX_INLINE_WITNESS).map_err(proverd_protocols::Error::from)?.into(),
+            ),
+            None,
+        )
+    } else {
+        let id = client.upload("witness", UploadKind::Witness, witness).await?.id;
+        (WitnessSource::WtnsUploadId(id.clone()), Some(id))
+    };
+    request.witness = Some(v1::Witness { source: Some(source) });
+    let a_century = Duration::from_secs(100 * 365 * 86_400);
+    let submission = v1::SubmitJobRequest {
+        request_id: arguments.request_id.clone().unwrap_or_default(),
+        priority: arguments.priority.unwrap_or(0),
+        deadline: arguments
+            .deadline
+            .map(|within| convert::timestamp(now() + within.min(a_century).as_millis() as i64)),
+        work: Some(Work::Prove(request)),
+    };
+    let result = client.jobs().submit_job(submission).await;
+    if let (Err(_), Some(upload_id)) = (&result, upload_id) {
+        // The daemon refuses this if a job did take the witness, and otherwise would erase it later.
+        let _ = client.circuits().delete_upload(v1::DeleteUploadRequest { upload_id }).await;
+    }
+    Ok(result?.into_inner())
+}

@@ -1,0 +1,197 @@
+//! The settings of `proverd serve`. A flag beats its variable, which beats the config file.
+
+use std::{
+    env, fs,
+    net::{SocketAddr, ToSocketAddrs},
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use bytesize::ByteSize;
+use clap::{Args, Command, ValueEnum};
+use proverd_engine::DeviceKind;
+
+use crate::{
+    problem::{Problem, Result},
+    workshop::Settings,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+#[derive(Args, Clone)]
+pub struct Config {
+    /// A TOML file with these flags as keys, such as `data-dir = "/var/lib/proverd"`
+    #[arg(long, env = "PROVERD_CONFIG", value_name = "FILE")]
+    pub config: Option<PathBuf>,
+
+    /// The address for gRPC
+    #[arg(long, env = "PROVERD_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:50051", value_parser = address)]
+    pub listen: SocketAddr,
+
+    /// The address for /metrics, /healthz and /readyz
+    #[arg(long, env = "PROVERD_HTTP", value_name = "ADDRESS", default_value = "127.0.0.1:9464", value_parser = address)]
+    pub http: SocketAddr,
+
+    /// Allow --listen beyond loopback, where anyone who can connect has full access, unencrypted
+    #[arg(long, env = "PROVERD_ALLOW_UNAUTHENTICATED", value_name = "BOOL", value_parser = clap::builder::BoolishValueParser::new())]
+    #[arg(num_args = 0..=1, default_value = "false", default_missing_value = "true", action = clap::ArgAction::Set)]
+    pub allow_unauthenticated: bool,
+
+    /// A device for the pool. The CPU is always in it
+    #[arg(long, env = "PROVERD_DEVICE", value_name = "KIND", value_delimiter = ',')]
+    pub device: Vec<String>,
+
+    /// How long a stop waits for running proofs
+    #[arg(long, env = "PROVERD_DRAIN_TIMEOUT", value_name = "TIME", default_value = "25s", value_parser = humantime::parse_duration)]
+    pub drain_timeout: Duration,
+
+    #[arg(long, env = "PROVERD_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
+    pub log_format: LogFormat,
+
+    /// error, warn, info or debug (which adds a span for each phase), or a list such as `warn,proverd=debug`
+    #[arg(long, env = "PROVERD_LOG", value_name = "FILTER", default_value = "info", value_parser = super::logging::filter)]
+    pub log: tracing_subscriber::filter::Targets,
+
+    /// Where state is kept [default: $XDG_DATA_HOME/proverd, or ~/.local/share/proverd]
+    #[arg(long, env = "PROVERD_DATA_DIR", value_name = "DIR", help_heading = "Storage")]
+    pub data_dir: Option<PathBuf>,
+
+    /// sqlite://PATH [default: proverd.db in the data directory]
+    #[arg(
+        long,
+        env = "PROVERD_DATABASE_URL",
+        value_name = "URL",
+        hide_env_values = true,
+        help_heading = "Storage"
+    )]
+    pub database_url: Option<String>,
+
+    /// file://DIR for keys and sealed witnesses [default: artifacts in the data directory]
+    #[arg(
+        long,
+        env = "PROVERD_ARTIFACTS",
+        value_name = "URL",
+        hide_env_values = true,
+        help_heading = "Storage"
+    )]
+    pub artifacts: Option<String>,
+
+    /// The key that seals witnesses, unless PROVERD_WITNESS_KEY holds it [default: witness.key in the data directory]
+    #[arg(long, env = "PROVERD_WITNESS_KEY_FILE", value_name = "FILE", help_heading = "Storage")]
+    pub witness_key_file: Option<PathBuf>,
+
+    /// How long a job is kept after its end
+    #[arg(long, env = "PROVERD_JOB_RETENTION", value_name = "TIME", default_value = "7d", value_parser = retention, help_heading = "Storage")]
+    pub job_retention: Duration,
+
+    /// How long a file that no circuit or job names is kept after its last use
+    #[arg(long, env = "PROVERD_ARTIFACT_RETENTION", value_name = "TIME", default_value = "1d", value_parser = retention, help_heading = "Storage")]
+    pub artifact_retention: Duration,
+
+    /// The largest file that can be uploaded
+    #[arg(
+        long,
+        env = "PROVERD_MAX_UPLOAD",
+        value_name = "SIZE",
+        default_value = "256GiB",
+        help_heading = "Storage"
+    )]
+    pub max_upload: ByteSize,
+
+    /// The most jobs that can wait
+    #[arg(
+        long,
+        env = "PROVERD_MAX_QUEUED_JOBS",
+        value_name = "N",
+        default_value = "100000",
+        help_heading = "Storage"
+    )]
+    pub max_queued_jobs: u64,
+
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+fn address(text: &str) -> Result<SocketAddr, String> {
+    let found = text
+        .to_socket_addrs()
+        .map_err(|error| format!("{error}; write HOST:PORT, such as 127.0.0.1:50051"))?;
+    found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| "the host has no address".into())
+}
+
+/// Anything shorter could remove a result, or a file, between two calls of one client.
+fn retention(text: &str) -> Result<Duration, String> {
+    let time = humantime::parse_duration(text).map_err(|error| error.to_string())?;
+    if time < Duration::from_secs(10) { Err("it must be at least 10s".into()) } else { Ok(time) }
+}
+
+fn invalid(message: impl std::fmt::Display) -> Problem {
+    Problem::bad_request("config", message)
+}
+
+impl Config {
+    /// Makes the file's values the defaults of the `serve` command.
+    pub fn apply_file(mut serve: Command, path: &Path) -> Result<Command> {
+        let in_file = |problem: &dyn std::fmt::Display| invalid(format!("{}: {problem}", path.display()));
+        let text = fs::read_to_string(path).map_err(|error| in_file(&error))?;
+        // The parser's full report would quote a line, and the line may hold a password.
+        let table: toml::Table = text.parse().map_err(|error: toml::de::Error| {
+            let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
+            in_file(&format!("line {line} is not valid TOML: {}", error.message()))
+        })?;
+        let mut unknown = Vec::new();
+        for (key, value) in table {
+            let id = key.replace('-', "_");
+            let plain = |value: &toml::Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            let values = value
+                .as_array()
+                .map_or_else(|| vec![plain(&value)], |items| items.iter().map(plain).collect());
+            if id == "config" || value.is_table() || !serve.get_arguments().any(|arg| *arg.get_id() == *id) {
+                unknown.push(format!("{key:?}"));
+            } else if values.len() != 1 && id != "device" {
+                return Err(in_file(&format!("{key} takes one value")));
+            } else {
+                serve = serve.mut_arg(id, |arg| arg.default_values(values));
+            }
+        }
+        match unknown.is_empty() {
+            true => Ok(serve),
+            false => Err(in_file(&format!(
+                "unknown settings: {}; `proverd serve --help` lists them",
+                unknown.join(", ")
+            ))),
+        }
+    }
+
+    /// Names everything that is wrong at once.
+    pub fn check(&self) -> Result<()> {
+        let mut problems = Vec::new();
+        if !self.listen.ip().is_loopback() && !self.allow_unauthenticated {
+            problems.push("--listen is beyond loopback, and callers are not authenticated; add --allow-unauthenticated if the network is trusted");
+        }
+        if self.device.iter().any(|device| device.parse() != Ok(DeviceKind::Cpu)) {
+            problems.push("--device must be cpu, the only device that this build has");
+        }
+        if self.artifacts.as_ref().is_some_and(|url| !url.starts_with("file:///")) {
+            problems.push("--artifacts must be file:// and an absolute path");
+        }
+        if self.witness_key_file.is_some() && env::var_os(WITNESS_KEY_VARIABLE).is_some() {
+            problems.push("give either --witness-key-file or PROVERD_WITNESS_KEY");
+        }
+        if problems.is_empty() { Ok(()) } else { Err(invalid(problems.join("\n       "))) }
+    }
+
+    pub fn data_dir(&self) -> Result<PathBuf> {
+        let xdg = env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+        let usual =
+            xdg.or_else(|| Some(env::home_dir()?.join(".local/share"))).map(|path| path.join("proverd"));
+        self.data_dir.clone().or(usual).ok_or_else(|| invalid("there is no home directory; give --data-dir"))
+    }
+}
+
+/// Not a flag, because other users can read a process's arguments.
+pub const WITNESS_KEY_VARIABLE: &str = "PROVERD_WITNESS_KEY";

@@ -1,0 +1,78 @@
+//! The gRPC port: the services, health and reflection.
+
+use std::time::Duration;
+
+use prometheus::Registry;
+use prost::Message;
+use prost_types::FileDescriptorSet;
+use proverd_proto::v1::{circuits_server, devices_server, jobs_server, prover_server, verifier_server};
+use tokio::net::TcpListener;
+use tonic::transport::{Server, server::TcpIncoming};
+use tonic_health::ServingStatus;
+
+use super::rpc_metrics::RpcMetrics;
+use crate::service::Api;
+
+const SERVED: [&str; 5] = [
+    circuits_server::SERVICE_NAME,
+    devices_server::SERVICE_NAME,
+    jobs_server::SERVICE_NAME,
+    prover_server::SERVICE_NAME,
+    verifier_server::SERVICE_NAME,
+];
+
+type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+fn reflection() -> tonic_reflection::server::Builder<'static> {
+    let builder = tonic_reflection::server::Builder::configure()
+        .register_encoded_file_descriptor_set(proverd_proto::DESCRIPTORS)
+        .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET);
+    SERVED
+        .into_iter()
+        .chain(["grpc.health.v1.Health"])
+        .fold(builder, |builder, name| builder.with_service_name(name))
+}
+
+fn method_names() -> Result<impl Iterator<Item = String>, BoxError> {
+    let files = FileDescriptorSet::decode(proverd_proto::DESCRIPTORS)?.file;
+    Ok(files.into_iter().flat_map(|file| file.service).flat_map(|service| {
+        let name = service.name().to_owned();
+        service.method.into_iter().map(move |method| format!("proverd.v1.{name}/{}", method.name()))
+    }))
+}
+
+/// Returns once the daemon is stopping and its calls have ended.
+pub async fn serve(listener: TcpListener, api: Api, registry: Registry) -> Result<(), BoxError> {
+    let (health, health_service) = tonic_health::server::health_reporter();
+    let report = async |status| {
+        for name in SERVED.into_iter().chain([""]) {
+            health.set_service_status(name, status).await;
+        }
+    };
+    report(ServingStatus::Serving).await;
+    let stop = async {
+        api.draining.cancelled().await;
+        report(ServingStatus::NotServing).await;
+        api.stopping.cancelled().await;
+    };
+    Server::builder()
+        // Windows and frames large enough that a witness crosses loopback at memory speed.
+        .initial_stream_window_size(2 << 20)
+        .initial_connection_window_size(32 << 20)
+        .max_frame_size(256 << 10)
+        // Notices a client that vanished, so that its proof is cancelled.
+        .http2_keepalive_interval(Some(Duration::from_secs(30)))
+        .max_concurrent_streams(1024)
+        .layer(RpcMetrics::new(&registry, method_names()?.collect()))
+        .add_service(health_service)
+        .add_service(reflection().build_v1()?)
+        .add_service(reflection().build_v1alpha()?)
+        .add_service(circuits_server::CircuitsServer::new(api.clone()))
+        .add_service(devices_server::DevicesServer::new(api.clone()))
+        .add_service(jobs_server::JobsServer::new(api.clone()))
+        .add_service(prover_server::ProverServer::new(api.clone()))
+        .add_service(verifier_server::VerifierServer::new(api.clone()))
+        .serve_with_incoming_shutdown(TcpIncoming::from(listener).with_nodelay(Some(true)), stop)
+        .await?;
+    Ok(())
+}

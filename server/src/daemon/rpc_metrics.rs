@@ -1,0 +1,129 @@
+//! Counts and times every call, streams included, by its method and its final status.
+
+use std::{
+    collections::HashSet,
+    pin::Pin,
+    sync::Arc,
+    task::{Context, Poll, ready},
+    time::Instant,
+};
+
+use futures::future::BoxFuture;
+use http::{HeaderMap, Request, Response};
+use http_body::Frame;
+use prometheus::{HistogramOpts, HistogramVec, IntCounterVec, Opts, Registry, exponential_buckets};
+use proverd_scheduler::register;
+use tonic::{Code, body::Body};
+use tower::{Layer, Service};
+
+#[derive(Clone)]
+pub struct RpcMetrics {
+    /// Any other path is counted as "other", which bounds the labels.
+    methods: Arc<HashSet<String>>,
+    calls: IntCounterVec,
+    seconds: HistogramVec,
+}
+
+impl RpcMetrics {
+    pub fn new(registry: &Registry, methods: HashSet<String>) -> Self {
+        let calls = IntCounterVec::new(
+            Opts::new("proverd_rpcs_total", "gRPC calls that have ended."),
+            &["method", "code"],
+        );
+        let seconds = exponential_buckets(0.0005, 3.0, 13).and_then(|buckets| {
+            let options =
+                HistogramOpts::new("proverd_rpc_seconds", "Time from the start of a gRPC call to its end.");
+            HistogramVec::new(options.buckets(buckets), &["method"])
+        });
+        Self {
+            methods: Arc::new(methods),
+            calls: register(registry, calls),
+            seconds: register(registry, seconds),
+        }
+    }
+}
+
+impl<S> Layer<S> for RpcMetrics {
+    type Service = Metered<S>;
+
+    fn layer(&self, inner: S) -> Metered<S> {
+        Metered(inner, self.clone())
+    }
+}
+
+/// Recorded when dropped. A call that never gets a status was cancelled.
+struct Call {
+    metrics: RpcMetrics,
+    method: String,
+    start: Instant,
+    code: Code,
+}
+
+impl Call {
+    fn read_status(&mut self, headers: &HeaderMap) {
+        if let Some(status) = headers.get("grpc-status") {
+            self.code = Code::from_bytes(status.as_bytes());
+        }
+    }
+}
+
+impl Drop for Call {
+    fn drop(&mut self) {
+        self.metrics.calls.with_label_values(&[&self.method, &format!("{:?}", self.code)]).inc();
+        self.metrics.seconds.with_label_values(&[&self.method]).observe(self.start.elapsed().as_secs_f64());
+    }
+}
+
+#[derive(Clone)]
+pub struct Metered<S>(S, RpcMetrics);
+
+impl<S: Service<Request<Body>, Response = Response<Body>, Future: Send + 'static>> Service<Request<Body>>
+    for Metered<S>
+{
+    type Response = Response<MeteredBody>;
+    type Error = S::Error;
+    type Future = BoxFuture<'static, Result<Self::Response, S::Error>>;
+
+    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
+        self.0.poll_ready(context)
+    }
+
+    fn call(&mut self, request: Request<Body>) -> Self::Future {
+        let method =
+            self.1.methods.get(request.uri().path().trim_start_matches('/')).map_or("other", String::as_str);
+        let mut call = Call {
+            metrics: self.1.clone(),
+            method: method.into(),
+            start: Instant::now(),
+            code: Code::Cancelled,
+        };
+        let response = self.0.call(request);
+        Box::pin(async move {
+            let response = response.await?;
+            call.read_status(response.headers());
+            Ok(response.map(|body| MeteredBody(body, call)))
+        })
+    }
+}
+
+pub struct MeteredBody(Body, Call);
+
+impl http_body::Body for MeteredBody {
+    type Data = bytes::Bytes;
+    type Error = tonic::Status;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Self::Data>, Self::Error>>> {
+        let frame = ready!(Pin::new(&mut self.0).poll_frame(context));
+        if let Some(trailers) = frame.as_ref().and_then(|frame| frame.as_ref().ok()?.trailers_ref()) {
+            self.1.read_status(trailers);
+        }
+        Poll::Ready(frame)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.0.is_end_stream()
+    }
+}

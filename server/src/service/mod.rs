@@ -1,0 +1,79 @@
+//! The gRPC services. They check requests, and turn problems into statuses at the edge.
+
+mod circuits;
+mod devices;
+mod executor;
+mod jobs;
+mod prover;
+mod registration;
+mod uploads;
+mod verifier;
+
+use std::{ops::Deref, pin::Pin, sync::Arc, time::Duration};
+
+use futures::Stream;
+use proverd_proto::v1::ErrorReason;
+use proverd_scheduler::{Queue, Store, Uploads};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tonic::{Response, Status, Streaming};
+
+use crate::{
+    catalog::Catalog,
+    problem::{Problem, Result},
+    workshop::Workshop,
+};
+
+/// Without authentication, every caller belongs to this one.
+const TENANT: &str = "default";
+
+/// How long a client that holds memory may stay silent.
+const CHUNK_TIMEOUT: Duration = Duration::from_secs(60);
+
+type Reply<T> = Result<Response<T>, Status>;
+type Replies<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
+
+pub struct State {
+    pub store: Store,
+    pub uploads: Uploads,
+    pub queue: Arc<Queue>,
+    pub workshop: Arc<Workshop>,
+    pub catalog: Catalog,
+    pub max_upload_bytes: u64,
+    /// Set when the daemon stops starting proofs.
+    pub draining: CancellationToken,
+    /// Set when it stops waiting for them.
+    pub stopping: CancellationToken,
+    /// What a drain waits for: the calls of `Prover`, and the workers.
+    pub under_way: TaskTracker,
+}
+
+#[derive(Clone)]
+pub struct Api(pub Arc<State>);
+
+impl Deref for Api {
+    type Target = State;
+
+    fn deref(&self) -> &State {
+        &self.0
+    }
+}
+
+async fn next_chunk<T>(stream: &mut Streaming<T>) -> Result<Option<T>, Status> {
+    let stalled =
+        |_| Problem::new(ErrorReason::DeadlineExceeded, format!("no chunk came for {CHUNK_TIMEOUT:?}"));
+    tokio::time::timeout(CHUNK_TIMEOUT, stream.message()).await.map_err(stalled)?
+}
+
+/// Ids go into queries only if they look like ours.
+fn checked_id<'a>(field: &str, what: &'static str, id: &'a str) -> Result<&'a str> {
+    match id {
+        "" => Err(Problem::missing(field)),
+        _ if id.len() <= 64 && id.bytes().all(|byte| byte.is_ascii_graphic()) => Ok(id),
+        _ => Err(proverd_scheduler::Error::NotFound(what).into()),
+    }
+}
+
+/// Answers a call with the result of an async block, in which `?` gives a [`Problem`].
+async fn reply<T>(work: impl Future<Output = Result<T>>) -> Reply<T> {
+    Ok(Response::new(work.await?))
+}

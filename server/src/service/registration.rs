@@ -1,0 +1,161 @@
+//! Binding a name to files, and validating them.
+
+use std::time::Duration;
+
+use prost::Message;
+use proverd_proto::v1::{self, ErrorReason};
+use proverd_scheduler::{CircuitRecord, CircuitState, now};
+use tracing::Instrument;
+use uuid::Uuid;
+
+use super::{Api, TENANT};
+use crate::{
+    catalog::residence,
+    convert,
+    problem::{Problem, RETRY_DELAY, Result},
+};
+
+/// Tries at a validation that ends in faults, before the circuit is marked as failed.
+const VALIDATION_ATTEMPTS: u32 = 4;
+
+impl Api {
+    pub(super) fn describe_circuit(&self, record: &CircuitRecord) -> Result<v1::Circuit> {
+        let circuit = v1::Circuit::decode(&record.message[..])?;
+        let key = circuit.files.as_ref().map(|files| residence(&record.tenant, &files.key_sha256));
+        Ok(v1::Circuit {
+            resident: key.is_some_and(|key| self.workshop.admission.is_resident(&key)),
+            ..circuit
+        })
+    }
+
+    async fn new_record(&self, name: String, files: Option<v1::CircuitFiles>) -> Result<CircuitRecord> {
+        convert::check_name(&name)?;
+        let binding = self.catalog.bind(TENANT, files.ok_or_else(|| Problem::missing("files"))?).await?;
+        let circuit = v1::Circuit {
+            name: name.clone(),
+            files: Some(binding.files),
+            state: v1::CircuitState::Validating.into(),
+            create_time: Some(convert::timestamp(now())),
+            ..Default::default()
+        };
+        Ok(CircuitRecord {
+            tenant: TENANT.into(),
+            name,
+            key_upload: binding.key.id,
+            r1cs_upload: binding.r1cs.map(|r1cs| r1cs.id),
+            state: CircuitState::Validating,
+            message: circuit.encode_to_vec(),
+            binding: Uuid::new_v4().to_string(),
+        })
+    }
+
+    pub(super) async fn register(&self, request: v1::CreateCircuitRequest) -> Result<v1::Circuit> {
+        let new = self.new_record(request.name, request.files).await?;
+        // On a task of its own, so that a disconnect cannot come between binding and validating.
+        let api = self.clone();
+        let bind = tokio::spawn(async move {
+            loop {
+                if api.store.bind_circuit(&new, false).await? {
+                    api.validate_in_background(new.clone());
+                    return api.describe_circuit(&new);
+                }
+                match api.store.circuit(&new.tenant, &new.name).await? {
+                    Some(old)
+                        if (&old.key_upload, &old.r1cs_upload) == (&new.key_upload, &new.r1cs_upload) =>
+                    {
+                        return api.describe_circuit(&old);
+                    }
+                    Some(_) => {
+                        let message = format!(
+                            "the circuit {} exists with other files; use --replace, or another name",
+                            new.name
+                        );
+                        return Err(Problem::new(ErrorReason::CircuitExists, message).in_field("name"));
+                    }
+                    None => {}
+                }
+            }
+        });
+        bind.await.map_err(proverd_scheduler::Error::from)?
+    }
+
+    pub(super) async fn replace(&self, request: v1::ReplaceCircuitRequest) -> Result<v1::Circuit> {
+        let ready = self.validated(&self.new_record(request.name, request.files).await?).await?;
+        self.store.bind_circuit(&ready, true).await?;
+        self.catalog.forget_bindings();
+        tracing::info!(circuit = ready.name, "circuit replaced");
+        self.describe_circuit(&ready)
+    }
+
+    /// The record as it is once ready.
+    async fn validated(&self, record: &CircuitRecord) -> Result<CircuitRecord> {
+        let message = v1::Circuit::decode(&record.message[..])?;
+        let binding = self.catalog.bind(&record.tenant, message.files.clone().unwrap_or_default()).await?;
+        let circuit = self.catalog.open(&record.tenant, &binding).await?;
+        self.workshop.validate(&circuit).await?;
+        let info = &circuit.key.info;
+        let files = v1::CircuitFiles {
+            format: v1::KeyFormat::Snarkjs.into(),
+            system: v1::ProofSystem::Groth16.into(),
+            curve: convert::curve(info.curve).into(),
+            ..binding.files
+        };
+        let ready = v1::Circuit {
+            files: Some(files),
+            state: v1::CircuitState::Ready.into(),
+            warnings: circuit.key.warnings(),
+            can_prove: info.can_prove(),
+            public_signals: info.public_signals.into(),
+            wires: info.wires.into(),
+            domain_size: info.domain_size.into(),
+            ..message
+        };
+        for warning in &ready.warnings {
+            tracing::warn!(circuit = record.name, "{}", warning.message);
+        }
+        Ok(CircuitRecord { state: CircuitState::Ready, message: ready.encode_to_vec(), ..record.clone() })
+    }
+
+    /// Takes up the validations that a stop interrupted.
+    pub async fn resume_validations(&self) -> Result<()> {
+        self.store
+            .validating_circuits()
+            .await?
+            .into_iter()
+            .for_each(|record| self.validate_in_background(record));
+        Ok(())
+    }
+
+    fn validate_in_background(&self, record: CircuitRecord) {
+        let (api, span) = (self.clone(), tracing::info_span!("validate", circuit = record.name));
+        let settle = async move { api.settle(record).await };
+        tokio::spawn(self.draining.clone().run_until_cancelled_owned(settle.instrument(span)));
+    }
+
+    async fn settle(&self, record: CircuitRecord) {
+        let mut faults = 0;
+        let settled = loop {
+            let problem = match self.validated(&record).await {
+                Ok(ready) => break ready,
+                Err(problem) => problem,
+            };
+            tracing::warn!(reason = problem.reason_name(), "{}", problem.message);
+            faults += u32::from(problem.reason != ErrorReason::Overloaded);
+            if !problem.is_retryable() || faults == VALIDATION_ATTEMPTS {
+                let mut failed = v1::Circuit::decode(&record.message[..]).unwrap_or_default();
+                (failed.state, failed.problem) = (v1::CircuitState::Failed.into(), Some(problem.into()));
+                break CircuitRecord {
+                    state: CircuitState::Failed,
+                    message: failed.encode_to_vec(),
+                    ..record
+                };
+            }
+            tokio::time::sleep(RETRY_DELAY).await;
+        };
+        while let Err(error) = self.store.settle_circuit(&settled).await {
+            tracing::error!(%error, "the validation could not be recorded");
+            tokio::time::sleep(Duration::from_secs(5)).await;
+        }
+        tracing::info!(state = settled.state.name(), "circuit validated");
+    }
+}
