@@ -268,16 +268,16 @@ impl Workshop {
     }
 
     pub async fn verify(&self, circuit: &Circuit, request: v1::VerifyRequest) -> Result<v1::VerifyResponse> {
-        let json = match request
-            .proof
-            .and_then(|proof| proof.encoding)
-            .ok_or_else(|| Problem::missing("proof"))?
-        {
-            Encoding::Snarkjs(files) => ProofJson { proof: files.proof_json, public: files.public_json },
-            _ => {
-                return Err(Problem::unsupported("proof", "verifying proofs in encodings other than snarkjs"));
-            }
-        };
+        let json =
+            match request.proof.and_then(|proof| proof.encoding).ok_or_else(|| Problem::missing("proof"))? {
+                Encoding::Snarkjs(files) => ProofJson { proof: files.proof_json, public: files.public_json },
+                _ => {
+                    return Err(Problem::unsupported(
+                        "proof",
+                        "verifying proofs in encodings other than snarkjs",
+                    ));
+                }
+            };
         let (verifier, pin) = (circuit.key.verifier.clone(), convert::pin(request.device_kind)?);
         let _memory = self.proof_intake.reserve((json.proof.len() + json.public.len()) as u64)?;
         let result = self.light(pin, move |host| verifier.verify(host, &json)).await;

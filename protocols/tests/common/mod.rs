@@ -1,0 +1,53 @@
+#![allow(dead_code)]
+
+use std::{num::NonZeroUsize, sync::Arc};
+
+use proverd_algebra::lanes::Isa;
+use proverd_cpu::Cpu;
+use proverd_engine::Cores;
+use proverd_protocols::*;
+
+pub fn host() -> Host {
+    let (cores, isa) = (Cores::new(NonZeroUsize::new(2).unwrap()).unwrap(), Isa::best());
+    let cpu = Arc::new(Cpu::new(cores.clone(), isa));
+    Host { cores, isa, cancel: Default::default(), engine: cpu.clone(), cpu, on_phase: Arc::new(|_| ()) }
+}
+
+/// A file that circom or snarkjs made.
+pub fn fixture(curve: &str, name: &str) -> Vec<u8> {
+    std::fs::read(format!("{}/../tests/fixtures/{curve}/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+pub fn fixture_proof(curve: &str) -> ProofJson {
+    let text = |name| String::from_utf8(fixture(curve, name)).unwrap();
+    ProofJson { proof: text("proof.json"), public: text("public.json") }
+}
+
+pub fn prove(host: &Host, key: &[u8], r1cs: Option<&[u8]>, witness: &[u8]) -> Result<ProofJson> {
+    let source = |bytes: &[u8]| Arc::new(bytes.to_vec()) as Arc<dyn Source>;
+    let sources = KeySources { key: source(key), r1cs: r1cs.map(source) };
+    Ok(open_prover(host, &*sources.key)?.prove(host, &sources, source(witness))?.json)
+}
+
+pub fn refusal<T>(result: Result<T>) -> Refusal {
+    match result {
+        Err(Error::Refused(refusal)) => refusal,
+        Err(other) => panic!("not a refusal: {other}"),
+        Ok(_) => panic!("it was accepted"),
+    }
+}
+
+/// The id and the place of each section's body, found without the reader under test.
+pub fn sections(file: &[u8]) -> Vec<(u32, std::ops::Range<usize>)> {
+    let (mut found, mut at) = (Vec::new(), 12);
+    while at < file.len() {
+        let len = u64::from_le_bytes(file[at + 4..at + 12].try_into().unwrap()) as usize;
+        found.push((u32::from_le_bytes(file[at..at + 4].try_into().unwrap()), at + 12..at + 12 + len));
+        at += 12 + len;
+    }
+    found
+}
+
+pub fn section(file: &[u8], id: u32) -> std::ops::Range<usize> {
+    sections(file).into_iter().find(|section| section.0 == id).unwrap().1
+}

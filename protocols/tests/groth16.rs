@@ -1,0 +1,228 @@
+//! Proofs are judged by ark-groth16, and files come from circom and snarkjs.
+
+mod common;
+
+use std::{str::FromStr, sync::Arc};
+
+use ark_ec::AffineRepr;
+use ark_ff::{BigInteger, Field};
+use common::*;
+use proverd_algebra::{Bls12_381, Bn254, G1, Group, PairingCurve, Point, PrimeLimbs};
+use proverd_engine::{Cancel, Data, Engine, EngineError, Kind, Pending, Program};
+use proverd_protocols::{formats::calldata::Calldata, *};
+use serde_json::Value;
+
+const CURVES: [&str; 2] = ["bn254", "bls12-381"];
+
+fn json(text: impl AsRef<[u8]>) -> Value {
+    serde_json::from_slice(text.as_ref()).unwrap()
+}
+
+fn arkworks_accepts<E: PairingCurve>(key: &Value, files: &ProofJson) -> bool {
+    fn field<F: Field>(value: &Value) -> F {
+        let parts = value.as_array().cloned().unwrap_or(vec![value.clone()]);
+        let parts =
+            parts.iter().map(|part| F::BasePrimeField::from_str(part.as_str().unwrap()).ok().unwrap());
+        F::from_base_prime_field_elems(parts).unwrap()
+    }
+    fn point<G: Group>(value: &Value) -> Point<G> {
+        Point::<G>::new(field(&value[0]), field(&value[1]))
+    }
+    let key = ark_groth16::VerifyingKey::<E::Ark> {
+        alpha_g1: point(&key["vk_alpha_1"]),
+        beta_g2: point(&key["vk_beta_2"]),
+        gamma_g2: point(&key["vk_gamma_2"]),
+        delta_g2: point(&key["vk_delta_2"]),
+        gamma_abc_g1: key["IC"].as_array().unwrap().iter().map(point).collect(),
+    };
+    let proof = json(&files.proof);
+    let proof =
+        ark_groth16::Proof { a: point(&proof["pi_a"]), b: point(&proof["pi_b"]), c: point(&proof["pi_c"]) };
+    let public: Vec<E::Fr> = json(&files.public).as_array().unwrap().iter().map(field).collect();
+    ark_groth16::Groth16::<E::Ark>::verify_proof(&ark_groth16::prepare_verifying_key(&key), &proof, &public)
+        .unwrap()
+}
+
+#[test]
+fn proofs_from_snarkjs_keys_verify_and_are_fresh() {
+    fn check<E: PairingCurve>() {
+        let file = |name| fixture(E::CURVE.name(), name);
+        let [first, second] =
+            [(); 2].map(|()| prove(&host(), &file("circuit.zkey"), None, &file("witness.wtns")).unwrap());
+        assert!(arkworks_accepts::<E>(&json(file("verification_key.json")), &first));
+        assert_eq!(json(&first.public), json(file("public.json")));
+        for point in ["pi_a", "pi_b", "pi_c"] {
+            assert_ne!(json(&first.proof)[point], json(&second.proof)[point]);
+        }
+    }
+    check::<Bn254>();
+    check::<Bls12_381>();
+}
+
+#[test]
+fn keys_from_setup_prove_on_every_backend_at_sizes_around_a_power_of_two() {
+    fn check<E: PairingCurve>() {
+        // 10 rounds fill 32 rows exactly, and 11 spill over.
+        for rounds in [1, 10, 11, 1500] {
+            let (files, mut key) = (demo::hash_chain::<E>(rounds, 99), Vec::new());
+            groth16::setup(&files.r1cs, &mut key).unwrap();
+            let verifier = open_verifier(&host(), &key).unwrap();
+            assert_eq!(verifier.warnings(), []);
+            open_prover(&host(), &key).unwrap().check_r1cs(&host(), &files.r1cs).unwrap();
+            for isa in proverd_algebra::lanes::Isa::available() {
+                let engine = Arc::new(proverd_cpu::Cpu::new(host().cores, isa));
+                let proof = prove(&Host { isa, engine, ..host() }, &key, None, &files.witness).unwrap();
+                assert!(
+                    arkworks_accepts::<E>(&json(verifier.to_json()), &proof),
+                    "{rounds} rounds with {isa}"
+                );
+            }
+        }
+    }
+    check::<Bn254>();
+    check::<Bls12_381>();
+}
+
+#[test]
+fn snarkjs_proofs_verify_only_for_their_own_signals() {
+    for curve in CURVES {
+        for key in ["verification_key.json", "circuit.zkey"] {
+            let (verifier, mut proof) =
+                (open_verifier(&host(), &fixture(curve, key)).unwrap(), fixture_proof(curve));
+            assert!(verifier.verify(&host(), &proof).unwrap().valid);
+            proof.public = proof.public.replace("\"7\"", "\"8\"");
+            assert!(!verifier.verify(&host(), &proof).unwrap().valid);
+        }
+    }
+}
+
+#[test]
+fn exports_equal_those_of_snarkjs() {
+    for curve in CURVES {
+        let exported = open_verifier(&host(), &fixture(curve, "circuit.zkey")).unwrap().to_json();
+        assert_eq!(json(exported), json(fixture(curve, "verification_key.json")), "{curve}");
+    }
+    let arguments = Calldata::from_json(&fixture_proof("bn254")).unwrap().to_arguments();
+    assert_eq!(arguments.as_bytes(), fixture("bn254", "calldata.txt").trim_ascii());
+    assert_eq!(Calldata::from_json(&fixture_proof("bls12-381")).err().unwrap().reason, Reason::CurveMismatch);
+}
+
+#[test]
+fn only_a_key_without_a_contribution_is_warned_of() {
+    for curve in CURVES {
+        let warnings = |name| open_verifier(&host(), &fixture(curve, name)).unwrap().warnings();
+        assert_eq!(
+            (warnings("uncontributed.zkey"), warnings("circuit.zkey")),
+            (vec![Warning::NoContribution], vec![])
+        );
+    }
+}
+
+fn chain_with_key(rounds: u32) -> (demo::Files, Vec<u8>) {
+    let (files, mut key) = (demo::hash_chain::<Bn254>(rounds, 5), Vec::new());
+    groth16::setup(&files.r1cs, &mut key).unwrap();
+    (files, key)
+}
+
+#[test]
+fn a_bad_witness_is_refused_with_the_first_constraint_that_it_breaks() {
+    let (files, key) = chain_with_key(10);
+    // Wire w, from 3 on, is the result of constraint w − 3.
+    for wire in [3, 10, 31] {
+        let mut witness = files.witness.clone();
+        witness[section(&files.witness, 2).start + 32 * wire] ^= 1;
+        let blind = refusal(prove(&host(), &key, None, &witness));
+        let named = refusal(prove(&host(), &key, Some(&files.r1cs), &witness));
+        assert_eq!((blind.reason, named.reason), (Reason::WitnessUnsatisfied, Reason::WitnessUnsatisfied));
+        assert!(named.message.contains(&format!("constraint {} ", wire - 3)), "{named}");
+    }
+}
+
+#[test]
+fn an_r1cs_of_another_circuit_is_refused() {
+    let (files, key) = chain_with_key(10);
+    let prover = open_prover(&host(), &key).unwrap();
+    let mut other_constant = files.r1cs.clone();
+    other_constant[section(&files.r1cs, 2).start + 8] ^= 2;
+    for r1cs in [other_constant, demo::hash_chain::<Bn254>(9, 5).r1cs] {
+        assert_eq!(refusal(prover.check_r1cs(&host(), &r1cs)).reason, Reason::R1csMismatch);
+    }
+    assert_eq!(
+        refusal(prover.check_r1cs(&host(), &fixture("bls12-381", "circuit.r1cs"))).reason,
+        Reason::CurveMismatch
+    );
+}
+
+#[test]
+fn a_damaged_key_is_blamed_and_not_the_witness() {
+    let (files, mut key) = chain_with_key(10);
+    let h = section(&key, 9).start;
+    key.copy_within(h..h + 64, h + 64);
+    assert_eq!(refusal(prove(&host(), &key, Some(&files.r1cs), &files.witness)).reason, Reason::KeyInvalid);
+
+    let mut key = fixture("bls12-381", "circuit.zkey");
+    let outside = (1u64..).find_map(|x| G1::<Bls12_381>::get_point_from_x_unchecked(x.into(), true)).unwrap();
+    assert!(!outside.is_in_correct_subgroup_assuming_on_curve());
+    let a = section(&key, 5).start;
+    key[a..a + 96]
+        .copy_from_slice(&[outside.x, outside.y].map(|part| part.montgomery_form().to_bytes_le()).concat());
+    let refused = refusal(prove(&host(), &key, None, &fixture("bls12-381", "witness.wtns")));
+    assert_eq!((refused.reason, refused.input), (Reason::NotInSubgroup, "key"));
+}
+
+#[test]
+fn a_key_with_a_fixed_point_at_infinity_is_refused() {
+    let good = fixture("bn254", "circuit.zkey");
+    let mut at = section(&good, 2).start + 84;
+    for len in [64, 64, 128, 128, 64, 128] {
+        let mut key = good.clone();
+        key[at..at + len].fill(0);
+        assert_eq!(refusal(open_prover(&host(), &key)).reason, Reason::KeyInvalid);
+        at += len;
+    }
+}
+
+/// Replaces every sum in G1 by a point of its choice.
+struct Liar(Arc<dyn Engine>, G1<Bn254>);
+
+impl Engine for Liar {
+    fn submit(&self, program: Program, cancel: &Cancel) -> Pending {
+        let (is_g1, lie) = (program.steps().last().unwrap().kind == Kind::G1, self.1);
+        let honest = self.0.submit(program, cancel);
+        Pending::new(move || {
+            let mut outcome = honest.wait()?;
+            if is_g1 {
+                outcome.outputs = vec![Data::new(vec![lie])];
+            }
+            Ok(outcome)
+        })
+    }
+}
+
+#[test]
+fn a_lying_device_is_a_fault_and_its_proof_is_never_released() {
+    let (files, key) = chain_with_key(10);
+    for lie in [G1::<Bn254>::generator(), G1::<Bn254>::new_unchecked(3.into(), 4.into())] {
+        let lied_to = Host { engine: Arc::new(Liar(host().cpu, lie)), ..host() };
+        for r1cs in [None, Some(&files.r1cs[..])] {
+            assert!(matches!(
+                prove(&lied_to, &key, r1cs, &files.witness),
+                Err(Error::Engine(EngineError::Fault(_)))
+            ));
+        }
+    }
+}
+
+#[test]
+fn a_cancel_in_any_phase_ends_the_proof() {
+    let (files, key) = chain_with_key(100);
+    for phase in [Phase::Witness, Phase::Evaluate, Phase::Compute, Phase::Blind, Phase::Check] {
+        let mut host = host();
+        let cancel = host.cancel.clone();
+        host.on_phase = Arc::new(move |begun| _ = (begun == phase).then(|| cancel.cancel()));
+        assert!(matches!(
+            prove(&host, &key, None, &files.witness),
+            Err(Error::Engine(EngineError::Cancelled(_)))
+        ));
+    }
+}

@@ -1,0 +1,83 @@
+mod common;
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering::SeqCst},
+};
+
+use common::metrics;
+use futures::{FutureExt, poll};
+use proverd_engine::{Cancel, Cancelled};
+use proverd_scheduler::*;
+
+fn demand(key: &str, key_bytes: u64, working_bytes: u64) -> Demand {
+    Demand { key: key.into(), key_bytes, working_bytes, priority: 0 }
+}
+
+fn use_key(admission: &Arc<Admission>, key: &str) -> Ticket {
+    let mut ticket = admission.admit(demand(key, 30, 10)).now_or_never().unwrap().unwrap();
+    ticket.key::<_, Cancelled>(&Cancel::default(), || Ok(())).unwrap();
+    ticket
+}
+
+#[test]
+fn a_key_is_loaded_once_however_many_ask() {
+    let (admission, loads) = (Admission::new(100, 8, metrics()), AtomicUsize::new(0));
+    let tickets: Vec<_> =
+        (0..8).map(|_| admission.admit(demand("k", 50, 5)).now_or_never().unwrap().unwrap()).collect();
+    // The first load fails, so a second caller has to take over.
+    let load = || if loads.fetch_add(1, SeqCst) == 0 { Err(Cancelled) } else { Ok(42) };
+    let results: Vec<_> = std::thread::scope(|scope| {
+        let threads: Vec<_> = tickets
+            .into_iter()
+            .map(|mut ticket| scope.spawn(move || ticket.key(&Cancel::default(), load)))
+            .collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+    });
+    assert_eq!((loads.load(SeqCst), results.iter().filter(|result| **result == Ok(42)).count()), (2, 7));
+}
+
+#[test]
+fn the_idle_key_used_longest_ago_makes_room() {
+    let admission = Admission::new(110, 8, metrics());
+    let busy = use_key(&admission, "busy");
+    for key in ["old", "recent", "old", "recent", "new"] {
+        use_key(&admission, key);
+    }
+    assert_eq!(
+        ["busy", "old", "recent", "new"].map(|key| admission.is_resident(key)),
+        [true, false, true, true]
+    );
+    drop(busy);
+}
+
+#[tokio::test]
+async fn large_work_is_not_overtaken_except_by_priority() {
+    let admission = Admission::new(100, 8, metrics());
+    assert!(matches!(
+        admission.admit(demand("huge", 60, 41)).await,
+        Err(Error::OverBudget { needed: 101, budget: 100 })
+    ));
+    let running = use_key(&admission, "a");
+    let mut large = Box::pin(admission.admit(demand("b", 50, 40)));
+    let mut small = Box::pin(admission.admit(demand("a", 30, 1)));
+    assert!(poll!(&mut large).is_pending() && poll!(&mut small).is_pending());
+    assert!(admission.admit(Demand { priority: 1, ..demand("a", 30, 1) }).now_or_never().is_some());
+    drop(running);
+    assert!(poll!(&mut small).is_pending());
+    // Its key is never loaded, so all of its memory comes back.
+    drop(large.await.unwrap());
+    drop(small.await.unwrap());
+    assert!(admission.admit(demand("c", 99, 1)).now_or_never().is_some());
+}
+
+#[tokio::test]
+async fn a_caller_that_gives_up_leaves_the_line() {
+    let admission = Admission::new(100, 1, metrics());
+    let running = use_key(&admission, "a");
+    let (mut first, mut second) =
+        (Box::pin(admission.admit(demand("a", 30, 1))), Box::pin(admission.admit(demand("a", 30, 1))));
+    assert!(poll!(&mut first).is_pending() && poll!(&mut second).is_pending());
+    drop((first, running));
+    assert!(poll!(&mut second).is_ready());
+}

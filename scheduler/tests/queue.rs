@@ -1,0 +1,223 @@
+//! Workers and the sweeper, with an executor that does what each job's spec says.
+
+mod common;
+
+use std::{sync::Arc, time::Duration};
+
+use common::*;
+use proverd_scheduler::*;
+use tokio_util::sync::CancellationToken;
+
+#[derive(Clone, Default)]
+struct Script {
+    /// One more holder for each execution under way.
+    under_way: Arc<()>,
+    release: CancellationToken,
+}
+
+impl Executor for Script {
+    async fn execute(&self, job: &Job) -> Result<Vec<u8>, Setback> {
+        let _under_way = self.under_way.clone();
+        match (&job.given.spec[..], job.attempt) {
+            (b"refuse", _) => {
+                return Err(Setback::Refused(Failure { reason: "NO".into(), ..Default::default() }));
+            }
+            (b"fault", _) | (b"flaky", 1) => return Err(Setback::Fault("a cosmic ray".into())),
+            (b"flaky", 2) => panic!("a bug"),
+            (b"hang", _) => self.release.cancelled().await,
+            _ => {}
+        }
+        Ok(b"done".to_vec())
+    }
+}
+
+struct Rig {
+    disk: Disk,
+    queue: Arc<Queue>,
+    script: Script,
+    drain: CancellationToken,
+    abort: CancellationToken,
+}
+
+fn submission(request_id: Option<&str>, request: &str, witness: WitnessInput) -> Submission {
+    Submission {
+        tenant: TENANT.into(),
+        request_id: request_id.map(Into::into),
+        request: request.into(),
+        witness,
+    }
+}
+
+fn inline(witness: &'static str) -> WitnessInput {
+    WitnessInput::Inline(witness.into())
+}
+
+impl Rig {
+    async fn new(adjust: impl FnOnce(&mut QueueConfig)) -> Self {
+        let (disk, tick) = (Disk::new().await, Duration::from_millis(10));
+        let mut config = QueueConfig { max_attempts: 3, backoff: tick, tick, ..Default::default() };
+        adjust(&mut config);
+        let queue = Queue::new(disk.store.clone(), disk.uploads.clone(), config, metrics());
+        Self { disk, queue, script: Script::default(), drain: Default::default(), abort: Default::default() }
+    }
+
+    fn start(&self) -> tokio::task::JoinHandle<()> {
+        tokio::spawn(self.queue.clone().run(self.script.clone(), self.drain.clone(), self.abort.clone()))
+    }
+
+    async fn submit(&self, spec: &str, deadline: Option<Millis>) -> String {
+        let plan = Plan { spec: spec.into(), deadline, ..Default::default() };
+        self.queue.submit(submission(None, "", inline("secret")), plan).await.unwrap().given.id
+    }
+
+    async fn reaches(&self, id: &str, state: JobState) -> Job {
+        eventually(async || self.queue.get(TENANT, id).await.unwrap().state == state).await;
+        self.queue.get(TENANT, id).await.unwrap()
+    }
+
+    async fn executions_become(&self, count: usize) {
+        eventually(async || Arc::strong_count(&self.script.under_way) == 2 + count).await;
+    }
+}
+
+#[tokio::test]
+async fn faults_are_retried_refusals_are_not_and_every_witness_is_erased() {
+    let rig = Rig::new(|_| ()).await;
+    rig.start();
+    let cases = [
+        ("fine", 1, None),
+        ("flaky", 3, None),
+        ("refuse", 1, Some("NO")),
+        ("fault", 3, Some("ATTEMPTS_EXHAUSTED")),
+    ];
+    for (spec, attempts, reason) in cases {
+        let state = if reason.is_some() { JobState::Failed } else { JobState::Succeeded };
+        let job = rig.reaches(&rig.submit(spec, None).await, state).await;
+        assert_eq!(job.attempt, attempts, "{spec}");
+        match job.ending.unwrap() {
+            Ending::Succeeded(result) => assert_eq!(result, b"done"),
+            Ending::Failed(failure) => assert_eq!(Some(&*failure.reason), reason),
+        }
+    }
+    eventually(async || rig.disk.parts().is_empty()).await;
+}
+
+#[tokio::test]
+async fn a_cancel_and_a_deadline_stop_the_work_without_waiting_for_the_lease() {
+    let rig = Rig::new(|config| config.lease = Duration::from_secs(86_400)).await;
+    rig.start();
+    let id = rig.submit("hang", None).await;
+    rig.executions_become(1).await;
+    assert!(matches!(rig.queue.delete(TENANT, &id).await, Err(Error::WrongState(_))));
+    assert_eq!(rig.queue.cancel(TENANT, &id).await.unwrap().state, JobState::Cancelled);
+    rig.executions_become(0).await;
+
+    rig.reaches(&rig.submit("hang", Some(now() + 300)).await, JobState::Failed).await;
+    rig.executions_become(0).await;
+    eventually(async || rig.disk.parts().is_empty()).await;
+}
+
+#[tokio::test]
+async fn a_job_that_outlasts_its_lease_renews_it() {
+    let rig = Rig::new(|config| config.lease = Duration::from_secs(2)).await;
+    rig.start();
+    let id = rig.submit("hang", None).await;
+    tokio::time::sleep(Duration::from_secs(3)).await;
+    rig.script.release.cancel();
+    assert_eq!(rig.reaches(&id, JobState::Succeeded).await.attempt, 1);
+}
+
+#[tokio::test]
+async fn a_drain_finishes_what_runs_and_an_abort_hands_it_back() {
+    for aborts in [false, true] {
+        let rig = Rig::new(|config| config.workers = 1).await;
+        let workers = rig.start();
+        let (running, waiting) = (rig.submit("hang", None).await, rig.submit("fine", None).await);
+        rig.executions_become(1).await;
+        rig.drain.cancel();
+        if aborts {
+            rig.abort.cancel()
+        } else {
+            rig.script.release.cancel()
+        }
+        workers.await.unwrap();
+        let job = rig.queue.get(TENANT, &running).await.unwrap();
+        assert_eq!(
+            (job.state, job.attempts_left),
+            if aborts { (JobState::Queued, 3) } else { (JobState::Succeeded, 2) }
+        );
+        assert_eq!(rig.queue.get(TENANT, &waiting).await.unwrap().attempt, 0);
+    }
+}
+
+#[tokio::test]
+async fn a_request_id_names_one_request() {
+    let rig = Rig::new(|_| ()).await;
+    let submit =
+        |request, witness| rig.queue.submit(submission(Some("once"), request, witness), Plan::default());
+    let racers = futures::future::join_all((0..8).map(|_| submit("request", inline("secret")))).await;
+    let id = racers[0].clone().unwrap().given.id;
+    assert!(racers.into_iter().all(|job| job.unwrap().given.id == id));
+    assert_eq!(submit("other", inline("secret")).await, Err(Error::RequestIdConflict));
+    assert_eq!(submit("request", inline("other")).await, Err(Error::RequestIdConflict));
+    assert_eq!(rig.disk.parts().len(), 1);
+
+    rig.queue.cancel(TENANT, &id).await.unwrap();
+    let uploaded = WitnessInput::Upload(rig.disk.put(b"secret", None).await.unwrap().id);
+    assert_eq!(
+        rig.queue
+            .find_repeat(&submission(Some("once"), "request", uploaded))
+            .await
+            .unwrap()
+            .unwrap()
+            .given
+            .id,
+        id
+    );
+    assert!(rig.disk.parts().is_empty());
+}
+
+#[tokio::test]
+async fn a_witness_serves_one_job_and_a_full_queue_refuses() {
+    let rig = Rig::new(|config| config.max_queued = 2).await;
+    let upload = rig.disk.put(b"secret", None).await.unwrap().id;
+    let submit = |witness| rig.queue.submit(submission(None, "", witness), Plan::default());
+    submit(WitnessInput::Upload(upload.clone())).await.unwrap();
+    assert!(matches!(submit(WitnessInput::Upload(upload)).await, Err(Error::WrongState(_))));
+    submit(inline("second")).await.unwrap();
+    assert_eq!(submit(inline("third")).await, Err(Error::Overloaded));
+}
+
+#[tokio::test]
+async fn old_jobs_and_unused_files_go_and_what_is_in_use_stays() {
+    let rig = Rig::new(|config| config.retention = Duration::from_millis(100)).await;
+    let mut files = Vec::new();
+    for content in [b"named", b"taken", b"stray"] {
+        files.push(rig.disk.put(content, digest(content)).await.unwrap().id);
+    }
+    let (tenant, name, key_upload) = (TENANT.into(), "c".into(), files[0].clone());
+    let circuit = CircuitRecord {
+        tenant,
+        name,
+        key_upload,
+        r1cs_upload: None,
+        state: CircuitState::Ready,
+        message: vec![],
+        binding: "1".into(),
+    };
+    rig.disk.store.bind_circuit(&circuit, false).await.unwrap();
+    let plan = Plan { spec: "hang".into(), key_upload: Some(files[1].clone()), ..Default::default() };
+    rig.queue.submit(submission(None, "", inline("secret")), plan).await.unwrap();
+    let ended = rig.submit("fine", None).await;
+    rig.start();
+
+    let exists = async |index: usize| rig.disk.uploads.get(TENANT, &files[index]).await.is_ok();
+    eventually(async || {
+        rig.queue.get(TENANT, &ended).await == Err(Error::NotFound("job")) && !exists(2).await
+    })
+    .await;
+    assert!(exists(0).await && exists(1).await);
+    rig.script.release.cancel();
+    eventually(async || rig.disk.parts().len() == 1).await;
+    assert!(exists(0).await);
+}

@@ -1,0 +1,98 @@
+mod common;
+
+use common::*;
+use proverd_scheduler::*;
+use rand::{Rng, RngCore, SeedableRng, rngs::StdRng};
+
+fn noise(len: u64) -> Vec<u8> {
+    let mut bytes = vec![0; len as usize];
+    StdRng::seed_from_u64(len).fill_bytes(&mut bytes);
+    bytes
+}
+
+#[tokio::test]
+async fn any_chunking_and_any_interruption_store_the_same_bytes() {
+    let (disk, mut rng) = (Disk::new().await, StdRng::seed_from_u64(1));
+    for (len, is_witness) in [
+        (0, true),
+        (0, false),
+        (1, true),
+        (PART_BYTES, false),
+        (2 * PART_BYTES + 5, false),
+        (PART_BYTES + 1, true),
+    ] {
+        let bytes = noise(len);
+        let mut upload =
+            disk.uploads.create(TENANT, len, digest(&bytes).filter(|_| !is_witness)).await.unwrap();
+        while !upload.complete {
+            let from = rng.gen_range(0..=upload.committed);
+            let to = if rng.gen_ratio(1, 3) { len } else { rng.gen_range(from..=len) };
+            let mut writer = disk.uploads.writer(upload, from).unwrap();
+            for chunk in bytes[from as usize..to as usize].chunks(rng.gen_range(1000..10_000_000)) {
+                writer.write(chunk).await.unwrap();
+            }
+            upload = writer.finish().await.unwrap();
+        }
+        assert!(disk.content(&upload).await.unwrap() == bytes, "{len} bytes");
+    }
+}
+
+#[tokio::test]
+async fn wrong_bytes_are_discarded_and_the_right_ones_can_follow() {
+    let (disk, bytes) = (Disk::new().await, noise(1000));
+    assert_eq!(disk.put(&[0; 1000], digest(&bytes)).await, Err(Error::DigestMismatch));
+    assert!(disk.parts().is_empty());
+    // A claim of another size must not block the digest either.
+    let squatter = disk.uploads.create(TENANT, 5, digest(&bytes)).await.unwrap();
+    assert!(matches!(disk.uploads.writer(squatter.clone(), 1), Err(Error::BadRequest(_))));
+    assert!(matches!(
+        disk.uploads.writer(squatter, 0).unwrap().write(&bytes).await,
+        Err(Error::BadRequest(_))
+    ));
+    let upload = disk.put(&bytes, digest(&bytes)).await.unwrap();
+    assert_eq!(disk.uploads.artifact(TENANT, &digest(&bytes).unwrap()).await.unwrap().id, upload.id);
+    assert!(disk.uploads.artifact("another team", &digest(&bytes).unwrap()).await.is_err());
+}
+
+#[tokio::test]
+async fn a_slower_writer_cannot_change_a_complete_file() {
+    let (disk, bytes) = (Disk::new().await, noise(1000));
+    let mut late =
+        disk.uploads.writer(disk.uploads.create(TENANT, 1000, digest(&bytes)).await.unwrap(), 0).unwrap();
+    let upload = disk.put(&bytes, digest(&bytes)).await.unwrap();
+    late.write(&[0; 1000]).await.unwrap();
+    assert_eq!(late.finish().await.unwrap().id, upload.id);
+    assert_eq!(disk.content(&upload).await.unwrap(), bytes);
+}
+
+#[tokio::test]
+async fn a_witness_is_sealed_and_its_damage_is_noticed() {
+    let (disk, bytes) = (Disk::new().await, noise(1000));
+    let upload = disk.put(&bytes, None).await.unwrap();
+    let part = disk.parts().pop().unwrap();
+    let mut sealed = std::fs::read(&part).unwrap();
+    assert!(!sealed.windows(8).any(|window| window == &bytes[500..508]));
+    sealed[100] ^= 1;
+    std::fs::write(&part, sealed).unwrap();
+    assert!(matches!(disk.content(&upload).await, Err(Error::Storage(_))));
+}
+
+#[tokio::test]
+async fn another_witness_key_is_refused_only_while_a_job_needs_the_old_one() {
+    let disk = Disk::new().await;
+    let witness = disk.put(b"secret", None).await.unwrap();
+    let job = NewJob {
+        id: "a".into(),
+        tenant: TENANT.into(),
+        witness_upload: Some(witness.id.clone()),
+        ..Default::default()
+    };
+    disk.store.insert_job(&job, 1).await.unwrap();
+    let objects = Uploads::in_directory(disk.directory.path()).unwrap();
+    let reopen =
+        || Uploads::new(disk.store.clone(), objects.clone(), WitnessKey::random(), Default::default());
+    assert!(matches!(reopen().await, Err(Error::Config(_))));
+    assert!(!disk.uploads.erase(&witness.id).await.unwrap());
+    disk.store.cancel_job(TENANT, "a", 1).await.unwrap();
+    assert!(reopen().await.is_ok());
+}

@@ -1,0 +1,48 @@
+"""The larger set of third-party fixtures, where a checkout has it beside it."""
+
+import json
+import re
+
+import pytest
+from circuits import Circuit
+from harness import ROOT, run
+
+FIXTURES = ROOT.parent / "shared/fixtures"
+if not FIXTURES.is_dir():
+    pytest.skip("there is no ../shared, so its fixtures are skipped", allow_module_level=True)
+
+STATUS = {"valid": 0, "invalid": 1, "refused": 2}
+CASES = [
+    case
+    for case in json.loads((FIXTURES / "bad/cases.json").read_text())
+    if (case["format"], case["system"]) == ("snarkjs", "groth16") and not {"batch", "wasm"} & set(case["files"])
+]
+
+
+@pytest.mark.parametrize(
+    "folder", sorted(FIXTURES.glob("groth16/*/*")), ids=lambda path: f"{path.parent.name}/{path.name}"
+)
+def test_a_circom_circuit_proves_and_verifies(daemon, folder, outputs):
+    circuit = Circuit(folder)
+    daemon.run("circuit", "add", "c", circuit.key, "--r1cs", circuit.r1cs)
+    assert json.loads(daemon.run("circuit", "export", "c").stdout) == json.loads(circuit.verifying_key.read_text())
+    daemon.run("verify", "c", circuit.public, circuit.proof)
+    daemon.run("prove", "c", circuit.witness, *outputs)
+    assert json.loads(outputs[1].read_text()) == json.loads(circuit.public.read_text())
+    run("verify", circuit.verifying_key, circuit.public, outputs[0])
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+def test_a_tricky_input_gets_its_answer_in_process(case, outputs):
+    files = {role: FIXTURES / path for role, path in case["files"].items()}
+    if case["kind"] == "verify":
+        words = ["verify", files["vk"], files["public"], files["proof"]]
+    else:
+        words = [
+            "prove",
+            files["zkey"],
+            files.get("witness", FIXTURES / f"groth16/{case['curve']}/multiplier/witness.wtns"),
+            *outputs,
+        ]
+    said = run(*words, status=STATUS[case["expect"]]).stderr
+    assert re.search(case.get("message_contains") or case.get("warning_contains") or "^$", said, re.IGNORECASE)

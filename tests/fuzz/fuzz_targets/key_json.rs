@@ -1,0 +1,11 @@
+#![no_main]
+
+use proverd_fuzz::*;
+use proverd_protocols::open_verifier;
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    if let Some(key) = unless_refused(open_verifier(&HOST, &data.to_vec())) {
+        let exported = open_verifier(&HOST, &key.to_json().into_bytes()).unwrap();
+        assert_eq!(is_valid(&*key, PROOF, PUBLIC), is_valid(&*exported, PROOF, PUBLIC));
+    }
+});

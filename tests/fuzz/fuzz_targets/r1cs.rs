@@ -1,0 +1,12 @@
+#![no_main]
+
+use std::sync::{Arc, LazyLock};
+
+use proverd_fuzz::*;
+use proverd_protocols::{Prover, open_prover};
+
+static PROVER: LazyLock<Arc<dyn Prover>> = LazyLock::new(|| open_prover(&HOST, &ZKEY.to_vec()).unwrap());
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    unless_refused(PROVER.check_r1cs(&HOST, &data.to_vec()));
+});
