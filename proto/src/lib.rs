@@ -1,5 +1,7 @@
 //! Messages, clients and servers of the `proverd.v1` gRPC API.
 
+mod codec;
+
 #[allow(clippy::large_enum_variant)]
 pub mod v1 {
     use std::fmt;

@@ -11,7 +11,7 @@ pub enum Error {
     /// The input is at fault, and would be refused again.
     #[error(transparent)]
     Refused(#[from] Refusal),
-    #[error("an input could not be read: {0}")]
+    #[error("a file could not be read or written: {0}")]
     Io(#[from] io::Error),
     #[error(transparent)]
     Engine(#[from] EngineError),

@@ -51,6 +51,12 @@ impl KeyInfo {
         wtns::values_section(witness, self).map(drop)
     }
 
+    /// Refuses an `.r1cs` whose header does not suit this key, without reading its constraints.
+    pub fn check_r1cs_header(&self, r1cs: &dyn Source) -> Result<()> {
+        self.require_proving()?;
+        crate::groth16::open_r1cs(self, r1cs).map(drop)
+    }
+
     /// The size of a `.wtns` file for this key, and room for sections that are not read.
     pub fn max_witness_bytes(&self) -> u64 {
         32 * u64::from(self.wires) + (1 << 20)

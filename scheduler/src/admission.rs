@@ -24,7 +24,8 @@ pub struct Demand {
     pub key: String,
     pub key_bytes: u64,
     pub working_bytes: u64,
-    pub priority: i32,
+    /// Set for a job. Workers bound the number of those, so a full line does not turn them away.
+    pub job_priority: Option<i32>,
 }
 
 type KeyCell = Arc<Mutex<Option<Box<dyn Any + Send>>>>;
@@ -76,8 +77,10 @@ impl Admission {
         self.check_fits(&demand)?;
         let place = self.update(|state| {
             state.clock += 1;
-            let place = (Reverse(demand.priority), state.clock);
-            (state.line.len() < MAX_WAITING && state.line.insert(place)).then_some(place)
+            // A job never waits behind later calls: it would keep its worker from more urgent jobs.
+            let place = (Reverse(demand.job_priority.unwrap_or(0).max(0)), state.clock);
+            let has_room = state.line.len() < MAX_WAITING || demand.job_priority.is_some();
+            (has_room && state.line.insert(place)).then_some(place)
         });
         let waiting = Waiting(self, place.ok_or(Error::Overloaded)?);
         loop {

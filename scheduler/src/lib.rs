@@ -8,6 +8,7 @@
 mod admission;
 mod error;
 mod metrics;
+mod objects;
 mod pool;
 mod queue;
 mod sealing;
@@ -17,6 +18,7 @@ mod uploads;
 pub use admission::{Admission, Demand, Ticket};
 pub use error::{Error, Result};
 pub use metrics::{Metrics, register};
+pub use objects::Objects;
 pub use pool::{DeviceStatus, Pool};
 pub use queue::{Executor, Plan, Queue, QueueConfig, Setback, Submission, WitnessInput};
 pub use sealing::WitnessKey;

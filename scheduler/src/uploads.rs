@@ -4,16 +4,25 @@
 //! first write of a part wins and the digest is taken from what was stored, so clients that send one
 //! file at the same time cannot spoil it.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use bytes::{Bytes, BytesMut};
-use futures::{StreamExt, TryStreamExt};
-use object_store::{ObjectStore, ObjectStoreExt, PutMode, local::LocalFileSystem, path::Path};
+
+use object_store::{ObjectStore, ObjectStoreExt, PutMode};
 use sha2::{Digest, Sha256};
 use tokio::task::spawn_blocking;
 use uuid::Uuid;
 
-use crate::{Error, Result, Store, Upload, WitnessKey, now, sealing::Cipher, store::millis};
+use crate::{
+    Error, Objects, Result, Store, Upload, WitnessKey, now, objects::part_path, sealing::Cipher,
+    store::millis,
+};
 
 pub const PART_BYTES: u64 = 8 << 20;
 
@@ -23,49 +32,18 @@ const WITNESS_IDLE: Duration = Duration::from_secs(3600);
 #[derive(Clone)]
 pub struct Uploads {
     store: Store,
-    objects: Arc<dyn ObjectStore>,
+    objects: Objects,
     key: WitnessKey,
+    /// Whether the database's log may still hold the key of an erased witness.
+    log_is_stale: Arc<AtomicBool>,
     /// How long an artifact that nothing refers to is kept after its last use.
     retention: Duration,
 }
 
-fn folder(id: &str) -> Path {
-    Path::from(id)
-}
-
-fn part_path(id: &str, index: u64) -> Path {
-    Path::from(format!("{id}/{index:06}"))
-}
-
 impl Uploads {
-    /// A store whose files are on the disk before a write returns.
-    pub fn in_directory(directory: &std::path::Path) -> Result<Arc<dyn ObjectStore>> {
-        let failed =
-            |error: &dyn std::fmt::Display| Error::Config(format!("{}: {error}", directory.display()));
-        std::fs::create_dir_all(directory).map_err(|error| failed(&error))?;
-        let files = LocalFileSystem::new_with_prefix(directory).map_err(|error| failed(&error))?;
-        Ok(Arc::new(files.with_fsync(true).with_automatic_cleanup(true)))
-    }
-
-    /// The store that a `file://` URL names.
-    pub fn at_url(url: &str) -> Result<Arc<dyn ObjectStore>> {
-        let path = url::Url::parse(url)
-            .ok()
-            .filter(|url| url.scheme() == "file")
-            .and_then(|url| url.to_file_path().ok());
-        Self::in_directory(
-            &path.ok_or_else(|| Error::Config("--artifacts must be file:// and an absolute path".into()))?,
-        )
-    }
-
     /// Fails if unfinished jobs need another witness key.
-    pub async fn new(
-        store: Store,
-        objects: Arc<dyn ObjectStore>,
-        key: WitnessKey,
-        retention: Duration,
-    ) -> Result<Self> {
-        let uploads = Self { store, objects, key, retention };
+    pub async fn new(store: Store, objects: Objects, key: WitnessKey, retention: Duration) -> Result<Self> {
+        let uploads = Self { store, objects, key, retention, log_is_stale: Arc::new(true.into()) };
         if uploads.store.any_needed_witness().await?.is_some_and(|witness| uploads.cipher(&witness).is_err())
         {
             let problem =
@@ -88,7 +66,40 @@ impl Uploads {
         let id = Uuid::new_v4().simple().to_string();
         let sealed_key = sha256.is_none().then(|| self.key.new_upload_key(&id)).transpose()?;
         let new = Upload { id, sha256, size, committed: 0, complete: false, sealed_key, used_at: now() };
-        self.store.insert_upload(tenant, &new).await?.ok_or(Error::NotFound("upload"))
+        let upload = self.store.insert_upload(tenant, &new).await?.ok_or(Error::NotFound("upload"))?;
+        if upload.committed > 0 {
+            // The files may have been lost since, as when only the database was restored.
+            let sizes = self.objects.part_sizes(&upload.id).await?;
+            let is_whole = |start: u64| {
+                sizes.get(&part_path(&upload.id, start / PART_BYTES)) == Some(&PART_BYTES.min(size - start))
+            };
+            if !(0..upload.committed).step_by(PART_BYTES as usize).all(is_whole) {
+                return self.reopen(&upload).await;
+            }
+        }
+        Ok(upload)
+    }
+
+    /// Drops an artifact's bytes, so that it can be sent again while circuits still name it.
+    async fn reopen(&self, upload: &Upload) -> Result<Upload> {
+        self.store.reopen_upload(&upload.id).await?;
+        self.objects.remove_parts(&upload.id).await?;
+        Ok(Upload { committed: 0, complete: false, ..upload.clone() })
+    }
+
+    /// Whether an artifact's stored bytes have its digest. If not, it is emptied.
+    pub async fn check_digest(&self, upload: &Upload) -> Result<bool> {
+        let Some(expected) = &upload.sha256 else { return Ok(true) };
+        let digest = self
+            .reader_unchecked(upload)?
+            .fold(Sha256::new(), |hasher, part| hasher.update(part))
+            .await?
+            .finalize();
+        let matches = hex::encode(digest) == *expected;
+        if !matches {
+            self.reopen(upload).await?;
+        }
+        Ok(matches)
     }
 
     pub async fn get(&self, tenant: &str, id: &str) -> Result<Upload> {
@@ -127,7 +138,7 @@ impl Uploads {
 
     fn reader_unchecked(&self, upload: &Upload) -> Result<UploadReader> {
         Ok(UploadReader {
-            objects: self.objects.clone(),
+            objects: self.objects.store.clone(),
             id: upload.id.clone(),
             size: upload.size,
             cipher: self.cipher(upload)?,
@@ -144,18 +155,17 @@ impl Uploads {
     }
 
     async fn remove_marked(&self, id: &str) -> Result<()> {
-        self.remove_parts(id).await?;
+        self.log_is_stale.store(true, Ordering::SeqCst);
+        self.objects.remove_parts(id).await?;
         self.store.delete_erased_upload(id).await
     }
 
-    async fn remove_parts(&self, id: &str) -> Result<()> {
-        let parts: Vec<_> = self.objects.list(Some(&folder(id))).map_ok(|part| part.location).collect().await;
-        let mut removed = self.objects.delete_stream(futures::stream::iter(parts).boxed());
-        while let Some(result) = removed.next().await {
-            match result {
-                Ok(_) | Err(object_store::Error::NotFound { .. }) => {}
-                Err(error) => return Err(error.into()),
-            }
+    /// Completes the erasures since the last call.
+    pub(crate) async fn purge_log(&self) -> Result<()> {
+        if self.log_is_stale.swap(false, Ordering::SeqCst) {
+            let purged = self.store.purge_log().await;
+            self.log_is_stale.fetch_or(purged != Ok(true), Ordering::SeqCst);
+            purged?;
         }
         Ok(())
     }
@@ -211,7 +221,7 @@ impl UploadWriter {
             let place = path.to_string();
             part = spawn_blocking(move || cipher.seal(&place, &part)).await??.into();
         }
-        match self.uploads.objects.put_opts(&path, part.into(), PutMode::Create.into()).await {
+        match self.uploads.objects.store.put_opts(&path, part.into(), PutMode::Create.into()).await {
             Ok(_) | Err(object_store::Error::AlreadyExists { .. }) => {}
             Err(error) => return Err(error.into()),
         }
@@ -222,7 +232,7 @@ impl UploadWriter {
         match self.uploads.store.advance_upload(&self.upload.id, self.written, complete, now()).await? {
             Some(upload) => self.upload = upload,
             None => {
-                self.uploads.remove_parts(&self.upload.id).await?;
+                self.uploads.objects.remove_parts(&self.upload.id).await?;
                 return Err(Error::NotFound("upload"));
             }
         }
@@ -234,13 +244,8 @@ impl UploadWriter {
         if self.upload.complete || self.upload.committed < self.upload.size {
             return Ok(self.upload);
         }
-        if let Some(expected) = &self.upload.sha256 {
-            let reader = self.uploads.reader_unchecked(&self.upload)?;
-            let digest = reader.fold(Sha256::new(), |hasher, part| hasher.update(part)).await?.finalize();
-            if hex::encode(digest) != *expected {
-                self.uploads.erase(&self.upload.id).await?;
-                return Err(Error::DigestMismatch);
-            }
+        if !self.uploads.check_digest(&self.upload).await? {
+            return Err(Error::DigestMismatch);
         }
         self.advance(true).await?;
         Ok(self.upload)

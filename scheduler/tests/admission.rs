@@ -11,7 +11,7 @@ use proverd_engine::{Cancel, Cancelled};
 use proverd_scheduler::*;
 
 fn demand(key: &str, key_bytes: u64, working_bytes: u64) -> Demand {
-    Demand { key: key.into(), key_bytes, working_bytes, priority: 0 }
+    Demand { key: key.into(), key_bytes, working_bytes, job_priority: None }
 }
 
 fn use_key(admission: &Arc<Admission>, key: &str) -> Ticket {
@@ -62,7 +62,7 @@ async fn large_work_is_not_overtaken_except_by_priority() {
     let mut large = Box::pin(admission.admit(demand("b", 50, 40)));
     let mut small = Box::pin(admission.admit(demand("a", 30, 1)));
     assert!(poll!(&mut large).is_pending() && poll!(&mut small).is_pending());
-    assert!(admission.admit(Demand { priority: 1, ..demand("a", 30, 1) }).now_or_never().is_some());
+    assert!(admission.admit(Demand { job_priority: Some(1), ..demand("a", 30, 1) }).now_or_never().is_some());
     drop(running);
     assert!(poll!(&mut small).is_pending());
     // Its key is never loaded, so all of its memory comes back.
@@ -80,4 +80,25 @@ async fn a_caller_that_gives_up_leaves_the_line() {
     assert!(poll!(&mut first).is_pending() && poll!(&mut second).is_pending());
     drop((first, running));
     assert!(poll!(&mut second).is_ready());
+}
+
+#[tokio::test]
+async fn calls_can_neither_shut_a_job_out_nor_starve_it() {
+    let admission = Admission::new(100, 1, metrics());
+    let running = use_key(&admission, "a");
+    let job = || Box::pin(admission.admit(Demand { job_priority: Some(-5), ..demand("a", 30, 1) }));
+    let mut early_job = job();
+    assert!(poll!(&mut early_job).is_pending());
+    let mut calls = Vec::new();
+    let refusal = loop {
+        let mut call = Box::pin(admission.admit(demand("a", 30, 1)));
+        match poll!(&mut call) {
+            std::task::Poll::Ready(result) => break result.err(),
+            std::task::Poll::Pending => calls.push(call),
+        }
+    };
+    assert_eq!(refusal, Some(Error::Overloaded));
+    assert!(poll!(job()).is_pending());
+    drop(running);
+    assert!(poll!(&mut early_job).is_ready());
 }

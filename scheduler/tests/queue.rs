@@ -174,7 +174,6 @@ async fn a_request_id_names_one_request() {
             .id,
         id
     );
-    assert!(rig.disk.parts().is_empty());
 }
 
 #[tokio::test]

@@ -88,11 +88,28 @@ async fn another_witness_key_is_refused_only_while_a_job_needs_the_old_one() {
         ..Default::default()
     };
     disk.store.insert_job(&job, 1).await.unwrap();
-    let objects = Uploads::in_directory(disk.directory.path()).unwrap();
+    let objects = Objects::in_directory(disk.directory.path()).unwrap();
     let reopen =
         || Uploads::new(disk.store.clone(), objects.clone(), WitnessKey::random(), Default::default());
     assert!(matches!(reopen().await, Err(Error::Config(_))));
     assert!(!disk.uploads.erase(&witness.id).await.unwrap());
     disk.store.cancel_job(TENANT, "a", 1).await.unwrap();
     assert!(reopen().await.is_ok());
+}
+
+#[tokio::test]
+async fn a_lost_or_rotten_artifact_can_be_sent_again() {
+    let (disk, bytes) = (Disk::new().await, noise(1000));
+    let upload = disk.put(&bytes, digest(&bytes)).await.unwrap();
+    std::fs::remove_file(&disk.parts()[0]).unwrap();
+    assert_eq!(disk.put(&bytes, digest(&bytes)).await.unwrap().id, upload.id);
+    assert!(disk.uploads.check_digest(&upload).await.unwrap());
+
+    std::fs::write(&disk.parts()[0], [0; 1000]).unwrap();
+    assert!(!disk.uploads.check_digest(&upload).await.unwrap());
+    disk.put(&bytes, digest(&bytes)).await.unwrap();
+    assert_eq!(disk.content(&upload).await.unwrap(), bytes);
+
+    std::fs::write(disk.parts()[0].with_file_name("000001#1"), "the draft of a part").unwrap();
+    assert!(disk.uploads.erase(&upload.id).await.unwrap() && disk.parts().is_empty());
 }

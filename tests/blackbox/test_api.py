@@ -5,7 +5,10 @@ import json
 import os
 import shutil
 import subprocess
+import threading
+import time
 
+import grpc
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from harness import SLOWLY, SMALL, SMALL_BLS, eventually, failure, snarkjs
@@ -223,3 +226,44 @@ def test_grpcurl_lists_the_services_and_verifies_a_proof(daemon):
     files = {"proof_json": SMALL.proof.read_text(), "public_json": SMALL.public.read_text()}
     request = json.dumps({"circuit": {"name": "c"}, "proof": {"snarkjs": files}})
     assert json.loads(grpcurl("proverd.v1.Verifier/Verify", data=request))["verdict"] == "VERDICT_VALID"
+
+
+def test_a_client_that_does_not_read_holds_up_no_one_else(daemon):
+    register(daemon, "c", SMALL.verifying_key.read_bytes())
+    small_windows = [("grpc.http2.bdp_probe", 0), ("grpc.http2.lookahead_bytes", 1024), ("grpc.enable_http_proxy", 0)]
+    message = verifier.StreamVerifyRequest(requests=[verify_request("c", "[]")] * 100)
+    with grpc.insecure_channel(daemon.address, small_windows) as channel:
+        unread = verifier_pb2_grpc.VerifierStub(channel).StreamVerify(iter([message] * 2000))
+        counts = [0]
+
+        def has_stalled():
+            time.sleep(0.3)
+            counts.append(daemon.metric('proverd_verifications_total{outcome="refused"}'))
+            return 0 < counts[-1] == counts[-2] < 200_000
+
+        eventually(has_stalled)
+        answer = verifier_pb2_grpc.VerifierStub(daemon.channel).Verify(verify_request("c"), timeout=60)
+        assert answer.verdict == verifier.VERDICT_VALID
+        unread.cancel()
+
+
+def test_messages_count_against_the_memory_budget(serve):
+    daemon = serve("--memory-budget", "128MiB")
+    register(daemon, "c", SMALL.verifying_key.read_bytes())
+    service, release = verifier_pb2_grpc.VerifierStub(daemon.channel), threading.Event()
+    large = verify_request("c", SMALL.public.read_text() + " " * (3 * MIB - 1000))
+
+    def one_message_then_silence():
+        yield verifier.StreamVerifyRequest(requests=[large])
+        release.wait(120)
+
+    # A sixteenth of the budget holds two such messages.
+    streams = [service.StreamVerify(one_message_then_silence()) for _ in range(2)]
+    assert [next(stream).response.verdict for stream in streams] == [verifier.VERDICT_VALID] * 2
+    assert failure(lambda: service.Verify(large)) == ("RESOURCE_EXHAUSTED", "OVERLOADED")
+    release.set()
+    assert [list(stream) for stream in streams] == [[], []]
+    assert service.Verify(large).verdict == verifier.VERDICT_VALID
+
+    with pytest.raises(grpc.RpcError, match="limit of 16384 items"):
+        service.BatchVerify(verifier.BatchVerifyRequest(requests=[{}] * 100_000))

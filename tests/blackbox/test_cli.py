@@ -75,6 +75,9 @@ def test_arguments_in_the_wrong_order_destroy_nothing(outputs, tmp_path):
     key = shutil.copy(SMALL.key, tmp_path)
     assert "not be overwritten" in run("prove", key, SMALL.witness, key, outputs[1], status=2).stderr
     assert "not be overwritten" in run("setup", SMALL.r1cs, key, status=2).stderr
+    verifying_key = shutil.copy(SMALL.verifying_key, tmp_path)
+    assert "not be overwritten" in run("prove", key, SMALL.witness, verifying_key, outputs[1], status=2).stderr
+    assert "curve" in run("prove", key, SMALL.witness, *outputs, "--r1cs", SMALL_BLS.r1cs, status=2).stderr
     assert "wtns" in run("prove", SMALL.witness, key, *outputs, status=2).stderr
     assert "a file each" in run("prove", key, SMALL.witness, outputs[0], outputs[0], status=2).stderr
     assert "absent" in run("prove", key, SMALL.witness, outputs[0], tmp_path / "absent/public.json", status=2).stderr
@@ -88,6 +91,15 @@ def test_pipes_serve_as_files(outputs):
         command, input=SMALL.witness.read_bytes(), capture_output=True, env=environment(None), check=True
     )
     assert json.loads(done.stdout) == json.loads(SMALL.public.read_text())
+
+
+def test_a_command_that_waits_on_a_pipe_can_be_stopped(outputs, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    client = subprocess.Popen([BINARY, "prove", SMALL.key, tmp_path / "pipe", *outputs], env=environment(None))
+    with (tmp_path / "pipe").open("wb"):
+        client.terminate()
+        assert client.wait(60) in (130, -signal.SIGTERM)
+    assert not list(outputs[0].parent.iterdir())
 
 
 def test_a_circuit_is_added_replaced_and_removed(daemon, outputs, tmp_path):

@@ -2,6 +2,8 @@
 
 import json
 import signal
+import sqlite3
+from contextlib import closing
 
 from harness import SLOWLY, SMALL, SMALL_BLS, eventually, run, snarkjs
 
@@ -30,7 +32,8 @@ def test_bad_settings_are_named_before_anything_is_served(daemon, tmp_path):
     config.write_text("thread = 1\nlisten-on = 2\n")
     assert '"listen-on", "thread"' in refusal("--config", config)
     config.write_text('threads = "many"\n')
-    assert "--threads" in refusal("--config", config)
+    assert "proverd.toml: invalid value 'many'" in refusal("--config", config)
+    assert "unit" in refusal("--memory-budget", "8")
     # Refused while the settings are checked, so this address is never bound.
     both = refusal("--listen", "0.0.0.0:0", "--device", "fpga")
     assert "--allow-unauthenticated" in both and "--device" in both
@@ -130,3 +133,12 @@ def test_each_phase_has_a_span_and_a_metric(serve, outputs):
     phases = ["load-key", "witness", "evaluate", "compute", "blind", "check"]
     assert [event["span"]["phase"] for event in daemon.events("close") if "phase" in event["span"]] == phases
     assert [daemon.metric(f'proverd_proof_phase_seconds_count{{phase="{phase}"}}') for phase in phases] == [1] * 6
+
+
+def test_the_key_of_an_ended_job_s_witness_leaves_the_disk(serve, slow):
+    daemon = serve(*SLOWLY)
+    job = daemon.submit(slow.key, slow)
+    with closing(sqlite3.connect(daemon.data / "proverd.db")) as database:
+        [(sealed_key,)] = database.execute("SELECT sealed_key FROM uploads WHERE sealed_key IS NOT NULL")
+    daemon.run("job", "cancel", job)
+    eventually(lambda: not any(sealed_key in path.read_bytes() for path in daemon.data.glob("proverd.db*")))

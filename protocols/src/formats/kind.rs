@@ -47,6 +47,9 @@ impl FileKind {
             text if text.starts_with(b"version https://git-lfs") => {
                 Self::Other("a Git LFS pointer; run `git lfs pull`")
             }
+            _ if is_text && head.iter().take(64).filter(|byte| byte.is_ascii_graphic()).count() > 16 => {
+                Self::Other("text that does not start as JSON does, with { or [")
+            }
             _ => Self::Other("of an unknown kind"),
         }
     }

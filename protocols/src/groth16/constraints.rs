@@ -4,14 +4,15 @@ use ark_ff::{Field, UniformRand, Zero};
 use proverd_algebra::PairingCurve;
 
 use super::ProvingKey;
-use crate::{Host, Result, Source, error::refuse, formats::r1cs::R1cs};
+use crate::{Host, KeyInfo, Result, Source, error::refuse, formats::r1cs::R1cs};
 
 fn dot<F: Field>(terms: &[(u32, F)], values: &[F]) -> F {
     terms.iter().map(|&(wire, coefficient)| coefficient * values[wire as usize]).sum()
 }
 
-fn open_for<'a, E: PairingCurve>(key: &ProvingKey<E>, source: &'a dyn Source) -> Result<R1cs<'a>> {
-    let (r1cs, key) = (R1cs::open(source)?, &key.info);
+/// Opens the file, if its header suits the key.
+pub(crate) fn open_r1cs<'a>(key: &KeyInfo, source: &'a dyn Source) -> Result<R1cs<'a>> {
+    let r1cs = R1cs::open(source)?;
     if r1cs.curve != key.curve {
         refuse!(
             CurveMismatch,
@@ -45,7 +46,7 @@ pub(super) fn check_against_key<E: PairingCurve>(
     key: &ProvingKey<E>,
     source: &dyn Source,
 ) -> Result<()> {
-    let r1cs = open_for(key, source)?;
+    let r1cs = open_r1cs(&key.info, source)?;
     let mut rng = rand::thread_rng();
     let probe: Vec<E::Fr> = (0..r1cs.wires).map(|_| UniformRand::rand(&mut rng)).collect();
     let [a, b] = key.matrices.evaluate(host, &probe)?;
@@ -75,7 +76,7 @@ pub(super) fn check_witness<E: PairingCurve>(
     source: &dyn Source,
     witness: &[E::Fr],
 ) -> Result<()> {
-    open_for(key, source)?.for_each(|index, [a, b, c]| {
+    open_r1cs(&key.info, source)?.for_each(|index, [a, b, c]| {
         host.cancel.check()?;
         if dot(a, witness) * dot(b, witness) != dot(c, witness) {
             refuse!(

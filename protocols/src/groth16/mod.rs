@@ -12,6 +12,7 @@ use ark_ff::{BigInteger, PrimeField};
 use proverd_algebra::{G1, G2, PairingCurve};
 use proverd_engine::Domain;
 
+pub(crate) use constraints::open_r1cs;
 pub(crate) use matrices::MatricesBuilder;
 pub use prove::ProvingKey;
 pub use setup::setup;

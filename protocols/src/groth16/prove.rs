@@ -164,6 +164,7 @@ fn in_subgroups<E: PairingCurve>(proof: &Proof<E>) -> bool {
 impl<E: PairingCurve> Prover for ProvingKey<E> {
     fn prove(&self, host: &Host, sources: &KeySources, file: Arc<dyn Source>) -> Result<Proved> {
         let phase = host.enter(Phase::Witness);
+        sources.r1cs.as_ref().map_or(Ok(()), |r1cs| self.info.check_r1cs_header(&**r1cs))?;
         let witness = Vector::<E, Scalars>::new(wtns::read::<E>(host, &*file, &self.info)?);
         drop((file, phase));
         let (unblinded, ran) = self.unblinded(host, &*host.engine, sources, &witness)?;

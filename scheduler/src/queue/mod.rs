@@ -124,9 +124,7 @@ impl Queue {
         {
             return Err(Error::RequestIdConflict);
         }
-        if let Some(second_copy) = upload.filter(|_| !same_upload) {
-            self.erase_witness(second_copy).await;
-        }
+        // A second upload is left to expire, so that this repeat can itself be repeated.
         Ok(Some(job))
     }
 

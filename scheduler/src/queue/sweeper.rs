@@ -35,7 +35,7 @@ impl Queue {
                 self.changed(&job.given, job.state).await;
             }
             self.metrics.jobs_queued.set(self.store.count_queued().await?);
-            Result::<()>::Ok(())
+            self.uploads.purge_log().await
         };
         if let Err(error) = expire.await {
             tracing::warn!(%error, "deadlines and leases could not be checked");

@@ -68,6 +68,11 @@ impl Store {
         self.lock.is_some()
     }
 
+    /// Drops old versions of rows from the database's files. Returns false if a reader was in the way.
+    pub(crate) async fn purge_log(&self) -> Result<bool> {
+        sqlite::truncate_log(&self.writer).await
+    }
+
     pub async fn ping(&self) -> Result<()> {
         sqlx::query("SELECT 1 FROM jobs LIMIT 1").fetch_optional(&self.reader).await?;
         Ok(())

@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use sqlx::{Executor, any::AnyPoolOptions, migrate::MigrateError};
+use sqlx::{AnyPool, Executor, any::AnyPoolOptions, migrate::MigrateError};
 
 use super::Store;
 use crate::{Error, Result};
@@ -52,4 +52,9 @@ pub(super) async fn open(path: &Path) -> Result<Store> {
         other => failed(&other),
     })?;
     Ok(Store { reader: connect(4).await?, writer, lock: Some(Arc::new(lock)) })
+}
+
+pub(super) async fn truncate_log(writer: &AnyPool) -> Result<bool> {
+    let was_blocked: i64 = sqlx::query_scalar("PRAGMA wal_checkpoint(TRUNCATE)").fetch_one(writer).await?;
+    Ok(was_blocked == 0)
 }

@@ -98,6 +98,13 @@ impl Store {
         update.fetch_all(&self.writer).await?.pop().map(upload).transpose()
     }
 
+    pub(crate) async fn reopen_upload(&self, id: &str) -> Result<()> {
+        let update =
+            query("UPDATE uploads SET state = 'open', committed = 0 WHERE id = $1 AND state <> 'erasing'");
+        update.bind(id).execute(&self.writer).await?;
+        Ok(())
+    }
+
     pub(crate) async fn mark_upload_erasing(&self, id: &str) -> Result<bool> {
         Ok(!query(mark_unused!("id = $1")).bind(id).fetch_all(&self.writer).await?.is_empty())
     }

@@ -21,7 +21,7 @@ impl Disk {
         // A path that would break a URL.
         let directory = tempfile::Builder::new().prefix("a b?c#d%e").tempdir().unwrap();
         let store = Store::open_file(&directory.path().join("db")).await.unwrap();
-        let objects = Uploads::in_directory(&directory.path().join("objects")).unwrap();
+        let objects = Objects::in_directory(&directory.path().join("objects")).unwrap();
         let uploads = Uploads::new(store.clone(), objects, WitnessKey::random(), Duration::from_millis(200))
             .await
             .unwrap();

@@ -34,9 +34,9 @@ pub fn open(path: &Path) -> Result<Arc<dyn Source>> {
 /// Refuses a key with a bad header before any of it is sent anywhere.
 pub fn open_circuit(key: &Path, r1cs: Option<&Path>) -> Result<KeySources> {
     let sources = KeySources { key: open(key)?, r1cs: r1cs.map(open).transpose()? };
-    KeyInfo::read(&*sources.key)?;
+    let info = KeyInfo::read(&*sources.key)?;
     if let Some(r1cs) = &sources.r1cs {
-        proverd_protocols::formats::r1cs::R1cs::open(&**r1cs)?;
+        info.check_r1cs_header(&**r1cs)?;
     }
     Ok(sources)
 }
@@ -85,7 +85,11 @@ impl Output {
     /// Fails now, before the work, if the file could not be written.
     pub fn new(path: &Path) -> Result<Self> {
         // Arguments in the wrong order must not cost a key or a witness.
-        if let Some(FileKind::Zkey | FileKind::Wtns | FileKind::R1cs) = kind_of(path) {
+        let is_precious = |kind| match kind {
+            FileKind::Json => open(path).is_ok_and(|file| KeyInfo::read(&*file).is_ok()),
+            kind => matches!(kind, FileKind::Zkey | FileKind::Wtns | FileKind::R1cs),
+        };
+        if kind_of(path).is_some_and(is_precious) {
             return Err(unusable(
                 path,
                 "it is a key, a witness or an r1cs, and will not be overwritten; remove it or name another file",
@@ -152,7 +156,8 @@ impl ProofOutputs {
         Ok(Some(outputs))
     }
 
-    pub fn write(self, response: &v1::ProveResponse) -> Result<()> {
+    /// Writes the drafts.
+    pub fn write(self, response: &v1::ProveResponse) -> Result<Self> {
         let Some(Encoding::Snarkjs(json)) = response.proof.as_ref().and_then(|proof| proof.encoding.as_ref())
         else {
             return Err(Problem::new(
@@ -162,6 +167,10 @@ impl ProofOutputs {
         };
         self.proof.write(&json.proof_json)?;
         self.public.write(&json.public_json)?;
+        Ok(self)
+    }
+
+    pub fn keep(self) -> Result<()> {
         // The proof comes last, since its presence is what scripts look for.
         self.public.keep()?;
         self.proof.keep()

@@ -29,8 +29,11 @@ pub async fn run(options: &Options, command: JobCommand) -> Result<()> {
             let job = wait(&client, id).await?;
             let response = proof_of(job.clone())?;
             print::warnings(&response.warnings);
-            outputs.map_or(Ok(()), |outputs| outputs.write(&response))?;
-            if options.json { print::job(options, &job) } else { Ok(()) }
+            let drafts = outputs.map(|outputs| outputs.write(&response)).transpose()?;
+            if options.json {
+                print::job(options, &job)?;
+            }
+            drafts.map_or(Ok(()), ProofOutputs::keep)
         }
     }
 }

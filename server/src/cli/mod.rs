@@ -11,9 +11,9 @@ mod print;
 mod prove;
 mod verify;
 
-use std::{io::BufWriter, path::Path, process::ExitCode, sync::Arc};
+use std::{io::BufWriter, path::Path, process::ExitCode, sync::Arc, thread, time::Duration};
 
-use clap::{Args, CommandFactory, FromArgMatches};
+use clap::{Args, CommandFactory, FromArgMatches, Parser};
 use futures::{Stream, StreamExt, stream};
 use proverd_proto::v1::{self, ErrorReason};
 use proverd_protocols::{formats::calldata::Calldata, groth16};
@@ -21,6 +21,7 @@ use proverd_scheduler::Metrics;
 use tokio::{
     runtime::Builder,
     signal::unix::{SignalKind, signal},
+    sync::oneshot,
 };
 
 use self::{
@@ -70,25 +71,30 @@ fn system_fault(error: impl std::fmt::Display) -> Problem {
 }
 
 fn parse() -> Result<Cli> {
-    let read = |command: clap::Command| {
-        Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
-    };
-    let cli = read(Cli::command());
+    let cli = Cli::parse();
     let Command::Serve(config) = &cli.command else { return Ok(cli) };
     let Some(path) = &config.config else { return Ok(cli) };
     let serve =
         Config::apply_file(Cli::command().find_subcommand("serve").cloned().unwrap_or_default(), path)?;
-    Ok(read(Cli::command().mut_subcommand("serve", |_| serve)))
+    // Flags and variables have passed, so whatever fails now is in the file.
+    let matches = Cli::command().mut_subcommand("serve", |_| serve).try_get_matches();
+    matches
+        .and_then(|matches| Cli::from_arg_matches(&matches))
+        .map_err(|error| bad_setting(&path.display(), &error))
+}
+
+fn bad_setting(place: &dyn std::fmt::Display, error: &clap::Error) -> Problem {
+    let report = error.to_string();
+    let first_line = report.lines().next().unwrap_or_default().trim_start_matches("error: ");
+    Problem::bad_request("config", format!("in {place}: {first_line}"))
 }
 
 /// Reads a group of `serve` flags from these arguments and the environment.
 fn parse_group<Group: Args>(command: clap::Command, arguments: &[&std::ffi::OsStr]) -> Result<Group> {
     let matches = command.no_binary_name(true).try_get_matches_from(arguments);
-    matches.and_then(|matches| Group::from_arg_matches(&matches)).map_err(|error| {
-        let report = error.to_string();
-        let first_line = report.lines().next().unwrap_or_default().trim_start_matches("error: ");
-        Problem::bad_request("config", format!("in a PROVERD_ variable: {first_line}"))
-    })
+    matches
+        .and_then(|matches| Group::from_arg_matches(&matches))
+        .map_err(|error| bad_setting(&"a PROVERD_ variable", &error))
 }
 
 fn stop_signals() -> Result<impl Stream<Item = ()> + Unpin> {
@@ -100,16 +106,31 @@ fn stop_signals() -> Result<impl Stream<Item = ()> + Unpin> {
     ))
 }
 
+/// Completes on a stop signal. A command that does not react, being blocked on a pipe, is ended.
+fn interruption() -> Result<oneshot::Receiver<()>> {
+    let (runtime, (notify, notified)) =
+        (Builder::new_current_thread().enable_all().build().map_err(system_fault)?, oneshot::channel());
+    let watch = move || {
+        if runtime.block_on(async { stop_signals().ok()?.next().await }).is_some() {
+            let _ = notify.send(());
+            thread::sleep(Duration::from_secs(1));
+            std::process::exit(Exit::Interrupted as i32);
+        }
+    };
+    thread::Builder::new().spawn(watch).map_err(system_fault)?;
+    Ok(notified)
+}
+
 async fn run(Cli { options, command }: Cli) -> Result<Exit> {
     let command = match command {
         Command::Serve(config) => return serve(&config).await,
         Command::Client(command) => command,
     };
-    let mut signals = stop_signals()?;
+    let interrupted = interruption()?;
     // Dropping the work cancels it, and removes its unfinished files.
     tokio::select! {
         result = run_client(&options, command) => result,
-        _ = signals.next() => Ok(Exit::Interrupted),
+        Ok(()) = interrupted => Ok(Exit::Interrupted),
     }
 }
 

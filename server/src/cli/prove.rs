@@ -31,13 +31,14 @@ pub async fn run(options: &Options, arguments: Prove) -> Result<()> {
         || arguments.deadline.is_some();
     let mut request = v1::ProveRequest { device_kind: options.device_kind()?, ..Default::default() };
     let witness = files::open_witness(&arguments.witness)?;
+    let place = Place::find(options, &arguments.circuit, arguments.r1cs.as_deref(), is_job).await?;
     let outputs = ProofOutputs::new(arguments.proof.as_deref(), arguments.public.as_deref())?;
-    let response = match Place::find(options, &arguments.circuit, arguments.r1cs.as_deref(), is_job).await? {
+    let response = match place {
         Place::InProcess(workshop, circuit) => {
             circuit.key.info.check_witness_header(&*witness)?;
             let bar = print::phase_bar();
             let on_phase = Box::new(move |phase| print::show_phase(&bar, phase));
-            workshop.prove(&circuit, || Ok(witness), &ProveOptions::of(&request, 0)?, on_phase).await?
+            workshop.prove(&circuit, || Ok(witness), &ProveOptions::of(&request, None)?, on_phase).await?
         }
         Place::Daemon(client, circuit) => {
             request.circuit = Some(circuit);
@@ -53,8 +54,9 @@ pub async fn run(options: &Options, arguments: Prove) -> Result<()> {
         }
     };
     print::warnings(&response.warnings);
-    outputs.map_or(Ok(()), |outputs| outputs.write(&response))?;
-    print::proved(options, &response)
+    let drafts = outputs.map(|outputs| outputs.write(&response)).transpose()?;
+    print::proved(options, &response)?;
+    drafts.map_or(Ok(()), ProofOutputs::keep)
 }
 
 pub async fn in_one_call(
@@ -114,10 +116,11 @@ async fn submit(
             .map(|within| convert::timestamp(now() + within.min(a_century).as_millis() as i64)),
         work: Some(Work::Prove(request)),
     };
-    let result = client.jobs().submit_job(submission).await;
-    if let (Err(_), Some(upload_id)) = (&result, upload_id) {
+    let result =
+        patiently(async || Ok(client.jobs().submit_job(submission.clone()).await?.into_inner())).await;
+    if let Some(upload_id) = upload_id.filter(|_| result.is_err() || arguments.request_id.is_some()) {
         // The daemon refuses this if a job did take the witness, and otherwise would erase it later.
         let _ = client.circuits().delete_upload(v1::DeleteUploadRequest { upload_id }).await;
     }
-    Ok(result?.into_inner())
+    result
 }

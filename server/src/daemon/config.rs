@@ -57,7 +57,7 @@ pub struct Config {
     pub log: tracing_subscriber::filter::Targets,
 
     /// Where state is kept [default: $XDG_DATA_HOME/proverd, or ~/.local/share/proverd]
-    #[arg(long, env = "PROVERD_DATA_DIR", value_name = "DIR", help_heading = "Storage")]
+    #[arg(long, env = "PROVERD_DATA_DIR", value_name = "DIR", value_parser = path, help_heading = "Storage")]
     pub data_dir: Option<PathBuf>,
 
     /// sqlite://PATH [default: proverd.db in the data directory]
@@ -81,7 +81,7 @@ pub struct Config {
     pub artifacts: Option<String>,
 
     /// The key that seals witnesses, unless PROVERD_WITNESS_KEY holds it [default: witness.key in the data directory]
-    #[arg(long, env = "PROVERD_WITNESS_KEY_FILE", value_name = "FILE", help_heading = "Storage")]
+    #[arg(long, env = "PROVERD_WITNESS_KEY_FILE", value_name = "FILE", value_parser = path, help_heading = "Storage")]
     pub witness_key_file: Option<PathBuf>,
 
     /// How long a job is kept after its end
@@ -114,6 +114,15 @@ pub struct Config {
 
     #[command(flatten)]
     pub settings: Settings,
+}
+
+/// No shell has expanded a `~` that comes from the config file.
+fn path(text: &str) -> Result<PathBuf, &'static str> {
+    match Path::new(text).strip_prefix("~") {
+        _ if text.is_empty() => Err("it is empty"),
+        Ok(rest) => Ok(env::home_dir().ok_or("there is no home directory")?.join(rest)),
+        Err(_) => Ok(text.into()),
+    }
 }
 
 fn address(text: &str) -> Result<SocketAddr, String> {

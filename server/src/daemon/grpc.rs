@@ -10,7 +10,7 @@ use tokio::net::TcpListener;
 use tonic::transport::{Server, server::TcpIncoming};
 use tonic_health::ServingStatus;
 
-use super::rpc_metrics::RpcMetrics;
+use super::{message_budget::MessageBudget, rpc_metrics::RpcMetrics};
 use crate::service::Api;
 
 const SERVED: [&str; 5] = [
@@ -64,6 +64,7 @@ pub async fn serve(listener: TcpListener, api: Api, registry: Registry) -> Resul
         .http2_keepalive_interval(Some(Duration::from_secs(30)))
         .max_concurrent_streams(1024)
         .layer(RpcMetrics::new(&registry, method_names()?.collect()))
+        .layer(MessageBudget(api.workshop.messages.clone()))
         .add_service(health_service)
         .add_service(reflection().build_v1()?)
         .add_service(reflection().build_v1alpha()?)

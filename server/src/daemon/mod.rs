@@ -4,6 +4,7 @@ mod config;
 mod grpc;
 mod http;
 pub mod logging;
+mod message_budget;
 mod rpc_metrics;
 
 use std::{
@@ -13,7 +14,7 @@ use std::{
 use futures::{Stream, StreamExt};
 use prometheus::Registry;
 use proverd_proto::v1::ErrorReason;
-use proverd_scheduler::{Metrics, Queue, QueueConfig, Store, Uploads, WitnessKey};
+use proverd_scheduler::{Metrics, Objects, Queue, QueueConfig, Store, Uploads, WitnessKey};
 use tokio::{net::TcpListener, select, time::timeout};
 
 pub use self::config::Config;
@@ -68,8 +69,8 @@ impl Daemon {
             None => Store::open_file(&data_dir.join("proverd.db")).await?,
         };
         let objects = match &config.artifacts {
-            Some(url) => Uploads::at_url(url)?,
-            None => Uploads::in_directory(&data_dir.join("artifacts"))?,
+            Some(url) => Objects::at_url(url)?,
+            None => Objects::in_directory(&data_dir.join("artifacts"))?,
         };
         let uploads =
             Uploads::new(store.clone(), objects, witness_key(config, &data_dir)?, config.artifact_retention)

@@ -24,7 +24,7 @@ impl Api {
     async fn run_job(&self, job: &Job) -> Result<v1::ProveResponse> {
         let (given, queue) = (&job.given, self.queue.clone());
         let request = Spec::decode(&given.spec[..])?.prove.unwrap_or_default();
-        let options = ProveOptions::of(&request, given.priority)?;
+        let options = ProveOptions::of(&request, Some(given.priority))?;
         let (_, circuit) = self.catalog.resolve(&given.tenant, request.circuit).await?;
         let sealed =
             self.uploads.get(&given.tenant, given.witness_upload.as_deref().unwrap_or_default()).await?;

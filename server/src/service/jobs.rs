@@ -11,9 +11,9 @@ use tokio::{select, sync::watch};
 use tonic::{Request, Response};
 
 use super::{
-    Api, Replies, Reply, TENANT, checked_id,
+    Api, Replies, Reply, TENANT, checked_id, detached,
     executor::Spec,
-    prover::{needs_generator, witness_too_long},
+    prover::{check_witness_size, needs_generator},
     reply,
 };
 use crate::{
@@ -126,7 +126,12 @@ impl Api {
 
         let deadline = time.map(deadline).transpose()?;
         let (binding, circuit) = self.catalog.resolve(TENANT, prove.circuit.clone()).await?;
-        self.workshop.check_provable(&circuit, &ProveOptions::of(&prove, priority)?)?;
+        self.workshop.check_provable(&circuit, &ProveOptions::of(&prove, Some(priority))?)?;
+        let _memory = match &submission.witness {
+            // It is copied three times on its way to being sealed.
+            WitnessInput::Inline(bytes) => Some(self.workshop.intake.reserve(3 * bytes.len() as u64)?),
+            WitnessInput::Upload(_) => None,
+        };
         self.check_witness(circuit, &submission.witness).await?;
         let pinned = v1::CircuitRef { reference: Some(Reference::Files(binding.files.clone())) };
         let circuit_name = match prove.circuit.replace(pinned).and_then(|given| given.reference) {
@@ -146,6 +151,7 @@ impl Api {
     async fn check_witness(&self, circuit: Circuit, witness: &WitnessInput) -> Result<()> {
         let (info, upload) = match witness {
             WitnessInput::Inline(bytes) => {
+                check_witness_size(&circuit.key.info, bytes.len() as u64)?;
                 return Ok(circuit.key.info.check_witness_header(&bytes.to_vec())?);
             }
             WitnessInput::Upload(id) => (circuit.key.info, self.find_upload(id).await?),
@@ -153,9 +159,7 @@ impl Api {
         if upload.sha256.is_some() {
             return Err(Problem::bad_request("wtns_upload_id", "the upload is an artifact, not a witness"));
         }
-        if upload.size > info.max_witness_bytes() {
-            return Err(witness_too_long(&info));
-        }
+        check_witness_size(&info, upload.size)?;
         let source = stored::source(&self.uploads, &upload)?;
         self.workshop.light(None, move |_| info.check_witness_header(&*source)).await
     }
@@ -205,8 +209,11 @@ impl Jobs for Api {
         let id = job_id(&request.get_ref().job_id)?.to_owned();
         let start = (self.clone(), self.queue.subscribe(&id), id, None);
         let jobs = stream::try_unfold(start, async |(api, mut changes, id, last)| {
-            let next = api.next_change(&id, last.as_ref(), &mut changes).await?;
-            Ok(next.map(|job| (job.clone(), (api, changes, id, Some(job)))))
+            let next = detached(async move {
+                let next = api.next_change(&id, last.as_ref(), &mut changes).await?;
+                Ok(next.map(|job| (job.clone(), (api, changes, id, Some(job)))))
+            });
+            Ok(next.await.flatten()?)
         });
         Ok(Response::new(Box::pin(jobs)))
     }

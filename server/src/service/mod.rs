@@ -14,7 +14,10 @@ use std::{ops::Deref, pin::Pin, sync::Arc, time::Duration};
 use futures::Stream;
 use proverd_proto::v1::ErrorReason;
 use proverd_scheduler::{Queue, Store, Uploads};
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tokio_util::{
+    sync::CancellationToken,
+    task::{AbortOnDropHandle, TaskTracker},
+};
 use tonic::{Response, Status, Streaming};
 
 use crate::{
@@ -62,6 +65,16 @@ async fn next_chunk<T>(stream: &mut Streaming<T>) -> Result<Option<T>, Status> {
     let stalled =
         |_| Problem::new(ErrorReason::DeadlineExceeded, format!("no chunk came for {CHUNK_TIMEOUT:?}"));
     tokio::time::timeout(CHUNK_TIMEOUT, stream.message()).await.map_err(stalled)?
+}
+
+/// Runs a streaming call's work on a task of its own, until that is dropped. A response stream is
+/// not polled while its client does not read, and work left inside it would keep its permits, locks
+/// and connections from everyone else.
+fn detached<T: Send + 'static>(
+    work: impl Future<Output = T> + Send + 'static,
+) -> impl Future<Output = Result<T>> {
+    let task = AbortOnDropHandle::new(tokio::spawn(work));
+    async { task.await.map_err(|_| Problem::new(ErrorReason::DeviceFault, "a worker panicked")) }
 }
 
 /// Ids go into queries only if they look like ours.

@@ -11,7 +11,7 @@ use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Request, Response, Status, Streaming};
 use tracing::Instrument;
 
-use super::{Api, Replies, Reply, TENANT, next_chunk, reply};
+use super::{Api, Replies, Reply, TENANT, detached, next_chunk, reply};
 use crate::{
     problem::{Problem, Result},
     workshop::{Circuit, OnPhase, ProveOptions},
@@ -21,9 +21,13 @@ pub(super) fn needs_generator() -> Problem {
     Problem::unsupported("witness", "generating witnesses; send a .wtns file")
 }
 
-pub(super) fn witness_too_long(key: &KeyInfo) -> Problem {
-    let message = format!("the witness file is too large for this circuit, which needs {} values", key.wires);
-    Problem::new(ErrorReason::WitnessLengthMismatch, message).in_field("witness")
+pub(super) fn check_witness_size(key: &KeyInfo, bytes: u64) -> Result<()> {
+    if bytes > key.max_witness_bytes() {
+        let message =
+            format!("the witness file is too large for this circuit, which needs {} values", key.wires);
+        return Err(Problem::new(ErrorReason::WitnessLengthMismatch, message).in_field("witness"));
+    }
+    Ok(())
 }
 
 /// A request that has passed every check that needs no witness.
@@ -38,7 +42,7 @@ impl Api {
         if self.draining.is_cancelled() {
             return Err(Problem::draining());
         }
-        let options = ProveOptions::of(&request, 0)?;
+        let options = ProveOptions::of(&request, None)?;
         let (_, circuit) = self.catalog.resolve(TENANT, request.circuit).await?;
         self.workshop.check_provable(&circuit, &options)?;
         let memory = self.workshop.intake.reserve(circuit.key.info.max_witness_bytes())?;
@@ -52,6 +56,7 @@ impl Api {
         on_phase: OnPhase,
     ) -> Result<v1::ProveResponse> {
         let Accepted { circuit, options, memory } = accepted;
+        check_witness_size(&circuit.key.info, witness.len() as u64)?;
         circuit.key.info.check_witness_header(&witness)?;
         // Once admitted, the witness counts as the proof's memory.
         let witness = move || {
@@ -73,12 +78,10 @@ async fn receive_witness(
     let mut witness = Vec::with_capacity(32 * key.wires as usize + 128);
     while let Some(message) = next_chunk(stream).await? {
         match message.part {
-            Some(Part::WtnsChunk(chunk))
-                if (witness.len() + chunk.len()) as u64 > key.max_witness_bytes() =>
-            {
-                return Err(witness_too_long(key).into());
+            Some(Part::WtnsChunk(chunk)) => {
+                check_witness_size(key, (witness.len() + chunk.len()) as u64)?;
+                witness.extend_from_slice(&chunk);
             }
-            Some(Part::WtnsChunk(chunk)) => witness.extend_from_slice(&chunk),
             Some(Part::InputJsonChunk(_)) => return Err(needs_generator().into()),
             _ => {
                 return Err(
@@ -137,7 +140,10 @@ impl Prover for Api {
             Ok::<_, Status>(Event::Result(api.prove_now(accepted, witness, on_phase).await?))
         };
         // The work is a part of the response stream, so a disconnect drops it, which cancels it.
-        let work = work.map(move |result| drop((events.send(Some(result)), events.send(None), under_way)));
+        let work = detached(work.inspect(move |_| drop(under_way)));
+        let work = work.map(move |result| {
+            drop((events.send(Some(result.unwrap_or_else(|panic| Err(panic.into())))), events.send(None)))
+        });
         let work = work.into_stream().filter_map(|()| async { None });
         let events = stream::select(UnboundedReceiverStream::new(received), work)
             .scan((), |(), event| async { event });

@@ -10,9 +10,10 @@ use uuid::Uuid;
 
 use super::{Api, TENANT};
 use crate::{
-    catalog::residence,
+    catalog::{Binding, residence},
     convert,
     problem::{Problem, RETRY_DELAY, Result},
+    workshop::Circuit,
 };
 
 /// Tries at a validation that ends in faults, before the circuit is marked as failed.
@@ -87,12 +88,29 @@ impl Api {
         self.describe_circuit(&ready)
     }
 
+    async fn check_files(&self, tenant: &str, binding: &Binding) -> Result<Circuit> {
+        let checked = async {
+            let circuit = self.catalog.open(tenant, binding).await?;
+            self.workshop.validate(&circuit).await.map(|()| circuit)
+        };
+        let result = checked.await;
+        if result.as_ref().is_err_and(|problem| problem.code == tonic::Code::InvalidArgument) {
+            // The user's file may be good, and the stored copy rotten.
+            for upload in [&binding.key].into_iter().chain(&binding.r1cs) {
+                if !self.uploads.check_digest(upload).await? {
+                    let message = "the daemon's copy of a file was damaged, and has been dropped; add the circuit again";
+                    return Err(Problem::new(ErrorReason::DigestMismatch, message));
+                }
+            }
+        }
+        result
+    }
+
     /// The record as it is once ready.
     async fn validated(&self, record: &CircuitRecord) -> Result<CircuitRecord> {
         let message = v1::Circuit::decode(&record.message[..])?;
         let binding = self.catalog.bind(&record.tenant, message.files.clone().unwrap_or_default()).await?;
-        let circuit = self.catalog.open(&record.tenant, &binding).await?;
-        self.workshop.validate(&circuit).await?;
+        let circuit = self.check_files(&record.tenant, &binding).await?;
         let info = &circuit.key.info;
         let files = v1::CircuitFiles {
             format: v1::KeyFormat::Snarkjs.into(),

@@ -2,13 +2,21 @@ use futures::{StreamExt, TryStreamExt, stream};
 use proverd_proto::v1::{self, ErrorReason, verifier_server::Verifier, verify_result::Outcome};
 use tonic::{Request, Response, Streaming};
 
-use super::{Api, Replies, Reply, TENANT, reply};
+use super::{Api, Replies, Reply, TENANT, detached, reply};
 use crate::problem::{Problem, Result};
 
 const MAX_BATCH: usize = 4096;
 
 /// How many proofs of one batch or stream are worked on at a time.
 const IN_FLIGHT: usize = 16;
+
+fn check_count(requests: &[v1::VerifyRequest]) -> Result<()> {
+    if requests.len() > MAX_BATCH {
+        let message = format!("the message has {} proofs; the limit is {MAX_BATCH}", requests.len());
+        return Err(Problem::new(ErrorReason::LimitExceeded, message).in_field("requests"));
+    }
+    Ok(())
+}
 
 impl Api {
     async fn verify_one(&self, mut request: v1::VerifyRequest) -> Result<v1::VerifyResponse> {
@@ -17,9 +25,9 @@ impl Api {
     }
 
     async fn verify_item(self, request: v1::VerifyRequest) -> v1::VerifyResult {
-        let outcome = self
-            .verify_one(request)
+        let outcome = detached(async move { self.verify_one(request).await })
             .await
+            .flatten()
             .map_or_else(|problem| Outcome::Problem(problem.into()), Outcome::Response);
         v1::VerifyResult { outcome: Some(outcome) }
     }
@@ -33,13 +41,7 @@ impl Verifier for Api {
 
     async fn batch_verify(&self, request: Request<v1::BatchVerifyRequest>) -> Reply<v1::BatchVerifyResponse> {
         let (requests, api) = (request.into_inner().requests, self.clone());
-        if requests.len() > MAX_BATCH {
-            let message = format!(
-                "the batch has {} proofs; the limit is {MAX_BATCH}, and StreamVerify has none",
-                requests.len()
-            );
-            return Err(Problem::new(ErrorReason::LimitExceeded, message).in_field("requests").into());
-        }
+        check_count(&requests)?;
         let results =
             stream::iter(requests).map(move |request| api.clone().verify_item(request)).buffered(IN_FLIGHT);
         Ok(Response::new(v1::BatchVerifyResponse { results: results.collect().await }))
@@ -52,8 +54,11 @@ impl Verifier for Api {
         request: Request<Streaming<v1::StreamVerifyRequest>>,
     ) -> Reply<Self::StreamVerifyStream> {
         let api = self.clone();
-        let requests =
-            request.into_inner().map_ok(|message| stream::iter(message.requests).map(Ok)).try_flatten();
+        let messages = request.into_inner().and_then(async |message| {
+            check_count(&message.requests)?;
+            Ok(stream::iter(message.requests).map(Ok))
+        });
+        let requests = messages.try_flatten();
         // An error takes its place in line, so that the proofs before it still get their answers.
         let results = requests.map(move |request| {
             let api = api.clone();

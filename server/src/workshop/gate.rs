@@ -26,6 +26,7 @@ impl Gate {
 
 /// Memory for the bytes of requests. It refuses at once, because a stream that is left unread
 /// would stall the others on its connection.
+#[derive(Clone)]
 pub struct Intake {
     kibibytes: Arc<Semaphore>,
     total: u32,

@@ -17,11 +17,8 @@ use proverd_protocols::{
 };
 use proverd_scheduler::{Admission, Demand, Metrics, Pool, register};
 
-use self::{
-    gate::{Gate, Intake},
-    phases::PhaseClock,
-};
-pub use self::{phases::OnPhase, settings::Settings};
+use self::{gate::Gate, phases::PhaseClock};
+pub use self::{gate::Intake, phases::OnPhase, settings::Settings};
 use crate::{
     convert,
     problem::{Problem, Result},
@@ -56,15 +53,15 @@ pub struct Circuit {
 pub struct ProveOptions {
     pub pin: Option<DeviceKind>,
     pub encoding: ProofEncoding,
-    pub priority: i32,
+    pub job_priority: Option<i32>,
 }
 
 impl ProveOptions {
-    pub fn of(request: &v1::ProveRequest, priority: i32) -> Result<Self> {
+    pub fn of(request: &v1::ProveRequest, job_priority: Option<i32>) -> Result<Self> {
         Ok(Self {
             pin: convert::pin(request.device_kind)?,
             encoding: convert::known("encoding", request.encoding)?,
-            priority,
+            job_priority,
         })
     }
 }
@@ -74,8 +71,8 @@ pub struct Workshop {
     pub admission: Arc<Admission>,
     /// For witnesses and uploads.
     pub intake: Intake,
-    /// For proofs to verify, apart so that a large witness cannot shut them out.
-    proof_intake: Intake,
+    /// For request messages, apart so that a large witness cannot shut them out.
+    pub messages: Intake,
     cores: Cores,
     isa: Isa,
     cpu: Arc<Cpu>,
@@ -116,8 +113,8 @@ impl Workshop {
         Ok(Self {
             pool: Pool::new(cpu.clone(), Vec::new(), metrics.clone()),
             admission: Admission::new(for_proofs, settings.concurrent_proofs.get(), metrics.clone()),
-            intake: Intake::new(budget / 8),
-            proof_intake: Intake::new(BASE_BYTES / 4),
+            intake: Intake::new(budget / 16),
+            messages: Intake::new(budget / 16),
             light_work: Gate::new(2 * cores.count().min(64), MAX_WAITING_VERIFICATIONS),
             cores,
             isa,
@@ -171,10 +168,10 @@ impl Workshop {
         Ok(key)
     }
 
-    fn demand(&self, circuit: &Circuit, priority: i32) -> Demand {
+    fn demand(&self, circuit: &Circuit, job_priority: Option<i32>) -> Demand {
         let (key_bytes, working_bytes) =
             (circuit.key.info.resident_bytes(), circuit.key.info.working_bytes(self.cores.count()));
-        Demand { key: circuit.residence.clone(), key_bytes, working_bytes, priority }
+        Demand { key: circuit.residence.clone(), key_bytes, working_bytes, job_priority }
     }
 
     /// Waits for admission, and for the proving key to be in memory.
@@ -182,11 +179,11 @@ impl Workshop {
         &self,
         host: Host,
         circuit: &Circuit,
-        priority: i32,
+        job_priority: Option<i32>,
         work: impl FnOnce(&Host, &dyn Prover, &KeySources) -> proverd_protocols::Result<R> + Send + 'static,
     ) -> Result<R> {
         let (mut ticket, sources) =
-            (self.admission.admit(self.demand(circuit, priority)).await?, circuit.sources.clone());
+            (self.admission.admit(self.demand(circuit, job_priority)).await?, circuit.sources.clone());
         Self::blocking(host, move |host| {
             let prover = ticket.key(&host.cancel, || {
                 let _phase = host.enter(Phase::LoadKey);
@@ -206,7 +203,7 @@ impl Workshop {
         let check = |host: &Host, prover: &dyn Prover, sources: &KeySources| {
             sources.r1cs.as_ref().map_or(Ok(()), |r1cs| prover.check_r1cs(host, &**r1cs))
         };
-        self.with_prover(self.host(self.cores.clone(), None)?, circuit, 0, check).await
+        self.with_prover(self.host(self.cores.clone(), None)?, circuit, None, check).await
     }
 
     /// Refuses a proof that could not be made whatever its witness.
@@ -219,7 +216,7 @@ impl Workshop {
                 Err(Problem::new(ErrorReason::CurveMismatch, "EVM calldata needs the curve bn254")
                     .in_field("encoding"))
             }
-            _ => Ok(self.admission.check_fits(&self.demand(circuit, 0))?),
+            _ => Ok(self.admission.check_fits(&self.demand(circuit, None))?),
         }
     }
 
@@ -239,7 +236,7 @@ impl Workshop {
         host.on_phase = Arc::new(move |phase| observer.enter(convert::phase(phase)));
         let prove =
             |host: &Host, prover: &dyn Prover, sources: &KeySources| prover.prove(host, sources, witness()?);
-        let result = self.with_prover(host, circuit, options.priority, prove).await;
+        let result = self.with_prover(host, circuit, options.job_priority, prove).await;
 
         let (outcome, phases) =
             (result.as_ref().map_or_else(outcome_label, |_| "proved"), clock.finish(&self.phase_seconds));
@@ -279,7 +276,7 @@ impl Workshop {
                 }
             };
         let (verifier, pin) = (circuit.key.verifier.clone(), convert::pin(request.device_kind)?);
-        let _memory = self.proof_intake.reserve((json.proof.len() + json.public.len()) as u64)?;
+
         let result = self.light(pin, move |host| verifier.verify(host, &json)).await;
         let outcome = result
             .as_ref()

@@ -15,7 +15,7 @@ pub struct Settings {
     pub threads: Option<NonZeroUsize>,
 
     /// Memory for the process, such as 8GiB [default: 80% of the machine's or the cgroup's]
-    #[arg(long, env = "PROVERD_MEMORY_BUDGET", value_name = "SIZE")]
+    #[arg(long, env = "PROVERD_MEMORY_BUDGET", value_name = "SIZE", value_parser = budget)]
     pub memory_budget: Option<ByteSize>,
 
     /// Proofs that share the threads at one time
@@ -34,6 +34,13 @@ pub struct Settings {
 
 fn count(text: &str) -> Result<NonZeroUsize, &'static str> {
     text.parse().ok().filter(|count: &NonZeroUsize| count.get() <= 1024).ok_or("it must be from 1 to 1024")
+}
+
+fn budget(text: &str) -> Result<ByteSize, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|&size| size >= ByteSize::mib(128))
+        .ok_or("it must be 128MiB or more, with its unit")
 }
 
 impl Settings {

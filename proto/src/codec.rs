@@ -1,0 +1,61 @@
+//! prost's codec, with a bound on the memory that a message can decode into.
+
+use std::marker::PhantomData;
+
+use prost::{
+    Message,
+    bytes::Buf,
+    encoding::{DecodeContext, decode_key, skip_field},
+};
+use tonic::{
+    Status,
+    codec::{Codec, DecodeBuf, Decoder},
+};
+use tonic_prost::{ProstCodec, ProstEncoder};
+
+/// An empty item of a list takes two bytes on the wire and a hundred times that in memory. This is
+/// above every limit of the API, so that those give their own, more exact errors.
+const MAX_FIELDS: usize = 1 << 14;
+
+pub(crate) struct Bounded<Sent, Received>(PhantomData<fn(Sent) -> Received>);
+
+impl<Sent, Received> Default for Bounded<Sent, Received> {
+    fn default() -> Self {
+        Self(PhantomData)
+    }
+}
+
+impl<Sent: Message + 'static, Received: Message + Default + 'static> Codec for Bounded<Sent, Received> {
+    type Encode = Sent;
+    type Decode = Received;
+    type Encoder = ProstEncoder<Sent>;
+    type Decoder = Self;
+
+    fn encoder(&mut self) -> Self::Encoder {
+        ProstCodec::<Sent, Received>::default().encoder()
+    }
+
+    fn decoder(&mut self) -> Self {
+        Self::default()
+    }
+}
+
+impl<Sent, Received: Message + Default> Decoder for Bounded<Sent, Received> {
+    type Item = Received;
+    type Error = Status;
+
+    fn decode(&mut self, source: &mut DecodeBuf<'_>) -> Result<Option<Received>, Status> {
+        let message = source.copy_to_bytes(source.remaining());
+        let mut rest = &message[..];
+        let skip = || {
+            let (tag, wire_type) = decode_key(&mut rest).ok()?;
+            skip_field(wire_type, tag, &mut rest, DecodeContext::default()).ok()
+        };
+        if std::iter::from_fn(skip).nth(MAX_FIELDS).is_some() {
+            return Err(Status::invalid_argument(format!(
+                "the message is over the limit of {MAX_FIELDS} items"
+            )));
+        }
+        Received::decode(message).map(Some).map_err(|error| Status::invalid_argument(error.to_string()))
+    }
+}
