@@ -7,6 +7,7 @@ use ark_ff::MontConfig;
 
 use super::{
     Backend,
+    quadratic::times_beta,
     words::{BlstWords, Multiplier, Words, reduce_once},
 };
 
@@ -25,69 +26,92 @@ impl Backend for Adx {
     }
 }
 
-/// The modulus and −1/p mod 2^64, side by side so that one register points at both.
-#[repr(C)]
-struct Constants<const N: usize> {
-    inverse: u64,
-    modulus: [u64; N],
-}
+/// N + 1 limbs, lowest first, in an array that fits both sizes.
+type Sum = [u64; 7];
 
-/// One round, t ← (t + a·word + m·p) / 2^64, with the limb of `b` in rdx. The bounds are those of
-/// the portable product: t < 2p before and after. Each triple is a byte offset, the limb of t below
-/// that offset, and the limb at it.
-macro_rules! multiplier {
-    ($n:literal, [$($t:ident),*], $(($offset:literal, $below:ident, $at:ident)),*; $last:ident) => {
-        impl<P: MontConfig<$n>> Multiplier<P, $n> for Adx {
-            #[inline(always)]
-            fn mul(a: &[u64; $n], b: &[u64; $n]) -> [u64; $n] {
-                let constants = const { &Constants { inverse: P::INV, modulus: P::MODULUS.0 } };
-                let [$(mut $t),*] = [0u64; $n];
-                for &word in b {
-                    // SAFETY: `Adx` is reached only on a CPU with ADX and BMI2. The block reads the
-                    // limbs of `a` and the fields of `constants`, and writes only its operands.
-                    unsafe {
-                        asm!(
-                            "xor {low:e}, {low:e}",
-                            "mulx {high}, {low}, [{a}]",
-                            "adox {t0}, {low}",
-                            $(
-                                concat!("adcx {", stringify!($at), "}, {high}"),
-                                concat!("mulx {high}, {low}, [{a} + ", $offset, "]"),
-                                concat!("adox {", stringify!($at), "}, {low}"),
-                            )*
-                            "mov {low:e}, 0",
-                            "adcx {high}, {low}",
-                            "adox {high}, {low}",
-                            "mov rdx, [{constants}]",
-                            "imul rdx, {t0}",
-                            "xor {low:e}, {low:e}",
-                            "mulx {spare}, {low}, [{constants} + 8]",
-                            "adcx {low}, {t0}",
-                            "mov {t0}, {spare}",
-                            $(
-                                concat!("adcx {", stringify!($below), "}, {", stringify!($at), "}"),
-                                concat!("mulx {", stringify!($at), "}, {low}, [{constants} + 8 + ", $offset, "]"),
-                                concat!("adox {", stringify!($below), "}, {low}"),
-                            )*
-                            "mov {low:e}, 0",
-                            concat!("adcx {", stringify!($last), "}, {low}"),
-                            concat!("adox {", stringify!($last), "}, {high}"),
-                            $($t = inout(reg) $t,)*
-                            a = in(reg) a,
-                            constants = in(reg) constants,
-                            low = out(reg) _,
-                            high = out(reg) _,
-                            spare = out(reg) _,
-                            inout("rdx") word => _,
-                            options(pure, readonly, nostack),
-                        );
-                    }
-                }
-                reduce_once::<P, $n>([$($t),*])
-            }
-        }
+/// The sum must fit its limbs. Each triple is a byte offset in `factor`, and the two limbs that the
+/// product there is added to.
+macro_rules! add_product {
+    ($sum:ident, $word:ident, $factor:ident, [$($t:ident = $i:literal),*], $(($offset:literal, $low:ident, $high:ident)),*; $top:ident) => {
+        asm!(
+            "xor {low:e}, {low:e}",
+            $(
+                concat!("mulx {high}, {low}, [{factor} + ", $offset, "]"),
+                concat!("adox {", stringify!($low), "}, {low}"),
+                concat!("adcx {", stringify!($high), "}, {high}"),
+            )*
+            concat!("adox {", stringify!($top), "}, {zero}"),
+            $($t = inout(reg) $sum[$i],)*
+            factor = in(reg) $factor,
+            zero = in(reg) 0u64,
+            low = out(reg) _,
+            high = out(reg) _,
+            in("rdx") $word,
+            options(pure, readonly, nostack),
+        )
     };
 }
 
-multiplier!(4, [t0, t1, t2, t3], (8, t0, t1), (16, t1, t2), (24, t2, t3); t3);
-multiplier!(6, [t0, t1, t2, t3, t4, t5], (8, t0, t1), (16, t1, t2), (24, t2, t3), (32, t3, t4), (40, t4, t5); t5);
+/// sum + word·factor, with the low halves of the products on one carry chain and the high on the other.
+#[inline(always)]
+fn add_product<const N: usize>(mut sum: Sum, word: u64, factor: &[u64; N]) -> Sum {
+    const { assert!(N == 4 || N == 6) };
+    // SAFETY: `Adx` is reached only on a CPU with ADX and BMI2. Either block reads the N limbs of
+    // `factor`, and writes only its operands.
+    unsafe {
+        if N == 4 {
+            add_product!(
+                sum, word, factor, [t0 = 0, t1 = 1, t2 = 2, t3 = 3, t4 = 4],
+                (0, t0, t1), (8, t1, t2), (16, t2, t3), (24, t3, t4); t4
+            );
+        } else {
+            add_product!(
+                sum, word, factor, [t0 = 0, t1 = 1, t2 = 2, t3 = 3, t4 = 4, t5 = 5, t6 = 6],
+                (0, t0, t1), (8, t1, t2), (16, t2, t3), (24, t3, t4), (32, t4, t5), (40, t5, t6); t6
+            );
+        }
+    }
+    sum
+}
+
+/// Σ a·b / R mod p over K pairs, with one reduction.
+///
+/// After each round the sum is below (K + 1)·p, which must fit N limbs. At the end it is below
+/// K·p²/R + p, and so below 2p.
+#[inline(always)]
+fn dot<P: MontConfig<N>, const N: usize, const K: usize>(pairs: [(&[u64; N], &[u64; N]); K]) -> [u64; N] {
+    debug_assert!(P::MODULUS.0[N - 1] < u64::MAX / (K as u64 + 1));
+    let mut sum = Sum::default();
+    unrolled!(i < N => {
+        for (a, b) in pairs {
+            sum = add_product(sum, b[i], a);
+        }
+        sum = add_product(sum, sum[0].wrapping_mul(P::INV), const { &P::MODULUS.0 });
+        // The lowest limb is now zero, and becomes the new top.
+        let lowest = sum[0];
+        sum = [sum[1], sum[2], sum[3], sum[4], sum[5], sum[6], 0];
+        sum[N] = lowest;
+    });
+    reduce_once::<P, N>(std::array::from_fn(|i| sum[i]))
+}
+
+impl<P: MontConfig<N>, const N: usize> Multiplier<P, N> for Adx {
+    #[inline(always)]
+    fn mul(a: &[u64; N], b: &[u64; N]) -> [u64; N] {
+        dot::<P, N, 1>([(a, b)])
+    }
+
+    /// Four products and two reductions cost as much as Karatsuba's three of each, and need none of
+    /// its five additions.
+    #[inline(always)]
+    fn mul_quadratic<const BETA: u8>(
+        [a0, a1]: [Words<P, Self, N>; 2],
+        [b0, b1]: [Words<P, Self, N>; 2],
+    ) -> [Words<P, Self, N>; 2] {
+        let twisted = -times_beta::<_, BETA>(b1);
+        [
+            Words::new(dot::<P, N, 2>([(&a0.0, &b0.0), (&a1.0, &twisted.0)])),
+            Words::new(dot::<P, N, 2>([(&a0.0, &b1.0), (&a1.0, &b0.0)])),
+        ]
+    }
+}

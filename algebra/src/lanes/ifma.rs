@@ -58,18 +58,6 @@ macro_rules! simd {
     };
 }
 
-/// Repeats `$body` for each `$i` below `$count` (at most 8). The optimiser would leave the larger
-/// loops rolled, and their limbs in memory.
-macro_rules! unrolled {
-    ($i:ident < $count:expr => $body:block) => {
-        unrolled!($i, $count, $body, 0 1 2 3 4 5 6 7)
-    };
-    ($i:ident, $count:expr, $body:block, $($index:literal)*) => {$({
-        let $i: usize = $index;
-        if $i < $count $body
-    })*};
-}
-
 #[inline(always)]
 fn broadcast(word: u64) -> __m512i {
     simd!(_mm512_set1_epi64(word as i64))

@@ -5,6 +5,19 @@
 //! been asked. So a value of a backend's type proves that its instructions are there, which is what
 //! every `unsafe` block below relies on.
 
+/// Repeats `$body` for each `$i` below `$count` (at most 8). The optimiser would leave the larger
+/// loops rolled, and their limbs in memory.
+#[cfg(target_arch = "x86_64")]
+macro_rules! unrolled {
+    ($i:ident < $count:expr => $body:block) => {
+        unrolled!($i, $count, $body, 0 1 2 3 4 5 6 7)
+    };
+    ($i:ident, $count:expr, $body:block, $($index:literal)*) => {$({
+        let $i: usize = $index;
+        if $i < $count $body
+    })*};
+}
+
 #[cfg(target_arch = "x86_64")]
 mod adx;
 #[cfg(target_arch = "x86_64")]

@@ -14,7 +14,7 @@ use ark_ff::{BigInt, Fp, MontBackend, MontConfig};
 use super::{Backend, Lanes, Mask, PrimeLanes, quadratic::karatsuba};
 use crate::bls12_381;
 
-pub struct Words<P, M, const N: usize>([u64; N], PhantomData<fn() -> (P, M)>);
+pub struct Words<P, M, const N: usize>(pub(super) [u64; N], PhantomData<fn() -> (P, M)>);
 
 impl<P, M, const N: usize> Clone for Words<P, M, N> {
     fn clone(&self) -> Self {
@@ -105,7 +105,7 @@ pub(super) fn reduce_once<P: MontConfig<N>, const N: usize>(t: [u64; N]) -> [u64
 
 impl<P, M, const N: usize> Words<P, M, N> {
     #[inline(always)]
-    fn new(limbs: [u64; N]) -> Self {
+    pub(super) fn new(limbs: [u64; N]) -> Self {
         Self(limbs, PhantomData)
     }
 }

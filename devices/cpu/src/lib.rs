@@ -3,6 +3,7 @@
 //! This crate is a part of `proverd`; its Rust interface is not stable.
 #![doc(hidden)]
 
+mod allocator;
 mod cost;
 mod interpreter;
 mod msm;
@@ -15,6 +16,8 @@ use proverd_algebra::{Curve, lanes::Isa};
 use proverd_engine::{
     Cancel, Cores, Device, DeviceInfo, DeviceKind, Engine, Operator, Outcome, Pending, Program, Ran, Report,
 };
+
+pub use allocator::Allocator;
 
 /// A program modelled at less than this on one core runs on its own thread. The operating system
 /// then shares a core with it at once, where the workers' queue would put it behind a large proof.

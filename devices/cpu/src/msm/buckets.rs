@@ -1,4 +1,4 @@
-//! One window: sort its points into buckets, sum each bucket, and weigh the sums.
+//! One window, once sorted: sum each bucket, and weigh the sums.
 
 use ark_ec::{AdditiveGroup, short_weierstrass::Projective};
 use ark_ff::Zero;
@@ -10,83 +10,45 @@ use proverd_engine::{Cancel, Cancelled};
 
 use super::{
     adder::{Adder, LanesOf, Points},
-    terms::{Entry, Term},
+    sort::{Run, Sorted},
+    terms::Entry,
 };
 
-/// Entries in the order of their buckets, the last of each bucket flagged. Bucket b has weight b + 1.
-pub(super) struct Sorted {
-    entries: Vec<Entry>,
-    /// Each bucket that has entries, and the position after its last one.
-    occupied: Vec<(u32, u32)>,
-}
-
-impl Sorted {
-    /// A counting sort by the magnitude of the digit.
-    pub fn by_digit(pieces: &[Vec<Term>], window: u32, bits: u32) -> Self {
-        let mut cursors = vec![0u32; (1 << (bits - 1)) + 1];
-        let mut digits = Vec::with_capacity(pieces.iter().map(Vec::len).sum());
-        for piece in pieces {
-            digits.extend(piece.iter().map(|term| {
-                let digit = term.digit(window, bits);
-                cursors[digit.unsigned_abs() as usize] += 1;
-                (digit.unsigned_abs(), term.entry.negated_if(digit < 0))
-            }));
-        }
-        let (mut occupied, mut end) = (Vec::with_capacity(cursors.len()), 0);
-        for (bucket, cursor) in (0..).zip(&mut cursors[1..]) {
-            let count = std::mem::replace(cursor, end);
-            end += count;
-            occupied.extend((count > 0).then_some((bucket, end)));
-        }
-        // Zero digits go after all others and are cut off, which spares the loop a branch.
-        cursors[0] = end;
-        let mut entries = vec![Entry::default(); digits.len()];
-        for &(magnitude, entry) in &digits {
-            let cursor = &mut cursors[magnitude as usize];
-            entries[*cursor as usize] = entry;
-            *cursor += 1;
-        }
-        entries.truncate(end as usize);
-        Self::flagged(entries, occupied)
-    }
-
-    pub fn into_one_bucket(entries: Vec<Entry>) -> Self {
-        let occupied = vec![(0, entries.len() as u32)];
-        Self::flagged(entries, occupied)
-    }
-
-    fn flagged(mut entries: Vec<Entry>, occupied: Vec<(u32, u32)>) -> Self {
-        for &(_, end) in &occupied {
-            entries[end as usize - 1].end_bucket();
-        }
-        Self { entries, occupied }
-    }
-}
-
-/// Σ weight·point over the entries.
+/// Σ weight·point over the entries. `points` is only a buffer.
 pub(super) fn weighted_sum<G: Group, B: Backend>(
-    sorted: &Sorted,
+    sorted: &mut Sorted,
     bases: &[Point<G>],
+    points: &mut Vec<Point<G>>,
     cancel: &Cancel,
 ) -> Result<Projective<G>, Cancelled> {
-    let Some(&(last_bucket, _)) = sorted.occupied.last() else { return Ok(Projective::zero()) };
-    let bucket_count = (last_bucket as usize + 1).next_power_of_two();
-    let mut adder = Adder::<G, B>::new();
-    let mut points = Vec::with_capacity(bucket_count + Adder::<G, B>::CAPACITY * MAX_WIDTH);
-    points.resize(bucket_count, Point::identity());
-    let pieces = B::enter(
-        #[inline(always)]
-        || accumulate(&mut adder, sorted, bases, &mut points, cancel),
-    )?;
-    merge(&mut adder, &mut points, pieces);
-    Ok(reduce(&mut adder, &mut points[..bucket_count]))
+    let lanes = Adder::<G, B>::CAPACITY * LanesOf::<G, B>::WIDTH;
+    sorted.cut(lanes);
+    points.clear();
+    points.resize(sorted.slots, Point::identity());
+    let (mut adder, mut sums) = (Adder::<G, B>::new(), Vec::new());
+    for runs in sorted.runs.chunks(lanes) {
+        B::enter(
+            #[inline(always)]
+            || accumulate(&mut adder, runs, &sorted.entries, bases, &mut sums, cancel),
+        )?;
+        B::enter(
+            #[inline(always)]
+            || {
+                for (sum, runs) in sums.iter().zip(runs.chunks(LanesOf::<G, B>::WIDTH)) {
+                    runs.iter().zip(&sum.to_array()).for_each(|(run, sum)| points[run.slot as usize] = *sum);
+                }
+            },
+        );
+    }
+    merge(&mut adder, points, std::mem::take(&mut sorted.split));
+    Ok(reduce(&mut adder, &mut points[..sorted.buckets]))
 }
 
 #[inline(always)]
 #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
 fn prefetch<T>(value: &T) {
     #[cfg(target_arch = "x86_64")]
-    for offset in (0..size_of::<T>()).step_by(64).chain([size_of::<T>() - 1]) {
+    for offset in (0..size_of::<T>()).step_by(64) {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         #[allow(unsafe_code)]
         // SAFETY: every x86-64 CPU has SSE, and a prefetch has no effect that a program can see.
@@ -96,85 +58,48 @@ fn prefetch<T>(value: &T) {
     }
 }
 
-/// Sums equal stretches of the entries side by side, one in each lane of a batch.
-///
-/// The stretch that holds a bucket's last entry writes its sum to `points[bucket]`. One that ends
-/// inside a bucket appends its sum to `points`. Returns (bucket, index in `points`) for each of these
-/// pieces and for their buckets, ordered by bucket and with each bucket before its pieces.
+/// Sums each run in a lane of its own. Step s adds the s-th point of every run that has one, and as
+/// the runs are sorted by length, these are always the first.
 #[inline(always)]
 fn accumulate<G: Group, B: Backend>(
     adder: &mut Adder<G, B>,
-    sorted: &Sorted,
+    runs: &[Run],
+    entries: &[Entry],
     bases: &[Point<G>],
-    points: &mut Vec<Point<G>>,
+    sums: &mut Vec<Points<LanesOf<G, B>>>,
     cancel: &Cancel,
-) -> Result<Vec<(u32, u32)>, Cancelled> {
+) -> Result<(), Cancelled> {
     /// How many points ahead of their use the bases are fetched.
     const LOOKAHEAD: usize = 16;
 
-    let (entries, width) = (&sorted.entries[..], LanesOf::<G, B>::WIDTH);
-    // Each step costs an inversion and each stretch a little bookkeeping; this balances the two.
-    let wanted = (entries.len() * 32 * width).isqrt().min(Adder::<G, B>::CAPACITY * width);
-    // With an odd length, the stretches' next entries fall into different cache sets.
-    let steps = entries.len().div_ceil(wanted) | 1;
-    let stretches = entries.len().div_ceil(steps);
-    let mut cursors: Vec<usize> = (0..stretches)
-        .map(|stretch| sorted.occupied.partition_point(|&(_, end)| end as usize <= stretch * steps))
-        .collect();
-    let mut sums = vec![Points::<LanesOf<G, B>>::infinity(); stretches.div_ceil(width)];
-    let mut ending: Vec<Mask> = vec![0; sums.len()];
-    let infinity = Point::<G>::identity();
-
-    for step in 0..steps {
+    let (width, infinity) = (LanesOf::<G, B>::WIDTH, Point::<G>::identity());
+    let mut column = Vec::with_capacity(runs.len());
+    sums.clear();
+    for step in 0..runs[0].len {
         cancel.check()?;
-        for (position, sum) in sums.iter_mut().enumerate() {
-            let (mut addends, mut negated, mut ends) = ([&infinity; MAX_WIDTH], 0, 0);
-            for (lane, addend) in addends.iter_mut().enumerate().take(width) {
-                let at = (position * width + lane) * steps + step;
-                if let Some(entry) = entries.get(at) {
-                    *addend = &bases[entry.index()];
-                    negated |= Mask::from(entry.is_negated()) << lane;
-                    ends |= Mask::from(entry.ends_bucket()) << lane;
-                }
-                if let Some(entry) = entries.get(at + LOOKAHEAD * steps) {
-                    prefetch(&bases[entry.index()]);
-                }
+        let unfinished = &runs[..runs.partition_point(|run| run.len > step)];
+        column.clear();
+        column.extend(unfinished.iter().map(|run| entries[(run.start + step) as usize]));
+        for (position, lanes) in column.chunks(width).enumerate() {
+            for ahead in column.iter().skip(position * width + LOOKAHEAD).take(width) {
+                prefetch(&bases[ahead.index()]);
+            }
+            let (mut addends, mut negated) = ([&infinity; MAX_WIDTH], 0);
+            for (lane, entry) in lanes.iter().enumerate().take(width) {
+                addends[lane] = &bases[entry.index()];
+                negated |= Mask::from(entry.is_negated()) << lane;
             }
             let mut addend = Points::<LanesOf<G, B>>::gather(|lane| addends[lane]);
             addend.y = Lanes::select(negated, -addend.y, addend.y);
-            adder.begin(position, sum, addend);
-            ending[position] = ends;
-        }
-        adder.finish(&mut sums);
-        for (position, (sum, &ends)) in
-            sums.iter_mut().zip(&ending).enumerate().filter(|(_, (_, ends))| **ends != 0)
-        {
-            let (finished, mut left) = (sum.to_array(), ends);
-            while left != 0 {
-                let lane = left.trailing_zeros() as usize;
-                let cursor = &mut cursors[position * width + lane];
-                points[sorted.occupied[*cursor].0 as usize] = finished[lane];
-                *cursor += 1;
-                left &= left - 1;
+            if step == 0 {
+                sums.push(addend);
+            } else {
+                adder.begin(position, &mut sums[position], addend);
             }
-            *sum = Points::select(ends, Points::infinity(), *sum);
         }
+        adder.finish(sums);
     }
-
-    let mut pieces: Vec<(u32, u32)> = Vec::new();
-    for (sum, cursors) in sums.iter().zip(cursors.chunks(width)) {
-        for (piece, &cursor) in
-            sum.to_array::<G>().into_iter().zip(cursors).filter(|(piece, _)| !piece.y.is_zero())
-        {
-            let bucket = sorted.occupied[cursor].0;
-            if pieces.last().is_none_or(|last| last.0 != bucket) {
-                pieces.push((bucket, bucket));
-            }
-            pieces.push((bucket, points.len() as u32));
-            points.push(piece);
-        }
-    }
-    Ok(pieces)
+    Ok(())
 }
 
 /// Adds the pieces of each bucket into its first, as a tree.

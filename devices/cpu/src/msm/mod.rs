@@ -5,22 +5,24 @@
 //! products, so a batch pays from a few dozen additions on. The obstacle is that additions in one
 //! batch must not depend on each other, while a witness sends most of its points to a few buckets.
 //!
-//! So each window sorts its points by bucket, and cuts the sorted list into equal stretches that
-//! are summed side by side ([`buckets`]). The work is then the same for any scalars, however
-//! skewed, and it suits SIMD. The buckets are weighed and summed in affine batches too.
+//! So each window sorts its points by bucket, and cuts the large buckets into short runs ([`sort`]).
+//! Runs of equal length are summed side by side ([`buckets`]). The work is then the same for any
+//! scalars, however skewed, and it suits SIMD. The buckets are weighed in affine batches too.
 //!
 //! Before that, zero scalars and bases at infinity are dropped, ±1 goes to a plain sum, and a
 //! scalar above r/2 is negated, which keeps small negative values short ([`terms`]).
 //!
-//! Memory is 40 bytes for each term, and for each running task 8 bytes for each of its terms and
+//! Memory is 36 bytes for each term, and for each running task 8 bytes for each of its terms and
 //! one point for each bucket. Time depends on the scalars.
 
 mod adder;
 mod buckets;
+mod sort;
 mod terms;
 
 use ark_ec::{AdditiveGroup, CurveGroup, short_weierstrass::Projective};
 use ark_ff::Zero;
+use parking_lot::Mutex;
 use proverd_algebra::{
     Group, Point,
     lanes::{Backend, Kernel},
@@ -29,8 +31,8 @@ use proverd_algebra::{
 use proverd_engine::{Cancel, Cancelled};
 
 use self::{
-    buckets::Sorted,
-    terms::{Entry, Term, Terms},
+    sort::Sorted,
+    terms::{Entry, Piece, Terms},
 };
 use crate::Context;
 
@@ -98,7 +100,7 @@ impl Plan {
 }
 
 enum Task<'a> {
-    Window { terms: &'a [Vec<Term>], window: u32, bits: u32 },
+    Window { terms: &'a [Piece], window: u32, bits: u32 },
     Units(&'a [Vec<Entry>]),
 }
 
@@ -117,7 +119,13 @@ fn pippenger<G: Group>(
     tasks.extend(unit_parts.map(|units| (0, Task::Units(units))));
 
     let mut by_window = vec![Projective::zero(); windows as usize];
-    let run = |(window, task)| (window, context.isa.run(Run { task, bases, cancel: &context.cancel }));
+    let spare = Mutex::new(Vec::new());
+    let run = |(window, task)| {
+        let mut buffers: Buffers<G> = spare.lock().pop().unwrap_or_default();
+        let sum = context.isa.run(Run { task, bases, buffers: &mut buffers, cancel: &context.cancel });
+        spare.lock().push(buffers);
+        (window, sum)
+    };
     for (window, sum) in context.cores.map(&context.cancel, tasks, run)? {
         by_window[window as usize] += sum?;
     }
@@ -125,8 +133,12 @@ fn pippenger<G: Group>(
     Ok(by_window.into_iter().rfold(Projective::zero(), |higher, sum| shifted(higher) + sum))
 }
 
+/// What a task leaves for the next one on its core.
+type Buffers<G> = (Sorted, Vec<Point<G>>);
+
 struct Run<'a, G: Group> {
     task: Task<'a>,
+    buffers: &'a mut Buffers<G>,
     bases: &'a [Point<G>],
     cancel: &'a Cancel,
 }
@@ -135,10 +147,11 @@ impl<G: Group> Kernel for Run<'_, G> {
     type Output = Result<Projective<G>, Cancelled>;
 
     fn run<B: Backend>(self) -> Self::Output {
-        let sorted = match self.task {
-            Task::Window { terms, window, bits } => Sorted::by_digit(terms, window, bits),
-            Task::Units(units) => Sorted::into_one_bucket(units.concat()),
-        };
-        buckets::weighted_sum::<G, B>(&sorted, self.bases, self.cancel)
+        let (sorted, points) = self.buffers;
+        match self.task {
+            Task::Window { terms, window, bits } => sorted.by_digit(terms, window, bits),
+            Task::Units(units) => sorted.in_one_bucket(units),
+        }
+        buckets::weighted_sum::<G, B>(sorted, self.bases, points, self.cancel)
     }
 }

@@ -1,74 +1,70 @@
 //! The terms of a sum that are worth adding, and their signed digits.
 
-use ark_ec::AffineRepr;
 use ark_ff::{BigInteger, Field, PrimeField, Zero};
 use proverd_algebra::{Group, Point};
 use proverd_engine::Cancelled;
 
 use crate::Context;
 
-/// The index of a base, with flags.
+/// The index of a base, and in the lowest bit whether to negate it.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Entry(u32);
 
 impl Entry {
-    const NEGATED: u32 = 1 << 31;
-    const ENDS_BUCKET: u32 = 1 << 30;
-
     fn new(index: usize, negated: bool) -> Self {
-        debug_assert!(index < Self::ENDS_BUCKET as usize);
-        Self(index as u32).negated_if(negated)
+        debug_assert!(index < 1 << 31);
+        Self((index as u32) << 1).negated_if(negated)
     }
 
     #[inline(always)]
     pub fn index(self) -> usize {
-        (self.0 & (Self::ENDS_BUCKET - 1)) as usize
+        (self.0 >> 1) as usize
     }
 
     #[inline(always)]
     pub fn is_negated(self) -> bool {
-        self.0 & Self::NEGATED != 0
+        self.0 & 1 == 1
     }
 
     #[inline(always)]
     pub fn negated_if(self, negate: bool) -> Self {
-        Self(self.0 ^ (u32::from(negate) * Self::NEGATED))
-    }
-
-    #[inline(always)]
-    pub fn ends_bucket(self) -> bool {
-        self.0 & Self::ENDS_BUCKET != 0
-    }
-
-    pub fn end_bucket(&mut self) {
-        self.0 |= Self::ENDS_BUCKET;
+        Self(self.0 ^ u32::from(negate))
     }
 }
 
-/// A base and the magnitude of its scalar, at most r/2.
-pub(super) struct Term {
-    magnitude: [u64; 4],
-    pub entry: Entry,
+/// Bases and the magnitudes of their scalars, at most r/2. The words of the magnitudes are kept in
+/// columns, so that a window reads only its own.
+pub(super) struct Piece {
+    pub entries: Vec<Entry>,
+    words: [Vec<u32>; 8],
 }
 
-impl Term {
-    /// Booth's digit, between −2^(bits−1) and 2^(bits−1). It depends on the window's bits and the
-    /// one below them alone, so no carry ties the windows together.
-    #[inline(always)]
-    pub fn digit(&self, window: u32, bits: u32) -> i32 {
-        let word = |i: u32| u128::from(self.magnitude.get(i as usize).copied().unwrap_or(0));
-        let raw = match (window * bits).checked_sub(1) {
-            None => word(0) << 1,
-            Some(low) => (word(low / 64) | word(low / 64 + 1) << 64) >> (low % 64),
+impl Piece {
+    fn with_capacity(len: usize) -> Self {
+        Self { entries: Vec::with_capacity(len), words: [(); 8].map(|()| Vec::with_capacity(len)) }
+    }
+
+    /// Appends Booth's digits, each between −2^(bits−1) and 2^(bits−1). A digit depends on the
+    /// window's bits and the one below them alone, so no carry ties the windows together.
+    pub fn append_digits(&self, window: u32, bits: u32, digits: &mut Vec<i32>) {
+        let digit = |raw: u32| (((raw as i32) << (31 - bits) >> (31 - bits)) + 1) >> 1;
+        let Some(lowest) = (window * bits).checked_sub(1) else {
+            return digits.extend(self.words[0].iter().map(|low| digit(low << 1)));
         };
-        let signed = (raw as i32) << (31 - bits) >> (31 - bits);
-        (signed + 1) >> 1
+        let (index, shift) = (lowest as usize / 32, lowest % 32);
+        match self.words.get(index + 1).filter(|_| shift + bits >= 32) {
+            None => digits.extend(self.words[index].iter().map(|low| digit(low >> shift))),
+            Some(high) => {
+                let pairs = self.words[index].iter().zip(high);
+                digits.extend(pairs.map(|(low, high)| digit(low >> shift | high << (32 - shift))));
+            }
+        }
     }
 }
 
 /// Both lists are kept in the non-empty pieces in which they were made.
 pub(super) struct Terms {
-    pub wide: Vec<Vec<Term>>,
+    pub wide: Vec<Piece>,
     /// The bases whose scalar is 1 or −1.
     pub units: Vec<Vec<Entry>>,
     /// The number of wide terms of each bit length.
@@ -83,15 +79,16 @@ impl Terms {
     ) -> Result<Self, Cancelled> {
         let len = context.cores.chunk_len(bases.len());
         let pieces = context.cores.map(&context.cancel, (0..bases.len()).step_by(len), |start| {
-            let (mut wide, mut units, mut lengths) = (Vec::new(), Vec::new(), [0; 256]);
+            let (mut units, mut lengths) = (Vec::new(), [0; 256]);
             let (one, minus_one) = (G::ScalarField::ONE, -G::ScalarField::ONE);
             let range = start..bases.len().min(start + len);
-            let is_wide = |scalar: &&G::ScalarField| !scalar.is_zero() && **scalar != one;
-            wide.reserve_exact(scalars[range.clone()].iter().filter(is_wide).count());
-            for index in range.filter(|&i| !scalars[i].is_zero() && !bases[i].is_zero()) {
+            let counts = |&i: &usize| !scalars[i].is_zero() && !bases[i].y.is_zero();
+            let wide_count = range.clone().filter(counts).filter(|&i| scalars[i] != one).count();
+            let mut wide = Piece::with_capacity(wide_count);
+            for index in range.filter(counts) {
                 let scalar = scalars[index];
                 if scalar == one || scalar == minus_one {
-                    units.push(Entry::new(index, scalar == minus_one));
+                    units.push(Entry::new(index, scalar != one));
                     continue;
                 }
                 let value = scalar.into_bigint();
@@ -100,13 +97,16 @@ impl Terms {
                 let negated = complement < value;
                 let magnitude = [value, complement][usize::from(negated)];
                 lengths[magnitude.num_bits() as usize] += 1;
-                wide.push(Term { magnitude: magnitude.0, entry: Entry::new(index, negated) });
+                wide.entries.push(Entry::new(index, negated));
+                for (i, column) in wide.words.iter_mut().enumerate() {
+                    column.push((magnitude.0[i / 2] >> (32 * (i % 2))) as u32);
+                }
             }
             (wide, units, lengths)
         })?;
         let mut terms = Self { wide: Vec::new(), units: Vec::new(), lengths: [0; 256] };
         for (wide, units, lengths) in pieces {
-            terms.wide.extend((!wide.is_empty()).then_some(wide));
+            terms.wide.extend((!wide.entries.is_empty()).then_some(wide));
             terms.units.extend((!units.is_empty()).then_some(units));
             terms.lengths.iter_mut().zip(lengths).for_each(|(total, count)| *total += count);
         }

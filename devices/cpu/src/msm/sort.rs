@@ -1,0 +1,110 @@
+//! Sorting one window's terms into buckets, and the buckets into runs of equal length.
+
+use super::terms::{Entry, Piece};
+
+/// Consecutive entries of one bucket, and the slot for their sum.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Run {
+    pub start: u32,
+    pub len: u32,
+    pub slot: u32,
+}
+
+/// Bucket b has weight b + 1, and its first run has slot b. Further runs get slots after the buckets.
+/// One value serves many windows in turn, which spares the allocator.
+#[derive(Default)]
+pub(super) struct Sorted {
+    pub entries: Vec<Entry>,
+    /// Longest first.
+    pub runs: Vec<Run>,
+    /// A power of two.
+    pub buckets: usize,
+    pub slots: usize,
+    /// (bucket, slot) for each run of the buckets that have several, in order.
+    pub split: Vec<(u32, u32)>,
+    digits: Vec<i32>,
+    /// By the magnitude of a digit: a count, then a cursor, and at last the end of its entries.
+    ends: Vec<u32>,
+}
+
+impl Sorted {
+    /// A counting sort by the magnitude of the digit.
+    pub fn by_digit(&mut self, pieces: &[Piece], window: u32, bits: u32) {
+        let Self { entries, digits, ends, .. } = self;
+        let len = pieces.iter().map(|piece| piece.entries.len()).sum();
+        digits.clear();
+        digits.reserve_exact(len);
+        pieces.iter().for_each(|piece| piece.append_digits(window, bits, digits));
+        ends.clear();
+        ends.resize((1 << (bits - 1)) + 1, 0);
+        let cursors = &mut ends[..];
+        for digit in &*digits {
+            cursors[digit.unsigned_abs() as usize] += 1;
+        }
+        // Zero digits go after all others and are cut off, which spares the loop a branch.
+        let nonzero =
+            cursors[1..].iter_mut().fold(0, |start, cursor| start + std::mem::replace(cursor, start));
+        cursors[0] = nonzero;
+        entries.reserve_exact(len.saturating_sub(entries.len()));
+        entries.resize(len, Entry::default());
+        let (places, mut digits) = (&mut entries[..], digits.iter());
+        for piece in pieces {
+            for (entry, &digit) in piece.entries.iter().zip(&mut digits) {
+                let cursor = &mut cursors[digit.unsigned_abs() as usize];
+                places[*cursor as usize] = entry.negated_if(digit < 0);
+                *cursor += 1;
+            }
+        }
+        cursors[0] = 0;
+        entries.truncate(nonzero as usize);
+    }
+
+    pub fn in_one_bucket(&mut self, pieces: &[Vec<Entry>]) {
+        self.entries.clear();
+        pieces.iter().for_each(|piece| self.entries.extend_from_slice(piece));
+        self.ends = vec![0, self.entries.len() as u32];
+    }
+
+    /// Cuts the buckets into runs, short enough that about `lanes` of them or more can go side by side.
+    pub fn cut(&mut self, lanes: usize) {
+        /// Shorter runs would spend more on merging than they save on inversions.
+        const SHORTEST_CUT: usize = 12;
+        /// Odd, so that the runs of one large bucket start in different cache sets.
+        const LONGEST_CUT: usize = 255;
+
+        let longest = ((self.entries.len() / lanes).clamp(SHORTEST_CUT, LONGEST_CUT) | 1) as u32;
+        let used = self.ends.partition_point(|&end| (end as usize) < self.entries.len());
+        self.buckets = used.next_power_of_two();
+        let ranges =
+            || (0..).zip(self.ends[..=used].windows(2)).map(|(bucket, pair)| (bucket, pair[0], pair[1]));
+
+        let mut cursors = [0; LONGEST_CUT + 1];
+        for (_, start, end) in ranges() {
+            let mut len = end - start;
+            if len > longest {
+                cursors[longest as usize] += len / longest;
+                len %= longest;
+            }
+            cursors[len as usize] += 1;
+        }
+        let count =
+            cursors[1..].iter_mut().rfold(0, |start, cursor| start + std::mem::replace(cursor, start));
+        self.runs.resize(count as usize, Run::default());
+        self.split.clear();
+        self.slots = self.buckets;
+        for (bucket, mut start, end) in ranges() {
+            let (is_split, mut slot) = (end - start > longest, bucket);
+            while start < end {
+                let len = longest.min(end - start);
+                self.runs[cursors[len as usize] as usize] = Run { start, len, slot };
+                cursors[len as usize] += 1;
+                start += len;
+                if is_split {
+                    self.split.push((bucket, slot));
+                    slot = self.slots as u32;
+                    self.slots += usize::from(start < end);
+                }
+            }
+        }
+    }
+}
