@@ -21,6 +21,8 @@ enum Level {
     #[cfg(target_arch = "x86_64")]
     Adx,
     #[cfg(target_arch = "x86_64")]
+    Avx2,
+    #[cfg(target_arch = "x86_64")]
     Ifma,
 }
 
@@ -32,6 +34,9 @@ impl Isa {
         #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("adx") && is_x86_feature_detected!("bmi2") {
             found.push(Self(Level::Adx));
+            if is_x86_feature_detected!("avx2") {
+                found.push(Self(Level::Avx2));
+            }
             if is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512ifma") {
                 found.push(Self(Level::Ifma));
             }
@@ -49,6 +54,8 @@ impl Isa {
             #[cfg(target_arch = "x86_64")]
             Level::Adx => "adx",
             #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => "avx2",
+            #[cfg(target_arch = "x86_64")]
             Level::Ifma => "ifma",
         }
     }
@@ -58,6 +65,8 @@ impl Isa {
             Level::Portable => kernel.run::<Portable>(),
             #[cfg(target_arch = "x86_64")]
             Level::Adx => kernel.run::<super::adx::Adx>(),
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => kernel.run::<super::avx2::Avx2>(),
             #[cfg(target_arch = "x86_64")]
             Level::Ifma => kernel.run::<super::ifma::Ifma>(),
         }

@@ -21,6 +21,8 @@ macro_rules! unrolled {
 #[cfg(target_arch = "x86_64")]
 mod adx;
 #[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
 mod ifma;
 mod isa;
 mod quadratic;

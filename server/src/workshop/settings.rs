@@ -22,7 +22,7 @@ pub struct Settings {
     #[arg(long, env = "PROVERD_CONCURRENT_PROOFS", value_name = "N", default_value = "2", value_parser = count)]
     pub concurrent_proofs: NonZeroUsize,
 
-    /// portable, adx or ifma [default: the fastest that the CPU has]
+    /// portable, adx, avx2 or ifma [default: the fastest that the CPU has]
     #[arg(long, env = "PROVERD_CPU_ARITHMETIC", value_name = "KIND")]
     pub cpu_arithmetic: Option<Isa>,
 

@@ -1,0 +1,421 @@
+//! Eight lanes of 32-bit limbs, multiplied with AVX2.
+//!
+//! An element of N words takes L limbs of BITS bits: nine of 29 for 256 bits, and thirteen of 30 for
+//! 384. Sums work on all eight lanes at once. VPMULUDQ takes only every other lane, so a product is
+//! made in two halves, with 64-bit accumulators that need no carries in between.
+//!
+//! L rounds of reduction divide by 2^(BITS·L), which is 2^s times arkworks' R for s = 5 or 6. One
+//! factor is therefore shifted left by s bits, and both kinds of limbs hold the same Montgomery form.
+//! Between operations every limb is below 2^BITS and the value is below p.
+#![allow(unsafe_code)]
+
+use std::{
+    arch::{asm, x86_64::*},
+    marker::PhantomData,
+    ops::{Add, Mul, Neg, Sub},
+};
+
+use ark_ff::{BigInt, Fp, MontBackend, MontConfig};
+
+use super::{Backend, Lanes, Mask, PrimeLanes, adx::Adx, quadratic::times_beta};
+
+#[derive(Clone, Copy)]
+pub struct Avx2;
+
+impl Backend for Avx2 {
+    type Fp256<P: MontConfig<4>> = Limbs<P, 4, 9, 29>;
+    type Fp384<P: MontConfig<6>> = Limbs<P, 6, 13, 30>;
+    type Bls12_381Fq = Self::Fp384<ark_bls12_381::FqConfig>;
+    type Single = Adx;
+
+    #[inline(always)]
+    fn enter<R>(work: impl FnOnce() -> R) -> R {
+        #[target_feature(enable = "avx2,bmi2")]
+        fn with_features<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        // SAFETY: `Avx2` is reached only on a CPU with these features.
+        unsafe { with_features(work) }
+    }
+}
+
+pub struct Limbs<P, const N: usize, const L: usize, const BITS: usize>([__m256i; L], PhantomData<fn() -> P>);
+
+impl<P, const N: usize, const L: usize, const BITS: usize> Clone for Limbs<P, N, L, BITS> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<P, const N: usize, const L: usize, const BITS: usize> Copy for Limbs<P, N, L, BITS> {}
+
+/// Runs AVX2 intrinsics that touch no memory.
+macro_rules! simd {
+    ($($body:tt)*) => {
+        // SAFETY: this module's code is reached only on a CPU with AVX2.
+        unsafe { $($body)* }
+    };
+}
+
+macro_rules! each_limb {
+    ($i:ident < $count:expr => $body:block) => {
+        unrolled!($i, $count, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12)
+    };
+}
+
+#[inline(always)]
+fn broadcast(word: u32) -> __m256i {
+    simd!(_mm256_set1_epi32(word as i32))
+}
+
+#[inline(always)]
+fn shift_left(value: __m256i, bits: usize) -> __m256i {
+    simd!(_mm256_sllv_epi32(value, broadcast(bits as u32)))
+}
+
+#[inline(always)]
+fn shift_right(value: __m256i, bits: usize) -> __m256i {
+    simd!(_mm256_srlv_epi32(value, broadcast(bits as u32)))
+}
+
+/// Exchanges rows and columns of the 4×4 matrix in each half of the vectors.
+#[inline(always)]
+fn transpose([a, b, c, d]: [__m256i; 4]) -> [__m256i; 4] {
+    simd! {
+        let (ab_low, ab_high) = (_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
+        let (cd_low, cd_high) = (_mm256_unpacklo_epi32(c, d), _mm256_unpackhi_epi32(c, d));
+        [
+            _mm256_unpacklo_epi64(ab_low, cd_low),
+            _mm256_unpackhi_epi64(ab_low, cd_low),
+            _mm256_unpacklo_epi64(ab_high, cd_high),
+            _mm256_unpackhi_epi64(ab_high, cd_high),
+        ]
+    }
+}
+
+impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Limbs<P, N, L, BITS> {
+    const MASK: u32 = (1 << BITS) - 1;
+
+    const MODULUS: [u32; L] = {
+        assert!(P::MODULUS.0[N - 1] < 1 << 63 && BITS * L > 64 * N && BITS * (L - 1) < 64 * N && BITS <= 30);
+        let (mut limbs, mut bit) = ([0; L], 0);
+        while bit < 64 * N {
+            limbs[bit / BITS] |= ((P::MODULUS.0[bit / 64] >> (bit % 64) & 1) as u32) << (bit % BITS);
+            bit += 1;
+        }
+        limbs
+    };
+
+    /// The limbs of p and then −1/p, each in every lane.
+    const CONSTANTS: [__m256i; 14] = {
+        let (mut constants, mut i) = ([[P::INV as u32 & Self::MASK; 8]; 14], 0);
+        while i < L {
+            constants[i] = [Self::MODULUS[i]; 8];
+            i += 1;
+        }
+        // SAFETY: a vector is eight such words, and every bit pattern is valid for both types.
+        unsafe { std::mem::transmute::<[[u32; 8]; 14], [__m256i; 14]>(constants) }
+    };
+
+    #[inline(always)]
+    fn zero() -> Self {
+        Self([broadcast(0); L], PhantomData)
+    }
+
+    /// All ones in each lane that is zero.
+    #[inline(always)]
+    fn zero_lanes(&self) -> __m256i {
+        simd! {
+            let mut bits = broadcast(0);
+            each_limb!(i < L => {
+                bits = _mm256_or_si256(bits, self.0[i]);
+            });
+            _mm256_cmpeq_epi32(bits, broadcast(0))
+        }
+    }
+
+    /// Moves signed carries upwards. The top limb keeps the sign of the whole.
+    #[inline(always)]
+    fn carry(mut t: [__m256i; L]) -> [__m256i; L] {
+        simd! {
+            each_limb!(i < L - 1 => {
+                t[i + 1] = _mm256_add_epi32(t[i + 1], _mm256_srav_epi32(t[i], broadcast(BITS as u32)));
+                t[i] = _mm256_and_si256(t[i], broadcast(Self::MASK));
+            });
+        }
+        t
+    }
+
+    /// Takes −p ≤ t < p, as the limbs of a − b or of a + b − p; returns t mod p. With or without p, such a
+    /// limb and its carry are at most 2·(2^BITS − 1) + 1 and at least −2^BITS, which fits 32 signed bits.
+    #[inline(always)]
+    fn settle(t: [__m256i; L]) -> Self {
+        simd! {
+            let (mut top, mut raised) = (t[0], t);
+            each_limb!(i < L - 1 => {
+                top = _mm256_add_epi32(t[i + 1], _mm256_srav_epi32(top, broadcast(BITS as u32)));
+            });
+            let negative = _mm256_srai_epi32::<31>(top);
+            each_limb!(i < L => {
+                raised[i] = _mm256_add_epi32(t[i], _mm256_and_si256(negative, broadcast(Self::MODULUS[i])));
+            });
+            Self(Self::carry(raised), PhantomData)
+        }
+    }
+
+    /// The value times 2^s.
+    #[inline(always)]
+    fn scaled(&self) -> [__m256i; L] {
+        let (shift, mut scaled) = (BITS * L - 64 * N, self.0);
+        simd! {
+            each_limb!(i < L => {
+                scaled[i] = _mm256_and_si256(shift_left(self.0[i], shift), broadcast(Self::MASK));
+                if i > 0 {
+                    scaled[i] = _mm256_or_si256(scaled[i], shift_right(self.0[i.saturating_sub(1)], BITS - shift));
+                }
+            });
+        }
+        scaled
+    }
+
+    /// Σ a·b / R over K ≤ 2 pairs, in the even lanes and with one reduction. Each `a` is already scaled.
+    /// The sum is below K·p²/R + p, which is below 2p because 2p < R.
+    ///
+    /// A round adds K + 1 products below 2^(2·BITS) to each accumulator. Carries are moved before
+    /// sixteen of 60 bits have gathered; 29-bit limbs never come near that.
+    #[target_feature(enable = "avx2")]
+    #[inline(never)]
+    fn half_dot<const K: usize>(a: [&[__m256i; L]; K], b: [&[__m256i; L]; K], t: &mut [__m256i; L]) {
+        const { assert!(K <= 2) };
+        let rounds_between_carries = ((1 << (64 - 2 * BITS)) - 1) / (K + 1);
+        let (constants, mask) = (&Self::CONSTANTS, || _mm256_set1_epi64x(Self::MASK.into()));
+        let carry = |value| _mm256_srlv_epi64(value, _mm256_set1_epi64x(BITS as i64));
+        /// sum + factor·row[index]. Left to itself, the optimiser regroups the sums and spills them.
+        macro_rules! add_product {
+            ($sum:expr, $factor:expr, $row:expr, $index:expr) => {
+                // SAFETY: the CPU has AVX2, and the block reads one vector that is within the row.
+                unsafe {
+                    asm!(
+                        "vpmuludq {product}, {factor}, [{row} + {offset}]",
+                        "vpaddq {sum}, {sum}, {product}",
+                        sum = inout(ymm_reg) $sum,
+                        product = out(ymm_reg) _,
+                        factor = in(ymm_reg) $factor,
+                        row = in(reg) $row,
+                        offset = const 32 * $index,
+                        options(pure, readonly, nostack, preserves_flags),
+                    )
+                }
+            };
+        }
+        macro_rules! add_row {
+            ($sums:ident, $factor:expr, $row:expr) => {
+                add_row!($sums, $factor, $row, 0 1 2 3 4 5 6 7 8 9 10 11 12)
+            };
+            ($sums:ident, $factor:expr, $row:expr, $($index:literal)*) => {$(
+                if $index < L {
+                    add_product!($sums[$index], $factor, $row, $index);
+                }
+            )*};
+        }
+        let mut sums = [_mm256_setzero_si256(); 14];
+        each_limb!(i < L => {
+            unrolled!(k, K, {
+                let factor = a[k][i];
+                add_row!(sums, factor, b[k]);
+            }, 0 1);
+            let m = _mm256_and_si256(_mm256_mul_epu32(sums[0], constants[L]), mask());
+            add_row!(sums, m, constants);
+            let lowest = carry(sums[0]);
+            each_limb!(j < L => {
+                sums[j] = sums[j + 1];
+            });
+            sums[0] = _mm256_add_epi64(sums[0], lowest);
+            if (i + 1).is_multiple_of(rounds_between_carries) || i + 1 == L {
+                each_limb!(j < L - 1 => {
+                    sums[j + 1] = _mm256_add_epi64(sums[j + 1], carry(sums[j]));
+                    sums[j] = _mm256_and_si256(sums[j], mask());
+                });
+            }
+        });
+        t.copy_from_slice(&sums[..L]);
+    }
+
+    #[inline(always)]
+    fn dot<const K: usize>(a: [&[__m256i; L]; K], b: [&[__m256i; L]; K]) -> Self {
+        simd! {
+            let (mut a_odd, mut b_odd) = ([Self::zero().0; K], [Self::zero().0; K]);
+            unrolled!(k < K => {
+                each_limb!(i < L => {
+                    a_odd[k][i] = _mm256_srli_epi64::<32>(a[k][i]);
+                    b_odd[k][i] = _mm256_srli_epi64::<32>(b[k][i]);
+                });
+            });
+            let (mut even, mut odd) = (Self::zero().0, Self::zero().0);
+            Self::half_dot(a, b, &mut even);
+            Self::half_dot(a_odd.each_ref(), b_odd.each_ref(), &mut odd);
+            let (mut whole, mut lowered) = (even, even);
+            each_limb!(i < L => {
+                whole[i] = _mm256_or_si256(even[i], _mm256_slli_epi64::<32>(odd[i]));
+                lowered[i] = _mm256_sub_epi32(whole[i], broadcast(Self::MODULUS[i]));
+            });
+            let lowered = Self::carry(lowered);
+            Self::blend(_mm256_srai_epi32::<31>(lowered[L - 1]), whole, lowered)
+        }
+    }
+
+    #[inline(always)]
+    fn blend(mask: __m256i, set: [__m256i; L], mut clear: [__m256i; L]) -> Self {
+        simd! {
+            each_limb!(i < L => {
+                clear[i] = _mm256_blendv_epi8(clear[i], set[i], mask);
+            });
+        }
+        Self(clear, PhantomData)
+    }
+
+    /// Out of line, like the next: a kernel's loop must fit the cache of decoded instructions.
+    #[target_feature(enable = "avx2")]
+    #[inline(never)]
+    fn product(a: &Self, b: &Self) -> Self {
+        Self::dot([&a.scaled()], [&b.0])
+    }
+
+    #[target_feature(enable = "avx2")]
+    #[inline(never)]
+    fn two_products([a0, a1]: &[[__m256i; L]; 2], b0: &Self, b1: &Self) -> Self {
+        Self::dot([a0, a1], [&b0.0, &b1.0])
+    }
+}
+
+impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Add for Limbs<P, N, L, BITS> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn add(mut self, other: Self) -> Self {
+        simd! {
+            each_limb!(i < L => {
+                self.0[i] = _mm256_sub_epi32(_mm256_add_epi32(self.0[i], other.0[i]), broadcast(Self::MODULUS[i]));
+            });
+        }
+        Self::settle(self.0)
+    }
+}
+
+impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Sub for Limbs<P, N, L, BITS> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn sub(mut self, other: Self) -> Self {
+        simd! {
+            each_limb!(i < L => {
+                self.0[i] = _mm256_sub_epi32(self.0[i], other.0[i]);
+            });
+        }
+        Self::settle(self.0)
+    }
+}
+
+impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Neg for Limbs<P, N, L, BITS> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn neg(mut self) -> Self {
+        let is_zero = self.zero_lanes();
+        simd! {
+            each_limb!(i < L => {
+                self.0[i] = _mm256_sub_epi32(_mm256_andnot_si256(is_zero, broadcast(Self::MODULUS[i])), self.0[i]);
+            });
+        }
+        Self(Self::carry(self.0), PhantomData)
+    }
+}
+
+impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Mul for Limbs<P, N, L, BITS> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn mul(self, other: Self) -> Self {
+        simd!(Self::product(&self, &other))
+    }
+}
+
+impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Lanes for Limbs<P, N, L, BITS> {
+    type Field = Fp<MontBackend<P, N>, N>;
+    const WIDTH: usize = 8;
+
+    #[inline(always)]
+    fn gather<'a>(get: impl Fn(usize) -> &'a Self::Field) -> Self {
+        let mut rows = [[broadcast(0); 4]; 3];
+        unrolled!(lane < 4 => {
+            let (low, high): (&[u64; N], &[u64; N]) = (&get(lane).0.0, &get(lane + 4).0.0);
+            unrolled!(part, N / 2, {
+                // SAFETY: the CPU has AVX2, and each load reads two of the N words.
+                rows[part][lane] = unsafe { _mm256_loadu2_m128i(high[2 * part..].as_ptr().cast(), low[2 * part..].as_ptr().cast()) };
+            }, 0 1 2);
+        });
+        let (words, mut limbs) = ([transpose(rows[0]), transpose(rows[1]), transpose(rows[2])], Self::zero());
+        let words = words.as_flattened();
+        simd! {
+            each_limb!(i < L => {
+                let (index, shift) = (BITS * i / 32, BITS * i % 32);
+                let mut limb = shift_right(words[index], shift);
+                if shift + BITS > 32 && index + 1 < 2 * N {
+                    limb = _mm256_or_si256(limb, shift_left(words[index + 1], 32 - shift));
+                }
+                limbs.0[i] = _mm256_and_si256(limb, broadcast(Self::MASK));
+            });
+        }
+        limbs
+    }
+
+    #[inline(always)]
+    fn scatter(self, mut put: impl FnMut(usize, Self::Field)) {
+        let mut parts = [[broadcast(0); 4]; 3];
+        let words = parts.as_flattened_mut();
+        simd! {
+            each_limb!(i < L => {
+                let (index, shift) = (BITS * i / 32, BITS * i % 32);
+                words[index] = _mm256_or_si256(words[index], shift_left(self.0[i], shift));
+                if shift + BITS > 32 && index + 1 < 2 * N {
+                    words[index + 1] = shift_right(self.0[i], 32 - shift);
+                }
+            });
+        }
+        let rows = [transpose(parts[0]), transpose(parts[1]), transpose(parts[2])];
+        // SAFETY: a vector is four words, and every bit pattern is valid for both types.
+        let rows = unsafe { std::mem::transmute::<[[__m256i; 4]; 3], [[[u64; 4]; 4]; 3]>(rows) };
+        unrolled!(lane < 8 => {
+            let mut element = [0; N];
+            for word in 0..N {
+                element[word] = rows[word / 2][lane % 4][lane / 4 * 2 + word % 2];
+            }
+            put(lane, Fp::new_unchecked(BigInt(element)));
+        });
+    }
+
+    #[inline(always)]
+    fn is_zero(self) -> Mask {
+        simd!(_mm256_movemask_ps(_mm256_castsi256_ps(self.zero_lanes())) as Mask)
+    }
+
+    #[inline(always)]
+    fn select(mask: Mask, set: Self, clear: Self) -> Self {
+        simd! {
+            let bits = _mm256_setr_epi32(1, 2, 4, 8, 16, 32, 64, 128);
+            Self::blend(_mm256_cmpeq_epi32(_mm256_and_si256(broadcast(mask.into()), bits), bits), set.0, clear.0)
+        }
+    }
+}
+
+impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> PrimeLanes
+    for Limbs<P, N, L, BITS>
+{
+    /// Four products and two reductions cost as much as Karatsuba's three of each, and need none of
+    /// its five additions.
+    #[inline(always)]
+    fn mul_quadratic<const BETA: u8>(a: [Self; 2], b: [Self; 2]) -> [Self; 2] {
+        let (scaled, twisted) = ([a[0].scaled(), a[1].scaled()], -times_beta::<Self, BETA>(b[1]));
+        simd!([Self::two_products(&scaled, &b[0], &twisted), Self::two_products(&scaled, &b[1], &b[0])])
+    }
+}
