@@ -5,9 +5,8 @@
 use std::ptr;
 
 use ark_bls12_381::{Fq, Fq2, Fq6, Fq12, G1Affine, G2Affine};
-use ark_ec::AffineRepr;
-use ark_ff::{BigInt, Field};
-use blst::{blst_fp, blst_fp2, blst_fp6, blst_fp12, blst_p1_affine, blst_p2_affine};
+use ark_ff::BigInt;
+use blst::{blst_fp, blst_fp2, blst_fp6, blst_fp12, blst_p1, blst_p1_affine, blst_p2, blst_p2_affine};
 
 fn to_fp2(value: &Fq2) -> blst_fp2 {
     blst_fp2 { fp: [value.c0, value.c1].map(|part| blst_fp { l: part.0.0 }) }
@@ -18,12 +17,17 @@ fn to_fp12(value: &Fq12) -> blst_fp12 {
     blst_fp12 { fp6: [&value.c0, &value.c1].map(to_fp6) }
 }
 
+fn from_fp(value: blst_fp) -> Fq {
+    Fq::new_unchecked(BigInt(value.l))
+}
+
+fn from_fp2(value: blst_fp2) -> Fq2 {
+    Fq2::new(from_fp(value.fp[0]), from_fp(value.fp[1]))
+}
+
 fn from_fp12(value: &blst_fp12) -> Fq12 {
     let [c0, c1] = value.fp6.map(|half| {
-        let [c0, c1, c2] = half.fp2.map(|pair| {
-            let [c0, c1] = pair.fp.map(|part| Fq::new_unchecked(BigInt(part.l)));
-            Fq2::new(c0, c1)
-        });
+        let [c0, c1, c2] = half.fp2.map(from_fp2);
         Fq6::new(c0, c1, c2)
     });
     Fq12::new(c0, c1)
@@ -47,19 +51,57 @@ pub(crate) fn in_g2(point: &G2Affine) -> bool {
     unsafe { blst::blst_p2_affine_in_g2(&to_p2(point)) }
 }
 
-pub(crate) fn miller_loop(g1: &[G1Affine], g2: &[G2Affine]) -> Fq12 {
-    // blst's multi-pair loop has no case for infinity.
-    let finite = g1.iter().zip(g2).filter(|(p, q)| !p.is_zero() && !q.is_zero());
-    let (ps, qs): (Vec<_>, Vec<_>) = finite.map(|(p, q)| (to_p1(p), to_p2(q))).unzip();
-    if ps.is_empty() {
-        return Fq12::ONE;
+/// RFC 9380's `hash_to_curve` with SHA-256 and SSWU, or its `encode_to_curve` if not `uniform`.
+pub fn hash_to_g1(message: &[u8], tag: &[u8], uniform: bool) -> G1Affine {
+    let hash = if uniform { blst::blst_hash_to_g1 } else { blst::blst_encode_to_g1 };
+    let (mut point, mut affine) = (blst_p1::default(), blst_p1_affine::default());
+    // SAFETY: each pointer comes with its slice's length, and the optional prefix is empty.
+    unsafe {
+        hash(&mut point, message.as_ptr(), message.len(), tag.as_ptr(), tag.len(), ptr::null(), 0);
+        blst::blst_p1_to_affine(&mut affine, &point);
     }
-    let mut product = blst_fp12::default();
-    let (p_list, q_list) = ([ps.as_ptr(), ptr::null()], [qs.as_ptr(), ptr::null()]);
-    // SAFETY: a null second pointer tells blst that all points follow the first one in memory, and
-    // both vectors hold `ps.len()` of them.
-    unsafe { blst::blst_miller_loop_n(&mut product, q_list.as_ptr(), p_list.as_ptr(), ps.len()) };
-    from_fp12(&product)
+    G1Affine::new_unchecked(from_fp(affine.x), from_fp(affine.y))
+}
+
+pub fn hash_to_g2(message: &[u8], tag: &[u8], uniform: bool) -> G2Affine {
+    let hash = if uniform { blst::blst_hash_to_g2 } else { blst::blst_encode_to_g2 };
+    let (mut point, mut affine) = (blst_p2::default(), blst_p2_affine::default());
+    // SAFETY: each pointer comes with its slice's length, and the optional prefix is empty.
+    unsafe {
+        hash(&mut point, message.as_ptr(), message.len(), tag.as_ptr(), tag.len(), ptr::null(), 0);
+        blst::blst_p2_to_affine(&mut affine, &point);
+    }
+    G2Affine::new_unchecked(from_fp2(affine.x), from_fp2(affine.y))
+}
+
+/// RFC 9380's `expand_message_xmd` with SHA-256. It belongs to no one curve.
+pub fn expand_message<const LEN: usize>(message: &[u8], tag: &[u8]) -> [u8; LEN] {
+    const { assert!(LEN > 0 && LEN <= 255 * 32) };
+    let mut bytes = [0; LEN];
+    // SAFETY: each pointer comes with its slice's length.
+    unsafe {
+        blst::blst_expand_message_xmd(
+            bytes.as_mut_ptr(),
+            LEN,
+            message.as_ptr(),
+            message.len(),
+            tag.as_ptr(),
+            tag.len(),
+        );
+    }
+    bytes
+}
+
+pub(crate) fn sqrt_fp(value: &Fq) -> Option<Fq> {
+    let mut root = blst_fp::default();
+    // SAFETY: the function reads one element and writes another, and both outlive the call.
+    unsafe { blst::blst_fp_sqrt(&mut root, &blst_fp { l: value.0.0 }) }.then(|| from_fp(root))
+}
+
+pub(crate) fn sqrt_fp2(value: &Fq2) -> Option<Fq2> {
+    let mut root = blst_fp2::default();
+    // SAFETY: the function reads one element and writes another, and both outlive the call.
+    unsafe { blst::blst_fp2_sqrt(&mut root, &to_fp2(value)) }.then(|| from_fp2(root))
 }
 
 pub(crate) fn final_exponentiation(value: &Fq12) -> Fq12 {

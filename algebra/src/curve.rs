@@ -1,14 +1,21 @@
 //! The supported curves, as run-time values and as type parameters.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, str::FromStr, sync::LazyLock};
 
 use ark_ec::{
-    pairing::{MillerLoopOutput, Pairing},
+    bls12::Bls12Config,
+    bn::BnConfig,
+    pairing::Pairing,
     short_weierstrass::{Affine, Projective, SWCurveConfig},
 };
-use ark_ff::{BigInt, Field, PrimeField};
+use ark_ff::{BigInt, CyclotomicMultSubgroup, Field, Fp12Config, PrimeField};
 
-use crate::{BaseField, PrimeLimbs, bls12_381};
+use crate::{
+    BaseField, PrimeLimbs, bls12_381,
+    lanes::{Isa, QuadraticField},
+    pairing::{Family, Parameters},
+    subgroup::{InBls12_377G1, InBls12_377G2, InBn254G2},
+};
 
 /// An affine point. Infinity is (0, 0), which lies on none of these curves.
 pub type Point<G> = Affine<G>;
@@ -88,35 +95,48 @@ macro_rules! with_curve {
 pub trait Group:
     SWCurveConfig<ZeroFlag = (), BaseField: BaseField, ScalarField: PrimeLimbs<BigInt = BigInt<4>>>
 {
-    /// Whether a point of the curve has order r, or is infinity.
+    /// Whether a point of the curve has order r, or is infinity. Like blst, this picks its own
+    /// instructions.
     fn in_subgroup(point: &Point<Self>) -> bool {
-        point.is_in_correct_subgroup_assuming_on_curve()
+        Self::in_subgroup_on(Isa::best(), point)
     }
+
+    fn in_subgroup_on(isa: Isa, point: &Point<Self>) -> bool;
+
+    fn sqrt(value: &Self::BaseField) -> Option<Self::BaseField>;
 }
 
-impl Group for ark_bn254::g1::Config {}
-impl Group for ark_bn254::g2::Config {}
-impl Group for ark_bls12_377::g1::Config {}
-impl Group for ark_bls12_377::g2::Config {}
+macro_rules! groups {
+    ($($group:ty: |$isa:pat_param, $point:pat_param| $test:expr, $sqrt:path;)*) => {$(
+        impl Group for $group {
+            fn in_subgroup_on($isa: Isa, $point: &Point<Self>) -> bool {
+                $test
+            }
 
-impl Group for ark_bls12_381::g1::Config {
-    fn in_subgroup(point: &Point<Self>) -> bool {
-        bls12_381::in_g1(point)
-    }
+            fn sqrt(value: &Self::BaseField) -> Option<Self::BaseField> {
+                $sqrt(value)
+            }
+        }
+    )*};
 }
 
-impl Group for ark_bls12_381::g2::Config {
-    fn in_subgroup(point: &Point<Self>) -> bool {
-        bls12_381::in_g2(point)
-    }
+groups! {
+    // The whole curve has order r.
+    ark_bn254::g1::Config: |_, _| true, Field::sqrt;
+    ark_bn254::g2::Config: |isa, point| isa.run_single(InBn254G2(point)), Field::sqrt;
+    ark_bls12_381::g1::Config: |_, point| bls12_381::in_g1(point), bls12_381::sqrt_fp;
+    ark_bls12_381::g2::Config: |_, point| bls12_381::in_g2(point), bls12_381::sqrt_fp2;
+    ark_bls12_377::g1::Config: |isa, point| isa.run_single(InBls12_377G1(point)), Field::sqrt;
+    ark_bls12_377::g2::Config: |isa, point| isa.run_single(InBls12_377G2(point)), Field::sqrt;
 }
 
 pub trait PairingCurve: Copy + fmt::Debug + Eq + Send + Sync + 'static {
     const CURVE: Curve;
+    const PARAMETERS: Parameters<Self::Fq2>;
     type Fr: PrimeLimbs + PrimeField<BigInt = BigInt<4>>;
     type Fq: PrimeLimbs + BaseField;
-    type Fq2: BaseField<BasePrimeField = Self::Fq>;
-    type Fq12: Field<BasePrimeField = Self::Fq>;
+    type Fq2: BaseField<BasePrimeField = Self::Fq> + QuadraticField;
+    type Fq12: Field<BasePrimeField = Self::Fq> + CyclotomicMultSubgroup;
     type G1: Group<ScalarField = Self::Fr, BaseField = Self::Fq>;
     type G2: Group<ScalarField = Self::Fr, BaseField = Self::Fq2>;
     /// The same curve in plain arkworks.
@@ -129,24 +149,31 @@ pub trait PairingCurve: Copy + fmt::Debug + Eq + Send + Sync + 'static {
             G2Affine = G2<Self>,
         >;
 
-    /// The product of the Miller values of the pairs. Pairs with a point at infinity count as 1.
-    fn miller_loop(g1: &[G1<Self>], g2: &[G2<Self>]) -> Self::Fq12 {
-        Self::Ark::multi_miller_loop(g1.iter().copied(), g2.iter().copied()).0
-    }
-
-    /// Zero, which points outside the subgroups can give as a Miller value, maps to zero.
-    fn final_exponentiation(value: &Self::Fq12) -> Self::Fq12 {
-        Self::Ark::final_exponentiation(MillerLoopOutput(*value)).map_or(*value, |output| output.0)
+    /// The final exponentiation, where a library has a faster one than [`crate::pairing`].
+    fn library_final_exponentiation(_: &Self::Fq12) -> Option<Self::Fq12> {
+        None
     }
 }
 
 macro_rules! pairing_curve {
-    ($name:ident, $ark:ident $(, $method:item)*) => {
+    ($name:ident, $ark:ident, $family:expr, $nonresidue:expr $(, $method:item)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub struct $name;
 
         impl PairingCurve for $name {
             const CURVE: Curve = Curve::$name;
+            const PARAMETERS: Parameters<$ark::Fq2> = Parameters {
+                family: $family,
+                seed: $ark::Config::X[0],
+                seed_is_negative: $ark::Config::X_IS_NEGATIVE,
+                nonresidue: $nonresidue,
+                is_m_twist: matches!(Self::CURVE, Curve::Bls12_381),
+                frobenius: || {
+                    static FACTORS: LazyLock<[$ark::Fq2; 2]> =
+                        LazyLock::new(|| [2, 3].map(|power| $ark::Fq12Config::FROBENIUS_COEFF_FP12_C1[1].pow([power])));
+                    *FACTORS
+                },
+            };
             type Fr = $ark::Fr;
             type Fq = $ark::Fq;
             type Fq2 = $ark::Fq2;
@@ -159,15 +186,14 @@ macro_rules! pairing_curve {
     };
 }
 
-pairing_curve!(Bn254, ark_bn254);
-pairing_curve!(Bls12_377, ark_bls12_377);
+pairing_curve!(Bn254, ark_bn254, Family::Bn(ark_bn254::Config::ATE_LOOP_COUNT), [9, 1]);
+pairing_curve!(Bls12_377, ark_bls12_377, Family::Bls12, [0, 1]);
 pairing_curve!(
     Bls12_381,
     ark_bls12_381,
-    fn miller_loop(g1: &[G1<Self>], g2: &[G2<Self>]) -> Self::Fq12 {
-        bls12_381::miller_loop(g1, g2)
-    },
-    fn final_exponentiation(value: &Self::Fq12) -> Self::Fq12 {
-        bls12_381::final_exponentiation(value)
+    Family::Bls12,
+    [1, 1],
+    fn library_final_exponentiation(value: &Self::Fq12) -> Option<Self::Fq12> {
+        Some(bls12_381::final_exponentiation(value))
     }
 );

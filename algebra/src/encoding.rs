@@ -25,6 +25,15 @@ pub trait PrimeLimbs: PrimeField + TunedField {
     fn from_le(bytes: &[u8]) -> Option<Self> {
         Self::from_montgomery_le(bytes).map(|shrunk| shrunk * Self::montgomery_radix())
     }
+
+    /// The same for a big-endian value.
+    fn from_be(bytes: &[u8]) -> Option<Self> {
+        let mut buffer = [0; 48];
+        let reversed = buffer.get_mut(..bytes.len())?;
+        reversed.copy_from_slice(bytes);
+        reversed.reverse();
+        Self::from_le(reversed)
+    }
 }
 
 impl<P: MontConfig<N>, const N: usize> PrimeLimbs for Fp<MontBackend<P, N>, N>
@@ -107,4 +116,11 @@ pub fn subgroup_point<G: Group>(x: G::BaseField, y: G::BaseField) -> Result<Poin
     let point = curve_point::<G>(x, y)?;
     debug_assert!(!point.is_zero());
     if G::in_subgroup(&point) { Ok(point) } else { Err(PointError::OutsideSubgroup) }
+}
+
+/// The point with this x, if there is one. Of y and −y, the larger is the one with
+/// the larger integer, or in Fq2 with the larger c1 and then c0.
+pub fn decompressed_point<G: Group>(x: G::BaseField, has_larger_y: bool) -> Result<Point<G>, PointError> {
+    let y = G::sqrt(&(x.square() * x + G::COEFF_B)).ok_or(PointError::OffCurve)?;
+    Ok(Point::<G>::new_unchecked(x, if (y > -y) == has_larger_y { y } else { -y }))
 }

@@ -6,13 +6,18 @@
 //! This crate is a part of `proverd`; its Rust interface is not stable.
 #![doc(hidden)]
 
-mod bls12_381;
+pub mod bls12_381;
 mod curve;
 mod encoding;
 mod invert;
+mod jacobian;
 pub mod lanes;
-mod scalar_mul;
+pub mod pairing;
+mod secret;
+mod small_msm;
+mod subgroup;
 
 pub use curve::{Bls12_377, Bls12_381, Bn254, Curve, G1, G2, Group, PairingCurve, Point, UnknownCurve};
-pub use encoding::{BaseField, PointError, PrimeLimbs, curve_point, subgroup_point};
-pub use scalar_mul::{invert_secret, msm_small_vartime, mul_secret};
+pub use encoding::{BaseField, PointError, PrimeLimbs, curve_point, decompressed_point, subgroup_point};
+pub use secret::{invert_secret, mul_secret};
+pub use small_msm::{msm_small_vartime, mul_each_vartime, to_affine_vartime};

@@ -3,8 +3,9 @@
 use std::marker::PhantomData;
 
 use ark_ec::{AffineRepr, CurveGroup, PrimeGroup, pairing::Pairing, short_weierstrass::Projective};
-use ark_ff::{AdditiveGroup, BigInteger, Field, PrimeField, UniformRand, Zero};
-use proverd_algebra::{lanes::*, *};
+use ark_ff::{AdditiveGroup, BigInteger, BitIteratorBE, Field, PrimeField, UniformRand, Zero};
+use num_bigint::BigUint;
+use proverd_algebra::{lanes::*, pairing::*, *};
 use rand::{Rng, SeedableRng, rngs::StdRng};
 
 /// Random values, and those whose Montgomery limbs are empty, full or next to the modulus.
@@ -89,7 +90,12 @@ fn scalar_multiplications_match_arkworks() {
             let (a, b): (G::ScalarField, G::ScalarField) = (awkward(&mut rng), awkward(&mut rng));
             let expected = (p * a + q * (a * b)).into_affine();
             assert_eq!(mul_secret::<G>(&[(p, &[a]), (q, &[a, b])]), expected);
-            assert_eq!(msm_small_vartime::<G>(&[p, q], &[a, a * b]), expected);
+            assert_eq!(to_affine_vartime(&(p * a + q * (a * b))), expected);
+            for isa in Isa::available() {
+                assert_eq!(msm_small_vartime::<G>(isa, &[p, q], &[a, a * b]), expected);
+                assert_eq!(msm_small_vartime::<G>(isa, &[p, q, p], &[a, a, b]), p * (a + b) + q * a);
+                assert_eq!(mul_each_vartime::<G>(isa, &[p, q], &[a, b]), [p * a, q * b]);
+            }
             assert_eq!(mul_secret::<G>(&[(p, &[]), (-p, &[])]), Point::<G>::zero());
             assert_eq!(invert_secret(&a), a.inverse().unwrap_or_default());
         }
@@ -103,6 +109,24 @@ fn subgroup_checks_agree_with_multiplying_by_the_order() {
         let bits = G::ScalarField::MODULUS.to_bits_be();
         point.into_group().mul_bits_be(bits.into_iter())
     }
+    /// The parts of a point of the cofactor's group whose orders are powers of small primes.
+    fn of_small_order<G: Group>(torsion: Projective<G>) -> Vec<Projective<G>> {
+        let cofactor = BigUint::from_bytes_le(
+            &G::COFACTOR.iter().flat_map(|limb| limb.to_le_bytes()).collect::<Vec<_>>(),
+        );
+        let primes = [2u32, 3, 7, 11, 13, 23, 499, 2713, 10069, 10177, 11953];
+        let parts = primes.into_iter().filter(|prime| (&cofactor % prime).is_zero()).flat_map(|prime| {
+            let mut rest = cofactor.clone();
+            while (&rest % prime).is_zero() {
+                rest /= prime;
+            }
+            let part = torsion.mul_bits_be(BitIteratorBE::new(rest.to_u64_digits()));
+            let lower =
+                |point: &Projective<G>| Some(point.mul_bits_be(BitIteratorBE::new([u64::from(prime)])));
+            [Some(part), std::iter::successors(Some(part), lower).take_while(|point| !point.is_zero()).last()]
+        });
+        parts.flatten().collect()
+    }
     fn check<G: Group>() {
         let mut rng = StdRng::seed_from_u64(3);
         assert!(G::in_subgroup(&Point::<G>::zero()));
@@ -110,11 +134,22 @@ fn subgroup_checks_agree_with_multiplying_by_the_order() {
         for _ in 0..24 {
             let inside = Point::<G>::rand(&mut rng);
             assert_eq!(subgroup_point::<G>(inside.x, inside.y), Ok(inside));
+            assert_eq!(decompressed_point::<G>(inside.x, inside.y > -inside.y), Ok(inside));
             assert_eq!(curve_point::<G>(inside.x, inside.y.double()), Err(PointError::OffCurve));
             if let Some(any) = Point::<G>::get_point_from_x_unchecked(UniformRand::rand(&mut rng), true) {
                 let torsion = times_order(any);
-                assert_eq!(G::in_subgroup(&any), torsion.is_zero());
-                assert_eq!(G::in_subgroup(&(torsion + inside).into_affine()), torsion.is_zero());
+                let small = of_small_order(torsion);
+                for isa in Isa::available() {
+                    for point in [any.into(), torsion + inside]
+                        .into_iter()
+                        .chain(small.iter().flat_map(|&t| [t, t + inside]))
+                    {
+                        assert_eq!(
+                            G::in_subgroup_on(isa, &point.into_affine()),
+                            times_order(point.into_affine()).is_zero()
+                        );
+                    }
+                }
             }
         }
     }
@@ -122,16 +157,57 @@ fn subgroup_checks_agree_with_multiplying_by_the_order() {
 }
 
 #[test]
-fn blst_pairings_equal_those_of_arkworks() {
-    let mut rng = StdRng::seed_from_u64(4);
-    for count in [0, 1, 3, 40] {
-        let mut g1: Vec<_> = (0..count).map(|_| G1::<Bls12_381>::rand(&mut rng)).collect();
-        let mut g2: Vec<_> = (0..count).map(|_| G2::<Bls12_381>::rand(&mut rng)).collect();
+fn pairings_equal_those_of_arkworks() {
+    fn check<E: PairingCurve>(isa: Isa, count: usize, rng: &mut StdRng) {
+        let mut pairs: Vec<_> = (0..count).map(|_| (G1::<E>::rand(rng), G2::<E>::rand(rng))).collect();
         if count > 2 {
-            (g1[0], g2[2]) = (AffineRepr::zero(), AffineRepr::zero());
+            (pairs[0].0, pairs[2].1) = (AffineRepr::zero(), AffineRepr::zero());
         }
-        let expected = ark_bls12_381::Bls12_381::multi_pairing(&g1, &g2).0;
-        assert_eq!(Bls12_381::final_exponentiation(&Bls12_381::miller_loop(&g1, &g2)), expected);
+        let expected =
+            E::Ark::multi_pairing(pairs.iter().map(|pair| pair.0), pairs.iter().map(|pair| pair.1)).0;
+        let tables: Vec<_> = pairs.iter().map(|(_, q)| Prepared::<E>::new(isa, q)).collect();
+        let prepared: Vec<_> = pairs.iter().map(|pair| pair.0).zip(&tables).collect();
+        for split in [0, count / 2, count] {
+            let miller = miller_loop::<E>(isa, &pairs[split..], &prepared[..split]);
+            assert_eq!(
+                final_exponentiation::<E>(isa, &miller),
+                expected,
+                "{isa} {} {split}/{count}",
+                E::CURVE
+            );
+        }
+        assert!(final_exponentiation::<E>(isa, &E::Fq12::ZERO).is_zero());
+    }
+    let mut rng = StdRng::seed_from_u64(4);
+    for (isa, curve) in Isa::available().into_iter().flat_map(|isa| Curve::ALL.map(|curve| (isa, curve))) {
+        for count in [0, 1, 3, 6, 7, 20] {
+            with_curve!(curve, E => check::<E>(isa, count, &mut rng));
+        }
+    }
+}
+
+/// A sum of products has the least headroom, and random values never come near its bound.
+#[test]
+fn sums_of_products_match_arkworks() {
+    struct Dots<F>(PhantomData<F>);
+    impl<F: QuadraticField + BaseField> Kernel for Dots<F> {
+        type Output = ();
+
+        fn run<B: Backend>(self) {
+            let mut rng = StdRng::seed_from_u64(5);
+            let largest = -F::BasePrimeField::montgomery_unit();
+            for round in 0..3000 {
+                let [a, b] =
+                    [(); 2].map(|()| [(); 4].map(|()| if round == 0 { largest } else { awkward(&mut rng) }));
+                let lift = |values: [_; 4]| {
+                    values.map(|value| <F::Single<B> as QuadraticLanes>::Prime::splat(&value))
+                };
+                assert_eq!(PrimeLanes::dot(&lift(a), &lift(b)).first(), (0..4).map(|i| a[i] * b[i]).sum());
+            }
+        }
+    }
+    for (isa, curve) in Isa::available().into_iter().flat_map(|isa| Curve::ALL.map(|curve| (isa, curve))) {
+        with_curve!(curve, E => isa.run(Dots::<<E as PairingCurve>::Fq2>(PhantomData)));
     }
 }
 

@@ -28,7 +28,7 @@ impl From<Cancelled> for Error {
 #[error("{message}")]
 pub struct Refusal {
     pub reason: Reason,
-    /// The input at fault: `key`, `witness`, `r1cs`, `proof` or `public`.
+    /// The file or the field at fault, such as `key`, `witness` or `proof`.
     pub input: &'static str,
     pub message: String,
 }

@@ -2,15 +2,24 @@
 
 use std::sync::Arc;
 
-use proverd_algebra::{Curve, with_curve};
+use proverd_algebra::{Curve, PairingCurve, with_curve};
 use proverd_engine::Ran;
 
 use crate::{
-    Host, Result, Source,
-    error::refuse,
-    formats::{FileKind, snarkjs, text, wtns, zkey},
-    limits,
+    Claim, Host, ProofData, ProofEncoding, Refusal, Result, Source, claim,
+    error::{refusal, refuse},
+    formats::{FileKind, arkworks, gnark, snarkjs, text, wtns, zkey},
+    groth16,
+    limits::MAX_KEY_JSON_BYTES,
 };
+
+/// The toolchain that wrote a key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Snarkjs,
+    Gnark,
+    Arkworks,
+}
 
 /// What a key's header says.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,13 +33,32 @@ pub struct KeyInfo {
 }
 
 impl KeyInfo {
-    /// Reads the header of a `.zkey` or a `verification_key.json`, and checks the file's layout.
-    pub fn read(key: &dyn Source) -> Result<Self> {
-        match FileKind::of(key)? {
-            FileKind::Zkey => Ok(zkey::Zkey::open(key)?.info),
-            FileKind::Json => snarkjs::key_info(&key_text(key)?).map_err(Into::into),
-            other => Err(other.instead_of("key", "a .zkey or a verification_key.json").into()),
-        }
+    /// Reads the key's header, and checks the file's layout.
+    pub fn read(sources: &KeySources) -> Result<Self> {
+        let key = &*sources.key;
+        let info = match sources.format {
+            Format::Snarkjs => match FileKind::of(key)? {
+                FileKind::Zkey => zkey::Zkey::open(key)?.info,
+                FileKind::Json => snarkjs::key_info(&key_text(key)?)?,
+                other => {
+                    let wanted =
+                        "a .zkey or a verification_key.json, unless its format is given as gnark or arkworks";
+                    return Err(other.instead_of("key", wanted).into());
+                }
+            },
+            Format::Gnark => {
+                with_curve!(sources.given_curve()?, E => gnark::key_info::<E>(&gnark_key(key)?)?)
+            }
+            Format::Arkworks => with_curve!(sources.given_curve()?, E => {
+                arkworks::Key::open::<E>(key)?.info(E::CURVE, sources.r1cs.as_deref())
+            }),
+        };
+        sources.check_curve(info.curve)?;
+        Ok(info)
+    }
+
+    pub(crate) fn verifying(curve: Curve, public_signals: u32) -> Self {
+        Self { curve, public_signals, wires: 0, domain_size: 0, coefficients: 0 }
     }
 
     pub fn can_prove(&self) -> bool {
@@ -40,7 +68,11 @@ impl KeyInfo {
     /// Refuses a key that only verifies.
     pub fn require_proving(&self) -> Result<()> {
         if !self.can_prove() {
-            refuse!(WrongFileKind, "key", "the key is a verifying key; proving needs the circuit's .zkey");
+            refuse!(
+                WrongFileKind,
+                "key",
+                "the key only verifies, as a verifying key does; proving needs the circuit's .zkey, or its arkworks proving key and its r1cs"
+            );
         }
         Ok(())
     }
@@ -54,7 +86,7 @@ impl KeyInfo {
     /// Refuses an `.r1cs` whose header does not suit this key, without reading its constraints.
     pub fn check_r1cs_header(&self, r1cs: &dyn Source) -> Result<()> {
         self.require_proving()?;
-        crate::groth16::open_r1cs(self, r1cs).map(drop)
+        groth16::open_r1cs(self, r1cs).map(drop)
     }
 
     /// The size of a `.wtns` file for this key, and room for sections that are not read.
@@ -97,34 +129,28 @@ impl Warning {
     }
 }
 
-/// A proof and its public signals, as snarkjs writes them.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ProofJson {
-    pub proof: String,
-    pub public: String,
-}
-
 #[derive(Debug)]
 pub struct Proved {
-    pub json: ProofJson,
-    pub ran: Ran,
-}
-
-#[derive(Debug)]
-pub struct Verdict {
-    pub valid: bool,
+    pub data: ProofData,
     pub ran: Ran,
 }
 
 pub trait Verifier: Send + Sync {
-    fn info(&self) -> KeyInfo;
-
     fn warnings(&self) -> Vec<Warning>;
 
-    fn verify(&self, host: &Host, json: &ProofJson) -> Result<Verdict>;
+    /// An upper estimate, with what the CPU attaches to the key.
+    fn resident_bytes(&self) -> u64;
 
-    /// As snarkjs's `verification_key.json`.
-    fn to_json(&self) -> String;
+    /// Checks all but the pairings.
+    fn claim(&self, data: &ProofData) -> Result<Claim, Refusal>;
+
+    /// Checks one proof by itself.
+    fn verify(&self, host: &Host, data: &ProofData) -> Result<bool> {
+        Ok(claim::check(&*host.engine, host.isa, &host.cancel, &[self.claim(data)?])?.valid[0])
+    }
+
+    /// The verifying key in its own format.
+    fn export(&self) -> Vec<u8>;
 }
 
 /// The files of a circuit. A prover goes back to them only on rare paths.
@@ -132,32 +158,80 @@ pub trait Verifier: Send + Sync {
 pub struct KeySources {
     pub key: Arc<dyn Source>,
     pub r1cs: Option<Arc<dyn Source>>,
+    pub format: Format,
+    /// Needed for a key that does not name its own, and otherwise checked.
+    pub curve: Option<Curve>,
+}
+
+impl KeySources {
+    pub fn snarkjs(key: Arc<dyn Source>, r1cs: Option<Arc<dyn Source>>) -> Self {
+        Self { key, r1cs, format: Format::Snarkjs, curve: None }
+    }
+
+    pub fn check_curve(&self, found: Curve) -> Result<(), Refusal> {
+        if self.curve.is_some_and(|given| given != found) {
+            refuse!(CurveMismatch, "curve", "the key is for the curve {found}, not the one given");
+        }
+        Ok(())
+    }
+
+    fn given_curve(&self) -> Result<Curve, Refusal> {
+        self.curve.ok_or_else(|| {
+            refusal!(
+                CurveMismatch,
+                "curve",
+                "a gnark or arkworks key does not name its curve, so that must be given"
+            )
+        })
+    }
 }
 
 pub trait Prover: Send + Sync {
     /// A proof that has been verified, from a `.wtns` file.
-    fn prove(&self, host: &Host, sources: &KeySources, witness: Arc<dyn Source>) -> Result<Proved>;
+    fn prove(
+        &self,
+        host: &Host,
+        sources: &KeySources,
+        witness: Arc<dyn Source>,
+        encoding: ProofEncoding,
+    ) -> Result<Proved>;
 
     /// Refuses an `.r1cs` file that is not the one that this key was made from.
     fn check_r1cs(&self, host: &Host, r1cs: &dyn Source) -> Result<()>;
 }
 
 fn key_text(key: &dyn Source) -> Result<String> {
-    Ok(text::decode(&key.head(limits::MAX_KEY_JSON_BYTES + 1)?, "key", limits::MAX_KEY_JSON_BYTES)?)
+    Ok(text::decode(&key.head(MAX_KEY_JSON_BYTES + 1)?, "key", MAX_KEY_JSON_BYTES)?)
 }
 
-/// Reads a `verification_key.json`, or that part of a `.zkey`.
-pub fn open_verifier(host: &Host, key: &dyn Source) -> Result<Arc<dyn Verifier>> {
-    let info = KeyInfo::read(key)?;
-    with_curve!(info.curve, E => Ok(Arc::new(match info.can_prove() {
-        true => zkey::Zkey::open(key)?.verifying_key::<E>(host)?,
-        false => snarkjs::read_key::<E>(host, &key_text(key)?)?,
+fn gnark_key(key: &dyn Source) -> Result<Vec<u8>> {
+    if key.size() > MAX_KEY_JSON_BYTES {
+        refuse!(
+            LimitExceeded,
+            "key",
+            "the key is over the limit of {MAX_KEY_JSON_BYTES} bytes; of gnark's keys, only verifying keys are read"
+        );
+    }
+    Ok(key.head(MAX_KEY_JSON_BYTES)?)
+}
+
+/// Reads a verifying key, or that part of a proving key.
+pub fn open_verifier(host: &Host, sources: &KeySources) -> Result<Arc<dyn Verifier>> {
+    let (info, key) = (KeyInfo::read(sources)?, &*sources.key);
+    with_curve!(info.curve, E => Ok(Arc::new(match sources.format {
+        Format::Snarkjs if info.can_prove() => zkey::Zkey::open(key)?.verifying_key::<E>(host)?,
+        Format::Snarkjs => snarkjs::read_key::<E>(host, &key_text(key)?)?,
+        Format::Gnark => gnark::read_key::<E>(host, gnark_key(key)?)?,
+        Format::Arkworks => arkworks::Key::open::<E>(key)?.verifying_key::<E>(host)?,
     })))
 }
 
-/// Reads and checks all of a `.zkey` that proving uses.
-pub fn open_prover(host: &Host, key: &dyn Source) -> Result<Arc<dyn Prover>> {
-    KeyInfo::read(key)?.require_proving()?;
-    let zkey = zkey::Zkey::open(key)?;
-    with_curve!(zkey.info.curve, E => Ok(Arc::new(zkey.proving_key::<E>(host)?)))
+/// Reads and checks all of a key that proving uses.
+pub fn open_prover(host: &Host, sources: &KeySources) -> Result<Arc<dyn Prover>> {
+    let (info, key) = (KeyInfo::read(sources)?, &*sources.key);
+    info.require_proving()?;
+    with_curve!(info.curve, E => Ok(Arc::new(match (sources.format, &sources.r1cs) {
+        (Format::Arkworks, Some(r1cs)) => groth16::arkworks::proving_key::<E>(host, info, key, &**r1cs)?,
+        _ => zkey::Zkey::open(key)?.proving_key::<E>(host)?,
+    })))
 }

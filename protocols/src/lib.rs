@@ -6,6 +6,8 @@
 //! This crate is a part of `proverd`; its Rust interface is not stable.
 #![doc(hidden)]
 
+pub mod bls;
+pub mod claim;
 pub mod demo;
 mod error;
 pub mod formats;
@@ -13,11 +15,13 @@ pub mod groth16;
 mod host;
 mod keys;
 pub mod limits;
+pub mod operators;
+mod proof_data;
 mod source;
 
+pub use claim::Claim;
 pub use error::{Error, Reason, Refusal, Result};
 pub use host::{Host, Phase};
-pub use keys::{
-    KeyInfo, KeySources, ProofJson, Proved, Prover, Verdict, Verifier, Warning, open_prover, open_verifier,
-};
+pub use keys::{Format, KeyInfo, KeySources, Proved, Prover, Verifier, Warning, open_prover, open_verifier};
+pub use proof_data::{BinaryProof, ProofData, ProofEncoding, ProofJson};
 pub use source::{FileSource, Source};

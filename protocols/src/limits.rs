@@ -11,3 +11,12 @@ pub const MAX_PROOF_JSON_BYTES: u64 = 64 << 10;
 pub const MAX_PUBLIC_JSON_BYTES: u64 = 3 << 20;
 /// Leading zeros included.
 pub const MAX_NUMBER_DIGITS: usize = 256;
+/// A proof and its public signals.
+pub const MAX_LINE_BYTES: u64 = MAX_PROOF_JSON_BYTES + MAX_PUBLIC_JSON_BYTES;
+/// In one gnark proof.
+pub const MAX_COMMITMENTS: u32 = 256;
+pub const MAX_PAIRS: u64 = 1 << 22;
+pub const MAX_MSM_TERMS: u64 = 1 << 28;
+/// The public keys of one BLS signature.
+pub const MAX_SIGNERS: usize = 1 << 14;
+pub const MAX_DOMAIN_TAG_BYTES: usize = 4096;

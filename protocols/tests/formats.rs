@@ -22,7 +22,8 @@ fn curves() -> impl Strategy<Value = &'static str> {
 }
 
 fn is_valid(curve: &str, proof: &ProofJson) -> Result<bool> {
-    Ok(open_verifier(&HOST, &fixture(curve, "verification_key.json"))?.verify(&HOST, proof)?.valid)
+    open_verifier(&HOST, &snarkjs_key(&fixture(curve, "verification_key.json")))?
+        .verify(&HOST, &ProofData::Snarkjs(proof.clone()))
 }
 
 /// The key, the r1cs and the witness.
@@ -31,7 +32,7 @@ fn binary_files(curve: &str) -> [Vec<u8>; 3] {
 }
 
 fn check_and_prove([key, r1cs, witness]: &[Vec<u8>; 3]) -> Result<ProofJson> {
-    open_prover(&HOST, key)?.check_r1cs(&HOST, r1cs)?;
+    open_prover(&HOST, &snarkjs_key(key))?.check_r1cs(&HOST, r1cs)?;
     prove(&HOST, key, Some(r1cs), witness)
 }
 
@@ -94,7 +95,7 @@ proptest! {
     fn a_key_with_a_foreign_value_anywhere_is_refused(field in prop::sample::select(vec!["nPublic", "curve", "IC", "IC/1", "vk_alpha_1/0", "vk_beta_2/1", "vk_delta_2/2/0"]), value in prop::sample::select(vec![json!(null), json!(true), json!(1.5), json!(""), json!("-1"), json!([]), json!({}), json!([[]])])) {
         let mut key: Value = serde_json::from_slice(&fixture("bn254", "verification_key.json")).unwrap();
         *key.pointer_mut(&format!("/{field}")).unwrap() = value;
-        let refused = refusal(open_verifier(&HOST, &key.to_string().into_bytes()));
+        let refused = refusal(open_verifier(&HOST, &snarkjs_key(&key.to_string().into_bytes())));
         prop_assert!(refused.message.contains(field.split('/').next().unwrap()), "{}", refused);
     }
 }
@@ -161,7 +162,8 @@ fn counts_are_checked_before_anything_is_allocated_for_them() {
         file
     };
     let key = |id, offset, count| {
-        refusal(KeyInfo::read(&with_count(fixture("bn254", "circuit.zkey"), id, offset, count))).reason
+        refusal(KeyInfo::read(&snarkjs_key(&with_count(fixture("bn254", "circuit.zkey"), id, offset, count))))
+            .reason
     };
     assert_eq!([key(2, 72, u32::MAX), key(2, 76, 1 << 20), key(2, 80, 1 << 28)], [Reason::LimitExceeded; 3]);
     assert_eq!([key(2, 72, 1 << 27), key(2, 80, 1 << 27), key(4, 0, u32::MAX)], [Reason::Malformed; 3]);
@@ -191,8 +193,11 @@ fn sections_beyond_four_gibibytes_are_found() {
     let key = fixture("bn254", "circuit.zkey");
     let file =
         [&key[..8], &11u32.to_le_bytes(), &99u32.to_le_bytes(), &GAP.to_le_bytes(), &key[12..]].concat();
-    let sources = KeySources { key: std::sync::Arc::new(Huge(file)), r1cs: None };
+    let sources = KeySources::snarkjs(std::sync::Arc::new(Huge(file)), None);
     let witness = std::sync::Arc::new(fixture("bn254", "witness.wtns"));
-    let proved = open_prover(&HOST, &*sources.key).unwrap().prove(&HOST, &sources, witness).unwrap();
-    assert!(is_valid("bn254", &proved.json).unwrap());
+    let proved = open_prover(&HOST, &sources)
+        .unwrap()
+        .prove(&HOST, &sources, witness, ProofEncoding::Snarkjs)
+        .unwrap();
+    assert!(is_valid("bn254", &as_json(proved)).unwrap());
 }

@@ -9,7 +9,7 @@ use ark_ff::{BigInteger, Field};
 use common::*;
 use proverd_algebra::{Bls12_381, Bn254, G1, Group, PairingCurve, Point, PrimeLimbs};
 use proverd_engine::{Cancel, Data, Engine, EngineError, Kind, Pending, Program};
-use proverd_protocols::{formats::calldata::Calldata, *};
+use proverd_protocols::{formats::calldata, *};
 use serde_json::Value;
 
 const CURVES: [&str; 2] = ["bn254", "bls12-381"];
@@ -66,14 +66,14 @@ fn keys_from_setup_prove_on_every_backend_at_sizes_around_a_power_of_two() {
         for rounds in [1, 10, 11, 1500] {
             let (files, mut key) = (demo::hash_chain::<E>(rounds, 99), Vec::new());
             groth16::setup(&files.r1cs, &mut key).unwrap();
-            let verifier = open_verifier(&host(), &key).unwrap();
+            let verifier = open_verifier(&host(), &snarkjs_key(&key)).unwrap();
             assert_eq!(verifier.warnings(), []);
-            open_prover(&host(), &key).unwrap().check_r1cs(&host(), &files.r1cs).unwrap();
+            open_prover(&host(), &snarkjs_key(&key)).unwrap().check_r1cs(&host(), &files.r1cs).unwrap();
             for isa in proverd_algebra::lanes::Isa::available() {
                 let engine = Arc::new(proverd_cpu::Cpu::new(host().cores, isa));
                 let proof = prove(&Host { isa, engine, ..host() }, &key, None, &files.witness).unwrap();
                 assert!(
-                    arkworks_accepts::<E>(&json(verifier.to_json()), &proof),
+                    arkworks_accepts::<E>(&json(verifier.export()), &proof),
                     "{rounds} rounds with {isa}"
                 );
             }
@@ -88,10 +88,10 @@ fn snarkjs_proofs_verify_only_for_their_own_signals() {
     for curve in CURVES {
         for key in ["verification_key.json", "circuit.zkey"] {
             let (verifier, mut proof) =
-                (open_verifier(&host(), &fixture(curve, key)).unwrap(), fixture_proof(curve));
-            assert!(verifier.verify(&host(), &proof).unwrap().valid);
+                (open_verifier(&host(), &snarkjs_key(&fixture(curve, key))).unwrap(), fixture_proof(curve));
+            assert!(verifier.verify(&host(), &ProofData::Snarkjs(proof.clone())).unwrap());
             proof.public = proof.public.replace("\"7\"", "\"8\"");
-            assert!(!verifier.verify(&host(), &proof).unwrap().valid);
+            assert!(!verifier.verify(&host(), &ProofData::Snarkjs(proof.clone())).unwrap());
         }
     }
 }
@@ -99,18 +99,19 @@ fn snarkjs_proofs_verify_only_for_their_own_signals() {
 #[test]
 fn exports_equal_those_of_snarkjs() {
     for curve in CURVES {
-        let exported = open_verifier(&host(), &fixture(curve, "circuit.zkey")).unwrap().to_json();
+        let exported =
+            open_verifier(&host(), &snarkjs_key(&fixture(curve, "circuit.zkey"))).unwrap().export();
         assert_eq!(json(exported), json(fixture(curve, "verification_key.json")), "{curve}");
     }
-    let arguments = Calldata::from_json(&fixture_proof("bn254")).unwrap().to_arguments();
+    let arguments = calldata::to_arguments(&calldata::from_json(&fixture_proof("bn254")).unwrap());
     assert_eq!(arguments.as_bytes(), fixture("bn254", "calldata.txt").trim_ascii());
-    assert_eq!(Calldata::from_json(&fixture_proof("bls12-381")).err().unwrap().reason, Reason::CurveMismatch);
+    assert_eq!(calldata::from_json(&fixture_proof("bls12-381")).err().unwrap().reason, Reason::CurveMismatch);
 }
 
 #[test]
 fn only_a_key_without_a_contribution_is_warned_of() {
     for curve in CURVES {
-        let warnings = |name| open_verifier(&host(), &fixture(curve, name)).unwrap().warnings();
+        let warnings = |name| open_verifier(&host(), &snarkjs_key(&fixture(curve, name))).unwrap().warnings();
         assert_eq!(
             (warnings("uncontributed.zkey"), warnings("circuit.zkey")),
             (vec![Warning::NoContribution], vec![])
@@ -141,7 +142,7 @@ fn a_bad_witness_is_refused_with_the_first_constraint_that_it_breaks() {
 #[test]
 fn an_r1cs_of_another_circuit_is_refused() {
     let (files, key) = chain_with_key(10);
-    let prover = open_prover(&host(), &key).unwrap();
+    let prover = open_prover(&host(), &snarkjs_key(&key)).unwrap();
     let mut other_constant = files.r1cs.clone();
     other_constant[section(&files.r1cs, 2).start + 8] ^= 2;
     for r1cs in [other_constant, demo::hash_chain::<Bn254>(9, 5).r1cs] {
@@ -177,7 +178,7 @@ fn a_key_with_a_fixed_point_at_infinity_is_refused() {
     for len in [64, 64, 128, 128, 64, 128] {
         let mut key = good.clone();
         key[at..at + len].fill(0);
-        assert_eq!(refusal(open_prover(&host(), &key)).reason, Reason::KeyInvalid);
+        assert_eq!(refusal(open_prover(&host(), &snarkjs_key(&key))).reason, Reason::KeyInvalid);
         at += len;
     }
 }

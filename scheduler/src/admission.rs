@@ -157,13 +157,18 @@ pub struct Ticket {
 }
 
 impl Ticket {
+    /// Frees the keys that were evicted for this work.
+    pub fn make_room(&mut self) {
+        self.evicted.clear();
+    }
+
     /// The resident key. One caller loads it while others block; if that one fails, the next tries.
     pub fn key<K: Clone + Send + 'static, E: From<Cancelled>>(
         &mut self,
         cancel: &Cancel,
         load: impl FnOnce() -> Result<K, E>,
     ) -> Result<K, E> {
-        self.evicted.clear();
+        self.make_room();
         let mut cell = loop {
             cancel.check()?;
             if let Some(cell) = self.cell.try_lock_for(Duration::from_millis(50)) {

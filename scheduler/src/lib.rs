@@ -1,4 +1,5 @@
-//! Durable jobs, stored files, admission by memory, and the pool of devices.
+//! Durable jobs, stored files, admission by memory, the gathering of checks into batches, and the
+//! pool of devices.
 //!
 //! The scheduler knows costs, leases and bytes. What a job means is up to its [`Executor`].
 //!
@@ -6,6 +7,7 @@
 #![doc(hidden)]
 
 mod admission;
+mod coalescer;
 mod error;
 mod metrics;
 mod objects;
@@ -16,6 +18,7 @@ mod store;
 mod uploads;
 
 pub use admission::{Admission, Demand, Ticket};
+pub use coalescer::{Checker, Coalescer, Receipt, Sender};
 pub use error::{Error, Result};
 pub use metrics::{Metrics, register};
 pub use objects::Objects;
@@ -23,6 +26,6 @@ pub use pool::{DeviceStatus, Pool};
 pub use queue::{Executor, Plan, Queue, QueueConfig, Setback, Submission, WitnessInput};
 pub use sealing::WitnessKey;
 pub use store::{
-    CircuitRecord, CircuitState, Ending, Failure, Job, JobState, Millis, NewJob, Store, Upload, now,
+    CircuitRecord, CircuitState, Ending, Failure, Job, JobState, Millis, NewJob, Store, Success, Upload, now,
 };
 pub use uploads::{PART_BYTES, UploadReader, UploadWriter, Uploads};

@@ -1,6 +1,6 @@
 use prometheus::{
-    Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, Opts, Registry, core::Collector,
-    exponential_buckets,
+    Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, Opts, Registry,
+    core::Collector, exponential_buckets,
 };
 
 /// Panics on a malformed or repeated name, which no input can cause.
@@ -22,6 +22,9 @@ pub struct Metrics {
     pub(crate) key_loads: IntCounter,
     pub(crate) key_evictions: IntCounter,
     pub(crate) programs: IntCounterVec,
+    pub(crate) checks_waiting: IntGauge,
+    pub(crate) batch_size: HistogramVec,
+    pub(crate) batch_wait: HistogramVec,
 }
 
 impl Metrics {
@@ -35,7 +38,25 @@ impl Metrics {
                 HistogramOpts::new("proverd_job_wait_seconds", "Time from submission to the first attempt.");
             Histogram::with_opts(options.buckets(buckets))
         });
+        let by_lane = |name, help, buckets: prometheus::Result<Vec<f64>>| {
+            let options = buckets.map(|buckets| HistogramOpts::new(name, help).buckets(buckets));
+            register(registry, options.and_then(|options| HistogramVec::new(options, &["lane"])))
+        };
         Self {
+            checks_waiting: gauge(
+                "proverd_checks_waiting",
+                "Proofs, signatures and pairing checks waiting for a batch.",
+            ),
+            batch_size: by_lane(
+                "proverd_batch_size",
+                "Checks in each batch.",
+                exponential_buckets(1.0, 2.0, 8),
+            ),
+            batch_wait: by_lane(
+                "proverd_batch_wait_seconds",
+                "Time that each check waited for its batch to start.",
+                exponential_buckets(0.0001, 3.0, 11),
+            ),
             jobs_queued: gauge("proverd_jobs_queued", "Jobs waiting for a worker."),
             jobs_running: gauge("proverd_jobs_running", "Jobs that this daemon is working on."),
             jobs_ended: counters("proverd_jobs_ended_total", "Jobs that this daemon ended.", &["state"]),

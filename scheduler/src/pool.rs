@@ -52,14 +52,15 @@ impl Pool {
         Self { members: members.into(), pin: None, metrics }
     }
 
-    /// The pool, using only this kind of device for what that kind supports.
-    pub fn pinned(&self, pin: Option<DeviceKind>) -> Result<Self> {
+    pub fn check_pin(&self, pin: Option<DeviceKind>) -> Result<()> {
         let is_usable =
             |kind| self.members.iter().any(|member| member.kind == kind && !member.load.lock().draining);
-        match pin {
-            Some(kind) if !is_usable(kind) => Err(Error::NoSuchDevice(kind)),
-            _ => Ok(Self { pin, ..self.clone() }),
-        }
+        pin.filter(|&kind| !is_usable(kind)).map_or(Ok(()), |kind| Err(Error::NoSuchDevice(kind)))
+    }
+
+    /// The pool, using only this kind of device for what that kind supports.
+    pub fn pinned(&self, pin: Option<DeviceKind>) -> Result<Self> {
+        self.check_pin(pin).map(|()| Self { pin, ..self.clone() })
     }
 
     pub fn devices(&self) -> Vec<DeviceStatus> {

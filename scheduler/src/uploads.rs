@@ -117,6 +117,19 @@ impl Uploads {
         found.ok_or(Error::NotFound("complete upload with that SHA-256"))
     }
 
+    /// Stores bytes that are already in memory.
+    pub async fn put_artifact(&self, tenant: &str, bytes: Bytes) -> Result<Upload> {
+        let hashed = bytes.clone();
+        let digest = spawn_blocking(move || hex::encode(Sha256::digest(hashed))).await?;
+        self.put(tenant, &bytes, Some(digest)).await
+    }
+
+    pub(crate) async fn put(&self, tenant: &str, bytes: &[u8], sha256: Option<String>) -> Result<Upload> {
+        let mut writer = self.writer(self.create(tenant, bytes.len() as u64, sha256).await?, 0)?;
+        writer.write(bytes).await?;
+        writer.finish().await
+    }
+
     /// Bytes from `offset` on are expected. Those already committed are skipped.
     pub fn writer(&self, upload: Upload, offset: u64) -> Result<UploadWriter> {
         let Some(skip) = upload.committed.checked_sub(offset) else {
@@ -145,7 +158,7 @@ impl Uploads {
         })
     }
 
-    /// Returns false, and changes nothing, if a circuit or an unfinished job uses the upload.
+    /// Returns false, and changes nothing, if a circuit or a job uses the upload.
     pub async fn erase(&self, id: &str) -> Result<bool> {
         let marked = self.store.mark_upload_erasing(id).await?;
         if marked {

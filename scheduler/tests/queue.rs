@@ -16,7 +16,7 @@ struct Script {
 }
 
 impl Executor for Script {
-    async fn execute(&self, job: &Job) -> Result<Vec<u8>, Setback> {
+    async fn execute(&self, job: &Job) -> Result<Success, Setback> {
         let _under_way = self.under_way.clone();
         match (&job.given.spec[..], job.attempt) {
             (b"refuse", _) => {
@@ -27,7 +27,7 @@ impl Executor for Script {
             (b"hang", _) => self.release.cancelled().await,
             _ => {}
         }
-        Ok(b"done".to_vec())
+        Ok(Success { result: b"done".to_vec(), upload: None })
     }
 }
 
@@ -44,7 +44,7 @@ fn submission(request_id: Option<&str>, request: &str, witness: WitnessInput) ->
         tenant: TENANT.into(),
         request_id: request_id.map(Into::into),
         request: request.into(),
-        witness,
+        witness: Some(witness),
     }
 }
 
@@ -95,7 +95,7 @@ async fn faults_are_retried_refusals_are_not_and_every_witness_is_erased() {
         let job = rig.reaches(&rig.submit(spec, None).await, state).await;
         assert_eq!(job.attempt, attempts, "{spec}");
         match job.ending.unwrap() {
-            Ending::Succeeded(result) => assert_eq!(result, b"done"),
+            Ending::Succeeded(success) => assert_eq!(success.result, b"done"),
             Ending::Failed(failure) => assert_eq!(Some(&*failure.reason), reason),
         }
     }

@@ -21,6 +21,10 @@ fn reason(job: Job) -> String {
     }
 }
 
+fn succeeded(result: u8) -> Ending {
+    Ending::Succeeded(Success { result: vec![result], upload: None })
+}
+
 #[tokio::test]
 async fn jobs_are_claimed_once_each_by_priority_and_then_age() {
     let Disk { store, directory: _keep, .. } = Disk::new().await;
@@ -46,11 +50,11 @@ async fn a_superseded_attempt_can_write_nothing() {
 
     assert!(!store.renew_lease(&first, 900).await.unwrap());
     assert!(!store.requeue_job(&first, 0, true).await.unwrap());
-    assert!(!store.end_job(&first, &Ending::Succeeded(vec![1]), 300).await.unwrap());
-    assert!(store.end_job(&second, &Ending::Succeeded(vec![2]), 300).await.unwrap());
-    assert!(!store.end_job(&second, &Ending::Succeeded(vec![3]), 300).await.unwrap());
+    assert!(!store.end_job(&first, &succeeded(1), 300).await.unwrap());
+    assert!(store.end_job(&second, &succeeded(2), 300).await.unwrap());
+    assert!(!store.end_job(&second, &succeeded(3), 300).await.unwrap());
     assert_eq!(store.cancel_job(TENANT, "a", 310).await.unwrap(), None);
-    assert_eq!(job(&store, "a").await.ending, Some(Ending::Succeeded(vec![2])));
+    assert_eq!(job(&store, "a").await.ending, Some(succeeded(2)));
 }
 
 #[tokio::test]
@@ -61,7 +65,7 @@ async fn a_cancel_cannot_be_undone_by_the_attempt_under_way() {
     assert_eq!(store.cancel_job("another team", "a", 5).await.unwrap(), None);
     assert!(store.cancel_job(TENANT, "a", 5).await.unwrap().is_some());
     assert!(!store.requeue_job(&attempt, 0, false).await.unwrap());
-    assert!(!store.end_job(&attempt, &Ending::Succeeded(vec![1]), 6).await.unwrap());
+    assert!(!store.end_job(&attempt, &succeeded(1), 6).await.unwrap());
     assert_eq!(job(&store, "a").await.state, JobState::Cancelled);
 }
 

@@ -9,7 +9,7 @@ use std::{
 use parking_lot::Mutex;
 use prost::Message;
 use proverd_proto::v1::{self, CircuitState, ErrorReason, KeyFormat, ProofSystem, circuit_ref::Reference};
-use proverd_protocols::KeySources;
+use proverd_protocols::{Format, KeySources};
 use proverd_scheduler::{Store, Upload, Uploads};
 use tokio::sync::OnceCell;
 
@@ -49,8 +49,12 @@ pub struct Catalog {
     keys: Mutex<HashMap<String, (Instant, KeyCell)>>,
 }
 
-pub fn residence(tenant: &str, key_sha256: &str) -> String {
-    format!("{key_sha256}/{tenant}")
+/// All that decides what a key is once it has been read.
+pub fn residence(tenant: &str, files: &v1::CircuitFiles) -> String {
+    match files.format() {
+        KeyFormat::Unspecified | KeyFormat::Snarkjs => format!("{}/{tenant}", files.key_sha256),
+        _ => format!("{}/{}/{}/{}/{tenant}", files.key_sha256, files.format, files.curve, files.r1cs_sha256),
+    }
 }
 
 pub fn no_such_circuit(name: &str) -> Problem {
@@ -124,16 +128,16 @@ impl Catalog {
 
     /// Checks the fields, and finds the uploads.
     pub async fn bind(&self, tenant: &str, mut files: v1::CircuitFiles) -> Result<Binding> {
-        if !matches!(convert::known("format", files.format)?, KeyFormat::Unspecified | KeyFormat::Snarkjs) {
-            return Err(Problem::unsupported("format", "keys in formats other than snarkjs's"));
-        }
+        let format = convert::given_format(files.format)?;
         if convert::known::<ProofSystem>("system", files.system)? == ProofSystem::Plonk {
             return Err(Problem::unsupported("system", "PLONK"));
         }
         if !files.witness_generator_sha256.is_empty() {
             return Err(Problem::unsupported("witness_generator_sha256", "generating witnesses"));
         }
-        convert::known::<v1::Curve>("curve", files.curve)?;
+        if convert::given_curve(files.curve)?.is_none() && format != Format::Snarkjs {
+            return Err(Problem::missing("curve"));
+        }
         let find = async |field, digest: &mut String| -> Result<Upload> {
             *digest = convert::digest(field, digest)?;
             self.uploads.artifact(tenant, digest).await.map_err(|error| Problem::from(error).in_field(field))
@@ -149,14 +153,13 @@ impl Catalog {
 
     pub async fn open(&self, tenant: &str, binding: &Binding) -> Result<Circuit> {
         let r1cs = binding.r1cs.as_ref().map(|r1cs| stored::source(&self.uploads, r1cs)).transpose()?;
-        let sources = KeySources { key: stored::source(&self.uploads, &binding.key)?, r1cs };
-        let residence = residence(tenant, &binding.files.key_sha256);
+        let (format, curve) =
+            (convert::given_format(binding.files.format)?, convert::given_curve(binding.files.curve)?);
+        let sources = KeySources { key: stored::source(&self.uploads, &binding.key)?, r1cs, format, curve };
+        let residence = residence(tenant, &binding.files);
         let cell = self.key_cell(&residence);
-        let key = cell.get_or_try_init(|| self.workshop.open_key(sources.key.clone())).await?.clone();
-        if ![v1::Curve::Unspecified, convert::curve(key.info.curve)].contains(&binding.files.curve()) {
-            let message = format!("the key is for the curve {}, not the one given", key.info.curve);
-            return Err(Problem::new(ErrorReason::CurveMismatch, message).in_field("curve"));
-        }
+        let key = cell.get_or_try_init(|| self.workshop.open_key(sources.clone())).await?.clone();
+        sources.check_curve(key.info.curve)?;
         Ok(Circuit { residence, key_sha256: binding.files.key_sha256.clone(), key, sources })
     }
 
@@ -167,9 +170,8 @@ impl Catalog {
             *used_at = Instant::now();
             return cell.clone();
         }
-        let bytes = |cell: &OnceCell<OpenKey>| {
-            (8 << 10) + cell.get().map_or(0, |key| 96 * u64::from(key.info.public_signals))
-        };
+        let bytes =
+            |cell: &OnceCell<OpenKey>| cell.get().map_or(8 << 10, |key| key.verifier.resident_bytes());
         while keys.values().map(|(_, cell)| bytes(cell)).sum::<u64>() > OPEN_KEY_BYTES {
             let oldest = keys.values().map(|(used_at, _)| *used_at).min();
             keys.retain(|_, (used_at, _)| Some(*used_at) != oldest);

@@ -1,11 +1,17 @@
 //! Between the API's values and the engine's, and the checks on simple request fields.
 
 use proverd_engine::{Curve, DeviceKind, Ran};
-use proverd_proto::v1;
-use proverd_protocols::{Phase, Warning};
+use proverd_proto::v1::{self, proof::Encoding, submit_job_request::Work};
+use proverd_protocols::{
+    BinaryProof, Format, Phase, ProofData, ProofJson, Warning,
+    operators::{PointEncoding, WhichGroup},
+};
 use proverd_scheduler::Millis;
 
-use crate::problem::{Problem, Result};
+use crate::{
+    problem::{Problem, Result},
+    workshop::Task,
+};
 
 const MAX_NAME_LEN: usize = 128;
 
@@ -14,6 +20,85 @@ pub fn curve(curve: Curve) -> v1::Curve {
         Curve::Bn254 => v1::Curve::Bn254,
         Curve::Bls12_381 => v1::Curve::Bls12381,
         Curve::Bls12_377 => v1::Curve::Bls12377,
+    }
+}
+
+pub fn given_curve(number: i32) -> Result<Option<Curve>> {
+    let given = known("curve", number)?;
+    Ok(Curve::ALL.into_iter().find(|&each| curve(each) == given))
+}
+
+pub fn format(format: Format) -> v1::KeyFormat {
+    match format {
+        Format::Snarkjs => v1::KeyFormat::Snarkjs,
+        Format::Gnark => v1::KeyFormat::Gnark,
+        Format::Arkworks => v1::KeyFormat::Arkworks,
+    }
+}
+
+pub fn given_format(number: i32) -> Result<Format> {
+    match known("format", number)? {
+        v1::KeyFormat::Unspecified | v1::KeyFormat::Snarkjs => Ok(Format::Snarkjs),
+        v1::KeyFormat::Gnark => Ok(Format::Gnark),
+        v1::KeyFormat::Arkworks => Ok(Format::Arkworks),
+        v1::KeyFormat::Eip4844Setup => Err(Problem::unsupported("format", "KZG")),
+    }
+}
+
+pub fn group(field: &str, number: i32) -> Result<WhichGroup> {
+    match known(field, number)? {
+        v1::Group::Unspecified => Err(Problem::missing(field)),
+        v1::Group::G1 => Ok(WhichGroup::G1),
+        v1::Group::G2 => Ok(WhichGroup::G2),
+    }
+}
+
+pub fn point_encoding(number: i32) -> Result<PointEncoding> {
+    match known("encoding", number)? {
+        v1::PointEncoding::Unspecified => Err(Problem::missing("encoding")),
+        v1::PointEncoding::Eip => Ok(PointEncoding::Eip),
+        v1::PointEncoding::Zcash => Ok(PointEncoding::Zcash),
+    }
+}
+
+pub fn proof(data: ProofData) -> v1::Proof {
+    let binary = |files: BinaryProof| v1::BinaryProof {
+        proof: files.proof.into(),
+        public_signals: files.public.into(),
+    };
+    let encoding = match data {
+        ProofData::Snarkjs(json) => {
+            Encoding::Snarkjs(v1::SnarkjsProof { proof_json: json.proof, public_json: json.public })
+        }
+        ProofData::Evm(words) => {
+            Encoding::Evm(v1::EvmProof { proof: words.proof.into(), public_signals: words.public.into() })
+        }
+        ProofData::Gnark(files) => Encoding::Gnark(binary(files)),
+        ProofData::Arkworks(files) => Encoding::Arkworks(binary(files)),
+    };
+    v1::Proof { encoding: Some(encoding) }
+}
+
+/// The bytes are copied, since a slice would keep its whole message in memory while it waits.
+pub fn proof_data(proof: Option<v1::Proof>) -> Result<ProofData> {
+    let binary = |proof: &[u8], public: &[u8]| BinaryProof { proof: proof.into(), public: public.into() };
+    Ok(match proof.and_then(|proof| proof.encoding).ok_or_else(|| Problem::missing("proof"))? {
+        Encoding::Snarkjs(json) => {
+            ProofData::Snarkjs(ProofJson { proof: json.proof_json, public: json.public_json })
+        }
+        Encoding::Evm(words) => ProofData::Evm(binary(&words.proof, &words.public_signals)),
+        Encoding::Gnark(files) => ProofData::Gnark(binary(&files.proof, &files.public_signals)),
+        Encoding::Arkworks(files) => ProofData::Arkworks(binary(&files.proof, &files.public_signals)),
+    })
+}
+
+impl From<Task> for Work {
+    fn from(task: Task) -> Self {
+        match task {
+            Task::Pairing(request) => Self::Pairing(request),
+            Task::Msm(request) => Self::Msm(request),
+            Task::Ntt(request) => Self::Ntt(request),
+        }
     }
 }
 
@@ -48,6 +133,19 @@ pub fn ran(ran: &Ran) -> Vec<v1::OperatorRun> {
         device_kinds: kinds.iter().map(|&kind| device_kind(kind).into()).collect(),
     });
     runs.collect()
+}
+
+pub fn merge_runs(all: &mut Vec<v1::OperatorRun>, more: &[v1::OperatorRun]) {
+    for run in more {
+        match all.iter_mut().find(|known| known.operator == run.operator) {
+            None => all.push(run.clone()),
+            Some(known) => {
+                known.device_kinds.extend(&run.device_kinds);
+                known.device_kinds.sort();
+                known.device_kinds.dedup();
+            }
+        }
+    }
 }
 
 pub fn warning(warning: Warning) -> v1::Warning {

@@ -220,7 +220,7 @@ def test_grpcurl_lists_the_services_and_verifies_a_proof(daemon):
         command = ["grpcurl", "-plaintext", *(["-d", "@"] if data else []), daemon.address, *words]
         return subprocess.run(command, input=data, capture_output=True, text=True, check=True, timeout=60).stdout
 
-    served = [f"proverd.v1.{name}" for name in ("Circuits", "Devices", "Jobs", "Prover", "Verifier")]
+    served = [f"proverd.v1.{name}" for name in ("Circuits", "Devices", "Jobs", "Pairings", "Prover", "Verifier")]
     assert grpcurl("list").split() == ["grpc.health.v1.Health", *served]
     register(daemon, "c", SMALL.verifying_key.read_bytes())
     files = {"proof_json": SMALL.proof.read_text(), "public_json": SMALL.public.read_text()}
@@ -238,7 +238,7 @@ def test_a_client_that_does_not_read_holds_up_no_one_else(daemon):
 
         def has_stalled():
             time.sleep(0.3)
-            counts.append(daemon.metric('proverd_verifications_total{outcome="refused"}'))
+            counts.append(daemon.metric('proverd_verifications_total{kind="proof",outcome="refused"}'))
             return 0 < counts[-1] == counts[-2] < 200_000
 
         eventually(has_stalled)

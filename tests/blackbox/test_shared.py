@@ -15,7 +15,7 @@ STATUS = {"valid": 0, "invalid": 1, "refused": 2}
 CASES = [
     case
     for case in json.loads((FIXTURES / "bad/cases.json").read_text())
-    if (case["format"], case["system"]) == ("snarkjs", "groth16") and not {"batch", "wasm"} & set(case["files"])
+    if case["system"] == "groth16" and "wasm" not in case["files"]
 ]
 
 
@@ -35,8 +35,11 @@ def test_a_circom_circuit_proves_and_verifies(daemon, folder, outputs):
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 def test_a_tricky_input_gets_its_answer_in_process(case, outputs):
     files = {role: FIXTURES / path for role, path in case["files"].items()}
-    if case["kind"] == "verify":
-        words = ["verify", files["vk"], files["public"], files["proof"]]
+    if "batch" in files:
+        words = ["verify-batch", files["vk"], files["batch"]]
+    elif case["kind"] == "verify":
+        dialect = [] if case["format"] == "snarkjs" else ["--format", case["format"], "--curve", case["curve"]]
+        words = ["verify", files["vk"], files["public"], files["proof"], *dialect]
     else:
         words = [
             "prove",
@@ -44,5 +47,7 @@ def test_a_tricky_input_gets_its_answer_in_process(case, outputs):
             files.get("witness", FIXTURES / f"groth16/{case['curve']}/multiplier/witness.wtns"),
             *outputs,
         ]
-    said = run(*words, status=STATUS[case["expect"]]).stderr
+    done = run(*words, status=STATUS[case["expect"]])
+    said = done.stdout if "batch" in files and case["expect"] == "refused" else done.stderr
+    assert "batch" not in files or [line.split(":")[0] for line in done.stdout.splitlines()] == case["expect_each"]
     assert re.search(case.get("message_contains") or case.get("warning_contains") or "^$", said, re.IGNORECASE)

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use proverd_algebra::lanes::Isa;
 use proverd_engine::Cores;
 use proverd_protocols::{
-    Error, Host, KeySources, ProofJson, Result, Source, Verifier, open_prover, open_verifier,
+    Error, Host, KeySources, ProofData, ProofEncoding, ProofJson, Result, Source, Verifier, open_prover, open_verifier,
 };
 
 pub const ZKEY: &[u8] = include_bytes!("../fixtures/bn254/circuit.zkey");
@@ -21,7 +21,11 @@ pub static HOST: LazyLock<Host> = LazyLock::new(|| {
 });
 
 pub static VERIFIER: LazyLock<Arc<dyn Verifier>> =
-    LazyLock::new(|| open_verifier(&HOST, &ZKEY.to_vec()).unwrap());
+    LazyLock::new(|| open_verifier(&HOST, &snarkjs_key(ZKEY)).unwrap());
+
+pub fn snarkjs_key(bytes: &[u8]) -> KeySources {
+ KeySources::snarkjs(Arc::new(bytes.to_vec()), None)
+}
 
 pub fn unless_refused<T>(result: Result<T>) -> Option<T> {
     match result {
@@ -32,17 +36,13 @@ pub fn unless_refused<T>(result: Result<T>) -> Option<T> {
 }
 
 pub fn prove(key: &[u8], witness: &[u8]) -> Option<()> {
-    let sources = KeySources { key: Arc::new(key.to_vec()), r1cs: None };
-    let witness: Arc<dyn Source> = Arc::new(witness.to_vec());
-    let proved =
-        unless_refused(unless_refused(open_prover(&HOST, &*sources.key))?.prove(&HOST, &sources, witness))?;
-    assert!(open_verifier(&HOST, &*sources.key).unwrap().verify(&HOST, &proved.json).unwrap().valid);
+    let (sources, witness): (_, Arc<dyn Source>) = (snarkjs_key(key), Arc::new(witness.to_vec()));
+    let prover = unless_refused(open_prover(&HOST, &sources))?;
+    let proved = unless_refused(prover.prove(&HOST, &sources, witness, ProofEncoding::Snarkjs))?;
+    assert!(open_verifier(&HOST, &sources).unwrap().verify(&HOST, &proved.data).unwrap());
     Some(())
 }
 
 pub fn is_valid(verifier: &dyn Verifier, proof: &str, public: &str) -> Option<bool> {
-    Some(
-        unless_refused(verifier.verify(&HOST, &ProofJson { proof: proof.into(), public: public.into() }))?
-            .valid,
-    )
+    unless_refused(verifier.verify(&HOST, &ProofData::Snarkjs(ProofJson { proof: proof.into(), public: public.into() })))
 }

@@ -17,7 +17,7 @@ pub struct Adx;
 impl Backend for Adx {
     type Fp256<P: MontConfig<4>> = Words<P, Self, 4>;
     type Fp384<P: MontConfig<6>> = Words<P, Self, 6>;
-    type Bls12_381Fq = BlstWords;
+    type Bls12_381Fq = BlstWords<Self>;
     type Single = Self;
 
     #[inline(always)]
@@ -74,10 +74,7 @@ fn add_product<const N: usize>(mut sum: Sum, word: u64, factor: &[u64; N]) -> Su
     sum
 }
 
-/// Σ a·b / R mod p over K pairs, with one reduction.
-///
-/// After each round the sum is below (K + 1)·p, which must fit N limbs. At the end it is below
-/// K·p²/R + p, and so below 2p.
+/// See [`Multiplier::dot`].
 #[inline(always)]
 fn dot<P: MontConfig<N>, const N: usize, const K: usize>(pairs: [(&[u64; N], &[u64; N]); K]) -> [u64; N] {
     debug_assert!(P::MODULUS.0[N - 1] < u64::MAX / (K as u64 + 1));
@@ -99,6 +96,11 @@ impl<P: MontConfig<N>, const N: usize> Multiplier<P, N> for Adx {
     #[inline(always)]
     fn mul(a: &[u64; N], b: &[u64; N]) -> [u64; N] {
         dot::<P, N, 1>([(a, b)])
+    }
+
+    #[inline(always)]
+    fn dot<const K: usize>(pairs: [(&[u64; N], &[u64; N]); K]) -> [u64; N] {
+        dot::<P, N, K>(pairs)
     }
 
     /// Four products and two reductions cost as much as Karatsuba's three of each, and need none of

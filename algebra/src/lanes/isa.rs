@@ -1,6 +1,6 @@
 //! The one place where an instruction set is detected and a backend is picked.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, str::FromStr, sync::LazyLock};
 
 use super::{Backend, Portable};
 
@@ -45,7 +45,8 @@ impl Isa {
     }
 
     pub fn best() -> Self {
-        Self::available().pop().unwrap_or(Self(Level::Portable))
+        static BEST: LazyLock<Isa> = LazyLock::new(|| Isa::available().pop().unwrap_or(Isa(Level::Portable)));
+        *BEST
     }
 
     pub fn name(self) -> &'static str {
@@ -69,6 +70,15 @@ impl Isa {
             Level::Avx2 => kernel.run::<super::avx2::Avx2>(),
             #[cfg(target_arch = "x86_64")]
             Level::Ifma => kernel.run::<super::ifma::Ifma>(),
+        }
+    }
+
+    /// For a kernel that works on one element at a time.
+    pub(crate) fn run_single<K: Kernel>(self, kernel: K) -> K::Output {
+        match self.0 {
+            Level::Portable => kernel.run::<Portable>(),
+            #[cfg(target_arch = "x86_64")]
+            Level::Adx | Level::Avx2 | Level::Ifma => kernel.run::<super::adx::Adx>(),
         }
     }
 }

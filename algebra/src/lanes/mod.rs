@@ -26,6 +26,7 @@ mod avx2;
 mod ifma;
 mod isa;
 mod quadratic;
+pub(crate) mod single;
 mod words;
 
 use std::ops::{Add, Mul, Neg, Sub};
@@ -33,6 +34,7 @@ use std::ops::{Add, Mul, Neg, Sub};
 use ark_ff::{Field, Fp, Fp2, MontBackend, MontConfig};
 
 pub use isa::{Isa, IsaError, Kernel};
+pub use quadratic::QuadraticLanes;
 pub(crate) use words::Portable;
 
 use crate::invert::invert_vartime;
@@ -102,6 +104,12 @@ pub trait PrimeLanes: Lanes {
     fn mul_quadratic<const BETA: u8>([a0, a1]: [Self; 2], [b0, b1]: [Self; 2]) -> [Self; 2] {
         quadratic::karatsuba::<Self, BETA>([a0, a1], [b0, b1])
     }
+
+    /// Σ aᵢ·bᵢ, for up to four terms of a curve's base field.
+    #[inline(always)]
+    fn dot<const K: usize>(a: &[Self; K], b: &[Self; K]) -> Self {
+        (1..K).fold(a[0] * b[0], |sum, i| sum + a[i] * b[i])
+    }
 }
 
 /// One way of doing arithmetic on this CPU.
@@ -123,6 +131,11 @@ pub trait TunedField: Field {
 
     /// The inverse, or zero for zero.
     fn invert_vartime(&self) -> Self;
+}
+
+/// A quadratic extension, whose lanes can be taken apart.
+pub trait QuadraticField: TunedField<BasePrimeField: TunedField> {
+    type Single<B: Backend>: QuadraticLanes<Field = Self, Prime: Lanes<Field = Self::BasePrimeField>>;
 }
 
 macro_rules! prime_fields {
@@ -155,6 +168,10 @@ macro_rules! quadratic_fields {
                 let scale = invert_vartime(&self.norm());
                 Fp2::new(self.c0 * scale, -self.c1 * scale)
             }
+        }
+
+        impl QuadraticField for $ark::Fq2 {
+            type Single<B: Backend> = single::Single<Self, B>;
         }
     )*};
 }

@@ -7,7 +7,7 @@ use std::{
 
 use ark_ff::{AdditiveGroup, Fp2, Fp2Config};
 
-use super::{Lanes, MAX_WIDTH, Mask, PrimeLanes};
+use super::{Lanes, MAX_WIDTH, Mask, PrimeLanes, single::mul};
 
 pub struct Quadratic<L, C, const BETA: u8>([L; 2], PhantomData<fn() -> C>);
 
@@ -100,5 +100,54 @@ impl<L: PrimeLanes<Field = C::Fp>, C: Fp2Config, const BETA: u8> Lanes for Quadr
         let cross = (a0 * a1).double();
         let mixed = (a0 + a1) * (a0 - times_beta::<L, BETA>(a1));
         Self([if BETA == 1 { mixed } else { mixed + cross.double() }, cross], PhantomData)
+    }
+}
+
+pub trait QuadraticLanes: Lanes {
+    type Prime: PrimeLanes;
+
+    fn parts(self) -> [Self::Prime; 2];
+
+    fn from_parts(parts: [Self::Prime; 2]) -> Self;
+
+    fn times_u(&self) -> Self;
+
+    #[inline(always)]
+    fn conjugate(&self) -> Self {
+        let [a0, a1] = self.parts();
+        Self::from_parts([a0, -a1])
+    }
+
+    /// The product with the conjugate.
+    fn norm(&self) -> Self::Prime;
+
+    #[inline(always)]
+    fn scale(&self, factor: &Self::Prime) -> Self {
+        let [a0, a1] = self.parts();
+        Self::from_parts([mul(&a0, factor), mul(&a1, factor)])
+    }
+}
+
+impl<L: PrimeLanes<Field = C::Fp>, C: Fp2Config, const BETA: u8> QuadraticLanes for Quadratic<L, C, BETA> {
+    type Prime = L;
+
+    #[inline(always)]
+    fn parts(self) -> [L; 2] {
+        self.0
+    }
+
+    #[inline(always)]
+    fn from_parts(parts: [L; 2]) -> Self {
+        Self(parts, PhantomData)
+    }
+
+    #[inline(always)]
+    fn times_u(&self) -> Self {
+        Self([-times_beta::<L, BETA>(self.0[1]), self.0[0]], PhantomData)
+    }
+
+    #[inline(always)]
+    fn norm(&self) -> L {
+        L::dot(&self.0, &[self.0[0], times_beta::<L, BETA>(self.0[1])])
     }
 }

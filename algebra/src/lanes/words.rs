@@ -28,6 +28,12 @@ pub trait Multiplier<P: MontConfig<N>, const N: usize>: Sized + 'static {
     /// a·b/R mod p, for a and b below p.
     fn mul(a: &[u64; N], b: &[u64; N]) -> [u64; N];
 
+    /// Σ a·b / R mod p over K pairs, with one reduction.
+    ///
+    /// After each round the sum is below (K + 1)·p, which must fit N limbs. At the end it is below
+    /// K·p²/R + p, and so below 2p.
+    fn dot<const K: usize>(pairs: [(&[u64; N], &[u64; N]); K]) -> [u64; N];
+
     #[inline(always)]
     fn mul_quadratic<const BETA: u8>(
         a: [Words<P, Self, N>; 2],
@@ -180,6 +186,12 @@ impl<P: MontConfig<N>, M: Multiplier<P, N>, const N: usize> PrimeLanes for Words
     fn mul_quadratic<const BETA: u8>(a: [Self; 2], b: [Self; 2]) -> [Self; 2] {
         M::mul_quadratic::<BETA>(a, b)
     }
+
+    #[inline(never)]
+    fn dot<const K: usize>(a: &[Self; K], b: &[Self; K]) -> Self {
+        const { assert!(P::MODULUS.0[N - 1] < u64::MAX / (K as u64 + 1)) };
+        Self::new(M::dot::<K>(std::array::from_fn(|i| (&a[i].0, &b[i].0))))
+    }
 }
 
 /// Plain Rust, for any CPU.
@@ -205,21 +217,46 @@ impl<P: MontConfig<N>, const N: usize> Multiplier<P, N> for Portable {
         }
         reduce_once::<P, N>(t)
     }
+
+    #[inline(always)]
+    fn dot<const K: usize>(pairs: [(&[u64; N], &[u64; N]); K]) -> [u64; N] {
+        let mut t = [0; N];
+        let add_product = |t: &mut [u64; N], word: u64, factor: &[u64; N]| {
+            let mut carry = 0;
+            for j in 0..N {
+                (t[j], carry) = factor[j].carrying_mul_add(word, t[j], carry);
+            }
+            carry
+        };
+        for i in 0..N {
+            let mut top: u64 = pairs.iter().map(|(a, b)| add_product(&mut t, b[i], a)).sum();
+            let m = t[0].wrapping_mul(P::INV);
+            top += add_product(&mut t, m, &P::MODULUS.0);
+            t = std::array::from_fn(|j| if j + 1 < N { t[j + 1] } else { top });
+        }
+        reduce_once::<P, N>(t)
+    }
 }
 
-/// blst's assembly for the base field of BLS12-381. It makes its own choice of instructions.
-pub struct Blst;
+/// blst's assembly for the base field of BLS12-381, which makes its own choice of instructions. It has
+/// no sum of products, so that is `M`'s.
+pub struct Blst<M>(PhantomData<M>);
 
-pub(super) type BlstWords = Words<Bls12_381Config, Blst, 6>;
+pub(super) type BlstWords<M> = Words<Bls12_381Config, Blst<M>, 6>;
 
-impl Multiplier<Bls12_381Config, 6> for Blst {
+impl<M: Multiplier<Bls12_381Config, 6>> Multiplier<Bls12_381Config, 6> for Blst<M> {
+    #[inline(always)]
+    fn dot<const K: usize>(pairs: [(&[u64; 6], &[u64; 6]); K]) -> [u64; 6] {
+        M::dot(pairs)
+    }
+
     #[inline(always)]
     fn mul(a: &[u64; 6], b: &[u64; 6]) -> [u64; 6] {
         bls12_381::mul_fp(a, b)
     }
 
     #[inline(always)]
-    fn mul_quadratic<const BETA: u8>(a: [BlstWords; 2], b: [BlstWords; 2]) -> [BlstWords; 2] {
+    fn mul_quadratic<const BETA: u8>(a: [BlstWords<M>; 2], b: [BlstWords<M>; 2]) -> [BlstWords<M>; 2] {
         debug_assert_eq!(BETA, 1);
         bls12_381::mul_fp2(&[a[0].0, a[1].0], &[b[0].0, b[1].0]).map(Words::new)
     }
@@ -228,7 +265,7 @@ impl Multiplier<Bls12_381Config, 6> for Blst {
 impl Backend for Portable {
     type Fp256<P: MontConfig<4>> = Words<P, Self, 4>;
     type Fp384<P: MontConfig<6>> = Words<P, Self, 6>;
-    type Bls12_381Fq = BlstWords;
+    type Bls12_381Fq = BlstWords<Self>;
     type Single = Self;
 
     #[inline(always)]

@@ -4,16 +4,19 @@ use std::time::Duration;
 
 use proverd_algebra::lanes::{Backend, Isa, Kernel, Lanes, TunedField};
 use proverd_algebra::{Bn254, PairingCurve};
-use proverd_engine::{Kind, Op, Program, Step};
+use proverd_engine::{Kind, Op, Pairs, Program, Step};
 
-/// One 256-bit product and its share of additions, as `proverd bench` finds them on AMD Zen 5.
+/// One 256-bit product and its share of additions, on one core of AMD Zen 5; see algebra/benches.
 const SINGLE_NANOS: f64 = 16.0;
 const VECTOR_NANOS: f64 = 4.0;
 
 /// Base-field products for each of these.
 const AFFINE_ADDITION: f64 = 6.0;
 const SCALAR_MULTIPLICATION: f64 = 2500.0;
-const MILLER_LOOP: f64 = 7000.0;
+const FRESH_PAIR: f64 = 5000.0;
+const PREPARED_PAIR: f64 = 3000.0;
+const MILLER_SQUARINGS: f64 = 2300.0;
+const FQ12_PRODUCT: f64 = 54.0;
 const FINAL_EXPONENTIATION: f64 = 8000.0;
 
 struct IsVector;
@@ -40,7 +43,15 @@ pub(crate) fn on_one_core(program: &Program, isa: Isa) -> Duration {
                 group * (operand * windows * AFFINE_ADDITION * batched + SCALAR_MULTIPLICATION * SINGLE_NANOS)
             }
             Op::ScalarMul { .. } => operand * group * SCALAR_MULTIPLICATION * SINGLE_NANOS,
-            Op::MillerLoop { .. } => operand * base_field * MILLER_LOOP * SINGLE_NANOS,
+            Op::MillerLoop(ref lists) => {
+                let each = |pairs: &Pairs| if pairs.is_prepared { PREPARED_PAIR } else { FRESH_PAIR };
+                let lines: f64 =
+                    lists.iter().map(|pairs| program.steps()[pairs.g1].len as f64 * each(pairs)).sum();
+                (lines + MILLER_SQUARINGS) * base_field * SINGLE_NANOS
+            }
+            Op::Product(ref factors) => {
+                factors.len() as f64 * operand * base_field * FQ12_PRODUCT * SINGLE_NANOS
+            }
             Op::FinalExponentiation(_) => operand * base_field * FINAL_EXPONENTIATION * SINGLE_NANOS,
             _ => step.len as f64 * batched,
         }

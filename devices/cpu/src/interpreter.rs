@@ -1,17 +1,15 @@
 //! Runs a program's steps in turn. A buffer's last user works on it in place.
 
-use ark_ec::CurveGroup;
 use ark_ff::Zero;
-use proverd_algebra::{G1, G2, Group, PairingCurve, Point, msm_small_vartime, with_curve};
+use proverd_algebra::{
+    Group, PairingCurve, Point, mul_each_vartime, pairing::final_exponentiation, with_curve,
+};
 use proverd_engine::{BufferId, Cancelled, Data, Direction, Kind, Op, Program, Step};
 
 use crate::{
-    Context, msm, ntt,
+    Context, msm, ntt, pairing,
     vector::{self, Arithmetic},
 };
-
-/// Pairs for one task: enough to share the squarings of a Miller loop.
-const PAIRS_PER_TASK: usize = 16;
 
 pub(crate) fn run(context: &Context, program: Program) -> Result<Vec<Data>, Cancelled> {
     let curve = program.curve();
@@ -117,14 +115,19 @@ impl<'a> Interpreter<'a> {
             Op::ScalarMul { points, scalars } => {
                 scalar_mul::<E::G2>(context, natural(points)?.values(), natural(scalars)?.values())?
             }
-            Op::MillerLoop { g1, g2 } => {
-                miller_loop::<E>(context, natural(g1)?.values(), natural(g2)?.values())?
+            Op::MillerLoop(lists) => {
+                let lists =
+                    lists.iter().map(|pairs| Ok((natural(pairs.g1)?, natural(pairs.g2)?, pairs.is_prepared)));
+                Data::new(vec![pairing::product::<E>(context, &lists.collect::<Result<Vec<_>, _>>()?)?])
             }
-            Op::FinalExponentiation(values) => Data::new(context.cores.map(
-                &context.cancel,
-                natural(values)?.values(),
-                E::final_exponentiation,
-            )?),
+            Op::Product(factors) => {
+                let factors = factors.into_iter().map(natural).collect::<Result<Vec<_>, _>>()?;
+                Data::new(vec![factors.iter().flat_map(Data::values::<E::Fq12>).product::<E::Fq12>()])
+            }
+            Op::FinalExponentiation(values) => {
+                let power = |value| final_exponentiation::<E>(context.isa, value);
+                Data::new(context.cores.map(&context.cancel, natural(values)?.values(), power)?)
+            }
         };
         Ok((data, Order::Natural))
     }
@@ -150,15 +153,8 @@ fn scalar_mul<G: Group>(
 ) -> Result<Data, Cancelled> {
     const POINTS_PER_TASK: usize = 32;
     let tasks = points.chunks(POINTS_PER_TASK).zip(scalars.chunks(POINTS_PER_TASK));
-    let products = context.cores.map(&context.cancel, tasks, |(points, scalars)| {
-        let products = points.chunks(1).zip(scalars.chunks(1)).map(|(point, k)| msm_small_vartime(point, k));
-        CurveGroup::normalize_batch(&products.collect::<Vec<_>>())
-    })?;
+    let products = context
+        .cores
+        .map(&context.cancel, tasks, |(points, scalars)| mul_each_vartime(context.isa, points, scalars))?;
     Ok(Data::new(products.concat()))
-}
-
-fn miller_loop<E: PairingCurve>(context: &Context, g1: &[G1<E>], g2: &[G2<E>]) -> Result<Data, Cancelled> {
-    let tasks = g1.chunks(PAIRS_PER_TASK).zip(g2.chunks(PAIRS_PER_TASK));
-    let factors = context.cores.map(&context.cancel, tasks, |(g1, g2)| E::miller_loop(g1, g2))?;
-    Ok(Data::new(vec![factors.into_iter().product::<E::Fq12>()]))
 }

@@ -8,6 +8,7 @@ mod cost;
 mod interpreter;
 mod msm;
 mod ntt;
+mod pairing;
 mod vector;
 
 use std::time::{Duration, Instant};
@@ -43,14 +44,16 @@ struct Context {
 
 impl Engine for Cpu {
     fn submit(&self, program: Program, cancel: &Cancel) -> Pending {
-        let is_small = cost::on_one_core(&program, self.isa) < INLINE_BELOW;
-        let cores = if is_small { Cores::inline() } else { self.cores.clone() };
+        let is_serial = program.is_serial();
+        let is_inline = is_serial || cost::on_one_core(&program, self.isa) < INLINE_BELOW;
+        let cores = if is_inline { Cores::inline() } else { self.cores.clone() };
         let context = Context { cores, cancel: cancel.clone(), isa: self.isa };
-        Pending::spawn(move || {
+        let run = move || {
             let (start, ran) = (Instant::now(), Ran::all_on(DeviceKind::Cpu, &program));
             let outputs = interpreter::run(&context, program)?;
             Ok(Outcome { outputs, report: Report { ran, elapsed: start.elapsed(), cycles: None } })
-        })
+        };
+        if is_serial { Pending::new(run) } else { Pending::spawn(run) }
     }
 }
 
@@ -65,6 +68,6 @@ impl Device for Cpu {
     }
 
     fn cost(&self, program: &Program) -> Duration {
-        cost::on_one_core(program, self.isa).div_f64(self.cores.count() as f64)
+        cost::on_one_core(program, self.isa) / if program.is_serial() { 1 } else { self.cores.count() as u32 }
     }
 }

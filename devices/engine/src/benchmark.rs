@@ -30,7 +30,7 @@ fn build<E: PairingCurve>(operator: Operator, log_len: u32, rng: &mut impl Rng) 
                 program.input::<InG1>(random_points(len, rng)),
                 program.input::<InG2>(random_points(len, rng)),
             );
-            let miller = program.miller_loop(g1, g2);
+            let miller = program.miller_loop([program.pairs(g1, g2)]);
             let product = program.final_exponentiation(miller);
             program.output(product);
         }

@@ -7,8 +7,8 @@ use std::marker::PhantomData;
 use proverd_algebra::PairingCurve;
 
 use crate::{
-    BufferId, Direction, Domain, Element, InFq12, InG1, InG2, Op, Outcome, PointElement, Program, Scalars,
-    Step, Vector,
+    BufferId, Direction, Domain, Element, InFq12, InG1, InG2, Op, Outcome, Pairs, PointElement, Program,
+    Scalars, Step, Vector,
 };
 
 pub struct Buffer<K>(BufferId, PhantomData<fn() -> K>);
@@ -34,11 +34,20 @@ pub struct ProgramBuilder<E>(Program, PhantomData<E>);
 
 impl<E: PairingCurve> Default for ProgramBuilder<E> {
     fn default() -> Self {
-        Self(Program { curve: E::CURVE, steps: Vec::new(), outputs: Vec::new() }, PhantomData)
+        Self(
+            Program { curve: E::CURVE, steps: Vec::new(), outputs: Vec::new(), is_serial: false },
+            PhantomData,
+        )
     }
 }
 
 impl<E: PairingCurve> ProgramBuilder<E> {
+    /// For a caller that is one of several which already fill the cores. The CPU then runs the program
+    /// on the thread that waits for it, and never behind a large proof.
+    pub fn serial(is_serial: bool) -> Self {
+        Self(Program { is_serial, ..Self::default().0 }, PhantomData)
+    }
+
     fn push<K: Element<E>>(&mut self, op: Op, len: usize) -> Buffer<K> {
         self.0.steps.push(Step { op, kind: K::KIND, len });
         Buffer(self.0.steps.len() - 1, PhantomData)
@@ -125,11 +134,26 @@ impl<E: PairingCurve> ProgramBuilder<E> {
         self.push(Op::ScalarMul { points: points.0, scalars: scalars.0 }, self.common_len(points, scalars))
     }
 
-    /// One value, the product over all pairs. Devices may differ by a factor that the final
-    /// exponentiation removes.
-    pub fn miller_loop(&mut self, g1: Buffer<InG1>, g2: Buffer<InG2>) -> Buffer<InFq12> {
+    pub fn pairs(&self, g1: Buffer<InG1>, g2: Buffer<InG2>) -> Pairs {
         self.common_len(g1, g2);
-        self.push(Op::MillerLoop { g1: g1.0, g2: g2.0 }, 1)
+        Pairs { g1: g1.0, g2: g2.0, is_prepared: false }
+    }
+
+    /// For G2 points that many programs pair with, such as a key's.
+    pub fn prepared_pairs(&mut self, g1: Buffer<InG1>, g2: &Vector<E, InG2>) -> Pairs {
+        let g2 = self.resident(g2);
+        Pairs { is_prepared: true, ..self.pairs(g1, g2) }
+    }
+
+    /// One value, the product over all pairs. It is unspecified if a point is outside its subgroup,
+    /// and devices may differ by a factor that the final exponentiation removes.
+    pub fn miller_loop(&mut self, lists: impl Into<Vec<Pairs>>) -> Buffer<InFq12> {
+        self.push(Op::MillerLoop(lists.into()), 1)
+    }
+
+    /// One value, the product of all.
+    pub fn product(&mut self, factors: &[Buffer<InFq12>]) -> Buffer<InFq12> {
+        self.push(Op::Product(factors.iter().map(|factor| factor.0).collect()), 1)
     }
 
     /// Maps each value into GT.

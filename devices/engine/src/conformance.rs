@@ -198,15 +198,23 @@ impl Suite<'_> {
     }
 
     fn pairings<E: PairingCurve>(&mut self) {
-        for len in [0, 1, 2, 21] {
+        for len in [0, 1, 2, 21, (1 << self.max_log_len.min(7)) + 3] {
             let g1 = base_patterns::<E::G1>(len, &mut self.rng);
             let g2 = base_patterns::<E::G2>(len, &mut self.rng);
-            for (i, j) in [(0, 0), (2, 1), (3, 3), (4, 0), (0, 4)] {
-                let mut program = ProgramBuilder::<E>::default();
+            for (i, j) in
+                [(0, 0), (2, 1), (3, 3), (4, 0), (0, 4)].into_iter().take(if len > 21 { 1 } else { 5 })
+            {
+                let mut program = ProgramBuilder::<E>::serial(i == 2);
                 let (p, q) = (program.input::<InG1>(g1[i].1.clone()), program.input::<InG2>(g2[j].1.clone()));
-                let miller = program.miller_loop(p, q);
-                let product = program.final_exponentiation(miller);
-                program.output(product);
+                let (fresh, prepared) =
+                    (program.pairs(p, q), program.prepared_pairs(p, &Vector::new(g2[3].1.clone())));
+                let mut millers =
+                    vec![program.miller_loop([fresh]), program.miller_loop([prepared, fresh, prepared])];
+                millers.extend([program.product(&millers), program.product(&[]), program.miller_loop([])]);
+                for miller in millers {
+                    let value = program.final_exponentiation(miller);
+                    program.output(value);
+                }
                 self.case(format!("pairing of {len} {} with {} points", g1[i].0, g2[j].0), program);
             }
         }

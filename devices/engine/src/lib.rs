@@ -19,5 +19,5 @@ pub use builder::{Buffer, Output, ProgramBuilder};
 pub use cores::{Cancel, Cancelled, Cores};
 pub use data::{Data, Domain, Element, InFq12, InG1, InG2, Kind, PointElement, Scalars, Vector};
 pub use device::{Device, DeviceInfo, DeviceKind, Engine, EngineError, Outcome, Pending, Ran, Report};
-pub use program::{BufferId, Direction, Op, Operator, Program, Step};
+pub use program::{BufferId, Direction, Op, Operator, Pairs, Program, Step};
 pub use proverd_algebra::Curve;

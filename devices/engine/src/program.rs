@@ -50,17 +50,27 @@ pub enum Op {
         points: BufferId,
         scalars: BufferId,
     },
-    MillerLoop {
-        g1: BufferId,
-        g2: BufferId,
-    },
+    MillerLoop(Vec<Pairs>),
+    /// The product of all values of all these buffers.
+    Product(Vec<BufferId>),
     FinalExponentiation(BufferId),
+}
+
+/// Points of G1 and of G2 that are paired index by index.
+#[derive(Clone, Copy, Debug)]
+pub struct Pairs {
+    pub g1: BufferId,
+    pub g2: BufferId,
+    /// Set if `g2` is a resident input that is paired often enough to repay keeping its lines.
+    pub is_prepared: bool,
 }
 
 impl Op {
     pub fn operands(&self) -> Vec<BufferId> {
         match *self {
             Self::Input(_) => vec![],
+            Self::MillerLoop(ref lists) => lists.iter().flat_map(|pairs| [pairs.g1, pairs.g2]).collect(),
+            Self::Product(ref factors) => factors.clone(),
             Self::Window { values: a, .. }
             | Self::RotateLeft { values: a, .. }
             | Self::FinalExponentiation(a) => {
@@ -72,8 +82,7 @@ impl Op {
             | Self::Ntt { values: a, domain: b, .. }
             | Self::Scale { values: a, factor: b }
             | Self::Msm { bases: a, scalars: b }
-            | Self::ScalarMul { points: a, scalars: b }
-            | Self::MillerLoop { g1: a, g2: b } => vec![a, b],
+            | Self::ScalarMul { points: a, scalars: b } => vec![a, b],
         }
     }
 }
@@ -133,7 +142,7 @@ impl Step {
             Op::Msm { .. } if self.kind == Kind::G1 => Operator::MsmG1,
             Op::Msm { .. } => Operator::MsmG2,
             Op::ScalarMul { .. } => Operator::ScalarMul,
-            Op::MillerLoop { .. } | Op::FinalExponentiation(_) => Operator::Pairing,
+            Op::MillerLoop(_) | Op::Product(_) | Op::FinalExponentiation(_) => Operator::Pairing,
         })
     }
 }
@@ -144,6 +153,7 @@ pub struct Program {
     pub(crate) curve: Curve,
     pub(crate) steps: Vec<Step>,
     pub(crate) outputs: Vec<BufferId>,
+    pub(crate) is_serial: bool,
 }
 
 impl Program {
@@ -153,6 +163,11 @@ impl Program {
 
     pub fn steps(&self) -> &[Step] {
         &self.steps
+    }
+
+    /// See [`crate::ProgramBuilder::serial`].
+    pub fn is_serial(&self) -> bool {
+        self.is_serial
     }
 
     pub fn operators(&self) -> impl Iterator<Item = Operator> {

@@ -63,10 +63,14 @@ fn run_step<E: PairingCurve>(step: &Step, buffers: &[Data]) -> Data {
             mul::<E::G1>(&buffers[points], scalars(k))
         }
         Op::ScalarMul { points, scalars: k } => mul::<E::G2>(&buffers[points], scalars(k)),
-        Op::MillerLoop { g1, g2 } => {
-            let (g1, g2) = (buffers[g1].values::<G1<E>>(), buffers[g2].values::<G2<E>>());
-            Data::new(vec![E::Ark::multi_miller_loop(g1.iter().copied(), g2.iter().copied()).0])
+        Op::MillerLoop(ref lists) => {
+            let g1 = lists.iter().flat_map(|pairs| buffers[pairs.g1].values::<G1<E>>());
+            let g2 = lists.iter().flat_map(|pairs| buffers[pairs.g2].values::<G2<E>>());
+            Data::new(vec![E::Ark::multi_miller_loop(g1.copied(), g2.copied()).0])
         }
+        Op::Product(ref factors) => Data::new(vec![
+            factors.iter().flat_map(|&id| buffers[id].values::<E::Fq12>()).product::<E::Fq12>(),
+        ]),
         Op::FinalExponentiation(values) => {
             let power = |value: &E::Fq12| E::Ark::final_exponentiation(MillerLoopOutput(*value));
             let powers = buffers[values].values().iter().map(power);

@@ -103,6 +103,25 @@ impl<'a> Node<'a> {
         })
     }
 
+    /// An array of numbers of up to 256 bits, each big-endian.
+    pub fn words(self, name: &str) -> Result<Vec<[u8; 32]>> {
+        let word = |(index, item): (usize, Self)| {
+            let (mut word, bytes) =
+                ([0; 32], item.integer(format_args!("value {index} of {name}"))?.to_bytes_be());
+            let Some(start) = word.len().checked_sub(bytes.len()) else {
+                refuse!(
+                    OutOfRange,
+                    self.input,
+                    "value {index} of {name} in the {} JSON is out of range",
+                    self.input
+                );
+            };
+            word[start..].copy_from_slice(&bytes);
+            Ok(word)
+        };
+        self.array(name)?.into_iter().enumerate().map(word).collect()
+    }
+
     fn coordinate<F: BaseField>(self, name: &str) -> Result<F> {
         let parts =
             if F::DEGREE == 1 { vec![self] } else { self.array(format_args!("each coordinate of {name}"))? };

@@ -27,6 +27,9 @@ const SIGNATURES: [(&[u8], FileKind); 9] = [
 ];
 
 impl FileKind {
+    pub(super) const PLAIN_TEXT: Self = Self::Other("text that does not start as JSON does, with { or [");
+    pub(super) const UNKNOWN: Self = Self::Other("of an unknown kind");
+
     pub fn of(source: &dyn Source) -> io::Result<Self> {
         Ok(Self::of_head(&source.head(4096)?))
     }
@@ -48,10 +51,22 @@ impl FileKind {
                 Self::Other("a Git LFS pointer; run `git lfs pull`")
             }
             _ if is_text && head.iter().take(64).filter(|byte| byte.is_ascii_graphic()).count() > 16 => {
-                Self::Other("text that does not start as JSON does, with { or [")
+                Self::PLAIN_TEXT
             }
-            _ => Self::Other("of an unknown kind"),
+            _ => Self::UNKNOWN,
         }
+    }
+
+    /// The kind of a file that cannot be a run of points: one with a signature, or one of text alone.
+    pub(super) fn unless_binary(bytes: &[u8]) -> Option<Self> {
+        let head = &bytes[..bytes.len().min(4096)];
+        let is_signed =
+            SIGNATURES.iter().any(|(signature, _)| signature.len() > 2 && head.starts_with(signature));
+        let is_plain = |text: String| {
+            text.chars().take(64).all(|c| c.is_ascii_graphic() || c.is_whitespace() || c == '\u{feff}')
+        };
+        (is_signed || super::text::any_unicode(&head[..head.len().min(64)]).is_some_and(is_plain))
+            .then(|| Self::of_head(head))
     }
 
     pub(crate) fn instead_of(self, input: &'static str, wanted: &str) -> Refusal {
@@ -64,6 +79,7 @@ impl FileKind {
             Self::Empty => "empty",
             Self::Other(description) => description,
         };
-        refusal!(WrongFileKind, input, "the {input} file should be {wanted}, but it is {found}")
+        let noun = if input == "line" { "" } else { " file" };
+        refusal!(WrongFileKind, input, "the {input}{noun} should be {wanted}, but it is {found}")
     }
 }

@@ -1,10 +1,15 @@
-//! The files of circom and snarkjs. Each reader turns outside bytes into checked values or a refusal.
+//! Other tools' files. Each reader turns outside bytes into checked values or a refusal.
 
+pub mod arkworks;
 pub mod calldata;
+mod cursor;
+pub mod gnark;
 mod json;
 mod kind;
+pub mod lines;
+pub(crate) mod points;
 pub mod r1cs;
-mod sections;
+pub(crate) mod sections;
 pub mod snarkjs;
 pub mod text;
 pub mod wtns;

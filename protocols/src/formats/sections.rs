@@ -135,6 +135,11 @@ impl<'a> Sections<'a> {
 }
 
 impl<'a> Section<'a> {
+    /// A part of a file that has no such container.
+    pub fn at(source: &'a dyn Source, input: &'static str, start: u64, len: u64) -> Self {
+        Self { source, input, id: 0, start, len }
+    }
+
     pub fn reader(self) -> Reader<'a> {
         Reader { rest: self, buffer: Vec::new(), taken: 0 }
     }
@@ -223,9 +228,13 @@ impl Reader<'_> {
                 })
         };
         let unknown = || {
-            refusal!(CurveMismatch, input, "the {input} file is for a curve other than bn254 and bls12-381")
+            refusal!(
+                CurveMismatch,
+                input,
+                "the {input} file is for a curve other than bn254, bls12-381 and bls12-377"
+            )
         };
-        Ok([Curve::Bn254, Curve::Bls12_381].into_iter().find(has_field).ok_or_else(unknown)?)
+        Ok(Curve::ALL.into_iter().find(has_field).ok_or_else(unknown)?)
     }
 
     pub fn finish(self) -> Result<()> {

@@ -47,9 +47,10 @@ fn open<'a>(
         }
         Some(_) => refuse!(ProtocolMismatch, input, "the {input}'s protocol is not groth16"),
     }
-    let curve = fields.curve.map(|raw| match name(raw).parse() {
-        Ok(curve @ (Curve::Bn254 | Curve::Bls12_381)) => Ok(curve),
-        _ => Err(refusal!(CurveMismatch, input, "the {input}'s curve is neither bn128 nor bls12381")),
+    let curve = fields.curve.map(|raw| {
+        name(raw).parse().map_err(|_| {
+            refusal!(CurveMismatch, input, "the {input}'s curve is not bn128, bls12381 or bls12377")
+        })
     });
     Ok((root, fields, curve.transpose()?))
 }
@@ -78,7 +79,7 @@ fn open_key(text: &str) -> Result<(Node<'_>, Fields<'_>, Vec<Node<'_>>, KeyInfo)
             public_signals + 1
         );
     }
-    Ok((root, fields, ic, KeyInfo { curve, public_signals, wires: 0, domain_size: 0, coefficients: 0 }))
+    Ok((root, fields, ic, KeyInfo::verifying(curve, public_signals)))
 }
 
 pub fn key_info(text: &str) -> Result<KeyInfo, Refusal> {
@@ -173,7 +174,7 @@ pub fn write_proof<E: PairingCurve>(proof: &Proof<E>, public: &[E::Fr]) -> Proof
 }
 
 pub fn write_key<E: PairingCurve>(key: &VerifyingKey<E>) -> String {
-    let alpha_beta = decimals(key.alpha_beta());
+    let alpha_beta = decimals(&key.alpha_beta());
     let alpha_beta: Vec<Vec<_>> = alpha_beta.chunks(6).map(|half| half.chunks(2).collect()).collect();
     pretty(&Ordered(&[
         ("protocol", json!("groth16")),

@@ -9,11 +9,15 @@ use std::io::{self, Write};
 
 use ark_ec::AffineRepr;
 use ark_ff::{BigInteger, Field};
-use proverd_algebra::{BaseField, G1, G2, Group, PairingCurve, Point, PointError, PrimeLimbs, curve_point};
+use proverd_algebra::{
+    BaseField, Curve, G1, G2, Group, PairingCurve, Point, PointError, PrimeLimbs, curve_point,
+};
 use proverd_engine::Vector;
 
 use super::{
-    FileKind, r1cs,
+    FileKind,
+    points::Coordinate,
+    r1cs,
     sections::{Container, Reader, Section, Sections, field_bytes, write_section, write_section_start},
 };
 use crate::{
@@ -25,6 +29,13 @@ use crate::{
 const ZKEY: Container = Container { kind: FileKind::Zkey, magic: "zkey", input: "key", version: 1 };
 const GROTH16: u32 = 1;
 const COEFFICIENT_BYTES: u64 = 44;
+
+pub(crate) fn require_snarkjs_curve(curve: Curve, input: &'static str) -> Result<()> {
+    if curve == Curve::Bls12_377 {
+        refuse!(CurveMismatch, input, "the {input} file is for the curve {curve}, which a .zkey cannot have");
+    }
+    Ok(())
+}
 
 /// A section that is an array of points.
 #[derive(Clone, Copy)]
@@ -103,6 +114,7 @@ impl<'a> Zkey<'a> {
         if header.curve_of_field(false)? != curve {
             refuse!(CurveMismatch, "key", "the two fields in the key's header are not of one curve");
         }
+        require_snarkjs_curve(curve, "key")?;
         let (wires, public_signals, domain_size) = (header.u32()?, header.u32()?, header.u32()?);
         r1cs::check_sizes("key", wires, public_signals, domain_size.into())?;
         if !domain_size.is_power_of_two() {
@@ -174,6 +186,7 @@ impl<'a> Zkey<'a> {
             b: Vector::new(self.points(host, Points::B2, 0)?),
             l: Vector::new(self.points(host, Points::L, Points::Ic.count(&self.info))?),
             h: Vector::new(self.points(host, Points::H, 0)?),
+            h_takes_coefficients: false,
             domain,
             coset,
         })
@@ -210,8 +223,6 @@ impl<'a> Zkey<'a> {
         Ok(matrices)
     }
 }
-
-type Coordinate<G> = <<G as ark_ec::CurveConfig>::BaseField as Field>::BasePrimeField;
 
 fn point_bytes<G: Group>() -> usize {
     2 * G::BaseField::DEGREE * Coordinate::<G>::BYTES

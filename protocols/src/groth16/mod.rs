@@ -1,7 +1,9 @@
 //! Groth16 (Groth, "On the Size of Pairing-based Non-interactive Arguments", 2016), with the
-//! quadratic arithmetic program of circom and snarkjs.
+//! quadratic arithmetic programs of snarkjs and arkworks.
 
+pub(crate) mod arkworks;
 mod blind;
+mod commitments;
 mod constraints;
 mod matrices;
 mod prove;
@@ -12,6 +14,8 @@ use ark_ff::{BigInteger, PrimeField};
 use proverd_algebra::{G1, G2, PairingCurve};
 use proverd_engine::Domain;
 
+pub(crate) use commitments::CommitmentKeys;
+pub use commitments::Commitments;
 pub(crate) use constraints::open_r1cs;
 pub(crate) use matrices::MatricesBuilder;
 pub use prove::ProvingKey;

@@ -3,22 +3,24 @@
 //!   A = α + Σ wᵢ·Aᵢ,   B = β + Σ wᵢ·Bᵢ,   C = Σ wᵢ·Lᵢ + Σ hⱼ·Hⱼ,
 //!
 //! where hⱼ is a·b − c at the j-th point of the odd coset. snarkjs's H points are Lagrange points of
-//! the doubled domain, so there is no division by the vanishing polynomial.
+//! the doubled domain, so there is no division by the vanishing polynomial. arkworks' are for the
+//! coefficients of the quotient, which take one more NTT; on that coset the divisor is just −2.
 
 use std::sync::Arc;
 
 use ark_ec::{AffineRepr, CurveGroup};
-use proverd_algebra::{G1, Group, PairingCurve};
+use proverd_algebra::{G1, Group, PairingCurve, lanes::TunedField};
 use proverd_engine::{
     Direction, Domain, Engine, EngineError, InG1, InG2, Output, Pending, PointElement, ProgramBuilder, Ran,
     Scalars, Vector,
 };
 
-use super::{Proof, VerifyingKey, blind, constraints, matrices::Matrices};
+use super::{Commitments, Proof, VerifyingKey, blind, constraints, matrices::Matrices};
 use crate::{
-    Error, Host, KeyInfo, KeySources, Phase, Proved, Prover, Result, Source,
+    Error, Format, Host, KeyInfo, KeySources, Phase, ProofData, ProofEncoding, Proved, Prover, Result,
+    Source, claim,
     error::refusal,
-    formats::{snarkjs, wtns, zkey::Zkey},
+    formats::{arkworks, calldata, snarkjs, wtns, zkey::Zkey},
 };
 
 pub struct ProvingKey<E: PairingCurve> {
@@ -32,6 +34,7 @@ pub struct ProvingKey<E: PairingCurve> {
     /// Infinity stands for the public wires, so that A, B and L take the same scalars.
     pub(crate) l: Vector<E, InG1>,
     pub(crate) h: Vector<E, InG1>,
+    pub(crate) h_takes_coefficients: bool,
     pub(crate) domain: Domain<E>,
     pub(crate) coset: Domain<E>,
 }
@@ -73,7 +76,11 @@ impl<E: PairingCurve> ProvingKey<E> {
             program.ntt(coefficients, &self.coset, Direction::Forward)
         });
         let product = program.mul(a, b);
-        let (scalars, bases) = (program.sub(product, c), program.resident(&self.h));
+        let (mut scalars, bases) = (program.sub(product, c), program.resident(&self.h));
+        if self.h_takes_coefficients {
+            let quotient = program.scale(scalars, -E::Fr::from(2u64).invert_vartime());
+            scalars = program.ntt(quotient, &self.coset, Direction::Inverse);
+        }
         let sum = program.msm(bases, scalars);
         let output = program.output(sum);
         Sum(engine.submit(program.finish(), &host.cancel), output)
@@ -102,7 +109,10 @@ impl<E: PairingCurve> ProvingKey<E> {
         };
         let mut b_g1 = None;
         if proof.a.is_zero() {
-            let bases = Vector::<E, InG1>::new(Zkey::open(&*sources.key)?.b_in_g1::<E>(host)?);
+            let bases = Vector::<E, InG1>::new(match sources.format {
+                Format::Arkworks => super::arkworks::b_in_g1::<E>(host, &*sources.key)?,
+                _ => Zkey::open(&*sources.key)?.b_in_g1::<E>(host)?,
+            });
             b_g1 = Some(
                 (self.beta_g1 + Sum::start(host, engine, &bases, witness).wait(&mut ran)?).into_affine(),
             );
@@ -133,18 +143,22 @@ impl<E: PairingCurve> ProvingKey<E> {
         }
         let quiet = Host { on_phase: Arc::new(|_| ()), ..host.clone() };
         let (second, _) = self.unblinded(&quiet, &*host.cpu, sources, witness)?;
+        let advice = match sources.format {
+            Format::Arkworks => "was it made from this r1cs?",
+            _ => "check it with `snarkjs zkey verify`",
+        };
         // Devices may disagree on points outside the subgroups, so those come first.
         Ok(if !in_subgroups(&second.proof) || !second.b_g1.is_none_or(|point| E::G1::in_subgroup(&point)) {
-            refusal!(
-                NotInSubgroup,
-                "key",
-                "the key has points outside the subgroup; check it with `snarkjs zkey verify`"
-            )
-            .into()
+            refusal!(NotInSubgroup, "key", "the key has points outside the subgroup; {advice}").into()
         } else if second != *first {
             EngineError::Fault("its result was wrong, and differed from the CPU's".into()).into()
         } else if sources.r1cs.is_some() {
-            refusal!(KeyInvalid, "key", "the witness satisfies the r1cs, but the key gives a proof that does not verify; check it with `snarkjs zkey verify`").into()
+            refusal!(
+                KeyInvalid,
+                "key",
+                "the witness satisfies the r1cs, but the key gives a proof that does not verify; {advice}"
+            )
+            .into()
         } else {
             refusal!(
                 WitnessUnsatisfied,
@@ -162,7 +176,16 @@ fn in_subgroups<E: PairingCurve>(proof: &Proof<E>) -> bool {
 }
 
 impl<E: PairingCurve> Prover for ProvingKey<E> {
-    fn prove(&self, host: &Host, sources: &KeySources, file: Arc<dyn Source>) -> Result<Proved> {
+    fn prove(
+        &self,
+        host: &Host,
+        sources: &KeySources,
+        file: Arc<dyn Source>,
+        encoding: ProofEncoding,
+    ) -> Result<Proved> {
+        if encoding == ProofEncoding::Evm {
+            calldata::require_curve(E::CURVE, "encoding")?;
+        }
         let phase = host.enter(Phase::Witness);
         sources.r1cs.as_ref().map_or(Ok(()), |r1cs| self.info.check_r1cs_header(&**r1cs))?;
         let witness = Vector::<E, Scalars>::new(wtns::read::<E>(host, &*file, &self.info)?);
@@ -175,10 +198,16 @@ impl<E: PairingCurve> Prover for ProvingKey<E> {
 
         let _phase = host.enter(Phase::Check);
         let public = &witness[1..=self.info.public_signals as usize];
-        if !in_subgroups(&proof) || !self.verifying.check(&*host.cpu, &host.cancel, &proof, public)?.valid {
+        let claim = self.verifying.claim_of(&proof, &Commitments::default(), public);
+        if !in_subgroups(&proof) || !claim::check(&*host.cpu, host.isa, &host.cancel, &[claim])?.valid[0] {
             return Err(self.blame(host, sources, &witness, &unblinded)?);
         }
-        Ok(Proved { json: snarkjs::write_proof(&proof, public), ran })
+        let data = match encoding {
+            ProofEncoding::Snarkjs => ProofData::Snarkjs(snarkjs::write_proof(&proof, public)),
+            ProofEncoding::Evm => ProofData::Evm(calldata::write(&proof, public)),
+            ProofEncoding::Arkworks => ProofData::Arkworks(arkworks::write_proof(&proof, public)),
+        };
+        Ok(Proved { data, ran })
     }
 
     fn check_r1cs(&self, host: &Host, r1cs: &dyn Source) -> Result<()> {
@@ -209,17 +238,17 @@ mod tests {
             coefficients: 0,
         };
         let witness = Vector::new(wtns::read::<Bn254>(&host, &files.witness, &info).unwrap());
-        let sources = KeySources {
-            key: Arc::new(trapdoor::key_with_a_at_infinity::<Bn254>(&r1cs, &witness)),
-            r1cs: None,
-        };
+        let sources =
+            KeySources::snarkjs(Arc::new(trapdoor::key_with_a_at_infinity::<Bn254>(&r1cs, &witness)), None);
         let key = Zkey::open(&*sources.key).unwrap().proving_key::<Bn254>(&host).unwrap();
         assert!(key.unblinded(&host, &*host.cpu, &sources, &witness).unwrap().0.proof.a.is_zero());
 
         let [first, second] = [(); 2].map(|()| {
-            let json = key.prove(&host, &sources, Arc::new(files.witness.clone())).unwrap().json;
-            assert!(key.verifying.verify(&host, &json).unwrap().valid);
-            snarkjs::read_proof::<Bn254>(&json.proof).unwrap()
+            let data =
+                key.prove(&host, &sources, Arc::new(files.witness.clone()), ProofEncoding::Evm).unwrap().data;
+            assert!(key.verifying.verify(&host, &data).unwrap());
+            let ProofData::Evm(words) = data else { panic!("another encoding") };
+            calldata::read::<Bn254>(&words).unwrap().0
         });
         assert!(!first.a.is_zero() && first.a != second.a && first.b != second.b && first.c != second.c);
     }

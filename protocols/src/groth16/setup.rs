@@ -26,6 +26,7 @@ use crate::{
 /// Writes a `.zkey` for an `.r1cs` file.
 pub fn setup(r1cs: &dyn Source, out: &mut dyn Write) -> Result<()> {
     let r1cs = R1cs::open(r1cs)?;
+    zkey::require_snarkjs_curve(r1cs.curve, "r1cs")?;
     with_curve!(r1cs.curve, E => setup_with::<E>(&r1cs, UniformRand::rand(&mut OsRng), &mut OsRng, out))
 }
 

@@ -1,15 +1,18 @@
 //! The check e(A, B) = e(α, β) · e(Σ xᵢ·ICᵢ, γ) · e(C, δ).
 
-use std::sync::OnceLock;
+use std::sync::Arc;
 
 use ark_ec::AffineRepr;
 use ark_ff::Field;
-use proverd_algebra::{G1, G2, PairingCurve};
-use proverd_engine::{Cancel, Engine, EngineError, InG1, InG2, ProgramBuilder, Scalars, Vector};
+use proverd_algebra::{G1, G2, PairingCurve, lanes::Isa};
+use proverd_engine::{InG1, Vector};
 
-use super::Proof;
+use super::{CommitmentKeys, Commitments, Proof};
 use crate::{
-    Host, KeyInfo, ProofJson, Refusal, Result, Verdict, Verifier, Warning, error::refuse, formats::snarkjs,
+    Claim, ProofData, Refusal, Verifier, Warning,
+    claim::{Anchor, Anchored, Equation},
+    error::refuse,
+    formats::{arkworks, calldata, gnark, snarkjs},
 };
 
 /// Every point is in its subgroup.
@@ -18,8 +21,13 @@ pub struct VerifyingKey<E: PairingCurve> {
     pub(crate) beta: G2<E>,
     pub(crate) gamma: G2<E>,
     pub(crate) delta: G2<E>,
+    /// For the constant, each public signal and each commitment.
     pub(crate) ic: Vector<E, InG1>,
-    alpha_beta: OnceLock<E::Fq12>,
+    pub(crate) commitments: Option<CommitmentKeys<E>>,
+    /// The bytes of a binary key.
+    pub(crate) file: Option<Vec<u8>>,
+    /// The negatives of β, γ and δ.
+    anchors: [Arc<Anchor<E>>; 3],
 }
 
 impl<E: PairingCurve> VerifyingKey<E> {
@@ -39,53 +47,36 @@ impl<E: PairingCurve> VerifyingKey<E> {
         if let Some((name, _)) = at_infinity.into_iter().find(|(_, is_infinity)| *is_infinity) {
             refuse!(KeyInvalid, "key", "the key has {name} at infinity, so its proofs would prove nothing");
         }
-        Ok(Self { alpha, beta, gamma, delta, ic: Vector::new(ic), alpha_beta: OnceLock::new() })
+        let ic = Vector::new(ic);
+        let anchors = [Anchor::constant(alpha, -beta), Anchor::new(-gamma, ic.clone()), Anchor::bare(-delta)];
+        Ok(Self { alpha, beta, gamma, delta, ic, commitments: None, file: None, anchors })
     }
 
-    pub(crate) fn alpha_beta(&self) -> &E::Fq12 {
-        self.alpha_beta.get_or_init(|| E::final_exponentiation(&E::miller_loop(&[self.alpha], &[self.beta])))
+    pub(crate) fn alpha_beta(&self) -> E::Fq12 {
+        self.anchors[0].known_value(Isa::best()).and_then(Field::inverse).unwrap_or_default()
     }
 
-    /// The proof's points must be in their subgroups, and `public` must have the key's length.
-    pub(super) fn check(
-        &self,
-        engine: &dyn Engine,
-        cancel: &Cancel,
-        proof: &Proof<E>,
-        public: &[E::Fr],
-    ) -> Result<Verdict, EngineError> {
-        let mut program = ProgramBuilder::<E>::default();
-        let (ic, scalars) =
-            (program.resident(&self.ic), program.input::<Scalars>([&[E::Fr::ONE], public].concat()));
-        let sum = program.msm(ic, scalars);
-        let sum = program.output(sum);
-        let summed = engine.submit(program.finish(), cancel).wait()?;
+    fn commitment_count(&self) -> usize {
+        self.commitments.as_ref().map_or(0, CommitmentKeys::count)
+    }
 
-        let mut program = ProgramBuilder::<E>::default();
-        let g1 = program.input::<InG1>(vec![proof.a, -sum.read(&summed)[0], -proof.c]);
-        let g2 = program.input::<InG2>(vec![proof.b, self.gamma, self.delta]);
-        let miller = program.miller_loop(g1, g2);
-        let product = program.final_exponentiation(miller);
-        let product = program.output(product);
-        let paired = engine.submit(program.finish(), cancel).wait()?;
-
-        let mut ran = summed.report.ran;
-        ran.merge(&paired.report.ran);
-        Ok(Verdict { valid: product.read(&paired)[0] == *self.alpha_beta(), ran })
+    /// The points must be in their subgroups, and there must be as many signals and commitments as the key has.
+    pub(super) fn claim_of(&self, proof: &Proof<E>, commitments: &Commitments<E>, public: &[E::Fr]) -> Claim {
+        let mut wires = [&[E::Fr::ONE], public].concat();
+        let of_knowledge = self.commitments.as_ref().map(|keys| keys.equation(commitments, &mut wires));
+        let [beta, gamma, delta] = &self.anchors;
+        let points = commitments.points.iter().map(|&point| (point, E::Fr::ONE)).collect();
+        let anchored = vec![
+            Anchored { anchor: beta.clone(), scalars: vec![E::Fr::ONE], points: Vec::new() },
+            Anchored { anchor: gamma.clone(), scalars: wires, points },
+            Anchored::point(delta, proof.c),
+        ];
+        let main = Equation { pairs: vec![(proof.a, proof.b)], anchored, signature: None };
+        Claim::new([main].into_iter().chain(of_knowledge).collect())
     }
 }
 
 impl<E: PairingCurve> Verifier for VerifyingKey<E> {
-    fn info(&self) -> KeyInfo {
-        KeyInfo {
-            curve: E::CURVE,
-            public_signals: self.ic.len() as u32 - 1,
-            wires: 0,
-            domain_size: 0,
-            coefficients: 0,
-        }
-    }
-
     /// snarkjs starts with γ and δ both at the generator, and only a contribution moves δ. The
     /// points are the evidence, since a key's list of contributions is not checked.
     fn warnings(&self) -> Vec<Warning> {
@@ -93,21 +84,50 @@ impl<E: PairingCurve> Verifier for VerifyingKey<E> {
         is_known.then_some(Warning::NoContribution).into_iter().collect()
     }
 
-    fn verify(&self, host: &Host, json: &ProofJson) -> Result<Verdict> {
-        let proof = snarkjs::read_proof::<E>(&json.proof)?;
-        let (public, expected) = (snarkjs::read_public::<E>(&json.public)?, self.ic.len() - 1);
-        if public.len() != expected {
+    fn resident_bytes(&self) -> u64 {
+        let (lines, file) =
+            ((4 + self.commitment_count()) * (16 << 10), self.file.as_ref().map_or(0, Vec::len));
+        // A commitment's list of wires is as long in memory as in the file.
+        (lines + size_of_val(&self.ic[..]) + 2 * file) as u64
+    }
+
+    fn claim(&self, data: &ProofData) -> Result<Claim, Refusal> {
+        let mut commitments = Commitments::default();
+        let (proof, public) = match data {
+            ProofData::Snarkjs(json) => {
+                (snarkjs::read_proof(&json.proof)?, snarkjs::read_public::<E>(&json.public)?)
+            }
+            ProofData::Evm(words) => calldata::read(words)?,
+            ProofData::Arkworks(files) => {
+                (arkworks::read_proof(&files.proof)?, arkworks::read_public::<E>(&files.public)?)
+            }
+            ProofData::Gnark(files) => {
+                let proof;
+                (proof, commitments) = gnark::read_proof(&files.proof)?;
+                (proof, gnark::read_public::<E>(&files.public)?)
+            }
+        };
+        let (expected, given) = (self.commitment_count(), commitments.points.len());
+        if given != expected {
+            let hint = if matches!(data, ProofData::Gnark(_)) {
+                ""
+            } else {
+                "; only gnark's own encoding carries them"
+            };
+            refuse!(Malformed, "proof", "the key has {expected} commitments but the proof has {given}{hint}");
+        }
+        let (expected, given) = (self.ic.len() - 1 - expected, public.len());
+        if given != expected {
             refuse!(
                 PublicCountMismatch,
                 "public",
-                "the key has {expected} public signals but {} were given",
-                public.len()
+                "the key has {expected} public signals but {given} were given"
             );
         }
-        Ok(self.check(&*host.engine, &host.cancel, &proof, &public)?)
+        Ok(self.claim_of(&proof, &commitments, &public))
     }
 
-    fn to_json(&self) -> String {
-        snarkjs::write_key(self)
+    fn export(&self) -> Vec<u8> {
+        self.file.clone().unwrap_or_else(|| snarkjs::write_key(self).into_bytes())
     }
 }

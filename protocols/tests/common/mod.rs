@@ -2,7 +2,7 @@
 
 use std::{num::NonZeroUsize, sync::Arc};
 
-use proverd_algebra::lanes::Isa;
+use proverd_algebra::{Curve, lanes::Isa};
 use proverd_cpu::Cpu;
 use proverd_engine::Cores;
 use proverd_protocols::*;
@@ -23,10 +23,19 @@ pub fn fixture_proof(curve: &str) -> ProofJson {
     ProofJson { proof: text("proof.json"), public: text("public.json") }
 }
 
+pub fn snarkjs_key(bytes: &[u8]) -> KeySources {
+    KeySources::snarkjs(Arc::new(bytes.to_vec()), None)
+}
+
+pub fn as_json(proved: Proved) -> ProofJson {
+    let ProofData::Snarkjs(json) = proved.data else { panic!("another encoding") };
+    json
+}
+
 pub fn prove(host: &Host, key: &[u8], r1cs: Option<&[u8]>, witness: &[u8]) -> Result<ProofJson> {
     let source = |bytes: &[u8]| Arc::new(bytes.to_vec()) as Arc<dyn Source>;
-    let sources = KeySources { key: source(key), r1cs: r1cs.map(source) };
-    Ok(open_prover(host, &*sources.key)?.prove(host, &sources, source(witness))?.json)
+    let sources = KeySources::snarkjs(source(key), r1cs.map(source));
+    open_prover(host, &sources)?.prove(host, &sources, source(witness), ProofEncoding::Snarkjs).map(as_json)
 }
 
 pub fn refusal<T>(result: Result<T>) -> Refusal {
@@ -50,4 +59,36 @@ pub fn sections(file: &[u8]) -> Vec<(u32, std::ops::Range<usize>)> {
 
 pub fn section(file: &[u8], id: u32) -> std::ops::Range<usize> {
     sections(file).into_iter().find(|section| section.0 == id).unwrap().1
+}
+
+pub fn binary_key(format: Format, curve: Curve, key: &[u8], r1cs: Option<&[u8]>) -> KeySources {
+    let r1cs = r1cs.map(|bytes| Arc::new(bytes.to_vec()) as Arc<dyn Source>);
+    KeySources { key: Arc::new(key.to_vec()), r1cs, format, curve: Some(curve) }
+}
+
+/// Its keys and proofs are compressed, and then raw.
+pub struct GnarkSet {
+    pub curve: Curve,
+    pub commitments: u64,
+    pub keys: [Vec<u8>; 2],
+    pub proofs: [Vec<u8>; 2],
+    pub public: Vec<u8>,
+}
+
+/// With 0, 1 and 2 commitments on each curve in turn.
+pub fn gnark_sets() -> Vec<GnarkSet> {
+    let sets: Vec<serde_json::Value> = serde_json::from_slice(&fixture(".", "gnark.json")).unwrap();
+    let sets = sets.iter().map(|set| {
+        let bytes = |name: &str| hex::decode(set[name].as_str().unwrap()).unwrap();
+        let (curve, commitments) =
+            (set["curve"].as_str().unwrap().parse().unwrap(), set["commitments"].as_u64().unwrap());
+        GnarkSet {
+            curve,
+            commitments,
+            keys: ["key", "raw_key"].map(bytes),
+            proofs: ["proof", "raw_proof"].map(bytes),
+            public: bytes("public"),
+        }
+    });
+    sets.collect()
 }

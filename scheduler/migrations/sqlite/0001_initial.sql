@@ -37,6 +37,7 @@ CREATE TABLE jobs (
     request_fingerprint BLOB,
     witness_fingerprint BLOB,
     spec BLOB NOT NULL,
+    -- A key, or the operands of a computation.
     key_upload TEXT,
     r1cs_upload TEXT,
     witness_upload TEXT UNIQUE,
@@ -49,6 +50,7 @@ CREATE TABLE jobs (
     not_before BIGINT NOT NULL DEFAULT 0,
     lease_until BIGINT,
     result BLOB,
+    result_upload TEXT,
     failure_reason TEXT,
     failure_message TEXT,
     failure_field TEXT,
@@ -69,3 +71,4 @@ CREATE INDEX jobs_by_tenant ON jobs (tenant, id);
 CREATE INDEX jobs_by_state ON jobs (tenant, state, id);
 CREATE INDEX jobs_by_key ON jobs (key_upload) WHERE ended_at IS NULL;
 CREATE INDEX jobs_by_r1cs ON jobs (r1cs_upload) WHERE ended_at IS NULL;
+CREATE INDEX jobs_by_result ON jobs (result_upload) WHERE result_upload IS NOT NULL;

@@ -46,7 +46,7 @@ pub struct Submission {
     pub request_id: Option<String>,
     /// All that must be the same in a repeat, but for the witness.
     pub request: Vec<u8>,
-    pub witness: WitnessInput,
+    pub witness: Option<WitnessInput>,
 }
 
 /// The work that a request stands for.
@@ -97,8 +97,9 @@ impl Queue {
         let request_id = submission.request_id.as_deref().unwrap_or_default();
         hasher.update(b"witness").update(blake3::hash(request_id.as_bytes()).as_bytes());
         match &submission.witness {
-            WitnessInput::Inline(bytes) => drop(hasher.update(bytes)),
-            WitnessInput::Upload(id) => {
+            None => {}
+            Some(WitnessInput::Inline(bytes)) => drop(hasher.update(bytes)),
+            Some(WitnessInput::Upload(id)) => {
                 let reader = self.uploads.reader(&self.uploads.get(&submission.tenant, id).await?)?;
                 hasher = reader.fold(hasher, |hasher, part| _ = hasher.update(part)).await?;
             }
@@ -114,8 +115,8 @@ impl Queue {
             return Ok(None);
         };
         let upload = match &submission.witness {
-            WitnessInput::Upload(id) => Some(id),
-            WitnessInput::Inline(_) => None,
+            Some(WitnessInput::Upload(id)) => Some(id),
+            _ => None,
         };
         let same_upload = upload.is_some() && upload == job.given.witness_upload.as_ref();
         if job.given.request_fingerprint != Some(self.request_fingerprint(submission))
@@ -139,12 +140,10 @@ impl Queue {
             witness_fingerprint = Some(self.witness_fingerprint(&submission).await?);
         }
         let witness = match &submission.witness {
-            WitnessInput::Upload(id) => id.clone(),
-            WitnessInput::Inline(bytes) => {
-                let upload = self.uploads.create(&submission.tenant, bytes.len() as u64, None).await?;
-                let mut writer = self.uploads.writer(upload, 0)?;
-                writer.write(bytes).await?;
-                writer.finish().await?.id
+            None => None,
+            Some(WitnessInput::Upload(id)) => Some(id.clone()),
+            Some(WitnessInput::Inline(bytes)) => {
+                Some(self.uploads.put(&submission.tenant, bytes, None).await?.id)
             }
         };
         let Plan { spec, key_upload, r1cs_upload, priority, deadline } = plan;
@@ -157,7 +156,7 @@ impl Queue {
             spec,
             key_upload,
             r1cs_upload,
-            witness_upload: Some(witness.clone()),
+            witness_upload: witness.clone(),
             priority,
             deadline,
             created_at: now(),
@@ -167,7 +166,7 @@ impl Queue {
             self.work_arrived.notify_one();
             return Ok(job);
         }
-        if matches!(submission.witness, WitnessInput::Inline(_)) {
+        if let (Some(WitnessInput::Inline(_)), Some(witness)) = (&submission.witness, witness) {
             self.erase_witness(&witness).await;
         }
         let taken = Error::WrongState("the witness upload already belongs to a job; upload it again");

@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use super::Queue;
-use crate::{Ending, Failure, Job, JobState, now, store::millis};
+use crate::{Ending, Failure, Job, JobState, Success, now, store::millis};
 
 pub enum Setback {
     /// Another attempt would fail in the same way.
@@ -18,7 +18,7 @@ pub enum Setback {
 
 pub trait Executor: Send + Sync + 'static {
     /// Dropping the future must stop the work.
-    fn execute(&self, job: &Job) -> impl Future<Output = Result<Vec<u8>, Setback>> + Send;
+    fn execute(&self, job: &Job) -> impl Future<Output = Result<Success, Setback>> + Send;
 }
 
 enum Next {

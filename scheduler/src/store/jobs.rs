@@ -42,9 +42,16 @@ impl Failure {
     }
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Success {
+    pub result: Vec<u8>,
+    /// An artifact that the result names. It is kept for as long as the job.
+    pub upload: Option<String>,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ending {
-    Succeeded(Vec<u8>),
+    Succeeded(Success),
     Failed(Failure),
 }
 
@@ -58,6 +65,7 @@ pub struct NewJob {
     pub witness_fingerprint: Option<Vec<u8>>,
     /// The executor's description of the work. It holds no secret.
     pub spec: Vec<u8>,
+    /// A key, or the operands of a computation.
     pub key_upload: Option<String>,
     pub r1cs_upload: Option<String>,
     pub witness_upload: Option<String>,
@@ -80,7 +88,10 @@ pub struct Job {
 fn job(row: AnyRow) -> Result<Job> {
     let state = JobState::from_column(row.try_get("state")?)?;
     let ending = match state {
-        JobState::Succeeded => row.try_get::<Option<_>, _>("result")?.map(Ending::Succeeded),
+        JobState::Succeeded => {
+            let upload = row.try_get("result_upload")?;
+            row.try_get::<Option<_>, _>("result")?.map(|result| Ending::Succeeded(Success { result, upload }))
+        }
         JobState::Failed => Some(Ending::Failed(Failure {
             reason: row.try_get("failure_reason")?,
             message: row.try_get("failure_message")?,
@@ -116,8 +127,8 @@ macro_rules! list {
     ($condition:literal) => {
         concat!(
             "SELECT id, tenant, request_id, request_fingerprint, witness_fingerprint, spec, key_upload, r1cs_upload,
-                    witness_upload, priority, deadline, state, attempt, attempts_left, NULL AS result, failure_reason,
-                    failure_message, failure_field, created_at, started_at, ended_at
+                    witness_upload, priority, deadline, state, attempt, attempts_left, NULL AS result, result_upload,
+                    failure_reason, failure_message, failure_field, created_at, started_at, ended_at
              FROM jobs WHERE tenant = $1 AND id < $2 ",
             $condition,
             " ORDER BY id DESC LIMIT $3"
@@ -209,21 +220,26 @@ impl Store {
     }
 
     pub async fn end_job(&self, attempt: &Job, ending: &Ending, now: Millis) -> Result<bool> {
-        let (state, result, failure) = match ending {
-            Ending::Succeeded(result) => (JobState::Succeeded, Some(result), None),
+        let (state, success, failure) = match ending {
+            Ending::Succeeded(success) => (JobState::Succeeded, Some(success), None),
             Ending::Failed(failure) => (JobState::Failed, None, Some(failure)),
         };
         let update = query(
             "UPDATE jobs SET state = $3, result = $4, failure_reason = $5, failure_message = $6, failure_field = $7,
-                             ended_at = $8, lease_until = NULL
+                             ended_at = $8, result_upload = $9, lease_until = NULL
              WHERE id = $1 AND attempt = $2 AND state = 'running'",
         );
-        let update = update.bind(&attempt.given.id).bind(attempt.attempt).bind(state.name()).bind(result);
+        let update = update
+            .bind(&attempt.given.id)
+            .bind(attempt.attempt)
+            .bind(state.name())
+            .bind(success.map(|s| &s.result));
         let update = update
             .bind(failure.map(|f| &f.reason))
             .bind(failure.map(|f| &f.message))
             .bind(failure.map(|f| &f.field));
-        Ok(update.bind(now).execute(&self.writer).await?.rows_affected() == 1)
+        let update = update.bind(now).bind(success.and_then(|s| s.upload.as_ref()));
+        Ok(update.execute(&self.writer).await?.rows_affected() == 1)
     }
 
     /// `refund` is for an attempt that was stopped through no fault of the job's.

@@ -19,7 +19,7 @@ use sqlx::AnyPool;
 
 pub use self::{
     circuits::{CircuitRecord, CircuitState},
-    jobs::{Ending, Failure, Job, JobState, NewJob},
+    jobs::{Ending, Failure, Job, JobState, NewJob, Success},
     uploads::Upload,
 };
 use crate::{Error, Result};

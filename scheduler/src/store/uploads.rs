@@ -27,7 +27,7 @@ fn upload(row: AnyRow) -> Result<Upload> {
     })
 }
 
-/// Marks the uploads that meet the condition and that no circuit or unfinished job uses.
+/// Marks the uploads that meet the condition and that no circuit or job uses.
 macro_rules! mark_unused {
     ($condition:literal) => {
         concat!(
@@ -38,6 +38,7 @@ macro_rules! mark_unused {
              AND NOT EXISTS (SELECT 1 FROM jobs WHERE key_upload = uploads.id AND ended_at IS NULL)
              AND NOT EXISTS (SELECT 1 FROM jobs WHERE r1cs_upload = uploads.id AND ended_at IS NULL)
              AND NOT EXISTS (SELECT 1 FROM jobs WHERE witness_upload = uploads.id AND ended_at IS NULL)
+             AND NOT EXISTS (SELECT 1 FROM jobs WHERE result_upload = uploads.id)
              RETURNING id"
         )
     };

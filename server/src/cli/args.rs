@@ -4,6 +4,8 @@ use std::{path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use proverd_engine::{Curve, DeviceKind};
+use proverd_proto::v1::{self, ErrorReason};
+use proverd_protocols::Format;
 
 use crate::{
     convert,
@@ -39,11 +41,80 @@ pub struct Options {
     /// Print the result as JSON
     #[arg(long, global = true, display_order = 100)]
     pub json: bool,
+
+    /// The toolchain that wrote a key or a proof [default: snarkjs]
+    #[arg(long, global = true, display_order = 100)]
+    format: Option<Toolchain>,
+
+    /// The proof system of a key that does not name its own [default: groth16]
+    #[arg(long, global = true, display_order = 100)]
+    system: Option<System>,
+
+    /// bn254, bls12-381 or bls12-377, where the files do not name it
+    #[arg(long, global = true, display_order = 100)]
+    pub curve: Option<Curve>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Toolchain {
+    Snarkjs,
+    Gnark,
+    Arkworks,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum System {
+    Groth16,
+    Plonk,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum WhichGroup {
+    G1,
+    G2,
+}
+
+impl From<WhichGroup> for i32 {
+    fn from(group: WhichGroup) -> Self {
+        if group == WhichGroup::G1 { v1::Group::G1 } else { v1::Group::G2 }.into()
+    }
 }
 
 impl Options {
     pub fn server(&self) -> Option<&str> {
         self.server.as_deref().filter(|url| !url.is_empty())
+    }
+
+    pub fn format(&self) -> Format {
+        match self.format {
+            None | Some(Toolchain::Snarkjs) => Format::Snarkjs,
+            Some(Toolchain::Gnark) => Format::Gnark,
+            Some(Toolchain::Arkworks) => Format::Arkworks,
+        }
+    }
+
+    pub fn names_format(&self) -> bool {
+        self.format.is_some()
+    }
+
+    pub fn check_system(&self) -> Result<()> {
+        if self.system == Some(System::Plonk) { Err(Problem::unsupported("system", "PLONK")) } else { Ok(()) }
+    }
+
+    pub fn required_curve(&self) -> Result<Curve> {
+        self.curve.ok_or_else(|| {
+            Problem::bad_request("curve", "--curve is required: bn254, bls12-381 or bls12-377")
+        })
+    }
+
+    /// Refuses a `--curve` other than the one that the work is on.
+    pub fn check_curve(&self, actual: Option<Curve>) -> Result<()> {
+        match self.curve.zip(actual).filter(|(given, actual)| given != actual) {
+            Some((given, actual)) => {
+                Err(Problem::new(ErrorReason::CurveMismatch, format!("the curve is {actual}, not {given}")))
+            }
+            None => Ok(()),
+        }
     }
 
     pub fn pin(&self) -> Result<Option<DeviceKind>> {
@@ -79,6 +150,26 @@ pub enum ClientCommand {
     Prove(Prove),
     /// Print whether a proof is valid or invalid; takes the arguments of `snarkjs groth16 verify`
     Verify(Verify),
+    /// Verify the proof on each line of a file, and print an answer for each
+    VerifyBatch(VerifyBatch),
+    /// Print whether a product of pairings is 1, as EIP-197 and EIP-2537 do
+    Pairing {
+        #[command(flatten)]
+        operands: Operands,
+        /// Print the product itself, in GT
+        #[arg(long)]
+        value: bool,
+    },
+    /// Print the sum of points times scalars, as EIP-196 and EIP-2537 do
+    Msm {
+        #[command(flatten)]
+        operands: Operands,
+        #[arg(long)]
+        group: WhichGroup,
+    },
+    /// Verify and aggregate BLS signatures on BLS12-381
+    #[command(subcommand)]
+    Bls(BlsCommand),
     /// Print the arguments of snarkjs's Solidity verifier
     Calldata { public: PathBuf, proof: PathBuf },
     /// Follow the daemon's durable jobs
@@ -97,7 +188,7 @@ pub enum CircuitCommand {
     /// Upload a key, and wait until the circuit is ready
     Add {
         name: String,
-        /// A .zkey, or a verification_key.json for a circuit that only verifies
+        /// A proving key, or a verifying key for a circuit that only verifies
         key: PathBuf,
         /// The circuit's .r1cs, so that a bad witness is refused with the constraint that it breaks
         #[arg(long, value_name = "FILE")]
@@ -110,7 +201,7 @@ pub enum CircuitCommand {
     List,
     /// Describe a circuit
     Show { name: String },
-    /// Print a circuit's verification_key.json
+    /// Print a circuit's verifying key, in its own format
     Export { name: String },
     /// Free a circuit's name
     Remove { name: String },
@@ -118,7 +209,7 @@ pub enum CircuitCommand {
 
 #[derive(Args)]
 pub struct Prove {
-    /// A registered name, or a .zkey
+    /// A registered name, a .zkey, or an arkworks proving key
     pub circuit: PathBuf,
     /// A .wtns file
     pub witness: PathBuf,
@@ -147,10 +238,78 @@ pub struct Prove {
 
 #[derive(Args)]
 pub struct Verify {
-    /// A registered name, a verification_key.json or a .zkey
+    /// A registered name, or a verifying or proving key
     pub circuit: PathBuf,
-    pub public: PathBuf,
-    pub proof: PathBuf,
+    #[arg(required_unless_present = "calldata")]
+    pub public: Option<PathBuf>,
+    #[arg(required_unless_present = "calldata")]
+    pub proof: Option<PathBuf>,
+    /// In place of those two: a Solidity verifier's arguments, or the hex of a call to it
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["public", "proof"])]
+    pub calldata: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct VerifyBatch {
+    /// A registered name, or a verifying or proving key
+    pub circuit: PathBuf,
+    /// Lines of {"proof": …, "public": […]}, or - for the standard input
+    pub file: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Operands {
+    /// Hex, or - for the standard input
+    pub file: PathBuf,
+    /// Submit a durable job, print its id, and do not wait
+    #[arg(long)]
+    pub detach: bool,
+}
+
+#[derive(Args)]
+pub struct Suite {
+    /// The group of the public keys; signatures are in the other
+    #[arg(long, value_name = "GROUP", default_value = "g1")]
+    pub keys_in: WhichGroup,
+    /// The domain separation tag [default: the proof-of-possession suite's, as in Ethereum]
+    #[arg(long, value_name = "TEXT")]
+    pub tag: Option<String>,
+}
+
+/// Every key, message and signature is hex.
+#[derive(Subcommand)]
+pub enum BlsCommand {
+    /// Print whether a signature is valid or invalid
+    Verify {
+        /// For an aggregate signature, all keys with commas between them
+        pubkey: String,
+        /// What all keys signed, or a message for each with commas between them
+        message: String,
+        signature: String,
+        #[command(flatten)]
+        suite: Suite,
+    },
+    /// Verify the signature on each line of a file, and print an answer for each
+    VerifyBatch {
+        /// Lines of {"pubkey": …, "message": …, "signature": …}, or - for the standard input
+        file: PathBuf,
+        #[command(flatten)]
+        suite: Suite,
+    },
+    /// Print the sum of signatures, or of public keys
+    Aggregate {
+        #[arg(required = true, value_delimiter = ',')]
+        points: Vec<String>,
+    },
+    /// Print the point that RFC 9380 hashes a message to
+    Hash {
+        message: String,
+        #[arg(long, default_value = "g2")]
+        group: WhichGroup,
+        /// The domain separation tag [default: the proof-of-possession suite's, as in Ethereum]
+        #[arg(long, value_name = "TEXT")]
+        tag: Option<String>,
+    },
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -177,7 +336,7 @@ pub enum JobCommand {
     Show { id: String },
     /// End a job, and stop its work
     Cancel { id: String },
-    /// Wait for a job to end, and write its proof
+    /// Wait for a job to end, and write its proof or print its result
     Wait {
         id: String,
         #[arg(requires = "public")]
@@ -197,9 +356,7 @@ pub enum BenchOperator {
 #[derive(Args)]
 pub struct Bench {
     pub operator: BenchOperator,
-    /// bn254, bls12-381 or bls12-377
-    #[arg(long)]
-    pub curve: Curve,
+
     /// The size is 2^N elements or pairs [default: 16, or 0 for a pairing]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=24))]
     pub log_n: Option<u32>,

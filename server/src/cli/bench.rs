@@ -12,7 +12,7 @@ use crate::{
 };
 
 pub async fn run(options: &Options, arguments: Bench) -> Result<()> {
-    let Bench { curve, runs, .. } = arguments;
+    let (curve, runs) = (options.required_curve()?, arguments.runs);
     let (operator, usual_log_n) = match arguments.operator {
         BenchOperator::Ntt => (Operator::Ntt, 16),
         BenchOperator::MsmG1 => (Operator::MsmG1, 16),

@@ -17,7 +17,7 @@ pub async fn run(options: &Options, command: CircuitCommand) -> Result<()> {
     match command {
         CircuitCommand::Add { name, key, r1cs, replace } => {
             convert::check_name(&name)?;
-            let sources = files::open_circuit(&key, r1cs.as_deref())?;
+            let sources = files::open_circuit(options, &key, r1cs.as_deref())?;
             let circuit = add(&connect().await?, name, sources, replace).await?;
             print::warnings(&circuit.warnings);
             print::circuit(options, &circuit)
@@ -50,11 +50,11 @@ pub async fn run(options: &Options, command: CircuitCommand) -> Result<()> {
                 .circuits()
                 .export_verifying_key(v1::ExportVerifyingKeyRequest { circuit })
                 .await?;
-            let mut json = Vec::new();
+            let mut file = Vec::new();
             while let Some(chunk) = chunks.get_mut().message().await? {
-                json.extend(chunk.data);
+                file.extend(chunk.data);
             }
-            print::line(String::from_utf8_lossy(&json).trim_end())
+            print::bytes(&file)
         }
         CircuitCommand::Remove { name } => Ok(connect()
             .await?

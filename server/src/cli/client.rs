@@ -8,7 +8,8 @@ use indicatif::ProgressBar;
 use parking_lot::Mutex;
 use proverd_proto::v1::{
     self, ErrorReason, UploadKind, circuits_client::CircuitsClient, devices_client::DevicesClient,
-    jobs_client::JobsClient, prover_client::ProverClient, verifier_client::VerifierClient,
+    jobs_client::JobsClient, pairings_client::PairingsClient, prover_client::ProverClient,
+    verifier_client::VerifierClient,
 };
 use proverd_protocols::{KeySources, Source};
 use sha2::{Digest, Sha256};
@@ -18,10 +19,15 @@ use tonic::{
 };
 
 use super::{args::Options, print};
-use crate::problem::{Problem, RETRY_DELAY, Result};
+use crate::{
+    convert,
+    problem::{Problem, RETRY_DELAY, Result},
+};
 
 const DEFAULT_SERVER: &str = "http://127.0.0.1:50051";
 const CHUNK_BYTES: u64 = 256 << 10;
+/// More would not fit in one message with the rest of its request.
+pub const MAX_INLINE_BYTES: u64 = 3 << 20;
 /// Tries at a call that the daemon turns away as overloaded, a second apart.
 const MAX_TRIES: u32 = 120;
 
@@ -104,6 +110,10 @@ impl Client {
         JobsClient::new(self.0.clone())
     }
 
+    pub fn pairings(&self) -> PairingsClient<Channel> {
+        PairingsClient::new(self.0.clone())
+    }
+
     pub fn prover(&self) -> ProverClient<Channel> {
         ProverClient::new(self.0.clone())
     }
@@ -123,7 +133,11 @@ impl Client {
             Some(r1cs) => self.upload("r1cs", UploadKind::Artifact, r1cs).await?.sha256,
             None => String::new(),
         };
-        Ok(v1::CircuitFiles { key_sha256, r1cs_sha256, ..Default::default() })
+        let (format, curve) = (
+            convert::format(sources.format).into(),
+            sources.curve.map_or(0, |curve| convert::curve(curve).into()),
+        );
+        Ok(v1::CircuitFiles { key_sha256, r1cs_sha256, format, curve, ..Default::default() })
     }
 
     /// Sends only what the daemon lacks.

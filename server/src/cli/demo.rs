@@ -39,7 +39,7 @@ async fn round_trip(options: &Options) -> Result<()> {
 
     let (files, mut key) = (hash_chain::<Bn254>(ROUNDS, rand::random()), Vec::new());
     tokio::task::block_in_place(|| groth16::setup(&files.r1cs, &mut key))?;
-    let sources = KeySources { key: Arc::new(key), r1cs: Some(Arc::new(files.r1cs)) };
+    let sources = KeySources::snarkjs(Arc::new(key), Some(Arc::new(files.r1cs)));
     let circuit = circuit::add(&client, "demo".into(), sources, false).await?;
     say(format!(
         "Registered a circuit of {} constraints on BN254: \"I know the start of this chain of fifth powers\".",

@@ -2,28 +2,31 @@
 
 use std::{
     fs::{self, File, Permissions},
-    io::Write,
+    io::{Read, Write},
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use proverd_proto::v1::{self, ErrorReason, proof::Encoding};
+use proverd_engine::Curve;
+use proverd_proto::v1::{self, ErrorReason};
 use proverd_protocols::{
-    FileSource, KeyInfo, KeySources, ProofJson, Source,
+    FileSource, Format, KeyInfo, KeySources, ProofJson, Source,
     formats::{FileKind, text},
-    limits::{MAX_PROOF_JSON_BYTES, MAX_PUBLIC_JSON_BYTES},
+    limits::{MAX_KEY_JSON_BYTES, MAX_PROOF_JSON_BYTES, MAX_PUBLIC_JSON_BYTES},
 };
 use tempfile::NamedTempFile;
 
+use super::args::Options;
 use crate::{
     convert,
     problem::{Problem, Result},
 };
 
 const MAX_PIPE_BYTES: u64 = 4 << 30;
+pub const MAX_CALLDATA_BYTES: u64 = MAX_PUBLIC_JSON_BYTES;
 
-fn unusable(path: &Path, problem: impl std::fmt::Display) -> Problem {
+pub fn unusable(path: &Path, problem: impl std::fmt::Display) -> Problem {
     Problem::bad_request("file", format!("{}: {problem}", path.display()))
 }
 
@@ -32,9 +35,14 @@ pub fn open(path: &Path) -> Result<Arc<dyn Source>> {
 }
 
 /// Refuses a key with a bad header before any of it is sent anywhere.
-pub fn open_circuit(key: &Path, r1cs: Option<&Path>) -> Result<KeySources> {
-    let sources = KeySources { key: open(key)?, r1cs: r1cs.map(open).transpose()? };
-    let info = KeyInfo::read(&*sources.key)?;
+pub fn open_circuit(options: &Options, key: &Path, r1cs: Option<&Path>) -> Result<KeySources> {
+    let (format, mut key) = (options.format(), open(key)?);
+    let curve = if format == Format::Snarkjs { options.curve } else { Some(options.required_curve()?) };
+    if format != Format::Snarkjs && key.size() <= MAX_KEY_JSON_BYTES {
+        key = Arc::new(text::unhexed(key.head(MAX_KEY_JSON_BYTES).map_err(proverd_protocols::Error::from)?));
+    }
+    let sources = KeySources { key, r1cs: r1cs.map(open).transpose()?, format, curve };
+    let info = KeyInfo::read(&sources)?;
     if let Some(r1cs) = &sources.r1cs {
         info.check_r1cs_header(&**r1cs)?;
     }
@@ -53,25 +61,65 @@ fn kind_of(path: &Path) -> Option<FileKind> {
 
 /// The argument as a registered name, unless it stands for a key file. A file that is no key, such
 /// as the witness generator that circom names after its circuit, does not hide a name.
-pub fn circuit_name(argument: &Path) -> Option<&str> {
+pub fn circuit_name<'a>(options: &Options, argument: &'a Path) -> Option<&'a str> {
     let has_key_extension =
         argument.extension().is_some_and(|extension| extension == "zkey" || extension == "json");
     let is_key = has_key_extension
+        || options.format() != Format::Snarkjs && argument.is_file()
         || kind_of(argument).is_some_and(|kind| {
             matches!(kind, FileKind::Zkey | FileKind::Json) || argument.extension().is_some()
         });
     argument.to_str().filter(|name| !is_key && convert::check_name(name).is_ok())
 }
 
-pub fn read_proof(proof: &Path, public: &Path) -> Result<ProofJson> {
-    let read = |path, input, limit: u64| -> Result<String> {
-        let source = FileSource::open(path, limit + 1).and_then(|source| source.head(limit + 1));
-        Ok(text::decode(&source.map_err(|error| unusable(path, error))?, input, limit)?)
-    };
-    Ok(ProofJson {
-        proof: read(proof, "proof", MAX_PROOF_JSON_BYTES)?,
-        public: read(public, "public", MAX_PUBLIC_JSON_BYTES)?,
+/// Up to one byte more than the limit.
+fn read_head(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let (mut bytes, place) =
+        (Vec::new(), if path == Path::new("-") { Path::new("/dev/stdin") } else { path });
+    File::open(place)
+        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+        .map_err(|error| unusable(path, error))?;
+    Ok(bytes)
+}
+
+pub fn read_text(path: &Path, input: &str, limit: u64) -> Result<String> {
+    let bytes = read_head(path, limit)?;
+    if bytes.len() as u64 > limit {
+        return Err(Problem::new(
+            ErrorReason::LimitExceeded,
+            format!("the {input} is over the limit of {limit} bytes"),
+        ));
+    }
+    text::any_unicode(&bytes).ok_or_else(|| {
+        Problem::new(ErrorReason::WrongFileKind, format!("the {input} should be hex, but it is not text"))
     })
+}
+
+pub fn read_proof_files(proof: &Path, public: &Path) -> Result<[Vec<u8>; 2]> {
+    Ok([read_head(proof, MAX_PROOF_JSON_BYTES)?, read_head(public, MAX_PUBLIC_JSON_BYTES)?])
+}
+
+pub fn read_proof(proof: &Path, public: &Path) -> Result<ProofJson> {
+    let [proof, public] = read_proof_files(proof, public)?;
+    Ok(ProofJson {
+        proof: text::decode(&proof, "proof", MAX_PROOF_JSON_BYTES)?,
+        public: text::decode(&public, "public", MAX_PUBLIC_JSON_BYTES)?,
+    })
+}
+
+/// Whether a file is a key, a witness or an r1cs.
+fn is_precious(path: &Path) -> bool {
+    let (Some(kind), Ok(key)) = (kind_of(path), path.is_file().then(|| open(path)).transpose()) else {
+        return false;
+    };
+    let reads_as = |format, curve| {
+        key.clone().is_some_and(|key| KeyInfo::read(&KeySources { key, r1cs: None, format, curve }).is_ok())
+    };
+    matches!(kind, FileKind::Zkey | FileKind::Wtns | FileKind::R1cs)
+        || reads_as(Format::Snarkjs, None)
+        || Curve::ALL
+            .into_iter()
+            .any(|curve| reads_as(Format::Arkworks, Some(curve)) || reads_as(Format::Gnark, Some(curve)))
 }
 
 /// A file that is written beside its place, and moved there by [`Self::keep`].
@@ -85,11 +133,7 @@ impl Output {
     /// Fails now, before the work, if the file could not be written.
     pub fn new(path: &Path) -> Result<Self> {
         // Arguments in the wrong order must not cost a key or a witness.
-        let is_precious = |kind| match kind {
-            FileKind::Json => open(path).is_ok_and(|file| KeyInfo::read(&*file).is_ok()),
-            kind => matches!(kind, FileKind::Zkey | FileKind::Wtns | FileKind::R1cs),
-        };
-        if kind_of(path).is_some_and(is_precious) {
+        if is_precious(path) {
             return Err(unusable(
                 path,
                 "it is a key, a witness or an r1cs, and will not be overwritten; remove it or name another file",
@@ -130,8 +174,8 @@ impl Output {
         file.map_err(|error| self.failed(error))
     }
 
-    fn write(&self, text: &str) -> Result<()> {
-        self.file()?.write_all(text.as_bytes()).map_err(|error| self.failed(error))
+    fn write(&self, bytes: &[u8]) -> Result<()> {
+        self.file()?.write_all(bytes).map_err(|error| self.failed(error))
     }
 
     pub fn keep(mut self) -> Result<()> {
@@ -158,15 +202,10 @@ impl ProofOutputs {
 
     /// Writes the drafts.
     pub fn write(self, response: &v1::ProveResponse) -> Result<Self> {
-        let Some(Encoding::Snarkjs(json)) = response.proof.as_ref().and_then(|proof| proof.encoding.as_ref())
-        else {
-            return Err(Problem::new(
-                ErrorReason::WrongState,
-                "the job's proof is not in snarkjs's encoding; fetch it over gRPC",
-            ));
-        };
-        self.proof.write(&json.proof_json)?;
-        self.public.write(&json.public_json)?;
+        let data = convert::proof_data(response.proof.clone())?;
+        let [proof, public] = data.files();
+        self.proof.write(proof)?;
+        self.public.write(public)?;
         Ok(self)
     }
 

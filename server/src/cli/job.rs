@@ -5,6 +5,7 @@ use proverd_proto::v1::{self, ErrorReason, job::Outcome};
 use super::{
     args::{JobCommand, JobState, Options},
     client::Client,
+    compute,
     files::ProofOutputs,
     print,
 };
@@ -27,6 +28,11 @@ pub async fn run(options: &Options, command: JobCommand) -> Result<()> {
         JobCommand::Wait { id, proof, public } => {
             let outputs = ProofOutputs::new(proof.as_deref(), public.as_deref())?;
             let job = wait(&client, id).await?;
+            if let Some(outcome @ (Outcome::Pairing(_) | Outcome::Msm(_) | Outcome::Ntt(_))) = &job.outcome
+                && outputs.is_none()
+            {
+                return compute::print_result(options, outcome);
+            }
             let response = proof_of(job.clone())?;
             print::warnings(&response.warnings);
             let drafts = outputs.map(|outputs| outputs.write(&response)).transpose()?;

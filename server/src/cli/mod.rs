@@ -2,11 +2,14 @@
 
 mod args;
 mod bench;
+mod bls;
 mod circuit;
 mod client;
+mod compute;
 mod demo;
 mod files;
 mod job;
+mod lines;
 mod print;
 mod prove;
 mod verify;
@@ -16,7 +19,7 @@ use std::{io::BufWriter, path::Path, process::ExitCode, sync::Arc, thread, time:
 use clap::{Args, CommandFactory, FromArgMatches, Parser};
 use futures::{Stream, StreamExt, stream};
 use proverd_proto::v1::{self, ErrorReason};
-use proverd_protocols::{formats::calldata::Calldata, groth16};
+use proverd_protocols::{formats::calldata, groth16};
 use proverd_scheduler::Metrics;
 use tokio::{
     runtime::Builder,
@@ -35,7 +38,7 @@ use crate::{
     workshop::{Circuit, Settings, Workshop},
 };
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Exit {
     Done = 0,
     Invalid = 1,
@@ -135,14 +138,19 @@ async fn run(Cli { options, command }: Cli) -> Result<Exit> {
 }
 
 async fn run_client(options: &Options, command: ClientCommand) -> Result<Exit> {
+    options.check_system()?;
     match command {
         ClientCommand::Demo => demo::run(options).await?,
         ClientCommand::Circuit(command) => circuit::run(options, command).await?,
         ClientCommand::Prove(arguments) => prove::run(options, arguments).await?,
         ClientCommand::Verify(arguments) => return verify::run(options, arguments).await,
         ClientCommand::Calldata { public, proof } => {
-            print::calldata(options, &Calldata::from_json(&files::read_proof(&proof, &public)?)?)?;
+            print::calldata(options, &calldata::from_json(&files::read_proof(&proof, &public)?)?)?;
         }
+        ClientCommand::VerifyBatch(arguments) => return verify::run_batch(options, arguments).await,
+        ClientCommand::Pairing { operands, value } => compute::pairing(options, operands, value).await?,
+        ClientCommand::Msm { operands, group } => compute::msm(options, operands, group).await?,
+        ClientCommand::Bls(command) => return bls::run(options, command).await,
         ClientCommand::Job(command) => job::run(options, command).await?,
         ClientCommand::Devices => {
             print::devices(options, &Client::connect(options).await?.all_devices().await?)?
@@ -181,7 +189,7 @@ fn local_workshop() -> Result<Workshop> {
 
 /// Where a proof is made or verified.
 enum Place {
-    InProcess(Box<Workshop>, Circuit),
+    InProcess(Box<Workshop>, Arc<Circuit>),
     Daemon(Client, v1::CircuitRef),
 }
 
@@ -193,7 +201,7 @@ impl Place {
         needs_daemon: bool,
     ) -> Result<Self> {
         let reference = |reference| v1::CircuitRef { reference: Some(reference) };
-        if let Some(name) = files::circuit_name(circuit) {
+        if let Some(name) = files::circuit_name(options, circuit) {
             if r1cs.is_some() {
                 return Err(Problem::bad_request(
                     "r1cs",
@@ -205,17 +213,17 @@ impl Place {
                 reference(v1::circuit_ref::Reference::Name(name.into())),
             ));
         }
-        let files = files::open_circuit(circuit, r1cs)?;
+        let files = files::open_circuit(options, circuit, r1cs)?;
         if needs_daemon || options.server().is_some() {
             let client = Client::connect(options).await?;
             let files = client.upload_circuit(files).await?;
             return Ok(Self::Daemon(client, reference(v1::circuit_ref::Reference::Files(files))));
         }
         let workshop = local_workshop()?;
-        let key = workshop.open_key(Arc::clone(&files.key)).await?;
+        let key = workshop.open_key(files.clone()).await?;
         Ok(Self::InProcess(
             Box::new(workshop),
-            Circuit { residence: String::new(), key_sha256: String::new(), key, sources: files },
+            Arc::new(Circuit { residence: String::new(), key_sha256: String::new(), key, sources: files }),
         ))
     }
 }

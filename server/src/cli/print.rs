@@ -8,7 +8,7 @@ use std::{
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use proverd_proto::v1::{self, ErrorReason, job::Outcome};
-use proverd_protocols::formats::calldata::Calldata;
+use proverd_protocols::{BinaryProof, formats::calldata};
 use serde_json::{Map, Value, json};
 
 use super::args::Options;
@@ -17,9 +17,13 @@ use crate::{
     problem::{Problem, Result},
 };
 
-/// A reader that has left, as `head` does, is no error.
 pub fn line(text: impl Display) -> Result<()> {
-    match writeln!(stdout(), "{text}") {
+    bytes(format!("{text}\n").as_bytes())
+}
+
+/// A reader that has left, as `head` does, is no error.
+pub fn bytes(bytes: &[u8]) -> Result<()> {
+    match stdout().write_all(bytes).and_then(|()| stdout().flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Problem::new(ErrorReason::StorageFault, format!("the output could not be written: {error}")))
         }
@@ -58,6 +62,15 @@ pub fn spinner(message: &'static str) -> ProgressBar {
 
 pub fn bytes_bar(message: String, bytes: u64) -> ProgressBar {
     bar(bytes, "{msg} [{bar:30}] {bytes}/{total_bytes}, {eta} left").with_message(message)
+}
+
+pub fn lines_bar(bytes: Option<u64>) -> ProgressBar {
+    let template = if bytes.is_some() {
+        "verifying [{bar:30}] {msg} done, {eta} left"
+    } else {
+        "{spinner} {msg} verified"
+    };
+    bar(bytes.unwrap_or(0), template).with_message("0")
 }
 
 pub fn phase_bar() -> ProgressBar {
@@ -160,6 +173,7 @@ fn circuit_fields(circuit: &v1::Circuit) -> Fields {
         ("state", json!(plain_name(circuit.state().as_str_name(), "CIRCUIT_STATE_"))),
         ("reason", given(&problem.reason)),
         ("message", given(&problem.message)),
+        ("format", if_ready(json!(plain_name(files.format().as_str_name(), "KEY_FORMAT_")))),
         ("system", if_ready(json!(plain_name(files.system().as_str_name(), "PROOF_SYSTEM_")))),
         ("curve", if_ready(json!(plain_name(files.curve().as_str_name(), "CURVE_")))),
         ("can_prove", if_ready(json!(circuit.can_prove))),
@@ -189,8 +203,13 @@ pub fn circuits(options: &Options, circuits: &[v1::Circuit]) -> Result<()> {
 fn job_fields(job: &v1::Job) -> Fields {
     let (problem, runs) = match &job.outcome {
         Some(Outcome::Problem(problem)) => (problem.clone(), Value::Null),
-        Some(Outcome::Prove(proved)) => (v1::Problem::default(), ran(&proved.ran)),
-        _ => Default::default(),
+        Some(
+            Outcome::Prove(v1::ProveResponse { ran: runs, .. })
+            | Outcome::Pairing(v1::ComputePairingResponse { ran: runs, .. })
+            | Outcome::Msm(v1::ComputeMsmResponse { ran: runs, .. })
+            | Outcome::Ntt(v1::ComputeNttResponse { ran: runs, .. }),
+        ) => (v1::Problem::default(), ran(runs)),
+        None => Default::default(),
     };
     vec![
         ("id", json!(job.id)),
@@ -252,7 +271,7 @@ pub fn verdict(options: &Options, response: &v1::VerifyResponse) -> Result<()> {
     if options.json { line(object(fields)) } else { line(verdict) }
 }
 
-pub fn calldata(options: &Options, calldata: &Calldata) -> Result<()> {
-    let arguments = calldata.to_arguments();
+pub fn calldata(options: &Options, words: &BinaryProof) -> Result<()> {
+    let arguments = calldata::to_arguments(words);
     line(if options.json { format!("[{arguments}]") } else { arguments })
 }

@@ -5,13 +5,13 @@ use proverd_proto::v1::{
     self, ErrorReason, UploadKind, stream_prove_request::Part, stream_prove_response::Event,
     submit_job_request::Work, witness::Source as WitnessSource,
 };
-use proverd_protocols::Source;
+use proverd_protocols::{Format, Source};
 use proverd_scheduler::now;
 
 use super::{
     Place,
     args::{Options, Prove},
-    client::{Client, Sending, patiently},
+    client::{Client, MAX_INLINE_BYTES, Sending, patiently},
     files::{self, ProofOutputs},
     job, print,
 };
@@ -21,15 +21,19 @@ use crate::{
     workshop::ProveOptions,
 };
 
-/// A larger witness would not fit in one message with the rest of its request.
-const MAX_INLINE_WITNESS: u64 = 3 << 20;
-
 pub async fn run(options: &Options, arguments: Prove) -> Result<()> {
     let is_job = arguments.detach
         || arguments.request_id.is_some()
         || arguments.priority.is_some()
         || arguments.deadline.is_some();
     let mut request = v1::ProveRequest { device_kind: options.device_kind()?, ..Default::default() };
+    if options.names_format() {
+        request.set_encoding(match options.format() {
+            Format::Snarkjs => v1::ProofEncoding::Snarkjs,
+            Format::Arkworks => v1::ProofEncoding::Arkworks,
+            Format::Gnark => return Err(Problem::unsupported("format", "making gnark's proofs")),
+        });
+    }
     let witness = files::open_witness(&arguments.witness)?;
     let place = Place::find(options, &arguments.circuit, arguments.r1cs.as_deref(), is_job).await?;
     let outputs = ProofOutputs::new(arguments.proof.as_deref(), arguments.public.as_deref())?;
@@ -95,10 +99,10 @@ async fn submit(
     witness: &Arc<dyn Source>,
     arguments: &Prove,
 ) -> Result<v1::Job> {
-    let (source, upload_id) = if witness.size() <= MAX_INLINE_WITNESS {
+    let (source, upload_id) = if witness.size() <= MAX_INLINE_BYTES {
         (
             WitnessSource::Wtns(
-                witness.head(MAX_INLINE_WITNESS).map_err(proverd_protocols::Error::from)?.into(),
+                witness.head(MAX_INLINE_BYTES).map_err(proverd_protocols::Error::from)?.into(),
             ),
             None,
         )

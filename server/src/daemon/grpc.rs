@@ -5,7 +5,9 @@ use std::time::Duration;
 use prometheus::Registry;
 use prost::Message;
 use prost_types::FileDescriptorSet;
-use proverd_proto::v1::{circuits_server, devices_server, jobs_server, prover_server, verifier_server};
+use proverd_proto::v1::{
+    circuits_server, devices_server, jobs_server, pairings_server, prover_server, verifier_server,
+};
 use tokio::net::TcpListener;
 use tonic::transport::{Server, server::TcpIncoming};
 use tonic_health::ServingStatus;
@@ -13,10 +15,11 @@ use tonic_health::ServingStatus;
 use super::{message_budget::MessageBudget, rpc_metrics::RpcMetrics};
 use crate::service::Api;
 
-const SERVED: [&str; 5] = [
+const SERVED: [&str; 6] = [
     circuits_server::SERVICE_NAME,
     devices_server::SERVICE_NAME,
     jobs_server::SERVICE_NAME,
+    pairings_server::SERVICE_NAME,
     prover_server::SERVICE_NAME,
     verifier_server::SERVICE_NAME,
 ];
@@ -71,6 +74,7 @@ pub async fn serve(listener: TcpListener, api: Api, registry: Registry) -> Resul
         .add_service(circuits_server::CircuitsServer::new(api.clone()))
         .add_service(devices_server::DevicesServer::new(api.clone()))
         .add_service(jobs_server::JobsServer::new(api.clone()))
+        .add_service(pairings_server::PairingsServer::new(api.clone()))
         .add_service(prover_server::ProverServer::new(api.clone()))
         .add_service(verifier_server::VerifierServer::new(api.clone()))
         .serve_with_incoming_shutdown(TcpIncoming::from(listener).with_nodelay(Some(true)), stop)

@@ -29,6 +29,15 @@ impl Circuits for Api {
         reply(self.erase_upload(&request.get_ref().upload_id)).await
     }
 
+    type DownloadArtifactStream = Replies<v1::DownloadArtifactResponse>;
+
+    async fn download_artifact(
+        &self,
+        request: Request<v1::DownloadArtifactRequest>,
+    ) -> Reply<Self::DownloadArtifactStream> {
+        Ok(Response::new(self.send_artifact(request.into_inner()).await?))
+    }
+
     async fn create_circuit(&self, request: Request<v1::CreateCircuitRequest>) -> Reply<v1::Circuit> {
         reply(self.register(request.into_inner())).await
     }
@@ -82,10 +91,10 @@ impl Circuits for Api {
         request: Request<v1::ExportVerifyingKeyRequest>,
     ) -> Reply<Self::ExportVerifyingKeyStream> {
         let (_, circuit) = self.catalog.resolve(TENANT, request.into_inner().circuit).await?;
-        let json = Bytes::from(self.workshop.light(None, move |_| Ok(circuit.key.verifier.to_json())).await?);
-        let chunks = json
+        let file = Bytes::from(self.workshop.light(None, move |_| Ok(circuit.key.verifier.export())).await?);
+        let chunks = file
             .chunks(EXPORT_CHUNK_BYTES)
-            .map(|chunk| Ok(v1::ExportVerifyingKeyResponse { data: json.slice_ref(chunk) }));
+            .map(|chunk| Ok(v1::ExportVerifyingKeyResponse { data: file.slice_ref(chunk) }));
         Ok(Response::new(Box::pin(futures::stream::iter(chunks.collect::<Vec<_>>()))))
     }
 }

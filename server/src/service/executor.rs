@@ -3,12 +3,16 @@
 use std::sync::Arc;
 
 use prost::Message;
-use proverd_proto::v1;
+use proverd_proto::v1::{self, job::Outcome};
 use proverd_protocols::Source;
-use proverd_scheduler::{Executor, Job, Setback};
+use proverd_scheduler::{Executor, Job, Setback, Success};
 
 use super::Api;
-use crate::{problem::Result, stored, workshop::ProveOptions};
+use crate::{
+    problem::Result,
+    stored,
+    workshop::{Caller, ProveOptions, Task},
+};
 
 /// The stored form of a job's work. Its field numbers are a part of the storage format.
 #[derive(Clone, PartialEq, Message)]
@@ -18,12 +22,19 @@ pub(super) struct Spec {
     pub prove: Option<v1::ProveRequest>,
     #[prost(string, tag = "2")]
     pub circuit_name: String,
+    /// In place of a proof, and with its input given by its digest.
+    #[prost(oneof = "Task", tags = "3, 4, 5")]
+    pub task: Option<Task>,
+}
+
+/// The stored form of a result: a job with only its outcome.
+pub(super) fn stored_outcome(result: &[u8]) -> Result<Option<Outcome>> {
+    Ok(v1::Job::decode(result)?.outcome)
 }
 
 impl Api {
-    async fn run_job(&self, job: &Job) -> Result<v1::ProveResponse> {
+    async fn run_proof(&self, job: &Job, request: v1::ProveRequest) -> Result<v1::ProveResponse> {
         let (given, queue) = (&job.given, self.queue.clone());
-        let request = Spec::decode(&given.spec[..])?.prove.unwrap_or_default();
         let options = ProveOptions::of(&request, Some(given.priority))?;
         let (_, circuit) = self.catalog.resolve(&given.tenant, request.circuit).await?;
         let sealed =
@@ -36,14 +47,27 @@ impl Api {
             .prove(&circuit, witness, &options, Box::new(move |phase| queue.set_phase(&id, phase.into())))
             .await
     }
+
+    async fn run_job(&self, job: &Job) -> Result<Success> {
+        let spec = Spec::decode(&job.given.spec[..])?;
+        let (outcome, upload) = match spec.task {
+            Some(task) => {
+                self.compute(&job.given.tenant, Caller::Job { priority: job.given.priority }, task).await?
+            }
+            None => (Outcome::Prove(self.run_proof(job, spec.prove.unwrap_or_default()).await?), None),
+        };
+        Ok(Success {
+            result: v1::Job { outcome: Some(outcome), ..Default::default() }.encode_to_vec(),
+            upload,
+        })
+    }
 }
 
 impl Executor for Api {
-    async fn execute(&self, job: &Job) -> Result<Vec<u8>, Setback> {
-        match self.run_job(job).await {
-            Ok(response) => Ok(response.encode_to_vec()),
-            Err(problem) if problem.is_refusal() => Err(Setback::Refused(problem.into())),
-            Err(problem) => Err(Setback::Fault(problem.message)),
-        }
+    async fn execute(&self, job: &Job) -> Result<Success, Setback> {
+        self.run_job(job).await.map_err(|problem| match problem.is_refusal() {
+            true => Setback::Refused(problem.into()),
+            false => Setback::Fault(problem.message),
+        })
     }
 }

@@ -4,8 +4,10 @@ mod circuits;
 mod devices;
 mod executor;
 mod jobs;
+mod pairings;
 mod prover;
 mod registration;
+mod submission;
 mod uploads;
 mod verifier;
 
@@ -13,12 +15,12 @@ use std::{ops::Deref, pin::Pin, sync::Arc, time::Duration};
 
 use futures::Stream;
 use proverd_proto::v1::ErrorReason;
-use proverd_scheduler::{Queue, Store, Uploads};
+use proverd_scheduler::{Queue, Sender, Store, Uploads};
 use tokio_util::{
     sync::CancellationToken,
     task::{AbortOnDropHandle, TaskTracker},
 };
-use tonic::{Response, Status, Streaming};
+use tonic::{Request, Response, Status, Streaming};
 
 use crate::{
     catalog::Catalog,
@@ -46,7 +48,7 @@ pub struct State {
     pub draining: CancellationToken,
     /// Set when it stops waiting for them.
     pub stopping: CancellationToken,
-    /// What a drain waits for: the calls of `Prover`, and the workers.
+    /// What a drain waits for: calls that prove or compute, and the workers.
     pub under_way: TaskTracker,
 }
 
@@ -59,6 +61,10 @@ impl Deref for Api {
     fn deref(&self) -> &State {
         &self.0
     }
+}
+
+fn sender<T>(request: &Request<T>) -> Sender {
+    request.remote_addr().map_or(Sender::LOCAL, Sender)
 }
 
 async fn next_chunk<T>(stream: &mut Streaming<T>) -> Result<Option<T>, Status> {

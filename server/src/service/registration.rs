@@ -19,10 +19,16 @@ use crate::{
 /// Tries at a validation that ends in faults, before the circuit is marked as failed.
 const VALIDATION_ATTEMPTS: u32 = 4;
 
+/// Equal for two records that have the same files, and read them in the same way.
+fn reading(record: &CircuitRecord) -> Result<(String, Option<&String>)> {
+    let files = v1::Circuit::decode(&record.message[..])?.files.unwrap_or_default();
+    Ok((residence(&record.tenant, &files), record.r1cs_upload.as_ref()))
+}
+
 impl Api {
     pub(super) fn describe_circuit(&self, record: &CircuitRecord) -> Result<v1::Circuit> {
         let circuit = v1::Circuit::decode(&record.message[..])?;
-        let key = circuit.files.as_ref().map(|files| residence(&record.tenant, &files.key_sha256));
+        let key = circuit.files.as_ref().map(|files| residence(&record.tenant, files));
         Ok(v1::Circuit {
             resident: key.is_some_and(|key| self.workshop.admission.is_resident(&key)),
             ..circuit
@@ -61,11 +67,7 @@ impl Api {
                     return api.describe_circuit(&new);
                 }
                 match api.store.circuit(&new.tenant, &new.name).await? {
-                    Some(old)
-                        if (&old.key_upload, &old.r1cs_upload) == (&new.key_upload, &new.r1cs_upload) =>
-                    {
-                        return api.describe_circuit(&old);
-                    }
+                    Some(old) if reading(&old)? == reading(&new)? => return api.describe_circuit(&old),
                     Some(_) => {
                         let message = format!(
                             "the circuit {} exists with other files; use --replace, or another name",
@@ -113,7 +115,7 @@ impl Api {
         let circuit = self.check_files(&record.tenant, &binding).await?;
         let info = &circuit.key.info;
         let files = v1::CircuitFiles {
-            format: v1::KeyFormat::Snarkjs.into(),
+            format: convert::format(circuit.sources.format).into(),
             system: v1::ProofSystem::Groth16.into(),
             curve: convert::curve(info.curve).into(),
             ..binding.files

@@ -4,11 +4,13 @@ use proverd_proto::v1::{self, ErrorReason, UploadKind};
 use proverd_scheduler::{Error, PART_BYTES, Upload};
 use tonic::{Status, Streaming};
 
-use super::{Api, TENANT, checked_id, next_chunk};
+use super::{Api, Replies, TENANT, checked_id, next_chunk};
 use crate::{
     convert,
     problem::{Problem, Result},
 };
+
+const DOWNLOAD_CHUNK_BYTES: u64 = 256 << 10;
 
 pub(super) fn describe(upload: Upload) -> v1::Upload {
     v1::Upload {
@@ -66,9 +68,34 @@ impl Api {
         Ok(describe(writer.finish().await.map_err(Problem::from)?))
     }
 
+    pub(super) async fn send_artifact(
+        &self,
+        request: v1::DownloadArtifactRequest,
+    ) -> Result<Replies<v1::DownloadArtifactResponse>> {
+        let upload = self.uploads.artifact(TENANT, &convert::digest("sha256", &request.sha256)?).await?;
+        if request.offset > upload.size {
+            return Err(Problem::bad_request(
+                "offset",
+                format!("the artifact has only {} bytes", upload.size),
+            ));
+        }
+        let chunks = futures::stream::try_unfold(
+            (self.uploads.reader(&upload)?, request.offset),
+            async |(reader, offset)| {
+                if offset == reader.size() {
+                    return Ok(None);
+                }
+                let data = reader.read(offset, DOWNLOAD_CHUNK_BYTES).await.map_err(Problem::from)?;
+                let next = (reader, offset + data.len() as u64);
+                Ok(Some((v1::DownloadArtifactResponse { data }, next)))
+            },
+        );
+        Ok(Box::pin(chunks))
+    }
+
     pub(super) async fn erase_upload(&self, id: &str) -> Result<()> {
         if !self.uploads.erase(&self.find_upload(id).await?.id).await? {
-            return Err(Error::WrongState("a circuit or an unfinished job uses the upload").into());
+            return Err(Error::WrongState("a circuit or a job uses the upload").into());
         }
         self.catalog.forget_bindings();
         Ok(())

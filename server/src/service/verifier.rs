@@ -1,50 +1,83 @@
-use futures::{StreamExt, TryStreamExt, stream};
-use proverd_proto::v1::{self, ErrorReason, verifier_server::Verifier, verify_result::Outcome};
-use tonic::{Request, Response, Streaming};
+use std::sync::Arc;
 
-use super::{Api, Replies, Reply, TENANT, detached, reply};
-use crate::problem::{Problem, Result};
+use futures::{
+    FutureExt, StreamExt,
+    future::{BoxFuture, join_all},
+};
+use proverd_proto::v1::{self, verifier_server::Verifier};
+use proverd_scheduler::Sender;
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
+use tokio_util::task::AbortOnDropHandle;
+use tonic::{Request, Response, Status, Streaming};
 
-const MAX_BATCH: usize = 4096;
+use super::{Api, Replies, Reply, TENANT, reply, sender};
+use crate::{
+    problem::Result,
+    workshop::{Circuit, check_count, verify_result},
+};
 
-/// How many proofs of one batch or stream are worked on at a time.
-const IN_FLIGHT: usize = 16;
+/// How far a stream's work may run ahead of its reader.
+const STREAM_WINDOW: usize = 2048;
 
-fn check_count(requests: &[v1::VerifyRequest]) -> Result<()> {
-    if requests.len() > MAX_BATCH {
-        let message = format!("the message has {} proofs; the limit is {MAX_BATCH}", requests.len());
-        return Err(Problem::new(ErrorReason::LimitExceeded, message).in_field("requests"));
-    }
-    Ok(())
-}
+type Answer = BoxFuture<'static, Result<v1::VerifyResult, Status>>;
 
 impl Api {
-    async fn verify_one(&self, mut request: v1::VerifyRequest) -> Result<v1::VerifyResponse> {
-        let (_, circuit) = self.catalog.resolve(TENANT, request.circuit.take()).await?;
-        self.workshop.verify(&circuit, request).await
+    async fn queue_all(
+        &self,
+        sender: Sender,
+        requests: Vec<v1::VerifyRequest>,
+    ) -> Result<Vec<BoxFuture<'static, Result<v1::VerifyResponse>>>> {
+        check_count("requests", requests.len())?;
+        let (mut resolved, mut latest) = (Vec::new(), None::<(Option<v1::CircuitRef>, Result<Arc<Circuit>>)>);
+        for mut request in requests {
+            let reference = request.circuit.take();
+            let circuit = match latest.take().filter(|(previous, _)| *previous == reference) {
+                Some((_, circuit)) => circuit,
+                None => self
+                    .catalog
+                    .resolve(TENANT, reference.clone())
+                    .await
+                    .map(|(_, circuit)| Arc::new(circuit)),
+            };
+            latest = Some((reference, circuit.clone()));
+            resolved.push((circuit, request));
+        }
+        Ok(self.workshop.verify_all(sender, resolved).await)
     }
 
-    async fn verify_item(self, request: v1::VerifyRequest) -> v1::VerifyResult {
-        let outcome = detached(async move { self.verify_one(request).await })
-            .await
-            .flatten()
-            .map_or_else(|problem| Outcome::Problem(problem.into()), Outcome::Response);
-        v1::VerifyResult { outcome: Some(outcome) }
+    async fn feed(
+        &self,
+        sender: Sender,
+        mut messages: Streaming<v1::StreamVerifyRequest>,
+        answers: &mpsc::Sender<Answer>,
+    ) -> Result<(), Status> {
+        while let Some(message) = messages.message().await? {
+            for answer in self.queue_all(sender, message.requests).await? {
+                if answers.send(answer.map(|result| Ok(verify_result(result))).boxed()).await.is_err() {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
     }
 }
 
 #[tonic::async_trait]
 impl Verifier for Api {
     async fn verify(&self, request: Request<v1::VerifyRequest>) -> Reply<v1::VerifyResponse> {
-        reply(self.verify_one(request.into_inner())).await
+        let (sender, mut request) = (sender(&request), request.into_inner());
+        reply(async {
+            let (_, circuit) = self.catalog.resolve(TENANT, request.circuit.take()).await?;
+            self.workshop.verify(sender, &circuit, request).await
+        })
+        .await
     }
 
     async fn batch_verify(&self, request: Request<v1::BatchVerifyRequest>) -> Reply<v1::BatchVerifyResponse> {
-        let (requests, api) = (request.into_inner().requests, self.clone());
-        check_count(&requests)?;
-        let results =
-            stream::iter(requests).map(move |request| api.clone().verify_item(request)).buffered(IN_FLIGHT);
-        Ok(Response::new(v1::BatchVerifyResponse { results: results.collect().await }))
+        let answers = self.queue_all(sender(&request), request.into_inner().requests).await?;
+        let results = join_all(answers).await.into_iter().map(verify_result).collect();
+        Ok(Response::new(v1::BatchVerifyResponse { results }))
     }
 
     type StreamVerifyStream = Replies<v1::VerifyResult>;
@@ -53,17 +86,18 @@ impl Verifier for Api {
         &self,
         request: Request<Streaming<v1::StreamVerifyRequest>>,
     ) -> Reply<Self::StreamVerifyStream> {
-        let api = self.clone();
-        let messages = request.into_inner().and_then(async |message| {
-            check_count(&message.requests)?;
-            Ok(stream::iter(message.requests).map(Ok))
-        });
-        let requests = messages.try_flatten();
-        // An error takes its place in line, so that the proofs before it still get their answers.
-        let results = requests.map(move |request| {
-            let api = api.clone();
-            async move { Ok(api.verify_item(request.map_err(|status: tonic::Status| status)?).await) }
-        });
-        Ok(Response::new(Box::pin(results.buffered(IN_FLIGHT))))
+        let (api, sender, (answers, waiting)) =
+            (self.clone(), sender(&request), mpsc::channel(STREAM_WINDOW));
+        // On a task of its own, since a response stream is not polled while its client does not read.
+        let feeder = AbortOnDropHandle::new(tokio::spawn(async move {
+            if let Err(status) = api.feed(sender, request.into_inner(), &answers).await {
+                // An error takes its place in line, so that the proofs before it still get their answers.
+                let _ = answers.send(std::future::ready(Err(status)).boxed()).await;
+            }
+        }));
+        Ok(Response::new(Box::pin(ReceiverStream::new(waiting).then(move |answer: Answer| {
+            let _lives_as_long_as_the_stream = &feeder;
+            answer
+        }))))
     }
 }

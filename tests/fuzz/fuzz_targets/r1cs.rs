@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use proverd_fuzz::*;
 use proverd_protocols::{Prover, open_prover};
 
-static PROVER: LazyLock<Arc<dyn Prover>> = LazyLock::new(|| open_prover(&HOST, &ZKEY.to_vec()).unwrap());
+static PROVER: LazyLock<Arc<dyn Prover>> = LazyLock::new(|| open_prover(&HOST, &snarkjs_key(ZKEY)).unwrap());
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     unless_refused(PROVER.check_r1cs(&HOST, &data.to_vec()));

@@ -5,7 +5,7 @@ use proverd_fuzz::*;
 use proverd_protocols::{KeyInfo, formats::wtns};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    let key = KeyInfo::read(&ZKEY.to_vec()).unwrap();
+    let key = KeyInfo::read(&snarkjs_key(ZKEY)).unwrap();
     if let Some(values) = unless_refused(wtns::read::<Bn254>(&HOST, &data.to_vec(), &key)) {
         let mut written = Vec::new();
         wtns::write(&mut written, &values).unwrap();

@@ -20,13 +20,13 @@ mod buckets;
 mod sort;
 mod terms;
 
-use ark_ec::{AdditiveGroup, CurveGroup, short_weierstrass::Projective};
+use ark_ec::{AdditiveGroup, short_weierstrass::Projective};
 use ark_ff::Zero;
 use parking_lot::Mutex;
 use proverd_algebra::{
     Group, Point,
     lanes::{Backend, Kernel},
-    msm_small_vartime,
+    msm_small_vartime, to_affine_vartime,
 };
 use proverd_engine::{Cancel, Cancelled};
 
@@ -37,7 +37,7 @@ use self::{
 use crate::Context;
 
 /// Up to here Straus's method wins, since Pippenger's batches stay too small to pay for their inversions.
-const STRAUS_UP_TO: usize = 24;
+const STRAUS_UP_TO: usize = 128;
 
 /// Longer sums are taken in parts, which bounds their memory and the width of an index.
 const MAX_TERMS: usize = 1 << 22;
@@ -52,11 +52,11 @@ pub(crate) fn sum<G: Group>(
     let mut total = Projective::zero();
     for (bases, scalars) in bases.chunks(MAX_TERMS).zip(scalars.chunks(MAX_TERMS)) {
         total += match bases.len() {
-            ..=STRAUS_UP_TO => msm_small_vartime(bases, scalars),
+            ..=STRAUS_UP_TO => msm_small_vartime(context.isa, bases, scalars).into(),
             _ => pippenger(context, bases, &Terms::new(context, bases, scalars)?)?,
         };
     }
-    Ok(total.into_affine())
+    Ok(to_affine_vartime(&total))
 }
 
 /// How the wide terms are cut into tasks: one for each window of each part.

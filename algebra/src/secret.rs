@@ -1,11 +1,11 @@
-//! Scalar multiplication of a few points: in constant time for secrets, and quickly for the rest.
+//! Inversion and scalar multiplication in constant time.
 
-use ark_ec::{AdditiveGroup, AffineRepr, CurveGroup, short_weierstrass::Projective};
-use ark_ff::{BigInteger, Field, PrimeField, Zero};
+use ark_ec::AdditiveGroup;
+use ark_ff::{BigInteger, Field, Zero};
 
 use crate::{
     BaseField, Group, Point, PrimeLimbs,
-    lanes::{Lanes, Mask, Portable, TunedField},
+    lanes::{Lanes, Mask, Portable, TunedField, single},
 };
 
 type Plain<F> = <F as TunedField>::On<Portable>;
@@ -38,10 +38,8 @@ impl<L: Lanes> Homogeneous<L> {
     }
 }
 
-/// One copy of the product, where inlining would only make the code long.
-#[inline(never)]
 fn mul<L: Lanes>(a: L, b: L) -> L {
-    a * b
+    single::mul(&a, &b)
 }
 
 /// 1/value, or zero for zero, by Fermat's theorem: the time depends on the field alone.
@@ -107,31 +105,4 @@ pub fn mul_secret<G: Group>(terms: &[(Point<G>, &[G::ScalarField])]) -> Point<G>
     // At infinity the inverse is zero, which gives (0, 0).
     let scale = invert_coordinate::<G::BaseField>(sum.0[2]);
     Point::<G>::new_unchecked(mul(sum.0[0], scale).first(), mul(sum.0[1], scale).first())
-}
-
-/// Σ scalar·base by Straus's method: the doublings are shared. For up to a few dozen terms.
-pub fn msm_small_vartime<G: Group>(bases: &[Point<G>], scalars: &[G::ScalarField]) -> Projective<G> {
-    const WIDTH: usize = 4;
-    const ODD_MULTIPLES: usize = 1 << (WIDTH - 2);
-    let mut multiples = Vec::new();
-    let mut digits = Vec::new();
-    for (base, scalar) in bases.iter().zip(scalars).filter(|(b, s)| !b.is_zero() && !s.is_zero()) {
-        let twice = base.into_group().double();
-        let odd = std::iter::successors(Some(base.into_group()), |previous| Some(*previous + twice));
-        multiples.extend(odd.take(ODD_MULTIPLES));
-        digits.push(scalar.into_bigint().find_wnaf(WIDTH).expect("the width is between 2 and 63"));
-    }
-    let multiples = Projective::normalize_batch(&multiples);
-    let mut sum = Projective::<G>::zero();
-    for position in (0..digits.iter().map(Vec::len).max().unwrap_or(0)).rev() {
-        sum.double_in_place();
-        for (digits, multiples) in digits.iter().zip(multiples.chunks(ODD_MULTIPLES)) {
-            match digits.get(position).copied().unwrap_or(0) {
-                0 => {}
-                digit @ 1.. => sum += multiples[digit as usize / 2],
-                digit => sum -= multiples[-digit as usize / 2],
-            }
-        }
-    }
-    sum
 }

@@ -1,0 +1,134 @@
+//! Points of y² = x³ + b in Jacobian coordinates, on lanes of width one. Time depends on the values.
+
+use ark_ff::{AdditiveGroup, Field};
+
+use crate::{
+    Group, Point,
+    lanes::{
+        Lanes, TunedField,
+        single::{invert_all_vartime, mul, square},
+    },
+};
+
+/// Infinity is (0, 0).
+#[derive(Clone, Copy)]
+pub(crate) struct Affine<L> {
+    pub x: L,
+    pub y: L,
+}
+
+impl<L: Lanes> Affine<L> {
+    pub fn lift<G: Group<BaseField = L::Field>>(point: &Point<G>) -> Self {
+        Self { x: L::splat(&point.x), y: L::splat(&point.y) }
+    }
+
+    pub fn lower<G: Group<BaseField = L::Field>>(&self) -> Point<G> {
+        Point::<G>::new_unchecked(self.x.first(), self.y.first())
+    }
+
+    pub fn negated(&self) -> Self {
+        Self { x: self.x, y: -self.y }
+    }
+
+    fn is_infinity(&self) -> bool {
+        self.x.is_zero() & self.y.is_zero() != 0
+    }
+}
+
+/// (x/z², y/z³), or infinity if z is zero.
+#[derive(Clone, Copy)]
+pub(crate) struct Jacobian<L> {
+    pub x: L,
+    pub y: L,
+    pub z: L,
+}
+
+impl<L: Lanes<Field: TunedField>> Jacobian<L> {
+    pub fn infinity() -> Self {
+        let one = L::splat(&L::Field::ONE);
+        Self { x: one, y: one, z: L::splat(&L::Field::ZERO) }
+    }
+
+    pub fn of(point: &Affine<L>) -> Self {
+        if point.is_infinity() {
+            return Self::infinity();
+        }
+        Self { x: point.x, y: point.y, z: L::splat(&L::Field::ONE) }
+    }
+
+    pub fn is_infinity(&self) -> bool {
+        self.z.is_zero() != 0
+    }
+
+    pub fn negated(&self) -> Self {
+        Self { y: -self.y, ..*self }
+    }
+
+    /// Returns the tangent's slope times the new z.
+    #[inline(never)]
+    pub fn double(&mut self) -> L {
+        let (xx, two_yy, yz) = (square(&self.x), square(&self.y).double(), mul(&self.y, &self.z));
+        let (rise, four_xyy) = (xx.double() + xx, mul(&self.x, &two_yy).double());
+        let eight_yyyy = square(&two_yy).double();
+        self.x = square(&rise) - four_xyy.double();
+        self.z = yz.double();
+        self.y = mul(&rise, &(four_xyy - self.x)) - eight_yyyy;
+        rise
+    }
+
+    /// If both points and their sum are finite, returns the chord's slope times the new z.
+    #[inline(never)]
+    pub fn add_affine(&mut self, other: &Affine<L>) -> L {
+        if self.is_infinity() {
+            *self = Self::of(other);
+        } else if !other.is_infinity() {
+            let zz = square(&self.z);
+            return self.add_with_same_z(&mul(&other.x, &zz), &mul(&other.y, &mul(&zz, &self.z)));
+        }
+        self.z
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        if self.is_infinity() {
+            *self = *other;
+        } else if !other.is_infinity() {
+            let other_scaled = other.scaled(&self.z);
+            *self = Self { z: other_scaled.z, ..self.scaled(&other.z) };
+            self.add_with_same_z(&other_scaled.x, &other_scaled.y);
+        }
+    }
+
+    /// The same point, with z multiplied by `factor`.
+    fn scaled(&self, factor: &L) -> Self {
+        let Affine { x, y } = self.affine_with(factor);
+        Self { x, y, z: mul(&self.z, factor) }
+    }
+
+    /// The affine point, given 1/z.
+    pub fn affine_with(&self, inverse: &L) -> Affine<L> {
+        let squared = square(inverse);
+        Affine { x: mul(&self.x, &squared), y: mul(&self.y, &mul(&squared, inverse)) }
+    }
+
+    #[inline(never)]
+    fn add_with_same_z(&mut self, x: &L, y: &L) -> L {
+        let (run, rise) = (*x - self.x, *y - self.y);
+        if run.is_zero() & rise.is_zero() != 0 {
+            return self.double();
+        }
+        // Opposite points need no case of their own: their run is zero, and so then is z.
+        let run_squared = square(&run);
+        let (run_cubed, shifted) = (mul(&run_squared, &run), mul(&self.x, &run_squared));
+        self.z = mul(&self.z, &run);
+        self.x = square(&rise) - run_cubed - shifted.double();
+        self.y = mul(&rise, &(shifted - self.x)) - mul(&self.y, &run_cubed);
+        rise
+    }
+
+    /// All in one inversion.
+    pub fn to_affine(points: &[Self]) -> Vec<Affine<L>> {
+        let mut inverses: Vec<L> = points.iter().map(|point| point.z).collect();
+        invert_all_vartime(&mut inverses);
+        points.iter().zip(&inverses).map(|(point, inverse)| point.affine_with(inverse)).collect()
+    }
+}

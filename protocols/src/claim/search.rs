@@ -1,0 +1,135 @@
+//! Finding the false claims of a batch whose product is not 1.
+//!
+//! A part is split in two. Only the first half is computed, with the same weights, and the second is
+//! the quotient. Splitting is paid for from a purse that starts small and gains what it saves over
+//! checking claims one by one. When it is empty, the rest are checked one by one. So whatever the
+//! pattern of false claims, the search costs at most the starting sum more than that.
+
+use std::ops::Range;
+
+/// Parts longer than this are split at a multiple of it, where the first product kept its values.
+pub(super) const GROUP: usize = 32;
+
+/// The purse starts with this share of the cost of checking every claim alone.
+const STARTING_SHARE: u64 = 8;
+/// Enough for the way down to one false claim, in units of checking a claim alone.
+const MAX_STARTING_CHECKS: u64 = 16;
+
+pub(super) trait Suspects {
+    type Value;
+    type Error;
+
+    fn is_one(value: &Self::Value) -> bool;
+    fn divide(whole: &Self::Value, part: &Self::Value) -> Self::Value;
+    fn product(&mut self, range: Range<usize>) -> Result<Self::Value, Self::Error>;
+    fn check_alone(&mut self, index: usize) -> Result<bool, Self::Error>;
+    fn product_cost(&self, range: Range<usize>) -> u64;
+    fn cost_alone(&self, index: usize) -> u64;
+}
+
+/// Whether each of `len` claims is true, given the product of all.
+pub(super) fn find_true<S: Suspects>(
+    suspects: &mut S,
+    len: usize,
+    whole: S::Value,
+) -> Result<Vec<bool>, S::Error> {
+    if S::is_one(&whole) || len == 1 {
+        return Ok(vec![S::is_one(&whole); len]);
+    }
+    let alone: Vec<u64> = (0..len).map(|index| suspects.cost_alone(index)).collect();
+    let all_alone: u64 = alone.iter().sum();
+    let mut purse = (all_alone / STARTING_SHARE).min(all_alone / len as u64 * MAX_STARTING_CHECKS);
+    let (mut verdicts, mut parts) = (vec![false; len], vec![(0..len, whole)]);
+    while let Some((part, value)) = parts.pop() {
+        if S::is_one(&value) || part.len() == 1 {
+            purse += alone[part.clone()].iter().sum::<u64>();
+            verdicts[part].fill(S::is_one(&value));
+            continue;
+        }
+        let half = part.len() / 2;
+        let middle = part.start + if part.len() > GROUP { (half / GROUP).max(1) * GROUP } else { half };
+        let Some(left) = purse.checked_sub(suspects.product_cost(part.start..middle)) else {
+            for index in part {
+                verdicts[index] = suspects.check_alone(index)?;
+            }
+            continue;
+        };
+        purse = left;
+        let first = suspects.product(part.start..middle)?;
+        let mut halves = [(middle..part.end, S::divide(&value, &first)), (part.start..middle, first)];
+        // A true half comes off the stack first, to fill the purse for the other.
+        halves.sort_by_key(|(_, value)| S::is_one(value));
+        parts.extend(halves);
+    }
+    Ok(verdicts)
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{Rng, SeedableRng, rngs::StdRng};
+
+    use super::*;
+
+    const ALONE: u64 = 100;
+
+    /// A product's value is its number of false claims.
+    struct Model {
+        truth: Vec<bool>,
+        spent: u64,
+    }
+
+    impl Suspects for Model {
+        type Value = usize;
+        type Error = ();
+
+        fn is_one(value: &usize) -> bool {
+            *value == 0
+        }
+
+        fn divide(whole: &usize, part: &usize) -> usize {
+            whole - part
+        }
+
+        fn product(&mut self, range: Range<usize>) -> Result<usize, ()> {
+            self.spent += self.product_cost(range.clone());
+            Ok(self.truth[range].iter().filter(|&&is_true| !is_true).count())
+        }
+
+        fn check_alone(&mut self, index: usize) -> Result<bool, ()> {
+            self.spent += ALONE;
+            Ok(self.truth[index])
+        }
+
+        fn product_cost(&self, range: Range<usize>) -> u64 {
+            ALONE + range.len() as u64 * if range.len().is_multiple_of(GROUP) { 2 } else { 22 }
+        }
+
+        fn cost_alone(&self, _: usize) -> u64 {
+            ALONE
+        }
+    }
+
+    fn cost_of_searching(truth: Vec<bool>) -> u64 {
+        let (len, whole) = (truth.len(), truth.iter().filter(|&&is_true| !is_true).count());
+        let mut model = Model { truth, spent: 0 };
+        assert_eq!(find_true(&mut model, len, whole).unwrap(), model.truth);
+        model.spent
+    }
+
+    #[test]
+    fn any_pattern_is_found_for_little_more_than_checking_one_by_one() {
+        let mut rng = StdRng::seed_from_u64(1);
+        for _ in 0..3000 {
+            let (len, share) = (rng.gen_range(1..300), rng.r#gen::<f64>().powi(3));
+            let truth = (0..len).map(|_| !rng.gen_bool(share)).collect();
+            assert!(cost_of_searching(truth) <= len * ALONE * 9 / 8);
+        }
+    }
+
+    #[test]
+    fn one_false_claim_among_many_is_cheap_to_find() {
+        for culprit in 0..128 {
+            assert!(cost_of_searching((0..128).map(|index| index != culprit).collect()) < 16 * ALONE);
+        }
+    }
+}

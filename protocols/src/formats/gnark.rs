@@ -1,0 +1,155 @@
+//! What gnark's `WriteTo` and `WriteRawTo` give for Groth16. Integers are big-endian, and a list
+//! starts with its length in 32 bits.
+
+use std::fmt::Display;
+
+use proverd_algebra::{G1, G2, Group, PairingCurve, Point, PrimeLimbs};
+
+use super::{cursor::Cursor, points::Layout};
+use crate::{
+    Host, KeyInfo, Refusal, Result,
+    error::refuse,
+    groth16::{CommitmentKeys, Commitments, Proof, VerifyingKey},
+    limits::{MAX_COMMITMENTS, MAX_PUBLIC_SIGNALS},
+};
+
+const FORMAT: &str = "in gnark's binary form";
+
+fn layout<G: Group>(cursor: &Cursor) -> Layout {
+    Layout::of_gnark::<G>(cursor.rest.first().copied().unwrap_or(0))
+}
+
+fn point<G: Group>(cursor: &mut Cursor, name: impl Display) -> Result<Point<G>, Refusal> {
+    cursor.point(layout::<G>(cursor), name)
+}
+
+fn count(cursor: &mut Cursor, item_bytes: usize, name: &str, limit: u32) -> Result<usize, Refusal> {
+    let count = u32::from_be_bytes(cursor.array(format_args!("the count of {name}"))?);
+    cursor.backed(count.into(), item_bytes, name)?;
+    if count > limit {
+        refuse!(LimitExceeded, cursor.input, "the {} has {count} {name}; the limit is {limit}", cursor.input);
+    }
+    Ok(count as usize)
+}
+
+/// A verifying key whose list K is still to be decoded.
+struct Parts<'a, E: PairingCurve> {
+    alpha: G1<E>,
+    beta_gamma_delta: [G2<E>; 3],
+    k: Vec<(Layout, &'a [u8])>,
+    public_signals: usize,
+    commitments: Option<CommitmentKeys<E>>,
+}
+
+fn parts<E: PairingCurve>(bytes: &[u8]) -> Result<Parts<'_, E>, Refusal> {
+    Cursor::read_all(bytes, "key", FORMAT, |key| {
+        let (alpha, _) = (point(key, "alpha")?, point::<E::G1>(key, "beta in G1")?);
+        let (beta, gamma) = (point(key, "beta")?, point(key, "gamma")?);
+        let (_, delta) = (point::<E::G1>(key, "delta in G1")?, point(key, "delta")?);
+        let k =
+            (0..count(key, E::Fq::BYTES, "K points", MAX_PUBLIC_SIGNALS + 1 + MAX_COMMITMENTS)?).map(|_| {
+                let layout = layout::<E::G1>(key);
+                Ok((layout, key.take(layout.point_bytes::<E::G1>(), "its K points")?))
+            });
+        let k = k.collect::<Result<Vec<_>, Refusal>>()?;
+        let commitments = count(key, 4, "commitments", MAX_COMMITMENTS)?;
+        let Some(public_signals) = k.len().checked_sub(1 + commitments) else {
+            refuse!(
+                Malformed,
+                "key",
+                "the key has {} K points, too few for {commitments} commitments",
+                k.len()
+            );
+        };
+        let commitments = commitment_keys(key, commitments, public_signals)?;
+        Ok(Parts { alpha, beta_gamma_delta: [beta, gamma, delta], k, public_signals, commitments })
+    })
+}
+
+fn commitment_keys<E: PairingCurve>(
+    key: &mut Cursor,
+    commitments: usize,
+    public_signals: usize,
+) -> Result<Option<CommitmentKeys<E>>, Refusal> {
+    let mut hashed = Vec::new();
+    for commitment in 0..commitments {
+        let wires = (0..count(key, 8, "committed wires", MAX_PUBLIC_SIGNALS + MAX_COMMITMENTS)?).map(|_| {
+            // Wire 0 is the constant. The public signals follow, and then the earlier commitments.
+            match u64::from_be_bytes(key.array("a committed wire")?) {
+                wire @ 1.. if wire <= (public_signals + commitment) as u64 => Ok(wire as usize),
+                wire => refuse!(
+                    OutOfRange,
+                    "key",
+                    "commitment {commitment} of the key names wire {wire}, which is out of range"
+                ),
+            }
+        });
+        hashed.push(wires.collect::<Result<Vec<_>, Refusal>>()?);
+    }
+    if count(key, 4 * E::Fq::BYTES, "commitment keys", MAX_COMMITMENTS)? != commitments {
+        refuse!(
+            Malformed,
+            "key",
+            "the key has {commitments} commitments, but another number of commitment keys"
+        );
+    }
+    let points = (0..commitments).map(|index| {
+        Ok((
+            point(key, format_args!("G of commitment {index}"))?,
+            point(key, format_args!("sigma of commitment {index}"))?,
+        ))
+    });
+    CommitmentKeys::new(hashed, &points.collect::<Result<Vec<_>, Refusal>>()?)
+}
+
+pub fn key_info<E: PairingCurve>(bytes: &[u8]) -> Result<KeyInfo, Refusal> {
+    Ok(KeyInfo::verifying(E::CURVE, parts::<E>(bytes)?.public_signals as u32))
+}
+
+pub fn read_key<E: PairingCurve>(host: &Host, bytes: Vec<u8>) -> Result<VerifyingKey<E>> {
+    let Parts { alpha, beta_gamma_delta: [beta, gamma, delta], k, commitments, .. } = parts::<E>(&bytes)?;
+    let ic = k.iter().enumerate().map(|(index, (layout, bytes))| {
+        host.cancel.check()?;
+        Ok(layout.read(bytes, "key", format_args!("K point {index} of the key"))?)
+    });
+    let mut key = VerifyingKey::new(alpha, beta, gamma, delta, ic.collect::<Result<_>>()?)?;
+    (key.commitments, key.file) = (commitments, Some(bytes));
+    Ok(key)
+}
+
+pub fn read_proof<E: PairingCurve>(bytes: &[u8]) -> Result<(Proof<E>, Commitments<E>), Refusal> {
+    Cursor::read_all(bytes, "proof", FORMAT, |proof| {
+        let (a, b, c) = (point(proof, "Ar")?, point(proof, "Bs")?, point(proof, "Krs")?);
+        let points = (0..count(proof, E::Fq::BYTES, "commitments", MAX_COMMITMENTS)?)
+            .map(|index| point(proof, format_args!("commitment {index}")))
+            .collect::<Result<_, _>>()?;
+        Ok((
+            Proof { a, b, c },
+            Commitments { points, knowledge: point(proof, "the commitments' proof of knowledge")? },
+        ))
+    })
+}
+
+pub fn read_public<E: PairingCurve>(bytes: &[u8]) -> Result<Vec<E::Fr>, Refusal> {
+    Cursor::read_all(bytes, "public", FORMAT, |file| {
+        let mut count = || file.array("its counts").map(u32::from_be_bytes);
+        let (public, secret, total) = (count()?, count()?, count()?);
+        file.backed(total.into(), 32, "values")?;
+        if secret > 0 {
+            refuse!(
+                WrongFileKind,
+                "public",
+                "the public file is a whole witness, with {secret} secret values; write `witness.Public()` instead"
+            );
+        } else if public != total {
+            refuse!(Malformed, "public", "the public file claims {public} public values, but {total} in all");
+        }
+        file.public_signals(total.into(), PrimeLimbs::from_be)
+    })
+}
+
+/// A public witness, from big-endian values.
+pub fn write_public(values: &[[u8; 32]]) -> Vec<u8> {
+    let count = values.len() as u32;
+    [[count, 0, count].map(u32::to_be_bytes).as_flattened(), values.as_flattened()].concat()
+}

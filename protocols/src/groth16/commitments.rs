@@ -1,0 +1,85 @@
+//! gnark's extension of Groth16. A proof carries Pedersen commitments Dᵢ to parts of its witness.
+//! Their hashes are further public signals, their sum joins the public points, and one more point K
+//! shows that the prover can open them:
+//!
+//!   Π e(cⁱ·Dᵢ, −σᵢ·G) · e(K, G) = 1,   where c is a hash of the hashes.
+
+use std::sync::Arc;
+
+use ark_ec::AffineRepr;
+use ark_ff::{Field, PrimeField};
+use proverd_algebra::{G1, G2, PairingCurve, bls12_381::expand_message};
+
+use crate::{
+    Refusal,
+    claim::{Anchor, Anchored, Equation},
+    error::refuse,
+    formats::points::{Layout, big_endian},
+};
+
+/// Those of a proof.
+pub struct Commitments<E: PairingCurve> {
+    pub points: Vec<G1<E>>,
+    pub knowledge: G1<E>,
+}
+
+impl<E: PairingCurve> Default for Commitments<E> {
+    fn default() -> Self {
+        Self { points: Vec::new(), knowledge: G1::<E>::zero() }
+    }
+}
+
+pub(crate) struct CommitmentKeys<E: PairingCurve> {
+    /// For each commitment: the earlier wires that are hashed with it, and −σᵢ·G.
+    each: Vec<(Vec<usize>, Arc<Anchor<E>>)>,
+    generator: Arc<Anchor<E>>,
+}
+
+/// RFC 9380's `hash_to_field`, as gnark uses it by default.
+fn hash<F: PrimeField>(message: &[u8], tag: &str) -> F {
+    F::from_be_bytes_mod_order(&expand_message::<48>(message, tag.as_bytes()))
+}
+
+impl<E: PairingCurve> CommitmentKeys<E> {
+    /// `points` has (G, −σᵢ·G) for each commitment.
+    pub fn new(hashed: Vec<Vec<usize>>, points: &[(G2<E>, G2<E>)]) -> Result<Option<Self>, Refusal> {
+        let Some(&(generator, _)) = points.first() else { return Ok(None) };
+        if points.iter().any(|(base, sigma)| base.is_zero() || sigma.is_zero()) {
+            refuse!(
+                KeyInvalid,
+                "key",
+                "a commitment key has a point at infinity, so its proofs would prove nothing"
+            );
+        } else if points.iter().any(|(base, _)| *base != generator) {
+            refuse!(
+                KeyInvalid,
+                "key",
+                "the commitment keys do not share their point G, so no proof could verify"
+            );
+        }
+        let each = hashed.into_iter().zip(points.iter().map(|(_, sigma)| Anchor::bare(*sigma))).collect();
+        Ok(Some(Self { each, generator: Anchor::bare(generator) }))
+    }
+
+    pub fn count(&self) -> usize {
+        self.each.len()
+    }
+
+    /// Appends the hashes to `wires`, which starts with the constant and the public signals.
+    pub fn equation(&self, commitments: &Commitments<E>, wires: &mut Vec<E::Fr>) -> Equation<E> {
+        let first = wires.len();
+        for ((hashed, _), point) in self.each.iter().zip(&commitments.points) {
+            let mut message = Layout::FlagsFirst { compressed: false }.write(point);
+            message.extend(hashed.iter().flat_map(|&wire| big_endian(&wires[wire])));
+            wires.push(hash(&message, "bsb22-commitment"));
+        }
+        let challenge: E::Fr =
+            hash(&wires[first..].iter().flat_map(big_endian).collect::<Vec<_>>(), "G16-BSB22");
+        let powers = std::iter::successors(Some(E::Fr::ONE), |power| Some(*power * challenge));
+        let mut anchored = vec![Anchored::point(&self.generator, commitments.knowledge)];
+        for ((_, sigma), term) in self.each.iter().zip(commitments.points.iter().copied().zip(powers)) {
+            anchored.push(Anchored { anchor: sigma.clone(), scalars: Vec::new(), points: vec![term] });
+        }
+        Equation { anchored, ..Equation::default() }
+    }
+}

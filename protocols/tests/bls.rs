@@ -1,0 +1,112 @@
+//! Signatures that blst's own API makes, in both arrangements of the groups.
+
+mod common;
+
+use common::*;
+use proverd_algebra::bls12_381::expand_message;
+use proverd_protocols::{
+    bls::{self, Ciphersuite, Signed},
+    operators::WhichGroup,
+    *,
+};
+
+fn verify(
+    group: WhichGroup,
+    tag: &str,
+    public_keys: &[Vec<u8>],
+    messages: &[&str],
+    signature: &[u8],
+) -> Result<bool> {
+    let (host, messages) =
+        (host(), messages.iter().map(|message| message.as_bytes().to_vec()).collect::<Vec<_>>());
+    let claim = Ciphersuite::new(group, tag.as_bytes())?.claim(&Signed {
+        public_keys,
+        messages: &messages,
+        signature,
+    })?;
+    Ok(claim::check(&*host.engine, host.isa, &host.cancel, &[claim])?.valid[0])
+}
+
+macro_rules! schemes {
+    ($name:ident, $variant:ident, $keys_in:ident, $signatures_in:ident) => {
+        #[test]
+        fn $name() {
+            use blst::$variant::{AggregateSignature, SecretKey};
+            let secrets: Vec<_> = (1..=9).map(|seed| SecretKey::key_gen(&[seed; 32], &[]).unwrap()).collect();
+            let keys: Vec<_> = secrets.iter().map(|secret| secret.sk_to_pk().compress().to_vec()).collect();
+            let sign = |tag: &str, messages: &[&str]| {
+                let each = secrets.iter().zip(&keys).zip(messages).map(|((secret, key), message)| {
+                    secret.sign(
+                        message.as_bytes(),
+                        tag.as_bytes(),
+                        if tag.ends_with("_AUG_") { key } else { &[] },
+                    )
+                });
+                let each: Vec<_> = each.collect();
+                let sum = AggregateSignature::aggregate(&each.iter().collect::<Vec<_>>(), true)
+                    .unwrap()
+                    .to_signature()
+                    .compress();
+                let parts: Vec<_> = each.iter().map(|signature| signature.compress()).collect();
+                assert_eq!(bls::aggregate(&host(), WhichGroup::$signatures_in, &parts).unwrap(), sum);
+                sum
+            };
+            let valid = |tag: &str, keys: &[Vec<u8>], messages: &[&str], signature: &[u8]| {
+                verify(WhichGroup::$keys_in, tag, keys, messages, signature)
+            };
+            let (distinct, long_tag) = (["", "b", "c", "d", "e", "f", "g", "h", "i"], "x".repeat(300));
+            for tag in ["a_POP_", "a_AUG_", "a_NUL_", &long_tag] {
+                for count in [1, 2, 9] {
+                    let (keys, signature) = (&keys[..count], sign(tag, &distinct[..count]));
+                    assert!(valid(tag, keys, &distinct[..count], &signature).unwrap());
+                    assert!(!valid("another", keys, &distinct[..count], &signature).unwrap());
+                    let (shared, is_allowed) = (sign(tag, &vec!["m"; count]), count == 1 || tag != "a_NUL_");
+                    assert_eq!(valid(tag, keys, &["m"], &shared).unwrap(), is_allowed);
+                    assert_eq!(valid(tag, keys, &vec!["m"; count], &shared).unwrap(), is_allowed);
+                    assert!(!valid(tag, keys, &["n"], &shared).unwrap());
+                }
+            }
+
+            // Infinity signs everything for a key at infinity, and for keys that cancel.
+            let signature = sign("t", &["m"]);
+            let infinity = |len: usize| [vec![0xc0], vec![0; len - 1]].concat();
+            let (no_key, no_signature, mut opposite) =
+                (infinity(keys[0].len()), infinity(signature.len()), keys[0].clone());
+            opposite[0] ^= 0x20;
+            assert!(!valid("t", std::slice::from_ref(&no_key), &["m"], &no_signature).unwrap());
+            assert!(!valid("t", &[keys[0].clone(), no_key], &["m"], &signature).unwrap());
+            assert!(!valid("t", &[keys[0].clone(), opposite], &["m"], &no_signature).unwrap());
+            assert_eq!(refusal(valid("t", &[], &["m"], &no_signature)).input, "public_keys");
+            assert_eq!(refusal(valid("t", &keys[..3], &["m", "n"], &signature)).input, "messages");
+            assert_eq!(refusal(valid("t", &keys[..1], &["m"], &keys[0])).input, "signature");
+            assert_eq!(refusal(valid("", &keys[..1], &["m"], &signature)).input, "domain_tag");
+        }
+    };
+}
+
+schemes!(with_keys_in_g1, min_pk, G1, G2);
+schemes!(with_keys_in_g2, min_sig, G2, G1);
+
+#[test]
+fn messages_expand_as_rfc_9380_has_it() {
+    for name in ["expand_message_xmd_SHA256_38.json", "expand_message_xmd_SHA256_256.json"] {
+        let Ok(file) =
+            std::fs::read(format!("{}/../../shared/vectors/rfc9380/{name}", env!("CARGO_MANIFEST_DIR")))
+        else {
+            use std::io::Write;
+            // Written past the harness, which hides what a passing test prints.
+            return writeln!(std::io::stderr(), "there is no ../shared, so its vectors are skipped").unwrap();
+        };
+        let file: serde_json::Value = serde_json::from_slice(&file).unwrap();
+        let (tag, cases) = (file["DST"].as_str().unwrap().as_bytes(), file["tests"].as_array().unwrap());
+        assert_eq!(cases.len(), 10);
+        for case in cases {
+            let message = case["msg"].as_str().unwrap().as_bytes();
+            let bytes = match case["len_in_bytes"].as_str() {
+                Some("0x20") => hex::encode(expand_message::<32>(message, tag)),
+                _ => hex::encode(expand_message::<128>(message, tag)),
+            };
+            assert_eq!(bytes, case["uniform_bytes"]);
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! Which checks go into the next batch. Nothing here waits or reads a clock.
+//!
+//! There is no timer: a batch starts as soon as a slot is free, with whatever has gathered. Senders
+//! take turns, so a long stream does not delay a single call by more than a batch.
+//!
+//! A false claim makes its batch several times as costly. Senders who have lately sent some, and
+//! checks that are very large, therefore go to a lane apart. It gets the slots that the main lane
+//! leaves idle, and otherwise about an eighth of the time.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    net::{IpAddr, SocketAddr},
+    time::{Duration, Instant},
+};
+
+/// In units of one ordinary proof. Past this a batch gains under 3%, and only delays its answers.
+pub const MAX_BATCH_COST: u32 = 128;
+/// Below this, a batch is not cut short to keep the slots even.
+const SMALL_BATCH_COST: u32 = 32;
+const APART_ONE_PART_IN: usize = 8;
+
+/// Each answer moves a sender's share of false claims this far towards 0 or 1.
+const SMOOTHING: f32 = 1.0 / 64.0;
+/// One false claim puts a sender above this until about seventy true ones have followed.
+const APART_ABOVE: f32 = 0.005;
+/// Above this, a batch would cost more than checking the claims one by one.
+const ALONE_ABOVE: f32 = 0.2;
+const MEMORY: Duration = Duration::from_secs(60);
+/// Records of idle senders are dropped past this, whatever their age.
+const MAX_SENDERS: usize = 1 << 16;
+
+/// One connection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Sender(pub SocketAddr);
+
+impl Sender {
+    pub const LOCAL: Self = Self(SocketAddr::new(IpAddr::V4(std::net::Ipv4Addr::UNSPECIFIED), 0));
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lane {
+    Main,
+    Apart,
+}
+
+impl Lane {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Main => "main",
+            Self::Apart => "apart",
+        }
+    }
+}
+
+pub struct Taken<T> {
+    pub item: T,
+    pub sender: Sender,
+    pub is_likely_false: bool,
+}
+
+pub struct Batch<T> {
+    pub lane: Lane,
+    pub items: Vec<Taken<T>>,
+}
+
+struct Record<T> {
+    waiting: VecDeque<(u32, T)>,
+    waiting_cost: u32,
+    /// The lane in whose turns it stands, while it has anything waiting.
+    listed_in: Option<Lane>,
+    false_share: f32,
+    last_seen: Instant,
+}
+
+impl<T> Record<T> {
+    fn lane(&self) -> Lane {
+        let is_large = self.waiting.front().is_some_and(|&(cost, _)| cost > MAX_BATCH_COST);
+        if is_large || self.false_share > APART_ABOVE { Lane::Apart } else { Lane::Main }
+    }
+
+    fn is_stale(&self, now: Instant) -> bool {
+        self.waiting.is_empty() && now > self.last_seen + MEMORY
+    }
+}
+
+#[derive(Default)]
+struct Line {
+    turns: VecDeque<Sender>,
+    waiting_cost: u32,
+    running: usize,
+}
+
+pub struct Policy<T> {
+    slots: usize,
+    senders: HashMap<Sender, Record<T>>,
+    last_offence: HashMap<IpAddr, Instant>,
+    lines: [Line; 2],
+    apart_rests_until: Instant,
+    /// The number of senders at which stale records are next looked for.
+    prune_at: usize,
+}
+
+impl<T> Policy<T> {
+    pub fn new(slots: usize, now: Instant) -> Self {
+        let (senders, last_offence, lines) = Default::default();
+        Self { slots, senders, last_offence, lines, apart_rests_until: now, prune_at: 0 }
+    }
+
+    fn record(&mut self, sender: Sender, now: Instant) -> &mut Record<T> {
+        if self.senders.len() >= self.prune_at {
+            let is_full = self.senders.len() >= MAX_SENDERS;
+            self.senders.retain(|_, record| !(record.is_stale(now) || is_full && record.waiting.is_empty()));
+            self.last_offence.retain(|_, at| now <= *at + MEMORY && !is_full);
+            self.prune_at = (2 * self.senders.len()).clamp(1024, MAX_SENDERS);
+        }
+        // Reconnecting does not clear a name: a host's new connections start as its offender did.
+        let inherits = self.last_offence.get(&sender.0.ip()).is_some_and(|&at| now <= at + MEMORY);
+        let false_share = if inherits { SMOOTHING } else { 0.0 };
+        let new = || Record {
+            waiting: VecDeque::new(),
+            waiting_cost: 0,
+            listed_in: None,
+            false_share,
+            last_seen: now,
+        };
+        let record = self.senders.entry(sender).or_insert_with(new);
+        if record.is_stale(now) {
+            *record = new();
+        }
+        record.last_seen = now;
+        record
+    }
+
+    pub fn lane_of(&mut self, sender: Sender, now: Instant) -> Lane {
+        self.record(sender, now).lane()
+    }
+
+    pub fn push(&mut self, sender: Sender, cost: u32, item: T, now: Instant) {
+        let record = self.record(sender, now);
+        record.waiting.push_back((cost, item));
+        record.waiting_cost += cost;
+        match record.listed_in {
+            Some(lane) => self.lines[lane as usize].waiting_cost += cost,
+            None => self.list(sender),
+        }
+    }
+
+    /// Puts a sender that is in no lane's turns at the end of its own.
+    fn list(&mut self, sender: Sender) {
+        let Some(record) = self.senders.get_mut(&sender) else { return };
+        record.listed_in = (!record.waiting.is_empty()).then(|| record.lane());
+        match record.listed_in {
+            Some(lane) => {
+                self.lines[lane as usize].turns.push_back(sender);
+                self.lines[lane as usize].waiting_cost += record.waiting_cost;
+            }
+            // An idle record must not keep the room of a long queue.
+            None => record.waiting.shrink_to(4),
+        }
+    }
+
+    /// A batch that may start now. Each is followed by one call of [`Self::finish`].
+    pub fn next_batch(&mut self, now: Instant) -> Option<Batch<T>> {
+        let [main, apart] = &self.lines;
+        let spare = self.slots.saturating_sub(main.running + apart.running);
+        let is_owed = apart.running < self.slots.div_ceil(APART_ONE_PART_IN) && now >= self.apart_rests_until;
+        let (lane, limit) = if !main.turns.is_empty() && main.running < self.slots {
+            // Shares that shrink with the queue let all slots end together.
+            let (for_each_free, for_each) = [self.slots - main.running, self.slots]
+                .map(|slots| main.waiting_cost.div_ceil(slots as u32))
+                .into();
+            (Lane::Main, for_each.clamp(SMALL_BATCH_COST, MAX_BATCH_COST).min(for_each_free))
+        } else if !apart.turns.is_empty() && (spare > 0 || is_owed) {
+            (Lane::Apart, SMALL_BATCH_COST.min(apart.waiting_cost.div_ceil(spare.max(1) as u32)))
+        } else {
+            return None;
+        };
+        self.lines[lane as usize].running += 1;
+        let (mut items, mut taken_cost) = (Vec::new(), 0);
+        while let Some(&sender) = self.lines[lane as usize].turns.front() {
+            let record = self.senders.get_mut(&sender).expect("a record with work is kept");
+            let fits = |&mut (cost, _): &mut (u32, T)| items.is_empty() || taken_cost + cost <= limit;
+            let Some((cost, item)) = record.waiting.pop_front_if(fits) else { break };
+            self.lines[lane as usize].turns.pop_front();
+            self.lines[lane as usize].waiting_cost -= record.waiting_cost;
+            (record.waiting_cost, taken_cost) = (record.waiting_cost - cost, taken_cost + cost);
+            items.push(Taken { item, sender, is_likely_false: record.false_share > ALONE_ABOVE });
+            self.list(sender);
+        }
+        Some(Batch { lane, items })
+    }
+
+    /// Takes note of one verdict.
+    pub fn judge(&mut self, sender: Sender, is_true: bool, now: Instant) {
+        let record = self.record(sender, now);
+        record.false_share += SMOOTHING * (f32::from(!is_true) - record.false_share);
+        if let Some(old) = record.listed_in.filter(|&old| old != record.lane()) {
+            let cost = record.waiting_cost;
+            self.lines[old as usize].turns.retain(|&other| other != sender);
+            self.lines[old as usize].waiting_cost -= cost;
+            self.list(sender);
+        }
+        if !is_true {
+            self.last_offence.insert(sender.0.ip(), now);
+        }
+    }
+
+    pub fn finish(&mut self, lane: Lane, took: Duration, now: Instant) {
+        self.lines[lane as usize].running -= 1;
+        if lane == Lane::Apart {
+            self.apart_rests_until = now + took * (APART_ONE_PART_IN / self.slots).saturating_sub(1) as u32;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,127 @@
+use rand::{Rng, SeedableRng, rngs::StdRng};
+
+use super::*;
+
+fn sender(host: u8, port: u16) -> Sender {
+    Sender(([10, 0, 0, host], port).into())
+}
+
+fn sizes(policy: &mut Policy<u32>, now: Instant) -> Vec<(Lane, usize)> {
+    std::iter::from_fn(|| policy.next_batch(now)).map(|batch| (batch.lane, batch.items.len())).collect()
+}
+
+#[test]
+fn an_idle_daemon_starts_at_once_and_a_busy_one_gathers() {
+    let now = Instant::now();
+    let mut policy = Policy::new(2, now);
+    for port in 0..2 {
+        policy.push(sender(1, port), 1, 0, now);
+        assert_eq!(sizes(&mut policy, now), [(Lane::Main, 1)]);
+    }
+    (2..22).for_each(|port| policy.push(sender(1, port), 1, 0, now));
+    assert_eq!(sizes(&mut policy, now), []);
+    policy.finish(Lane::Main, Duration::ZERO, now);
+    assert_eq!(sizes(&mut policy, now), [(Lane::Main, 20)]);
+}
+
+#[test]
+fn a_single_call_does_not_wait_for_a_stream() {
+    let now = Instant::now();
+    let mut policy = Policy::new(1, now);
+    (0..1000).for_each(|item| policy.push(sender(1, 1), 1, item, now));
+    policy.push(sender(2, 1), 1, 5000, now);
+    let batch = policy.next_batch(now).unwrap();
+    assert_eq!(batch.items.len(), MAX_BATCH_COST as usize);
+    assert!(batch.items.iter().any(|taken| taken.item == 5000));
+}
+
+#[test]
+fn an_offender_is_set_apart_with_its_hosts_newcomers_until_it_mends() {
+    let now = Instant::now();
+    let (mut policy, offender, neighbour) = (Policy::new(2, now), sender(1, 1), sender(1, 2));
+    policy.judge(neighbour, true, now);
+    policy.push(offender, 1, 0, now);
+    policy.judge(offender, false, now);
+    assert_eq!(sizes(&mut policy, now), [(Lane::Apart, 1)]);
+    let lanes = [offender, neighbour, sender(1, 3), sender(2, 1)].map(|sender| policy.lane_of(sender, now));
+    assert_eq!(lanes, [Lane::Apart, Lane::Main, Lane::Apart, Lane::Main]);
+
+    (0..80).for_each(|_| policy.judge(offender, true, now));
+    assert_eq!(policy.lane_of(offender, now), Lane::Main);
+    assert_eq!(policy.lane_of(sender(1, 3), now + 2 * MEMORY), Lane::Main);
+}
+
+#[test]
+fn a_large_check_runs_by_itself_and_holds_no_one_up() {
+    let now = Instant::now();
+    let mut policy = Policy::new(1, now);
+    (0..2).for_each(|item| policy.push(sender(1, 1), 4000, item, now));
+    assert_eq!(sizes(&mut policy, now), [(Lane::Apart, 1)]);
+    policy.push(sender(2, 1), 1, 2, now);
+    assert_eq!(sizes(&mut policy, now), [(Lane::Main, 1)]);
+}
+
+/// On a virtual clock, a true claim in a batch takes 1 ms and a false one 5 ms.
+#[test]
+fn a_flood_of_false_claims_gets_about_an_eighth_of_the_time() {
+    let start = Instant::now();
+    let (mut policy, mut now, mut running) = (Policy::new(2, start), start, Vec::new());
+    let (honest, hostile, mut spent) = (sender(1, 1), sender(2, 1), [0; 2]);
+    for _ in 0..1000 {
+        policy.push(honest, 1, 0, now);
+        policy.push(hostile, 1, 0, now);
+    }
+    while now < start + Duration::from_secs(100) {
+        while let Some(batch) = policy.next_batch(now) {
+            let millis: u64 =
+                batch.items.iter().map(|taken| if taken.sender == hostile { 5 } else { 1 }).sum();
+            if now > start + Duration::from_secs(2) {
+                assert!(batch.items.iter().all(|taken| taken.is_likely_false == (batch.lane == Lane::Apart)));
+                spent[batch.lane as usize] += millis;
+            }
+            running.push((now + Duration::from_millis(millis), Duration::from_millis(millis), batch));
+        }
+        running.sort_by_key(|(end, ..)| std::cmp::Reverse(*end));
+        let (end, took, batch) = running.pop().unwrap();
+        now = end;
+        for taken in &batch.items {
+            policy.judge(taken.sender, taken.sender == honest, now);
+            policy.push(taken.sender, 1, 0, now);
+        }
+        policy.finish(batch.lane, took, now);
+    }
+    let share = spent[1] as f64 / (spent[0] + spent[1]) as f64;
+    assert!((0.08..0.14).contains(&share), "{share}");
+}
+
+#[test]
+fn every_check_comes_out_once_and_in_its_senders_order() {
+    let (mut rng, mut now) = (StdRng::seed_from_u64(1), Instant::now());
+    let (mut policy, mut running) = (Policy::new(3, now), Vec::new());
+    let (mut pushed, mut taken) = (HashMap::<Sender, u32>::new(), HashMap::<Sender, u32>::new());
+    for step in 0.. {
+        now += Duration::from_millis(rng.gen_range(0..400));
+        for _ in 0..if step < 3000 { rng.gen_range(0..20) } else { 0 } {
+            let from = sender(rng.gen_range(0..4), rng.gen_range(0..600));
+            let count = pushed.entry(from).or_default();
+            policy.push(from, if rng.gen_ratio(1, 50) { 300 } else { rng.gen_range(1..4) }, *count, now);
+            *count += 1;
+        }
+        while let Some(batch) = policy.next_batch(now) {
+            for item in &batch.items {
+                let count = taken.entry(item.sender).or_default();
+                assert_eq!(item.item, std::mem::replace(count, *count + 1));
+            }
+            running.push(batch);
+        }
+        if running.is_empty() && step >= 3000 {
+            break;
+        } else if !running.is_empty() {
+            let batch = running.swap_remove(rng.gen_range(0..running.len()));
+            batch.items.iter().for_each(|item| policy.judge(item.sender, rng.gen_ratio(199, 200), now));
+            policy.finish(batch.lane, Duration::from_millis(100), now);
+        }
+    }
+    assert_eq!(pushed, taken);
+    assert!(policy.lines.iter().all(|line| line.waiting_cost == 0 && line.running == 0));
+}

@@ -1,0 +1,136 @@
+use std::sync::Arc;
+
+use proverd_proto::v1::{self, job::Outcome, pairings_server::Pairings, payload};
+use proverd_protocols::Source;
+use proverd_scheduler::Upload;
+use tonic::{Request, Response};
+
+use super::{Api, Reply, TENANT, reply, sender};
+use crate::{
+    convert,
+    problem::{Problem, Result},
+    stored,
+    workshop::{Caller, Task},
+};
+
+/// A longer result would not fit in one message with the rest of its response.
+const MAX_INLINE_RESULT: usize = 3 << 20;
+
+pub(super) enum Input {
+    Inline(bytes::Bytes),
+    Artifact(Upload),
+}
+
+impl Input {
+    pub fn size(&self) -> u64 {
+        match self {
+            Self::Inline(bytes) => bytes.len() as u64,
+            Self::Artifact(upload) => upload.size,
+        }
+    }
+}
+
+impl Api {
+    pub(super) async fn take_input(&self, tenant: &str, task: &mut Task) -> Result<Input> {
+        let (field, payload) = task.payload();
+        match payload.take().and_then(|payload| payload.source).ok_or_else(|| Problem::missing(field))? {
+            payload::Source::Data(bytes) => Ok(Input::Inline(bytes)),
+            payload::Source::Sha256(digest) => {
+                let upload = self.uploads.artifact(tenant, &convert::digest(field, &digest)?).await;
+                upload.map(Input::Artifact).map_err(|error| Problem::from(error).in_field(field))
+            }
+        }
+    }
+
+    /// Returns the id of the upload too, if the result had to be stored as one.
+    pub(super) async fn compute(
+        &self,
+        tenant: &str,
+        caller: Caller,
+        mut task: Task,
+    ) -> Result<(Outcome, Option<String>)> {
+        let input: Arc<dyn Source> = match self.take_input(tenant, &mut task).await? {
+            Input::Inline(bytes) => Arc::new(Vec::from(bytes)),
+            Input::Artifact(upload) => stored::source(&self.uploads, &upload)?,
+        };
+        let (mut outcome, _memory) = self.workshop.compute(caller, &task, input).await?;
+        let mut upload_id = None;
+        if let Outcome::Ntt(v1::ComputeNttResponse {
+            values: Some(v1::Payload { source: Some(source) }), ..
+        }) = &mut outcome
+            && let payload::Source::Data(bytes) = source
+            && bytes.len() > MAX_INLINE_RESULT
+        {
+            let upload = self.uploads.put_artifact(tenant, bytes.clone()).await?;
+            (*source, upload_id) =
+                (payload::Source::Sha256(upload.sha256.unwrap_or_default()), Some(upload.id));
+        }
+        Ok((outcome, upload_id))
+    }
+
+    async fn compute_now<T, R>(
+        &self,
+        request: Request<T>,
+        task: fn(T) -> Task,
+        result: fn(Outcome) -> Option<R>,
+    ) -> Reply<R> {
+        let (caller, _under_way) = (Caller::Call(sender(&request)), self.under_way.token());
+        let work =
+            self.stopping.run_until_cancelled(self.compute(TENANT, caller, task(request.into_inner())));
+        let (outcome, _) = work.await.ok_or_else(Problem::draining)??;
+        Ok(Response::new(result(outcome).expect("a task gives its own kind of outcome")))
+    }
+}
+
+macro_rules! only {
+    ($kind:path) => {
+        |outcome| if let $kind(response) = outcome { Some(response) } else { None }
+    };
+}
+
+#[tonic::async_trait]
+impl Pairings for Api {
+    async fn compute_pairing(
+        &self,
+        request: Request<v1::ComputePairingRequest>,
+    ) -> Reply<v1::ComputePairingResponse> {
+        self.compute_now(request, Task::Pairing, only!(Outcome::Pairing)).await
+    }
+
+    async fn compute_msm(&self, request: Request<v1::ComputeMsmRequest>) -> Reply<v1::ComputeMsmResponse> {
+        self.compute_now(request, Task::Msm, only!(Outcome::Msm)).await
+    }
+
+    async fn compute_ntt(&self, request: Request<v1::ComputeNttRequest>) -> Reply<v1::ComputeNttResponse> {
+        self.compute_now(request, Task::Ntt, only!(Outcome::Ntt)).await
+    }
+
+    async fn hash_to_curve(
+        &self,
+        request: Request<v1::HashToCurveRequest>,
+    ) -> Reply<v1::HashToCurveResponse> {
+        reply(self.workshop.hash_to_curve(request.into_inner())).await
+    }
+
+    async fn verify_signatures(
+        &self,
+        request: Request<v1::VerifySignaturesRequest>,
+    ) -> Reply<v1::CheckResults> {
+        reply(self.workshop.verify_signatures(sender(&request), request.into_inner())).await
+    }
+
+    async fn aggregate_signatures(
+        &self,
+        request: Request<v1::AggregateSignaturesRequest>,
+    ) -> Reply<v1::AggregateSignaturesResponse> {
+        reply(self.workshop.aggregate(request.into_inner())).await
+    }
+
+    async fn open_blob(&self, _: Request<v1::OpenBlobRequest>) -> Reply<v1::KzgOpening> {
+        Err(Problem::unsupported("setup", "KZG").into())
+    }
+
+    async fn verify_openings(&self, _: Request<v1::VerifyOpeningsRequest>) -> Reply<v1::CheckResults> {
+        Err(Problem::unsupported("setup", "KZG").into())
+    }
+}

@@ -1,0 +1,136 @@
+//! From a request for a job to a stored one.
+
+use prost::Message;
+use proverd_proto::v1::{
+    self, circuit_ref::Reference, payload, submit_job_request::Work, witness::Source as WitnessSource,
+};
+use proverd_scheduler::{Job, Millis, Plan, Submission, WitnessInput, now};
+
+use super::{
+    Api, TENANT, checked_id,
+    executor::Spec,
+    pairings::Input,
+    prover::{check_witness_size, needs_generator},
+};
+use crate::{
+    problem::{Problem, Result},
+    stored,
+    workshop::{Circuit, ProveOptions, Task},
+};
+
+const MAX_PRIORITY: i32 = 1000;
+const MAX_REQUEST_ID_LEN: usize = 128;
+/// The end of the year 9999, the last time that a protobuf timestamp can hold.
+const MAX_DEADLINE_SECONDS: i64 = 253_402_300_799;
+
+fn deadline(time: prost_types::Timestamp) -> Result<Millis> {
+    let is_valid =
+        (0..=MAX_DEADLINE_SECONDS).contains(&time.seconds) && (0..1_000_000_000).contains(&time.nanos);
+    let millis = is_valid.then(|| time.seconds * 1000 + i64::from(time.nanos / 1_000_000));
+    millis
+        .filter(|&millis| millis > now())
+        .ok_or_else(|| Problem::bad_request("deadline", "the deadline must be a time in the future"))
+}
+
+fn take_witness(prove: &mut v1::ProveRequest) -> Result<WitnessInput> {
+    match prove
+        .witness
+        .take()
+        .and_then(|witness| witness.source)
+        .ok_or_else(|| Problem::missing("witness"))?
+    {
+        WitnessSource::Wtns(bytes) => Ok(WitnessInput::Inline(bytes)),
+        WitnessSource::WtnsUploadId(id) => {
+            Ok(WitnessInput::Upload(checked_id("wtns_upload_id", "upload", &id)?.into()))
+        }
+        WitnessSource::InputJson(_) | WitnessSource::InputJsonUploadId(_) => Err(needs_generator()),
+    }
+}
+
+impl Api {
+    pub(super) async fn submit(&self, request: v1::SubmitJobRequest) -> Result<Job> {
+        let v1::SubmitJobRequest { request_id, priority, deadline: time, work } = request;
+        if request_id.len() > MAX_REQUEST_ID_LEN
+            || !request_id.bytes().all(|byte| (b' '..=b'~').contains(&byte))
+        {
+            let rule = format!("a request id has at most {MAX_REQUEST_ID_LEN} printable ASCII characters");
+            return Err(Problem::bad_request("request_id", rule));
+        }
+        if !(-MAX_PRIORITY..=MAX_PRIORITY).contains(&priority) {
+            return Err(Problem::bad_request(
+                "priority",
+                format!("a priority is from -{MAX_PRIORITY} to {MAX_PRIORITY}"),
+            ));
+        }
+        let mut work = work.ok_or_else(|| Problem::missing("work"))?;
+        let witness = if let Work::Prove(prove) = &mut work { Some(take_witness(prove)?) } else { None };
+        // The deadline is left out: a client that retries works it out anew.
+        let repeatable = v1::SubmitJobRequest { priority, work: Some(work.clone()), ..Default::default() };
+        let request_id = Some(request_id).filter(|id| !id.is_empty());
+        let submission =
+            Submission { tenant: TENANT.into(), request_id, request: repeatable.encode_to_vec(), witness };
+        if let Some(first) = self.queue.find_repeat(&submission).await? {
+            return Ok(first);
+        }
+
+        let deadline = time.map(deadline).transpose()?;
+        let _memory = match &submission.witness {
+            // It is copied three times on its way to being sealed.
+            Some(WitnessInput::Inline(bytes)) => Some(self.workshop.intake.reserve(3 * bytes.len() as u64)?),
+            _ => None,
+        };
+        let plan = match work {
+            Work::Prove(prove) => self.plan_proof(prove, submission.witness.as_ref()).await?,
+            Work::Pairing(request) => self.plan_task(Task::Pairing(request)).await?,
+            Work::Msm(request) => self.plan_task(Task::Msm(request)).await?,
+            Work::Ntt(request) => self.plan_task(Task::Ntt(request)).await?,
+        };
+        Ok(self.queue.submit(submission, Plan { priority, deadline, ..plan }).await?)
+    }
+
+    async fn plan_proof(&self, mut prove: v1::ProveRequest, witness: Option<&WitnessInput>) -> Result<Plan> {
+        let (binding, circuit) = self.catalog.resolve(TENANT, prove.circuit.clone()).await?;
+        self.workshop.check_provable(&circuit, &ProveOptions::of(&prove, None)?)?;
+        self.check_witness(circuit, witness.ok_or_else(|| Problem::missing("witness"))?).await?;
+        let pinned = v1::CircuitRef { reference: Some(Reference::Files(binding.files.clone())) };
+        let circuit_name = match prove.circuit.replace(pinned).and_then(|given| given.reference) {
+            Some(Reference::Name(name)) => name,
+            _ => String::new(),
+        };
+        Ok(Plan {
+            spec: Spec { prove: Some(prove), circuit_name, task: None }.encode_to_vec(),
+            key_upload: Some(binding.key.id.clone()),
+            r1cs_upload: binding.r1cs.as_ref().map(|r1cs| r1cs.id.clone()),
+            ..Plan::default()
+        })
+    }
+
+    /// The operands always become an artifact, which keeps the job's row small.
+    async fn plan_task(&self, mut task: Task) -> Result<Plan> {
+        let input = self.take_input(TENANT, &mut task).await?;
+        self.workshop.check_computable(&task, input.size())?;
+        let upload = match input {
+            Input::Inline(bytes) => self.uploads.put_artifact(TENANT, bytes).await?,
+            Input::Artifact(upload) => upload,
+        };
+        *task.payload().1 = Some(v1::Payload { source: upload.sha256.map(payload::Source::Sha256) });
+        let spec = Spec { task: Some(task), ..Spec::default() }.encode_to_vec();
+        Ok(Plan { spec, key_upload: Some(upload.id), ..Plan::default() })
+    }
+
+    async fn check_witness(&self, circuit: Circuit, witness: &WitnessInput) -> Result<()> {
+        let (info, upload) = match witness {
+            WitnessInput::Inline(bytes) => {
+                check_witness_size(&circuit.key.info, bytes.len() as u64)?;
+                return Ok(circuit.key.info.check_witness_header(&bytes.to_vec())?);
+            }
+            WitnessInput::Upload(id) => (circuit.key.info, self.find_upload(id).await?),
+        };
+        if upload.sha256.is_some() {
+            return Err(Problem::bad_request("wtns_upload_id", "the upload is an artifact, not a witness"));
+        }
+        check_witness_size(&info, upload.size)?;
+        let source = stored::source(&self.uploads, &upload)?;
+        self.workshop.light(None, move |_| info.check_witness_header(&*source)).await
+    }
+}

@@ -1,0 +1,251 @@
+//! Proofs, signatures and pairing checks, which all go through the coalescer.
+
+use std::sync::Arc;
+
+use futures::{FutureExt, future::BoxFuture};
+use prometheus::IntCounterVec;
+use proverd_engine::{Cores, DeviceKind};
+use proverd_proto::v1::{self, ErrorReason, check_result};
+use proverd_protocols::{
+    Claim, Host,
+    bls::{Ciphersuite, Signed},
+    claim,
+};
+use proverd_scheduler::{Checker, Coalescer, Receipt, Sender};
+
+use super::{Circuit, Workshop, outcome_label};
+use crate::{
+    convert,
+    problem::{Problem, Result},
+};
+
+/// Proofs or signatures in one message.
+pub const MAX_BATCH: usize = 4096;
+/// Public keys and messages in one request for signatures.
+const MAX_SIGNATURE_PARTS: usize = 1 << 16;
+/// Reading this much takes about as long as an ordinary proof's share of a batch.
+const BYTES_PER_COST: usize = 4096;
+
+type Parse = Box<dyn FnOnce(&Host) -> proverd_protocols::Result<Claim> + Send>;
+
+/// Its bytes are parsed in its batch, where the subgroup checks are on a core of their own.
+pub struct Check {
+    kind: &'static str,
+    cost: u32,
+    parse: Parse,
+}
+
+impl Check {
+    pub(super) fn new(
+        kind: &'static str,
+        cost: usize,
+        parse: impl FnOnce(&Host) -> proverd_protocols::Result<Claim> + Send + 'static,
+    ) -> Self {
+        Self { kind, cost: cost.try_into().unwrap_or(u32::MAX), parse: Box::new(parse) }
+    }
+}
+
+pub struct Checked {
+    pub is_true: bool,
+    /// For its whole batch.
+    pub ran: Arc<Vec<v1::OperatorRun>>,
+}
+
+impl Checked {
+    fn verdict(&self) -> i32 {
+        if self.is_true { v1::Verdict::Valid } else { v1::Verdict::Invalid }.into()
+    }
+}
+
+pub struct Claims {
+    host: Host,
+    outcomes: IntCounterVec,
+}
+
+impl Checker for Claims {
+    type Item = Check;
+    type Answer = Result<Checked>;
+
+    fn check(&self, items: Vec<(Check, bool)>) -> Vec<Result<Checked>> {
+        let (host, mut claims, mut places) = (&self.host, Vec::new(), Vec::new());
+        for (Check { kind, parse, .. }, is_likely_false) in items {
+            let place = parse(host).map(|claim| {
+                claims.push(if is_likely_false { claim.alone() } else { claim });
+                claims.len() - 1
+            });
+            places.push((kind, place));
+        }
+        let verdicts = claim::check(&*host.engine, host.isa, &host.cancel, &claims)
+            .map(|verdicts| (verdicts.valid, Arc::new(convert::ran(&verdicts.ran))));
+        let answers = places.into_iter().map(|(kind, place)| {
+            let answer = place.map_err(Problem::from).and_then(|place| {
+                let (valid, ran) = verdicts.as_ref().map_err(Clone::clone)?;
+                Ok(Checked { is_true: valid[place], ran: ran.clone() })
+            });
+            let outcome = answer
+                .as_ref()
+                .map_or_else(outcome_label, |checked| if checked.is_true { "valid" } else { "invalid" });
+            self.outcomes.with_label_values(&[kind, outcome]).inc();
+            answer
+        });
+        answers.collect()
+    }
+
+    fn is_true(answer: &Result<Checked>) -> Option<bool> {
+        answer.as_ref().ok().map(|checked| checked.is_true)
+    }
+}
+
+async fn redeem(receipt: Receipt<Claims>) -> Result<Checked> {
+    receipt.await.map_err(|_| Problem::new(ErrorReason::DeviceFault, "a worker panicked"))?
+}
+
+pub fn check_count(field: &str, count: usize) -> Result<()> {
+    if count > MAX_BATCH {
+        let message = format!("the message has {count} {field}; the limit is {MAX_BATCH}");
+        return Err(Problem::new(ErrorReason::LimitExceeded, message).in_field(field));
+    }
+    Ok(())
+}
+
+fn proof_check(circuit: &Circuit, proof: Option<v1::Proof>) -> Result<Check> {
+    let (data, verifier) = (convert::proof_data(proof)?, circuit.key.verifier.clone());
+    let cost = 1 + data.files().map(<[u8]>::len).iter().sum::<usize>() / BYTES_PER_COST;
+    Ok(Check::new("proof", cost, move |_| Ok(verifier.claim(&data)?)))
+}
+
+fn proof_response(circuit: &Circuit, checked: &Checked) -> v1::VerifyResponse {
+    v1::VerifyResponse {
+        verdict: checked.verdict(),
+        key_sha256: circuit.key_sha256.clone(),
+        ran: checked.ran.to_vec(),
+        warnings: circuit.key.warnings(),
+    }
+}
+
+pub fn verify_result(result: Result<v1::VerifyResponse>) -> v1::VerifyResult {
+    use v1::verify_result::Outcome;
+    v1::VerifyResult {
+        outcome: Some(result.map_or_else(|problem| Outcome::Problem(problem.into()), Outcome::Response)),
+    }
+}
+
+impl Workshop {
+    /// Each pin has its own, so that a slow device holds up only those who asked for it.
+    fn coalescer(&self, pin: Option<DeviceKind>) -> Result<Arc<Coalescer<Claims>>> {
+        self.pool.check_pin(pin)?;
+        let mut coalescers = self.coalescers.lock();
+        if let Some(coalescer) = coalescers.get(&pin) {
+            return Ok(coalescer.clone());
+        }
+        let claims = Claims { host: self.host(Cores::inline(), pin)?, outcomes: self.verifications.clone() };
+        let coalescer = Coalescer::new(claims, self.cores.count().min(64), self.metrics.clone());
+        Ok(coalescers.entry(pin).or_insert(coalescer).clone())
+    }
+
+    pub(super) async fn check(
+        &self,
+        sender: Sender,
+        pin: Option<DeviceKind>,
+        check: Check,
+    ) -> Result<Checked> {
+        redeem(self.coalescer(pin)?.try_submit(sender, check.cost, check)?).await
+    }
+
+    async fn submit(
+        &self,
+        sender: Sender,
+        pin: Option<DeviceKind>,
+        checks: Vec<Check>,
+    ) -> Result<Vec<Receipt<Claims>>> {
+        Ok(self
+            .coalescer(pin)?
+            .submit(sender, checks.into_iter().map(|check| (check.cost, check)).collect())
+            .await)
+    }
+
+    pub async fn verify(
+        &self,
+        sender: Sender,
+        circuit: &Circuit,
+        request: v1::VerifyRequest,
+    ) -> Result<v1::VerifyResponse> {
+        let checked = self
+            .check(sender, convert::pin(request.device_kind)?, proof_check(circuit, request.proof)?)
+            .await?;
+        Ok(proof_response(circuit, &checked))
+    }
+
+    /// Waits until all are queued, and returns their answers to come. Those hold nothing up if they
+    /// are left unread.
+    pub async fn verify_all(
+        &self,
+        sender: Sender,
+        requests: Vec<(Result<Arc<Circuit>>, v1::VerifyRequest)>,
+    ) -> Vec<BoxFuture<'static, Result<v1::VerifyResponse>>> {
+        let (mut answers, mut requests) =
+            (Vec::with_capacity(requests.len()), requests.into_iter().peekable());
+        while let Some(device_kind) = requests.peek().map(|(_, request)| request.device_kind) {
+            let (mut checks, mut circuits) = (Vec::new(), Vec::new());
+            while let Some((circuit, request)) =
+                requests.next_if(|(_, request)| request.device_kind == device_kind)
+            {
+                circuits.push(circuit.and_then(|circuit| {
+                    checks.push(proof_check(&circuit, request.proof)?);
+                    Ok(circuit)
+                }));
+            }
+            let mut receipts = async { self.submit(sender, convert::pin(device_kind)?, checks).await }
+                .await
+                .map(Vec::into_iter);
+            for circuit in circuits {
+                let queued = circuit.and_then(|circuit| {
+                    let receipt = receipts.as_mut().map_err(|problem| problem.clone())?.next();
+                    Ok((circuit, receipt.expect("each check has a receipt")))
+                });
+                let answer = async move {
+                    let (circuit, receipt) = queued?;
+                    Ok(proof_response(&circuit, &redeem(receipt).await?))
+                };
+                answers.push(answer.boxed());
+            }
+        }
+        answers
+    }
+
+    pub async fn verify_signatures(
+        &self,
+        sender: Sender,
+        request: v1::VerifySignaturesRequest,
+    ) -> Result<v1::CheckResults> {
+        let parts = |item: &v1::SignedMessages| item.public_keys.len() + item.messages.len();
+        check_count("items", request.items.len())?;
+        if request.items.iter().map(parts).sum::<usize>() > MAX_SIGNATURE_PARTS {
+            let message =
+                format!("the message is over the limit of {MAX_SIGNATURE_PARTS} public keys and messages");
+            return Err(Problem::new(ErrorReason::LimitExceeded, message).in_field("items"));
+        }
+        let suite =
+            Arc::new(Ciphersuite::new(convert::group("key_group", request.key_group)?, &request.domain_tag)?);
+        let checks = request.items.into_iter().map(|item| {
+            let (suite, bytes) =
+                (suite.clone(), item.messages.iter().map(|message| message.len()).sum::<usize>());
+            Check::new("signature", 1 + parts(&item) / 2 + bytes / BYTES_PER_COST, move |_| {
+                let v1::SignedMessages { public_keys, messages, signature } = &item;
+                Ok(suite.claim(&Signed { public_keys, messages, signature })?)
+            })
+        });
+        let mut answer = v1::CheckResults::default();
+        for receipt in self.submit(sender, convert::pin(request.device_kind)?, checks.collect()).await? {
+            let outcome = match redeem(receipt).await {
+                Ok(checked) => {
+                    convert::merge_runs(&mut answer.ran, &checked.ran);
+                    check_result::Outcome::Verdict(checked.verdict())
+                }
+                Err(problem) => check_result::Outcome::Problem(problem.into()),
+            };
+            answer.results.push(v1::CheckResult { outcome: Some(outcome) });
+        }
+        Ok(answer)
+    }
+}

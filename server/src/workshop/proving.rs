@@ -1,0 +1,126 @@
+//! Proofs: admission, the resident key, and the phases.
+
+use std::sync::Arc;
+
+use proverd_engine::DeviceKind;
+use proverd_proto::v1;
+use proverd_protocols::{
+    Format, Host, KeySources, Phase, ProofEncoding, Prover, Source, formats::calldata, open_prover,
+};
+use proverd_scheduler::Demand;
+
+use super::{Circuit, OnPhase, Workshop, outcome_label, phases::PhaseClock};
+use crate::{
+    convert,
+    problem::{Problem, Result},
+};
+
+pub struct ProveOptions {
+    pub pin: Option<DeviceKind>,
+    pub encoding: v1::ProofEncoding,
+    pub job_priority: Option<i32>,
+}
+
+impl ProveOptions {
+    pub fn of(request: &v1::ProveRequest, job_priority: Option<i32>) -> Result<Self> {
+        Ok(Self {
+            pin: convert::pin(request.device_kind)?,
+            encoding: convert::known("encoding", request.encoding)?,
+            job_priority,
+        })
+    }
+
+    fn encoding_for(&self, circuit: &Circuit) -> ProofEncoding {
+        match (self.encoding, circuit.sources.format) {
+            (v1::ProofEncoding::Evm, _) => ProofEncoding::Evm,
+            (v1::ProofEncoding::Arkworks, _) | (v1::ProofEncoding::Unspecified, Format::Arkworks) => {
+                ProofEncoding::Arkworks
+            }
+            _ => ProofEncoding::Snarkjs,
+        }
+    }
+}
+
+impl Workshop {
+    fn demand(&self, circuit: &Circuit, job_priority: Option<i32>) -> Demand {
+        let (key_bytes, working_bytes) =
+            (circuit.key.info.resident_bytes(), circuit.key.info.working_bytes(self.cores.count()));
+        Demand { key: circuit.residence.clone(), key_bytes, working_bytes, job_priority }
+    }
+
+    /// Waits for admission, and for the proving key to be in memory.
+    async fn with_prover<R: Send + 'static>(
+        &self,
+        host: Host,
+        circuit: &Circuit,
+        job_priority: Option<i32>,
+        work: impl FnOnce(&Host, &dyn Prover, &KeySources) -> proverd_protocols::Result<R> + Send + 'static,
+    ) -> Result<R> {
+        let (mut ticket, sources) =
+            (self.admission.admit(self.demand(circuit, job_priority)).await?, circuit.sources.clone());
+        Self::blocking(host, move |host| {
+            let prover = ticket.key(&host.cancel, || {
+                let _phase = host.enter(Phase::LoadKey);
+                open_prover(host, &sources)
+            })?;
+            work(host, &*prover, &sources)
+        })
+        .await
+    }
+
+    /// Checks all that [`Self::open_key`] did not.
+    pub async fn validate(&self, circuit: &Circuit) -> Result<()> {
+        if !circuit.key.info.can_prove() && circuit.sources.r1cs.is_none() {
+            return Ok(());
+        }
+        circuit.key.info.require_proving()?;
+        let check = |host: &Host, prover: &dyn Prover, sources: &KeySources| {
+            sources.r1cs.as_ref().map_or(Ok(()), |r1cs| prover.check_r1cs(host, &**r1cs))
+        };
+        self.with_prover(self.host(self.cores.clone(), None)?, circuit, None, check).await
+    }
+
+    /// Refuses a proof that could not be made whatever its witness.
+    pub fn check_provable(&self, circuit: &Circuit, options: &ProveOptions) -> Result<()> {
+        circuit.key.info.require_proving()?;
+        self.pool.check_pin(options.pin)?;
+        if options.encoding_for(circuit) == ProofEncoding::Evm {
+            calldata::require_curve(circuit.key.info.curve, "encoding")?;
+        }
+        Ok(self.admission.check_fits(&self.demand(circuit, None))?)
+    }
+
+    /// `witness` is called only once the proof has been admitted.
+    pub async fn prove(
+        &self,
+        circuit: &Circuit,
+        witness: impl FnOnce() -> std::io::Result<Arc<dyn Source>> + Send + 'static,
+        options: &ProveOptions,
+        on_phase: OnPhase,
+    ) -> Result<v1::ProveResponse> {
+        self.check_provable(circuit, options)?;
+        let (clock, mut host) =
+            (Arc::new(PhaseClock::new(on_phase)), self.host(self.cores.clone(), options.pin)?);
+        clock.enter(v1::Phase::Waiting);
+        let observer = clock.clone();
+        host.on_phase = Arc::new(move |phase| observer.enter(convert::phase(phase)));
+        let encoding = options.encoding_for(circuit);
+        let prove = move |host: &Host, prover: &dyn Prover, sources: &KeySources| {
+            prover.prove(host, sources, witness()?, encoding)
+        };
+        let result = self.with_prover(host, circuit, options.job_priority, prove).await;
+
+        let (outcome, phases) =
+            (result.as_ref().map_or_else(outcome_label, |_| "proved"), clock.finish(&self.phase_seconds));
+        self.proofs.with_label_values(&[outcome]).inc();
+        let reason = result.as_ref().err().map(Problem::reason_name);
+        tracing::info!(key = circuit.key_sha256, outcome, reason, phases, "proof ended");
+        let proved = result?;
+        Ok(v1::ProveResponse {
+            proof: Some(convert::proof(proved.data)),
+            key_sha256: circuit.key_sha256.clone(),
+            ran: convert::ran(&proved.ran),
+            warnings: circuit.key.warnings(),
+        })
+    }
+}

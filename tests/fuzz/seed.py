@@ -1,0 +1,28 @@
+"""Starts the corpora of the binary formats from gnark's fixtures."""
+
+import json
+import struct
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+
+
+def save(target, name, data):
+    (HERE / "corpus" / target).mkdir(parents=True, exist_ok=True)
+    (HERE / "corpus" / target / name).write_bytes(data)
+
+
+for index, made in enumerate(json.loads((HERE / "../fixtures/gnark.json").read_text())):
+    for field in ("key", "raw_key", "proof", "raw_proof", "public"):
+        save("binary_key" if "key" in field else "binary_proof", f"{index}-{field}", bytes.fromhex(made[field]))
+    save("line", str(index), json.dumps({"proof": made["proof"], "public": [13, "42"]}).encode())
+    size = 32 if made["curve"] == "bn254" else 48
+    for field, g1 in [("proof", size), ("raw_proof", 2 * size)]:
+        proof = bytes.fromhex(made[field])
+        a, b = proof[:g1], proof[g1 : 3 * g1]
+        for number, operands in enumerate([a, b, a + b, a + b"\7" * 32, b + b"\7" * 32]):
+            save("operands", f"{index}-{field}-{number}", operands)
+        # On BLS12-381, arkworks writes points as gnark does.
+        save("binary_proof", f"{index}-{field}-arkworks", a + b + a)
+        save("binary_key", f"{index}-{field}-arkworks", a + b * 3 + struct.pack("<Q", 2) + a * 2)
+save("line", "calldata", (HERE / "../fixtures/bn254/calldata.txt").read_bytes())
