@@ -20,7 +20,9 @@ PROOFS_IN_A_MESSAGE = 128
 def request_for(circuit: str, line: str) -> verifier_pb2.VerifyRequest:
     entry = json.loads(line)
     files = common_pb2.SnarkjsProof(proof_json=json.dumps(entry["proof"]), public_json=json.dumps(entry["public"]))
-    return verifier_pb2.VerifyRequest(circuit=common_pb2.CircuitRef(name=circuit), proof=common_pb2.Proof(snarkjs=files))
+    return verifier_pb2.VerifyRequest(
+        circuit=common_pb2.CircuitRef(name=circuit), proof=common_pb2.Proof(snarkjs=files)
+    )
 
 
 def messages(circuit: str, lines: Iterable[str]) -> Iterator[verifier_pb2.StreamVerifyRequest]:

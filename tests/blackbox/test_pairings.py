@@ -187,7 +187,9 @@ def test_the_bls_commands_agree_with_py_ecc(daemon, tmp_path):
     (tmp_path / "lines").write_text("\n".join(map(json.dumps, lines)))
     for command in (run, daemon.run):
         assert command("bls", "verify", f"0x{keys[0]}", "01", signatures[0].hex()).stdout == "valid\n"
-        assert command("bls", "verify", keys[0], "01", signatures[0].hex(), "--tag", "t", status=1).stdout == "invalid\n"
+        assert (
+            command("bls", "verify", keys[0], "01", signatures[0].hex(), "--tag", "t", status=1).stdout == "invalid\n"
+        )
         assert command("bls", "verify", ",".join(keys), "01,", distinct).stdout == "valid\n"
         assert command("bls", "aggregate", signatures[0].hex(), signatures[1].hex()).stdout.strip() == shared
         assert command("bls", "aggregate", *keys).stdout.strip() == Ethereum.SkToPk(23).hex()

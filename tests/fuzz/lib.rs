@@ -6,7 +6,8 @@ use std::sync::{Arc, LazyLock};
 use proverd_algebra::lanes::Isa;
 use proverd_engine::Cores;
 use proverd_protocols::{
-    Error, Host, KeySources, ProofData, ProofEncoding, ProofJson, Result, Source, Verifier, open_prover, open_verifier,
+    Error, Host, KeySources, ProofData, ProofEncoding, ProofJson, Result, Source, Verifier, open_prover,
+    open_verifier,
 };
 
 pub const ZKEY: &[u8] = include_bytes!("../fixtures/bn254/circuit.zkey");
@@ -24,7 +25,7 @@ pub static VERIFIER: LazyLock<Arc<dyn Verifier>> =
     LazyLock::new(|| open_verifier(&HOST, &snarkjs_key(ZKEY)).unwrap());
 
 pub fn snarkjs_key(bytes: &[u8]) -> KeySources {
- KeySources::snarkjs(Arc::new(bytes.to_vec()), None)
+    KeySources::snarkjs(Arc::new(bytes.to_vec()), None)
 }
 
 pub fn unless_refused<T>(result: Result<T>) -> Option<T> {
@@ -44,5 +45,7 @@ pub fn prove(key: &[u8], witness: &[u8]) -> Option<()> {
 }
 
 pub fn is_valid(verifier: &dyn Verifier, proof: &str, public: &str) -> Option<bool> {
-    unless_refused(verifier.verify(&HOST, &ProofData::Snarkjs(ProofJson { proof: proof.into(), public: public.into() })))
+    unless_refused(
+        verifier.verify(&HOST, &ProofData::Snarkjs(ProofJson { proof: proof.into(), public: public.into() })),
+    )
 }

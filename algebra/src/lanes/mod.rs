@@ -105,6 +105,11 @@ pub trait PrimeLanes: Lanes {
         quadratic::karatsuba::<Self, BETA>([a0, a1], [b0, b1])
     }
 
+    #[inline(always)]
+    fn square_quadratic<const BETA: u8>(a: [Self; 2]) -> [Self; 2] {
+        quadratic::complex_square::<Self, BETA>(a)
+    }
+
     /// Σ aᵢ·bᵢ, for up to four terms of a curve's base field.
     #[inline(always)]
     fn dot<const K: usize>(a: &[Self; K], b: &[Self; K]) -> Self {

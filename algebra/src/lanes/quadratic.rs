@@ -31,6 +31,14 @@ pub(super) fn karatsuba<L: Lanes, const BETA: u8>([a0, a1]: [L; 2], [b0, b1]: [L
     [low - times_beta::<L, BETA>(high), (a0 + a1) * (b0 + b1) - low - high]
 }
 
+/// Two products: (a0 + a1)(a0 − β·a1) = a0² − β·a1² − (β − 1)·a0·a1.
+#[inline(always)]
+pub(super) fn complex_square<L: Lanes, const BETA: u8>([a0, a1]: [L; 2]) -> [L; 2] {
+    let cross = (a0 * a1).double();
+    let mixed = (a0 + a1) * (a0 - times_beta::<L, BETA>(a1));
+    [if BETA == 1 { mixed } else { mixed + cross.double() }, cross]
+}
+
 impl<L: Lanes, C, const BETA: u8> Add for Quadratic<L, C, BETA> {
     type Output = Self;
 
@@ -93,13 +101,9 @@ impl<L: PrimeLanes<Field = C::Fp>, C: Fp2Config, const BETA: u8> Lanes for Quadr
         Self([L::select(mask, set.0[0], clear.0[0]), L::select(mask, set.0[1], clear.0[1])], PhantomData)
     }
 
-    /// Two products: (a0 + a1)(a0 − β·a1) = a0² − β·a1² − (β − 1)·a0·a1.
     #[inline(always)]
     fn square(self) -> Self {
-        let [a0, a1] = self.0;
-        let cross = (a0 * a1).double();
-        let mixed = (a0 + a1) * (a0 - times_beta::<L, BETA>(a1));
-        Self([if BETA == 1 { mixed } else { mixed + cross.double() }, cross], PhantomData)
+        Self(L::square_quadratic::<BETA>(self.0), PhantomData)
     }
 }
 

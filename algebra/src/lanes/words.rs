@@ -11,7 +11,10 @@ use std::{
 use ark_bls12_381::FqConfig as Bls12_381Config;
 use ark_ff::{BigInt, Fp, MontBackend, MontConfig};
 
-use super::{Backend, Lanes, Mask, PrimeLanes, quadratic::karatsuba};
+use super::{
+    Backend, Lanes, Mask, PrimeLanes,
+    quadratic::{complex_square, karatsuba},
+};
 use crate::bls12_381;
 
 pub struct Words<P, M, const N: usize>(pub(super) [u64; N], PhantomData<fn() -> (P, M)>);
@@ -25,7 +28,7 @@ impl<P, M, const N: usize> Clone for Words<P, M, N> {
 impl<P, M, const N: usize> Copy for Words<P, M, N> {}
 
 pub trait Multiplier<P: MontConfig<N>, const N: usize>: Sized + 'static {
-    /// a·b/R mod p, for a and b below p.
+    /// a·b/R mod p, for a and b below p; or below 2p, if 4p < R.
     fn mul(a: &[u64; N], b: &[u64; N]) -> [u64; N];
 
     /// Σ a·b / R mod p over K pairs, with one reduction.
@@ -106,6 +109,9 @@ fn sub_mod<P: MontConfig<N>, const N: usize>(a: [u64; N], b: [u64; N]) -> [u64; 
 #[inline(always)]
 pub(super) fn reduce_once<P: MontConfig<N>, const N: usize>(t: [u64; N]) -> [u64; N] {
     const { assert!(P::MODULUS.0[N - 1] < (1 << 63) - 1) };
+    #[cfg(target_arch = "x86_64")]
+    return super::adx::subtract_if_fits(t, const { &P::MODULUS.0 });
+    #[cfg(not(target_arch = "x86_64"))]
     sub_mod::<P, N>(t, P::MODULUS.0)
 }
 
@@ -113,6 +119,14 @@ impl<P, M, const N: usize> Words<P, M, N> {
     #[inline(always)]
     pub(super) fn new(limbs: [u64; N]) -> Self {
         Self(limbs, PhantomData)
+    }
+}
+
+impl<P: MontConfig<N>, M, const N: usize> Words<P, M, N> {
+    /// From 1 to p, which will do for a factor.
+    #[inline(always)]
+    pub(super) fn negated_unreduced(self) -> [u64; N] {
+        sub_limbs(P::MODULUS.0, self.0).0
     }
 }
 
@@ -185,6 +199,20 @@ impl<P: MontConfig<N>, M: Multiplier<P, N>, const N: usize> PrimeLanes for Words
     #[inline(always)]
     fn mul_quadratic<const BETA: u8>(a: [Self; 2], b: [Self; 2]) -> [Self; 2] {
         M::mul_quadratic::<BETA>(a, b)
+    }
+
+    /// The factors are left unreduced, below 2p. The product is then below 4p²/R + p, and so below 2p.
+    #[inline(always)]
+    fn square_quadratic<const BETA: u8>([a0, a1]: [Self; 2]) -> [Self; 2] {
+        const { assert!(P::MODULUS.0[N - 1] < 1 << 62) };
+        if BETA != 1 {
+            return complex_square::<Self, BETA>([a0, a1]);
+        }
+        let difference = add_limbs(a0.0, a1.negated_unreduced());
+        [
+            Self::new(M::mul(&add_limbs(a0.0, a1.0), &difference)),
+            Self::new(M::mul(&add_limbs(a0.0, a0.0), &a1.0)),
+        ]
     }
 
     #[inline(never)]

@@ -59,7 +59,12 @@ pub fn unhexed(file: Vec<u8>) -> Vec<u8> {
 }
 
 pub(super) fn check(bytes: &[u8], input: &'static str, limit: u64) -> Result<(), Refusal> {
-    match FileKind::of_head(bytes) {
+    let kind = if bytes.starts_with(b"{\"") || bytes.starts_with(b"[\"") {
+        FileKind::Json
+    } else {
+        FileKind::of_head(bytes)
+    };
+    match kind {
         FileKind::Json if bytes.len() as u64 <= limit => Ok(()),
         FileKind::Json => {
             refuse!(LimitExceeded, input, "the {input} JSON is over the limit of {limit} bytes")

@@ -74,7 +74,9 @@ impl Api {
         task: fn(T) -> Task,
         result: fn(Outcome) -> Option<R>,
     ) -> Reply<R> {
-        let (caller, _under_way) = (Caller::Call(sender(&request)), self.under_way.token());
+        // Calls are still answered during a drain, but do not prolong it.
+        let _under_way = (!self.draining.is_cancelled()).then(|| self.under_way.token());
+        let caller = Caller::Call(sender(&request));
         let work =
             self.stopping.run_until_cancelled(self.compute(TENANT, caller, task(request.into_inner())));
         let (outcome, _) = work.await.ok_or_else(Problem::draining)??;

@@ -7,7 +7,9 @@ use proverd_fuzz::*;
 use proverd_protocols::{Format, KeySources, open_verifier};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    for (format, curve) in [Format::Gnark, Format::Arkworks].into_iter().flat_map(|f| Curve::ALL.map(|c| (f, Some(c)))) {
+    for (format, curve) in
+        [Format::Gnark, Format::Arkworks].into_iter().flat_map(|f| Curve::ALL.map(|c| (f, Some(c))))
+    {
         let sources = KeySources { key: Arc::new(data.to_vec()), r1cs: None, format, curve };
         if let Some(key) = unless_refused(open_verifier(&HOST, &sources)) {
             assert!(data.starts_with(&key.export()));

@@ -14,7 +14,9 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
             assert_eq!(point, data);
         }
     }
-    for (curve, encoding) in Curve::ALL.into_iter().flat_map(|c| [(c, PointEncoding::Eip), (c, PointEncoding::Zcash)]) {
+    for (curve, encoding) in
+        Curve::ALL.into_iter().flat_map(|c| [(c, PointEncoding::Eip), (c, PointEncoding::Zcash)])
+    {
         let sums = [WhichGroup::G1, WhichGroup::G2].map(|group| Operation::Msm(encoding, group));
         for operation in sums.into_iter().chain([Operation::Pairing(encoding)]) {
             if let Ok(computation) = Computation::new(curve, operation, input.len() as u64)
@@ -22,7 +24,10 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
                 && computation.suits_a_batch()
             {
                 let claims = [(); 2].map(|()| computation.claim(&HOST, &input).unwrap());
-                assert_eq!(claim::check(&*HOST.engine, HOST.isa, &HOST.cancel, &claims).unwrap().valid, [computed.is_one; 2]);
+                assert_eq!(
+                    claim::check(&*HOST.engine, HOST.isa, &HOST.cancel, &claims).unwrap().valid,
+                    [computed.is_one; 2]
+                );
             }
         }
     }
