@@ -18,7 +18,7 @@ use crate::{
     claim::{Anchor, Anchored, Equation},
     error::refuse,
     formats::points::Layout,
-    limits::{MAX_DOMAIN_TAG_BYTES, MAX_SIGNERS},
+    limits::{MAX_AUGMENTED_BYTES, MAX_DOMAIN_TAG_BYTES, MAX_SIGNERS},
     operators::{PointEncoding, WhichGroup},
 };
 
@@ -76,6 +76,10 @@ impl Ciphersuite {
         check_tag(tag).map(|()| Self { key_group, tag: tag.into() })
     }
 
+    fn is_augmented(&self) -> bool {
+        self.tag.ends_with(b"_AUG_")
+    }
+
     pub fn claim<Bytes: AsRef<[u8]>>(&self, signed: &Signed<Bytes>) -> Result<Claim, Refusal> {
         let (keys, messages) = (signed.public_keys.len(), signed.messages.len());
         if keys == 0 {
@@ -91,6 +95,16 @@ impl Ciphersuite {
                 Malformed,
                 "messages",
                 "there are {messages} messages for {keys} public keys; give one, or one for each"
+            );
+        }
+        if self.is_augmented()
+            && messages == 1
+            && keys * signed.messages[0].as_ref().len() > MAX_AUGMENTED_BYTES
+        {
+            refuse!(
+                LimitExceeded,
+                "messages",
+                "the message, hashed once for each key, is over the limit of {MAX_AUGMENTED_BYTES} bytes"
             );
         }
         let equation = match self.key_group {
@@ -125,7 +139,7 @@ impl Ciphersuite {
             .map(|(index, key)| read::<G>(key.as_ref(), "public_keys", format_args!("public key {index}")));
         let mut keys = keys.collect::<Result<Vec<_>, _>>()?;
         // The tag's ending names the scheme's defence against keys that are made to cancel others.
-        let (is_basic, is_augmented) = (self.tag.ends_with(b"_NUL_"), self.tag.ends_with(b"_AUG_"));
+        let (is_basic, is_augmented) = (self.tag.ends_with(b"_NUL_"), self.is_augmented());
         let distinct = || signed.messages.iter().map(AsRef::as_ref).collect::<HashSet<_>>().len();
         if keys.iter().any(AffineRepr::is_zero) || is_basic && distinct() < keys.len() {
             return Ok(None);

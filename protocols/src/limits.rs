@@ -20,3 +20,5 @@ pub const MAX_MSM_TERMS: u64 = 1 << 28;
 /// The public keys of one BLS signature.
 pub const MAX_SIGNERS: usize = 1 << 14;
 pub const MAX_DOMAIN_TAG_BYTES: usize = 4096;
+/// Keys times the length of their one message, where each key is hashed with it.
+pub const MAX_AUGMENTED_BYTES: usize = 16 << 20;

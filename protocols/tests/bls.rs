@@ -79,6 +79,10 @@ macro_rules! schemes {
             assert_eq!(refusal(valid("t", &[], &["m"], &no_signature)).input, "public_keys");
             assert_eq!(refusal(valid("t", &keys[..3], &["m", "n"], &signature)).input, "messages");
             assert_eq!(refusal(valid("t", &keys[..1], &["m"], &keys[0])).input, "signature");
+            assert_eq!(
+                refusal(valid("a_AUG_", &keys, &[&"m".repeat(2 << 20)], &signature)).reason,
+                Reason::LimitExceeded
+            );
             assert_eq!(refusal(valid("", &keys[..1], &["m"], &signature)).input, "domain_tag");
         }
     };

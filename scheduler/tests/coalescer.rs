@@ -49,7 +49,7 @@ async fn callers_share_a_batch_and_one_that_left_is_skipped() {
     let mut receipts: Vec<_> =
         (1..=4).map(|item| coalescer.try_submit(sender(item as u16), 1, item).unwrap()).collect();
     drop((receipts.remove(2), hold));
-    assert_eq!(join_all(receipts).await, [Ok(2), Ok(4), Ok(8)]);
+    assert_eq!(join_all(receipts).await, [Ok(Ok(2)), Ok(Ok(4)), Ok(Ok(8))]);
     assert_eq!(*batches.lock().unwrap(), [vec![1], vec![2, 4]]);
 }
 
@@ -60,18 +60,18 @@ async fn a_full_queue_refuses_calls_and_holds_streams_back() {
     assert!(stream.as_mut().now_or_never().is_none());
     let calls: Vec<_> =
         std::iter::from_fn(|| coalescer.try_submit(sender(2), 1, 7).ok()).take(10_000).collect();
-    assert_eq!(calls.len(), 4096);
-    assert_eq!(coalescer.try_submit(sender(3), 1, 7).err(), Some(Error::Overloaded));
+    assert_eq!(calls.len(), 2048);
+    assert_eq!(coalescer.try_submit(sender(2), 1, 7).err(), Some(Error::Overloaded));
 
     drop(hold);
-    assert_eq!(join_all(stream.await).await, (1..=5000).map(|item| Ok(2 * item)).collect::<Vec<_>>());
-    assert!(join_all(calls).await.iter().all(|answer| *answer == Ok(14)));
-    assert_eq!(coalescer.try_submit(sender(3), u32::MAX, 7).unwrap().await, Ok(14));
+    assert_eq!(join_all(stream.await).await, (1..=5000).map(|item| Ok(Ok(2 * item))).collect::<Vec<_>>());
+    assert!(join_all(calls).await.iter().all(|answer| *answer == Ok(Ok(14))));
+    assert_eq!(coalescer.try_submit(sender(3), u32::MAX, 7).unwrap().await, Ok(Ok(14)));
 }
 
 #[tokio::test]
 async fn a_panic_fails_its_batch_and_frees_its_slot() {
     let (coalescer, _, _) = held();
     assert!(coalescer.try_submit(sender(1), 1, 0).unwrap().await.is_err());
-    assert_eq!(coalescer.try_submit(sender(1), 1, 1).unwrap().await, Ok(2));
+    assert_eq!(coalescer.try_submit(sender(1), 1, 1).unwrap().await, Ok(Ok(2)));
 }

@@ -35,6 +35,9 @@ def test_a_bad_line_is_refused_by_its_number_and_spoils_no_other(anywhere, tmp_p
         json.dumps({"proof": PROOF | {"pi_a": ["1", "3", "1"]}, "public": PUBLIC}).encode(): "curve",
         json.dumps({"proof": "00", "public": PUBLIC}).encode(): "format",
         b"[" + b" " * (4 << 20) + b"]": "limit",
+        f"{VALID}\r{VALID}".encode(): "CR alone",
+        f"[{VALID}]".encode(): "one on each line",
+        json.dumps({"calldata": [[1, 2], [[0, 0], [0, 0]], [1, 2], [0] * 140_000]}).encode(): "limit",
     }
     file = tmp_path / "proofs.jsonl"
     file.write_bytes(b"".join(VALID.encode() + b"\n\n" + line + b"\n" for line in bad) + INVALID.encode())
@@ -108,6 +111,8 @@ def test_a_registered_gnark_key_needs_no_more_flags(daemon, made, tmp_path):
     proof.write_text(made["proof"].upper(), encoding="utf-8-sig")
     public.write_text('["13", 42]')
     assert run("verify", key, public, proof, *dialect).stdout == "valid\n"
+    proof.write_text(made["proof"][:-1])
+    assert "truncated" in run("verify", key, public, proof, *dialect, status=2).stderr
     lines = [{"proof": made["proof"], "public": signals} for signals in (made["public"], [13, 42], [13, 43])]
     proof.write_text("\n".join(map(json.dumps, lines)))
     assert first_words(daemon.run("verify-batch", "g", proof, status=1)) == ["valid", "valid", "invalid"]

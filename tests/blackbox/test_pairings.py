@@ -183,6 +183,7 @@ def test_the_bls_commands_agree_with_py_ecc(daemon, tmp_path):
         {"pubkeys": keys, "messages": ["", "01"], "signature": distinct},
         {"pubkey": keys[0][2:], "message": "01", "signature": shared},
         {"pubkey": keys[0], "signature": shared},
+        {"pubkeys": [""] * 66_000, "message": "01", "signature": shared},
     ]
     (tmp_path / "lines").write_text("\n".join(map(json.dumps, lines)))
     for command in (run, daemon.run):
@@ -196,4 +197,4 @@ def test_the_bls_commands_agree_with_py_ecc(daemon, tmp_path):
         hashed = G2_to_signature(hash_to_G2(b"\xab", Ethereum.DST, hashlib.sha256))
         assert command("bls", "hash", "ab").stdout.strip() == hashed.hex()
         answers = command("bls", "verify-batch", tmp_path / "lines", status=2).stdout.splitlines()
-        assert [answer.split(":")[0] for answer in answers] == ["valid"] * 3 + ["invalid"] + ["refused"] * 2
+        assert [answer.split(":")[0] for answer in answers] == ["valid"] * 3 + ["invalid"] + ["refused"] * 3

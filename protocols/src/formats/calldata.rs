@@ -65,6 +65,9 @@ pub fn to_arguments(words: &BinaryProof) -> String {
 /// four-byte selector.
 pub fn from_text(text: &str) -> Result<BinaryProof, Refusal> {
     let text = text.trim_start_matches('\u{feff}').trim();
+    if text.is_empty() {
+        refuse!(WrongFileKind, "calldata", "the calldata is empty");
+    }
     let mut words = if text.starts_with('[') { from_arguments(text)? } else { text::hex(text, "calldata")? };
     if words.len() % 32 == 4 {
         words.drain(..4);

@@ -43,8 +43,16 @@ struct Parts<'a, E: PairingCurve> {
 
 fn parts<E: PairingCurve>(bytes: &[u8]) -> Result<Parts<'_, E>, Refusal> {
     Cursor::read_all(bytes, "key", FORMAT, |key| {
-        let (alpha, _) = (point(key, "alpha")?, point::<E::G1>(key, "beta in G1")?);
-        let (beta, gamma) = (point(key, "beta")?, point(key, "gamma")?);
+        let first =
+            (|| Ok((point(key, "alpha")?, point::<E::G1>(key, "beta in G1")?, point(key, "beta")?)))();
+        let (alpha, _, beta) = first.map_err(|refusal: Refusal| {
+            let message = format!(
+                "{refusal}; is it gnark's verifying key for the Groth16 protocol on the curve {}?",
+                E::CURVE
+            );
+            Refusal { message, ..refusal }
+        })?;
+        let gamma = point(key, "gamma")?;
         let (_, delta) = (point::<E::G1>(key, "delta in G1")?, point(key, "delta")?);
         let k =
             (0..count(key, E::Fq::BYTES, "K points", MAX_PUBLIC_SIGNALS + 1 + MAX_COMMITMENTS)?).map(|_| {
@@ -117,10 +125,22 @@ pub fn read_key<E: PairingCurve>(host: &Host, bytes: Vec<u8>) -> Result<Verifyin
     Ok(key)
 }
 
-pub fn read_proof<E: PairingCurve>(bytes: &[u8]) -> Result<(Proof<E>, Commitments<E>), Refusal> {
+pub fn read_proof<E: PairingCurve>(
+    bytes: &[u8],
+    expected_commitments: usize,
+) -> Result<(Proof<E>, Commitments<E>), Refusal> {
     Cursor::read_all(bytes, "proof", FORMAT, |proof| {
         let (a, b, c) = (point(proof, "Ar")?, point(proof, "Bs")?, point(proof, "Krs")?);
-        let points = (0..count(proof, E::Fq::BYTES, "commitments", MAX_COMMITMENTS)?)
+        let given = count(proof, E::Fq::BYTES, "commitments", MAX_COMMITMENTS)?;
+        // Before they are decoded, which is slow.
+        if given != expected_commitments {
+            refuse!(
+                Malformed,
+                "proof",
+                "the key has {expected_commitments} commitments but the proof has {given}"
+            );
+        }
+        let points = (0..given)
             .map(|index| point(proof, format_args!("commitment {index}")))
             .collect::<Result<_, _>>()?;
         Ok((

@@ -14,7 +14,7 @@ use super::text;
 use crate::{
     Refusal,
     error::{refusal, refuse},
-    limits::MAX_NUMBER_DIGITS,
+    limits::{MAX_NUMBER_DIGITS, MAX_PUBLIC_SIGNALS},
 };
 
 type Result<T> = std::result::Result<T, Refusal>;
@@ -122,7 +122,16 @@ impl<'a> Node<'a> {
             word[start..].copy_from_slice(&bytes);
             Ok(word)
         };
-        self.array(name)?.into_iter().enumerate().map(word).collect()
+        let items = self.array(name)?;
+        if items.len() > MAX_PUBLIC_SIGNALS as usize {
+            refuse!(
+                LimitExceeded,
+                self.input,
+                "{name} in the {} JSON are over the limit of {MAX_PUBLIC_SIGNALS} values",
+                self.input
+            );
+        }
+        items.into_iter().enumerate().map(word).collect()
     }
 
     fn coordinate<F: BaseField>(self, name: &str) -> Result<F> {

@@ -48,9 +48,9 @@ pub fn from_files(format: Format, proof: Vec<u8>, public: Vec<u8>) -> Result<Pro
         true => {
             public_from_numbers(format, Node::document(&public_text()?, "public", MAX_PUBLIC_JSON_BYTES)?)?
         }
-        false => text::unhexed(public),
+        false => text::unhexed(public, "public")?,
     };
-    binary(format, text::unhexed(proof), public)
+    binary(format, text::unhexed(proof, "proof")?, public)
 }
 
 #[derive(Deserialize)]

@@ -53,9 +53,16 @@ pub fn hex(text: &str, input: &'static str) -> Result<Vec<u8>, Refusal> {
     }
 }
 
-/// The bytes that a file spells out, if it is all hex, and otherwise its own.
-pub fn unhexed(file: Vec<u8>) -> Vec<u8> {
-    any_unicode(&file).and_then(|text| hex(&text, "file").ok()).unwrap_or(file)
+/// The bytes that a file spells out, if it is text that starts as hex does, and otherwise its own.
+pub fn unhexed(file: Vec<u8>, input: &'static str) -> Result<Vec<u8>, Refusal> {
+    let Some(text) = any_unicode(&file) else { return Ok(file) };
+    let text = text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}' || c == '"');
+    let mut start = text.chars().filter(|c| !c.is_whitespace()).take(16);
+    if !text.is_empty() && start.all(|c| c.is_ascii_hexdigit() || c == 'x' || c == 'X') {
+        hex(text, input)
+    } else {
+        Ok(file)
+    }
 }
 
 pub(super) fn check(bytes: &[u8], input: &'static str, limit: u64) -> Result<(), Refusal> {

@@ -103,18 +103,17 @@ impl<E: PairingCurve> Verifier for VerifyingKey<E> {
             }
             ProofData::Gnark(files) => {
                 let proof;
-                (proof, commitments) = gnark::read_proof(&files.proof)?;
+                (proof, commitments) = gnark::read_proof(&files.proof, self.commitment_count())?;
                 (proof, gnark::read_public::<E>(&files.public)?)
             }
         };
-        let (expected, given) = (self.commitment_count(), commitments.points.len());
-        if given != expected {
-            let hint = if matches!(data, ProofData::Gnark(_)) {
-                ""
-            } else {
-                "; only gnark's own encoding carries them"
-            };
-            refuse!(Malformed, "proof", "the key has {expected} commitments but the proof has {given}{hint}");
+        let expected = self.commitment_count();
+        if commitments.points.len() != expected {
+            refuse!(
+                Malformed,
+                "proof",
+                "the key has {expected} commitments, which only gnark's own encoding of a proof carries"
+            );
         }
         let (expected, given) = (self.ic.len() - 1 - expected, public.len());
         if given != expected {

@@ -3,20 +3,21 @@
 mod policy;
 
 use std::{
+    collections::VecDeque,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
     time::Instant,
 };
 
 use parking_lot::Mutex;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
+use tokio::sync::{Notify, oneshot};
 
 pub use self::policy::Sender;
-use self::policy::{Batch, Lane, Policy, Taken};
+use self::policy::{Arrival, Batch, Lane, Policy, Taken};
 use crate::{Error, Metrics, Result};
 
-/// The cost that may be waiting or running in each lane: once for single calls, and once for the rest.
-const ROOM: u32 = 4096;
+/// A larger cost changes nothing, and sums of this one cannot overflow.
+const MAX_COST: u32 = 1 << 14;
 
 pub trait Checker: Send + Sync + 'static {
     type Item: Send + 'static;
@@ -29,116 +30,105 @@ pub trait Checker: Send + Sync + 'static {
     fn is_true(answer: &Self::Answer) -> Option<bool>;
 }
 
-/// It fails if the batch panicked. Dropping it withdraws an item that has not started.
-pub type Receipt<C> = oneshot::Receiver<<C as Checker>::Answer>;
+/// It fails if the batch panicked, and holds an error if the item was turned away after all. Dropping
+/// it withdraws an item that has not started.
+pub type Receipt<C> = oneshot::Receiver<Result<<C as Checker>::Answer>>;
 
 struct Waiting<C: Checker> {
     item: C::Item,
-    reply: oneshot::Sender<C::Answer>,
+    reply: oneshot::Sender<Result<C::Answer>>,
     since: Instant,
-    room: OwnedSemaphorePermit,
 }
 
 pub struct Coalescer<C: Checker> {
     checker: C,
     policy: Mutex<Policy<Waiting<C>>>,
-    /// Each lane has its own, so that neither offenders nor streams can crowd a single call out.
-    room_for_calls: [Arc<Semaphore>; 2],
-    room_for_streams: [Arc<Semaphore>; 2],
+    room_freed: Notify,
     metrics: Metrics,
 }
 
 impl<C: Checker> Coalescer<C> {
     pub fn new(checker: C, slots: usize, metrics: Metrics) -> Arc<Self> {
-        let rooms = || [(); 2].map(|()| Arc::new(Semaphore::new(ROOM as usize)));
         let policy = Mutex::new(Policy::new(slots, Instant::now()));
-        Arc::new(Self { checker, policy, room_for_calls: rooms(), room_for_streams: rooms(), metrics })
-    }
-
-    fn room(&self, rooms: &[Arc<Semaphore>; 2], sender: Sender) -> Arc<Semaphore> {
-        rooms[self.policy.lock().lane_of(sender, Instant::now()) as usize].clone()
+        Arc::new(Self { checker, policy, room_freed: Notify::new(), metrics })
     }
 
     /// For a single call, which is refused if there is no room. An ordinary proof has a cost of 1.
     pub fn try_submit(self: &Arc<Self>, sender: Sender, cost: u32, item: C::Item) -> Result<Receipt<C>> {
-        let room = self.room(&self.room_for_calls, sender).try_acquire_many_owned(cost.clamp(1, ROOM));
-        let mut receipts = self.enqueue(sender, vec![(item, room.map_err(|_| Error::Overloaded)?)]);
-        Ok(receipts.remove(0))
+        self.enqueue(sender, Arrival::Call, &mut [(cost, item)].into()).pop().ok_or(Error::Overloaded)
     }
 
-    /// Waits for room, which is how a stream is pushed back. The future must be polled until it ends
-    /// or is dropped, since it holds a place in line.
+    /// Waits for room, which is how a stream is pushed back.
     pub async fn submit(self: &Arc<Self>, sender: Sender, items: Vec<(u32, C::Item)>) -> Vec<Receipt<C>> {
-        let (mut receipts, mut ready) = (Vec::with_capacity(items.len()), Vec::new());
-        let mut room = self.room(&self.room_for_streams, sender);
-        for (cost, item) in items {
-            let permit = match room.clone().try_acquire_many_owned(cost.clamp(1, ROOM)) {
-                Ok(permit) => permit,
-                Err(_) => {
-                    receipts.extend(self.enqueue(sender, std::mem::take(&mut ready)));
-                    room = self.room(&self.room_for_streams, sender);
-                    room.clone()
-                        .acquire_many_owned(cost.clamp(1, ROOM))
-                        .await
-                        .expect("a room is never closed")
-                }
-            };
-            ready.push((item, permit));
+        let (mut receipts, mut items) = (Vec::with_capacity(items.len()), VecDeque::from(items));
+        loop {
+            let room_freed = self.room_freed.notified();
+            receipts.extend(self.enqueue(sender, Arrival::Stream, &mut items));
+            if items.is_empty() {
+                return receipts;
+            }
+            room_freed.await;
         }
-        receipts.extend(self.enqueue(sender, ready));
-        receipts
     }
 
+    /// Takes the items that there is room for.
     fn enqueue(
         self: &Arc<Self>,
         sender: Sender,
-        items: Vec<(C::Item, OwnedSemaphorePermit)>,
+        arrival: Arrival,
+        items: &mut VecDeque<(u32, C::Item)>,
     ) -> Vec<Receipt<C>> {
-        let (mut policy, now) = (self.policy.lock(), Instant::now());
-        self.metrics.checks_waiting.add(items.len() as i64);
-        let receipts = items.into_iter().map(|(item, room)| {
+        let (mut policy, now, mut receipts) = (self.policy.lock(), Instant::now(), Vec::new());
+        while let Some((cost, item)) =
+            items.pop_front_if(|(cost, _)| policy.has_room(sender, (*cost).clamp(1, MAX_COST), arrival, now))
+        {
             let (reply, receipt) = oneshot::channel();
-            policy.push(sender, room.num_permits() as u32, Waiting { item, reply, since: now, room }, now);
-            receipt
-        });
-        let receipts = receipts.collect();
+            policy.push(sender, cost.clamp(1, MAX_COST), Waiting { item, reply, since: now }, now);
+            receipts.push(receipt);
+        }
+        self.metrics.checks_waiting.add(receipts.len() as i64);
         self.start_batches(&mut policy, now);
         receipts
     }
 
     fn start_batches(self: &Arc<Self>, policy: &mut Policy<Waiting<C>>, now: Instant) {
         while let Some(batch) = policy.next_batch(now) {
+            self.metrics.checks_waiting.sub(batch.items.len() as i64);
             let coalescer = self.clone();
             tokio::task::spawn_blocking(move || coalescer.run(batch));
         }
     }
 
     fn run(self: Arc<Self>, Batch { lane, items }: Batch<Waiting<C>>) {
+        self.room_freed.notify_waiters();
         let (start, mut wanted, mut callers) = (Instant::now(), Vec::new(), Vec::new());
-        self.metrics.checks_waiting.sub(items.len() as i64);
         let wait = self.metrics.batch_wait.with_label_values(&[lane.name()]);
-        for Taken { item: Waiting { item, reply, since, room }, sender, is_likely_false } in items {
+        for Taken { item: Waiting { item, reply, since }, sender, is_likely_false } in items {
             if !reply.is_closed() {
                 wait.observe((start - since).as_secs_f64());
                 wanted.push((item, is_likely_false));
-                callers.push((sender, reply, room));
+                callers.push((sender, reply));
             }
         }
         let answers = self.check(lane, wanted);
 
-        let (mut policy, now) = (self.policy.lock(), Instant::now());
-        for ((sender, ..), answer) in callers.iter().zip(&answers) {
-            if let Some(is_true) = C::is_true(answer) {
-                policy.judge(*sender, is_true, now);
-            }
+        let (mut policy, now, mut turned_away) = (self.policy.lock(), Instant::now(), Vec::new());
+        for ((sender, _), answer) in callers.iter().zip(&answers) {
+            turned_away.extend(
+                C::is_true(answer).into_iter().flat_map(|is_true| policy.judge(*sender, is_true, now)),
+            );
         }
+        self.metrics.checks_waiting.sub(turned_away.len() as i64);
         policy.finish(lane, now - start, now);
         self.start_batches(&mut policy, now);
         drop(policy);
-        for ((_, reply, room), answer) in callers.into_iter().zip(answers) {
-            // The room is free before the caller can ask for it again.
-            drop(room);
-            let _ = reply.send(answer);
+        // A sender that changed its lane has made room too.
+        self.room_freed.notify_waiters();
+        for ((_, reply), answer) in callers.into_iter().zip(answers) {
+            let _ = reply.send(Ok(answer));
+        }
+        for waiting in turned_away {
+            let _ = waiting.reply.send(Err(Error::Overloaded));
         }
     }
 

@@ -25,6 +25,10 @@ const SMOOTHING: f32 = 1.0 / 64.0;
 const APART_ABOVE: f32 = 0.005;
 /// Above this, a batch would cost more than checking the claims one by one.
 const ALONE_ABOVE: f32 = 0.2;
+/// What any sender may have waiting, however full its lane is.
+const RESERVED_COST: u32 = 16;
+/// A lane holds this many senders' largest queues.
+const SENDERS_TO_FILL_A_LANE: u32 = 4;
 const MEMORY: Duration = Duration::from_secs(60);
 /// Records of idle senders are dropped past this, whatever their age.
 const MAX_SENDERS: usize = 1 << 16;
@@ -52,6 +56,13 @@ impl Lane {
     }
 }
 
+/// A stream stops at half the room that a single call may use, and so never crowds one out.
+#[derive(Clone, Copy)]
+pub enum Arrival {
+    Stream = 1,
+    Call = 2,
+}
+
 pub struct Taken<T> {
     pub item: T,
     pub sender: Sender,
@@ -66,6 +77,7 @@ pub struct Batch<T> {
 struct Record<T> {
     waiting: VecDeque<(u32, T)>,
     waiting_cost: u32,
+    large_waiting: u32,
     /// The lane in whose turns it stands, while it has anything waiting.
     listed_in: Option<Lane>,
     false_share: f32,
@@ -74,8 +86,7 @@ struct Record<T> {
 
 impl<T> Record<T> {
     fn lane(&self) -> Lane {
-        let is_large = self.waiting.front().is_some_and(|&(cost, _)| cost > MAX_BATCH_COST);
-        if is_large || self.false_share > APART_ABOVE { Lane::Apart } else { Lane::Main }
+        if self.large_waiting > 0 || self.false_share > APART_ABOVE { Lane::Apart } else { Lane::Main }
     }
 
     fn is_stale(&self, now: Instant) -> bool {
@@ -119,6 +130,7 @@ impl<T> Policy<T> {
         let new = || Record {
             waiting: VecDeque::new(),
             waiting_cost: 0,
+            large_waiting: 0,
             listed_in: None,
             false_share,
             last_seen: now,
@@ -131,18 +143,44 @@ impl<T> Policy<T> {
         record
     }
 
-    pub fn lane_of(&mut self, sender: Sender, now: Instant) -> Lane {
-        self.record(sender, now).lane()
+    /// What one sender may have waiting: enough to keep every slot busy.
+    fn senders_room(&self, arrival: Arrival) -> u32 {
+        arrival as u32 * MAX_BATCH_COST * (2 * self.slots as u32).max(8)
+    }
+
+    fn is_full(&self, lane: Lane, arrival: Arrival) -> bool {
+        self.lines[lane as usize].waiting_cost >= SENDERS_TO_FILL_A_LANE * self.senders_room(arrival)
+    }
+
+    /// Whether the sender, and the lane that this check would put it in, have room for it.
+    pub fn has_room(&mut self, sender: Sender, cost: u32, arrival: Arrival, now: Instant) -> bool {
+        let record = self.record(sender, now);
+        let (waiting, lane) =
+            (record.waiting_cost, if cost > MAX_BATCH_COST { Lane::Apart } else { record.lane() });
+        waiting + cost <= arrival as u32 * RESERVED_COST
+            || waiting < self.senders_room(arrival) && !self.is_full(lane, arrival)
     }
 
     pub fn push(&mut self, sender: Sender, cost: u32, item: T, now: Instant) {
         let record = self.record(sender, now);
         record.waiting.push_back((cost, item));
         record.waiting_cost += cost;
+        record.large_waiting += u32::from(cost > MAX_BATCH_COST);
         match record.listed_in {
             Some(lane) => self.lines[lane as usize].waiting_cost += cost,
             None => self.list(sender),
         }
+        self.change_lane_if_due(sender);
+    }
+
+    /// Returns the new lane.
+    fn change_lane_if_due(&mut self, sender: Sender) -> Option<Lane> {
+        let record = self.senders.get(&sender)?;
+        let (old, new) = (record.listed_in.filter(|&old| old != record.lane())?, record.lane());
+        self.lines[old as usize].turns.retain(|&other| other != sender);
+        self.lines[old as usize].waiting_cost -= record.waiting_cost;
+        self.list(sender);
+        Some(new)
     }
 
     /// Puts a sender that is in no lane's turns at the end of its own.
@@ -184,25 +222,32 @@ impl<T> Policy<T> {
             self.lines[lane as usize].turns.pop_front();
             self.lines[lane as usize].waiting_cost -= record.waiting_cost;
             (record.waiting_cost, taken_cost) = (record.waiting_cost - cost, taken_cost + cost);
+            record.large_waiting -= u32::from(cost > MAX_BATCH_COST);
             items.push(Taken { item, sender, is_likely_false: record.false_share > ALONE_ABOVE });
             self.list(sender);
         }
         Some(Batch { lane, items })
     }
 
-    /// Takes note of one verdict.
-    pub fn judge(&mut self, sender: Sender, is_true: bool, now: Instant) {
-        let record = self.record(sender, now);
+    /// Takes note of one verdict. If that sets the sender apart while that lane is full, its waiting
+    /// checks are turned away, and returned.
+    pub fn judge(&mut self, sender: Sender, is_true: bool, now: Instant) -> Vec<T> {
+        let (was_full, record) = (self.is_full(Lane::Apart, Arrival::Call), self.record(sender, now));
         record.false_share += SMOOTHING * (f32::from(!is_true) - record.false_share);
-        if let Some(old) = record.listed_in.filter(|&old| old != record.lane()) {
-            let cost = record.waiting_cost;
-            self.lines[old as usize].turns.retain(|&other| other != sender);
-            self.lines[old as usize].waiting_cost -= cost;
-            self.list(sender);
-        }
         if !is_true {
             self.last_offence.insert(sender.0.ip(), now);
         }
+        if self.change_lane_if_due(sender) != Some(Lane::Apart) || !was_full {
+            return Vec::new();
+        }
+        let record = self.record(sender, now);
+        let (turned_away, cost) =
+            (std::mem::take(&mut record.waiting), std::mem::take(&mut record.waiting_cost));
+        record.listed_in = None;
+        let apart = &mut self.lines[Lane::Apart as usize];
+        apart.turns.pop_back();
+        apart.waiting_cost -= cost;
+        turned_away.into_iter().map(|(_, item)| item).collect()
     }
 
     pub fn finish(&mut self, lane: Lane, took: Duration, now: Instant) {

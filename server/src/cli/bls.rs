@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use proverd_proto::v1::{self, ErrorReason, Verdict, check_result::Outcome};
-use proverd_protocols::formats::text;
+use proverd_protocols::{formats::text, limits::MAX_SIGNERS};
 use proverd_scheduler::Sender;
 use serde::Deserialize;
 use serde_json::json;
@@ -70,6 +70,10 @@ fn from_line(line: &str) -> Result<v1::SignedMessages> {
     let line: Line = serde_json::from_str(line).map_err(|error| malformed(&error))?;
     let either = |one: Option<String>, many: Option<Vec<String>>, name: &str| match (one, many) {
         (Some(one), None) => Ok(vec![one]),
+        (None, Some(many)) if many.len() > MAX_SIGNERS => Err(Problem::new(
+            ErrorReason::LimitExceeded,
+            format!("the line is over the limit of {MAX_SIGNERS} {name}s"),
+        )),
         (None, Some(many)) => Ok(many),
         _ => Err(malformed(&format!("it needs one of the fields {name} and {name}s"))),
     };

@@ -39,7 +39,10 @@ pub fn open_circuit(options: &Options, key: &Path, r1cs: Option<&Path>) -> Resul
     let (format, mut key) = (options.format(), open(key)?);
     let curve = if format == Format::Snarkjs { options.curve } else { Some(options.required_curve()?) };
     if format != Format::Snarkjs && key.size() <= MAX_KEY_JSON_BYTES {
-        key = Arc::new(text::unhexed(key.head(MAX_KEY_JSON_BYTES).map_err(proverd_protocols::Error::from)?));
+        key = Arc::new(text::unhexed(
+            key.head(MAX_KEY_JSON_BYTES).map_err(proverd_protocols::Error::from)?,
+            "key",
+        )?);
     }
     let sources = KeySources { key, r1cs: r1cs.map(open).transpose()?, format, curve };
     let info = KeyInfo::read(&sources)?;

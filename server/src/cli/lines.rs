@@ -20,7 +20,8 @@ use crate::problem::{Problem, Result};
 
 /// A chunk is one request. It ends before it would pass either size, unless it is a single line.
 const CHUNK_LINES: usize = 128;
-const CHUNK_BYTES: usize = 256 << 10;
+/// Two bytes of a line can become a word of 32, and three an item of a list. Both must fit a request.
+const CHUNK_BYTES: usize = 180 << 10;
 /// Enough to keep sixteen cores busy.
 const CHUNKS_IN_FLIGHT: usize = 32;
 
@@ -96,12 +97,12 @@ impl Lines {
             if text == Ok("") {
                 continue;
             }
-            let len = text.map_or(0, str::len);
+            let (len, text) = (text.map_or(0, str::len), text.map_err(Clone::clone).and_then(one_object));
             if bytes + len > CHUNK_BYTES {
                 send(&mut chunk)?;
             }
             bytes = if chunk.is_empty() { len } else { bytes + len };
-            chunk.push((number, text.map_err(Clone::clone).and_then(&parse)));
+            chunk.push((number, text.and_then(&parse)));
         }
         send(&mut chunk)
     }
@@ -141,6 +142,18 @@ impl Lines {
             Problem::new(ErrorReason::WrongFileKind, format!("{name} is empty, so nothing was verified"))
         })
     }
+}
+
+/// Names the ways in which a whole file comes to be no run of lines.
+fn one_object(line: &str) -> Result<&str> {
+    let cause = if line.starts_with('{') && line.contains("}\r{") {
+        "its lines end in CR alone; end them in LF or CRLF"
+    } else if line.starts_with(['[', ']', '"', '}']) || line == "{" {
+        "it is not a whole JSON object; the file needs one on each line, as `jq -c` writes them"
+    } else {
+        return Ok(line);
+    };
+    Err(Problem::new(ErrorReason::Malformed, cause))
 }
 
 pub fn no_verdict() -> Problem {

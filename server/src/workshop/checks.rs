@@ -7,7 +7,7 @@ use prometheus::IntCounterVec;
 use proverd_engine::{Cores, DeviceKind};
 use proverd_proto::v1::{self, ErrorReason, check_result};
 use proverd_protocols::{
-    Claim, Host,
+    Claim, Host, ProofData,
     bls::{Ciphersuite, Signed},
     claim,
 };
@@ -25,6 +25,8 @@ pub const MAX_BATCH: usize = 4096;
 const MAX_SIGNATURE_PARTS: usize = 1 << 16;
 /// Reading this much takes about as long as an ordinary proof's share of a batch.
 const BYTES_PER_COST: usize = 4096;
+/// The same for a gnark proof, whose bytes are all points to be decompressed.
+const GNARK_BYTES_PER_COST: usize = 200;
 
 type Parse = Box<dyn FnOnce(&Host) -> proverd_protocols::Result<Claim> + Send>;
 
@@ -97,7 +99,7 @@ impl Checker for Claims {
 }
 
 async fn redeem(receipt: Receipt<Claims>) -> Result<Checked> {
-    receipt.await.map_err(|_| Problem::new(ErrorReason::DeviceFault, "a worker panicked"))?
+    receipt.await.map_err(|_| Problem::new(ErrorReason::DeviceFault, "a worker panicked"))??
 }
 
 pub fn check_count(field: &str, count: usize) -> Result<()> {
@@ -110,7 +112,9 @@ pub fn check_count(field: &str, count: usize) -> Result<()> {
 
 fn proof_check(circuit: &Circuit, proof: Option<v1::Proof>) -> Result<Check> {
     let (data, verifier) = (convert::proof_data(proof)?, circuit.key.verifier.clone());
-    let cost = 1 + data.files().map(<[u8]>::len).iter().sum::<usize>() / BYTES_PER_COST;
+    let [proof, public] = data.files().map(<[u8]>::len);
+    let commitments = if matches!(data, ProofData::Gnark(_)) { proof / GNARK_BYTES_PER_COST } else { 0 };
+    let cost = 1 + commitments + (proof + public) / BYTES_PER_COST;
     Ok(Check::new("proof", cost, move |_| Ok(verifier.claim(&data)?)))
 }
 

@@ -43,12 +43,13 @@ fn an_offender_is_set_apart_with_its_hosts_newcomers_until_it_mends() {
     policy.push(offender, 1, 0, now);
     policy.judge(offender, false, now);
     assert_eq!(sizes(&mut policy, now), [(Lane::Apart, 1)]);
-    let lanes = [offender, neighbour, sender(1, 3), sender(2, 1)].map(|sender| policy.lane_of(sender, now));
+    let lanes =
+        [offender, neighbour, sender(1, 3), sender(2, 1)].map(|sender| policy.record(sender, now).lane());
     assert_eq!(lanes, [Lane::Apart, Lane::Main, Lane::Apart, Lane::Main]);
 
-    (0..80).for_each(|_| policy.judge(offender, true, now));
-    assert_eq!(policy.lane_of(offender, now), Lane::Main);
-    assert_eq!(policy.lane_of(sender(1, 3), now + 2 * MEMORY), Lane::Main);
+    (0..80).for_each(|_| _ = policy.judge(offender, true, now));
+    assert_eq!(policy.record(offender, now).lane(), Lane::Main);
+    assert_eq!(policy.record(sender(1, 3), now + 2 * MEMORY).lane(), Lane::Main);
 }
 
 #[test]
@@ -59,6 +60,30 @@ fn a_large_check_runs_by_itself_and_holds_no_one_up() {
     assert_eq!(sizes(&mut policy, now), [(Lane::Apart, 1)]);
     policy.push(sender(2, 1), 1, 2, now);
     assert_eq!(sizes(&mut policy, now), [(Lane::Main, 1)]);
+}
+
+fn fill(policy: &mut Policy<u32>, sender: Sender, cost: u32, arrival: Arrival, now: Instant) -> usize {
+    std::iter::from_fn(|| {
+        policy.has_room(sender, cost, arrival, now).then(|| policy.push(sender, cost, 0, now))
+    })
+    .count()
+}
+
+#[test]
+fn offenders_and_large_checks_take_none_of_the_main_lanes_room() {
+    let now = Instant::now();
+    let mut policy = Policy::new(2, now);
+    assert_eq!(fill(&mut policy, sender(1, 1), 1, Arrival::Stream, now), 1024);
+    assert!(policy.judge(sender(1, 1), false, now).is_empty());
+    let large: usize = (0..50).map(|port| fill(&mut policy, sender(2, port), 4000, Arrival::Call, now)).sum();
+    assert_eq!(large, 2);
+
+    let streams = (0..6).map(|port| fill(&mut policy, sender(3, port), 1, Arrival::Stream, now));
+    assert_eq!(streams.collect::<Vec<_>>(), [1024, 1024, 1024, 1024, 16, 16]);
+    assert_eq!(fill(&mut policy, sender(3, 0), 1, Arrival::Call, now), 1024);
+    // Nor can senders swell a full lane by filling their queues first and offending then.
+    assert_eq!(policy.judge(sender(3, 1), false, now).len(), 1024);
+    assert_eq!(policy.lines[Lane::Apart as usize].waiting_cost, 1024 + 8000);
 }
 
 /// On a virtual clock, a true claim in a batch takes 1 ms and a false one 5 ms.
@@ -118,7 +143,10 @@ fn every_check_comes_out_once_and_in_its_senders_order() {
             break;
         } else if !running.is_empty() {
             let batch = running.swap_remove(rng.gen_range(0..running.len()));
-            batch.items.iter().for_each(|item| policy.judge(item.sender, rng.gen_ratio(199, 200), now));
+            for item in &batch.items {
+                let turned_away = policy.judge(item.sender, rng.gen_ratio(199, 200), now);
+                *taken.entry(item.sender).or_default() += turned_away.len() as u32;
+            }
             policy.finish(batch.lane, Duration::from_millis(100), now);
         }
     }
