@@ -26,6 +26,7 @@ impl<L: Lanes> Affine<L> {
         Point::<G>::new_unchecked(self.x.first(), self.y.first())
     }
 
+    #[inline(always)]
     pub fn negated(&self) -> Self {
         Self { x: self.x, y: -self.y }
     }

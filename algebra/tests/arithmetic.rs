@@ -180,7 +180,7 @@ fn pairings_equal_those_of_arkworks() {
     }
     let mut rng = StdRng::seed_from_u64(4);
     for (isa, curve) in Isa::available().into_iter().flat_map(|isa| Curve::ALL.map(|curve| (isa, curve))) {
-        for count in [0, 1, 3, 6, 7, 20] {
+        for count in [0, 1, 3, 6, 7, 26, 61] {
             with_curve!(curve, E => check::<E>(isa, count, &mut rng));
         }
     }
@@ -200,7 +200,7 @@ fn sums_of_products_match_arkworks() {
                 let [a, b] =
                     [(); 2].map(|()| [(); 4].map(|()| if round == 0 { largest } else { awkward(&mut rng) }));
                 let lift = |values: [_; 4]| {
-                    values.map(|value| <F::Single<B> as QuadraticLanes>::Prime::splat(&value))
+                    values.map(|value| <F::Pairs<B> as QuadraticLanes>::Prime::splat(&value))
                 };
                 assert_eq!(PrimeLanes::dot(&lift(a), &lift(b)).first(), (0..4).map(|i| a[i] * b[i]).sum());
             }

@@ -39,7 +39,7 @@ fn measure<E: PairingCurve>(host: &Host) -> Result<()> {
             })
         };
         let mut proofs: Vec<_> = (0..PROOFS).map(proof).collect();
-        let mut times = [1, 4, 16, 32, 128].map(|size| (size, Vec::new()));
+        let mut times = [1, 2, 4, 8, 32, 128].map(|size| (size, Vec::new()));
         for _ in 0..ROUNDS {
             proofs.shuffle(&mut rand::thread_rng());
             for (size, times) in &mut times {

@@ -18,6 +18,8 @@ use proverd_protocols::{Format, Host, KeySources, ProofData, formats::lines, ope
 use serde_json::json;
 
 const SECONDS: Duration = Duration::from_secs(4);
+/// Before each lone verification, in the daemon or not. It lets threads sleep and caches cool.
+const PAUSE: Duration = Duration::from_millis(5);
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -34,7 +36,8 @@ fn verification_itself(key: Vec<u8>, proofs: &[ProofData]) -> Result<f64> {
         Host { cores, isa, cancel: Default::default(), engine: cpu.clone(), cpu, on_phase: Arc::new(|_| ()) };
     let (verifier, mut times) =
         (open_verifier(&host, &KeySources::snarkjs(Arc::new(key), None))?, Vec::new());
-    for proof in proofs {
+    for proof in proofs.iter().take(500) {
+        std::thread::sleep(PAUSE);
         let start = Instant::now();
         assert!(verifier.verify(&host, proof)?);
         times.push(start.elapsed());
@@ -93,8 +96,8 @@ async fn main() -> Result<()> {
     });
 
     let itself = verification_itself(std::fs::read(key)?, &proofs)?;
-    // The pause lets the daemon's threads go to sleep.
-    let [p50, p99] = milliseconds(call(port, &valid, 0, Verdict::Valid, Duration::from_millis(5)).await?);
+
+    let [p50, p99] = milliseconds(call(port, &valid, 0, Verdict::Valid, PAUSE).await?);
     println!("{}", json!({ "itself": itself, "p50": p50, "p99": p99 }));
     for (callers, hostile) in [(1, 0), (4, 0), (16, 0), (64, 0), (256, 0), (768, 0), (256, 64)] {
         let crowd = |count, requests, expected| {

@@ -178,15 +178,15 @@ impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Limbs<
         scaled
     }
 
-    /// Σ a·b / R over K ≤ 2 pairs, in the even lanes and with one reduction. Each `a` is already scaled.
-    /// The sum is below K·p²/R + p, which is below 2p because 2p < R.
+    /// Σ a·b / R over K ≤ 4 pairs, in the even lanes and with one reduction. Each `a` is already scaled.
+    /// The sum is below K·p²/R + p, which is below 2p because K·p < R.
     ///
     /// A round adds K + 1 products below 2^(2·BITS) to each accumulator. Carries are moved before
     /// sixteen of 60 bits have gathered; 29-bit limbs never come near that.
     #[target_feature(enable = "avx2")]
     #[inline(never)]
     fn half_dot<const K: usize>(a: [&[__m256i; L]; K], b: [&[__m256i; L]; K], t: &mut [__m256i; L]) {
-        const { assert!(K <= 2) };
+        const { assert!(K <= 4 && P::MODULUS.0[N - 1] < u64::MAX / K as u64) };
         let rounds_between_carries = ((1 << (64 - 2 * BITS)) - 1) / (K + 1);
         let (constants, mask) = (&Self::CONSTANTS, || _mm256_set1_epi64x(Self::MASK.into()));
         let carry = |value| _mm256_srlv_epi64(value, _mm256_set1_epi64x(BITS as i64));
@@ -223,7 +223,7 @@ impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Limbs<
             unrolled!(k, K, {
                 let factor = a[k][i];
                 add_row!(sums, factor, b[k]);
-            }, 0 1);
+            }, 0 1 2 3);
             let m = _mm256_and_si256(_mm256_mul_epu32(sums[0], constants[L]), mask());
             add_row!(sums, m, constants);
             let lowest = carry(sums[0]);
@@ -242,7 +242,7 @@ impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Limbs<
     }
 
     #[inline(always)]
-    fn dot<const K: usize>(a: [&[__m256i; L]; K], b: [&[__m256i; L]; K]) -> Self {
+    fn whole_dot<const K: usize>(a: [&[__m256i; L]; K], b: [&[__m256i; L]; K]) -> Self {
         simd! {
             let (mut a_odd, mut b_odd) = ([Self::zero().0; K], [Self::zero().0; K]);
             unrolled!(k < K => {
@@ -278,13 +278,13 @@ impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Limbs<
     #[target_feature(enable = "avx2")]
     #[inline(never)]
     fn product(a: &Self, b: &Self) -> Self {
-        Self::dot([&a.scaled()], [&b.0])
+        Self::whole_dot([&a.scaled()], [&b.0])
     }
 
     #[target_feature(enable = "avx2")]
     #[inline(never)]
     fn two_products([a0, a1]: &[[__m256i; L]; 2], b0: &Self, b1: &Self) -> Self {
-        Self::dot([a0, a1], [&b0.0, &b1.0])
+        Self::whole_dot([a0, a1], [&b0.0, &b1.0])
     }
 }
 
@@ -343,6 +343,11 @@ impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Mul fo
 impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Lanes for Limbs<P, N, L, BITS> {
     type Field = Fp<MontBackend<P, N>, N>;
     const WIDTH: usize = 8;
+
+    #[inline(always)]
+    fn enter<R>(work: impl FnOnce() -> R) -> R {
+        Avx2::enter(work)
+    }
 
     #[inline(always)]
     fn gather<'a>(get: impl Fn(usize) -> &'a Self::Field) -> Self {
@@ -411,6 +416,20 @@ impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Lanes 
 impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> PrimeLanes
     for Limbs<P, N, L, BITS>
 {
+    #[inline(never)]
+    fn dot<const K: usize>(a: &[Self; K], b: &[Self; K]) -> Self {
+        Self::enter(
+            #[inline(always)]
+            || {
+                let mut scaled = [a[0].0; K];
+                unrolled!(k < K => {
+                    scaled[k] = a[k].scaled();
+                });
+                Self::whole_dot(scaled.each_ref(), b.each_ref().map(|factor| &factor.0))
+            },
+        )
+    }
+
     /// Four products and two reductions cost as much as Karatsuba's three of each, and need none of
     /// its five additions.
     #[inline(always)]

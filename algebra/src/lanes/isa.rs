@@ -36,9 +36,9 @@ impl Isa {
             found.push(Self(Level::Adx));
             if is_x86_feature_detected!("avx2") {
                 found.push(Self(Level::Avx2));
-            }
-            if is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512ifma") {
-                found.push(Self(Level::Ifma));
+                if is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512ifma") {
+                    found.push(Self(Level::Ifma));
+                }
             }
         }
         found
@@ -71,6 +71,15 @@ impl Isa {
             #[cfg(target_arch = "x86_64")]
             Level::Ifma => kernel.run::<super::ifma::Ifma>(),
         }
+    }
+
+    /// For a kernel that has been checked and measured on AVX2, but not on IFMA.
+    pub(crate) fn run_up_to_avx2<K: Kernel>(self, kernel: K) -> K::Output {
+        #[cfg(target_arch = "x86_64")]
+        if matches!(self.0, Level::Avx2 | Level::Ifma) {
+            return kernel.run::<super::avx2::Avx2>();
+        }
+        self.run_single(kernel)
     }
 
     /// For a kernel that works on one element at a time.

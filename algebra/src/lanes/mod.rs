@@ -69,6 +69,12 @@ pub trait Lanes:
     /// Lanes of `set` where the mask has a bit, and of `clear` elsewhere.
     fn select(mask: Mask, set: Self, clear: Self) -> Self;
 
+    /// As [`Backend::enter`], for code that is generic over the lanes alone.
+    #[inline(always)]
+    fn enter<R>(work: impl FnOnce() -> R) -> R {
+        work()
+    }
+
     #[inline(always)]
     fn splat(value: &Self::Field) -> Self {
         Self::gather(|_| value)
@@ -140,7 +146,7 @@ pub trait TunedField: Field {
 
 /// A quadratic extension, whose lanes can be taken apart.
 pub trait QuadraticField: TunedField<BasePrimeField: TunedField> {
-    type Single<B: Backend>: QuadraticLanes<Field = Self, Prime: Lanes<Field = Self::BasePrimeField>>;
+    type Pairs<B: Backend>: QuadraticLanes<Field = Self, Prime: Lanes<Field = Self::BasePrimeField>>;
 }
 
 macro_rules! prime_fields {
@@ -176,7 +182,7 @@ macro_rules! quadratic_fields {
         }
 
         impl QuadraticField for $ark::Fq2 {
-            type Single<B: Backend> = single::Single<Self, B>;
+            type Pairs<B: Backend> = Self::On<B>;
         }
     )*};
 }

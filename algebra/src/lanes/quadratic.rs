@@ -80,6 +80,11 @@ impl<L: PrimeLanes<Field = C::Fp>, C: Fp2Config, const BETA: u8> Lanes for Quadr
     const WIDTH: usize = L::WIDTH;
 
     #[inline(always)]
+    fn enter<R>(work: impl FnOnce() -> R) -> R {
+        L::enter(work)
+    }
+
+    #[inline(always)]
     fn gather<'a>(get: impl Fn(usize) -> &'a Fp2<C>) -> Self {
         Self([L::gather(|lane| &get(lane).c0), L::gather(|lane| &get(lane).c1)], PhantomData)
     }

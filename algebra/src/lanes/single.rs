@@ -1,38 +1,48 @@
-//! Helpers for code that works on one element at a time.
+//! Arithmetic that is called and not inlined, for code that would otherwise be too long.
 
 use ark_ff::Field;
 
-use super::{Backend, Lanes, TunedField};
+use super::{Backend, Lanes, TunedField, invert_lanes_vartime};
 
 /// The lanes of width one that go with a backend.
 pub type Single<F, B> = <F as TunedField>::On<<B as Backend>::Single>;
 
-/// One copy of the product, where inlining would only make the code long.
+/// Evaluates the body with the instructions of the lanes `$L` enabled.
+macro_rules! on_lanes {
+    ($L:ty, $body:expr) => {
+        <$L as $crate::lanes::Lanes>::enter(
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
+
+pub(crate) use on_lanes;
+
 #[inline(never)]
 pub fn mul<L: Lanes>(a: &L, b: &L) -> L {
-    *a * *b
+    on_lanes!(L, *a * *b)
 }
 
 #[inline(never)]
 pub fn square<L: Lanes>(a: &L) -> L {
-    a.square()
+    on_lanes!(L, a.square())
 }
 
-/// Inverts each value with one field inversion and three products each. Zeros stay as they are.
+/// Inverts each value with one field inversion and three products each. One with a zero in any lane
+/// stays as it is.
 pub fn invert_all_vartime<L: Lanes<Field: TunedField>>(values: &mut [L]) {
-    const { assert!(L::WIDTH == 1) };
-    let (mut product, mut prefixes) = (L::splat(&L::Field::ONE), Vec::with_capacity(values.len()));
-    for value in values.iter().filter(|value| value.is_zero() == 0) {
-        prefixes.push(product);
-        product = mul(&product, value);
-    }
-    if prefixes.is_empty() {
-        return;
-    }
-    let mut inverse = L::splat(&product.first().invert_vartime());
-    for (value, prefix) in
-        values.iter_mut().rev().filter(|value| value.is_zero() == 0).zip(prefixes.iter().rev())
-    {
-        (*value, inverse) = (mul(&inverse, prefix), mul(&inverse, value));
-    }
+    on_lanes!(L, {
+        let (mut product, mut prefixes) = (L::splat(&L::Field::ONE), Vec::with_capacity(values.len()));
+        for (index, value) in values.iter().enumerate() {
+            if value.is_zero() == 0 {
+                prefixes.push((index, product));
+                product = mul(&product, value);
+            }
+        }
+        let mut inverse = if prefixes.is_empty() { product } else { invert_lanes_vartime(product) };
+        for (index, prefix) in prefixes.iter().rev() {
+            (values[*index], inverse) = (mul(&inverse, prefix), mul(&inverse, &values[*index]));
+        }
+    });
 }

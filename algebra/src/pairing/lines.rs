@@ -8,7 +8,7 @@ use crate::{
     jacobian::{Affine, Jacobian},
     lanes::{
         Backend, Lanes, QuadraticLanes,
-        single::{invert_all_vartime, mul, square},
+        single::{invert_all_vartime, mul, on_lanes, square},
     },
 };
 
@@ -44,6 +44,7 @@ pub(super) fn moves<E: PairingCurve>() -> Vec<Move> {
     digits.iter().rev().skip(1).flat_map(for_digit).chain(last).copied().collect()
 }
 
+#[inline(always)]
 fn addend<E: PairingCurve, B: Backend>(step: Move, start: &Affine<Twist<E, B>>) -> Affine<Twist<E, B>> {
     match step {
         Move::Double | Move::Add => *start,
@@ -55,9 +56,16 @@ fn addend<E: PairingCurve, B: Backend>(step: Move, start: &Affine<Twist<E, B>>) 
 
 /// Inverts through the norms, which takes seven base-field products each in place of nine.
 fn invert_all<E: PairingCurve, B: Backend>(values: &mut [Twist<E, B>]) {
-    let mut norms: Vec<Base<E, B>> = values.iter().map(QuadraticLanes::norm).collect();
-    invert_all_vartime(&mut norms);
-    values.iter_mut().zip(&norms).for_each(|(value, norm)| *value = value.conjugate().scale(norm));
+    on_lanes!(Twist<E, B>, {
+        let mut norms = Vec::<Base<E, B>>::with_capacity(values.len());
+        for value in &*values {
+            norms.push(value.norm());
+        }
+        invert_all_vartime(&mut norms);
+        for (value, norm) in values.iter_mut().zip(&norms) {
+            *value = value.conjugate().scale(norm);
+        }
+    });
 }
 
 /// All lines of one point, with one inversion for all of its steps.
@@ -86,12 +94,22 @@ pub(super) struct Walk<E: PairingCurve, B: Backend> {
 }
 
 impl<E: PairingCurve, B: Backend> Walk<E, B> {
+    /// Spare lanes repeat the last point.
+    #[inline(always)]
     pub fn new(points: &[G2<E>]) -> Self {
-        let starts: Vec<_> = points.iter().map(Affine::lift).collect();
+        let mut starts = Vec::new();
+        for points in points.chunks(Twist::<E, B>::WIDTH) {
+            let in_lane = |lane: usize| &points[lane.min(points.len() - 1)];
+            starts.push(Affine {
+                x: Lanes::gather(|lane| &in_lane(lane).x),
+                y: Lanes::gather(|lane| &in_lane(lane).y),
+            });
+        }
         Self { walkers: starts.clone(), starts }
     }
 
     /// Appends each point's line.
+    #[inline(always)]
     pub fn advance(&mut self, step: Move, lines: &mut Vec<Line<Twist<E, B>>>) {
         let (mut runs, mut rest) =
             (Vec::with_capacity(self.starts.len()), Vec::with_capacity(self.starts.len()));

@@ -8,6 +8,8 @@
 //! - 4 to evaluate it. Dividing by the G1 point's y leaves one of its three coefficients at 1.
 //! - 30 to multiply it in, as twelve sums of four products with one reduction each ([`tower`]).
 //!
+//! A long product is spread over vector lanes, each with a product of its own.
+//!
 //! Time depends on the points, which must be in their subgroups.
 
 mod exponent;
@@ -15,6 +17,7 @@ mod lines;
 mod tower;
 
 use ark_ec::AffineRepr;
+use ark_ff::{AdditiveGroup, Field};
 
 pub use self::exponent::final_exponentiation;
 use self::{
@@ -26,16 +29,18 @@ use crate::{
     jacobian::Affine,
     lanes::{
         Backend, Isa, Kernel, Lanes, QuadraticField, QuadraticLanes,
-        single::{invert_all_vartime, mul},
+        single::{Single, invert_all_vartime, mul, on_lanes},
     },
 };
 
-/// Fq2, over which the twist is defined, in lanes of width one.
-pub(crate) type Twist<E, B> = <<E as PairingCurve>::Fq2 as QuadraticField>::Single<B>;
+/// Lanes of Fq2, over which the twist is defined.
+pub(crate) type Twist<E, B> = <<E as PairingCurve>::Fq2 as QuadraticField>::Pairs<B>;
 type Base<E, B> = <Twist<E, B> as QuadraticLanes>::Prime;
 
 /// From here on, a shared inversion for each step costs less than Jacobian coordinates.
 const AFFINE_FROM: usize = 5;
+/// From here on, vector lanes repay the squarings that each has to do for itself.
+const LANES_FROM: usize = 24;
 
 pub enum Family {
     /// With the signed digits of 6x + 2, lowest first.
@@ -61,8 +66,8 @@ pub(crate) fn untwist_frobenius<E: PairingCurve, B: Backend>(
     point: &Affine<Twist<E, B>>,
 ) -> Affine<Twist<E, B>> {
     debug_assert!(!E::PARAMETERS.is_m_twist);
-    let [for_x, for_y] = (E::PARAMETERS.frobenius)().map(|factor| Lanes::splat(&factor));
-    Affine { x: mul(&point.x.conjugate(), &for_x), y: mul(&point.y.conjugate(), &for_y) }
+    let [for_x, for_y] = (E::PARAMETERS.frobenius)();
+    on_lanes!(Twist<E, B>, Affine { x: mul(&point.x.conjugate(), &Lanes::splat(&for_x)), y: mul(&point.y.conjugate(), &Lanes::splat(&for_y)) })
 }
 
 /// The lines of a G2 point that is paired again and again: 11 to 13 KiB, or none for infinity.
@@ -104,7 +109,7 @@ pub fn miller_loop<E: PairingCurve>(
         g1.push(p);
         tables.push(table);
     }
-    isa.run_single(MillerLoop { g1: &g1, g2: &g2, tables: &tables })
+    isa.run_up_to_avx2(MillerLoop { g1: &g1, g2: &g2, tables: &tables })
 }
 
 /// `g1` has a partner for each of `g2`, and then for each of `tables`.
@@ -118,30 +123,52 @@ impl<E: PairingCurve> Kernel for MillerLoop<'_, E> {
     type Output = E::Fq12;
 
     fn run<B: Backend>(self) -> E::Fq12 {
-        let mut product = Fq12::<E, B>::one();
-        if self.g1.is_empty() {
-            return product.lower();
-        }
-        let mut over_y: Vec<Base<E, B>> = self.g1.iter().map(|p| Lanes::splat(&p.y)).collect();
+        let mut over_y: Vec<Single<E::Fq, B>> = self.g1.iter().map(|p| Lanes::splat(&p.y)).collect();
         invert_all_vartime(&mut over_y);
-        let slope_factors: Vec<Base<E, B>> =
-            self.g1.iter().zip(&over_y).map(|(p, over_y)| -mul(&Lanes::splat(&p.x), over_y)).collect();
+        let factors = self
+            .g1
+            .iter()
+            .zip(&over_y)
+            .map(|(p, over_y)| [-mul(&Lanes::splat(&p.x), over_y), *over_y].map(Lanes::first));
+        let factors: Vec<_> = factors.collect();
+        if Twist::<E, B>::WIDTH == 1 || self.g2.len() < LANES_FROM {
+            return product::<E, B::Single>(&factors, self.g2, self.tables);
+        }
+        let (fresh, prepared) = factors.split_at(self.g2.len());
+        product::<E, B>(fresh, self.g2, &[]) * product::<E, B::Single>(prepared, &[], self.tables)
+    }
+}
 
-        let (mut walk, mut lines) = (Walk::<E, B>::new(self.g2), Vec::with_capacity(self.g1.len()));
+/// `factors` has −x/y and 1/y of each G1 point. There may be `tables` only on a backend of one lane.
+fn product<E: PairingCurve, B: Backend>(
+    factors: &[[E::Fq; 2]],
+    g2: &[G2<E>],
+    tables: &[&Prepared<E>],
+) -> E::Fq12 {
+    if factors.is_empty() {
+        return Field::ONE;
+    }
+    on_lanes!(Twist<E, B>, {
+        // In a spare lane zeros leave a line that the final exponentiation removes.
+        let (mut lanes, zeros) = (Vec::<[Base<E, B>; 2]>::new(), [E::Fq::ZERO; 2]);
+        for factors in factors.chunks(Twist::<E, B>::WIDTH) {
+            let in_lane = |lane: usize| factors.get(lane).unwrap_or(&zeros);
+            lanes.push([Lanes::gather(|lane| &in_lane(lane)[0]), Lanes::gather(|lane| &in_lane(lane)[1])]);
+        }
+        let (mut product, mut walk, mut lines) = (Fq12::<E, B>::one(), Walk::<E, B>::new(g2), Vec::with_capacity(lanes.len()));
         for (index, step) in lines::moves::<E>().into_iter().enumerate() {
             if step == Move::Double && index > 0 {
                 product = product.square();
             }
             lines.clear();
             walk.advance(step, &mut lines);
-            lines.extend(self.tables.iter().map(|table| {
-                let [slope, offset] = &table.0[index];
-                Line { slope: Lanes::splat(slope), offset: Lanes::splat(offset) }
-            }));
-            for (line, (slope_factor, over_y)) in lines.iter().zip(slope_factors.iter().zip(&over_y)) {
-                product = product.times_line(&line.slope.scale(slope_factor), &line.offset.scale(over_y));
+            for table in tables {
+                lines.push(Line { slope: Lanes::splat(&table.0[index][0]), offset: Lanes::splat(&table.0[index][1]) });
+            }
+            for (line, [for_slope, for_offset]) in lines.iter().zip(&lanes) {
+                product = product.times_line(&line.slope.scale(for_slope), &line.offset.scale(for_offset));
             }
         }
         if E::PARAMETERS.seed_is_negative { product.conjugate() } else { product }.lower()
-    }
+    })
 }

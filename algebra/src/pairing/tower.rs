@@ -2,14 +2,14 @@
 
 use std::array::from_fn;
 
-use ark_ff::Field;
+use ark_ff::{AdditiveGroup, Field};
 
 use super::{Base, Twist};
 use crate::{
     PairingCurve,
     lanes::{
-        Backend, Lanes, PrimeLanes, QuadraticLanes,
-        single::{mul, square},
+        Backend, Lanes, MAX_WIDTH, PrimeLanes, QuadraticLanes,
+        single::{mul, on_lanes, square},
     },
 };
 
@@ -20,37 +20,43 @@ pub(super) struct Fq12<E: PairingCurve, B: Backend>([Twist<E, B>; 6]);
 /// The coefficients of 1, w² and w⁴.
 type Half<E, B> = [Twist<E, B>; 3];
 
-#[inline(always)]
-fn zip<L: Copy>(a: &[L; 3], b: &[L; 3], operation: impl Fn(L, L) -> L) -> [L; 3] {
-    from_fn(|i| operation(a[i], b[i]))
-}
-
 impl<E: PairingCurve, B: Backend> Fq12<E, B> {
     pub fn one() -> Self {
         Self::lift(&E::Fq12::ONE)
     }
 
     pub fn lift(value: &E::Fq12) -> Self {
-        let parts: Vec<Base<E, B>> =
-            value.to_base_prime_field_elements().map(|part| Lanes::splat(&part)).collect();
+        let parts: Vec<Base<E, B>> = value
+            .to_base_prime_field_elements()
+            .map(|part| on_lanes!(Base<E, B>, Lanes::splat(&part)))
+            .collect();
         Self(from_fn(|power| {
             QuadraticLanes::from_parts(from_fn(|i| parts[power % 2 * 6 + power / 2 * 2 + i]))
         }))
     }
 
+    /// The product of its lanes.
     pub fn lower(&self) -> E::Fq12 {
-        let parts = [0, 2, 4, 1, 3, 5].into_iter().flat_map(|power| self.0[power].parts().map(Lanes::first));
-        E::Fq12::from_base_prime_field_elems(parts).expect("there are twelve")
+        let mut lanes = [[E::Fq::ZERO; 12]; MAX_WIDTH];
+        for (index, part) in
+            [0, 2, 4, 1, 3, 5].into_iter().flat_map(|power| self.0[power].parts()).enumerate()
+        {
+            on_lanes!(Base<E, B>, part.scatter(|lane, value| lanes[lane][index] = value));
+        }
+        let values = lanes[..Base::<E, B>::WIDTH]
+            .iter()
+            .filter_map(|parts| E::Fq12::from_base_prime_field_elems(*parts));
+        values.reduce(|a, b| a * b).expect("there is a lane, and it has twelve parts")
     }
 
     #[inline(never)]
     fn times_xi(value: &Twist<E, B>) -> Twist<E, B> {
-        match E::PARAMETERS.nonresidue {
+        on_lanes!(Twist<E, B>, match E::PARAMETERS.nonresidue {
             [0, 1] => value.times_u(),
             [1, 1] => value.times_u() + *value,
             [9, 1] => value.times_u() + *value + value.double().double().double(),
             _ => unreachable!("no curve has this nonresidue"),
-        }
+        })
     }
 
     fn halves(&self) -> [Half<E, B>; 2] {
@@ -69,12 +75,11 @@ impl<E: PairingCurve, B: Backend> Fq12<E, B> {
     #[inline(never)]
     fn mul_halves(a: &Half<E, B>, b: &Half<E, B>) -> Half<E, B> {
         let same: Half<E, B> = from_fn(|i| mul(&a[i], &b[i]));
-        let cross = |i: usize, j: usize| mul(&(a[i] + a[j]), &(b[i] + b[j])) - same[i] - same[j];
-        [
-            same[0] + Self::times_xi(&cross(1, 2)),
-            cross(0, 1) + Self::times_xi(&same[2]),
-            cross(0, 2) + same[1],
-        ]
+        let cross = |i: usize, j: usize| on_lanes!(Twist<E, B>, mul(&(a[i] + a[j]), &(b[i] + b[j])) - same[i] - same[j]);
+        Self::sum(
+            &[same[0], cross(0, 1), cross(0, 2)],
+            &[Self::times_xi(&cross(1, 2)), Self::times_xi(&same[2]), same[1]],
+        )
     }
 
     #[inline(never)]
@@ -100,17 +105,19 @@ impl<E: PairingCurve, B: Backend> Fq12<E, B> {
 
     #[inline(never)]
     fn sum(a: &Half<E, B>, b: &Half<E, B>) -> Half<E, B> {
-        zip(a, b, |a, b| a + b)
+        on_lanes!(Twist<E, B>, [a[0] + b[0], a[1] + b[1], a[2] + b[2]])
     }
 
     #[inline(never)]
     fn less(a: &Half<E, B>, b: &Half<E, B>) -> Half<E, B> {
-        zip(a, b, |a, b| a - b)
+        on_lanes!(Twist<E, B>, [a[0] - b[0], a[1] - b[1], a[2] - b[2]])
     }
 
     /// The p⁶-th power, which is the inverse after the easy part of the final exponentiation.
     pub fn conjugate(&self) -> Self {
-        Self(from_fn(|power| if power % 2 == 1 { -self.0[power] } else { self.0[power] }))
+        Self(from_fn(
+            |power| if power % 2 == 1 { on_lanes!(Twist<E, B>, -self.0[power]) } else { self.0[power] },
+        ))
     }
 
     /// The square of an element of the cyclotomic subgroup (Granger and Scott, 2010). With s = w³ and
@@ -132,20 +139,14 @@ impl<E: PairingCurve, B: Backend> Fq12<E, B> {
     #[inline(never)]
     pub fn times_line(&self, a: &Twist<E, B>, b: &Twist<E, B>) -> Self {
         let [for_one, for_a, for_b] = if E::PARAMETERS.is_m_twist { [3, 2, 0] } else { [0, 1, 3] };
-        // What the parts of x and y are multiplied by, for each part of a·x + b·y.
-        let columns = |a: &Twist<E, B>, b: &Twist<E, B>| -> [[Base<E, B>; 4]; 2] {
-            let rows = [*a, a.times_u(), *b, b.times_u()].map(QuadraticLanes::parts);
-            from_fn(|part| rows.map(|row| row[part]))
-        };
         // A power that passes w⁵ comes back times ξ.
         let wrapped_b = if for_b > 0 { Self::times_xi(b) } else { *b };
-        let mut factors = columns(&Self::times_xi(a), &wrapped_b);
-        let mut product = *self;
-        for power in 0..6 {
+        let (mut factors, mut product) = (Self::columns(&Self::times_xi(a), &wrapped_b), *self);
+        on_lanes!(Twist<E, B>, for power in 0..6 {
             if power == for_a {
-                factors = columns(a, &wrapped_b);
+                factors = Self::columns(a, &wrapped_b);
             } else if power == for_b && for_b > 0 {
-                factors = columns(a, b);
+                factors = Self::columns(a, b);
             }
             let from = |shift: usize| &self.0[(power + 6 - shift) % 6];
             let ([x0, x1], [y0, y1]) = (from(for_a).parts(), from(for_b).parts());
@@ -153,7 +154,16 @@ impl<E: PairingCurve, B: Backend> Fq12<E, B> {
             let sum = [PrimeLanes::dot(&parts, &factors[0]), PrimeLanes::dot(&parts, &factors[1])];
             let plain = if power < for_one { Self::times_xi(from(for_one)) } else { *from(for_one) };
             product.0[power] = plain + QuadraticLanes::from_parts(sum);
-        }
+        });
         product
+    }
+
+    /// What the parts of x and y are multiplied by, for each part of a·x + b·y.
+    #[inline(never)]
+    fn columns(a: &Twist<E, B>, b: &Twist<E, B>) -> [[Base<E, B>; 4]; 2] {
+        on_lanes!(Twist<E, B>, {
+            let ([a0, a1], [b0, b1], [c0, c1], [d0, d1]) = (a.parts(), a.times_u().parts(), b.parts(), b.times_u().parts());
+            [[a0, b0, c0, d0], [a1, b1, c1, d1]]
+        })
     }
 }

@@ -9,7 +9,7 @@ use proverd_engine::{Cancelled, Data};
 use crate::Context;
 
 /// Fewer pairs would not share their squarings and inversions well, and more would leave the L2 cache.
-const PAIRS_PER_TASK: std::ops::RangeInclusive<usize> = 16..=128;
+const PAIRS_PER_TASK: std::ops::RangeInclusive<usize> = 32..=128;
 
 /// Each list is G1 points, G2 points, and whether the lines of the latter are to be kept with them.
 pub(crate) fn product<E: PairingCurve>(

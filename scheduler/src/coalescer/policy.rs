@@ -25,6 +25,10 @@ const SMOOTHING: f32 = 1.0 / 64.0;
 const APART_ABOVE: f32 = 0.005;
 /// Above this, a batch would cost more than checking the claims one by one.
 const ALONE_ABOVE: f32 = 0.2;
+/// What a newcomer from an offender's host starts with. Three true claims clear it.
+const INHERITED: f32 = APART_ABOVE * 1.04;
+/// Callers who wait for their answers leave gaps, which are no sign that the main lane has time to spare.
+const MAIN_STAYS_FULL: Duration = Duration::from_millis(100);
 /// What any sender may have waiting, however full its lane is.
 const RESERVED_COST: u32 = 16;
 /// A lane holds this many senders' largest queues.
@@ -107,6 +111,7 @@ pub struct Policy<T> {
     last_offence: HashMap<IpAddr, Instant>,
     lines: [Line; 2],
     apart_rests_until: Instant,
+    main_is_full_until: Instant,
     /// The number of senders at which stale records are next looked for.
     prune_at: usize,
 }
@@ -114,7 +119,15 @@ pub struct Policy<T> {
 impl<T> Policy<T> {
     pub fn new(slots: usize, now: Instant) -> Self {
         let (senders, last_offence, lines) = Default::default();
-        Self { slots, senders, last_offence, lines, apart_rests_until: now, prune_at: 0 }
+        Self {
+            slots,
+            senders,
+            last_offence,
+            lines,
+            apart_rests_until: now,
+            main_is_full_until: now,
+            prune_at: 0,
+        }
     }
 
     fn record(&mut self, sender: Sender, now: Instant) -> &mut Record<T> {
@@ -124,9 +137,9 @@ impl<T> Policy<T> {
             self.last_offence.retain(|_, at| now <= *at + MEMORY && !is_full);
             self.prune_at = (2 * self.senders.len()).clamp(1024, MAX_SENDERS);
         }
-        // Reconnecting does not clear a name: a host's new connections start as its offender did.
+        // Reconnecting does not clear a name: a host's new connections start apart.
         let inherits = self.last_offence.get(&sender.0.ip()).is_some_and(|&at| now <= at + MEMORY);
-        let false_share = if inherits { SMOOTHING } else { 0.0 };
+        let false_share = if inherits { INHERITED } else { 0.0 };
         let new = || Record {
             waiting: VecDeque::new(),
             waiting_cost: 0,
@@ -200,7 +213,13 @@ impl<T> Policy<T> {
     /// A batch that may start now. Each is followed by one call of [`Self::finish`].
     pub fn next_batch(&mut self, now: Instant) -> Option<Batch<T>> {
         let [main, apart] = &self.lines;
-        let spare = self.slots.saturating_sub(main.running + apart.running);
+        let running = main.running + apart.running;
+        // With nothing running, no later call would come to start what waits.
+        let spare = if now < self.main_is_full_until {
+            usize::from(running == 0)
+        } else {
+            self.slots.saturating_sub(running)
+        };
         let is_owed = apart.running < self.slots.div_ceil(APART_ONE_PART_IN) && now >= self.apart_rests_until;
         let (lane, limit) = if !main.turns.is_empty() && main.running < self.slots {
             // Shares that shrink with the queue let all slots end together.
@@ -251,6 +270,9 @@ impl<T> Policy<T> {
     }
 
     pub fn finish(&mut self, lane: Lane, took: Duration, now: Instant) {
+        if lane == Lane::Main && self.slots > 1 && self.lines[lane as usize].running == self.slots {
+            self.main_is_full_until = now + MAIN_STAYS_FULL;
+        }
         self.lines[lane as usize].running -= 1;
         if lane == Lane::Apart {
             self.apart_rests_until = now + took * (APART_ONE_PART_IN / self.slots).saturating_sub(1) as u32;

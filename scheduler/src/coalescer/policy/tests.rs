@@ -47,6 +47,8 @@ fn an_offender_is_set_apart_with_its_hosts_newcomers_until_it_mends() {
         [offender, neighbour, sender(1, 3), sender(2, 1)].map(|sender| policy.record(sender, now).lane());
     assert_eq!(lanes, [Lane::Apart, Lane::Main, Lane::Apart, Lane::Main]);
 
+    (0..3).for_each(|_| _ = policy.judge(sender(1, 4), true, now));
+    assert_eq!(policy.record(sender(1, 4), now).lane(), Lane::Main);
     (0..80).for_each(|_| _ = policy.judge(offender, true, now));
     assert_eq!(policy.record(offender, now).lane(), Lane::Main);
     assert_eq!(policy.record(sender(1, 3), now + 2 * MEMORY).lane(), Lane::Main);
