@@ -120,7 +120,8 @@ fn true_claims_share_one_final_exponentiation_for_each_curve_and_a_culprit_takes
     );
     for culprit in [0, 77, 127] {
         let truth: Vec<_> = (0..128).map(|i| i != culprit).collect();
-        let (verdicts, exponentiations) = check(&host, &truth.iter().map(|&is_true| makers[0](is_true)).collect::<Vec<_>>());
+        let (verdicts, exponentiations) =
+            check(&host, &truth.iter().map(|&is_true| makers[0](is_true)).collect::<Vec<_>>());
         assert!(verdicts == truth && exponentiations <= 9, "{exponentiations}");
     }
 }

@@ -16,6 +16,8 @@ use proverd_proto::v1::{
 };
 use proverd_protocols::{Format, Host, KeySources, ProofData, formats::lines, open_verifier};
 use serde_json::json;
+use tonic::transport::Channel;
+use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
 
 const SECONDS: Duration = Duration::from_secs(4);
 /// Before each lone verification, in the daemon or not. It lets threads sleep and caches cool.
@@ -28,21 +30,49 @@ fn milliseconds(mut times: Vec<Duration>) -> [f64; 2] {
     [50, 99].map(|percent| times[times.len() * percent / 100].as_secs_f64() * 1e3)
 }
 
-/// The median time to parse and check one proof, with no daemon.
-fn verification_itself(key: Vec<u8>, proofs: &[ProofData]) -> Result<f64> {
+async fn connect(port: u16) -> Result<Channel> {
+    let address = SocketAddr::from((Ipv4Addr::LOCALHOST, port));
+    Ok(Channel::from_shared(format!("http://{address}"))?.connect().await?)
+}
+
+async fn time_after_pause(work: impl AsyncFnOnce() -> Result<()>) -> Result<Duration> {
+    tokio::time::sleep(PAUSE).await;
+    let start = Instant::now();
+    work().await.map(|()| start.elapsed())
+}
+
+/// A call to the idle daemon, the same verification with no daemon, and a call that does nothing. They
+/// take turns, so that a machine whose speed drifts treats them alike.
+async fn lone_calls(
+    port: u16,
+    key: Vec<u8>,
+    proofs: &[ProofData],
+    requests: &[v1::VerifyRequest],
+) -> Result<serde_json::Value> {
     let (cores, isa) = (Cores::inline(), Isa::best());
     let cpu = Arc::new(proverd_cpu::Cpu::new(cores.clone(), isa));
     let host =
         Host { cores, isa, cancel: Default::default(), engine: cpu.clone(), cpu, on_phase: Arc::new(|_| ()) };
-    let (verifier, mut times) =
-        (open_verifier(&host, &KeySources::snarkjs(Arc::new(key), None))?, Vec::new());
-    for proof in proofs.iter().take(500) {
-        std::thread::sleep(PAUSE);
-        let start = Instant::now();
-        assert!(verifier.verify(&host, proof)?);
-        times.push(start.elapsed());
+    let verifier = open_verifier(&host, &KeySources::snarkjs(Arc::new(key), None))?;
+    let channel = connect(port).await?;
+    let (mut client, mut health) = (VerifierClient::new(channel.clone()), HealthClient::new(channel));
+    let (mut called, mut itself, mut empty) = (Vec::new(), Vec::new(), Vec::new());
+    for (proof, request) in proofs.iter().zip(requests.iter().cloned()).take(500) {
+        let call = async || {
+            assert_eq!(client.verify(request).await?.get_ref().verdict(), Verdict::Valid);
+            Ok(())
+        };
+        called.push(time_after_pause(call).await?);
+        let verify = async || {
+            assert!(verifier.verify(&host, proof)?);
+            Ok(())
+        };
+        itself.push(time_after_pause(verify).await?);
+        let ask = async || Ok(health.check(HealthCheckRequest::default()).await.map(drop)?);
+        empty.push(time_after_pause(ask).await?);
     }
-    Ok(milliseconds(times)[0])
+    let [p50, p99] = milliseconds(called);
+    Ok(json!({ "itself": milliseconds(itself)[0], "empty": milliseconds(empty)[0], "p50": p50, "p99": p99 }))
 }
 
 /// The times of the calls that one caller makes in `SECONDS`.
@@ -51,18 +81,13 @@ async fn call(
     requests: &[v1::VerifyRequest],
     first: usize,
     expected: Verdict,
-    pause: Duration,
 ) -> Result<Vec<Duration>> {
-    let mut client =
-        VerifierClient::connect(format!("http://{}", SocketAddr::from((Ipv4Addr::LOCALHOST, port)))).await?;
+    let mut client = VerifierClient::new(connect(port).await?);
     let (start, mut times) = (Instant::now(), Vec::new());
     for request in requests.iter().cycle().skip(first).take_while(|_| start.elapsed() < SECONDS) {
         let (request, sent) = (request.clone(), Instant::now());
         assert_eq!(client.verify(request).await?.get_ref().verdict(), expected);
         times.push(sent.elapsed());
-        if !pause.is_zero() {
-            tokio::time::sleep(pause).await;
-        }
     }
     Ok(times)
 }
@@ -95,13 +120,10 @@ async fn main() -> Result<()> {
         (0..proofs.len()).map(request).collect::<Vec<_>>()
     });
 
-    let itself = verification_itself(std::fs::read(key)?, &proofs)?;
-
-    let [p50, p99] = milliseconds(call(port, &valid, 0, Verdict::Valid, PAUSE).await?);
-    println!("{}", json!({ "itself": itself, "p50": p50, "p99": p99 }));
+    println!("{}", lone_calls(port, std::fs::read(key)?, &proofs, &valid).await?);
     for (callers, hostile) in [(1, 0), (4, 0), (16, 0), (64, 0), (256, 0), (768, 0), (256, 64)] {
         let crowd = |count, requests, expected| {
-            try_join_all((0..count).map(move |first| call(port, requests, first, expected, Duration::ZERO)))
+            try_join_all((0..count).map(move |first| call(port, requests, first, expected)))
         };
         let start = Instant::now();
         let honest = async { Ok((crowd(callers, &valid, Verdict::Valid).await?.concat(), start.elapsed())) };

@@ -139,7 +139,8 @@ mod tests {
     #[test]
     fn one_false_claim_among_many_is_cheap_to_find() {
         for (len, most) in [(128, 25), (64, 30)] {
-            let costs = (0..len).map(|culprit| cost_of_searching((0..len).map(|index| index != culprit).collect()));
+            let costs =
+                (0..len).map(|culprit| cost_of_searching((0..len).map(|index| index != culprit).collect()));
             assert!(costs.sum::<u64>() / len < most * ALONE);
         }
     }
