@@ -1,5 +1,5 @@
 //! Callers that each send one proof at a time, on a connection of their own, to a daemon on loopback.
-//! `tests/peers/race.py load` starts the daemon and runs this.
+//! `tests/peers/race.py load` or `busy` starts the daemon and runs this.
 
 use std::{
     error::Error,
@@ -25,9 +25,10 @@ const PAUSE: Duration = Duration::from_millis(5);
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-fn milliseconds(mut times: Vec<Duration>) -> [f64; 2] {
+/// The median, the 99th percentile and the longest.
+fn milliseconds(mut times: Vec<Duration>) -> [f64; 3] {
     times.sort();
-    [50, 99].map(|percent| times[times.len() * percent / 100].as_secs_f64() * 1e3)
+    [50, 99, 100].map(|percent| times[(times.len() - 1) * percent / 100].as_secs_f64() * 1e3)
 }
 
 async fn connect(port: u16) -> Result<Channel> {
@@ -41,7 +42,7 @@ async fn time_after_pause(work: impl AsyncFnOnce() -> Result<()>) -> Result<Dura
     work().await.map(|()| start.elapsed())
 }
 
-/// A call to the idle daemon, the same verification with no daemon, and a call that does nothing. They
+/// A call to the daemon, the same verification with no daemon, and a call that does nothing. They
 /// take turns, so that a machine whose speed drifts treats them alike.
 async fn lone_calls(
     port: u16,
@@ -57,7 +58,7 @@ async fn lone_calls(
     let channel = connect(port).await?;
     let (mut client, mut health) = (VerifierClient::new(channel.clone()), HealthClient::new(channel));
     let (mut called, mut itself, mut empty) = (Vec::new(), Vec::new(), Vec::new());
-    for (proof, request) in proofs.iter().zip(requests.iter().cloned()).take(500) {
+    for (proof, request) in proofs.iter().zip(requests.iter().cloned()).take(1000) {
         let call = async || {
             assert_eq!(client.verify(request).await?.get_ref().verdict(), Verdict::Valid);
             Ok(())
@@ -71,8 +72,8 @@ async fn lone_calls(
         let ask = async || Ok(health.check(HealthCheckRequest::default()).await.map(drop)?);
         empty.push(time_after_pause(ask).await?);
     }
-    let [p50, p99] = milliseconds(called);
-    Ok(json!({ "itself": milliseconds(itself)[0], "empty": milliseconds(empty)[0], "p50": p50, "p99": p99 }))
+    let [called, itself, empty] = [called, itself, empty].map(milliseconds);
+    Ok(json!({ "a Verify call": called, "in-process": itself, "a health check": empty }))
 }
 
 /// The times of the calls that one caller makes in `SECONDS`.
@@ -95,8 +96,8 @@ async fn call(
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
-    let [port, name, key, proofs] = &arguments[..] else {
-        eprintln!("skipped: this takes PORT NAME verification_key.json proofs.jsonl");
+    let [which, port, name, key, proofs] = &arguments[..] else {
+        eprintln!("skipped: this takes lone|all PORT NAME verification_key.json proofs.jsonl");
         return Ok(());
     };
     let (port, text) = (port.parse()?, std::fs::read_to_string(proofs)?);
@@ -121,6 +122,9 @@ async fn main() -> Result<()> {
     });
 
     println!("{}", lone_calls(port, std::fs::read(key)?, &proofs, &valid).await?);
+    if which == "lone" {
+        return Ok(());
+    }
     for (callers, hostile) in [(1, 0), (4, 0), (16, 0), (64, 0), (256, 0), (768, 0), (256, 64)] {
         let crowd = |count, requests, expected| {
             try_join_all((0..count).map(move |first| call(port, requests, first, expected)))
@@ -128,7 +132,7 @@ async fn main() -> Result<()> {
         let start = Instant::now();
         let honest = async { Ok((crowd(callers, &valid, Verdict::Valid).await?.concat(), start.elapsed())) };
         let ((times, took), _) = tokio::try_join!(honest, crowd(hostile, &invalid, Verdict::Invalid))?;
-        let (rate, [p50, p99]) = (times.len() as f64 / took.as_secs_f64(), milliseconds(times));
+        let (rate, [p50, p99, _]) = (times.len() as f64 / took.as_secs_f64(), milliseconds(times));
         println!(
             "{}",
             json!({ "callers": callers, "hostile": hostile, "rate": rate, "p50": p50, "p99": p99 })
