@@ -2,7 +2,7 @@
 # Installs what the tests and linters need. Sourced, from the root of the repository.
 
 tools=$PWD/target/tools
-export PATH="$tools/venv/bin:$tools/conda/bin:$PWD/tests/node_modules/.bin:$PATH"
+export PATH="$tools/venv/bin:$tools/conda/bin:$tools/minio/bin:$PWD/tests/node_modules/.bin:$PATH"
 
 has() { command -v "$1" >/dev/null; }
 
@@ -24,6 +24,8 @@ install_test_tools() {
     need build-essential has cc
     need "python3 python3-venv" python3 -c "import ensurepip"
     need "nodejs npm" has npm
+    need openssl has openssl
+    has initdb || need postgresql compgen -G "/usr/lib/postgresql/*/bin/initdb" 
     if ! cmp -s tests/requirements.txt "$tools/requirements.txt"; then
         rm -rf "$tools/venv"
         hash -r
@@ -41,6 +43,13 @@ install_test_tools() {
         GOBIN=$tools/venv/bin go install github.com/fullstorydev/grpcurl/cmd/grpcurl@v1.9.3
     elif ! has grpcurl; then
         echo "grpcurl's test will be skipped; install grpcurl, micromamba or Go to run it." >&2
+    fi
+    if ! has minio && has micromamba; then
+        micromamba create --quiet --yes --prefix "$tools/minio" --channel conda-forge minio-server
+    elif ! has minio && has go; then
+        GOBIN=$tools/venv/bin go install github.com/minio/minio@RELEASE.2025-01-20T14-49-07Z
+    elif ! has minio; then
+        echo "The tests of replicas will be skipped; install minio, micromamba or Go to run them." >&2
     fi
     hash -r
 }

@@ -37,7 +37,7 @@ pub struct Host {
     pub cancel: Cancel,
     /// Where programs go.
     pub engine: Arc<dyn Engine>,
-    /// The local CPU, which checks proofs and judges other devices.
+    /// The local CPU, which checks proofs.
     pub cpu: Arc<dyn Engine>,
     pub on_phase: Arc<dyn Fn(Phase) + Send + Sync>,
 }

@@ -3,7 +3,7 @@
 use ark_ff::{Field, One, PrimeField, Zero};
 use proverd_algebra::{Curve, G1, G2, Group, PairingCurve, Point, PrimeLimbs, with_curve};
 use proverd_engine::{
-    Buffer, Direction, Domain, Element, InG1, InG2, PointElement, ProgramBuilder, Ran, Scalars,
+    Buffer, Direction, Domain, Element, InG1, InG2, PointElement, ProgramBuilder, Ran, Scalars, Trust,
 };
 
 use crate::{
@@ -249,7 +249,7 @@ impl Computation {
 
 /// A host with one core is one of several that share the machine.
 fn builder<E: PairingCurve>(host: &Host) -> ProgramBuilder<E> {
-    ProgramBuilder::serial(host.cores.count() == 1)
+    ProgramBuilder::serial(host.cores.count() == 1).needing(Trust::TRUSTED)
 }
 
 fn msm<E: PairingCurve, K: PointElement<E>>(

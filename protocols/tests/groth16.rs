@@ -2,46 +2,16 @@
 
 mod common;
 
-use std::{str::FromStr, sync::Arc};
+use std::sync::Arc;
 
 use ark_ec::AffineRepr;
-use ark_ff::{BigInteger, Field};
+use ark_ff::BigInteger;
 use common::*;
-use proverd_algebra::{Bls12_381, Bn254, G1, Group, PairingCurve, Point, PrimeLimbs};
-use proverd_engine::{Cancel, Data, Engine, EngineError, Kind, Pending, Program};
+use proverd_algebra::{Bls12_381, Bn254, G1, PairingCurve, PrimeLimbs};
+use proverd_engine::{Audit, Cancel, Data, Engine, EngineError, Finding, Kind, Pending, Program};
 use proverd_protocols::{formats::calldata, *};
-use serde_json::Value;
 
 const CURVES: [&str; 2] = ["bn254", "bls12-381"];
-
-fn json(text: impl AsRef<[u8]>) -> Value {
-    serde_json::from_slice(text.as_ref()).unwrap()
-}
-
-fn arkworks_accepts<E: PairingCurve>(key: &Value, files: &ProofJson) -> bool {
-    fn field<F: Field>(value: &Value) -> F {
-        let parts = value.as_array().cloned().unwrap_or(vec![value.clone()]);
-        let parts =
-            parts.iter().map(|part| F::BasePrimeField::from_str(part.as_str().unwrap()).ok().unwrap());
-        F::from_base_prime_field_elems(parts).unwrap()
-    }
-    fn point<G: Group>(value: &Value) -> Point<G> {
-        Point::<G>::new(field(&value[0]), field(&value[1]))
-    }
-    let key = ark_groth16::VerifyingKey::<E::Ark> {
-        alpha_g1: point(&key["vk_alpha_1"]),
-        beta_g2: point(&key["vk_beta_2"]),
-        gamma_g2: point(&key["vk_gamma_2"]),
-        delta_g2: point(&key["vk_delta_2"]),
-        gamma_abc_g1: key["IC"].as_array().unwrap().iter().map(point).collect(),
-    };
-    let proof = json(&files.proof);
-    let proof =
-        ark_groth16::Proof { a: point(&proof["pi_a"]), b: point(&proof["pi_b"]), c: point(&proof["pi_c"]) };
-    let public: Vec<E::Fr> = json(&files.public).as_array().unwrap().iter().map(field).collect();
-    ark_groth16::Groth16::<E::Ark>::verify_proof(&ark_groth16::prepare_verifying_key(&key), &proof, &public)
-        .unwrap()
-}
 
 #[test]
 fn proofs_from_snarkjs_keys_verify_and_are_fresh() {
@@ -186,6 +156,14 @@ fn a_key_with_a_fixed_point_at_infinity_is_refused() {
 /// Replaces every sum in G1 by a point of its choice.
 struct Liar(Arc<dyn Engine>, G1<Bn254>);
 
+struct FoundOut;
+
+impl Audit for FoundOut {
+    fn audit(&self, _: &Cancel) -> std::result::Result<Finding, EngineError> {
+        Ok(Finding::Wrong)
+    }
+}
+
 impl Engine for Liar {
     fn submit(&self, program: Program, cancel: &Cancel) -> Pending {
         let (is_g1, lie) = (program.steps().last().unwrap().kind == Kind::G1, self.1);
@@ -194,6 +172,7 @@ impl Engine for Liar {
             let mut outcome = honest.wait()?;
             if is_g1 {
                 outcome.outputs = vec![Data::new(vec![lie])];
+                outcome.report.audits.push(Arc::new(FoundOut));
             }
             Ok(outcome)
         })

@@ -2,25 +2,28 @@
 //!
 //! Work gets its key's memory, its own and a slot in one step, so it never holds one while waiting
 //! for another. Only the head of the line is admitted, which keeps small work from starving large.
+//! The head is the first of the tenant whose turn it is by its share.
 
 use std::{
     any::Any,
     cmp::Reverse,
     collections::{BTreeSet, HashMap},
     sync::Arc,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
 use proverd_engine::{Cancel, Cancelled};
 use tokio::sync::Notify;
 
-use crate::{Error, Metrics, Result};
+use crate::{Error, Metrics, Result, Tenant, shares::Shares};
 
+/// For each tenant.
 const MAX_WAITING: usize = 1024;
 
 #[derive(Clone, Debug)]
 pub struct Demand {
+    pub tenant: Tenant,
     pub key: String,
     pub key_bytes: u64,
     pub working_bytes: u64,
@@ -44,7 +47,9 @@ struct State {
     running: usize,
     bytes: u64,
     keys: HashMap<String, Resident>,
-    line: BTreeSet<Place>,
+    lines: HashMap<Arc<str>, BTreeSet<Place>>,
+    head: Option<Place>,
+    shares: Shares,
     clock: u64,
 }
 
@@ -77,12 +82,13 @@ impl Admission {
         self.check_fits(&demand)?;
         let place = self.update(|state| {
             state.clock += 1;
-            // A job never waits behind later calls: it would keep its worker from more urgent jobs.
-            let place = (Reverse(demand.job_priority.unwrap_or(0).max(0)), state.clock);
-            let has_room = state.line.len() < MAX_WAITING || demand.job_priority.is_some();
-            (has_room && state.line.insert(place)).then_some(place)
+            // A job never waits behind its tenant's calls: it would keep its worker from other jobs.
+            let place = (Reverse(demand.job_priority.map_or(0, |priority| 1 + priority.max(0))), state.clock);
+            let line = state.lines.entry(demand.tenant.name.clone()).or_default();
+            let has_room = line.len() < MAX_WAITING || demand.job_priority.is_some();
+            (has_room && line.insert(place)).then_some(place)
         });
-        let waiting = Waiting(self, place.ok_or(Error::Overloaded)?);
+        let waiting = Waiting(self, place.ok_or(Error::Overloaded)?, demand.tenant.name.clone());
         loop {
             let changed = self.changed.notified();
             let admitted = self.try_admit(&mut self.state.lock(), waiting.1, &demand);
@@ -94,7 +100,7 @@ impl Admission {
     }
 
     fn try_admit(&self, state: &mut State, place: Place, demand: &Demand) -> Option<(KeyCell, Vec<KeyCell>)> {
-        if state.line.first() != Some(&place) || state.running >= self.slots {
+        if state.head != Some(place) || state.running >= self.slots {
             return None;
         }
         let needed =
@@ -116,6 +122,7 @@ impl Admission {
             }
         }
         state.running += 1;
+        state.shares.start(&demand.tenant, Instant::now());
         let new = || Resident {
             cell: KeyCell::default(),
             bytes: demand.key_bytes,
@@ -132,18 +139,22 @@ impl Admission {
     fn update<R>(&self, change: impl FnOnce(&mut State) -> R) -> R {
         let mut state = self.state.lock();
         let result = change(&mut state);
+        state.lines.retain(|_, line| !line.is_empty());
+        let mut tenants: Vec<_> = state.lines.keys().cloned().collect();
+        state.shares.sort(&mut tenants, Instant::now());
+        state.head = tenants.first().and_then(|tenant| state.lines[tenant].first().copied());
         self.metrics.memory_admitted.set(state.bytes as i64);
-        self.metrics.admission_waiting.set(state.line.len() as i64);
+        self.metrics.admission_waiting.set(state.lines.values().map(BTreeSet::len).sum::<usize>() as i64);
         self.changed.notify_waiters();
         result
     }
 }
 
-struct Waiting<'a>(&'a Admission, Place);
+struct Waiting<'a>(&'a Admission, Place, Arc<str>);
 
 impl Drop for Waiting<'_> {
     fn drop(&mut self) {
-        self.0.update(|state| state.line.remove(&self.1));
+        self.0.update(|state| state.lines.get_mut(&self.2).map(|line| line.remove(&self.1)));
     }
 }
 
@@ -191,6 +202,7 @@ impl Drop for Ticket {
     fn drop(&mut self) {
         self.admission.update(|state| {
             state.running -= 1;
+            state.shares.finish(&self.demand.tenant, Instant::now());
             state.bytes -= self.demand.working_bytes;
             state.clock += 1;
             if let Some(resident) = state.keys.get_mut(&self.demand.key) {

@@ -20,6 +20,10 @@ pub enum Error {
     OverBudget { needed: u64, budget: u64 },
     #[error("there is no {0} device in the pool")]
     NoSuchDevice(DeviceKind),
+    #[error("the tenant's files would pass its quota of {quota} bytes; remove circuits, or ask for more")]
+    OverQuota { quota: u64 },
+    #[error("a stored file does not have its SHA-256; `proverd circuit add --replace` sends it again")]
+    Damaged,
     #[error("storage failed: {0}")]
     Storage(String),
     /// The daemon cannot start with these settings.

@@ -7,25 +7,34 @@
 #![doc(hidden)]
 
 mod admission;
+mod cache;
 mod coalescer;
+mod directory;
 mod error;
 mod metrics;
 mod objects;
 mod pool;
 mod queue;
+mod reader;
+mod rotation;
 mod sealing;
+mod shares;
 mod store;
 mod uploads;
 
 pub use admission::{Admission, Demand, Ticket};
 pub use coalescer::{Checker, Coalescer, Receipt, Sender};
+pub use directory::{Directory, TokenHash, issue_token};
 pub use error::{Error, Result};
 pub use metrics::{Metrics, register};
 pub use objects::Objects;
-pub use pool::{DeviceStatus, Pool};
+pub use pool::{DeviceStatus, Pool, Recruit, Watchdog};
 pub use queue::{Executor, Plan, Queue, QueueConfig, Setback, Submission, WitnessInput};
-pub use sealing::WitnessKey;
+pub use reader::UploadReader;
+pub use rotation::reseal;
+pub use sealing::WitnessKeys;
 pub use store::{
-    CircuitRecord, CircuitState, Ending, Failure, Job, JobState, Millis, NewJob, Store, Success, Upload, now,
+    CircuitRecord, CircuitState, Ending, Failure, Job, JobState, Millis, NewJob, Opener, Role, Store,
+    Success, Tenant, Token, Upload, is_postgres, now,
 };
-pub use uploads::{PART_BYTES, UploadReader, UploadWriter, Uploads};
+pub use uploads::{PART_BYTES, UploadWriter, Uploads};

@@ -1,5 +1,5 @@
 use prometheus::{
-    Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, Opts, Registry,
+    Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry,
     core::Collector, exponential_buckets,
 };
 
@@ -23,6 +23,8 @@ pub struct Metrics {
     pub(crate) key_evictions: IntCounter,
     pub(crate) programs: IntCounterVec,
     pub(crate) checks_waiting: IntGauge,
+    pub(crate) quarantined: IntGaugeVec,
+    pub(crate) quarantines: IntCounterVec,
     pub(crate) batch_size: HistogramVec,
     pub(crate) batch_wait: HistogramVec,
 }
@@ -56,6 +58,18 @@ impl Metrics {
                 "proverd_batch_wait_seconds",
                 "Time that each check waited for its batch to start.",
                 exponential_buckets(0.0001, 3.0, 11),
+            ),
+            quarantined: register(
+                registry,
+                IntGaugeVec::new(
+                    Opts::new("proverd_device_quarantined", "1 while a device waits to pass a self-test."),
+                    &["device"],
+                ),
+            ),
+            quarantines: counters(
+                "proverd_device_quarantines_total",
+                "Times that a device erred, hung or lied.",
+                &["device"],
             ),
             jobs_queued: gauge("proverd_jobs_queued", "Jobs waiting for a worker."),
             jobs_running: gauge("proverd_jobs_running", "Jobs that this daemon is working on."),

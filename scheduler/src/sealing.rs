@@ -51,32 +51,37 @@ impl Cipher {
     }
 }
 
+/// The first seals, and any may open. There are several only while the key is being rotated.
 #[derive(Clone)]
-pub struct WitnessKey(Zeroizing<[u8; 32]>);
+pub struct WitnessKeys(Vec<Cipher>);
 
-impl FromStr for WitnessKey {
+impl FromStr for WitnessKeys {
     type Err = Error;
 
+    /// Keys with commas or white space between them.
     fn from_str(text: &str) -> Result<Self> {
-        let (mut key, text) = (Zeroizing::new([0; 32]), text.trim_start_matches('\u{feff}').trim());
-        hex::decode_to_slice(text.strip_prefix("0x").unwrap_or(text), &mut *key).map_err(|_| {
+        let words = text
+            .split(|c: char| c == ',' || c == '\u{feff}' || c.is_whitespace())
+            .filter(|word| !word.is_empty());
+        let keys = words.map(|word| {
+            let mut key = Zeroizing::new([0; 32]);
+            hex::decode_to_slice(word.strip_prefix("0x").unwrap_or(word), &mut *key).ok()?;
+            Some(Cipher(Zeroizing::new(blake3::derive_key("proverd v1 sealing of upload keys", &*key))))
+        });
+        let keys = keys.collect::<Option<Vec<_>>>().filter(|keys| !keys.is_empty());
+        keys.map(Self).ok_or_else(|| {
             Error::Config("a witness key is 64 hex digits; `openssl rand -hex 32` makes one".into())
-        })?;
-        Ok(Self(key))
+        })
     }
 }
 
-impl WitnessKey {
-    pub fn random() -> Self {
-        Self(random())
-    }
-
+impl WitnessKeys {
     /// Reads the key, after making one that only its owner can read if there is none.
     pub fn from_file(path: &Path) -> Result<Self> {
         let create = || -> io::Result<()> {
             let directory = path.parent().unwrap_or(Path::new("."));
             let mut draft = tempfile::NamedTempFile::new_in(directory)?;
-            writeln!(draft, "{}", hex::encode(*Self::random().0))?;
+            writeln!(draft, "{}", hex::encode(*random::<32>()))?;
             draft.as_file().sync_all()?;
             draft.persist_noclobber(path)?;
             fs::File::open(directory)?.sync_all()
@@ -86,27 +91,28 @@ impl WitnessKey {
         Zeroizing::new(text.map_err(|error| named(&error))?).parse().map_err(|error| named(&error))
     }
 
-    fn derive(&self, purpose: &str) -> Zeroizing<[u8; 32]> {
-        Zeroizing::new(blake3::derive_key(purpose, &*self.0))
+    pub(crate) fn seal(&self, place: &str, key: &[u8; 32]) -> Result<Vec<u8>> {
+        self.0[0].seal(place, key)
     }
 
-    fn outer(&self) -> Cipher {
-        Cipher(self.derive("proverd v1 sealing of upload keys"))
+    pub(crate) fn new_sealed_key(&self, place: &str) -> Result<Vec<u8>> {
+        self.seal(place, &random())
     }
 
-    pub(crate) fn new_upload_key(&self, upload_id: &str) -> Result<Vec<u8>> {
-        self.outer().seal(upload_id, &*random::<32>())
+    pub(crate) fn is_current(&self, place: &str, sealed: &[u8]) -> bool {
+        self.0[0].open(place, sealed).map(Zeroizing::new).is_ok()
+    }
+
+    pub(crate) fn open(&self, place: &str, sealed: &[u8]) -> Result<Zeroizing<[u8; 32]>> {
+        let opened = self.0.iter().map(|key| key.open(place, sealed)).reduce(Result::or);
+        let key = Zeroizing::new(opened.expect("there is a key")?);
+        key[..]
+            .try_into()
+            .map(Zeroizing::new)
+            .map_err(|_| Error::Storage("a stored key has the wrong length".into()))
     }
 
     pub(crate) fn upload_cipher(&self, upload_id: &str, sealed_key: &[u8]) -> Result<Cipher> {
-        let key = Zeroizing::new(self.outer().open(upload_id, sealed_key)?);
-        let key =
-            key[..].try_into().map_err(|_| Error::Storage("an upload's key has the wrong length".into()))?;
-        Ok(Cipher(Zeroizing::new(key)))
-    }
-
-    /// A keyed hash, which confirms no guess to someone who only has the database.
-    pub(crate) fn fingerprinter(&self) -> blake3::Hasher {
-        blake3::Hasher::new_keyed(&self.derive("proverd v1 request fingerprints"))
+        self.open(upload_id, sealed_key).map(Cipher)
     }
 }

@@ -14,14 +14,15 @@ use std::{
 
 use bytes::{Bytes, BytesMut};
 
-use object_store::{ObjectStore, ObjectStoreExt, PutMode};
+use object_store::PutMode;
 use sha2::{Digest, Sha256};
 use tokio::task::spawn_blocking;
 use uuid::Uuid;
+use zeroize::Zeroizing;
 
 use crate::{
-    Error, Objects, Result, Store, Upload, WitnessKey, now, objects::part_path, sealing::Cipher,
-    store::millis,
+    Directory, Error, Objects, Result, Store, Upload, UploadReader, WitnessKeys, now, objects::part_path,
+    rotation, sealing::Cipher, store::millis,
 };
 
 pub const PART_BYTES: u64 = 8 << 20;
@@ -33,7 +34,9 @@ const WITNESS_IDLE: Duration = Duration::from_secs(3600);
 pub struct Uploads {
     store: Store,
     objects: Objects,
-    key: WitnessKey,
+    directory: Arc<Directory>,
+    keys: Arc<WitnessKeys>,
+    fingerprint_key: Zeroizing<[u8; 32]>,
     /// Whether the database's log may still hold the key of an erased witness.
     log_is_stale: Arc<AtomicBool>,
     /// How long an artifact that nothing refers to is kept after its last use.
@@ -41,30 +44,43 @@ pub struct Uploads {
 }
 
 impl Uploads {
-    /// Fails if unfinished jobs need another witness key.
-    pub async fn new(store: Store, objects: Objects, key: WitnessKey, retention: Duration) -> Result<Self> {
-        let uploads = Self { store, objects, key, retention, log_is_stale: Arc::new(true.into()) };
-        if uploads.store.any_needed_witness().await?.is_some_and(|witness| uploads.cipher(&witness).is_err())
-        {
-            let problem =
-                "unfinished jobs have witnesses sealed under another witness key; start with that key";
-            return Err(Error::Config(problem.into()));
-        }
-        Ok(uploads)
+    /// Fails if the database was written under other witness keys.
+    pub async fn new(
+        store: Store,
+        objects: Objects,
+        directory: Arc<Directory>,
+        keys: WitnessKeys,
+        retention: Duration,
+    ) -> Result<Self> {
+        let (fingerprint_key, log_is_stale) =
+            (rotation::fingerprint_key(&store, &keys).await?, Arc::new(true.into()));
+        Ok(Self { store, objects, directory, keys: keys.into(), fingerprint_key, retention, log_is_stale })
     }
 
+    /// A keyed hash, which confirms no guess to someone who only has the database.
     pub(crate) fn fingerprinter(&self) -> blake3::Hasher {
-        self.key.fingerprinter()
+        blake3::Hasher::new_keyed(&self.fingerprint_key)
+    }
+
+    /// Whether both the database and the object store answer.
+    pub(crate) async fn is_reachable(&self) -> bool {
+        let objects = tokio::time::timeout(Duration::from_secs(2), self.objects.ping());
+        self.store.ping().await.is_ok() && matches!(objects.await, Ok(Ok(())))
     }
 
     fn cipher(&self, upload: &Upload) -> Result<Option<Cipher>> {
-        upload.sealed_key.as_ref().map(|sealed| self.key.upload_cipher(&upload.id, sealed)).transpose()
+        upload.sealed_key.as_ref().map(|sealed| self.keys.upload_cipher(&upload.id, sealed)).transpose()
     }
 
     /// An upload with no digest is a witness.
     pub async fn create(&self, tenant: &str, size: u64, sha256: Option<String>) -> Result<Upload> {
+        if let Some(quota) = self.directory.tenant(tenant).max_stored_bytes
+            && self.store.stored_bytes(tenant, sha256.as_deref().unwrap_or_default()).await? + size > quota
+        {
+            return Err(Error::OverQuota { quota });
+        }
         let id = Uuid::new_v4().simple().to_string();
-        let sealed_key = sha256.is_none().then(|| self.key.new_upload_key(&id)).transpose()?;
+        let sealed_key = sha256.is_none().then(|| self.keys.new_sealed_key(&id)).transpose()?;
         let new = Upload { id, sha256, size, committed: 0, complete: false, sealed_key, used_at: now() };
         let upload = self.store.insert_upload(tenant, &new).await?.ok_or(Error::NotFound("upload"))?;
         if upload.committed > 0 {
@@ -151,7 +167,8 @@ impl Uploads {
 
     fn reader_unchecked(&self, upload: &Upload) -> Result<UploadReader> {
         Ok(UploadReader {
-            objects: self.objects.store.clone(),
+            objects: self.objects.clone(),
+            sha256: upload.sha256.clone(),
             id: upload.id.clone(),
             size: upload.size,
             cipher: self.cipher(upload)?,
@@ -262,54 +279,5 @@ impl UploadWriter {
         }
         self.advance(true).await?;
         Ok(self.upload)
-    }
-}
-
-#[derive(Clone)]
-pub struct UploadReader {
-    objects: Arc<dyn ObjectStore>,
-    id: String,
-    size: u64,
-    cipher: Option<Cipher>,
-}
-
-impl UploadReader {
-    pub fn size(&self) -> u64 {
-        self.size
-    }
-
-    /// The bytes from `offset` on: at least one, and perhaps more or fewer than `wanted`.
-    pub async fn read(&self, offset: u64, wanted: u64) -> Result<Bytes> {
-        let (path, start) = (part_path(&self.id, offset / PART_BYTES), offset % PART_BYTES);
-        let part_len = PART_BYTES.min(self.size.saturating_sub(offset - start));
-        let damaged = || Error::Storage(format!("part {path} of an upload is shorter than it was"));
-        let (bytes, expected) = match self.cipher.clone() {
-            _ if start >= part_len => {
-                return Err(Error::Storage("a read went past the end of an upload".into()));
-            }
-            None => {
-                let range = start..part_len.min(start + wanted.max(1));
-                (self.objects.get_range(&path, range.clone()).await?, range.end - start)
-            }
-            Some(cipher) => {
-                let (place, sealed) = (path.to_string(), self.objects.get(&path).await?.bytes().await?);
-                let plain = Bytes::from(spawn_blocking(move || cipher.open(&place, &sealed)).await??);
-                (plain.slice(plain.len().min(start as usize)..), part_len - start)
-            }
-        };
-        if bytes.len() as u64 == expected { Ok(bytes) } else { Err(damaged()) }
-    }
-
-    /// Feeds every part, in order, to `step` on a thread that may block.
-    pub async fn fold<S: Send + 'static>(&self, mut state: S, step: fn(&mut S, &[u8])) -> Result<S> {
-        for offset in (0..self.size).step_by(PART_BYTES as usize) {
-            let part = self.read(offset, PART_BYTES).await?;
-            state = spawn_blocking(move || {
-                step(&mut state, &part);
-                state
-            })
-            .await?;
-        }
-        Ok(state)
     }
 }

@@ -11,7 +11,7 @@ use proverd_engine::{Cancel, Cancelled};
 use proverd_scheduler::*;
 
 fn demand(key: &str, key_bytes: u64, working_bytes: u64) -> Demand {
-    Demand { key: key.into(), key_bytes, working_bytes, job_priority: None }
+    Demand { tenant: Tenant::named("team"), key: key.into(), key_bytes, working_bytes, job_priority: None }
 }
 
 fn use_key(admission: &Arc<Admission>, key: &str) -> Ticket {
@@ -87,8 +87,6 @@ async fn calls_can_neither_shut_a_job_out_nor_starve_it() {
     let admission = Admission::new(100, 1, metrics());
     let running = use_key(&admission, "a");
     let job = || Box::pin(admission.admit(Demand { job_priority: Some(-5), ..demand("a", 30, 1) }));
-    let mut early_job = job();
-    assert!(poll!(&mut early_job).is_pending());
     let mut calls = Vec::new();
     let refusal = loop {
         let mut call = Box::pin(admission.admit(demand("a", 30, 1)));
@@ -98,7 +96,20 @@ async fn calls_can_neither_shut_a_job_out_nor_starve_it() {
         }
     };
     assert_eq!(refusal, Some(Error::Overloaded));
-    assert!(poll!(job()).is_pending());
+    let mut late_job = job();
+    assert!(poll!(&mut late_job).is_pending());
     drop(running);
-    assert!(poll!(&mut early_job).is_ready());
+    assert!(poll!(&mut late_job).is_ready());
+}
+
+#[tokio::test]
+async fn a_tenant_that_has_had_its_turn_waits_for_the_others() {
+    let admission = Admission::new(100, 1, metrics());
+    let running = use_key(&admission, "k");
+    let mut urgent = Box::pin(admission.admit(Demand { job_priority: Some(1000), ..demand("k", 30, 10) }));
+    let mut other =
+        Box::pin(admission.admit(Demand { tenant: Tenant::named("other"), ..demand("k", 30, 10) }));
+    assert!(poll!(&mut urgent).is_pending() && poll!(&mut other).is_pending());
+    drop(running);
+    assert!(poll!(&mut urgent).is_pending() && poll!(&mut other).is_ready());
 }

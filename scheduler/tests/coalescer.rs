@@ -40,7 +40,7 @@ fn held() -> (Arc<Coalescer<Doubler>>, mpsc::Sender<()>, Batches) {
 }
 
 fn sender(port: u16) -> Sender {
-    Sender(([127, 0, 0, 1], port).into())
+    Sender::new("team", Some(([127, 0, 0, 1], port).into()))
 }
 
 #[tokio::test]

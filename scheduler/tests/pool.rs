@@ -1,63 +1,256 @@
+//! The pool, over devices that compute with the reference and misbehave on request.
+
 mod common;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::SeqCst},
+    },
+    thread,
+    time::Duration,
+};
 
+use parking_lot::Mutex;
+use proverd_algebra::{Bls12_381, Bn254, G1};
 use proverd_engine::*;
-use proverd_scheduler::{Error, Pool};
+use proverd_scheduler::{Error, Pool, Recruit, Watchdog};
 
-/// Computes nothing, and reports that it ran.
-struct Mock(DeviceKind, u64);
+#[derive(Clone, Copy, PartialEq)]
+enum Conduct {
+    Good,
+    Errs,
+    Panics,
+    /// Until it is told to behave, whether cancelled or not.
+    Hangs,
+    Lies,
+    Busy,
+}
+
+#[derive(Clone)]
+struct Mock {
+    kind: DeviceKind,
+    nanos_for_each_byte: u64,
+    conduct: Arc<Mutex<Conduct>>,
+    programs: Arc<AtomicUsize>,
+}
+
+impl Mock {
+    fn new(kind: DeviceKind, nanos_for_each_byte: u64) -> Self {
+        Self {
+            kind,
+            nanos_for_each_byte,
+            conduct: Arc::new(Mutex::new(Conduct::Good)),
+            programs: Arc::default(),
+        }
+    }
+}
 
 impl Engine for Mock {
     fn submit(&self, program: Program, _: &Cancel) -> Pending {
-        let report = Report { ran: Ran::all_on(self.0, &program), elapsed: Duration::ZERO, cycles: None };
-        Pending::new(|| Ok(Outcome { outputs: Vec::new(), report }))
+        let mock = self.clone();
+        Pending::new(move || {
+            mock.programs.fetch_add(1, SeqCst);
+            while *mock.conduct.lock() == Conduct::Hangs {
+                thread::sleep(Duration::from_millis(1));
+            }
+            let conduct = *mock.conduct.lock();
+            let outputs = match conduct {
+                Conduct::Errs => return Err(EngineError::Fault("smoke".into())),
+                Conduct::Busy => return Err(EngineError::Busy),
+                Conduct::Panics => panic!("as the test asked"),
+                Conduct::Lies if program.lone_msm_len().is_some() => reference::run(&program.msm_part(0, 2)),
+                _ => reference::run(&program),
+            };
+            Ok(Outcome { outputs, report: Report::of(Ran::all_on(mock.kind, &program)) })
+        })
     }
 }
 
 impl Device for Mock {
     fn info(&self) -> DeviceInfo {
-        DeviceInfo { kind: self.0, description: String::new(), memory_bytes: None }
+        DeviceInfo {
+            kind: self.kind,
+            description: String::new(),
+            memory_bytes: (self.kind != DeviceKind::Cpu).then_some(4 << 20),
+        }
     }
 
     fn supports(&self, _: Curve, operator: Operator) -> bool {
-        self.0 == DeviceKind::Cpu || operator == Operator::Ntt
+        self.kind == DeviceKind::Cpu || operator == Operator::MsmG1
     }
 
-    fn cost(&self, _: &Program) -> Duration {
-        Duration::from_secs(self.1)
+    fn cost(&self, program: &Program) -> Duration {
+        Duration::from_nanos(self.nanos_for_each_byte * program.buffer_bytes())
     }
 }
 
-/// Where programs go when none has finished yet.
-fn places(pool: &Pool, operators: &[Operator]) -> Vec<&'static str> {
-    let submit =
-        |&operator| pool.submit(benchmark::program(operator, Curve::Bn254, 1).unwrap(), &Cancel::default());
-    let pending: Vec<_> = operators.iter().map(submit).collect();
-    pending
-        .into_iter()
-        .map(|each| each.wait().unwrap().report.ran.0.values().flatten().next().unwrap().name())
-        .collect()
+fn wait_until(condition: impl Fn() -> bool) {
+    assert!(
+        (0..12_000).any(|_| condition() || (thread::sleep(Duration::from_millis(5)), false).1),
+        "it never held"
+    );
+}
+
+fn is_quarantined(pool: &Pool) -> bool {
+    pool.devices()[1].fault.is_some()
+}
+
+/// By its model the CPU takes a second for a small MSM, and the FPGA this share of it.
+fn pool_with(share: f64, trust: Trust, timeout: Duration) -> (Pool, Mock, Mock) {
+    let (cpu, fpga) =
+        (Mock::new(DeviceKind::Cpu, 1_000_000), Mock::new(DeviceKind::Fpga, (1e6 * share) as u64));
+    let recruit = Recruit { name: "fpga-0".into(), device: Arc::new(fpga.clone()), trust };
+    let pool = Pool::new(
+        Arc::new(cpu.clone()),
+        vec![recruit],
+        Watchdog { timeout, rest: Duration::from_millis(5) },
+        common::metrics(),
+    );
+    wait_until(|| !is_quarantined(&pool));
+    (pool, cpu, fpga)
+}
+
+fn fast_fpga(trust: Trust) -> (Pool, Mock) {
+    let (pool, _, fpga) = pool_with(1e-6, trust, Duration::from_secs(1));
+    (pool, fpga)
+}
+
+fn msm<E: proverd_algebra::PairingCurve>(bases: Vec<G1<E>>, needs: Trust) -> Program {
+    let mut program = ProgramBuilder::<E>::default().needing(needs);
+    let scalars = (1..=bases.len() as u64).map(Into::into).collect();
+    let (bases, scalars) =
+        (program.resident(&Vector::<E, InG1>::new(bases)), program.input::<Scalars>(scalars));
+    let sum = program.msm(bases, scalars);
+    program.output(sum);
+    program.finish()
+}
+
+fn small_msm(needs: Trust) -> Program {
+    msm::<Bn254>(conformance::random_points(10, &mut rand::thread_rng()), needs)
+}
+
+/// The kinds of device that gave the right result.
+fn run(pool: &Pool, program: &Program) -> Result<String, EngineError> {
+    let outcome = pool.submit(program.clone(), &Cancel::default()).wait()?;
+    assert!(reference::matches(program, &outcome.outputs));
+    Ok(outcome.report.ran.0.values().flatten().map(|kind| kind.name()).collect::<Vec<_>>().join(" "))
 }
 
 #[test]
-fn a_program_goes_where_it_finishes_first_unless_pinned() {
-    use Operator::{MsmG1, Ntt};
-    let pool = Pool::new(
-        Arc::new(Mock(DeviceKind::Cpu, 5)),
-        vec![Arc::new(Mock(DeviceKind::Fpga, 2))],
-        common::metrics(),
-    );
-    assert_eq!(places(&pool, &[Ntt, Ntt, Ntt, Ntt, MsmG1]), ["fpga", "fpga", "cpu", "fpga", "cpu"]);
-    let pinned = pool.pinned(Some(DeviceKind::Fpga)).unwrap();
-    assert_eq!(places(&pinned, &[Ntt, Ntt, Ntt, MsmG1]), ["fpga", "fpga", "fpga", "cpu"]);
+fn a_device_gets_only_what_its_flags_allow_however_fast_it_is() {
+    for (trust, expected) in [
+        (Trust::default(), ["cpu", "cpu", "cpu"]),
+        (Trust::SECRETS, ["fpga", "cpu", "cpu"]),
+        (Trust::TRUSTED, ["cpu", "fpga", "cpu"]),
+        (Trust::ALL, ["fpga", "fpga", "fpga"]),
+    ] {
+        for (needs, expected) in [Trust::SECRETS, Trust::TRUSTED, Trust::ALL].into_iter().zip(expected) {
+            let (pool, _) = fast_fpga(trust);
+            assert_eq!(run(&pool, &small_msm(needs)).unwrap(), expected);
+            assert_eq!(
+                run(&pool.pinned(Some(DeviceKind::Fpga)).unwrap(), &small_msm(needs)).is_ok(),
+                expected == "fpga"
+            );
+        }
+    }
+}
+
+#[test]
+fn pinned_work_reaches_the_cpu_only_if_its_kind_lacks_the_operator() {
+    let (pool, _, _) = pool_with(5.0, Trust::ALL, Duration::from_secs(60));
+    let (pinned, program) = (pool.pinned(Some(DeviceKind::Fpga)).unwrap(), small_msm(Trust::ALL));
+    assert_eq!([run(&pool, &program).unwrap(), run(&pinned, &program).unwrap()], ["cpu", "fpga"]);
+    assert_eq!(run(&pinned, &benchmark::program(Operator::Ntt, Curve::Bn254, 1).unwrap()).unwrap(), "cpu");
     assert_eq!(pool.pinned(Some(DeviceKind::Rtl)).err(), Some(Error::NoSuchDevice(DeviceKind::Rtl)));
 
     pool.set_draining("fpga-0", true).unwrap();
-    assert_eq!(places(&pool, &[Ntt]), ["cpu"]);
-    // Pinned work must not slip onto the CPU.
-    assert!(
-        pinned.submit(benchmark::program(Ntt, Curve::Bn254, 1).unwrap(), &Cancel::default()).wait().is_err()
-    );
+    assert!(run(&pinned, &program).is_err());
     assert!(matches!(pool.set_draining("cpu-0", true), Err(Error::WrongState(_))));
+}
+
+#[test]
+fn a_large_msm_is_split_and_no_device_gets_more_than_it_holds() {
+    let (pool, cpu, fpga) = pool_with(1.0, Trust::ALL, Duration::from_secs(60));
+    let before = [&cpu, &fpga].map(|device| device.programs.load(SeqCst));
+    // The whole is over the FPGA's memory, and a quarter is not.
+    let program =
+        msm::<Bn254>(conformance::random_points((1 << 16) + 3, &mut rand::thread_rng()), Trust::ALL);
+    assert_eq!(run(&pool, &program).unwrap(), "cpu fpga");
+    assert_eq!([cpu.programs.load(SeqCst) - before[0], fpga.programs.load(SeqCst) - before[1]], [2, 2]);
+    assert_eq!(run(&pool.pinned(Some(DeviceKind::Fpga)).unwrap(), &program).unwrap(), "fpga");
+}
+
+#[test]
+fn a_device_that_fails_is_quarantined_until_it_passes_a_self_test() {
+    for (conduct, cause) in [(Conduct::Errs, "smoke"), (Conduct::Panics, "panicked"), (Conduct::Hangs, "")] {
+        let ((pool, fpga), program) = (fast_fpga(Trust::ALL), small_msm(Trust::ALL));
+        *fpga.conduct.lock() = conduct;
+        assert_eq!(run(&pool, &program).unwrap(), "cpu");
+        assert!(pool.devices()[1].fault.as_ref().unwrap().contains(cause));
+        let pinned = pool.pinned(Some(DeviceKind::Fpga)).unwrap();
+        assert!(matches!(run(&pinned, &program), Err(EngineError::Fault(_))));
+
+        *fpga.conduct.lock() = Conduct::Good;
+        wait_until(|| !is_quarantined(&pool));
+        assert_eq!(run(&pinned, &program).unwrap(), "fpga");
+        assert!(pool.devices().iter().all(|device| device.active_programs == 0));
+    }
+}
+
+#[test]
+fn cancelling_does_not_wait_for_a_hung_device_or_blame_it() {
+    let ((pool, _, fpga), cancel) =
+        (pool_with(1e-6, Trust::ALL, Duration::from_secs(3600)), Cancel::default());
+    let before = fpga.programs.load(SeqCst);
+    *fpga.conduct.lock() = Conduct::Hangs;
+    let pending = pool.submit(small_msm(Trust::ALL), &cancel);
+    wait_until(|| fpga.programs.load(SeqCst) > before);
+    cancel.cancel();
+    assert!(matches!(pending.wait(), Err(EngineError::Cancelled(_))) && !is_quarantined(&pool));
+    *fpga.conduct.lock() = Conduct::Good;
+}
+
+#[test]
+fn a_liar_is_found_by_an_audit_but_not_on_points_outside_the_subgroup() {
+    let (pool, fpga) = fast_fpga(Trust::ALL);
+    let (pinned, cancel) = (pool.pinned(Some(DeviceKind::Fpga)).unwrap(), Cancel::default());
+    let audit =
+        |program| pinned.submit(program, &cancel).wait().unwrap().report.audits[0].audit(&cancel).unwrap();
+    assert_eq!(audit(small_msm(Trust::SECRETS)), Finding::Right);
+
+    *fpga.conduct.lock() = Conduct::Lies;
+    let outside = (1u64..).find_map(|x| G1::<Bls12_381>::get_point_from_x_unchecked(x.into(), true)).unwrap();
+    assert_eq!(audit(msm::<Bls12_381>(vec![outside; 4], Trust::SECRETS)), Finding::BadInputs);
+    assert!(!is_quarantined(&pool));
+    assert_eq!(audit(small_msm(Trust::SECRETS)), Finding::Wrong);
+    let before = fpga.programs.load(SeqCst);
+    wait_until(|| fpga.programs.load(SeqCst) >= before + 2);
+    assert!(is_quarantined(&pool), "it has lied in two self-tests");
+}
+
+#[test]
+fn a_busy_device_is_passed_over_or_waited_for_and_not_blamed() {
+    let ((pool, fpga), program) = (fast_fpga(Trust::ALL), small_msm(Trust::ALL));
+    *fpga.conduct.lock() = Conduct::Busy;
+    assert_eq!(run(&pool, &program).unwrap(), "cpu");
+    let (pinned, before) = (pool.pinned(Some(DeviceKind::Fpga)).unwrap(), fpga.programs.load(SeqCst));
+    let waiting = thread::spawn(move || run(&pinned, &program));
+    wait_until(|| fpga.programs.load(SeqCst) > before + 1);
+    assert!(!is_quarantined(&pool));
+    *fpga.conduct.lock() = Conduct::Good;
+    assert_eq!(waiting.join().unwrap().unwrap(), "fpga");
+}
+
+#[test]
+fn a_hang_is_found_even_if_every_caller_gives_up_before_the_timeout() {
+    let ((pool, _, fpga), cancel) = (pool_with(1e-6, Trust::ALL, Duration::from_secs(6)), Cancel::default());
+    *fpga.conduct.lock() = Conduct::Hangs;
+    let pending = pool.submit(small_msm(Trust::ALL), &cancel);
+    thread::sleep(Duration::from_secs(1));
+    cancel.cancel();
+    drop(pending);
+    assert!(is_quarantined(&pool));
+    *fpga.conduct.lock() = Conduct::Good;
+    wait_until(|| !is_quarantined(&pool));
 }

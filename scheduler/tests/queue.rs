@@ -16,6 +16,10 @@ struct Script {
 }
 
 impl Executor for Script {
+    fn is_warm(&self, _: &str, _: &[u8]) -> bool {
+        true
+    }
+
     async fn execute(&self, job: &Job) -> Result<Success, Setback> {
         let _under_way = self.under_way.clone();
         match (&job.given.spec[..], job.attempt) {
@@ -24,6 +28,7 @@ impl Executor for Script {
             }
             (b"fault", _) | (b"flaky", 1) => return Err(Setback::Fault("a cosmic ray".into())),
             (b"flaky", 2) => panic!("a bug"),
+            (b"later", ..6) => return Err(Setback::NotNow("no room".into())),
             (b"hang", _) => self.release.cancelled().await,
             _ => {}
         }
@@ -57,7 +62,7 @@ impl Rig {
         let (disk, tick) = (Disk::new().await, Duration::from_millis(10));
         let mut config = QueueConfig { max_attempts: 3, backoff: tick, tick, ..Default::default() };
         adjust(&mut config);
-        let queue = Queue::new(disk.store.clone(), disk.uploads.clone(), config, metrics());
+        let queue = disk.queue(config);
         Self { disk, queue, script: Script::default(), drain: Default::default(), abort: Default::default() }
     }
 
@@ -87,6 +92,7 @@ async fn faults_are_retried_refusals_are_not_and_every_witness_is_erased() {
     let cases = [
         ("fine", 1, None),
         ("flaky", 3, None),
+        ("later", 6, None),
         ("refuse", 1, Some("NO")),
         ("fault", 3, Some("ATTEMPTS_EXHAUSTED")),
     ];
@@ -204,7 +210,7 @@ async fn old_jobs_and_unused_files_go_and_what_is_in_use_stays() {
         message: vec![],
         binding: "1".into(),
     };
-    rig.disk.store.bind_circuit(&circuit, false).await.unwrap();
+    rig.disk.store.bind_circuit(&circuit, false, 0).await.unwrap();
     let plan = Plan { spec: "hang".into(), key_upload: Some(files[1].clone()), ..Default::default() };
     rig.queue.submit(submission(None, "", inline("secret")), plan).await.unwrap();
     let ended = rig.submit("fine", None).await;
@@ -219,4 +225,44 @@ async fn old_jobs_and_unused_files_go_and_what_is_in_use_stays() {
     rig.script.release.cancel();
     eventually(async || rig.disk.parts().len() == 1).await;
     assert!(exists(0).await);
+}
+
+#[tokio::test]
+async fn a_tenant_with_a_long_queue_and_a_high_priority_keeps_no_other_waiting() {
+    let rig = Rig::new(|config| config.workers = 1).await;
+    for _ in 0..5 {
+        let plan = Plan { spec: "hang".into(), priority: 1000, ..Default::default() };
+        let greedy = Submission { tenant: "greedy".into(), ..submission(None, "", inline("secret")) };
+        rig.queue.submit(greedy, plan).await.unwrap();
+    }
+    let modest = rig.submit("fine", None).await;
+    rig.start();
+    rig.executions_become(1).await;
+    let first = &rig.disk.store.list_jobs("greedy", Some(JobState::Running), None, 9).await.unwrap()[0];
+    rig.script.release.cancel();
+    let started = rig.reaches(&modest, JobState::Succeeded).await.started_at;
+    eventually(async || {
+        rig.disk.store.list_jobs("greedy", Some(JobState::Succeeded), None, 9).await.unwrap().len() == 5
+    })
+    .await;
+    let greedy = rig.disk.store.list_jobs("greedy", None, None, 9).await.unwrap();
+    assert!(greedy.iter().all(|job| job.given.id == first.given.id || job.started_at >= started));
+}
+
+/// The other replica never looks unprompted, so only a notification can tell it of anything.
+#[tokio::test]
+async fn replicas_wake_each_other() {
+    let rig = Rig::new(|_| ()).await;
+    if rig.disk.url.is_none() {
+        return;
+    }
+    let hour = Duration::from_secs(3600);
+    let other = rig.disk.queue(QueueConfig { tick: hour, lease: hour, ..Default::default() });
+    tokio::spawn(other.run(rig.script.clone(), rig.drain.clone(), rig.abort.clone()));
+    for _ in 0..3 {
+        let id = rig.submit("hang", None).await;
+        rig.executions_become(1).await;
+        rig.queue.cancel(TENANT, &id).await.unwrap();
+        rig.executions_become(0).await;
+    }
 }

@@ -32,7 +32,7 @@ async fn jobs_are_claimed_once_each_by_priority_and_then_age() {
         insert(&store, id, priority, None, 3).await;
     }
     let mut order = String::new();
-    while let Some(job) = store.claim_job(10, 20).await.unwrap() {
+    while let Some(job) = store.claim_job(&Tenant::named(TENANT), None, 10, 20).await.unwrap() {
         order += &job.given.id;
     }
     assert_eq!(order, "bdaec");
@@ -42,11 +42,11 @@ async fn jobs_are_claimed_once_each_by_priority_and_then_age() {
 async fn a_superseded_attempt_can_write_nothing() {
     let Disk { store, directory: _keep, .. } = Disk::new().await;
     insert(&store, "a", 0, None, 3).await;
-    let first = store.claim_job(0, 100).await.unwrap().unwrap();
+    let first = store.claim_job(&Tenant::named(TENANT), None, 0, 100).await.unwrap().unwrap();
     assert!(store.renew_lease(&first, 200).await.unwrap());
     assert_eq!(store.expire_jobs(150, 150).await.unwrap(), []);
     assert_eq!(store.expire_jobs(250, 250).await.unwrap().len(), 1);
-    let second = store.claim_job(250, 400).await.unwrap().unwrap();
+    let second = store.claim_job(&Tenant::named(TENANT), None, 250, 400).await.unwrap().unwrap();
 
     assert!(!store.renew_lease(&first, 900).await.unwrap());
     assert!(!store.requeue_job(&first, 0, true).await.unwrap());
@@ -61,7 +61,7 @@ async fn a_superseded_attempt_can_write_nothing() {
 async fn a_cancel_cannot_be_undone_by_the_attempt_under_way() {
     let Disk { store, directory: _keep, .. } = Disk::new().await;
     insert(&store, "a", 0, None, 3).await;
-    let attempt = store.claim_job(0, 100).await.unwrap().unwrap();
+    let attempt = store.claim_job(&Tenant::named(TENANT), None, 0, 100).await.unwrap().unwrap();
     assert_eq!(store.cancel_job("another team", "a", 5).await.unwrap(), None);
     assert!(store.cancel_job(TENANT, "a", 5).await.unwrap().is_some());
     assert!(!store.requeue_job(&attempt, 0, false).await.unwrap());
@@ -75,7 +75,10 @@ async fn attempts_and_deadlines_run_out() {
     insert(&store, "late", 1, Some(50), 2).await;
     insert(&store, "crashes", 0, None, 2).await;
     for time in [100, 200] {
-        assert_eq!(store.claim_job(time, time + 10).await.unwrap().unwrap().given.id, "crashes");
+        assert_eq!(
+            store.claim_job(&Tenant::named(TENANT), None, time, time + 10).await.unwrap().unwrap().given.id,
+            "crashes"
+        );
         store.expire_jobs(time + 20, time + 20).await.unwrap();
     }
     assert_eq!(reason(job(&store, "late").await), "DEADLINE_EXCEEDED");
@@ -105,10 +108,83 @@ async fn lists_go_by_page_state_and_tenant() {
 
 #[tokio::test]
 async fn a_database_in_use_or_damaged_is_refused() {
-    let disk = Disk::new().await;
-    let refusal =
-        async |name| Store::open_file(&disk.directory.path().join(name)).await.err().unwrap().to_string();
+    let folder = tempfile::tempdir().unwrap();
+    let open = async |name, opener| Store::open_file(&folder.path().join(name), opener).await;
+    let _in_use =
+        [open("db", Opener::Daemon).await.unwrap(), open("db", Opener::Administrator).await.unwrap()];
+    let refusal = async |name| open(name, Opener::Daemon).await.err().unwrap().to_string();
     assert!(refusal("db").await.contains("another proverd"));
-    std::fs::write(disk.directory.path().join("junk"), [7; 4096]).unwrap();
+    std::fs::write(folder.path().join("junk"), [7; 4096]).unwrap();
     assert!(refusal("junk").await.contains("not a database"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn workers_that_race_never_claim_one_job_twice() {
+    let Disk { store, directory: _keep, .. } = Disk::new().await;
+    let ids: Vec<_> = (0..200).map(|number| format!("{number:03}")).collect();
+    for id in &ids {
+        insert(&store, id, 0, None, 3).await;
+    }
+    let workers = (0..8).map(|_| {
+        let (store, mut claimed) = (store.clone(), Vec::new());
+        tokio::spawn(async move {
+            while let Some(job) = store.claim_job(&Tenant::named(TENANT), None, 0, 100).await.unwrap() {
+                claimed.push(job.given.id);
+            }
+            claimed
+        })
+    });
+    let mut claimed = futures::future::try_join_all(workers).await.unwrap().concat();
+    claimed.sort();
+    assert_eq!(claimed, ids);
+}
+
+#[tokio::test]
+async fn a_claim_keeps_to_its_tenant_its_choice_and_its_quota() {
+    let Disk { store, directory: _keep, .. } = Disk::new().await;
+    for (id, tenant) in [("a", "Zoo"), ("b", TENANT), ("c", TENANT), ("d", TENANT), ("e", "ant")] {
+        store
+            .insert_job(&NewJob { id: id.into(), tenant: tenant.into(), ..Default::default() }, 1)
+            .await
+            .unwrap();
+    }
+    assert_eq!(store.waiting_tenants().await.unwrap(), ["Zoo", "ant", TENANT]);
+    assert_eq!(
+        store.next_jobs(TENANT, 0, 2).await.unwrap().iter().map(|job| &*job.id).collect::<String>(),
+        "bc"
+    );
+    let tenant = Tenant { max_running_jobs: Some(2), ..Tenant::named(TENANT) };
+    let claim = async |id| {
+        store.claim_job(&tenant, id, 0, 100).await.unwrap().map(|job| job.given.id).unwrap_or_default()
+    };
+    assert_eq!(
+        [
+            claim(Some("a")).await,
+            claim(Some("c")).await,
+            claim(Some("c")).await,
+            claim(None).await,
+            claim(None).await
+        ],
+        ["", "c", "", "b", ""]
+    );
+}
+
+#[tokio::test]
+async fn tenants_and_tokens_reach_the_directory() {
+    let disk = Disk::new().await;
+    let tenant = Tenant { share: 3, max_stored_bytes: Some(1 << 40), ..Tenant::named(TENANT) };
+    disk.store.set_tenant(&tenant).await.unwrap();
+    let (token, secret) =
+        issue_token(&disk.store, TENANT, Role::Prove, "'; DROP TABLE tokens; --").await.unwrap();
+    let holder = async |secret: &str| disk.tenants.find_holder(&TokenHash::of(secret)).await.unwrap();
+    assert_eq!(
+        [holder(&secret).await, holder(&secret[1..]).await],
+        [Some((TENANT.into(), Role::Prove)), None]
+    );
+    assert_eq!([disk.tenants.tenant(TENANT), disk.tenants.tenant("new")], [tenant, Tenant::named("new")]);
+    assert_eq!(disk.store.tokens(false).await.unwrap(), std::slice::from_ref(&token));
+
+    assert!(disk.store.revoke_token(&token.id, 5).await.unwrap());
+    disk.tenants.refresh().await.unwrap();
+    assert_eq!(holder(&secret).await, None);
 }

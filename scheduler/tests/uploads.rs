@@ -89,11 +89,14 @@ async fn another_witness_key_is_refused_only_while_a_job_needs_the_old_one() {
     };
     disk.store.insert_job(&job, 1).await.unwrap();
     let objects = Objects::in_directory(disk.directory.path()).unwrap();
-    let reopen =
-        || Uploads::new(disk.store.clone(), objects.clone(), WitnessKey::random(), Default::default());
+    let reopen = || {
+        Uploads::new(disk.store.clone(), objects.clone(), disk.tenants.clone(), key("2"), Default::default())
+    };
     assert!(matches!(reopen().await, Err(Error::Config(_))));
     assert!(!disk.uploads.erase(&witness.id).await.unwrap());
     disk.store.cancel_job(TENANT, "a", 1).await.unwrap();
+    assert_eq!(reopen().await.is_ok(), !disk.store.is_shared());
+    assert_eq!(reseal(&disk.store, &key("2")).await, Ok(0));
     assert!(reopen().await.is_ok());
 }
 

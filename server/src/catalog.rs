@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use prost::Message;
 use proverd_proto::v1::{self, CircuitState, ErrorReason, KeyFormat, ProofSystem, circuit_ref::Reference};
 use proverd_protocols::{Format, KeySources};
-use proverd_scheduler::{Store, Upload, Uploads};
+use proverd_scheduler::{Directory, Store, Upload, Uploads};
 use tokio::sync::OnceCell;
 
 use crate::{
@@ -44,6 +44,7 @@ type KeyCell = Arc<OnceCell<OpenKey>>;
 pub struct Catalog {
     store: Store,
     uploads: Uploads,
+    directory: Arc<Directory>,
     workshop: Arc<Workshop>,
     bindings: Mutex<Bindings>,
     keys: Mutex<HashMap<String, (Instant, KeyCell)>>,
@@ -65,8 +66,8 @@ pub fn no_such_circuit(name: &str) -> Problem {
 }
 
 impl Catalog {
-    pub fn new(store: Store, uploads: Uploads, workshop: Arc<Workshop>) -> Self {
-        Self { store, uploads, workshop, bindings: Mutex::default(), keys: Mutex::default() }
+    pub fn new(store: Store, uploads: Uploads, directory: Arc<Directory>, workshop: Arc<Workshop>) -> Self {
+        Self { store, uploads, directory, workshop, bindings: Mutex::default(), keys: Mutex::default() }
     }
 
     /// To be called after a name or an upload has changed.
@@ -160,7 +161,13 @@ impl Catalog {
         let cell = self.key_cell(&residence);
         let key = cell.get_or_try_init(|| self.workshop.open_key(sources.clone())).await?.clone();
         sources.check_curve(key.info.curve)?;
-        Ok(Circuit { residence, key_sha256: binding.files.key_sha256.clone(), key, sources })
+        Ok(Circuit {
+            tenant: self.directory.tenant(tenant),
+            residence,
+            key_sha256: binding.files.key_sha256.clone(),
+            key,
+            sources,
+        })
     }
 
     /// Makes room for a new key by dropping those that were used longest ago.

@@ -6,6 +6,8 @@ use proverd_protocols::{
     BinaryProof, Format, Phase, ProofData, ProofJson, Warning,
     operators::{PointEncoding, WhichGroup},
 };
+pub use proverd_remote::names::{curve, device_kind};
+use proverd_remote::names::{curve_named, device_kind_named};
 use proverd_scheduler::Millis;
 
 use crate::{
@@ -15,17 +17,8 @@ use crate::{
 
 const MAX_NAME_LEN: usize = 128;
 
-pub fn curve(curve: Curve) -> v1::Curve {
-    match curve {
-        Curve::Bn254 => v1::Curve::Bn254,
-        Curve::Bls12_381 => v1::Curve::Bls12381,
-        Curve::Bls12_377 => v1::Curve::Bls12377,
-    }
-}
-
 pub fn given_curve(number: i32) -> Result<Option<Curve>> {
-    let given = known("curve", number)?;
-    Ok(Curve::ALL.into_iter().find(|&each| curve(each) == given))
+    known("curve", number).map(curve_named)
 }
 
 pub fn format(format: Format) -> v1::KeyFormat {
@@ -102,15 +95,6 @@ impl From<Task> for Work {
     }
 }
 
-pub fn device_kind(kind: DeviceKind) -> v1::DeviceKind {
-    match kind {
-        DeviceKind::Cpu => v1::DeviceKind::Cpu,
-        DeviceKind::Rtl => v1::DeviceKind::Rtl,
-        DeviceKind::Fpga => v1::DeviceKind::Fpga,
-        DeviceKind::Tensor => v1::DeviceKind::Tensor,
-    }
-}
-
 /// prost's own getters would read a number that they do not know as "not given".
 pub fn known<E: TryFrom<i32>>(field: &str, number: i32) -> Result<E> {
     E::try_from(number)
@@ -118,13 +102,7 @@ pub fn known<E: TryFrom<i32>>(field: &str, number: i32) -> Result<E> {
 }
 
 pub fn pin(number: i32) -> Result<Option<DeviceKind>> {
-    Ok(match known("device_kind", number)? {
-        v1::DeviceKind::Unspecified => None,
-        v1::DeviceKind::Cpu => Some(DeviceKind::Cpu),
-        v1::DeviceKind::Rtl => Some(DeviceKind::Rtl),
-        v1::DeviceKind::Fpga => Some(DeviceKind::Fpga),
-        v1::DeviceKind::Tensor => Some(DeviceKind::Tensor),
-    })
+    known("device_kind", number).map(device_kind_named)
 }
 
 pub fn ran(ran: &Ran) -> Vec<v1::OperatorRun> {
@@ -176,6 +154,10 @@ pub fn timestamp(time: Millis) -> prost_types::Timestamp {
 }
 
 pub fn check_name(name: &str) -> Result<()> {
+    check_name_of("circuit", name)
+}
+
+pub fn check_name_of(what: &str, name: &str) -> Result<()> {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
     if name.len() > MAX_NAME_LEN
         || !name.starts_with(|c: char| c.is_ascii_alphanumeric())
@@ -184,7 +166,7 @@ pub fn check_name(name: &str) -> Result<()> {
         let rule = format!(
             "1 to {MAX_NAME_LEN} letters, digits, '-', '_' and '.', and starts with a letter or a digit"
         );
-        return Err(Problem::bad_request("name", format!("a circuit's name has {rule}")));
+        return Err(Problem::bad_request("name", format!("a {what}'s name has {rule}")));
     }
     Ok(())
 }

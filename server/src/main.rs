@@ -7,6 +7,7 @@ mod daemon;
 mod problem;
 mod service;
 mod stored;
+mod tls;
 mod workshop;
 
 use std::process::ExitCode;

@@ -44,7 +44,9 @@ fn code_of(reason: ErrorReason) -> Code {
         | DigestMismatch => Code::InvalidArgument,
         NotFound => Code::NotFound,
         CircuitExists | RequestIdConflict => Code::AlreadyExists,
-        WrongState | NoSuchDevice | OverMemoryBudget => Code::FailedPrecondition,
+        WrongState | NoSuchDevice | OverMemoryBudget | OverQuota => Code::FailedPrecondition,
+        Unauthenticated => Code::Unauthenticated,
+        PermissionDenied => Code::PermissionDenied,
         Unsupported => Code::Unimplemented,
         Overloaded => Code::ResourceExhausted,
         Draining | StorageFault | DeviceFault => Code::Unavailable,
@@ -93,7 +95,14 @@ impl Problem {
         use Code::*;
         matches!(
             self.code,
-            InvalidArgument | NotFound | AlreadyExists | FailedPrecondition | Unimplemented | OutOfRange
+            InvalidArgument
+                | NotFound
+                | AlreadyExists
+                | FailedPrecondition
+                | Unimplemented
+                | OutOfRange
+                | Unauthenticated
+                | PermissionDenied
         )
     }
 
@@ -123,6 +132,7 @@ impl From<EngineError> for Problem {
     fn from(error: EngineError) -> Self {
         match error {
             EngineError::Cancelled(_) => Self::new(ErrorReason::Cancelled, error),
+            EngineError::Busy => Self::new(ErrorReason::Overloaded, error),
             EngineError::Fault(_) => Self::new(ErrorReason::DeviceFault, error),
         }
     }
@@ -150,7 +160,8 @@ impl From<proverd_scheduler::Error> for Problem {
             Overloaded => ErrorReason::Overloaded,
             OverBudget { .. } => ErrorReason::OverMemoryBudget,
             NoSuchDevice(_) => ErrorReason::NoSuchDevice,
-            Storage(_) => ErrorReason::StorageFault,
+            OverQuota { .. } => ErrorReason::OverQuota,
+            Storage(_) | Damaged => ErrorReason::StorageFault,
         };
         Self::new(reason, error)
     }

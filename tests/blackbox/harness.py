@@ -23,7 +23,9 @@ SLOWLY = ["--threads", "1", "--cpu-arithmetic", "portable", "--concurrent-proofs
 
 
 def environment(extra):
-    return {name: value for name, value in os.environ.items() if not name.startswith("PROVERD_")} | (extra or {})
+    return {name: value for name, value in os.environ.items() if not name.startswith(("PROVERD_", "AWS_"))} | (
+        extra or {}
+    )
 
 
 def run(*words, status=0, env=None, cwd=None):
@@ -57,8 +59,8 @@ def failure(call):
 
 
 class Daemon:
-    def __init__(self, folder, *flags, env=None, listen="127.0.0.1:0"):
-        self.data, self.log = folder / "data", folder / f"{time.monotonic_ns()}.log"
+    def __init__(self, folder, *flags, env=None, listen="127.0.0.1:0", data=None):
+        self.data, self.log = data or folder / "data", folder / f"{time.monotonic_ns()}.log"
         ports = ["--listen", listen, "--http", "127.0.0.1:0"]
         command = [BINARY, "serve", *ports, "--data-dir", self.data, "--log-format", "json", *flags]
         with self.log.open("w") as sink:
@@ -69,7 +71,9 @@ class Daemon:
         assert self.process.poll() is None, self.log.read_text()
         self.started = eventually(lambda: self.events("serving"))[0]
         self.address = self.started["grpc"]
-        self.channel = grpc.insecure_channel(self.address, [("grpc.enable_http_proxy", 0)])
+        self.channel = grpc.insecure_channel(
+            self.address, [("grpc.enable_http_proxy", 0), ("grpc.max_reconnect_backoff_ms", 500)]
+        )
 
     def events(self, message):
         lines = [json.loads(line) for line in self.log.read_text().split("\n")[:-1]]

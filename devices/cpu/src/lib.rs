@@ -51,7 +51,7 @@ impl Engine for Cpu {
         let run = move || {
             let (start, ran) = (Instant::now(), Ran::all_on(DeviceKind::Cpu, &program));
             let outputs = interpreter::run(&context, program)?;
-            Ok(Outcome { outputs, report: Report { ran, elapsed: start.elapsed(), cycles: None } })
+            Ok(Outcome { outputs, report: Report { elapsed: start.elapsed(), ..Report::of(ran) } })
         };
         if is_serial { Pending::new(run) } else { Pending::spawn(run) }
     }

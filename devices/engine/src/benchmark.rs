@@ -5,7 +5,7 @@ use proverd_algebra::{Curve, PairingCurve, with_curve};
 use rand::Rng;
 
 use crate::{
-    Direction, Domain, InG1, InG2, Operator, PointElement, Program, ProgramBuilder, Scalars,
+    Direction, Domain, InG1, InG2, Operator, PointElement, Program, ProgramBuilder, Scalars, Vector,
     conformance::{random_points, random_scalars},
 };
 
@@ -40,8 +40,10 @@ fn build<E: PairingCurve>(operator: Operator, log_len: u32, rng: &mut impl Rng) 
 }
 
 fn msm<E: PairingCurve, K: PointElement<E>>(program: &mut ProgramBuilder<E>, len: usize, rng: &mut impl Rng) {
-    let (bases, scalars) =
-        (program.input::<K>(random_points(len, rng)), program.input::<Scalars>(random_scalars(len, rng)));
+    let (bases, scalars) = (
+        program.resident(&Vector::<E, K>::new(random_points(len, rng))),
+        program.input::<Scalars>(random_scalars(len, rng)),
+    );
     let sum = program.msm(bases, scalars);
     program.output(sum);
 }

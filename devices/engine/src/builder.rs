@@ -8,7 +8,7 @@ use proverd_algebra::PairingCurve;
 
 use crate::{
     BufferId, Direction, Domain, Element, InFq12, InG1, InG2, Op, Outcome, Pairs, PointElement, Program,
-    Scalars, Step, Vector,
+    Scalars, Step, Trust, Vector,
 };
 
 pub struct Buffer<K>(BufferId, PhantomData<fn() -> K>);
@@ -35,7 +35,13 @@ pub struct ProgramBuilder<E>(Program, PhantomData<E>);
 impl<E: PairingCurve> Default for ProgramBuilder<E> {
     fn default() -> Self {
         Self(
-            Program { curve: E::CURVE, steps: Vec::new(), outputs: Vec::new(), is_serial: false },
+            Program {
+                curve: E::CURVE,
+                steps: Vec::new(),
+                outputs: Vec::new(),
+                is_serial: false,
+                needs: Trust::ALL,
+            },
             PhantomData,
         )
     }
@@ -48,8 +54,13 @@ impl<E: PairingCurve> ProgramBuilder<E> {
         Self(Program { is_serial, ..Self::default().0 }, PhantomData)
     }
 
+    /// Without this, a program runs only on a device that is allowed everything.
+    pub fn needing(self, needs: Trust) -> Self {
+        Self(Program { needs, ..self.0 }, PhantomData)
+    }
+
     fn push<K: Element<E>>(&mut self, op: Op, len: usize) -> Buffer<K> {
-        self.0.steps.push(Step { op, kind: K::KIND, len });
+        self.0.steps.push(Step { op, kind: K::KIND, len, is_resident: false });
         Buffer(self.0.steps.len() - 1, PhantomData)
     }
 
@@ -64,12 +75,19 @@ impl<E: PairingCurve> ProgramBuilder<E> {
 
     /// Values given with the call.
     pub fn input<K: Element<E>>(&mut self, values: Vec<K::Value>) -> Buffer<K> {
-        self.resident(&Vector::<E, K>::new(values))
+        self.shared(&Vector::<E, K>::new(values))
+    }
+
+    /// Values that the caller goes on using, but that a device must not keep.
+    pub fn shared<K: Element<E>>(&mut self, vector: &Vector<E, K>) -> Buffer<K> {
+        self.push(Op::Input(vector.0.clone()), vector.len())
     }
 
     /// Values that outlive the program, and that a device may keep.
     pub fn resident<K: Element<E>>(&mut self, vector: &Vector<E, K>) -> Buffer<K> {
-        self.push(Op::Input(vector.0.clone()), vector.len())
+        let buffer = self.shared(vector);
+        self.0.steps[buffer.0].is_resident = true;
+        buffer
     }
 
     /// Coefficients and values are both in natural order.

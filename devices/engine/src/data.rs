@@ -1,6 +1,12 @@
 //! The vectors that programs take and give.
 
-use std::{any::Any, fmt, marker::PhantomData, ops::Deref, sync::Arc};
+use std::{
+    any::Any,
+    fmt,
+    marker::PhantomData,
+    ops::{Deref, Range},
+    sync::Arc,
+};
 
 use ark_ff::Field;
 use parking_lot::Mutex;
@@ -62,34 +68,48 @@ impl<E: PairingCurve> PointElement<E> for InG2 {
 }
 
 type Erased = dyn Any + Send + Sync;
+/// A device's own number for it, and the view that it belongs to.
+type AttachmentKey = (u64, Range<usize>);
 
 /// An immutable vector of any curve and kind. Clones share it.
 ///
 /// A vector stays resident for as long as someone holds a clone: what a device has attached to it,
 /// such as a table or a handle to its own copy, is dropped with the last one.
 #[derive(Clone)]
-pub struct Data(Arc<Shared>);
+pub struct Data(Arc<Shared>, Range<usize>);
 
 struct Shared {
     values: Box<Erased>,
-    attachments: Mutex<Vec<(u64, Arc<Erased>)>>,
+    attachments: Mutex<Vec<(AttachmentKey, Arc<Erased>)>>,
 }
 
 impl Data {
     pub fn new<T: Send + Sync + 'static>(values: Vec<T>) -> Self {
-        Self(Arc::new(Shared { values: Box::new(values), attachments: Mutex::default() }))
+        let whole = 0..values.len();
+        Self(Arc::new(Shared { values: Box::new(values), attachments: Mutex::default() }), whole)
+    }
+
+    /// A part, which shares the values and has attachments of its own.
+    pub fn view(&self, range: Range<usize>) -> Self {
+        assert!(range.start <= range.end && range.end <= self.1.len(), "the view is out of bounds");
+        Self(self.0.clone(), self.1.start + range.start..self.1.start + range.end)
     }
 
     /// Panics if the values are of another type, which a [`crate::ProgramBuilder`] rules out.
     pub fn values<T: 'static>(&self) -> &[T] {
-        self.0.values.downcast_ref::<Vec<T>>().expect("a buffer holds its step's kind")
+        &self.0.values.downcast_ref::<Vec<T>>().expect("a buffer holds its step's kind")[self.1.clone()]
     }
 
     /// The values, copied only if someone else holds them too.
     pub fn into_values<T: Clone + 'static>(self) -> Vec<T> {
         match Arc::try_unwrap(self.0) {
-            Ok(shared) => *shared.values.downcast().expect("a buffer holds its step's kind"),
-            Err(shared) => Self(shared).values().to_vec(),
+            Ok(shared) => {
+                let mut values: Vec<T> = *shared.values.downcast().expect("a buffer holds its step's kind");
+                values.truncate(self.1.end);
+                values.drain(..self.1.start);
+                values
+            }
+            Err(shared) => Self(shared, self.1).values().to_vec(),
         }
     }
 
@@ -99,7 +119,7 @@ impl Data {
         key: u64,
         build: impl FnOnce() -> Result<A, Error>,
     ) -> Result<Arc<A>, Error> {
-        let mut attachments = self.0.attachments.lock();
+        let (mut attachments, key) = (self.0.attachments.lock(), (key, self.1.clone()));
         let mut with_key = attachments.iter().filter(|(held, _)| *held == key);
         if let Some(found) = with_key.find_map(|(_, attachment)| attachment.clone().downcast().ok()) {
             return Ok(found);
@@ -167,7 +187,7 @@ impl<E: PairingCurve> Domain<E> {
     }
 }
 
-fn has_order<F: Field>(root: F, log_order: u32) -> bool {
+pub(crate) fn has_order<F: Field>(root: F, log_order: u32) -> bool {
     match log_order {
         0 => root == F::ONE,
         1..usize::BITS => root.pow([1 << (log_order - 1)]) == -F::ONE,

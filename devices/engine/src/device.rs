@@ -4,6 +4,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     fmt,
     str::FromStr,
+    sync::Arc,
     thread,
     time::Duration,
 };
@@ -24,6 +25,34 @@ pub trait Device: Engine {
 
     /// A modelled time for the program on the idle device.
     fn cost(&self, program: &Program) -> Duration;
+
+    fn link(&self) -> Link {
+        Link::NONE
+    }
+
+    /// Whether it has its own copy of a resident input, or needs none.
+    fn holds(&self, _input: &Data) -> bool {
+        true
+    }
+
+    /// Comes before each self-test, to connect or reset. It must return within a bounded time.
+    fn reopen(&self) -> Result<(), EngineError> {
+        Ok(())
+    }
+}
+
+/// What a program costs apart from its computing.
+#[derive(Clone, Copy, Debug)]
+pub struct Link {
+    pub latency: Duration,
+    pub bytes_per_second: f64,
+    /// For each change between the NTT, MSM and pairing modes.
+    pub reconfiguration: Duration,
+}
+
+impl Link {
+    pub const NONE: Self =
+        Self { latency: Duration::ZERO, bytes_per_second: f64::INFINITY, reconfiguration: Duration::ZERO };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -35,6 +64,8 @@ pub enum DeviceKind {
 }
 
 impl DeviceKind {
+    pub const ALL: [Self; 4] = [Self::Cpu, Self::Rtl, Self::Fpga, Self::Tensor];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Cpu => "cpu",
@@ -55,8 +86,7 @@ impl FromStr for DeviceKind {
     type Err = &'static str;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
-        let found =
-            [Self::Cpu, Self::Rtl, Self::Fpga, Self::Tensor].into_iter().find(|kind| kind.name() == name);
+        let found = Self::ALL.into_iter().find(|kind| kind.name() == name);
         found.ok_or("the device kinds are cpu, rtl, fpga and tensor")
     }
 }
@@ -75,6 +105,39 @@ pub enum EngineError {
     Cancelled(#[from] Cancelled),
     #[error("a device failed: {0}")]
     Fault(String),
+    /// It is sound, but has no room for the program just now.
+    #[error("a device is busy with the work of others")]
+    Busy,
+}
+
+impl EngineError {
+    pub fn cause(self) -> String {
+        match self {
+            Self::Fault(cause) => cause,
+            other => other.to_string(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Finding {
+    Right,
+    /// The device has been quarantined.
+    Wrong,
+    /// It differs from the CPU, as it may on points outside the subgroups.
+    BadInputs,
+}
+
+/// A result that can be called into question.
+pub trait Audit: Send + Sync {
+    /// Does the work again on the CPU.
+    fn audit(&self, cancel: &Cancel) -> Result<Finding, EngineError>;
+}
+
+impl fmt::Debug for dyn Audit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Audit")
+    }
 }
 
 /// Which kinds of device ran each operator.
@@ -91,18 +154,30 @@ impl Ran {
             self.0.entry(*operator).or_default().extend(kinds);
         }
     }
-
-    pub fn only_on(&self, kind: DeviceKind) -> bool {
-        self.0.values().flatten().all(|used| *used == kind)
-    }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Report {
     pub ran: Ran,
     pub elapsed: Duration,
     /// Set by a device that has a clock.
     pub cycles: Option<u64>,
+    /// One for each part that the local CPU did not run. They keep the program's inputs alive.
+    pub audits: Vec<Arc<dyn Audit>>,
+}
+
+impl Report {
+    pub fn of(ran: Ran) -> Self {
+        Self { ran, ..Self::default() }
+    }
+
+    /// Adds work that ran side by side with this.
+    pub fn merge(&mut self, other: Self) {
+        self.ran.merge(&other.ran);
+        self.elapsed = self.elapsed.max(other.elapsed);
+        self.cycles = self.cycles.into_iter().chain(other.cycles).reduce(u64::saturating_add);
+        self.audits.extend(other.audits);
+    }
 }
 
 #[derive(Debug)]

@@ -8,16 +8,21 @@
 
 pub mod benchmark;
 mod builder;
+mod check;
 pub mod conformance;
 mod cores;
 mod data;
 mod device;
 mod program;
 pub mod reference;
+mod sums;
 
 pub use builder::{Buffer, Output, ProgramBuilder};
-pub use cores::{Cancel, Cancelled, Cores};
+pub use check::Malformed;
+pub use cores::{Cancel, CancelOnDrop, Cancelled, Cores};
 pub use data::{Data, Domain, Element, InFq12, InG1, InG2, Kind, PointElement, Scalars, Vector};
-pub use device::{Device, DeviceInfo, DeviceKind, Engine, EngineError, Outcome, Pending, Ran, Report};
-pub use program::{BufferId, Direction, Op, Operator, Pairs, Program, Step};
+pub use device::{
+    Audit, Device, DeviceInfo, DeviceKind, Engine, EngineError, Finding, Link, Outcome, Pending, Ran, Report,
+};
+pub use program::{BufferId, Direction, Op, Operator, Pairs, Program, Step, Trust};
 pub use proverd_algebra::Curve;

@@ -126,6 +126,8 @@ pub struct Step {
     /// The kind and length of the buffer that the step makes.
     pub kind: Kind,
     pub len: usize,
+    /// Set for an input that later programs will use too, and that is no secret. A device may keep it.
+    pub is_resident: bool,
 }
 
 impl Step {
@@ -147,13 +149,35 @@ impl Step {
     }
 }
 
-/// A pure computation, well formed because only a [`crate::ProgramBuilder`] makes one.
+/// What a device is allowed, or what a program needs it to be allowed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Trust {
+    /// To see what derives from a witness.
+    pub secrets: bool,
+    /// To give a result that nothing checks afterwards.
+    pub trusted: bool,
+}
+
+impl Trust {
+    pub const ALL: Self = Self { secrets: true, trusted: true };
+    /// For a part of a proof, which is verified before its release.
+    pub const SECRETS: Self = Self { secrets: true, trusted: false };
+    /// For a verdict or another result on public values.
+    pub const TRUSTED: Self = Self { secrets: false, trusted: true };
+
+    pub fn covers(self, needed: Self) -> bool {
+        self.secrets >= needed.secrets && self.trusted >= needed.trusted
+    }
+}
+
+/// A pure computation. It is well formed, having come from a [`crate::ProgramBuilder`] or been checked.
 #[derive(Clone, Debug)]
 pub struct Program {
     pub(crate) curve: Curve,
     pub(crate) steps: Vec<Step>,
     pub(crate) outputs: Vec<BufferId>,
     pub(crate) is_serial: bool,
+    pub(crate) needs: Trust,
 }
 
 impl Program {
@@ -163,6 +187,23 @@ impl Program {
 
     pub fn steps(&self) -> &[Step] {
         &self.steps
+    }
+
+    pub fn outputs(&self) -> &[BufferId] {
+        &self.outputs
+    }
+
+    pub fn needs(&self) -> Trust {
+        self.needs
+    }
+
+    pub fn bytes_of(&self, buffer: BufferId) -> u64 {
+        (self.steps[buffer].len * self.steps[buffer].kind.bytes(self.curve)) as u64
+    }
+
+    /// All of its buffers together.
+    pub fn buffer_bytes(&self) -> u64 {
+        (0..self.steps.len()).map(|buffer| self.bytes_of(buffer)).sum()
     }
 
     /// See [`crate::ProgramBuilder::serial`].

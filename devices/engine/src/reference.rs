@@ -22,20 +22,7 @@ pub fn run(program: &Program) -> Vec<Data> {
 
 /// Whether a device's outputs are those of the reference.
 pub fn matches(program: &Program, outputs: &[Data]) -> bool {
-    fn equal<T: Eq + 'static>(a: &Data, b: &Data) -> bool {
-        a.values::<T>() == b.values::<T>()
-    }
-    let expected = run(program);
-    let mut pairs = program.outputs.iter().zip(expected.iter().zip(outputs));
-    outputs.len() == expected.len()
-        && pairs.all(|(&id, (a, b))| {
-            with_curve!(program.curve, E => match program.steps[id].kind {
-                Kind::Scalar => equal::<<E as PairingCurve>::Fr>(a, b),
-                Kind::G1 => equal::<G1<E>>(a, b),
-                Kind::G2 => equal::<G2<E>>(a, b),
-                Kind::Fq12 => equal::<<E as PairingCurve>::Fq12>(a, b),
-            })
-        })
+    program.has_same_outputs(&run(program), outputs)
 }
 
 fn run_step<E: PairingCurve>(step: &Step, buffers: &[Data]) -> Data {

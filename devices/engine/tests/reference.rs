@@ -46,7 +46,7 @@ impl Engine for Shuffler {
             let mut outputs = reference::run(&program);
             outputs.rotate_left(1);
             let ran = Ran::all_on(DeviceKind::Rtl, &program);
-            Ok(Outcome { outputs, report: Report { ran, elapsed: Duration::ZERO, cycles: None } })
+            Ok(Outcome { outputs, report: Report::of(ran) })
         })
     }
 }

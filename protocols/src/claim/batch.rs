@@ -7,6 +7,7 @@ use ark_ff::{CyclotomicMultSubgroup, Field, One, Zero};
 use proverd_algebra::{G1, G2, PairingCurve, lanes::Isa};
 use proverd_engine::{
     Buffer, Cancel, Engine, EngineError, InFq12, InG1, InG2, Outcome, Pairs, ProgramBuilder, Ran, Scalars,
+    Trust,
 };
 use rand::Rng;
 
@@ -42,6 +43,10 @@ struct Sum<'a, E: PairingCurve> {
     for_bases: Vec<E::Fr>,
     points: Vec<G1<E>>,
     for_points: Vec<E::Fr>,
+}
+
+fn new_program<E: PairingCurve>() -> ProgramBuilder<E> {
+    ProgramBuilder::serial(true).needing(Trust::TRUSTED)
 }
 
 impl<'a, E: PairingCurve> Batch<'a, E> {
@@ -85,7 +90,7 @@ impl<'a, E: PairingCurve> Batch<'a, E> {
     }
 
     fn first_product(&mut self) -> Result<E::Fq12, EngineError> {
-        let (len, mut program) = (self.claims.len(), ProgramBuilder::<E>::serial(true));
+        let (len, mut program) = (self.claims.len(), new_program::<E>());
         let (mut lists, mut point_outputs) = (Vec::new(), Vec::new());
         for group in (0..len).step_by(GROUP).map(|start| start..len.min(start + GROUP)) {
             let (points, weights): (Vec<_>, Vec<_>) =
@@ -218,8 +223,7 @@ impl<E: PairingCurve> Suspects for Batch<'_, E> {
     }
 
     fn product(&mut self, range: Range<usize>) -> Result<E::Fq12, EngineError> {
-        let (mut program, mut lists, mut factors) =
-            (ProgramBuilder::<E>::serial(true), Vec::new(), Vec::new());
+        let (mut program, mut lists, mut factors) = (new_program::<E>(), Vec::new(), Vec::new());
         if let Some(values) = self.whole_groups(&range) {
             factors.push(program.input::<InFq12>(values.to_vec()));
         } else {

@@ -11,17 +11,20 @@ use std::sync::Arc;
 use ark_ec::{AffineRepr, CurveGroup};
 use proverd_algebra::{G1, Group, PairingCurve, lanes::TunedField};
 use proverd_engine::{
-    Direction, Domain, Engine, EngineError, InG1, InG2, Output, Pending, PointElement, ProgramBuilder, Ran,
-    Scalars, Vector,
+    Direction, Domain, EngineError, Finding, InG1, InG2, Output, Pending, PointElement, ProgramBuilder,
+    Report, Scalars, Trust, Vector,
 };
 
 use super::{Commitments, Proof, VerifyingKey, blind, constraints, matrices::Matrices};
 use crate::{
-    Error, Format, Host, KeyInfo, KeySources, Phase, ProofData, ProofEncoding, Proved, Prover, Result,
-    Source, claim,
+    Format, Host, KeyInfo, KeySources, Phase, ProofData, ProofEncoding, Proved, Prover, Result, Source,
+    claim,
     error::refusal,
     formats::{arkworks, calldata, snarkjs, wtns, zkey::Zkey},
 };
+
+/// Each wrong result puts a device out of the pool, so more would take a pool full of liars.
+const MAX_LIES: usize = 4;
 
 pub struct ProvingKey<E: PairingCurve> {
     pub(crate) info: KeyInfo,
@@ -43,23 +46,23 @@ pub struct ProvingKey<E: PairingCurve> {
 struct Sum<E, K>(Pending, Output<E, K>);
 
 impl<E: PairingCurve, K: PointElement<E>> Sum<E, K> {
-    fn start(host: &Host, engine: &dyn Engine, bases: &Vector<E, K>, scalars: &Vector<E, Scalars>) -> Self {
-        let mut program = ProgramBuilder::default();
-        let (bases, scalars) = (program.resident(bases), program.resident(scalars));
+    fn start(host: &Host, bases: &Vector<E, K>, scalars: &Vector<E, Scalars>) -> Self {
+        let mut program = ProgramBuilder::default().needing(Trust::SECRETS);
+        let (bases, scalars) = (program.resident(bases), program.shared(scalars));
         let sum = program.msm(bases, scalars);
         let output = program.output(sum);
-        Self(engine.submit(program.finish(), &host.cancel), output)
+        Self(host.engine.submit(program.finish(), &host.cancel), output)
     }
 
-    fn wait(self, ran: &mut Ran) -> Result<K::Value, EngineError> {
+    fn wait(self, report: &mut Report) -> Result<K::Value, EngineError> {
         let outcome = self.0.wait()?;
-        ran.merge(&outcome.report.ran);
-        Ok(self.1.read(&outcome)[0])
+        let sum = self.1.read(&outcome)[0];
+        report.merge(outcome.report);
+        Ok(sum)
     }
 }
 
 /// What the engine computed for one proof.
-#[derive(PartialEq)]
 struct Unblinded<E: PairingCurve> {
     proof: Proof<E>,
     /// Only where A is infinity, which re-randomising would leave as it is.
@@ -67,8 +70,8 @@ struct Unblinded<E: PairingCurve> {
 }
 
 impl<E: PairingCurve> ProvingKey<E> {
-    fn start_quotient(&self, host: &Host, engine: &dyn Engine, [a, b]: [Vec<E::Fr>; 2]) -> Sum<E, InG1> {
-        let mut program = ProgramBuilder::default();
+    fn start_quotient(&self, host: &Host, [a, b]: [Vec<E::Fr>; 2]) -> Sum<E, InG1> {
+        let mut program = ProgramBuilder::default().needing(Trust::SECRETS);
         let (a, b) = (program.input::<Scalars>(a), program.input::<Scalars>(b));
         let c = program.mul(a, b);
         let [a, b, c] = [a, b, c].map(|values| {
@@ -83,29 +86,28 @@ impl<E: PairingCurve> ProvingKey<E> {
         }
         let sum = program.msm(bases, scalars);
         let output = program.output(sum);
-        Sum(engine.submit(program.finish(), &host.cancel), output)
+        Sum(host.engine.submit(program.finish(), &host.cancel), output)
     }
 
     fn unblinded(
         &self,
         host: &Host,
-        engine: &dyn Engine,
         sources: &KeySources,
         witness: &Vector<E, Scalars>,
-    ) -> Result<(Unblinded<E>, Ran)> {
+    ) -> Result<(Unblinded<E>, Report)> {
         let phase = host.enter(Phase::Evaluate);
         let products = self.matrices.evaluate(host, witness)?;
         drop(phase);
 
         let _phase = host.enter(Phase::Compute);
-        let h = self.start_quotient(host, engine, products);
-        let b = Sum::start(host, engine, &self.b, witness);
-        let (a, l) = (Sum::start(host, engine, &self.a, witness), Sum::start(host, engine, &self.l, witness));
-        let mut ran = Ran::default();
+        let h = self.start_quotient(host, products);
+        let b = Sum::start(host, &self.b, witness);
+        let (a, l) = (Sum::start(host, &self.a, witness), Sum::start(host, &self.l, witness));
+        let mut report = Report::default();
         let proof = Proof::<E> {
-            a: (self.verifying.alpha + a.wait(&mut ran)?).into_affine(),
-            b: (self.verifying.beta + b.wait(&mut ran)?).into_affine(),
-            c: (l.wait(&mut ran)? + h.wait(&mut ran)?).into_affine(),
+            a: (self.verifying.alpha + a.wait(&mut report)?).into_affine(),
+            b: (self.verifying.beta + b.wait(&mut report)?).into_affine(),
+            c: (l.wait(&mut report)? + h.wait(&mut report)?).into_affine(),
         };
         let mut b_g1 = None;
         if proof.a.is_zero() {
@@ -113,11 +115,9 @@ impl<E: PairingCurve> ProvingKey<E> {
                 Format::Arkworks => super::arkworks::b_in_g1::<E>(host, &*sources.key)?,
                 _ => Zkey::open(&*sources.key)?.b_in_g1::<E>(host)?,
             });
-            b_g1 = Some(
-                (self.beta_g1 + Sum::start(host, engine, &bases, witness).wait(&mut ran)?).into_affine(),
-            );
+            b_g1 = Some((self.beta_g1 + Sum::start(host, &bases, witness).wait(&mut report)?).into_affine());
         }
-        Ok((Unblinded { proof, b_g1 }, ran))
+        Ok((Unblinded { proof, b_g1 }, report))
     }
 
     fn blinded(&self, Unblinded { proof, b_g1 }: &Unblinded<E>) -> Result<Proof<E>> {
@@ -129,29 +129,31 @@ impl<E: PairingCurve> ProvingKey<E> {
         })
     }
 
-    /// Finds out why a proof did not verify: the witness, the key, or the device.
+    /// Finds out why a proof did not verify. Returns if a device was at fault, and so has been quarantined.
     fn blame(
         &self,
         host: &Host,
         sources: &KeySources,
         witness: &Vector<E, Scalars>,
-        first: &Unblinded<E>,
-    ) -> Result<Error> {
+        (first, report): &(Unblinded<E>, Report),
+    ) -> Result<()> {
         if let Some(r1cs) = &sources.r1cs {
             constraints::check_against_key(host, self, &**r1cs)?;
             constraints::check_witness(host, self, &**r1cs, witness)?;
         }
-        let quiet = Host { on_phase: Arc::new(|_| ()), ..host.clone() };
-        let (second, _) = self.unblinded(&quiet, &*host.cpu, sources, witness)?;
+        let findings =
+            report.audits.iter().map(|part| part.audit(&host.cancel)).collect::<Result<Vec<_>, _>>()?;
+        if findings.contains(&Finding::Wrong) {
+            return Ok(());
+        }
         let advice = match sources.format {
             Format::Arkworks => "was it made from this r1cs?",
             _ => "check it with `snarkjs zkey verify`",
         };
-        // Devices may disagree on points outside the subgroups, so those come first.
-        Ok(if !in_subgroups(&second.proof) || !second.b_g1.is_none_or(|point| E::G1::in_subgroup(&point)) {
+        let is_inside =
+            in_subgroups(&first.proof) && first.b_g1.is_none_or(|point| E::G1::in_subgroup(&point));
+        Err(if findings.contains(&Finding::BadInputs) || !is_inside {
             refusal!(NotInSubgroup, "key", "the key has points outside the subgroup; {advice}").into()
-        } else if second != *first {
-            EngineError::Fault("its result was wrong, and differed from the CPU's".into()).into()
         } else if sources.r1cs.is_some() {
             refusal!(
                 KeyInvalid,
@@ -190,24 +192,27 @@ impl<E: PairingCurve> Prover for ProvingKey<E> {
         sources.r1cs.as_ref().map_or(Ok(()), |r1cs| self.info.check_r1cs_header(&**r1cs))?;
         let witness = Vector::<E, Scalars>::new(wtns::read::<E>(host, &*file, &self.info)?);
         drop((file, phase));
-        let (unblinded, ran) = self.unblinded(host, &*host.engine, sources, &witness)?;
-
-        let phase = host.enter(Phase::Blind);
-        let proof = self.blinded(&unblinded)?;
-        drop(phase);
-
-        let _phase = host.enter(Phase::Check);
         let public = &witness[1..=self.info.public_signals as usize];
-        let claim = self.verifying.claim_of(&proof, &Commitments::default(), public);
-        if !in_subgroups(&proof) || !claim::check(&*host.cpu, host.isa, &host.cancel, &[claim])?.valid[0] {
-            return Err(self.blame(host, sources, &witness, &unblinded)?);
+        for _ in 0..MAX_LIES {
+            let computed = self.unblinded(host, sources, &witness)?;
+
+            let phase = host.enter(Phase::Blind);
+            let proof = self.blinded(&computed.0)?;
+            drop(phase);
+
+            let _phase = host.enter(Phase::Check);
+            let claim = self.verifying.claim_of(&proof, &Commitments::default(), public);
+            if in_subgroups(&proof) && claim::check(&*host.cpu, host.isa, &host.cancel, &[claim])?.valid[0] {
+                let data = match encoding {
+                    ProofEncoding::Snarkjs => ProofData::Snarkjs(snarkjs::write_proof(&proof, public)),
+                    ProofEncoding::Evm => ProofData::Evm(calldata::write(&proof, public)),
+                    ProofEncoding::Arkworks => ProofData::Arkworks(arkworks::write_proof(&proof, public)),
+                };
+                return Ok(Proved { data, ran: computed.1.ran });
+            }
+            self.blame(host, sources, &witness, &computed)?;
         }
-        let data = match encoding {
-            ProofEncoding::Snarkjs => ProofData::Snarkjs(snarkjs::write_proof(&proof, public)),
-            ProofEncoding::Evm => ProofData::Evm(calldata::write(&proof, public)),
-            ProofEncoding::Arkworks => ProofData::Arkworks(arkworks::write_proof(&proof, public)),
-        };
-        Ok(Proved { data, ran })
+        Err(EngineError::Fault(format!("devices gave wrong results {MAX_LIES} times")).into())
     }
 
     fn check_r1cs(&self, host: &Host, r1cs: &dyn Source) -> Result<()> {
@@ -241,7 +246,7 @@ mod tests {
         let sources =
             KeySources::snarkjs(Arc::new(trapdoor::key_with_a_at_infinity::<Bn254>(&r1cs, &witness)), None);
         let key = Zkey::open(&*sources.key).unwrap().proving_key::<Bn254>(&host).unwrap();
-        assert!(key.unblinded(&host, &*host.cpu, &sources, &witness).unwrap().0.proof.a.is_zero());
+        assert!(key.unblinded(&host, &sources, &witness).unwrap().0.proof.a.is_zero());
 
         let [first, second] = [(); 2].map(|()| {
             let data =

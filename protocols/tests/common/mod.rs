@@ -1,11 +1,13 @@
 #![allow(dead_code)]
 
-use std::{num::NonZeroUsize, sync::Arc};
+use std::{num::NonZeroUsize, str::FromStr, sync::Arc};
 
-use proverd_algebra::{Curve, lanes::Isa};
+use ark_ff::Field;
+use proverd_algebra::{Curve, Group, PairingCurve, Point, lanes::Isa};
 use proverd_cpu::Cpu;
 use proverd_engine::Cores;
 use proverd_protocols::*;
+use serde_json::Value;
 
 pub fn host() -> Host {
     let (cores, isa) = (Cores::new(NonZeroUsize::new(2).unwrap()).unwrap(), Isa::best());
@@ -91,4 +93,33 @@ pub fn gnark_sets() -> Vec<GnarkSet> {
         }
     });
     sets.collect()
+}
+
+pub fn json(text: impl AsRef<[u8]>) -> Value {
+    serde_json::from_slice(text.as_ref()).unwrap()
+}
+
+pub fn arkworks_accepts<E: PairingCurve>(key: &Value, files: &ProofJson) -> bool {
+    fn field<F: Field>(value: &Value) -> F {
+        let parts = value.as_array().cloned().unwrap_or(vec![value.clone()]);
+        let parts =
+            parts.iter().map(|part| F::BasePrimeField::from_str(part.as_str().unwrap()).ok().unwrap());
+        F::from_base_prime_field_elems(parts).unwrap()
+    }
+    fn point<G: Group>(value: &Value) -> Point<G> {
+        Point::<G>::new(field(&value[0]), field(&value[1]))
+    }
+    let key = ark_groth16::VerifyingKey::<E::Ark> {
+        alpha_g1: point(&key["vk_alpha_1"]),
+        beta_g2: point(&key["vk_beta_2"]),
+        gamma_g2: point(&key["vk_gamma_2"]),
+        delta_g2: point(&key["vk_delta_2"]),
+        gamma_abc_g1: key["IC"].as_array().unwrap().iter().map(point).collect(),
+    };
+    let proof = json(&files.proof);
+    let proof =
+        ark_groth16::Proof { a: point(&proof["pi_a"]), b: point(&proof["pi_b"]), c: point(&proof["pi_c"]) };
+    let public: Vec<E::Fr> = json(&files.public).as_array().unwrap().iter().map(field).collect();
+    ark_groth16::Groth16::<E::Ark>::verify_proof(&ark_groth16::prepare_verifying_key(&key), &proof, &public)
+        .unwrap()
 }

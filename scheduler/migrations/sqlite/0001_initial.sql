@@ -24,10 +24,13 @@ CREATE TABLE circuits (
     message BLOB NOT NULL,
     -- New for each binding of the name, so that a late validation cannot touch a later one.
     binding TEXT NOT NULL,
+    -- While it is validating: until when a daemon has taken that on.
+    lease_until BIGINT NOT NULL,
     PRIMARY KEY (tenant, name)
 );
 CREATE INDEX circuits_by_key ON circuits (key_upload);
 CREATE INDEX circuits_by_r1cs ON circuits (r1cs_upload);
+CREATE INDEX circuits_to_validate ON circuits (lease_until) WHERE state = 'validating';
 
 CREATE TABLE jobs (
     id TEXT NOT NULL PRIMARY KEY,
@@ -49,6 +52,8 @@ CREATE TABLE jobs (
     attempts_left BIGINT NOT NULL,
     not_before BIGINT NOT NULL DEFAULT 0,
     lease_until BIGINT,
+    -- The executor's own number, for other replicas to show.
+    phase BIGINT NOT NULL DEFAULT 0,
     result BLOB,
     result_upload TEXT,
     failure_reason TEXT,
@@ -63,12 +68,38 @@ CREATE TABLE jobs (
     CHECK (state <> 'failed' OR failure_reason IS NOT NULL),
     UNIQUE (tenant, request_id)
 );
-CREATE INDEX jobs_to_claim ON jobs (priority DESC, id) WHERE state = 'queued';
+CREATE INDEX jobs_to_claim ON jobs (state, tenant, priority DESC, id) WHERE state = 'queued';
 CREATE INDEX jobs_by_lease ON jobs (lease_until) WHERE lease_until IS NOT NULL;
 CREATE INDEX jobs_by_deadline ON jobs (deadline) WHERE ended_at IS NULL AND deadline IS NOT NULL;
 CREATE INDEX jobs_by_end ON jobs (ended_at) WHERE ended_at IS NOT NULL;
 CREATE INDEX jobs_by_tenant ON jobs (tenant, id);
-CREATE INDEX jobs_by_state ON jobs (tenant, state, id);
+CREATE INDEX jobs_by_state ON jobs (state, tenant, id);
 CREATE INDEX jobs_by_key ON jobs (key_upload) WHERE ended_at IS NULL;
 CREATE INDEX jobs_by_r1cs ON jobs (r1cs_upload) WHERE ended_at IS NULL;
 CREATE INDEX jobs_by_result ON jobs (result_upload) WHERE result_upload IS NOT NULL;
+
+-- Only for a tenant with settings of its own. A null quota is no limit.
+CREATE TABLE tenants (
+    name TEXT NOT NULL PRIMARY KEY,
+    share BIGINT NOT NULL CHECK (share > 0),
+    max_queued_jobs BIGINT,
+    max_running_jobs BIGINT,
+    max_stored_bytes BIGINT
+);
+
+CREATE TABLE tokens (
+    id TEXT NOT NULL PRIMARY KEY,
+    tenant TEXT NOT NULL,
+    role TEXT NOT NULL CHECK (role IN ('verify', 'prove', 'admin')),
+    label TEXT NOT NULL,
+    -- The SHA-256 of the whole token.
+    hash BLOB NOT NULL UNIQUE,
+    created_at BIGINT NOT NULL,
+    revoked_at BIGINT
+);
+
+-- Keys that are sealed under the witness key.
+CREATE TABLE secrets (
+    name TEXT NOT NULL PRIMARY KEY,
+    sealed BLOB NOT NULL
+);

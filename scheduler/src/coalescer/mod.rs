@@ -10,7 +10,10 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use tokio::sync::{Notify, oneshot};
+use tokio::{
+    runtime::{Handle, RuntimeFlavor},
+    sync::{Notify, oneshot},
+};
 
 pub use self::policy::Sender;
 use self::policy::{Arrival, Batch, Lane, Policy, Taken};
@@ -54,6 +57,7 @@ impl<C: Checker> Coalescer<C> {
     }
 
     /// For a single call, which is refused if there is no room. An ordinary proof has a cost of 1.
+    /// On an idle daemon the check is made before this returns, while other tasks move to another thread.
     pub fn try_submit(self: &Arc<Self>, sender: Sender, cost: u32, item: C::Item) -> Result<Receipt<C>> {
         self.enqueue(sender, Arrival::Call, &mut [(cost, item)].into()).pop().ok_or(Error::Overloaded)
     }
@@ -79,6 +83,7 @@ impl<C: Checker> Coalescer<C> {
         items: &mut VecDeque<(u32, C::Item)>,
     ) -> Vec<Receipt<C>> {
         let (mut policy, now, mut receipts) = (self.policy.lock(), Instant::now(), Vec::new());
+        let was_idle = policy.is_idle();
         while let Some((cost, item)) =
             items.pop_front_if(|(cost, _)| policy.has_room(sender, (*cost).clamp(1, MAX_COST), arrival, now))
         {
@@ -87,7 +92,17 @@ impl<C: Checker> Coalescer<C> {
             receipts.push(receipt);
         }
         self.metrics.checks_waiting.add(receipts.len() as i64);
-        self.start_batches(&mut policy, now);
+        // Waking another thread would add a third to what a lone call costs beyond its check.
+        let runs_here = was_idle
+            && matches!(arrival, Arrival::Call)
+            && Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread;
+        if runs_here && let Some(batch) = policy.next_batch(now) {
+            self.metrics.checks_waiting.sub(batch.items.len() as i64);
+            drop(policy);
+            tokio::task::block_in_place(|| self.clone().run(batch));
+        } else {
+            self.start_batches(&mut policy, now);
+        }
         receipts
     }
 

@@ -9,6 +9,7 @@
 
 use std::{
     collections::{HashMap, VecDeque},
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
     net::{IpAddr, SocketAddr},
     time::{Duration, Instant},
 };
@@ -37,12 +38,28 @@ const MEMORY: Duration = Duration::from_secs(60);
 /// Records of idle senders are dropped past this, whatever their age.
 const MAX_SENDERS: usize = 1 << 16;
 
-/// One connection.
+/// One connection of one tenant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Sender(pub SocketAddr);
+pub struct Sender {
+    /// A hash of its name.
+    tenant: u64,
+    address: SocketAddr,
+}
 
 impl Sender {
-    pub const LOCAL: Self = Self(SocketAddr::new(IpAddr::V4(std::net::Ipv4Addr::UNSPECIFIED), 0));
+    pub const LOCAL: Self =
+        Self { tenant: 0, address: SocketAddr::new(IpAddr::V4(std::net::Ipv4Addr::UNSPECIFIED), 0) };
+
+    pub fn new(tenant: &str, address: Option<SocketAddr>) -> Self {
+        Self {
+            tenant: BuildHasherDefault::<DefaultHasher>::default().hash_one(tenant),
+            address: address.unwrap_or(Self::LOCAL.address),
+        }
+    }
+
+    fn host(self) -> (u64, IpAddr) {
+        (self.tenant, self.address.ip())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,7 +125,7 @@ struct Line {
 pub struct Policy<T> {
     slots: usize,
     senders: HashMap<Sender, Record<T>>,
-    last_offence: HashMap<IpAddr, Instant>,
+    last_offence: HashMap<(u64, IpAddr), Instant>,
     lines: [Line; 2],
     apart_rests_until: Instant,
     main_is_full_until: Instant,
@@ -138,7 +155,7 @@ impl<T> Policy<T> {
             self.prune_at = (2 * self.senders.len()).clamp(1024, MAX_SENDERS);
         }
         // Reconnecting does not clear a name: a host's new connections start apart.
-        let inherits = self.last_offence.get(&sender.0.ip()).is_some_and(|&at| now <= at + MEMORY);
+        let inherits = self.last_offence.get(&sender.host()).is_some_and(|&at| now <= at + MEMORY);
         let false_share = if inherits { INHERITED } else { 0.0 };
         let new = || Record {
             waiting: VecDeque::new(),
@@ -154,6 +171,10 @@ impl<T> Policy<T> {
         }
         record.last_seen = now;
         record
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.lines.iter().all(|line| line.running == 0 && line.turns.is_empty())
     }
 
     /// What one sender may have waiting: enough to keep every slot busy.
@@ -254,7 +275,7 @@ impl<T> Policy<T> {
         let (was_full, record) = (self.is_full(Lane::Apart, Arrival::Call), self.record(sender, now));
         record.false_share += SMOOTHING * (f32::from(!is_true) - record.false_share);
         if !is_true {
-            self.last_offence.insert(sender.0.ip(), now);
+            self.last_offence.insert(sender.host(), now);
         }
         if self.change_lane_if_due(sender) != Some(Lane::Apart) || !was_full {
             return Vec::new();

@@ -1,5 +1,6 @@
 //! Durable jobs: submission, and the calls that ask about or end one.
 
+mod choice;
 mod sweeper;
 mod worker;
 
@@ -10,12 +11,16 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 use uuid::Uuid;
 
+use self::choice::Choices;
 pub use self::worker::{Executor, Setback};
-use crate::{Error, Job, JobState, Metrics, Millis, NewJob, Result, Store, Uploads, now};
+use crate::{
+    Directory, Error, Job, JobState, Metrics, Millis, NewJob, Result, Store, Uploads, now, shares::Shares,
+};
 
 #[derive(Clone, Debug)]
 pub struct QueueConfig {
     pub workers: usize,
+    /// For a tenant that has no quota of its own.
     pub max_queued: u64,
     pub max_attempts: u32,
     /// How long an ended job is kept.
@@ -62,15 +67,26 @@ pub struct Plan {
 pub struct Queue {
     store: Store,
     uploads: Uploads,
+    directory: Arc<Directory>,
     config: QueueConfig,
     metrics: Metrics,
     work_arrived: Notify,
+    shares: Mutex<Shares>,
+    choices: Mutex<Choices>,
+    /// For each tenant, as last counted and with this daemon's changes since.
+    queued: Mutex<HashMap<String, u64>>,
     /// For each job that runs here or is watched: its phase, sent again on any change of the job.
     signals: Mutex<HashMap<String, watch::Sender<i32>>>,
 }
 
 impl Queue {
-    pub fn new(store: Store, uploads: Uploads, config: QueueConfig, metrics: Metrics) -> Arc<Self> {
+    pub fn new(
+        store: Store,
+        uploads: Uploads,
+        directory: Arc<Directory>,
+        config: QueueConfig,
+        metrics: Metrics,
+    ) -> Arc<Self> {
         Arc::new(Self {
             store,
             uploads,
@@ -78,7 +94,18 @@ impl Queue {
             metrics,
             work_arrived: Notify::new(),
             signals: Mutex::default(),
+            directory,
+            shares: Mutex::default(),
+            choices: Mutex::default(),
+            queued: Mutex::default(),
         })
+    }
+
+    fn count_queued(&self, tenant: &str, change: i64) {
+        let mut queued = self.queued.lock();
+        let count = queued.entry(tenant.into()).or_default();
+        *count = count.saturating_add_signed(change);
+        self.metrics.jobs_queued.set((self.metrics.jobs_queued.get() + change).max(0));
     }
 
     fn request_fingerprint(&self, submission: &Submission) -> Vec<u8> {
@@ -131,7 +158,9 @@ impl Queue {
 
     /// Once this returns, the job and its witness are on the disk.
     pub async fn submit(&self, submission: Submission, plan: Plan) -> Result<Job> {
-        if self.metrics.jobs_queued.get() as u64 >= self.config.max_queued {
+        let quota =
+            self.directory.tenant(&submission.tenant).max_queued_jobs.unwrap_or(self.config.max_queued);
+        if self.queued.lock().get(&submission.tenant).copied().unwrap_or(0) >= quota {
             return Err(Error::Overloaded);
         }
         let (mut request_fingerprint, mut witness_fingerprint) = (None, None);
@@ -141,7 +170,10 @@ impl Queue {
         }
         let witness = match &submission.witness {
             None => None,
-            Some(WitnessInput::Upload(id)) => Some(id.clone()),
+            // Marking it as used keeps it from expiring before the job names it.
+            Some(WitnessInput::Upload(id)) => Some(
+                self.store.advance_upload(id, 0, false, now()).await?.ok_or(Error::NotFound("upload"))?.id,
+            ),
             Some(WitnessInput::Inline(bytes)) => {
                 Some(self.uploads.put(&submission.tenant, bytes, None).await?.id)
             }
@@ -162,7 +194,7 @@ impl Queue {
             created_at: now(),
         };
         if let Some(job) = self.store.insert_job(&new, self.config.max_attempts).await? {
-            self.metrics.jobs_queued.inc();
+            self.count_queued(&new.tenant, 1);
             self.work_arrived.notify_one();
             return Ok(job);
         }
@@ -193,14 +225,19 @@ impl Queue {
         Ok(())
     }
 
-    /// Wakes on each change that this daemon makes to the job, and holds its phase.
+    /// Wakes on each change to the job, and holds its phase.
     pub fn subscribe(&self, id: &str) -> watch::Receiver<i32> {
         self.signals.lock().entry(id.into()).or_default().subscribe()
     }
 
     /// The number that the job's executor last reported, or 0.
-    pub fn phase(&self, id: &str) -> i32 {
-        self.signals.lock().get(id).map_or(0, |signal| *signal.borrow())
+    pub fn phase(&self, job: &Job) -> i32 {
+        let here = self.signals.lock().get(&job.given.id).map_or(0, |signal| *signal.borrow());
+        match job.state {
+            JobState::Running if here == 0 => job.phase,
+            JobState::Running => here,
+            _ => 0,
+        }
     }
 
     pub fn set_phase(&self, id: &str, phase: i32) {
@@ -217,6 +254,10 @@ impl Queue {
         } else if state.is_final() {
             tracing::info!(job = job.id, state = state.name(), "job ended");
             self.metrics.jobs_ended.with_label_values(&[state.name()]).inc();
+            // It may have been what kept its tenant at its quota.
+            if self.directory.tenant(&job.tenant).max_running_jobs.is_some() {
+                self.work_arrived.notify_one();
+            }
             if let Some(witness) = &job.witness_upload {
                 self.erase_witness(witness).await;
             }

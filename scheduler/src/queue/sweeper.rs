@@ -1,9 +1,13 @@
-//! What happens with the passing of time: deadlines, lost leases and retention.
+//! What happens apart from this daemon's own work: deadlines, lost leases, retention, and the doings
+//! of other replicas.
 
 use tokio::time::sleep;
 
 use super::Queue;
-use crate::{Millis, Result, now, store::millis};
+use crate::{
+    Millis, Result, now,
+    store::{Change, millis},
+};
 
 /// Retention looks at every upload, so it runs only once in this many ticks.
 const TICKS_PER_COLLECTION: u32 = 30;
@@ -12,8 +16,13 @@ impl Queue {
     /// Never returns.
     pub(super) async fn sweep(&self) {
         let expire = async {
+            // After an outage every lease has run out, so their holders get the time to renew them.
+            let mut answering_since = now();
             loop {
-                self.expire(now()).await;
+                let is_settled = now() >= answering_since + millis(self.config.lease / 2);
+                if !self.expire(if is_settled { now() } else { 0 }).await {
+                    answering_since = now();
+                }
                 self.signals.lock().retain(|_, signal| signal.receiver_count() > 0);
                 sleep(self.config.tick).await;
             }
@@ -26,20 +35,37 @@ impl Queue {
                 sleep(self.config.tick * TICKS_PER_COLLECTION).await;
             }
         };
-        tokio::join!(expire, collect);
+        tokio::join!(expire, collect, self.store.listen(|change| self.hear(change)));
     }
 
-    pub(super) async fn expire(&self, leases_before: Millis) {
+    fn hear(&self, change: Change) {
+        let signals = self.signals.lock();
+        match change {
+            Change::Queued(id) | Change::Other(id) => {
+                signals.get(id).into_iter().for_each(|signal| signal.send_modify(|_| ()))
+            }
+            Change::Unknown => signals.values().for_each(|signal| signal.send_modify(|_| ())),
+        }
+        if !matches!(change, Change::Other(_)) {
+            self.work_arrived.notify_one();
+        }
+    }
+
+    /// Returns false if the database failed.
+    pub(super) async fn expire(&self, leases_before: Millis) -> bool {
         let expire = async {
             for job in self.store.expire_jobs(now(), leases_before).await? {
                 self.changed(&job.given, job.state).await;
             }
-            self.metrics.jobs_queued.set(self.store.count_queued().await?);
+            let queued = self.store.count_queued().await?;
+            self.metrics.jobs_queued.set(queued.values().sum::<u64>() as i64);
+            *self.queued.lock() = queued;
             self.uploads.purge_log().await
         };
-        if let Err(error) = expire.await {
-            tracing::warn!(%error, "deadlines and leases could not be checked");
-        }
+        expire
+            .await
+            .inspect_err(|error| tracing::warn!(%error, "deadlines and leases could not be checked"))
+            .is_ok()
     }
 
     async fn collect(&self) -> Result<()> {

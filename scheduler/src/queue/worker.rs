@@ -1,24 +1,38 @@
 //! Workers claim jobs, keep their leases while an executor runs them, and record how they ended.
 
-use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::{
+    panic::AssertUnwindSafe,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use futures::{FutureExt, future::join_all};
 use tokio::{select, time::sleep};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use super::Queue;
-use crate::{Ending, Failure, Job, JobState, Success, now, store::millis};
+use super::{
+    Queue,
+    choice::{Candidate, WINDOW},
+};
+use crate::{Ending, Failure, Job, JobState, Success, Tenant, now, store::millis};
+
+const PHASE_INTERVAL: Duration = Duration::from_millis(250);
 
 pub enum Setback {
     /// Another attempt would fail in the same way.
     Refused(Failure),
     Fault(String),
+    /// Nothing is wrong with the job, but it cannot be done here just now. This costs no attempt.
+    NotNow(String),
 }
 
 pub trait Executor: Send + Sync + 'static {
     /// Dropping the future must stop the work.
     fn execute(&self, job: &Job) -> impl Future<Output = Result<Success, Setback>> + Send;
+
+    /// Whether a job could start here without loading anything.
+    fn is_warm(&self, tenant: &str, spec: &[u8]) -> bool;
 }
 
 enum Next {
@@ -35,7 +49,7 @@ impl Queue {
         drain: CancellationToken,
         abort: CancellationToken,
     ) {
-        if self.store.is_exclusive() {
+        if !self.store.is_shared() {
             // Whoever held a lease is gone, so there is no need to wait for it to run out.
             self.expire(i64::MAX).await;
         }
@@ -46,15 +60,47 @@ impl Queue {
         }
     }
 
+    /// The next job of the tenant whose turn it is.
+    async fn claim(&self, executor: &impl Executor) -> crate::Result<Option<(Tenant, Job)>> {
+        let mut tenants = self.store.waiting_tenants().await?;
+        self.shares.lock().sort(&mut tenants, Instant::now());
+        for name in &tenants {
+            let (tenant, line) =
+                (self.directory.tenant(name), self.store.next_jobs(name, now(), WINDOW).await?);
+            let candidates = line.iter().map(|job| Candidate {
+                id: &job.id,
+                priority: job.priority,
+                deadline: job.deadline,
+                is_warm: line.len() > 1 && executor.is_warm(name, &job.spec),
+            });
+            let chosen = match self.choices.lock().choose(name, &candidates.collect::<Vec<_>>()) {
+                _ if line.is_empty() => continue,
+                0 => None,
+                index => Some(&*line[index].id),
+            };
+            // Another worker may have been quicker for the chosen one.
+            for id in chosen.into_iter().map(Some).chain([None]) {
+                if let Some(job) =
+                    self.store.claim_job(&tenant, id, now(), now() + millis(self.config.lease)).await?
+                {
+                    return Ok(Some((tenant, job)));
+                }
+            }
+        }
+        Ok(None)
+    }
+
     async fn work(&self, executor: &impl Executor, drain: &CancellationToken, abort: &CancellationToken) {
         while !drain.is_cancelled() {
-            match self.store.claim_job(now(), now() + millis(self.config.lease)).await {
-                Ok(Some(job)) => {
+            match self.claim(executor).await {
+                Ok(Some((tenant, job))) => {
                     // More may be waiting behind a single wake-up.
                     self.work_arrived.notify_one();
                     let span = tracing::info_span!("job", job = job.given.id, attempt = job.attempt);
                     self.metrics.jobs_running.inc();
+                    self.shares.lock().start(&tenant, Instant::now());
                     self.attempt(executor, &job, abort).instrument(span).await;
+                    self.shares.lock().finish(&tenant, Instant::now());
                     self.metrics.jobs_running.dec();
                     continue;
                 }
@@ -70,35 +116,53 @@ impl Queue {
     }
 
     async fn attempt(&self, executor: &impl Executor, job: &Job, abort: &CancellationToken) {
-        self.metrics.jobs_queued.set((self.metrics.jobs_queued.get() - 1).max(0));
+        self.count_queued(&job.given.tenant, -1);
         if job.attempt == 1 {
             self.metrics.job_wait.observe((now() - job.given.created_at).max(0) as f64 / 1000.0);
         }
         let until_deadline =
             job.given.deadline.map(|deadline| Duration::from_millis((deadline - now()).max(0) as u64));
-        let next = select! {
+        let ended = select! {
             biased;
-            () = self.hold_lease(job) => return,
-            () = sleep(until_deadline.unwrap_or(Duration::MAX)) => Next::End(Ending::Failed(Failure::deadline())),
+            () = self.hold_lease(job) => return self.set_phase(&job.given.id, 0),
+            () = sleep(until_deadline.unwrap_or(Duration::MAX)) => Some(Err(Setback::Refused(Failure::deadline()))),
             result = AssertUnwindSafe(executor.execute(job)).catch_unwind() => {
-                match result.unwrap_or_else(|_| Err(Setback::Fault("the worker panicked".into()))) {
-                    Ok(result) => Next::End(Ending::Succeeded(result)),
-                    Err(Setback::Refused(failure)) => Next::End(Ending::Failed(failure)),
-                    Err(Setback::Fault(fault)) => self.after_fault(job, &fault),
+                Some(result.unwrap_or_else(|_| Err(Setback::Fault("the worker panicked".into()))))
+            }
+            () = abort.cancelled() => None,
+        };
+        let conclude = async {
+            let next = match ended {
+                Some(Ok(result)) => Next::End(Ending::Succeeded(result)),
+                Some(Err(Setback::Refused(failure))) => Next::End(Ending::Failed(failure)),
+                Some(Err(Setback::Fault(fault))) => self.after_fault(job, &fault).await,
+                Some(Err(Setback::NotNow(cause))) => self.put_off(&cause),
+                None => Next::Requeue { after: Duration::ZERO, refund: true },
+            };
+            // Through a full disk the result is held on to. If the daemon stops first, the job runs again.
+            while let Err(error) = self.record(job, &next).await {
+                tracing::error!(%error, "the end of an attempt could not be recorded");
+                if abort.run_until_cancelled(sleep(self.config.tick)).await.is_none() {
+                    return;
                 }
             }
-            () = abort.cancelled() => Next::Requeue { after: Duration::ZERO, refund: true },
         };
-        // Through a full disk the result is held on to. If the daemon stops first, the job runs again.
-        while let Err(error) = self.record(job, &next).await {
-            tracing::error!(%error, "the end of an attempt could not be recorded");
-            if abort.run_until_cancelled(sleep(self.config.tick)).await.is_none() {
-                return;
-            }
+        select! {
+            () = conclude => {}
+            () = self.renew_lease(job).then(|()| std::future::pending()) => {}
         }
     }
 
-    fn after_fault(&self, job: &Job, fault: &str) -> Next {
+    fn put_off(&self, cause: &str) -> Next {
+        tracing::warn!(cause, "a job was put off");
+        Next::Requeue { after: 2 * self.config.backoff, refund: true }
+    }
+
+    async fn after_fault(&self, job: &Job, fault: &str) -> Next {
+        // However long an outage lasts, it must not use a job's attempts up.
+        if !self.uploads.is_reachable().await {
+            return self.put_off(fault);
+        }
         tracing::warn!(fault, attempts_left = job.attempts_left, "an attempt failed");
         if job.attempts_left <= 0 {
             return Next::End(Ending::Failed(Failure::attempts_exhausted(fault)));
@@ -123,6 +187,18 @@ impl Queue {
         Ok(())
     }
 
+    /// Returns if a renewal is turned away.
+    async fn renew_lease(&self, job: &Job) {
+        loop {
+            sleep(self.config.lease / 5).await;
+            match self.store.renew_lease(job, now() + millis(self.config.lease)).await {
+                Ok(true) => {}
+                Ok(false) => return,
+                Err(error) => tracing::warn!(%error, "a lease could not be renewed"),
+            }
+        }
+    }
+
     /// Returns once the attempt is no longer the job's: it was cancelled, or taken over.
     async fn hold_lease(&self, job: &Job) {
         let mut changes = self.subscribe(&job.given.id);
@@ -138,19 +214,21 @@ impl Queue {
                 let _ = changes.changed().await;
             }
         };
-        let renew = async {
+        // Only for other replicas to show, and so not for a job that is over before anyone could look.
+        let publish_phase = async {
+            let mut published = 0;
             loop {
-                sleep(self.config.lease / 5).await;
-                match self.store.renew_lease(job, now() + millis(self.config.lease)).await {
-                    Ok(true) => {}
-                    Ok(false) => return,
-                    Err(error) => tracing::warn!(%error, "a lease could not be renewed"),
+                sleep(PHASE_INTERVAL).await;
+                let phase = self.phase(job);
+                if phase != published && self.store.set_phase(job, phase).await.is_ok() {
+                    published = phase;
                 }
             }
         };
         select! {
             () = watch => {}
-            () = renew => {}
+            () = self.renew_lease(job) => {}
+            () = publish_phase, if self.store.is_shared() => {}
         }
     }
 }

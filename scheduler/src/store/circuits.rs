@@ -1,6 +1,6 @@
 use sqlx::{Row, any::AnyRow, query};
 
-use super::{Store, stored_enum};
+use super::{InTime, Millis, Store, stored_enum};
 use crate::Result;
 
 stored_enum!(CircuitState { Validating = "validating", Ready = "ready", Failed = "failed" });
@@ -32,17 +32,23 @@ fn circuit(row: AnyRow) -> Result<CircuitRecord> {
 
 impl Store {
     /// Returns false, and changes nothing, if the name is bound, has not failed, and `replace` is off.
-    pub async fn bind_circuit(&self, new: &CircuitRecord, replace: bool) -> Result<bool> {
+    pub async fn bind_circuit(
+        &self,
+        new: &CircuitRecord,
+        replace: bool,
+        lease_until: Millis,
+    ) -> Result<bool> {
         let insert = query(
-            "INSERT INTO circuits (tenant, name, key_upload, r1cs_upload, state, message, binding)
-             VALUES ($1, $2, $3, $4, $5, $6, $7)
-             ON CONFLICT (tenant, name) DO UPDATE SET key_upload = $3, r1cs_upload = $4, state = $5, message = $6, binding = $7
+            "INSERT INTO circuits (tenant, name, key_upload, r1cs_upload, state, message, binding, lease_until)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $9)
+             ON CONFLICT (tenant, name) DO UPDATE SET key_upload = $3, r1cs_upload = $4, state = $5, message = $6, binding = $7,
+                                                      lease_until = $9
              WHERE circuits.state = 'failed' OR $8 = 1",
         );
         let insert = insert.bind(&new.tenant).bind(&new.name).bind(&new.key_upload).bind(&new.r1cs_upload);
         let insert =
             insert.bind(new.state.name()).bind(&new.message).bind(&new.binding).bind(i64::from(replace));
-        Ok(insert.execute(&self.writer).await?.rows_affected() == 1)
+        Ok(insert.bind(lease_until).execute(&self.writer).in_time().await?.rows_affected() == 1)
     }
 
     /// Records the end of a validation, unless the name has been bound again meanwhile.
@@ -52,28 +58,53 @@ impl Store {
              WHERE tenant = $1 AND name = $2 AND binding = $3 AND state = 'validating'",
         );
         let update = update.bind(&settled.tenant).bind(&settled.name).bind(&settled.binding);
-        update.bind(settled.state.name()).bind(&settled.message).execute(&self.writer).await?;
+        update.bind(settled.state.name()).bind(&settled.message).execute(&self.writer).in_time().await?;
         Ok(())
     }
 
     pub async fn circuit(&self, tenant: &str, name: &str) -> Result<Option<CircuitRecord>> {
         let select = query("SELECT * FROM circuits WHERE tenant = $1 AND name = $2").bind(tenant).bind(name);
-        select.fetch_optional(&self.reader).await?.map(circuit).transpose()
+        select.fetch_optional(&self.reader).in_time().await?.map(circuit).transpose()
     }
 
     pub async fn circuits_after(&self, tenant: &str, name: &str, limit: u32) -> Result<Vec<CircuitRecord>> {
         let select = query("SELECT * FROM circuits WHERE tenant = $1 AND name > $2 ORDER BY name LIMIT $3");
-        let rows = select.bind(tenant).bind(name).bind(i64::from(limit)).fetch_all(&self.reader).await?;
+        let rows =
+            select.bind(tenant).bind(name).bind(i64::from(limit)).fetch_all(&self.reader).in_time().await?;
         rows.into_iter().map(circuit).collect()
     }
 
-    pub async fn validating_circuits(&self) -> Result<Vec<CircuitRecord>> {
-        let rows = query("SELECT * FROM circuits WHERE state = 'validating'").fetch_all(&self.reader).await?;
-        rows.into_iter().map(circuit).collect()
+    /// Takes on the validations whose lease ended before `leases_before`.
+    pub async fn claim_validations(
+        &self,
+        leases_before: Millis,
+        lease_until: Millis,
+    ) -> Result<Vec<CircuitRecord>> {
+        let update = query(
+            "UPDATE circuits SET lease_until = $2 WHERE state = 'validating' AND lease_until < $1 RETURNING *",
+        );
+        update
+            .bind(leases_before)
+            .bind(lease_until)
+            .fetch_all(&self.writer)
+            .in_time()
+            .await?
+            .into_iter()
+            .map(circuit)
+            .collect()
+    }
+
+    /// Returns false if the validation is no longer wanted.
+    pub async fn renew_validation(&self, record: &CircuitRecord, lease_until: Millis) -> Result<bool> {
+        let update = query(
+            "UPDATE circuits SET lease_until = $4 WHERE tenant = $1 AND name = $2 AND binding = $3 AND state = 'validating'",
+        );
+        let update = update.bind(&record.tenant).bind(&record.name).bind(&record.binding).bind(lease_until);
+        Ok(update.execute(&self.writer).in_time().await?.rows_affected() == 1)
     }
 
     pub async fn delete_circuit(&self, tenant: &str, name: &str) -> Result<bool> {
         let delete = query("DELETE FROM circuits WHERE tenant = $1 AND name = $2").bind(tenant).bind(name);
-        Ok(delete.execute(&self.writer).await?.rows_affected() == 1)
+        Ok(delete.execute(&self.writer).in_time().await?.rows_affected() == 1)
     }
 }

@@ -1,8 +1,10 @@
 //! The job state machine. docs/jobs.md draws it.
 
+use std::collections::HashMap;
+
 use sqlx::{Row, any::AnyRow, query};
 
-use super::{Millis, Store, stored_enum};
+use super::{InTime, Millis, Store, stored_enum};
 use crate::Result;
 
 stored_enum!(JobState {
@@ -80,6 +82,8 @@ pub struct Job {
     pub state: JobState,
     pub attempt: i64,
     pub attempts_left: i64,
+    /// As its worker last stored it.
+    pub phase: i32,
     pub ending: Option<Ending>,
     pub started_at: Option<Millis>,
     pub ended_at: Option<Millis>,
@@ -115,10 +119,11 @@ fn job(row: AnyRow) -> Result<Job> {
     };
     let (attempt, attempts_left) = (row.try_get("attempt")?, row.try_get("attempts_left")?);
     let (started_at, ended_at) = (row.try_get("started_at")?, row.try_get("ended_at")?);
-    Ok(Job { given, state, attempt, attempts_left, ending, started_at, ended_at })
+    let phase = row.try_get::<i64, _>("phase")? as i32;
+    Ok(Job { given, state, attempt, attempts_left, phase, ending, started_at, ended_at })
 }
 
-fn jobs(rows: Vec<AnyRow>) -> Result<Vec<Job>> {
+pub(super) fn jobs(rows: Vec<AnyRow>) -> Result<Vec<Job>> {
     rows.into_iter().map(job).collect()
 }
 
@@ -127,8 +132,8 @@ macro_rules! list {
     ($condition:literal) => {
         concat!(
             "SELECT id, tenant, request_id, request_fingerprint, witness_fingerprint, spec, key_upload, r1cs_upload,
-                    witness_upload, priority, deadline, state, attempt, attempts_left, NULL AS result, result_upload,
-                    failure_reason, failure_message, failure_field, created_at, started_at, ended_at
+                    witness_upload, priority, deadline, state, attempt, attempts_left, phase, NULL AS result,
+                    result_upload, failure_reason, failure_message, failure_field, created_at, started_at, ended_at
              FROM jobs WHERE tenant = $1 AND id < $2 ",
             $condition,
             " ORDER BY id DESC LIMIT $3"
@@ -162,18 +167,18 @@ impl Store {
         let insert = insert.bind(&new.request_fingerprint).bind(&new.witness_fingerprint).bind(&new.spec);
         let insert = insert.bind(&new.key_upload).bind(&new.r1cs_upload).bind(&new.witness_upload);
         let insert = insert.bind(i64::from(new.priority)).bind(new.deadline).bind(new.created_at);
-        Ok(jobs(insert.bind(i64::from(attempts)).fetch_all(&self.writer).await?)?.pop())
+        Ok(jobs(insert.bind(i64::from(attempts)).fetch_all(&self.writer).in_time().await?)?.pop())
     }
 
     pub async fn job(&self, tenant: &str, id: &str) -> Result<Option<Job>> {
         let select = query("SELECT * FROM jobs WHERE tenant = $1 AND id = $2").bind(tenant).bind(id);
-        select.fetch_optional(&self.reader).await?.map(job).transpose()
+        select.fetch_optional(&self.reader).in_time().await?.map(job).transpose()
     }
 
     pub(crate) async fn job_of_request(&self, tenant: &str, request_id: &str) -> Result<Option<Job>> {
         let select =
             query("SELECT * FROM jobs WHERE tenant = $1 AND request_id = $2").bind(tenant).bind(request_id);
-        select.fetch_optional(&self.reader).await?.map(job).transpose()
+        select.fetch_optional(&self.reader).in_time().await?.map(job).transpose()
     }
 
     /// Newest first, from before the given id, and without results.
@@ -188,27 +193,30 @@ impl Store {
         let bound = |sql| query(sql).bind(tenant).bind(before.unwrap_or("g")).bind(i64::from(limit));
         let select =
             state.map_or_else(|| bound(list!("")), |state| bound(list!("AND state = $4")).bind(state.name()));
-        jobs(select.fetch_all(&self.reader).await?)
+        jobs(select.fetch_all(&self.reader).in_time().await?)
     }
 
-    pub(crate) async fn count_queued(&self) -> Result<i64> {
-        Ok(query("SELECT COUNT(*) FROM jobs WHERE state = 'queued'")
-            .fetch_one(&self.reader)
-            .await?
-            .try_get(0)?)
+    /// For each tenant that has any.
+    pub(crate) async fn count_queued(&self) -> Result<HashMap<String, u64>> {
+        let rows = query("SELECT tenant, COUNT(*) FROM jobs WHERE state = 'queued' GROUP BY tenant")
+            .fetch_all(&self.reader)
+            .in_time()
+            .await?;
+        rows.iter().map(|row| Ok((row.try_get(0)?, row.try_get::<i64, _>(1)? as u64))).collect()
     }
 
-    /// Starts a new attempt at the first job in line.
-    pub async fn claim_job(&self, now: Millis, lease_until: Millis) -> Result<Option<Job>> {
+    pub(crate) async fn set_phase(&self, attempt: &Job, phase: i32) -> Result<()> {
         let update = query(
-            "UPDATE jobs SET state = 'running', attempt = attempt + 1, attempts_left = attempts_left - 1,
-                             started_at = $1, lease_until = $2
-             WHERE state = 'queued' AND id = (
-                 SELECT id FROM jobs WHERE state = 'queued' AND not_before <= $1 AND (deadline IS NULL OR deadline > $1)
-                 ORDER BY priority DESC, id LIMIT 1)
-             RETURNING *",
+            "UPDATE jobs SET phase = $3 WHERE id = $1 AND attempt = $2 AND state = 'running' AND phase <> $3",
         );
-        Ok(jobs(update.bind(now).bind(lease_until).fetch_all(&self.writer).await?)?.pop())
+        update
+            .bind(&attempt.given.id)
+            .bind(attempt.attempt)
+            .bind(i64::from(phase))
+            .execute(&self.writer)
+            .in_time()
+            .await?;
+        Ok(())
     }
 
     /// This and the next two return false, and change nothing, if the attempt is no longer the job's.
@@ -216,7 +224,7 @@ impl Store {
         let update =
             query("UPDATE jobs SET lease_until = $3 WHERE id = $1 AND attempt = $2 AND state = 'running'");
         let update = update.bind(&attempt.given.id).bind(attempt.attempt).bind(until);
-        Ok(update.execute(&self.writer).await?.rows_affected() == 1)
+        Ok(update.execute(&self.writer).in_time().await?.rows_affected() == 1)
     }
 
     pub async fn end_job(&self, attempt: &Job, ending: &Ending, now: Millis) -> Result<bool> {
@@ -236,10 +244,11 @@ impl Store {
             .bind(success.map(|s| &s.result));
         let update = update
             .bind(failure.map(|f| &f.reason))
-            .bind(failure.map(|f| &f.message))
+            // PostgreSQL's text cannot hold a NUL.
+            .bind(failure.map(|f| f.message.replace('\0', " ")))
             .bind(failure.map(|f| &f.field));
         let update = update.bind(now).bind(success.and_then(|s| s.upload.as_ref()));
-        Ok(update.execute(&self.writer).await?.rows_affected() == 1)
+        Ok(update.execute(&self.writer).in_time().await?.rows_affected() == 1)
     }
 
     /// `refund` is for an attempt that was stopped through no fault of the job's.
@@ -250,7 +259,7 @@ impl Store {
         );
         let update =
             update.bind(&attempt.given.id).bind(attempt.attempt).bind(not_before).bind(i64::from(refund));
-        Ok(update.execute(&self.writer).await?.rows_affected() == 1)
+        Ok(update.execute(&self.writer).in_time().await?.rows_affected() == 1)
     }
 
     /// Returns the job if this call ended it.
@@ -259,7 +268,7 @@ impl Store {
             "UPDATE jobs SET state = 'cancelled', lease_until = NULL, ended_at = $3
              WHERE tenant = $1 AND id = $2 AND ended_at IS NULL RETURNING *",
         );
-        Ok(jobs(update.bind(tenant).bind(id).bind(now).fetch_all(&self.writer).await?)?.pop())
+        Ok(jobs(update.bind(tenant).bind(id).bind(now).fetch_all(&self.writer).in_time().await?)?.pop())
     }
 
     /// Fails the jobs that are past their deadline. Takes back those whose lease ended before
@@ -275,7 +284,7 @@ impl Store {
         ];
         let mut changed = Vec::new();
         for statement in statements {
-            changed.extend(jobs(statement.fetch_all(&self.writer).await?)?);
+            changed.extend(jobs(statement.fetch_all(&self.writer).in_time().await?)?);
         }
         Ok(changed)
     }
@@ -284,13 +293,13 @@ impl Store {
         let delete = query("DELETE FROM jobs WHERE tenant = $1 AND id = $2 AND ended_at IS NOT NULL")
             .bind(tenant)
             .bind(id);
-        Ok(delete.execute(&self.writer).await?.rows_affected() == 1)
+        Ok(delete.execute(&self.writer).in_time().await?.rows_affected() == 1)
     }
 
     /// In small steps, so that other writers get their turn.
     pub(crate) async fn delete_jobs_ended_before(&self, time: Millis) -> Result<()> {
         let sql = "DELETE FROM jobs WHERE id IN (SELECT id FROM jobs WHERE ended_at < $1 LIMIT 500)";
-        while query(sql).bind(time).execute(&self.writer).await?.rows_affected() > 0 {}
+        while query(sql).bind(time).execute(&self.writer).in_time().await?.rows_affected() > 0 {}
         Ok(())
     }
 }

@@ -9,24 +9,28 @@ use std::{
 
 use sqlx::{AnyPool, Executor, any::AnyPoolOptions, migrate::MigrateError};
 
-use super::Store;
+use super::{Backend, Opener, Store};
 use crate::{Error, Result};
 
 /// A commit is on the disk before it is acknowledged, and deleted rows are overwritten.
 const SETTINGS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;
                         PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 16777216;";
 
-pub(super) async fn open(path: &Path) -> Result<Store> {
+pub(super) async fn open(path: &Path, opener: Opener) -> Result<Store> {
     let failed =
         |error: &dyn std::fmt::Display| Error::Config(format!("the database {}: {error}", path.display()));
     let create = |path: &Path| File::options().create(true).append(true).mode(0o600).open(path);
-    let lock = create(&path.with_added_extension("lock")).map_err(|error| failed(&error))?;
-    lock.try_lock().map_err(|error| match error {
-        TryLockError::WouldBlock => {
-            failed(&"another proverd is using it; give each daemon its own --data-dir")
+    let take_lock = || {
+        let lock = create(&path.with_added_extension("lock")).map_err(|error| failed(&error))?;
+        match lock.try_lock() {
+            Ok(()) => Ok(Arc::new(lock)),
+            Err(TryLockError::WouldBlock) => {
+                Err(failed(&"another proverd is using it; give each daemon its own --data-dir"))
+            }
+            Err(TryLockError::Error(error)) => Err(failed(&error)),
         }
-        TryLockError::Error(error) => failed(&error),
-    })?;
+    };
+    let lock = (opener == Opener::Daemon).then(take_lock).transpose()?;
     let path = create(path).and_then(|_| path.canonicalize()).map_err(|error| failed(&error))?;
     let escaped = path.as_os_str().as_bytes().iter().map(|&byte| match byte {
         b'/' | b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' => char::from(byte).to_string(),
@@ -51,7 +55,7 @@ pub(super) async fn open(path: &Path) -> Result<Store> {
         MigrateError::VersionMissing(_) => failed(&"a newer proverd wrote it; run that version"),
         other => failed(&other),
     })?;
-    Ok(Store { reader: connect(4).await?, writer, lock: Some(Arc::new(lock)) })
+    Ok(Store { reader: connect(4).await?, writer, backend: Backend::Sqlite { _lock: lock } })
 }
 
 pub(super) async fn truncate_log(writer: &AnyPool) -> Result<bool> {

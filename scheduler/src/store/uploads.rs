@@ -1,6 +1,6 @@
 use sqlx::{Row, any::AnyRow, query};
 
-use super::{Millis, Store};
+use super::{InTime, Millis, Store};
 use crate::Result;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,6 +57,7 @@ impl Store {
             .bind(new.size as i64)
             .bind(new.used_at)
             .fetch_all(&self.writer)
+            .in_time()
             .await?
             .pop()
             .map(upload)
@@ -65,21 +66,22 @@ impl Store {
 
     pub(crate) async fn upload(&self, tenant: &str, id: &str) -> Result<Option<Upload>> {
         let select = query("SELECT * FROM uploads WHERE tenant = $1 AND id = $2 AND state <> 'erasing'");
-        select.bind(tenant).bind(id).fetch_optional(&self.reader).await?.map(upload).transpose()
+        select.bind(tenant).bind(id).fetch_optional(&self.reader).in_time().await?.map(upload).transpose()
     }
 
     pub(crate) async fn complete_artifact(&self, tenant: &str, sha256: &str) -> Result<Option<Upload>> {
         let select = query("SELECT * FROM uploads WHERE tenant = $1 AND sha256 = $2 AND state = 'complete'");
-        select.bind(tenant).bind(sha256).fetch_optional(&self.reader).await?.map(upload).transpose()
+        select.bind(tenant).bind(sha256).fetch_optional(&self.reader).in_time().await?.map(upload).transpose()
     }
 
-    /// The witness of some unfinished job.
-    pub(crate) async fn any_needed_witness(&self) -> Result<Option<Upload>> {
+    /// The size of all the tenant's uploads but for one of this digest.
+    pub(crate) async fn stored_bytes(&self, tenant: &str, besides: &str) -> Result<u64> {
         let select = query(
-            "SELECT uploads.* FROM uploads JOIN jobs ON jobs.witness_upload = uploads.id
-             WHERE jobs.ended_at IS NULL LIMIT 1",
+            "SELECT CAST(COALESCE(SUM(size), 0) AS BIGINT) FROM uploads
+             WHERE tenant = $1 AND state <> 'erasing' AND (sha256 IS NULL OR sha256 <> $2)",
         );
-        select.fetch_optional(&self.reader).await?.map(upload).transpose()
+        Ok(select.bind(tenant).bind(besides).fetch_one(&self.reader).in_time().await?.try_get::<i64, _>(0)?
+            as u64)
     }
 
     /// Records progress, which never goes back. Returns nothing if the upload has been erased.
@@ -96,18 +98,18 @@ impl Store {
              WHERE id = $1 AND state <> 'erasing' RETURNING *",
         );
         let update = update.bind(id).bind(committed as i64).bind(i64::from(complete)).bind(now);
-        update.fetch_all(&self.writer).await?.pop().map(upload).transpose()
+        update.fetch_all(&self.writer).in_time().await?.pop().map(upload).transpose()
     }
 
     pub(crate) async fn reopen_upload(&self, id: &str) -> Result<()> {
         let update =
             query("UPDATE uploads SET state = 'open', committed = 0 WHERE id = $1 AND state <> 'erasing'");
-        update.bind(id).execute(&self.writer).await?;
+        update.bind(id).execute(&self.writer).in_time().await?;
         Ok(())
     }
 
     pub(crate) async fn mark_upload_erasing(&self, id: &str) -> Result<bool> {
-        Ok(!query(mark_unused!("id = $1")).bind(id).fetch_all(&self.writer).await?.is_empty())
+        Ok(!query(mark_unused!("id = $1")).bind(id).fetch_all(&self.writer).in_time().await?.is_empty())
     }
 
     /// Marks what has lain idle, the witnesses of ended jobs, and what an earlier erasure left.
@@ -120,7 +122,8 @@ impl Store {
             "state = 'erasing' OR (sha256 IS NOT NULL AND used_at < $1) OR (sha256 IS NULL AND used_at < $2)
              OR EXISTS (SELECT 1 FROM jobs WHERE witness_upload = uploads.id)"
         ));
-        let rows = update.bind(artifacts_before).bind(witnesses_before).fetch_all(&self.writer).await?;
+        let rows =
+            update.bind(artifacts_before).bind(witnesses_before).fetch_all(&self.writer).in_time().await?;
         rows.iter().map(|row| Ok(row.try_get("id")?)).collect()
     }
 
@@ -128,6 +131,7 @@ impl Store {
         query("DELETE FROM uploads WHERE id = $1 AND state = 'erasing'")
             .bind(id)
             .execute(&self.writer)
+            .in_time()
             .await?;
         Ok(())
     }

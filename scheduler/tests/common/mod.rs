@@ -1,6 +1,6 @@
 #![allow(dead_code)]
 
-use std::{path::PathBuf, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use proverd_scheduler::*;
 
@@ -14,18 +14,47 @@ pub struct Disk {
     pub directory: tempfile::TempDir,
     pub store: Store,
     pub uploads: Uploads,
+    pub tenants: Arc<Directory>,
+    /// Set if the store is on PostgreSQL.
+    pub url: Option<String>,
+}
+
+pub fn key(digit: &str) -> WitnessKeys {
+    digit.repeat(64).parse().unwrap()
+}
+
+/// A new database on the server that `TEST_POSTGRES` names, if it names one.
+async fn postgres_url() -> Option<String> {
+    use sqlx::{Connection, Executor};
+    let (server, name) =
+        (std::env::var("TEST_POSTGRES").ok()?, format!("test_{}", uuid::Uuid::new_v4().simple()));
+    let mut link = sqlx::PgConnection::connect(&server).await.unwrap();
+    link.execute(sqlx::AssertSqlSafe(format!("CREATE DATABASE {name}"))).await.unwrap();
+    Some(format!("{}/{name}", server.rsplit_once('/').unwrap().0))
 }
 
 impl Disk {
     pub async fn new() -> Self {
         // A path that would break a URL.
-        let directory = tempfile::Builder::new().prefix("a b?c#d%e").tempdir().unwrap();
-        let store = Store::open_file(&directory.path().join("db")).await.unwrap();
-        let objects = Objects::in_directory(&directory.path().join("objects")).unwrap();
-        let uploads = Uploads::new(store.clone(), objects, WitnessKey::random(), Duration::from_millis(200))
-            .await
-            .unwrap();
-        Self { directory, store, uploads }
+        let (directory, url) =
+            (tempfile::Builder::new().prefix("a b?c#d%e").tempdir().unwrap(), postgres_url().await);
+        let store = match &url {
+            Some(url) => Store::open_url(url, Opener::Daemon).await.unwrap(),
+            None => Store::open_file(&directory.path().join("db"), Opener::Daemon).await.unwrap(),
+        };
+        let (objects, tenants) = (
+            Objects::in_directory(&directory.path().join("objects")).unwrap(),
+            Directory::open(store.clone()).await.unwrap(),
+        );
+        let uploads =
+            Uploads::new(store.clone(), objects, tenants.clone(), key("1"), Duration::from_millis(200))
+                .await
+                .unwrap();
+        Self { directory, store, uploads, tenants, url }
+    }
+
+    pub fn queue(&self, config: QueueConfig) -> Arc<Queue> {
+        Queue::new(self.store.clone(), self.uploads.clone(), self.tenants.clone(), config, metrics())
     }
 
     pub fn parts(&self) -> Vec<PathBuf> {

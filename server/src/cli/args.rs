@@ -7,9 +7,10 @@ use proverd_engine::{Curve, DeviceKind};
 use proverd_proto::v1::{self, ErrorReason};
 use proverd_protocols::Format;
 
+use super::admin::{TenantCommand, TokenCommand, WithStorage};
 use crate::{
     convert,
-    daemon::Config,
+    daemon::{Config, Storage, worker::WorkerConfig},
     problem::{Problem, Result},
 };
 
@@ -53,6 +54,22 @@ pub struct Options {
     /// bn254, bls12-381 or bls12-377, where the files do not name it
     #[arg(long, global = true, display_order = 100)]
     pub curve: Option<Curve>,
+
+    /// The daemon's token, unless PROVERD_TOKEN holds it
+    #[arg(long, env = "PROVERD_TOKEN_FILE", global = true, value_name = "FILE", display_order = 101)]
+    pub token_file: Option<PathBuf>,
+
+    /// The authorities of an https daemon's certificate [default: the system's]
+    #[arg(long, env = "PROVERD_SERVER_CA", global = true, value_name = "FILE", display_order = 101)]
+    pub server_ca: Option<PathBuf>,
+
+    /// A client certificate to show the daemon
+    #[arg(long, env = "PROVERD_CLIENT_CERT", global = true, value_name = "FILE", display_order = 101)]
+    pub client_cert: Option<PathBuf>,
+
+    /// Its private key
+    #[arg(long, env = "PROVERD_CLIENT_KEY", global = true, value_name = "FILE", display_order = 101)]
+    pub client_key: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -135,6 +152,8 @@ impl Options {
 pub enum Command {
     /// Run the daemon
     Serve(Box<Config>),
+    /// Offer this machine's device to daemons elsewhere
+    Worker(Box<WorkerConfig>),
     #[command(flatten)]
     Client(ClientCommand),
 }
@@ -176,7 +195,20 @@ pub enum ClientCommand {
     #[command(subcommand)]
     Job(JobCommand),
     /// List the daemon's devices
-    Devices,
+    Devices {
+        /// First stop giving this device work
+        #[arg(long, value_name = "NAME")]
+        drain: Option<String>,
+        /// First give this device work again
+        #[arg(long, value_name = "NAME", conflicts_with = "drain")]
+        resume: Option<String>,
+    },
+    /// Issue and revoke API tokens, in the daemon's database
+    Token(WithStorage<TokenCommand>),
+    /// Set tenants' shares and quotas, in the daemon's database
+    Tenant(WithStorage<TenantCommand>),
+    /// Seal all stored witnesses under the first of the witness keys
+    RotateWitnessKey(Storage),
     /// Make a single-party key, for development only
     Setup { r1cs: PathBuf, zkey: PathBuf },
     /// Time one operator in-process, and check its result

@@ -1,6 +1,6 @@
 //! The connection to a daemon, and the sending of files over it.
 
-use std::{error::Error as _, sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::{Stream, StreamExt, stream};
@@ -13,18 +13,18 @@ use proverd_proto::v1::{
 };
 use proverd_protocols::{KeySources, Source};
 use sha2::{Digest, Sha256};
-use tonic::{
-    Code,
-    transport::{Channel, Endpoint},
-};
+use tonic::{Code, service::interceptor::InterceptedService};
 
 use super::{args::Options, print};
 use crate::{
     convert,
     problem::{Problem, RETRY_DELAY, Result},
+    tls::{self, ClientTls},
 };
 
-const DEFAULT_SERVER: &str = "http://127.0.0.1:50051";
+type Channel = InterceptedService<tonic::transport::Channel, proverd_remote::Bearer>;
+
+const DEFAULT_SERVER: &str = "127.0.0.1:50051";
 const CHUNK_BYTES: u64 = 256 << 10;
 /// More would not fit in one message with the rest of its request.
 pub const MAX_INLINE_BYTES: u64 = 3 << 20;
@@ -82,24 +82,21 @@ pub async fn patiently<T>(mut call: impl AsyncFnMut() -> Result<T>) -> Result<T>
 
 impl Client {
     pub async fn connect(options: &Options) -> Result<Self> {
-        let given = options.server().unwrap_or(DEFAULT_SERVER);
-        let url = if given.contains("://") { given.into() } else { format!("http://{given}") };
-        let endpoint = Endpoint::from_shared(url.clone())
-            .ok()
-            .filter(|endpoint| endpoint.uri().scheme_str() == Some("http"));
-        let endpoint =
-            endpoint.ok_or_else(|| Problem::bad_request("server", "--server must be http://HOST:PORT"))?;
-        let endpoint = endpoint
-            .connect_timeout(Duration::from_secs(10))
-            .http2_keep_alive_interval(Duration::from_secs(30));
-        endpoint.connect().await.map(Self).map_err(|error| {
-            let cause =
-                std::iter::successors(error.source(), |&cause| cause.source()).last().unwrap_or(&error);
-            let message = format!(
-                "no daemon answers at {url}: {cause}; start one with `proverd serve`, or give --server"
-            );
-            Problem { code: Code::Unavailable, ..Problem::new(ErrorReason::Unspecified, message) }
-        })
+        let (certificate, key) = (options.client_cert.as_deref(), options.client_key.as_deref());
+        let files = ClientTls { authorities: options.server_ca.as_deref(), certificate, key };
+        let endpoint = files.endpoint("--server", options.server().unwrap_or(DEFAULT_SERVER))?;
+        let bearer = tls::bearer(tls::token(options.token_file.as_deref(), "PROVERD_TOKEN")?.as_deref());
+        endpoint.connect().await.map(|channel| Self(InterceptedService::new(channel, bearer))).map_err(
+            |error| {
+                let (url, cause) = (endpoint.uri(), tls::root_cause(&error));
+                let advice = match cause.contains("certificate") {
+                    true => "check --server-ca",
+                    false => "start one with `proverd serve`, or give --server",
+                };
+                let message = format!("no daemon answers at {url}: {cause}; {advice}");
+                Problem { code: Code::Unavailable, ..Problem::new(ErrorReason::Unspecified, message) }
+            },
+        )
     }
 
     pub fn circuits(&self) -> CircuitsClient<Channel> {
@@ -122,9 +119,8 @@ impl Client {
         VerifierClient::new(self.0.clone())
     }
 
-    pub async fn all_devices(&self) -> Result<Vec<v1::Device>> {
-        let request = v1::ListDevicesRequest { page_size: 1000, page_token: String::new() };
-        Ok(DevicesClient::new(self.0.clone()).list_devices(request).await?.into_inner().devices)
+    pub fn devices(&self) -> DevicesClient<Channel> {
+        DevicesClient::new(self.0.clone())
     }
 
     pub async fn upload_circuit(&self, sources: KeySources) -> Result<v1::CircuitFiles> {

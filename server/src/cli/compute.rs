@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use proverd_proto::v1::{self, UploadKind, job::Outcome, payload, submit_job_request::Work};
 use proverd_protocols::{Source, formats::text};
-use proverd_scheduler::Sender;
+use proverd_scheduler::{Sender, Tenant};
 use serde_json::json;
 
 use super::{
@@ -38,8 +38,9 @@ async fn run(options: &Options, operands: Operands, mut task: Task) -> Result<()
     let bytes = text::hex(&files::read_text(&operands.file, "input", MAX_HEX_BYTES)?, "input")?;
     task.plan(bytes.size())?;
     if options.server().is_none() && !operands.detach {
-        let (outcome, _) =
-            local_workshop()?.compute(Caller::Call(Sender::LOCAL), &task, Arc::new(bytes)).await?;
+        let (outcome, _) = local_workshop()?
+            .compute(&Tenant::named(Tenant::DEFAULT), Caller::Call(Sender::LOCAL), &task, Arc::new(bytes))
+            .await?;
         return print_result(options, &outcome);
     }
     let client = Client::connect(options).await?;

@@ -25,7 +25,7 @@ pub async fn run(options: &Options) -> Result<()> {
         ["--listen=127.0.0.1:0", "--http=127.0.0.1:0", "--data-dir"].map(AsRef::as_ref);
     let daemon = Daemon::open(&parse_group(flags, &[listen, http, data, data_dir.path().as_ref()])?).await?;
     let mut options = options.clone();
-    options.server = Some(daemon.address.to_string());
+    options.server = Some(format!("http://{}", daemon.address));
     let (stop, stopped) = oneshot::channel::<()>();
     let visit = round_trip(&options).inspect(move |_| drop(stop));
     let (visited, served) = tokio::join!(visit, daemon.run(stopped.map(drop).into_stream()));

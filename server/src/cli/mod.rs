@@ -1,5 +1,6 @@
 //! The command line. Results go to stdout; progress, warnings and errors to stderr.
 
+mod admin;
 mod args;
 mod bench;
 mod bls;
@@ -18,9 +19,10 @@ use std::{io::BufWriter, path::Path, process::ExitCode, sync::Arc, thread, time:
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser};
 use futures::{Stream, StreamExt, stream};
+use proverd_engine::DeviceKind;
 use proverd_proto::v1::{self, ErrorReason};
 use proverd_protocols::{formats::calldata, groth16};
-use proverd_scheduler::Metrics;
+use proverd_scheduler::{Metrics, Tenant};
 use tokio::{
     runtime::Builder,
     signal::unix::{SignalKind, signal},
@@ -50,7 +52,10 @@ enum Exit {
 
 pub fn main() -> ExitCode {
     let result = parse().and_then(|cli| {
-        let serves = matches!(cli.command, Command::Serve(_) | Command::Client(ClientCommand::Demo));
+        let serves = matches!(
+            cli.command,
+            Command::Serve(_) | Command::Worker(_) | Command::Client(ClientCommand::Demo)
+        );
         // A client starts faster without worker threads.
         let mut builder = if serves { Builder::new_multi_thread() } else { Builder::new_current_thread() };
         let runtime = builder.enable_all().build().map_err(system_fault)?;
@@ -127,6 +132,16 @@ fn interruption() -> Result<oneshot::Receiver<()>> {
 async fn run(Cli { options, command }: Cli) -> Result<Exit> {
     let command = match command {
         Command::Serve(config) => return serve(&config).await,
+        Command::Worker(config) => {
+            if options.pin()?.is_some_and(|kind| kind != DeviceKind::Cpu) {
+                return Err(Problem::bad_request(
+                    "device",
+                    "a worker's --device must be cpu, the only local device that this build has",
+                ));
+            }
+            config.logging.start();
+            return daemon::worker::run(&config, stop_signals()?).await.map(|()| Exit::Done);
+        }
         Command::Client(command) => command,
     };
     let interrupted = interruption()?;
@@ -152,9 +167,23 @@ async fn run_client(options: &Options, command: ClientCommand) -> Result<Exit> {
         ClientCommand::Msm { operands, group } => compute::msm(options, operands, group).await?,
         ClientCommand::Bls(command) => return bls::run(options, command).await,
         ClientCommand::Job(command) => job::run(options, command).await?,
-        ClientCommand::Devices => {
-            print::devices(options, &Client::connect(options).await?.all_devices().await?)?
+        ClientCommand::Devices { drain, resume } => {
+            let client = Client::connect(options).await?;
+            if let Some(name) = drain.or(resume.clone()) {
+                client
+                    .devices()
+                    .drain_device(v1::DrainDeviceRequest { name, resume: resume.is_some() })
+                    .await?;
+            }
+            let all = client
+                .devices()
+                .list_devices(v1::ListDevicesRequest { page_size: 1000, ..Default::default() })
+                .await?;
+            print::devices(options, &all.get_ref().devices)?;
         }
+        ClientCommand::Token(command) => admin::token(options, command).await?,
+        ClientCommand::Tenant(command) => admin::tenant(options, command).await?,
+        ClientCommand::RotateWitnessKey(storage) => admin::rotate_witness_key(options, &storage).await?,
         ClientCommand::Setup { r1cs, zkey } => setup(&r1cs, &zkey).await?,
         ClientCommand::Bench(arguments) => bench::run(options, arguments).await?,
     }
@@ -163,7 +192,7 @@ async fn run_client(options: &Options, command: ClientCommand) -> Result<Exit> {
 
 async fn serve(config: &Config) -> Result<Exit> {
     let signals = stop_signals()?;
-    daemon::logging::start(config.log_format, config.log.clone());
+    config.logging.start();
     Daemon::open(config).await?.run(signals).await.map(|()| Exit::Done)
 }
 
@@ -184,7 +213,7 @@ async fn setup(r1cs: &Path, zkey: &Path) -> Result<()> {
 fn local_workshop() -> Result<Workshop> {
     let settings: Settings = parse_group(Settings::augment_args(clap::Command::new("proverd")), &[])?;
     let registry = prometheus::Registry::new();
-    Workshop::new(&settings, &registry, &Metrics::new(&registry))
+    Workshop::new(&settings, Vec::new(), Default::default(), &registry, &Metrics::new(&registry))
 }
 
 /// Where a proof is made or verified.
@@ -223,7 +252,13 @@ impl Place {
         let key = workshop.open_key(files.clone()).await?;
         Ok(Self::InProcess(
             Box::new(workshop),
-            Arc::new(Circuit { residence: String::new(), key_sha256: String::new(), key, sources: files }),
+            Arc::new(Circuit {
+                tenant: Tenant::named(Tenant::DEFAULT),
+                residence: String::new(),
+                key_sha256: String::new(),
+                key,
+                sources: files,
+            }),
         ))
     }
 }

@@ -98,7 +98,7 @@ pub fn ran(runs: &[v1::OperatorRun]) -> Value {
 }
 
 /// Named values in the order in which text shows them. Null ones are left out.
-type Fields = Vec<(&'static str, Value)>;
+pub type Fields = Vec<(&'static str, Value)>;
 
 fn object(fields: Fields) -> Value {
     Value::Object(
@@ -130,7 +130,7 @@ fn reasons(warnings: &[v1::Warning]) -> Value {
     json!((!warnings.is_empty()).then(|| warnings.iter().map(|warning| &warning.reason).collect::<Vec<_>>()))
 }
 
-fn record(options: &Options, fields: Fields) -> Result<()> {
+pub fn record(options: &Options, fields: Fields) -> Result<()> {
     if options.json {
         return line(object(fields));
     }
@@ -140,7 +140,7 @@ fn record(options: &Options, fields: Fields) -> Result<()> {
         .try_for_each(|(name, value)| line(format!("{name:<15} {}", plain(value))))
 }
 
-fn table(options: &Options, columns: &[&str], records: impl Iterator<Item = Fields>) -> Result<()> {
+pub fn table(options: &Options, columns: &[&str], records: impl Iterator<Item = Fields>) -> Result<()> {
     if options.json {
         return line(records.map(object).collect::<Value>());
     }
@@ -245,10 +245,17 @@ pub fn devices(options: &Options, devices: &[v1::Device]) -> Result<()> {
             ("kind", json!(plain_name(device.kind().as_str_name(), "DEVICE_KIND_"))),
             ("state", json!(plain_name(device.state().as_str_name(), "DEVICE_STATE_"))),
             ("programs", json!(device.active_programs)),
+            ("secrets", json!(device.secrets)),
+            ("trusted", json!(device.trusted)),
             ("description", json!(device.description)),
+            ("fault", given(&device.fault)),
         ]
     };
-    table(options, &["name", "kind", "state", "programs", "description"], devices.iter().map(fields))
+    table(
+        options,
+        &["name", "kind", "state", "programs", "secrets", "trusted", "description", "fault"],
+        devices.iter().map(fields),
+    )
 }
 
 pub fn proved(options: &Options, proved: &v1::ProveResponse) -> Result<()> {

@@ -9,17 +9,20 @@ use std::{
 
 use bytesize::ByteSize;
 use clap::{Args, Command, ValueEnum};
-use proverd_engine::DeviceKind;
 
+use super::{devices::DeviceConfig, logging::Logging, storage::Storage};
 use crate::{
     problem::{Problem, Result},
+    tls::ServerTls,
     workshop::Settings,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum LogFormat {
-    Text,
-    Json,
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Auth {
+    /// Every caller is an admin of the one tenant
+    None,
+    /// Every call needs a token from `proverd token issue`
+    Tokens,
 }
 
 #[derive(Args, Clone)]
@@ -36,41 +39,19 @@ pub struct Config {
     #[arg(long, env = "PROVERD_HTTP", value_name = "ADDRESS", default_value = "127.0.0.1:9464", value_parser = address)]
     pub http: SocketAddr,
 
+    #[arg(long, env = "PROVERD_AUTH", value_name = "KIND", default_value = "none")]
+    pub auth: Auth,
+
     /// Allow --listen beyond loopback, where anyone who can connect has full access, unencrypted
     #[arg(long, env = "PROVERD_ALLOW_UNAUTHENTICATED", value_name = "BOOL", value_parser = clap::builder::BoolishValueParser::new())]
     #[arg(num_args = 0..=1, default_value = "false", default_missing_value = "true", action = clap::ArgAction::Set)]
     pub allow_unauthenticated: bool,
 
-    /// A device for the pool. The CPU is always in it
-    #[arg(long, env = "PROVERD_DEVICE", value_name = "KIND", value_delimiter = ',')]
-    pub device: Vec<String>,
-
     /// How long a stop waits for running proofs
     #[arg(long, env = "PROVERD_DRAIN_TIMEOUT", value_name = "TIME", default_value = "25s", value_parser = humantime::parse_duration)]
     pub drain_timeout: Duration,
 
-    #[arg(long, env = "PROVERD_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
-    pub log_format: LogFormat,
-
-    /// error, warn, info or debug (which adds a span for each phase), or a list such as `warn,proverd=debug`
-    #[arg(long, env = "PROVERD_LOG", value_name = "FILTER", default_value = "info", value_parser = super::logging::filter)]
-    pub log: tracing_subscriber::filter::Targets,
-
-    /// Where state is kept [default: $XDG_DATA_HOME/proverd, or ~/.local/share/proverd]
-    #[arg(long, env = "PROVERD_DATA_DIR", value_name = "DIR", value_parser = path, help_heading = "Storage")]
-    pub data_dir: Option<PathBuf>,
-
-    /// sqlite://PATH [default: proverd.db in the data directory]
-    #[arg(
-        long,
-        env = "PROVERD_DATABASE_URL",
-        value_name = "URL",
-        hide_env_values = true,
-        help_heading = "Storage"
-    )]
-    pub database_url: Option<String>,
-
-    /// file://DIR for keys and sealed witnesses [default: artifacts in the data directory]
+    /// file://DIR or s3://BUCKET/PREFIX, for keys and sealed witnesses [default: artifacts in the data directory]
     #[arg(
         long,
         env = "PROVERD_ARTIFACTS",
@@ -79,10 +60,6 @@ pub struct Config {
         help_heading = "Storage"
     )]
     pub artifacts: Option<String>,
-
-    /// The key that seals witnesses, unless PROVERD_WITNESS_KEY holds it [default: witness.key in the data directory]
-    #[arg(long, env = "PROVERD_WITNESS_KEY_FILE", value_name = "FILE", value_parser = path, help_heading = "Storage")]
-    pub witness_key_file: Option<PathBuf>,
 
     /// How long a job is kept after its end
     #[arg(long, env = "PROVERD_JOB_RETENTION", value_name = "TIME", default_value = "7d", value_parser = retention, help_heading = "Storage")]
@@ -102,7 +79,7 @@ pub struct Config {
     )]
     pub max_upload: ByteSize,
 
-    /// The most jobs that can wait
+    /// The most jobs that can wait, for each tenant with no quota of its own
     #[arg(
         long,
         env = "PROVERD_MAX_QUEUED_JOBS",
@@ -112,12 +89,42 @@ pub struct Config {
     )]
     pub max_queued_jobs: u64,
 
+    /// The room for local copies of keys from S3, in the data directory
+    #[arg(
+        long,
+        env = "PROVERD_ARTIFACT_CACHE",
+        value_name = "SIZE",
+        default_value = "32GiB",
+        help_heading = "Storage"
+    )]
+    pub artifact_cache: ByteSize,
+
+    /// How long a job stays with a replica that has gone silent
+    #[arg(long, env = "PROVERD_JOB_LEASE", value_name = "TIME", default_value = "30s", value_parser = at_least_a_second, help_heading = "Storage")]
+    pub job_lease: Duration,
+
+    /// How often a job is started before it fails
+    #[arg(long, env = "PROVERD_JOB_ATTEMPTS", value_name = "N", default_value = "5", value_parser = clap::value_parser!(u32).range(1..=100), help_heading = "Storage")]
+    pub job_attempts: u32,
+
+    #[command(flatten)]
+    pub logging: Logging,
+
+    #[command(flatten)]
+    pub storage: Storage,
+
+    #[command(flatten)]
+    pub tls: ServerTls,
+
+    #[command(flatten)]
+    pub devices: DeviceConfig,
+
     #[command(flatten)]
     pub settings: Settings,
 }
 
 /// No shell has expanded a `~` that comes from the config file.
-fn path(text: &str) -> Result<PathBuf, &'static str> {
+pub fn path(text: &str) -> Result<PathBuf, &'static str> {
     match Path::new(text).strip_prefix("~") {
         _ if text.is_empty() => Err("it is empty"),
         Ok(rest) => Ok(env::home_dir().ok_or("there is no home directory")?.join(rest)),
@@ -125,7 +132,7 @@ fn path(text: &str) -> Result<PathBuf, &'static str> {
     }
 }
 
-fn address(text: &str) -> Result<SocketAddr, String> {
+pub fn address(text: &str) -> Result<SocketAddr, String> {
     let found = text
         .to_socket_addrs()
         .map_err(|error| format!("{error}; write HOST:PORT, such as 127.0.0.1:50051"))?;
@@ -138,7 +145,12 @@ fn retention(text: &str) -> Result<Duration, String> {
     if time < Duration::from_secs(10) { Err("it must be at least 10s".into()) } else { Ok(time) }
 }
 
-fn invalid(message: impl std::fmt::Display) -> Problem {
+pub fn at_least_a_second(text: &str) -> Result<Duration, String> {
+    let time = humantime::parse_duration(text).map_err(|error| error.to_string())?;
+    if (1..=86_400).contains(&time.as_secs()) { Ok(time) } else { Err("it must be from 1s to 1d".into()) }
+}
+
+pub fn invalid(message: impl std::fmt::Display) -> Problem {
     Problem::bad_request("config", message)
 }
 
@@ -178,29 +190,20 @@ impl Config {
 
     /// Names everything that is wrong at once.
     pub fn check(&self) -> Result<()> {
-        let mut problems = Vec::new();
-        if !self.listen.ip().is_loopback() && !self.allow_unauthenticated {
-            problems.push("--listen is beyond loopback, and callers are not authenticated; add --allow-unauthenticated if the network is trusted");
+        let mut problems = Vec::from_iter(self.storage.problem().map(String::from));
+        let is_authenticated = self.auth == Auth::Tokens || self.tls.tls_client_ca.is_some();
+        if !self.listen.ip().is_loopback() && !is_authenticated && !self.allow_unauthenticated {
+            problems.push("--listen is beyond loopback, and callers are not authenticated; add --auth tokens or --tls-client-ca, or --allow-unauthenticated if the network is trusted".into());
         }
-        if self.device.iter().any(|device| device.parse() != Ok(DeviceKind::Cpu)) {
-            problems.push("--device must be cpu, the only device that this build has");
+        if self.storage.is_shared() && self.artifacts.is_none() {
+            problems.push("replicas must share their files; give --artifacts".into());
         }
-        if self.artifacts.as_ref().is_some_and(|url| !url.starts_with("file:///")) {
-            problems.push("--artifacts must be file:// and an absolute path");
-        }
-        if self.witness_key_file.is_some() && env::var_os(WITNESS_KEY_VARIABLE).is_some() {
-            problems.push("give either --witness-key-file or PROVERD_WITNESS_KEY");
-        }
+        problems.extend(
+            [self.devices.recruits().err(), self.tls.server().err()]
+                .into_iter()
+                .flatten()
+                .map(|problem| problem.message),
+        );
         if problems.is_empty() { Ok(()) } else { Err(invalid(problems.join("\n       "))) }
     }
-
-    pub fn data_dir(&self) -> Result<PathBuf> {
-        let xdg = env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-        let usual =
-            xdg.or_else(|| Some(env::home_dir()?.join(".local/share"))).map(|path| path.join("proverd"));
-        self.data_dir.clone().or(usual).ok_or_else(|| invalid("there is no home directory; give --data-dir"))
-    }
 }
-
-/// Not a flag, because other users can read a process's arguments.
-pub const WITNESS_KEY_VARIABLE: &str = "PROVERD_WITNESS_KEY";

@@ -1,6 +1,6 @@
 //! The gRPC port: the services, health and reflection.
 
-use std::time::Duration;
+use std::sync::Arc;
 
 use prometheus::Registry;
 use prost::Message;
@@ -12,8 +12,8 @@ use tokio::net::TcpListener;
 use tonic::transport::{Server, server::TcpIncoming};
 use tonic_health::ServingStatus;
 
-use super::{message_budget::MessageBudget, rpc_metrics::RpcMetrics};
-use crate::service::Api;
+use super::{auth::Tokens, message_budget::MessageBudget, rpc_metrics::RpcMetrics};
+use crate::service::{Service, State};
 
 const SERVED: [&str; 6] = [
     circuits_server::SERVICE_NAME,
@@ -45,7 +45,13 @@ fn method_names() -> Result<impl Iterator<Item = String>, BoxError> {
 }
 
 /// Returns once the daemon is stopping and its calls have ended.
-pub async fn serve(listener: TcpListener, api: Api, registry: Registry) -> Result<(), BoxError> {
+pub async fn serve(
+    server: Server,
+    listener: TcpListener,
+    tokens: Tokens,
+    api: Arc<State>,
+    registry: Registry,
+) -> Result<(), BoxError> {
     let (health, health_service) = tonic_health::server::health_reporter();
     let report = async |status| {
         for name in SERVED.into_iter().chain([""]) {
@@ -58,25 +64,19 @@ pub async fn serve(listener: TcpListener, api: Api, registry: Registry) -> Resul
         report(ServingStatus::NotServing).await;
         api.stopping.cancelled().await;
     };
-    Server::builder()
-        // Windows and frames large enough that a witness crosses loopback at memory speed.
-        .initial_stream_window_size(2 << 20)
-        .initial_connection_window_size(32 << 20)
-        .max_frame_size(256 << 10)
-        // Notices a client that vanished, so that its proof is cancelled.
-        .http2_keepalive_interval(Some(Duration::from_secs(30)))
-        .max_concurrent_streams(1024)
+    server
         .layer(RpcMetrics::new(&registry, method_names()?.collect()))
+        .layer(tokens)
         .layer(MessageBudget(api.workshop.messages.clone()))
         .add_service(health_service)
         .add_service(reflection().build_v1()?)
         .add_service(reflection().build_v1alpha()?)
-        .add_service(circuits_server::CircuitsServer::new(api.clone()))
-        .add_service(devices_server::DevicesServer::new(api.clone()))
-        .add_service(jobs_server::JobsServer::new(api.clone()))
-        .add_service(pairings_server::PairingsServer::new(api.clone()))
-        .add_service(prover_server::ProverServer::new(api.clone()))
-        .add_service(verifier_server::VerifierServer::new(api.clone()))
+        .add_service(circuits_server::CircuitsServer::new(Service(api.clone())))
+        .add_service(devices_server::DevicesServer::new(Service(api.clone())))
+        .add_service(jobs_server::JobsServer::new(Service(api.clone())))
+        .add_service(pairings_server::PairingsServer::new(Service(api.clone())))
+        .add_service(prover_server::ProverServer::new(Service(api.clone())))
+        .add_service(verifier_server::VerifierServer::new(Service(api.clone())))
         .serve_with_incoming_shutdown(TcpIncoming::from(listener).with_nodelay(Some(true)), stop)
         .await?;
     Ok(())

@@ -4,7 +4,7 @@ use axum::{Router, extract::State, routing::get};
 use http::{StatusCode, header::CONTENT_TYPE};
 use prometheus::{Registry, TEXT_FORMAT, TextEncoder};
 
-use crate::service::Api;
+type Api = std::sync::Arc<crate::service::State>;
 
 pub fn router(api: Api, registry: Registry) -> Router {
     let metrics = async move || match TextEncoder::new().encode_to_string(&registry.gather()) {

@@ -8,7 +8,22 @@ use tracing_subscriber::{
     util::SubscriberInitExt,
 };
 
-use super::config::LogFormat;
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+#[derive(clap::Args, Clone)]
+#[command(next_help_heading = "Logging")]
+pub struct Logging {
+    #[arg(long, env = "PROVERD_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
+    pub log_format: LogFormat,
+
+    /// error, warn, info or debug (which adds a span for each phase), or a list such as `warn,proverd=debug`
+    #[arg(long, env = "PROVERD_LOG", value_name = "FILTER", default_value = "info", value_parser = filter)]
+    pub log: Targets,
+}
 
 /// Libraries log at most warnings: below that, they print frames and statements, and so witnesses.
 pub fn filter(text: &str) -> Result<Targets, String> {
@@ -23,13 +38,17 @@ pub fn filter(text: &str) -> Result<Targets, String> {
         .with_targets(asked))
 }
 
-pub fn start(format: LogFormat, filter: Targets) {
-    let shows_phases = filter.would_enable("proverd_protocols", &tracing::Level::DEBUG);
-    let layer = tracing_subscriber::fmt::layer().with_writer(stderr).with_ansi(stderr().is_terminal());
-    let layer = layer.with_span_events(if shows_phases { FmtSpan::CLOSE } else { FmtSpan::NONE });
-    let layer = match format {
-        LogFormat::Text => layer.with_target(false).boxed(),
-        LogFormat::Json => layer.json().flatten_event(true).boxed(),
-    };
-    tracing_subscriber::registry().with(layer.with_filter(filter)).init();
+impl Logging {
+    pub fn start(&self) {
+        let (format, filter) = (self.log_format, self.log.clone());
+        let shows_phases = filter.would_enable("proverd_protocols", &tracing::Level::DEBUG);
+        let layer = tracing_subscriber::fmt::layer().with_writer(stderr).with_ansi(stderr().is_terminal());
+        let layer = layer.with_span_events(if shows_phases { FmtSpan::CLOSE } else { FmtSpan::NONE });
+        let layer = match format {
+            LogFormat::Text => layer.with_target(false).boxed(),
+            LogFormat::Json => layer.json().flatten_event(true).boxed(),
+        };
+        // As the layer's own filter, it would drop the event after each one that sqlx only asks about.
+        tracing_subscriber::registry().with(layer).with(filter).init();
+    }
 }

@@ -12,11 +12,15 @@ use futures::{FutureExt, future::BoxFuture};
 use http::Request;
 use http_body::Frame;
 use parking_lot::Mutex;
-use tokio::sync::OwnedSemaphorePermit;
+use proverd_proto::v1::ErrorReason;
 use tonic::{Status, body::Body};
 use tower::{Layer, Service};
 
-use crate::{problem::Result, workshop::Intake};
+use super::Caller;
+use crate::{
+    problem::{Problem, Result},
+    workshop::{Intake, Reservation},
+};
 
 /// Smaller messages are free, so that probes and cancellations always get through.
 const FREE_BYTES: u64 = 512;
@@ -47,10 +51,11 @@ impl<S: Service<Request<Body>, Future: Send + 'static>> Service<Request<Body>> f
     }
 
     fn call(&mut self, request: Request<Body>) -> Self::Future {
-        let charge = Arc::default();
+        let (charge, caller) = (Arc::default(), request.extensions().get::<Caller>().cloned());
         let wrap = |body| Charged {
             body,
             budget: self.1.clone(),
+            caller,
             charge: Arc::clone(&charge),
             prefix: Vec::new(),
             left: 0,
@@ -64,8 +69,10 @@ impl<S: Service<Request<Body>, Future: Send + 'static>> Service<Request<Body>> f
 struct Charged {
     body: Body,
     budget: Intake,
+    /// `None` for health and reflection, which anyone may ask.
+    caller: Option<Caller>,
     /// For the latest message. A stream's next message replaces it.
-    charge: Arc<Mutex<Option<OwnedSemaphorePermit>>>,
+    charge: Arc<Mutex<Option<Reservation>>>,
     /// What has come of the next message's flag and length.
     prefix: Vec<u8>,
     /// What is still to come of the current message.
@@ -84,8 +91,14 @@ impl Charged {
                 let (len, mut charge) = (u64::from(u32::from_be_bytes([a, b, c, d])), self.charge.lock());
                 self.prefix.clear();
                 (self.left, *charge) = (len as usize, None);
-                if (FREE_BYTES..=MAX_MESSAGE_BYTES).contains(&len) {
-                    *charge = Some(self.budget.reserve(len)?);
+                match &self.caller {
+                    _ if !(FREE_BYTES..=MAX_MESSAGE_BYTES).contains(&len) => {}
+                    Some(Caller(tenant)) => *charge = Some(self.budget.reserve(tenant, len)?),
+                    None => {
+                        let message =
+                            format!("a request for health or reflection must be under {FREE_BYTES} bytes");
+                        return Err(Problem::new(ErrorReason::LimitExceeded, message));
+                    }
                 }
             }
         }

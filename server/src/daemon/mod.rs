@@ -1,28 +1,36 @@
 //! The daemon's life: check the settings, open the state, serve, drain.
 
+mod auth;
 mod config;
+mod devices;
 mod grpc;
 mod http;
 pub mod logging;
 mod message_budget;
 mod rpc_metrics;
+mod storage;
+pub mod worker;
 
-use std::{
-    fs::DirBuilder, net::SocketAddr, os::unix::fs::DirBuilderExt, path::Path, sync::Arc, time::Duration,
-};
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use futures::{Stream, StreamExt};
 use prometheus::Registry;
 use proverd_proto::v1::ErrorReason;
-use proverd_scheduler::{Metrics, Objects, Queue, QueueConfig, Store, Uploads, WitnessKey};
+use proverd_scheduler::{Directory, Metrics, Objects, Opener, Queue, QueueConfig, Uploads};
 use tokio::{net::TcpListener, select, time::timeout};
+use tokio_util::task::AbortOnDropHandle;
+use tonic::transport::Server;
 
-pub use self::config::Config;
-use self::config::WITNESS_KEY_VARIABLE;
+pub use self::{
+    auth::Caller,
+    config::{Config, path},
+    storage::Storage,
+};
+use self::{auth::Tokens, config::Auth};
 use crate::{
     catalog::Catalog,
     problem::{Problem, Result},
-    service::{Api, State},
+    service::{Service, State},
     workshop::Workshop,
 };
 
@@ -31,7 +39,9 @@ const CLOSING_TIME: Duration = Duration::from_secs(2);
 
 pub struct Daemon {
     pub address: SocketAddr,
-    api: Api,
+    api: Arc<State>,
+    server: Server,
+    tokens: Tokens,
     registry: Registry,
     grpc: TcpListener,
     http: TcpListener,
@@ -45,51 +55,53 @@ async fn bind(flag: &str, address: SocketAddr) -> Result<(TcpListener, SocketAdd
     bound.map_err(|error| Problem::bad_request("config", format!("{flag} {address} cannot be used: {error}")))
 }
 
-fn witness_key(config: &Config, data_dir: &Path) -> Result<WitnessKey> {
-    let named = |name: &dyn std::fmt::Display, error: &dyn std::fmt::Display| {
-        Problem::bad_request("config", format!("{name}: {error}"))
+async fn objects(config: &Config, data_dir: &std::path::Path) -> Result<Objects> {
+    let mut objects = match &config.artifacts {
+        Some(url) => Objects::at_url(url)?,
+        None => Objects::in_directory(&data_dir.join("artifacts"))?,
     };
-    match (std::env::var_os(WITNESS_KEY_VARIABLE), &config.witness_key_file) {
-        (Some(key), _) => key.to_string_lossy().parse().map_err(|error| named(&WITNESS_KEY_VARIABLE, &error)),
-        (None, Some(path)) if !path.exists() => Err(named(&path.display(), &"there is no such file")),
-        (None, path) => Ok(WitnessKey::from_file(path.as_deref().unwrap_or(&data_dir.join("witness.key")))?),
+    if !objects.is_local() {
+        objects = objects.cached(&data_dir.join("cache"), config.artifact_cache.as_u64())?;
     }
+    objects.ping().await?;
+    Ok(objects)
 }
 
 impl Daemon {
     /// Everything that can go wrong with the settings goes wrong here, before any call is served.
     pub async fn open(config: &Config) -> Result<Self> {
         config.check()?;
-        let data_dir = config.data_dir()?;
-        DirBuilder::new().recursive(true).mode(0o700).create(&data_dir).map_err(|error| {
-            Problem::bad_request("config", format!("the data directory {}: {error}", data_dir.display()))
-        })?;
-        let store = match &config.database_url {
-            Some(url) => Store::open_url(url).await?,
-            None => Store::open_file(&data_dir.join("proverd.db")).await?,
-        };
-        let objects = match &config.artifacts {
-            Some(url) => Objects::at_url(url)?,
-            None => Objects::in_directory(&data_dir.join("artifacts"))?,
-        };
+        let (data_dir, store) = (config.storage.data_dir()?, config.storage.open(Opener::Daemon).await?);
+        let (objects, directory) = (objects(config, &data_dir).await?, Directory::open(store.clone()).await?);
+        let keys = config.storage.witness_keys()?;
         let uploads =
-            Uploads::new(store.clone(), objects, witness_key(config, &data_dir)?, config.artifact_retention)
-                .await?;
+            Uploads::new(store.clone(), objects, directory.clone(), keys, config.artifact_retention).await?;
 
         let registry = Registry::new();
         #[cfg(target_os = "linux")]
         let _ = registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()));
         let metrics = Metrics::new(&registry);
-        let workshop = Arc::new(Workshop::new(&config.settings, &registry, &metrics)?);
+        let workshop = Arc::new(Workshop::new(
+            &config.settings,
+            config.devices.recruits()?,
+            config.devices.watchdog(),
+            &registry,
+            &metrics,
+        )?);
         let queue = QueueConfig {
             workers: config.settings.concurrent_proofs.get(),
             max_queued: config.max_queued_jobs,
             retention: config.job_retention,
+            lease: config.job_lease,
+            max_attempts: config.job_attempts,
             ..QueueConfig::default()
         };
-        let api = Api(Arc::new(State {
-            queue: Queue::new(store.clone(), uploads.clone(), queue, metrics),
-            catalog: Catalog::new(store.clone(), uploads.clone(), workshop.clone()),
+        let tokens = Tokens((config.auth == Auth::Tokens).then(|| directory.clone()));
+        let api = Arc::new(State {
+            queue: Queue::new(store.clone(), uploads.clone(), directory.clone(), queue, metrics),
+            catalog: Catalog::new(store.clone(), uploads.clone(), directory.clone(), workshop.clone()),
+            directory,
+            lease: config.job_lease,
             store,
             uploads,
             workshop,
@@ -97,20 +109,31 @@ impl Daemon {
             draining: Default::default(),
             stopping: Default::default(),
             under_way: Default::default(),
-        }));
+        });
         let ((grpc, address), (http, http_address)) =
             (bind("--listen", config.listen).await?, bind("--http", config.http).await?);
-        api.resume_validations().await?;
+        if !address.ip().is_loopback() && config.tls.tls_cert.is_none() {
+            tracing::warn!("without TLS, witnesses and tokens cross the network in the clear");
+        }
         tracing::info!(
             version = env!("CARGO_PKG_VERSION"),
             grpc = %address,
             http = %http_address,
             data_dir = %data_dir.display(),
             cpu = api.workshop.pool.devices().first().map(|cpu| &*cpu.info.description),
-            memory_budget = %bytesize::ByteSize(config.settings.memory_budget()),
+            memory_budget = %bytesize::ByteSize(config.settings.machine.memory_budget()),
             "serving"
         );
-        Ok(Self { address, api, registry, grpc, http, drain_timeout: config.drain_timeout })
+        Ok(Self {
+            address,
+            api,
+            server: config.tls.server()?,
+            tokens,
+            registry,
+            grpc,
+            http,
+            drain_timeout: config.drain_timeout,
+        })
     }
 
     /// Serves until the first stop signal, then drains until the timeout or the second.
@@ -118,8 +141,15 @@ impl Daemon {
         let Self { api, registry, .. } = self;
         let http =
             tokio::spawn(axum::serve(self.http, http::router(api.clone(), registry.clone())).into_future());
-        let mut grpc = tokio::spawn(grpc::serve(self.grpc, api.clone(), registry));
-        let jobs = api.queue.clone().run(api.clone(), api.draining.clone(), api.stopping.clone());
+        let mut grpc = tokio::spawn(grpc::serve(self.server, self.grpc, self.tokens, api.clone(), registry));
+        let (service, directory) = (Service(api.clone()), api.directory.clone());
+        let validations =
+            api.draining.clone().run_until_cancelled_owned(service.clone().resume_validations());
+        let _upkeep =
+            AbortOnDropHandle::new(tokio::spawn(
+                async move { tokio::join!(validations, directory.follow()) },
+            ));
+        let jobs = api.queue.clone().run(service, api.draining.clone(), api.stopping.clone());
         let mut jobs = tokio::spawn(api.under_way.track_future(jobs));
         let fault = |part: &str, cause: &dyn std::fmt::Debug| {
             Problem::new(ErrorReason::DeviceFault, format!("{part} stopped: {cause:?}"))

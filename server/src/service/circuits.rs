@@ -2,7 +2,7 @@ use bytes::Bytes;
 use proverd_proto::v1::{self, circuits_server::Circuits};
 use tonic::{Request, Response, Streaming};
 
-use super::{Api, Replies, Reply, TENANT, reply, uploads::describe};
+use super::{Replies, Reply, Service, reply, uploads::describe};
 use crate::{
     catalog::no_such_circuit,
     convert::{self, Page},
@@ -12,21 +12,25 @@ use crate::{
 const EXPORT_CHUNK_BYTES: usize = 1 << 20;
 
 #[tonic::async_trait]
-impl Circuits for Api {
+impl Circuits for Service {
     async fn create_upload(&self, request: Request<v1::CreateUploadRequest>) -> Reply<v1::Upload> {
-        reply(self.begin_upload(request.into_inner())).await
+        let api = self.for_caller(&request)?;
+        reply(api.begin_upload(request.into_inner())).await
     }
 
     async fn write_upload(&self, request: Request<Streaming<v1::WriteUploadRequest>>) -> Reply<v1::Upload> {
-        self.receive_upload(request.into_inner()).await.map(Response::new)
+        let api = self.for_caller(&request)?;
+        api.receive_upload(request.into_inner()).await.map(Response::new)
     }
 
     async fn get_upload(&self, request: Request<v1::GetUploadRequest>) -> Reply<v1::Upload> {
-        Ok(Response::new(describe(self.find_upload(&request.get_ref().upload_id).await?)))
+        let api = self.for_caller(&request)?;
+        Ok(Response::new(describe(api.find_upload(&request.get_ref().upload_id).await?)))
     }
 
     async fn delete_upload(&self, request: Request<v1::DeleteUploadRequest>) -> Reply<()> {
-        reply(self.erase_upload(&request.get_ref().upload_id)).await
+        let api = self.for_caller(&request)?;
+        reply(api.erase_upload(&request.get_ref().upload_id)).await
     }
 
     type DownloadArtifactStream = Replies<v1::DownloadArtifactResponse>;
@@ -35,23 +39,27 @@ impl Circuits for Api {
         &self,
         request: Request<v1::DownloadArtifactRequest>,
     ) -> Reply<Self::DownloadArtifactStream> {
-        Ok(Response::new(self.send_artifact(request.into_inner()).await?))
+        let api = self.for_caller(&request)?;
+        Ok(Response::new(api.send_artifact(request.into_inner()).await?))
     }
 
     async fn create_circuit(&self, request: Request<v1::CreateCircuitRequest>) -> Reply<v1::Circuit> {
-        reply(self.register(request.into_inner())).await
+        let api = self.for_caller(&request)?;
+        reply(api.register(request.into_inner())).await
     }
 
     async fn replace_circuit(&self, request: Request<v1::ReplaceCircuitRequest>) -> Reply<v1::Circuit> {
-        reply(self.replace(request.into_inner())).await
+        let api = self.for_caller(&request)?;
+        reply(api.replace(request.into_inner())).await
     }
 
     async fn get_circuit(&self, request: Request<v1::GetCircuitRequest>) -> Reply<v1::Circuit> {
+        let api = self.for_caller(&request)?;
         let name = &request.get_ref().name;
         reply(async {
             convert::check_name(name)?;
-            self.describe_circuit(
-                &self.store.circuit(TENANT, name).await?.ok_or_else(|| no_such_circuit(name))?,
+            api.describe_circuit(
+                &api.store.circuit(&api.tenant, name).await?.ok_or_else(|| no_such_circuit(name))?,
             )
         })
         .await
@@ -61,24 +69,28 @@ impl Circuits for Api {
         &self,
         request: Request<v1::ListCircuitsRequest>,
     ) -> Reply<v1::ListCircuitsResponse> {
+        let api = self.for_caller(&request)?;
         let page = Page::new(request.get_ref().page_size, &request.get_ref().page_token)?;
         reply(async {
-            let mut records =
-                self.store.circuits_after(TENANT, page.after.as_deref().unwrap_or(""), page.size + 1).await?;
+            let mut records = api
+                .store
+                .circuits_after(&api.tenant, page.after.as_deref().unwrap_or(""), page.size + 1)
+                .await?;
             let next_page_token = page.cut(&mut records, |record| &record.name);
             let circuits =
-                records.iter().map(|record| self.describe_circuit(record)).collect::<Result<_>>()?;
+                records.iter().map(|record| api.describe_circuit(record)).collect::<Result<_>>()?;
             Ok(v1::ListCircuitsResponse { circuits, next_page_token })
         })
         .await
     }
 
     async fn delete_circuit(&self, request: Request<v1::DeleteCircuitRequest>) -> Reply<()> {
+        let api = self.for_caller(&request)?;
         let name = &request.get_ref().name;
         reply(async {
             convert::check_name(name)?;
-            let deleted = self.store.delete_circuit(TENANT, name).await?;
-            self.catalog.forget_bindings();
+            let deleted = api.store.delete_circuit(&api.tenant, name).await?;
+            api.catalog.forget_bindings();
             if deleted { Ok(()) } else { Err(no_such_circuit(name)) }
         })
         .await
@@ -90,8 +102,9 @@ impl Circuits for Api {
         &self,
         request: Request<v1::ExportVerifyingKeyRequest>,
     ) -> Reply<Self::ExportVerifyingKeyStream> {
-        let (_, circuit) = self.catalog.resolve(TENANT, request.into_inner().circuit).await?;
-        let file = Bytes::from(self.workshop.light(None, move |_| Ok(circuit.key.verifier.export())).await?);
+        let api = self.for_caller(&request)?;
+        let (_, circuit) = api.catalog.resolve(&api.tenant, request.into_inner().circuit).await?;
+        let file = Bytes::from(api.workshop.light(None, move |_| Ok(circuit.key.verifier.export())).await?);
         let chunks = file
             .chunks(EXPORT_CHUNK_BYTES)
             .map(|chunk| Ok(v1::ExportVerifyingKeyResponse { data: file.slice_ref(chunk) }));

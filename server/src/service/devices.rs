@@ -2,33 +2,34 @@ use proverd_proto::v1::{self, DeviceState, devices_server::Devices};
 use proverd_scheduler::{DeviceStatus, Error};
 use tonic::{Request, Response};
 
-use super::{Api, Reply, reply};
-use crate::convert::{self, Page};
+use super::{Reply, Service, reply};
+use crate::convert::Page;
 
 fn describe(device: DeviceStatus) -> v1::Device {
-    let capabilities = device.operators.into_iter().map(|(curve, operators)| v1::Capability {
-        curve: convert::curve(curve).into(),
-        operators: operators.into_iter().map(|operator| operator.name().into()).collect(),
-    });
+    let state = match (&device.fault, device.is_draining) {
+        (_, true) => DeviceState::Draining,
+        (Some(_), _) => DeviceState::Quarantined,
+        _ => DeviceState::Ready,
+    };
     v1::Device {
         name: device.name,
-        kind: convert::device_kind(device.info.kind).into(),
-        state: if device.draining { DeviceState::Draining } else { DeviceState::Ready }.into(),
-        description: device.info.description,
-        capabilities: capabilities.collect(),
-        memory_bytes: device.info.memory_bytes.unwrap_or(0),
-        // Every device of the pool is local.
-        secrets: true,
-        trusted: true,
+        state: state.into(),
+        secrets: device.trust.secrets,
+        trusted: device.trust.trusted,
         active_programs: device.active_programs,
+        fault: device.fault.unwrap_or_default(),
+        ..proverd_remote::names::device(device.info, |curve, operator| {
+            device.operators.contains(&(curve, operator))
+        })
     }
 }
 
 #[tonic::async_trait]
-impl Devices for Api {
+impl Devices for Service {
     async fn list_devices(&self, request: Request<v1::ListDevicesRequest>) -> Reply<v1::ListDevicesResponse> {
+        let api = self.for_caller(&request)?;
         let page = Page::new(request.get_ref().page_size, &request.get_ref().page_token)?;
-        let mut devices: Vec<_> = self.workshop.pool.devices().into_iter().map(describe).collect();
+        let mut devices: Vec<_> = api.workshop.pool.devices().into_iter().map(describe).collect();
         devices.retain(|device| page.after.as_ref().is_none_or(|after| device.name > *after));
         devices.sort_by(|a, b| a.name.cmp(&b.name));
         let next_page_token = page.cut(&mut devices, |device| &device.name);
@@ -36,7 +37,8 @@ impl Devices for Api {
     }
 
     async fn drain_device(&self, request: Request<v1::DrainDeviceRequest>) -> Reply<v1::Device> {
-        let (request, pool) = (request.into_inner(), &self.workshop.pool);
+        let api = self.for_caller(&request)?;
+        let (request, pool) = (request.into_inner(), &api.workshop.pool);
         reply(async {
             pool.set_draining(&request.name, !request.resume)?;
             let device = pool.devices().into_iter().find(|device| device.name == request.name);

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use prost::Message;
-use proverd_proto::v1::{self, job::Outcome};
+use proverd_proto::v1::{self, ErrorReason, circuit_ref::Reference, job::Outcome};
 use proverd_protocols::Source;
 use proverd_scheduler::{Executor, Job, Setback, Success};
 
-use super::Api;
+use super::{Api, Service};
 use crate::{
+    catalog::residence,
     problem::Result,
     stored,
     workshop::{Caller, ProveOptions, Task},
@@ -51,9 +52,7 @@ impl Api {
     async fn run_job(&self, job: &Job) -> Result<Success> {
         let spec = Spec::decode(&job.given.spec[..])?;
         let (outcome, upload) = match spec.task {
-            Some(task) => {
-                self.compute(&job.given.tenant, Caller::Job { priority: job.given.priority }, task).await?
-            }
+            Some(task) => self.compute(Caller::Job { priority: job.given.priority }, task).await?,
             None => (Outcome::Prove(self.run_proof(job, spec.prove.unwrap_or_default()).await?), None),
         };
         Ok(Success {
@@ -63,11 +62,23 @@ impl Api {
     }
 }
 
-impl Executor for Api {
+impl Executor for Service {
+    fn is_warm(&self, tenant: &str, spec: &[u8]) -> bool {
+        match Spec::decode(spec).ok().and_then(|spec| spec.prove?.circuit?.reference) {
+            Some(Reference::Files(files)) => {
+                self.0.workshop.admission.is_resident(&residence(tenant, &files))
+            }
+            _ => true,
+        }
+    }
+
     async fn execute(&self, job: &Job) -> Result<Success, Setback> {
-        self.run_job(job).await.map_err(|problem| match problem.is_refusal() {
-            true => Setback::Refused(problem.into()),
-            false => Setback::Fault(problem.message),
+        self.for_tenant(&job.given.tenant).run_job(job).await.map_err(|problem| match problem.reason {
+            ErrorReason::Overloaded | ErrorReason::NoSuchDevice => Setback::NotNow(problem.message),
+            // The replica that accepted it has the memory.
+            ErrorReason::OverMemoryBudget if self.0.store.is_shared() => Setback::NotNow(problem.message),
+            _ if problem.is_refusal() => Setback::Refused(problem.into()),
+            _ => Setback::Fault(problem.message),
         })
     }
 }

@@ -8,7 +8,7 @@ use tokio::{select, sync::watch};
 use tonic::{Request, Response};
 
 use super::{
-    Api, Replies, Reply, TENANT, checked_id, detached,
+    Api, Replies, Reply, Service, checked_id, detached,
     executor::{Spec, stored_outcome},
     reply,
 };
@@ -17,7 +17,7 @@ use crate::{
     problem::{Problem, Result},
 };
 
-/// A watcher also looks unprompted, for changes that this daemon did not make.
+/// A watcher also looks unprompted, in case a notification was lost.
 const WATCH_POLL: Duration = Duration::from_secs(2);
 
 const STATES: [(JobState, v1::JobState); 5] = [
@@ -34,7 +34,7 @@ fn job_id(id: &str) -> Result<&str> {
 
 impl Api {
     fn describe_job(&self, job: Job) -> Result<v1::Job> {
-        let (spec, given) = (Spec::decode(&job.given.spec[..])?, job.given);
+        let (phase, spec, given) = (self.queue.phase(&job), Spec::decode(&job.given.spec[..])?, job.given);
         let key_sha256 = match spec.prove.and_then(|prove| prove.circuit?.reference) {
             Some(Reference::Files(files)) => files.key_sha256,
             _ => String::new(),
@@ -49,7 +49,7 @@ impl Api {
                 .iter()
                 .find(|(state, _)| *state == job.state)
                 .map_or(0, |(_, state)| (*state).into()),
-            phase: if job.state == JobState::Running { self.queue.phase(&given.id) } else { 0 },
+            phase,
             id: given.id,
             request_id: given.request_id.unwrap_or_default(),
             priority: given.priority,
@@ -77,7 +77,7 @@ impl Api {
         loop {
             changes.mark_unchanged();
             let stopping = self.stopping.is_cancelled();
-            let job = self.describe_job(self.queue.get(TENANT, id).await?)?;
+            let job = self.describe_job(self.queue.get(&self.tenant, id).await?)?;
             if last != Some(&job) {
                 return Ok(Some(job));
             } else if stopping {
@@ -93,21 +93,26 @@ impl Api {
 }
 
 #[tonic::async_trait]
-impl Jobs for Api {
+impl Jobs for Service {
     async fn submit_job(&self, request: Request<v1::SubmitJobRequest>) -> Reply<v1::Job> {
-        reply(async { self.describe_job(self.submit(request.into_inner()).await?) }).await
+        let api = self.for_caller(&request)?;
+        reply(async { api.describe_job(api.submit(request.into_inner()).await?) }).await
     }
 
     async fn get_job(&self, request: Request<v1::GetJobRequest>) -> Reply<v1::Job> {
-        reply(async { self.describe_job(self.queue.get(TENANT, job_id(&request.get_ref().job_id)?).await?) })
-            .await
+        let api = self.for_caller(&request)?;
+        reply(async {
+            api.describe_job(api.queue.get(&api.tenant, job_id(&request.get_ref().job_id)?).await?)
+        })
+        .await
     }
 
     type WatchJobStream = Replies<v1::Job>;
 
     async fn watch_job(&self, request: Request<v1::WatchJobRequest>) -> Reply<Self::WatchJobStream> {
+        let api = self.for_caller(&request)?;
         let id = job_id(&request.get_ref().job_id)?.to_owned();
-        let start = (self.clone(), self.queue.subscribe(&id), id, None);
+        let start = (api.clone(), api.queue.subscribe(&id), id, None);
         let jobs = stream::try_unfold(start, async |(api, mut changes, id, last)| {
             let next = detached(async move {
                 let next = api.next_change(&id, last.as_ref(), &mut changes).await?;
@@ -119,27 +124,31 @@ impl Jobs for Api {
     }
 
     async fn list_jobs(&self, request: Request<v1::ListJobsRequest>) -> Reply<v1::ListJobsResponse> {
+        let api = self.for_caller(&request)?;
         let request = request.into_inner();
         reply(async {
             let (page, wanted) =
                 (Page::new(request.page_size, &request.page_token)?, convert::known("state", request.state)?);
             let state = STATES.iter().find(|(_, state)| *state == wanted).map(|(state, _)| *state);
-            let mut jobs = self.store.list_jobs(TENANT, state, page.after.as_deref(), page.size + 1).await?;
+            let mut jobs =
+                api.store.list_jobs(&api.tenant, state, page.after.as_deref(), page.size + 1).await?;
             let next_page_token = page.cut(&mut jobs, |job| &job.given.id);
-            let jobs = jobs.into_iter().map(|job| self.describe_job(job)).collect::<Result<_>>()?;
+            let jobs = jobs.into_iter().map(|job| api.describe_job(job)).collect::<Result<_>>()?;
             Ok(v1::ListJobsResponse { jobs, next_page_token })
         })
         .await
     }
 
     async fn cancel_job(&self, request: Request<v1::CancelJobRequest>) -> Reply<v1::Job> {
+        let api = self.for_caller(&request)?;
         reply(async {
-            self.describe_job(self.queue.cancel(TENANT, job_id(&request.get_ref().job_id)?).await?)
+            api.describe_job(api.queue.cancel(&api.tenant, job_id(&request.get_ref().job_id)?).await?)
         })
         .await
     }
 
     async fn delete_job(&self, request: Request<v1::DeleteJobRequest>) -> Reply<()> {
-        reply(async { Ok(self.queue.delete(TENANT, job_id(&request.get_ref().job_id)?).await?) }).await
+        let api = self.for_caller(&request)?;
+        reply(async { Ok(api.queue.delete(&api.tenant, job_id(&request.get_ref().job_id)?).await?) }).await
     }
 }

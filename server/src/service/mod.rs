@@ -15,7 +15,7 @@ use std::{ops::Deref, pin::Pin, sync::Arc, time::Duration};
 
 use futures::Stream;
 use proverd_proto::v1::ErrorReason;
-use proverd_scheduler::{Queue, Sender, Store, Uploads};
+use proverd_scheduler::{Directory, Queue, Sender, Store, Uploads};
 use tokio_util::{
     sync::CancellationToken,
     task::{AbortOnDropHandle, TaskTracker},
@@ -24,12 +24,10 @@ use tonic::{Request, Response, Status, Streaming};
 
 use crate::{
     catalog::Catalog,
+    daemon::Caller,
     problem::{Problem, Result},
     workshop::Workshop,
 };
-
-/// Without authentication, every caller belongs to this one.
-const TENANT: &str = "default";
 
 /// How long a client that holds memory may stay silent.
 const CHUNK_TIMEOUT: Duration = Duration::from_secs(60);
@@ -40,10 +38,13 @@ type Replies<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
 pub struct State {
     pub store: Store,
     pub uploads: Uploads,
+    pub directory: Arc<Directory>,
     pub queue: Arc<Queue>,
     pub workshop: Arc<Workshop>,
     pub catalog: Catalog,
     pub max_upload_bytes: u64,
+    /// How long a job or a validation stays with a replica that has gone silent.
+    pub lease: Duration,
     /// Set when the daemon stops starting proofs.
     pub draining: CancellationToken,
     /// Set when it stops waiting for them.
@@ -52,19 +53,43 @@ pub struct State {
     pub under_way: TaskTracker,
 }
 
+/// What serves the calls. A handler can reach the state only as the tenant that is calling.
 #[derive(Clone)]
-pub struct Api(pub Arc<State>);
+pub struct Service(pub Arc<State>);
+
+/// The daemon as one tenant has it.
+#[derive(Clone)]
+struct Api {
+    state: Arc<State>,
+    tenant: Arc<str>,
+}
 
 impl Deref for Api {
     type Target = State;
 
     fn deref(&self) -> &State {
-        &self.0
+        &self.state
     }
 }
 
-fn sender<T>(request: &Request<T>) -> Sender {
-    request.remote_addr().map_or(Sender::LOCAL, Sender)
+impl Service {
+    fn for_tenant(&self, tenant: &str) -> Api {
+        Api { state: self.0.clone(), tenant: tenant.into() }
+    }
+
+    fn for_caller<T>(&self, request: &Request<T>) -> Result<Api> {
+        let unknown = || Problem::new(ErrorReason::Unauthenticated, "the call was not authenticated");
+        Ok(Api {
+            state: self.0.clone(),
+            tenant: request.extensions().get::<Caller>().ok_or_else(unknown)?.0.clone(),
+        })
+    }
+}
+
+impl Api {
+    fn sender<T>(&self, request: &Request<T>) -> Sender {
+        Sender::new(&self.tenant, request.remote_addr())
+    }
 }
 
 async fn next_chunk<T>(stream: &mut Streaming<T>) -> Result<Option<T>, Status> {

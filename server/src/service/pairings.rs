@@ -5,7 +5,7 @@ use proverd_protocols::Source;
 use proverd_scheduler::Upload;
 use tonic::{Request, Response};
 
-use super::{Api, Reply, TENANT, reply, sender};
+use super::{Api, Reply, Service, reply};
 use crate::{
     convert,
     problem::{Problem, Result},
@@ -31,29 +31,26 @@ impl Input {
 }
 
 impl Api {
-    pub(super) async fn take_input(&self, tenant: &str, task: &mut Task) -> Result<Input> {
+    pub(super) async fn take_input(&self, task: &mut Task) -> Result<Input> {
         let (field, payload) = task.payload();
         match payload.take().and_then(|payload| payload.source).ok_or_else(|| Problem::missing(field))? {
             payload::Source::Data(bytes) => Ok(Input::Inline(bytes)),
             payload::Source::Sha256(digest) => {
-                let upload = self.uploads.artifact(tenant, &convert::digest(field, &digest)?).await;
+                let upload = self.uploads.artifact(&self.tenant, &convert::digest(field, &digest)?).await;
                 upload.map(Input::Artifact).map_err(|error| Problem::from(error).in_field(field))
             }
         }
     }
 
     /// Returns the id of the upload too, if the result had to be stored as one.
-    pub(super) async fn compute(
-        &self,
-        tenant: &str,
-        caller: Caller,
-        mut task: Task,
-    ) -> Result<(Outcome, Option<String>)> {
-        let input: Arc<dyn Source> = match self.take_input(tenant, &mut task).await? {
+    pub(super) async fn compute(&self, caller: Caller, mut task: Task) -> Result<(Outcome, Option<String>)> {
+        let input: Arc<dyn Source> = match self.take_input(&mut task).await? {
             Input::Inline(bytes) => Arc::new(Vec::from(bytes)),
             Input::Artifact(upload) => stored::source(&self.uploads, &upload)?,
         };
-        let (mut outcome, _memory) = self.workshop.compute(caller, &task, input).await?;
+        let is_job = matches!(caller, Caller::Job { .. });
+        let (mut outcome, _memory) =
+            self.workshop.compute(&self.directory.tenant(&self.tenant), caller, &task, input).await?;
         let mut upload_id = None;
         if let Outcome::Ntt(v1::ComputeNttResponse {
             values: Some(v1::Payload { source: Some(source) }), ..
@@ -61,7 +58,14 @@ impl Api {
             && let payload::Source::Data(bytes) = source
             && bytes.len() > MAX_INLINE_RESULT
         {
-            let upload = self.uploads.put_artifact(tenant, bytes.clone()).await?;
+            let stored = self.uploads.put_artifact(&self.tenant, bytes.clone()).await;
+            let upload = stored.map_err(|error| match error {
+                // A job waits for room, however long the disk stays full.
+                proverd_scheduler::Error::Storage(_) if is_job => {
+                    Problem::new(v1::ErrorReason::Overloaded, error)
+                }
+                _ => error.into(),
+            })?;
             (*source, upload_id) =
                 (payload::Source::Sha256(upload.sha256.unwrap_or_default()), Some(upload.id));
         }
@@ -76,9 +80,8 @@ impl Api {
     ) -> Reply<R> {
         // Calls are still answered during a drain, but do not prolong it.
         let _under_way = (!self.draining.is_cancelled()).then(|| self.under_way.token());
-        let caller = Caller::Call(sender(&request));
-        let work =
-            self.stopping.run_until_cancelled(self.compute(TENANT, caller, task(request.into_inner())));
+        let caller = Caller::Call(self.sender(&request));
+        let work = self.stopping.run_until_cancelled(self.compute(caller, task(request.into_inner())));
         let (outcome, _) = work.await.ok_or_else(Problem::draining)??;
         Ok(Response::new(result(outcome).expect("a task gives its own kind of outcome")))
     }
@@ -91,41 +94,47 @@ macro_rules! only {
 }
 
 #[tonic::async_trait]
-impl Pairings for Api {
+impl Pairings for Service {
     async fn compute_pairing(
         &self,
         request: Request<v1::ComputePairingRequest>,
     ) -> Reply<v1::ComputePairingResponse> {
-        self.compute_now(request, Task::Pairing, only!(Outcome::Pairing)).await
+        let api = self.for_caller(&request)?;
+        api.compute_now(request, Task::Pairing, only!(Outcome::Pairing)).await
     }
 
     async fn compute_msm(&self, request: Request<v1::ComputeMsmRequest>) -> Reply<v1::ComputeMsmResponse> {
-        self.compute_now(request, Task::Msm, only!(Outcome::Msm)).await
+        let api = self.for_caller(&request)?;
+        api.compute_now(request, Task::Msm, only!(Outcome::Msm)).await
     }
 
     async fn compute_ntt(&self, request: Request<v1::ComputeNttRequest>) -> Reply<v1::ComputeNttResponse> {
-        self.compute_now(request, Task::Ntt, only!(Outcome::Ntt)).await
+        let api = self.for_caller(&request)?;
+        api.compute_now(request, Task::Ntt, only!(Outcome::Ntt)).await
     }
 
     async fn hash_to_curve(
         &self,
         request: Request<v1::HashToCurveRequest>,
     ) -> Reply<v1::HashToCurveResponse> {
-        reply(self.workshop.hash_to_curve(request.into_inner())).await
+        let api = self.for_caller(&request)?;
+        reply(api.workshop.hash_to_curve(request.into_inner())).await
     }
 
     async fn verify_signatures(
         &self,
         request: Request<v1::VerifySignaturesRequest>,
     ) -> Reply<v1::CheckResults> {
-        reply(self.workshop.verify_signatures(sender(&request), request.into_inner())).await
+        let api = self.for_caller(&request)?;
+        reply(api.workshop.verify_signatures(api.sender(&request), request.into_inner())).await
     }
 
     async fn aggregate_signatures(
         &self,
         request: Request<v1::AggregateSignaturesRequest>,
     ) -> Reply<v1::AggregateSignaturesResponse> {
-        reply(self.workshop.aggregate(request.into_inner())).await
+        let api = self.for_caller(&request)?;
+        reply(api.workshop.aggregate(request.into_inner())).await
     }
 
     async fn open_blob(&self, _: Request<v1::OpenBlobRequest>) -> Reply<v1::KzgOpening> {

@@ -6,15 +6,15 @@ use proverd_proto::v1::{
     witness::Source as WitnessSource,
 };
 use proverd_protocols::{KeyInfo, Source};
-use tokio::sync::{OwnedSemaphorePermit, mpsc};
+use tokio::sync::mpsc;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Request, Response, Status, Streaming};
 use tracing::Instrument;
 
-use super::{Api, Replies, Reply, TENANT, detached, next_chunk, reply};
+use super::{Api, Replies, Reply, Service, detached, next_chunk, reply};
 use crate::{
     problem::{Problem, Result},
-    workshop::{Circuit, OnPhase, ProveOptions},
+    workshop::{Circuit, OnPhase, ProveOptions, Reservation},
 };
 
 pub(super) fn needs_generator() -> Problem {
@@ -34,7 +34,7 @@ pub(super) fn check_witness_size(key: &KeyInfo, bytes: u64) -> Result<()> {
 struct Accepted {
     circuit: Circuit,
     options: ProveOptions,
-    memory: OwnedSemaphorePermit,
+    memory: Reservation,
 }
 
 impl Api {
@@ -43,9 +43,9 @@ impl Api {
             return Err(Problem::draining());
         }
         let options = ProveOptions::of(&request, None)?;
-        let (_, circuit) = self.catalog.resolve(TENANT, request.circuit).await?;
+        let (_, circuit) = self.catalog.resolve(&self.tenant, request.circuit).await?;
         self.workshop.check_provable(&circuit, &options)?;
-        let memory = self.workshop.intake.reserve(circuit.key.info.max_witness_bytes())?;
+        let memory = self.workshop.intake.reserve(&self.tenant, circuit.key.info.max_witness_bytes())?;
         Ok(Accepted { circuit, options, memory })
     }
 
@@ -94,9 +94,10 @@ async fn receive_witness(
 }
 
 #[tonic::async_trait]
-impl Prover for Api {
+impl Prover for Service {
     async fn prove(&self, request: Request<v1::ProveRequest>) -> Reply<v1::ProveResponse> {
-        let (mut request, _under_way) = (request.into_inner(), self.under_way.token());
+        let api = self.for_caller(&request)?;
+        let (mut request, _under_way) = (request.into_inner(), api.under_way.token());
         reply(async {
             let witness = match request.witness.take().and_then(|witness| witness.source) {
                 None => return Err(Problem::missing("witness")),
@@ -109,7 +110,7 @@ impl Prover for Api {
                     ));
                 }
             };
-            self.prove_now(self.accept(request).await?, witness, Box::new(|_| ())).await
+            api.prove_now(api.accept(request).await?, witness, Box::new(|_| ())).await
         })
         .await
     }
@@ -120,7 +121,8 @@ impl Prover for Api {
         &self,
         request: Request<Streaming<v1::StreamProveRequest>>,
     ) -> Reply<Self::StreamProveStream> {
-        let (mut incoming, api, under_way) = (request.into_inner(), self.clone(), self.under_way.token());
+        let api = self.for_caller(&request)?;
+        let (mut incoming, api, under_way) = (request.into_inner(), api.clone(), api.under_way.token());
         let (events, received) = mpsc::unbounded_channel();
         let phases = events.clone();
         let work = async move {

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use prost::Message;
 use proverd_proto::v1::{self, ErrorReason};
-use proverd_scheduler::{CircuitRecord, CircuitState, now};
+use proverd_scheduler::{CircuitRecord, CircuitState, Millis, now};
 use tracing::Instrument;
 use uuid::Uuid;
 
-use super::{Api, TENANT};
+use super::{Api, Service};
 use crate::{
     catalog::{Binding, residence},
     convert,
@@ -37,7 +37,8 @@ impl Api {
 
     async fn new_record(&self, name: String, files: Option<v1::CircuitFiles>) -> Result<CircuitRecord> {
         convert::check_name(&name)?;
-        let binding = self.catalog.bind(TENANT, files.ok_or_else(|| Problem::missing("files"))?).await?;
+        let binding =
+            self.catalog.bind(&self.tenant, files.ok_or_else(|| Problem::missing("files"))?).await?;
         let circuit = v1::Circuit {
             name: name.clone(),
             files: Some(binding.files),
@@ -46,7 +47,7 @@ impl Api {
             ..Default::default()
         };
         Ok(CircuitRecord {
-            tenant: TENANT.into(),
+            tenant: self.tenant.to_string(),
             name,
             key_upload: binding.key.id,
             r1cs_upload: binding.r1cs.map(|r1cs| r1cs.id),
@@ -62,7 +63,7 @@ impl Api {
         let api = self.clone();
         let bind = tokio::spawn(async move {
             loop {
-                if api.store.bind_circuit(&new, false).await? {
+                if api.store.bind_circuit(&new, false, api.lease_end()).await? {
                     api.validate_in_background(new.clone());
                     return api.describe_circuit(&new);
                 }
@@ -84,7 +85,7 @@ impl Api {
 
     pub(super) async fn replace(&self, request: v1::ReplaceCircuitRequest) -> Result<v1::Circuit> {
         let ready = self.validated(&self.new_record(request.name, request.files).await?).await?;
-        self.store.bind_circuit(&ready, true).await?;
+        self.store.bind_circuit(&ready, true, 0).await?;
         self.catalog.forget_bindings();
         tracing::info!(circuit = ready.name, "circuit replaced");
         self.describe_circuit(&ready)
@@ -96,7 +97,9 @@ impl Api {
             self.workshop.validate(&circuit).await.map(|()| circuit)
         };
         let result = checked.await;
-        if result.as_ref().is_err_and(|problem| problem.code == tonic::Code::InvalidArgument) {
+        if result.as_ref().is_err_and(|problem| {
+            problem.code == tonic::Code::InvalidArgument || problem.reason == ErrorReason::StorageFault
+        }) {
             // The user's file may be good, and the stored copy rotten.
             for upload in [&binding.key].into_iter().chain(&binding.r1cs) {
                 if !self.uploads.check_digest(upload).await? {
@@ -136,19 +139,24 @@ impl Api {
         Ok(CircuitRecord { state: CircuitState::Ready, message: ready.encode_to_vec(), ..record.clone() })
     }
 
-    /// Takes up the validations that a stop interrupted.
-    pub async fn resume_validations(&self) -> Result<()> {
-        self.store
-            .validating_circuits()
-            .await?
-            .into_iter()
-            .for_each(|record| self.validate_in_background(record));
-        Ok(())
+    fn lease_end(&self) -> Millis {
+        now() + self.lease.as_millis() as Millis
     }
 
     fn validate_in_background(&self, record: CircuitRecord) {
         let (api, span) = (self.clone(), tracing::info_span!("validate", circuit = record.name));
-        let settle = async move { api.settle(record).await };
+        let settle = async move {
+            let hold_lease = async {
+                tokio::time::sleep(api.lease / 5).await;
+                while api.store.renew_validation(&record, api.lease_end()).await != Ok(false) {
+                    tokio::time::sleep(api.lease / 5).await;
+                }
+            };
+            tokio::select! {
+                () = api.settle(record.clone()) => {}
+                () = hold_lease => {}
+            }
+        };
         tokio::spawn(self.draining.clone().run_until_cancelled_owned(settle.instrument(span)));
     }
 
@@ -177,5 +185,22 @@ impl Api {
             tokio::time::sleep(Duration::from_secs(5)).await;
         }
         tracing::info!(state = settled.state.name(), "circuit validated");
+    }
+}
+
+impl Service {
+    /// Takes up the validations that a stop interrupted, here or on another replica. It never returns.
+    pub async fn resume_validations(self) {
+        let (api, store) = (self.for_tenant(""), &self.0.store);
+        // A daemon that is alone need not wait for its own old leases.
+        let mut leases_before = if store.is_shared() { now() } else { Millis::MAX };
+        loop {
+            match store.claim_validations(leases_before, api.lease_end()).await {
+                Ok(records) => records.into_iter().for_each(|record| api.validate_in_background(record)),
+                Err(error) => tracing::warn!(%error, "unfinished validations could not be looked for"),
+            }
+            tokio::time::sleep(api.lease / 5).await;
+            leases_before = now();
+        }
     }
 }

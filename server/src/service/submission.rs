@@ -7,7 +7,7 @@ use proverd_proto::v1::{
 use proverd_scheduler::{Job, Millis, Plan, Submission, WitnessInput, now};
 
 use super::{
-    Api, TENANT, checked_id,
+    Api, checked_id,
     executor::Spec,
     pairings::Input,
     prover::{check_witness_size, needs_generator},
@@ -67,8 +67,12 @@ impl Api {
         // The deadline is left out: a client that retries works it out anew.
         let repeatable = v1::SubmitJobRequest { priority, work: Some(work.clone()), ..Default::default() };
         let request_id = Some(request_id).filter(|id| !id.is_empty());
-        let submission =
-            Submission { tenant: TENANT.into(), request_id, request: repeatable.encode_to_vec(), witness };
+        let submission = Submission {
+            tenant: self.tenant.to_string(),
+            request_id,
+            request: repeatable.encode_to_vec(),
+            witness,
+        };
         if let Some(first) = self.queue.find_repeat(&submission).await? {
             return Ok(first);
         }
@@ -76,7 +80,9 @@ impl Api {
         let deadline = time.map(deadline).transpose()?;
         let _memory = match &submission.witness {
             // It is copied three times on its way to being sealed.
-            Some(WitnessInput::Inline(bytes)) => Some(self.workshop.intake.reserve(3 * bytes.len() as u64)?),
+            Some(WitnessInput::Inline(bytes)) => {
+                Some(self.workshop.intake.reserve(&self.tenant, 3 * bytes.len() as u64)?)
+            }
             _ => None,
         };
         let plan = match work {
@@ -89,7 +95,7 @@ impl Api {
     }
 
     async fn plan_proof(&self, mut prove: v1::ProveRequest, witness: Option<&WitnessInput>) -> Result<Plan> {
-        let (binding, circuit) = self.catalog.resolve(TENANT, prove.circuit.clone()).await?;
+        let (binding, circuit) = self.catalog.resolve(&self.tenant, prove.circuit.clone()).await?;
         self.workshop.check_provable(&circuit, &ProveOptions::of(&prove, None)?)?;
         self.check_witness(circuit, witness.ok_or_else(|| Problem::missing("witness"))?).await?;
         let pinned = v1::CircuitRef { reference: Some(Reference::Files(binding.files.clone())) };
@@ -107,10 +113,10 @@ impl Api {
 
     /// The operands always become an artifact, which keeps the job's row small.
     async fn plan_task(&self, mut task: Task) -> Result<Plan> {
-        let input = self.take_input(TENANT, &mut task).await?;
-        self.workshop.check_computable(&task, input.size())?;
+        let input = self.take_input(&mut task).await?;
+        self.workshop.check_computable(&self.directory.tenant(&self.tenant), &task, input.size())?;
         let upload = match input {
-            Input::Inline(bytes) => self.uploads.put_artifact(TENANT, bytes).await?,
+            Input::Inline(bytes) => self.uploads.put_artifact(&self.tenant, bytes).await?,
             Input::Artifact(upload) => upload,
         };
         *task.payload().1 = Some(v1::Payload { source: upload.sha256.map(payload::Source::Sha256) });

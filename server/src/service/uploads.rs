@@ -4,7 +4,7 @@ use proverd_proto::v1::{self, ErrorReason, UploadKind};
 use proverd_scheduler::{Error, PART_BYTES, Upload};
 use tonic::{Status, Streaming};
 
-use super::{Api, Replies, TENANT, checked_id, next_chunk};
+use super::{Api, Replies, checked_id, next_chunk};
 use crate::{
     convert,
     problem::{Problem, Result},
@@ -40,11 +40,11 @@ impl Api {
             );
             return Err(Problem::new(ErrorReason::LimitExceeded, message).in_field("size_bytes"));
         }
-        Ok(describe(self.uploads.create(TENANT, request.size_bytes, sha256).await?))
+        Ok(describe(self.uploads.create(&self.tenant, request.size_bytes, sha256).await?))
     }
 
     pub(super) async fn find_upload(&self, id: &str) -> Result<Upload> {
-        Ok(self.uploads.get(TENANT, checked_id("upload_id", "upload", id)?).await?)
+        Ok(self.uploads.get(&self.tenant, checked_id("upload_id", "upload", id)?).await?)
     }
 
     pub(super) async fn receive_upload(
@@ -55,7 +55,7 @@ impl Api {
         let upload = self.find_upload(&first.upload_id).await?;
         // A witness's part is in memory three times while it is sealed.
         let copies = if upload.sha256.is_some() { 1 } else { 3 };
-        let _memory = self.workshop.intake.reserve(copies * upload.size.min(PART_BYTES))?;
+        let _memory = self.workshop.intake.reserve(&self.tenant, copies * upload.size.min(PART_BYTES))?;
         let mut writer = self
             .uploads
             .writer(upload, first.offset)
@@ -72,7 +72,8 @@ impl Api {
         &self,
         request: v1::DownloadArtifactRequest,
     ) -> Result<Replies<v1::DownloadArtifactResponse>> {
-        let upload = self.uploads.artifact(TENANT, &convert::digest("sha256", &request.sha256)?).await?;
+        let upload =
+            self.uploads.artifact(&self.tenant, &convert::digest("sha256", &request.sha256)?).await?;
         if request.offset > upload.size {
             return Err(Problem::bad_request(
                 "offset",

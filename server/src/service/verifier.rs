@@ -11,7 +11,7 @@ use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::task::AbortOnDropHandle;
 use tonic::{Request, Response, Status, Streaming};
 
-use super::{Api, Replies, Reply, TENANT, reply, sender};
+use super::{Api, Replies, Reply, Service, reply};
 use crate::{
     problem::Result,
     workshop::{Circuit, check_count, verify_result},
@@ -36,7 +36,7 @@ impl Api {
                 Some((_, circuit)) => circuit,
                 None => self
                     .catalog
-                    .resolve(TENANT, reference.clone())
+                    .resolve(&self.tenant, reference.clone())
                     .await
                     .map(|(_, circuit)| Arc::new(circuit)),
             };
@@ -64,18 +64,20 @@ impl Api {
 }
 
 #[tonic::async_trait]
-impl Verifier for Api {
+impl Verifier for Service {
     async fn verify(&self, request: Request<v1::VerifyRequest>) -> Reply<v1::VerifyResponse> {
-        let (sender, mut request) = (sender(&request), request.into_inner());
+        let api = self.for_caller(&request)?;
+        let (sender, mut request) = (api.sender(&request), request.into_inner());
         reply(async {
-            let (_, circuit) = self.catalog.resolve(TENANT, request.circuit.take()).await?;
-            self.workshop.verify(sender, &circuit, request).await
+            let (_, circuit) = api.catalog.resolve(&api.tenant, request.circuit.take()).await?;
+            api.workshop.verify(sender, &circuit, request).await
         })
         .await
     }
 
     async fn batch_verify(&self, request: Request<v1::BatchVerifyRequest>) -> Reply<v1::BatchVerifyResponse> {
-        let answers = self.queue_all(sender(&request), request.into_inner().requests).await?;
+        let api = self.for_caller(&request)?;
+        let answers = api.queue_all(api.sender(&request), request.into_inner().requests).await?;
         let results = join_all(answers).await.into_iter().map(verify_result).collect();
         Ok(Response::new(v1::BatchVerifyResponse { results }))
     }
@@ -86,8 +88,9 @@ impl Verifier for Api {
         &self,
         request: Request<Streaming<v1::StreamVerifyRequest>>,
     ) -> Reply<Self::StreamVerifyStream> {
+        let api = self.for_caller(&request)?;
         let (api, sender, (answers, waiting)) =
-            (self.clone(), sender(&request), mpsc::channel(STREAM_WINDOW));
+            (api.clone(), api.sender(&request), mpsc::channel(STREAM_WINDOW));
         // On a task of its own, since a response stream is not polled while its client does not read.
         let feeder = AbortOnDropHandle::new(tokio::spawn(async move {
             if let Err(status) = api.feed(sender, request.into_inner(), &answers).await {

@@ -8,7 +8,7 @@ use proverd_protocols::{
     Host, Source, bls,
     operators::{Computation, Computed, Operation},
 };
-use proverd_scheduler::{Demand, Sender, Ticket};
+use proverd_scheduler::{Demand, Sender, Tenant, Ticket};
 
 use super::{Workshop, checks::Check};
 use crate::{
@@ -85,8 +85,9 @@ impl Task {
 }
 
 impl Workshop {
-    fn demand_of(&self, computation: &Computation, job_priority: Option<i32>) -> Demand {
+    fn demand_of(&self, tenant: &Tenant, computation: &Computation, job_priority: Option<i32>) -> Demand {
         Demand {
+            tenant: tenant.clone(),
             key: String::new(),
             key_bytes: 0,
             working_bytes: computation.working_bytes(self.cores.count()),
@@ -95,15 +96,16 @@ impl Workshop {
     }
 
     /// Refuses a task that could not be done whatever its values.
-    pub fn check_computable(&self, task: &Task, input_bytes: u64) -> Result<()> {
+    pub fn check_computable(&self, tenant: &Tenant, task: &Task, input_bytes: u64) -> Result<()> {
         let (computation, pin) = task.plan(input_bytes)?;
         self.pool.check_pin(pin)?;
-        Ok(self.admission.check_fits(&self.demand_of(&computation, None))?)
+        Ok(self.admission.check_fits(&self.demand_of(tenant, &computation, None))?)
     }
 
     /// The ticket stands for the memory of a large result, and is to be dropped after it.
     pub async fn compute(
         &self,
+        tenant: &Tenant,
         caller: Caller,
         task: &Task,
         input: Arc<dyn Source>,
@@ -138,7 +140,7 @@ impl Workshop {
             (Caller::Job { priority }, _) => Some(priority),
         };
         let (host, demand) =
-            (self.host(self.cores.clone(), pin)?, self.demand_of(&computation, job_priority));
+            (self.host(self.cores.clone(), pin)?, self.demand_of(tenant, &computation, job_priority));
         let mut ticket = self.admission.admit(demand).await?;
         let work = move |host: &Host| {
             ticket.make_room();

@@ -3,6 +3,7 @@
 mod checks;
 mod computing;
 mod gate;
+mod intake;
 mod phases;
 mod proving;
 mod settings;
@@ -16,16 +17,16 @@ use proverd_cpu::Cpu;
 use proverd_engine::{Cancel, Cores, DeviceKind};
 use proverd_proto::v1::{self, ErrorReason};
 use proverd_protocols::{Host, KeyInfo, KeySources, Verifier, Warning, open_verifier};
-use proverd_scheduler::{Admission, Coalescer, Metrics, Pool, register};
+use proverd_scheduler::{Admission, Coalescer, Metrics, Pool, Recruit, Tenant, Watchdog, register};
 
 use self::{checks::Claims, gate::Gate};
 pub use self::{
     checks::{check_count, verify_result},
     computing::{Caller, Task},
-    gate::Intake,
+    intake::{Intake, Reservation},
     phases::OnPhase,
     proving::ProveOptions,
-    settings::Settings,
+    settings::{Machine, Settings},
 };
 use crate::{
     convert,
@@ -51,6 +52,7 @@ impl OpenKey {
 
 #[derive(Clone)]
 pub struct Circuit {
+    pub tenant: Tenant,
     /// Equal for two circuits only if they may share a resident key.
     pub residence: String,
     pub key_sha256: String,
@@ -78,24 +80,22 @@ pub struct Workshop {
     verifications: IntCounterVec,
 }
 
-struct CancelOnDrop(Cancel);
-
-impl Drop for CancelOnDrop {
-    fn drop(&mut self) {
-        self.0.cancel();
-    }
-}
-
 fn outcome_label(problem: &Problem) -> &'static str {
     if problem.is_refusal() { "refused" } else { "fault" }
 }
 
 impl Workshop {
-    pub fn new(settings: &Settings, registry: &Registry, metrics: &Metrics) -> Result<Self> {
-        let cores =
-            Cores::new(settings.threads()).map_err(|error| Problem::new(ErrorReason::DeviceFault, error))?;
-        let isa = settings.cpu_arithmetic.unwrap_or_else(Isa::best);
-        let (cpu, budget) = (Arc::new(Cpu::new(cores.clone(), isa)), settings.memory_budget());
+    pub fn new(
+        settings: &Settings,
+        devices: Vec<Recruit>,
+        watchdog: Watchdog,
+        registry: &Registry,
+        metrics: &Metrics,
+    ) -> Result<Self> {
+        let cores = Cores::new(settings.machine.threads())
+            .map_err(|error| Problem::new(ErrorReason::DeviceFault, error))?;
+        let isa = settings.machine.cpu_arithmetic.unwrap_or_else(Isa::best);
+        let (cpu, budget) = (Arc::new(Cpu::new(cores.clone(), isa)), settings.machine.memory_budget());
         let for_proofs = (budget - budget / 8).saturating_sub(BASE_BYTES);
         let counters =
             |name, help, labels| register(registry, IntCounterVec::new(Opts::new(name, help), labels));
@@ -105,7 +105,7 @@ impl Workshop {
             HistogramVec::new(options.buckets(buckets), &["phase"])
         });
         Ok(Self {
-            pool: Pool::new(cpu.clone(), Vec::new(), metrics.clone()),
+            pool: Pool::new(cpu.clone(), devices, watchdog, metrics.clone()),
             admission: Admission::new(for_proofs, settings.concurrent_proofs.get(), metrics.clone()),
             intake: Intake::new(budget / 16),
             messages: Intake::new(budget / 16),
@@ -140,7 +140,7 @@ impl Workshop {
         host: Host,
         work: impl FnOnce(&Host) -> proverd_protocols::Result<R> + Send + 'static,
     ) -> Result<R> {
-        let (_guard, span) = (CancelOnDrop(host.cancel.clone()), tracing::Span::current());
+        let (_guard, span) = (host.cancel.on_drop(), tracing::Span::current());
         let ended = tokio::task::spawn_blocking(move || span.in_scope(|| work(&host))).await;
         Ok(ended.map_err(|_| Problem::new(ErrorReason::DeviceFault, "a worker panicked"))??)
     }

@@ -45,7 +45,13 @@ impl Workshop {
     fn demand(&self, circuit: &Circuit, job_priority: Option<i32>) -> Demand {
         let (key_bytes, working_bytes) =
             (circuit.key.info.resident_bytes(), circuit.key.info.working_bytes(self.cores.count()));
-        Demand { key: circuit.residence.clone(), key_bytes, working_bytes, job_priority }
+        Demand {
+            tenant: circuit.tenant.clone(),
+            key: circuit.residence.clone(),
+            key_bytes,
+            working_bytes,
+            job_priority,
+        }
     }
 
     /// Waits for admission, and for the proving key to be in memory.

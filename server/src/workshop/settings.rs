@@ -6,10 +6,9 @@ use bytesize::ByteSize;
 use clap::{Args, builder::BoolishValueParser};
 use proverd_algebra::lanes::Isa;
 
-/// A command that runs in-process reads these from the environment.
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Computing")]
-pub struct Settings {
+pub struct Machine {
     /// Threads for arithmetic [default: the cores that the process may use]
     #[arg(long, env = "PROVERD_THREADS", value_name = "N", value_parser = count)]
     pub threads: Option<NonZeroUsize>,
@@ -18,13 +17,21 @@ pub struct Settings {
     #[arg(long, env = "PROVERD_MEMORY_BUDGET", value_name = "SIZE", value_parser = budget)]
     pub memory_budget: Option<ByteSize>,
 
-    /// Proofs that share the threads at one time
-    #[arg(long, env = "PROVERD_CONCURRENT_PROOFS", value_name = "N", default_value = "2", value_parser = count)]
-    pub concurrent_proofs: NonZeroUsize,
-
     /// portable, adx, avx2 or ifma [default: the fastest that the CPU has]
     #[arg(long, env = "PROVERD_CPU_ARITHMETIC", value_name = "KIND")]
     pub cpu_arithmetic: Option<Isa>,
+}
+
+/// A command that runs in-process reads these from the environment.
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Computing")]
+pub struct Settings {
+    #[command(flatten)]
+    pub machine: Machine,
+
+    /// Proofs that share the threads at one time
+    #[arg(long, env = "PROVERD_CONCURRENT_PROOFS", value_name = "N", default_value = "2", value_parser = count)]
+    pub concurrent_proofs: NonZeroUsize,
 
     /// Refuse keys that had no phase-2 contribution
     #[arg(long, env = "PROVERD_REQUIRE_CONTRIBUTION", value_name = "BOOL", value_parser = BoolishValueParser::new())]
@@ -43,7 +50,7 @@ fn budget(text: &str) -> Result<ByteSize, &'static str> {
         .ok_or("it must be 128MiB or more, with its unit")
 }
 
-impl Settings {
+impl Machine {
     pub fn threads(&self) -> NonZeroUsize {
         // The standard library follows the cgroup's CPU quota.
         self.threads.or(std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN)

@@ -1,0 +1,15 @@
+//! Both ends of the Engine service: [`Worker`] offers a local device, and [`Remote`] is that device
+//! as another host's pool sees it.
+//!
+//! This crate is a part of `proverd`; its Rust interface is not stable.
+#![doc(hidden)]
+
+mod client;
+pub mod names;
+mod program;
+mod values;
+mod vectors;
+mod worker;
+
+pub use client::{Bearer, Remote};
+pub use worker::Worker;

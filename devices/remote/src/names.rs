@@ -1,0 +1,48 @@
+//! The API's names for the engine's curves and kinds of device.
+
+use proverd_engine::{Curve, DeviceInfo, DeviceKind, Operator};
+use proverd_proto::v1;
+
+pub fn curve(curve: Curve) -> v1::Curve {
+    match curve {
+        Curve::Bn254 => v1::Curve::Bn254,
+        Curve::Bls12_381 => v1::Curve::Bls12381,
+        Curve::Bls12_377 => v1::Curve::Bls12377,
+    }
+}
+
+pub fn curve_named(name: v1::Curve) -> Option<Curve> {
+    Curve::ALL.into_iter().find(|&each| curve(each) == name)
+}
+
+pub fn device_kind(kind: DeviceKind) -> v1::DeviceKind {
+    match kind {
+        DeviceKind::Cpu => v1::DeviceKind::Cpu,
+        DeviceKind::Rtl => v1::DeviceKind::Rtl,
+        DeviceKind::Fpga => v1::DeviceKind::Fpga,
+        DeviceKind::Tensor => v1::DeviceKind::Tensor,
+    }
+}
+
+pub fn device_kind_named(name: v1::DeviceKind) -> Option<DeviceKind> {
+    DeviceKind::ALL.into_iter().find(|&each| device_kind(each) == name)
+}
+
+/// What a device says of itself.
+pub fn device(info: DeviceInfo, supports: impl Fn(Curve, Operator) -> bool) -> v1::Device {
+    let capabilities = Curve::ALL.map(|each| v1::Capability {
+        curve: curve(each).into(),
+        operators: Operator::ALL
+            .into_iter()
+            .filter(|&op| supports(each, op))
+            .map(|op| op.name().into())
+            .collect(),
+    });
+    v1::Device {
+        kind: device_kind(info.kind).into(),
+        description: info.description,
+        capabilities: capabilities.into(),
+        memory_bytes: info.memory_bytes.unwrap_or(0),
+        ..Default::default()
+    }
+}

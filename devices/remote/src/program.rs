@@ -1,0 +1,92 @@
+//! Steps as messages, and back.
+
+use proverd_engine::{Data, Direction, Kind, Op, Pairs, Step};
+use proverd_proto::v1::{self, ElementKind, Opcode};
+use tonic::Status;
+
+const KINDS: [(Kind, ElementKind); 4] = [
+    (Kind::Scalar, ElementKind::Scalar),
+    (Kind::G1, ElementKind::G1),
+    (Kind::G2, ElementKind::G2),
+    (Kind::Fq12, ElementKind::Fq12),
+];
+
+pub(crate) fn kind_name(kind: Kind) -> i32 {
+    KINDS.iter().find(|(each, _)| *each == kind).map_or(0, |(_, name)| (*name).into())
+}
+
+pub(crate) fn kind_named(name: ElementKind) -> Result<Kind, Status> {
+    let kind = KINDS.iter().find(|(_, each)| *each == name);
+    kind.map(|(kind, _)| *kind).ok_or_else(|| Status::invalid_argument("a vector has no known kind"))
+}
+
+pub(crate) fn encode(step: &Step) -> v1::Step {
+    let (opcode, offset) = match step.op {
+        Op::Input(_) => (Opcode::Input, 0),
+        Op::Ntt { direction: Direction::Forward, .. } => (Opcode::Ntt, 0),
+        Op::Ntt { direction: Direction::Inverse, .. } => (Opcode::InverseNtt, 0),
+        Op::Add(..) => (Opcode::Add, 0),
+        Op::Sub(..) => (Opcode::Sub, 0),
+        Op::Mul(..) => (Opcode::Mul, 0),
+        Op::Scale { .. } => (Opcode::Scale, 0),
+        Op::Window { start, .. } => (Opcode::Window, start),
+        Op::RotateLeft { by, .. } => (Opcode::RotateLeft, by),
+        Op::Msm { .. } => (Opcode::Msm, 0),
+        Op::ScalarMul { .. } => (Opcode::ScalarMul, 0),
+        Op::MillerLoop(_) => (Opcode::MillerLoop, 0),
+        Op::Product(_) => (Opcode::Product, 0),
+        Op::FinalExponentiation(_) => (Opcode::FinalExponentiation, 0),
+    };
+    let lists = if let Op::MillerLoop(lists) = &step.op { &lists[..] } else { &[] };
+    v1::Step {
+        opcode: opcode.into(),
+        operands: step.op.operands().into_iter().map(|id| id as u32).collect(),
+        kind: kind_name(step.kind),
+        length: step.len as u64,
+        offset: offset as u64,
+        vector_id: String::new(),
+        prepared: lists.iter().filter(|pairs| pairs.is_prepared).map(|pairs| pairs.g2 as u32).collect(),
+    }
+}
+
+/// `input` holds the values of an input step.
+pub(crate) fn decode(step: &v1::Step, input: Option<Data>) -> Result<Step, Status> {
+    let (operands, offset) =
+        (step.operands.iter().map(|&id| id as usize).collect::<Vec<_>>(), step.offset as usize);
+    let op = match (step.opcode(), &operands[..], input) {
+        (Opcode::Input, [], Some(data)) => Op::Input(data),
+        (Opcode::Ntt, &[values, domain], _) => Op::Ntt { values, domain, direction: Direction::Forward },
+        (Opcode::InverseNtt, &[values, domain], _) => {
+            Op::Ntt { values, domain, direction: Direction::Inverse }
+        }
+        (Opcode::Add, &[a, b], _) => Op::Add(a, b),
+        (Opcode::Sub, &[a, b], _) => Op::Sub(a, b),
+        (Opcode::Mul, &[a, b], _) => Op::Mul(a, b),
+        (Opcode::Scale, &[values, factor], _) => Op::Scale { values, factor },
+        (Opcode::Window, &[values], _) => Op::Window { values, start: offset },
+        (Opcode::RotateLeft, &[values], _) => Op::RotateLeft { values, by: offset },
+        (Opcode::Msm, &[bases, scalars], _) => Op::Msm { bases, scalars },
+        (Opcode::ScalarMul, &[points, scalars], _) => Op::ScalarMul { points, scalars },
+        (Opcode::MillerLoop, ids, _) if ids.len().is_multiple_of(2) => {
+            let pairs = |ids: &[usize]| Pairs {
+                g1: ids[0],
+                g2: ids[1],
+                is_prepared: step.prepared.contains(&(ids[1] as u32)),
+            };
+            Op::MillerLoop(ids.chunks(2).map(pairs).collect())
+        }
+        (Opcode::Product, factors, _) => Op::Product(factors.into()),
+        (Opcode::FinalExponentiation, &[values], _) => Op::FinalExponentiation(values),
+        _ => {
+            return Err(Status::invalid_argument(
+                "a step has an unknown opcode, or the wrong number of operands",
+            ));
+        }
+    };
+    Ok(Step {
+        op,
+        kind: kind_named(step.kind())?,
+        len: step.length as usize,
+        is_resident: !step.vector_id.is_empty(),
+    })
+}

@@ -1,0 +1,279 @@
+//! The pool of devices, which is itself an engine. docs/devices.md describes what it promises.
+
+mod member;
+mod placement;
+
+use std::{
+    sync::Arc,
+    thread,
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+use proverd_engine::{
+    Cancel, Curve, Device, DeviceInfo, DeviceKind, Engine, EngineError, Operator, Outcome, Pending, Program,
+    Report, Trust,
+};
+
+pub use self::member::{Recruit, Watchdog};
+use self::{
+    member::{Member, Testimony},
+    placement::{Booking, Load, Quote},
+};
+use crate::{Error, Metrics, Result};
+
+/// The index of the local CPU, which takes whatever nothing else can and is never quarantined.
+const CPU: usize = 0;
+
+/// An MSM is always cut in the same places, so that its parts stay resident.
+const MSM_PARTS: usize = 4;
+const SPLIT_MSM_FROM: usize = 1 << 16;
+
+/// The wait when every device that could take a program is busy.
+const BUSY_PAUSE: Duration = Duration::from_millis(250);
+
+pub struct DeviceStatus {
+    pub name: String,
+    pub info: DeviceInfo,
+    pub operators: Vec<(Curve, Operator)>,
+    pub trust: Trust,
+    pub active_programs: u32,
+    pub is_draining: bool,
+    /// Why it is quarantined.
+    pub fault: Option<String>,
+}
+
+struct Shared {
+    members: Vec<Arc<Member>>,
+    loads: Mutex<Vec<Load>>,
+    metrics: Metrics,
+}
+
+/// Places each program on the device that will finish it first. Clones share the devices.
+#[derive(Clone)]
+pub struct Pool {
+    shared: Arc<Shared>,
+    pin: Option<DeviceKind>,
+}
+
+/// A program's place in a device's queue.
+struct Place {
+    shared: Arc<Shared>,
+    device: usize,
+    /// `None` for serial work on the CPU, which stands in no queue.
+    booking: Option<Booking>,
+    ran_to_its_end: bool,
+}
+
+impl Drop for Place {
+    fn drop(&mut self) {
+        if let Some(booking) = self.booking {
+            self.shared.loads.lock()[self.device].release(booking, self.ran_to_its_end, Instant::now());
+        }
+    }
+}
+
+impl Place {
+    fn count(&mut self, result: &Result<Outcome, EngineError>) {
+        let outcome = match result {
+            Ok(_) => "done",
+            Err(EngineError::Cancelled(_)) => "cancelled",
+            Err(EngineError::Fault(_)) => "fault",
+            Err(EngineError::Busy) => "busy",
+        };
+        self.shared
+            .metrics
+            .programs
+            .with_label_values(&[&self.shared.members[self.device].name, outcome])
+            .inc();
+        self.ran_to_its_end = result.is_ok();
+    }
+}
+
+impl Pool {
+    /// The other devices get work once they have passed a self-test.
+    pub fn new(cpu: Arc<dyn Device>, others: Vec<Recruit>, watchdog: Watchdog, metrics: Metrics) -> Self {
+        let recruits = [Recruit { name: "cpu-0".into(), device: cpu.clone(), trust: Trust::ALL }]
+            .into_iter()
+            .chain(others);
+        let members: Vec<_> =
+            recruits.map(|recruit| Member::new(recruit, cpu.clone(), watchdog, metrics.clone())).collect();
+        for member in &members[CPU + 1..] {
+            member.set_aside("it has not been tested yet", true);
+        }
+        let loads = Mutex::new(vec![Load::new(Instant::now()); members.len()]);
+        Self { shared: Arc::new(Shared { members, loads, metrics }), pin: None }
+    }
+
+    /// A device that is quarantined counts, since it may be back soon.
+    pub fn check_pin(&self, pin: Option<DeviceKind>) -> Result<()> {
+        let is_usable = |kind| {
+            let may_be = |member: &Member| member.device.info().kind == kind || !member.has_been_seen();
+            self.shared.members.iter().any(|member| may_be(member) && !member.health.lock().is_draining)
+        };
+        pin.filter(|&kind| !is_usable(kind)).map_or(Ok(()), |kind| Err(Error::NoSuchDevice(kind)))
+    }
+
+    /// The pool, using only this kind of device for what that kind supports.
+    pub fn pinned(&self, pin: Option<DeviceKind>) -> Result<Self> {
+        self.check_pin(pin).map(|()| Self { pin, ..self.clone() })
+    }
+
+    pub fn devices(&self) -> Vec<DeviceStatus> {
+        let counts: Vec<_> = self.shared.loads.lock().iter().map(Load::programs).collect();
+        let status = |(member, programs): (&Arc<Member>, usize)| {
+            let all =
+                Curve::ALL.into_iter().flat_map(|curve| Operator::ALL.map(|operator| (curve, operator)));
+            let operators =
+                all.filter(|&(curve, operator)| member.device.supports(curve, operator)).collect();
+            let (name, info, health) = (member.name.clone(), member.device.info(), member.health.lock());
+            let (is_draining, fault) = (health.is_draining, health.fault.clone());
+            DeviceStatus {
+                name,
+                info,
+                operators,
+                trust: member.trust,
+                active_programs: programs as u32,
+                is_draining,
+                fault,
+            }
+        };
+        self.shared.members.iter().zip(counts).map(status).collect()
+    }
+
+    pub fn set_draining(&self, name: &str, draining: bool) -> Result<()> {
+        match self.shared.members.iter().position(|member| member.name == name) {
+            None => return Err(Error::NotFound("device")),
+            Some(CPU) if draining => {
+                return Err(Error::WrongState("the CPU cannot be drained, since it checks every proof"));
+            }
+            Some(index) => self.shared.members[index].health.lock().is_draining = draining,
+        }
+        Ok(())
+    }
+
+    /// A quote from each device that may run the program now, and has not failed at it.
+    fn quotes(&self, program: &Program, failed: &[usize]) -> Vec<Option<Quote>> {
+        let members = &self.shared.members;
+        let is_able = |member: &Member| {
+            self.pin.is_none_or(|kind| kind == member.device.info().kind) && member.supports(program)
+        };
+        // What the pinned kind cannot do at all is left to the CPU, but not what it cannot do just now.
+        let falls_back = !members.iter().any(|member| is_able(member) || !member.has_been_seen());
+        let quotes = members.iter().enumerate().map(|(index, member)| {
+            let fits =
+                || member.device.info().memory_bytes.is_none_or(|bytes| program.buffer_bytes() <= bytes);
+            let is_usable =
+                is_able(member) && member.is_ready() && member.trust.covers(program.needs()) && fits();
+            (is_usable && !failed.contains(&index) || falls_back && index == CPU)
+                .then(|| member.quote(program))
+        });
+        quotes.collect()
+    }
+
+    fn book(&self, loads: &mut [Load], device: usize, program: &Program, quotes: &[Option<Quote>]) -> Place {
+        let quote = quotes[device].as_ref().filter(|_| device != CPU || !program.is_serial());
+        let booking = quote.map(|quote| loads[device].book(quote, Instant::now()));
+        Place { shared: self.shared.clone(), device, booking, ran_to_its_end: false }
+    }
+
+    fn place(&self, program: &Program, failed: &[usize]) -> Result<Place, EngineError> {
+        let quotes = self.quotes(program, failed);
+        let (mut loads, now) = (self.shared.loads.lock(), Instant::now());
+        let mut seen = loads.clone();
+        // Serial work shares a core at once, whatever the CPU has queued.
+        if program.is_serial() {
+            seen[CPU] = Load::new(now);
+        }
+        let Some((device, _)) = placement::earliest(&seen, &quotes, now) else {
+            let cause = "no device of the pinned kind is ready, large enough, and trusted with this work";
+            return Err(EngineError::Fault(cause.into()));
+        };
+        Ok(self.book(&mut loads, device, program, &quotes))
+    }
+
+    fn place_parts(&self, program: &Program) -> Option<Vec<(Program, Place)>> {
+        program.lone_msm_len().filter(|&len| len >= SPLIT_MSM_FROM && self.shared.members.len() > 1)?;
+        let parts: Vec<_> = (0..MSM_PARTS).map(|index| program.msm_part(index, MSM_PARTS)).collect();
+        let (whole, quotes) =
+            (self.quotes(program, &[]), parts.iter().map(|part| self.quotes(part, &[])).collect::<Vec<_>>());
+        let mut loads = self.shared.loads.lock();
+        let devices = placement::split(&loads, &whole, &quotes, Instant::now())?;
+        let placed = parts.into_iter().zip(devices).zip(&quotes).map(|((part, device), quotes)| {
+            let place = self.book(&mut loads, device, &part, quotes);
+            (part, place)
+        });
+        Some(placed.collect())
+    }
+
+    /// If a device fails, it is quarantined and the program goes to the next best, as it does if one is busy.
+    fn run(&self, program: Program, mut place: Place, cancel: &Cancel) -> Result<Outcome, EngineError> {
+        let (mut failed, mut busy) = (Vec::new(), Vec::new());
+        while place.device != CPU {
+            let (member, start) = (&self.shared.members[place.device], Instant::now());
+            let result =
+                member.run_watched(&program, cancel, || self.shared.loads.lock()[place.device].expected());
+            place.count(&result);
+            match result {
+                Ok(mut outcome) => {
+                    let outputs = outcome.outputs.clone();
+                    outcome.report.audits.push(Arc::new(Testimony {
+                        member: member.clone(),
+                        program,
+                        outputs,
+                    }));
+                    return Ok(outcome);
+                }
+                Err(EngineError::Fault(fault)) => {
+                    member.quarantine(&fault);
+                    failed.push(place.device);
+                }
+                Err(EngineError::Busy) => busy.push(place.device),
+                Err(cancelled) => {
+                    let expected = self.shared.loads.lock()[place.device].expected();
+                    member.test_if_overdue(start.elapsed(), expected);
+                    return Err(cancelled);
+                }
+            }
+            drop(place);
+            place = match self.place(&program, &[&failed[..], &busy].concat()) {
+                Err(_) if !busy.is_empty() => {
+                    busy.clear();
+                    thread::sleep(BUSY_PAUSE);
+                    self.place(&program, &failed)?
+                }
+                placed => placed?,
+            };
+        }
+        let result = self.shared.members[CPU].device.submit(program, cancel).wait();
+        place.count(&result);
+        result
+    }
+
+    fn start(&self, program: Program, place: Place, cancel: &Cancel) -> Pending {
+        let (pool, cancel, is_serial) = (self.clone(), cancel.clone(), program.is_serial());
+        let run = move || pool.run(program, place, &cancel);
+        if is_serial { Pending::new(run) } else { Pending::spawn(run) }
+    }
+}
+
+impl Engine for Pool {
+    fn submit(&self, program: Program, cancel: &Cancel) -> Pending {
+        let Some(parts) = self.place_parts(&program) else {
+            return match self.place(&program, &[]) {
+                Ok(place) => self.start(program, place, cancel),
+                Err(error) => Pending::new(|| Err(error)),
+            };
+        };
+        let parts: Vec<_> = parts.into_iter().map(|(part, place)| self.start(part, place, cancel)).collect();
+        Pending::new(move || {
+            let (mut sums, mut report) = (Vec::new(), Report::default());
+            for part in parts {
+                let outcome = part.wait()?;
+                sums.extend(outcome.outputs);
+                report.merge(outcome.report);
+            }
+            Ok(Outcome { outputs: vec![program.join_msm_parts(&sums)], report })
+        })
+    }
+}

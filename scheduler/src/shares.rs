@@ -1,0 +1,112 @@
+//! Fair shares of a machine's time between tenants. Nothing here waits or reads a clock.
+//!
+//! Each tenant has a use: the time that its work has run, over its share. The least use goes next. A
+//! tenant that has been idle starts level with the last one served, so idleness earns no credit. Each
+//! replica shares out its own time, which makes the cluster fair with no state in the database.
+
+use std::{collections::HashMap, sync::Arc, time::Instant};
+
+use crate::Tenant;
+
+struct Account {
+    used: f64,
+    counted_until: Instant,
+    /// Its running work over its share.
+    rate: f64,
+    running: u32,
+}
+
+#[derive(Default)]
+pub(crate) struct Shares {
+    accounts: HashMap<Arc<str>, Account>,
+    level: f64,
+}
+
+impl Shares {
+    /// Its use, and how fast that is growing. Less goes first.
+    fn standing(&self, tenant: &str, now: Instant) -> (f64, f64) {
+        match self.accounts.get(tenant) {
+            Some(account) if account.running > 0 => (
+                account.used
+                    + account.rate * now.saturating_duration_since(account.counted_until).as_secs_f64(),
+                account.rate,
+            ),
+            idle => (idle.map_or(self.level, |account| account.used.max(self.level)), 0.0),
+        }
+    }
+
+    pub fn sort<T: AsRef<str>>(&self, tenants: &mut [T], now: Instant) {
+        tenants.sort_by(|a, b| {
+            let (a, b) = (self.standing(a.as_ref(), now), self.standing(b.as_ref(), now));
+            a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1))
+        });
+    }
+
+    fn change(&mut self, tenant: &Tenant, by: i32, now: Instant) -> f64 {
+        let used = self.standing(&tenant.name, now).0;
+        let running =
+            self.accounts.get(&tenant.name).map_or(0, |account| account.running).saturating_add_signed(by);
+        let rate = f64::from(running) / f64::from(tenant.share);
+        self.accounts.insert(tenant.name.clone(), Account { used, counted_until: now, rate, running });
+        used
+    }
+
+    pub fn start(&mut self, tenant: &Tenant, now: Instant) {
+        self.level = self.level.max(self.change(tenant, 1, now));
+        self.accounts.retain(|_, account| account.running > 0 || account.used > self.level);
+    }
+
+    pub fn finish(&mut self, tenant: &Tenant, now: Instant) {
+        self.change(tenant, -1, now);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    /// The seconds that each tenant, given as (share, milliseconds for a job), gets of three workers in
+    /// 1,000 seconds on a virtual clock. Each always has work waiting.
+    fn serve(shares: &mut Shares, now: &mut Instant, tenants: &[(u32, u64)]) -> Vec<f64> {
+        let tenant = |index: usize| Tenant { share: tenants[index].0, ..Tenant::named(&index.to_string()) };
+        let (end, mut running, mut got) =
+            (*now + Duration::from_secs(1000), Vec::new(), vec![0.0; tenants.len()]);
+        loop {
+            while running.len() < 3 && *now < end {
+                let mut names: Vec<_> = (0..tenants.len()).map(|index| index.to_string()).collect();
+                shares.sort(&mut names, *now);
+                let index: usize = names[0].parse().unwrap();
+                shares.start(&tenant(index), *now);
+                running.push((*now + Duration::from_millis(tenants[index].1), index));
+                got[index] += tenants[index].1 as f64 / 1000.0;
+            }
+            running.sort_by_key(|&(end, _)| std::cmp::Reverse(end));
+            let Some((ended, index)) = running.pop() else { return got };
+            *now = ended;
+            shares.finish(&tenant(index), ended);
+        }
+    }
+
+    fn assert_near(got: Vec<f64>, expected: &[f64]) {
+        assert!(
+            got.iter().zip(expected).all(|(got, expected)| (got / expected - 1.0).abs() < 0.1),
+            "{got:?}"
+        );
+    }
+
+    #[test]
+    fn time_is_shared_by_weight_whatever_the_size_of_the_jobs() {
+        let serve = |tenants| serve(&mut Shares::default(), &mut Instant::now(), tenants);
+        assert_near(serve(&[(1, 10), (1, 5000)]), &[1500.0, 1500.0]);
+        assert_near(serve(&[(1, 700), (2, 30), (3, 2000)]), &[500.0, 1000.0, 1500.0]);
+    }
+
+    #[test]
+    fn using_an_idle_machine_is_no_debt_and_idleness_no_credit() {
+        let (mut shares, mut now) = (Shares::default(), Instant::now());
+        serve(&mut shares, &mut now, &[(1, 100)]);
+        assert_near(serve(&mut shares, &mut now, &[(1, 100), (1, 100)]), &[1500.0, 1500.0]);
+    }
+}

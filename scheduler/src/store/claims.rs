@@ -1,0 +1,88 @@
+//! Looking at the queue, and taking a job from it. No statement here costs more for a longer queue.
+
+use sqlx::{Row, query};
+
+use super::{InTime, Job, Millis, Store, jobs::jobs};
+use crate::{Result, Tenant};
+
+/// What a worker needs to choose a job.
+pub struct Queued {
+    pub id: String,
+    pub priority: i32,
+    pub deadline: Option<Millis>,
+    pub spec: Vec<u8>,
+}
+
+/// The jobs of tenant $1 that could start at time $2.
+macro_rules! ready {
+    () => {
+        "FROM jobs WHERE state = 'queued' AND tenant = $1 AND not_before <= $2 AND (deadline IS NULL OR deadline > $2)"
+    };
+}
+
+macro_rules! claim {
+    ($which:literal, $lock:literal) => {
+        concat!(
+            "UPDATE jobs SET state = 'running', attempt = attempt + 1, attempts_left = attempts_left - 1, phase = 0,
+                             started_at = $2, lease_until = $3
+             WHERE state = 'queued' AND id = (SELECT id ",
+            ready!(),
+            $which,
+            $lock,
+            ") AND ($4 < 0 OR $4 > (SELECT COUNT(*) FROM jobs WHERE state = 'running' AND tenant = $1)) RETURNING *"
+        )
+    };
+}
+
+impl Store {
+    /// Those with a queued job. Each step of the recursion skips to the next tenant in the index.
+    pub async fn waiting_tenants(&self) -> Result<Vec<String>> {
+        let select = query(
+            "WITH RECURSIVE waiting (name) AS (
+                 SELECT MIN(tenant) FROM jobs WHERE state = 'queued'
+                 UNION ALL
+                 SELECT (SELECT MIN(tenant) FROM jobs WHERE state = 'queued' AND tenant > name) FROM waiting WHERE name IS NOT NULL)
+             SELECT name FROM waiting WHERE name IS NOT NULL",
+        );
+        select.fetch_all(&self.reader).in_time().await?.iter().map(|row| Ok(row.try_get(0)?)).collect()
+    }
+
+    pub async fn next_jobs(&self, tenant: &str, now: Millis, limit: u32) -> Result<Vec<Queued>> {
+        let select = query(concat!(
+            "SELECT id, priority, deadline, spec ",
+            ready!(),
+            " ORDER BY priority DESC, id LIMIT $3"
+        ));
+        let rows =
+            select.bind(tenant).bind(now).bind(i64::from(limit)).fetch_all(&self.reader).in_time().await?;
+        let queued = rows.iter().map(|row| {
+            let (id, priority) = (row.try_get("id")?, row.try_get::<i64, _>("priority")? as i32);
+            Ok(Queued { id, priority, deadline: row.try_get("deadline")?, spec: row.try_get("spec")? })
+        });
+        queued.collect()
+    }
+
+    /// Starts a new attempt at this job, or else at the first in the tenant's line. On PostgreSQL a job
+    /// that another replica is claiming is skipped, and not waited for.
+    pub async fn claim_job(
+        &self,
+        tenant: &Tenant,
+        id: Option<&str>,
+        now: Millis,
+        lease_until: Millis,
+    ) -> Result<Option<Job>> {
+        let update = query(match (id, self.is_shared()) {
+            (None, false) => claim!(" ORDER BY priority DESC, id LIMIT 1", ""),
+            (None, true) => claim!(" ORDER BY priority DESC, id LIMIT 1", " FOR UPDATE SKIP LOCKED"),
+            (Some(_), false) => claim!(" AND id = $5", ""),
+            (Some(_), true) => claim!(" AND id = $5", " FOR UPDATE SKIP LOCKED"),
+        });
+        let update = update
+            .bind(&*tenant.name)
+            .bind(now)
+            .bind(lease_until)
+            .bind(tenant.max_running_jobs.map_or(-1, |most| most as i64));
+        let update = id.into_iter().fold(update, |update, id| update.bind(id));
+        Ok(jobs(update.fetch_all(&self.writer).in_time().await?)?.pop())
+    }
+}

@@ -1,0 +1,99 @@
+//! From `--device` flags to the members of the pool.
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use clap::Args;
+use proverd_algebra::lanes::Isa;
+use proverd_cpu::Cpu;
+use proverd_engine::{Cores, Device, Program, Trust};
+use proverd_remote::Remote;
+use proverd_scheduler::{Recruit, Watchdog};
+
+use super::config::{invalid, path};
+use crate::{
+    problem::Result,
+    tls::{self, ClientTls},
+};
+
+pub const WORKER_TOKEN_VARIABLE: &str = "PROVERD_WORKER_TOKEN";
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Devices")]
+pub struct DeviceConfig {
+    /// A device for the pool: cpu, which is always in it, or remote:URL[?secrets&trusted]
+    #[arg(long, env = "PROVERD_DEVICE", value_name = "KIND[:ARG]", value_delimiter = ',')]
+    pub device: Vec<String>,
+
+    /// The least time before a device that has not answered counts as hung
+    #[arg(long, env = "PROVERD_DEVICE_TIMEOUT", value_name = "TIME", default_value = "30s", value_parser = super::config::at_least_a_second)]
+    device_timeout: Duration,
+
+    /// The token for remote workers, unless PROVERD_WORKER_TOKEN holds it
+    #[arg(long, env = "PROVERD_WORKER_TOKEN_FILE", value_name = "FILE", value_parser = path)]
+    worker_token_file: Option<PathBuf>,
+
+    /// The authorities of remote workers' certificates [default: the system's]
+    #[arg(long, env = "PROVERD_WORKER_CA", value_name = "FILE", value_parser = path)]
+    worker_ca: Option<PathBuf>,
+
+    /// A client certificate to show them
+    #[arg(long, env = "PROVERD_WORKER_CLIENT_CERT", value_name = "FILE", value_parser = path)]
+    worker_client_cert: Option<PathBuf>,
+
+    /// Its private key
+    #[arg(long, env = "PROVERD_WORKER_CLIENT_KEY", value_name = "FILE", value_parser = path)]
+    worker_client_key: Option<PathBuf>,
+}
+
+fn trust(flags: &str) -> Result<Trust> {
+    flags.split('&').try_fold(Trust::default(), |trust, flag| match flag {
+        "" => Ok(trust),
+        "secrets" => Ok(Trust { secrets: true, ..trust }),
+        "trusted" => Ok(Trust { trusted: true, ..trust }),
+        _ => Err(invalid(
+            "a remote --device can have the flags secrets and trusted, as in remote:URL?secrets&trusted",
+        )),
+    })
+}
+
+impl DeviceConfig {
+    pub fn watchdog(&self) -> Watchdog {
+        Watchdog { timeout: self.device_timeout, ..Watchdog::default() }
+    }
+
+    /// All but the CPU. None is connected to yet.
+    pub fn recruits(&self) -> Result<Vec<Recruit>> {
+        let others = self.device.iter().filter(|device| *device != "cpu");
+        others.enumerate().map(|(index, device)| self.remote(index, device)).collect()
+    }
+
+    fn remote(&self, index: usize, device: &str) -> Result<Recruit> {
+        let Some(url) = device.strip_prefix("remote:") else {
+            return Err(invalid("--device must be cpu or remote:URL, the only devices that this build has"));
+        };
+        let (address, flags) = url.split_once('?').unwrap_or((url, ""));
+        let (certificate, key) = (self.worker_client_cert.as_deref(), self.worker_client_key.as_deref());
+        let endpoint = ClientTls { authorities: self.worker_ca.as_deref(), certificate, key }
+            .endpoint("a remote --device", address)?;
+        let (trust, token) =
+            (trust(flags)?, tls::token(self.worker_token_file.as_deref(), WORKER_TOKEN_VARIABLE)?);
+        if trust != Trust::default() && tls::is_in_the_clear(&endpoint) {
+            return Err(invalid(
+                "a remote --device with secrets or trusted needs https, unless it is on loopback",
+            ));
+        } else if token.is_none() && certificate.is_none() {
+            return Err(invalid(format!(
+                "a remote --device needs {WORKER_TOKEN_VARIABLE}, --worker-token-file or --worker-client-cert"
+            )));
+        }
+        // Until it has been timed it is taken for a few cores like ours, so that it does get timed.
+        let like_ours = Cpu::new(Cores::inline(), Isa::best());
+        let model = move |program: &Program| like_ours.cost(program) / 4;
+        let channel = endpoint
+            .initial_stream_window_size(2 << 20)
+            .initial_connection_window_size(32 << 20)
+            .connect_lazy();
+        let device = Arc::new(Remote::new(channel, tls::bearer(token.as_deref()), address.into(), model));
+        Ok(Recruit { name: format!("remote-{index}"), device, trust })
+    }
+}

@@ -1,0 +1,86 @@
+//! `proverd worker`: this machine's device, for the pools of daemons elsewhere. It stores nothing.
+
+use std::{net::SocketAddr, path::PathBuf, sync::Arc};
+
+use clap::Args;
+use futures::{Stream, StreamExt};
+use proverd_algebra::lanes::Isa;
+use proverd_cpu::Cpu;
+use proverd_engine::{Cores, Device};
+use proverd_proto::v1::{ErrorReason, engine_server::EngineServer};
+use proverd_remote::Worker;
+use sha2::{Digest, Sha256};
+use tonic::{Request, transport::server::TcpIncoming};
+
+use super::{
+    auth::bearer_token,
+    bind,
+    config::{address, invalid, path},
+    devices::WORKER_TOKEN_VARIABLE,
+    logging::Logging,
+};
+use crate::{
+    problem::{Problem, Result},
+    tls::{self, ServerTls},
+    workshop::Machine,
+};
+
+const MIN_TOKEN_LEN: usize = 16;
+
+#[derive(Args, Clone)]
+pub struct WorkerConfig {
+    /// The address for gRPC
+    #[arg(long, env = "PROVERD_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:50052", value_parser = address)]
+    listen: SocketAddr,
+
+    /// The token that callers must show, unless PROVERD_WORKER_TOKEN holds it
+    #[arg(long, env = "PROVERD_WORKER_TOKEN_FILE", value_name = "FILE", value_parser = path)]
+    worker_token_file: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub logging: Logging,
+
+    #[command(flatten)]
+    tls: ServerTls,
+
+    #[command(flatten)]
+    machine: Machine,
+}
+
+/// It ends at once on a stop signal, since its callers do the work again elsewhere.
+pub async fn run(config: &WorkerConfig, mut stop_signals: impl Stream<Item = ()> + Unpin) -> Result<()> {
+    let token = tls::token(config.worker_token_file.as_deref(), WORKER_TOKEN_VARIABLE)?;
+    match &token {
+        None if config.tls.tls_client_ca.is_none() => {
+            return Err(invalid(format!(
+                "a worker serves only callers that it knows; give {WORKER_TOKEN_VARIABLE}, --worker-token-file or --tls-client-ca"
+            )));
+        }
+        Some(token) if token.len() < MIN_TOKEN_LEN => {
+            return Err(invalid(format!(
+                "a worker's token needs {MIN_TOKEN_LEN} characters; `openssl rand -hex 32` makes one"
+            )));
+        }
+        _ => {}
+    }
+    // Hashes are compared, so that the time taken says nothing of the token.
+    let expected = token.map(Sha256::digest);
+    let authenticate = move |request: Request<()>| match expected.is_none()
+        || bearer_token(request.metadata().as_ref()).map(Sha256::digest) == expected
+    {
+        true => Ok(request),
+        false => Err(Problem::new(ErrorReason::Unauthenticated, "this worker needs its token").into()),
+    };
+    let fault = |error: &dyn std::fmt::Display| Problem::new(ErrorReason::DeviceFault, error);
+    let cores = Cores::new(config.machine.threads()).map_err(|error| fault(&error))?;
+    let device = Arc::new(Cpu::new(cores, config.machine.cpu_arithmetic.unwrap_or_else(Isa::best)));
+    let (mut server, (listener, address)) = (config.tls.server()?, bind("--listen", config.listen).await?);
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), grpc = %address, device = device.info().description, "serving");
+    let engine =
+        EngineServer::with_interceptor(Worker::new(device, config.machine.memory_budget()), authenticate);
+    let routes = server.add_service(tonic_health::server::health_reporter().1).add_service(engine);
+    tokio::select! {
+        ended = routes.serve_with_incoming(TcpIncoming::from(listener).with_nodelay(Some(true))) => ended.map_err(|error| fault(&error)),
+        _ = stop_signals.next() => Ok(()),
+    }
+}
