@@ -31,36 +31,34 @@ async fn fill(store: &Store, count: usize) -> Result<()> {
     try_join_all((0..20).map(insert)).await.map(drop)
 }
 
-async fn median_millis(work: impl AsyncFn() -> Result<()>) -> Result<f64> {
-    let mut times = Vec::new();
+/// The two stores take turns, so that a machine whose speed drifts treats them alike.
+async fn compare(name: &str, disks: &[Disk; 2], work: impl AsyncFn(&Store) -> Result<()>) -> Result<()> {
+    let mut times = [Vec::new(), Vec::new()];
     for _ in 0..SAMPLES {
-        let start = Instant::now();
-        work().await?;
-        times.push(start.elapsed());
+        for (disk, times) in disks.iter().zip(&mut times) {
+            let start = Instant::now();
+            work(&disk.store).await?;
+            times.push(start.elapsed());
+        }
     }
-    times.sort();
-    Ok(times[SAMPLES / 2].as_secs_f64() * 1e3)
+    let [short, long] = times.map(|mut times| *times.select_nth_unstable(SAMPLES / 2).1);
+    println!("{name}: {short:.2?} with 1,000 queued, {long:.2?} with 100,000");
+    Ok(())
 }
 
 async fn growth() -> Result<()> {
-    let Disk { store, directory: _keep, .. } = Disk::new().await;
-    for (added, queued) in [(1000, 1000), (99_000 + SAMPLES, 100_000)] {
-        fill(&store, added).await?;
-        let claim = median_millis(async || {
-            let tenant = Tenant::named(&store.waiting_tenants().await?[0]);
-            store.next_jobs(TENANT, now(), 16).await?;
-            store.claim_job(&tenant, None, now(), Millis::MAX).await.map(|job| assert!(job.is_some()))
-        });
-
-        let claim = claim.await?;
-        let all = median_millis(async || store.list_jobs(TENANT, None, None, 100).await.map(drop)).await?;
-        let running = median_millis(async || {
-            store.list_jobs(TENANT, Some(JobState::Running), None, 100).await.map(drop)
-        })
-        .await?;
-        println!(
-            "{queued:>6} queued: a claim {claim:.2} ms, a page of 100 {all:.2} ms, of the running ones {running:.2} ms"
-        );
+    let disks = [Disk::new().await, Disk::new().await];
+    fill(&disks[0].store, 1000).await?;
+    fill(&disks[1].store, 100_000).await?;
+    let claim = async |store: &Store| {
+        let tenant = Tenant::named(&store.waiting_tenants().await?[0]);
+        store.next_jobs(TENANT, now(), 16).await?;
+        store.claim_job(&tenant, None, now(), Millis::MAX).await.map(|job| assert!(job.is_some()))
+    };
+    compare("a claim", &disks, claim).await?;
+    for (name, state) in [("a page of 100", None), ("a page of the running ones", Some(JobState::Running))] {
+        compare(name, &disks, async |store| store.list_jobs(TENANT, state, None, 100).await.map(drop))
+            .await?;
     }
     Ok(())
 }
@@ -77,8 +75,8 @@ impl Executor for Instantly {
     }
 }
 
-/// Each job has a small witness, which is sealed, stored and erased.
-async fn throughput() -> Result<()> {
+/// A witness is sealed, stored as a local file and erased, which takes four more commits.
+async fn throughput(has_witness: bool) -> Result<()> {
     let disk = Disk::new().await;
     let (queue, stop) =
         (disk.queue(QueueConfig { workers: 8, ..Default::default() }), CancellationToken::new());
@@ -86,7 +84,7 @@ async fn throughput() -> Result<()> {
         (tokio::spawn(queue.clone().run(Instantly, stop.clone(), stop.clone())), Instant::now());
     let submit = async |_| {
         for _ in 0..JOBS_EACH {
-            let witness = Some(WitnessInput::Inline(vec![0; 1000].into()));
+            let witness = has_witness.then(|| WitnessInput::Inline(vec![0; 1000].into()));
             queue
                 .submit(
                     Submission { tenant: TENANT.into(), request_id: None, request: Vec::new(), witness },
@@ -102,12 +100,14 @@ async fn throughput() -> Result<()> {
     }
     stop.cancel();
     workers.await?;
-    println!("{:.0} jobs a second", (SUBMITTERS * JOBS_EACH) as f64 / start.elapsed().as_secs_f64());
+    let rate = (SUBMITTERS * JOBS_EACH) as f64 / start.elapsed().as_secs_f64();
+    println!("{rate:.0} jobs a second {} a witness", if has_witness { "with" } else { "without" });
     Ok(())
 }
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    growth().await?;
-    throughput().await
+    throughput(false).await?;
+    throughput(true).await?;
+    growth().await
 }

@@ -59,7 +59,7 @@ CREATE TABLE jobs (
     CHECK ((state = 'running') = (lease_until IS NOT NULL)),
     CHECK ((state = 'succeeded') = (result IS NOT NULL)),
     CHECK (state <> 'failed' OR failure_reason IS NOT NULL),
-    UNIQUE (tenant, request_id)
+    UNIQUE (request_id, tenant)
 );
 CREATE INDEX jobs_to_claim ON jobs (state, tenant, priority DESC, id) WHERE state = 'queued';
 CREATE INDEX jobs_by_lease ON jobs (lease_until) WHERE lease_until IS NOT NULL;

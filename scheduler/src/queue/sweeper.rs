@@ -1,7 +1,7 @@
 //! What happens apart from this daemon's own work: deadlines, lost leases, retention, and the doings
 //! of other replicas.
 
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use super::Queue;
 use crate::{
@@ -11,6 +11,8 @@ use crate::{
 
 /// Retention looks at every upload, so it runs only once in this many ticks.
 const TICKS_PER_COLLECTION: u32 = 30;
+/// Counting costs more for a longer queue, and every replica does it, so each rests this many times as long.
+const REST_FOR_EACH_COUNT: u32 = 200;
 
 impl Queue {
     /// Never returns.
@@ -27,6 +29,18 @@ impl Queue {
                 sleep(self.config.tick).await;
             }
         };
+        let count = async {
+            loop {
+                let start = Instant::now();
+                // A failure is left for the other loops to report.
+                if let Ok(queued) = self.store.count_queued().await {
+                    self.metrics.jobs_queued.set(queued.values().sum::<u64>() as i64);
+                    *self.queued.lock() = queued;
+                }
+                sleep((start.elapsed() * REST_FOR_EACH_COUNT).clamp(self.config.tick, 10 * self.config.tick))
+                    .await;
+            }
+        };
         let collect = async {
             loop {
                 if let Err(error) = self.collect().await {
@@ -35,7 +49,7 @@ impl Queue {
                 sleep(self.config.tick * TICKS_PER_COLLECTION).await;
             }
         };
-        tokio::join!(expire, collect, self.store.listen(|change| self.hear(change)));
+        tokio::join!(expire, count, collect, self.store.listen(|change| self.hear(change)));
     }
 
     fn hear(&self, change: Change) {
@@ -57,9 +71,6 @@ impl Queue {
             for job in self.store.expire_jobs(now(), leases_before).await? {
                 self.changed(&job.given, job.state).await;
             }
-            let queued = self.store.count_queued().await?;
-            self.metrics.jobs_queued.set(queued.values().sum::<u64>() as i64);
-            *self.queued.lock() = queued;
             self.uploads.purge_log().await
         };
         expire

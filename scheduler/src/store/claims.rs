@@ -39,9 +39,10 @@ impl Store {
     pub async fn waiting_tenants(&self) -> Result<Vec<String>> {
         let select = query(
             "WITH RECURSIVE waiting (name) AS (
-                 SELECT MIN(tenant) FROM jobs WHERE state = 'queued'
+                 SELECT (SELECT tenant FROM jobs WHERE state = 'queued' ORDER BY tenant LIMIT 1)
                  UNION ALL
-                 SELECT (SELECT MIN(tenant) FROM jobs WHERE state = 'queued' AND tenant > name) FROM waiting WHERE name IS NOT NULL)
+                 SELECT (SELECT tenant FROM jobs WHERE state = 'queued' AND tenant > name ORDER BY tenant LIMIT 1)
+                 FROM waiting WHERE name IS NOT NULL)
              SELECT name FROM waiting WHERE name IS NOT NULL",
         );
         select.fetch_all(&self.reader).in_time().await?.iter().map(|row| Ok(row.try_get(0)?)).collect()

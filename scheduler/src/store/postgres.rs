@@ -16,7 +16,10 @@ use crate::{Error, Result};
 const CONNECTIONS: u32 = 8;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// A commit is on the disk before it is acknowledged, whatever the server's default.
-const SETTINGS: &str = "SET statement_timeout = '30s';
+///
+/// A queue is mostly empty when its statistics are taken, and the planner would then read and sort all of
+/// a burst for each claim. Forbidding a sort inflates a plan's cost, which must not set off the JIT.
+const SETTINGS: &str = "SET statement_timeout = '30s'; SET enable_sort = off; SET jit = off;
     SELECT set_config('synchronous_commit', 'local', false) WHERE current_setting('synchronous_commit') = 'off'";
 /// A quiet listener asks this often whether the server is still there.
 const LISTENER_PING: Duration = Duration::from_secs(15);
