@@ -2,6 +2,7 @@ use prometheus::{
     Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry,
     core::Collector, exponential_buckets,
 };
+use proverd_engine::Ran;
 
 /// Panics on a malformed or repeated name, which no input can cause.
 pub fn register<M: Collector + Clone + 'static>(registry: &Registry, metric: prometheus::Result<M>) -> M {
@@ -22,6 +23,9 @@ pub struct Metrics {
     pub(crate) key_loads: IntCounter,
     pub(crate) key_evictions: IntCounter,
     pub(crate) programs: IntCounterVec,
+    cycles: IntCounterVec,
+    pe_cycles: IntCounterVec,
+    stall_cycles: IntCounterVec,
     pub(crate) checks_waiting: IntGauge,
     pub(crate) quarantined: IntGaugeVec,
     pub(crate) quarantines: IntCounterVec,
@@ -91,6 +95,34 @@ impl Metrics {
                 "Programs that each device ran.",
                 &["device", "outcome"],
             ),
+            cycles: counters(
+                "proverd_device_cycles_total",
+                "Clock cycles that each operator took, on devices that have a clock.",
+                &["device", "operator"],
+            ),
+            pe_cycles: counters(
+                "proverd_device_pe_cycles_total",
+                "Those cycles for each processing element, busy or idle.",
+                &["device", "state"],
+            ),
+            stall_cycles: counters(
+                "proverd_device_stall_cycles_total",
+                "Those cycles in which something waited for memory or for a bucket.",
+                &["device", "cause"],
+            ),
+        }
+    }
+
+    pub(crate) fn count_cycles(&self, device: &str, ran: &Ran) {
+        let add = |counters: &IntCounterVec, label, cycles| {
+            counters.with_label_values(&[device, label]).inc_by(cycles)
+        };
+        for (operator, clocked) in &ran.clocked {
+            add(&self.cycles, operator.name(), clocked.cycles);
+            add(&self.pe_cycles, "busy", clocked.busy_pe_cycles);
+            add(&self.pe_cycles, "idle", clocked.pe_cycles.saturating_sub(clocked.busy_pe_cycles));
+            add(&self.stall_cycles, "memory", clocked.memory_stalls);
+            add(&self.stall_cycles, "bucket", clocked.bucket_stalls);
         }
     }
 }

@@ -134,7 +134,7 @@ fn small_msm(needs: Trust) -> Program {
 fn run(pool: &Pool, program: &Program) -> Result<String, EngineError> {
     let outcome = pool.submit(program.clone(), &Cancel::default()).wait()?;
     assert!(reference::matches(program, &outcome.outputs));
-    Ok(outcome.report.ran.0.values().flatten().map(|kind| kind.name()).collect::<Vec<_>>().join(" "))
+    Ok(outcome.report.ran.kinds.values().flatten().map(|kind| kind.name()).collect::<Vec<_>>().join(" "))
 }
 
 #[test]
@@ -253,4 +253,38 @@ fn a_hang_is_found_even_if_every_caller_gives_up_before_the_timeout() {
     assert!(is_quarantined(&pool));
     *fpga.conduct.lock() = Conduct::Good;
     wait_until(|| !is_quarantined(&pool));
+}
+
+#[test]
+fn a_pinned_program_leaves_only_the_operators_that_its_kind_lacks_to_the_cpu() {
+    let (pool, _) = fast_fpga(Trust::ALL);
+    let (mut program, rng) = (ProgramBuilder::<Bn254>::default(), &mut rand::thread_rng());
+    let bases = program.resident(&Vector::<_, InG1>::new(conformance::random_points(4, rng)));
+    let values = program.input::<Scalars>(conformance::random_scalars(4, rng));
+    let squares = program.mul(values, values);
+    let sum = program.msm(bases, squares);
+    let first = program.slice(squares, 0..1);
+    let product = program.scalar_mul(sum, first);
+    let again = program.msm(product, first);
+    for points in [sum, again, bases, again] {
+        program.output(points);
+    }
+    // Vector operations, then MSMs, then scalar multiplications.
+    assert_eq!(
+        run(&pool.pinned(Some(DeviceKind::Fpga)).unwrap(), &program.finish()).unwrap(),
+        "cpu fpga cpu"
+    );
+}
+
+#[test]
+fn pinned_work_waits_for_a_new_devices_first_self_test() {
+    let (cpu, fpga) = (Mock::new(DeviceKind::Cpu, 1), Mock::new(DeviceKind::Fpga, 1));
+    *fpga.conduct.lock() = Conduct::Hangs;
+    let recruit = Recruit { name: "fpga-0".into(), device: Arc::new(fpga.clone()), trust: Trust::ALL };
+    let pool = Pool::new(Arc::new(cpu), vec![recruit], Watchdog::default(), common::metrics());
+    let pending =
+        pool.pinned(Some(DeviceKind::Fpga)).unwrap().submit(small_msm(Trust::ALL), &Cancel::default());
+    assert_eq!(run(&pool, &small_msm(Trust::ALL)).unwrap(), "cpu");
+    *fpga.conduct.lock() = Conduct::Good;
+    assert_eq!(pending.wait().unwrap().report.ran.kinds[&Operator::MsmG1], [DeviceKind::Fpga].into());
 }

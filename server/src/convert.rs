@@ -6,8 +6,8 @@ use proverd_protocols::{
     BinaryProof, Format, Phase, ProofData, ProofJson, Warning,
     operators::{PointEncoding, WhichGroup},
 };
+use proverd_remote::names::{clock, curve_named, device_kind_named};
 pub use proverd_remote::names::{curve, device_kind};
-use proverd_remote::names::{curve_named, device_kind_named};
 use proverd_scheduler::Millis;
 
 use crate::{
@@ -106,9 +106,10 @@ pub fn pin(number: i32) -> Result<Option<DeviceKind>> {
 }
 
 pub fn ran(ran: &Ran) -> Vec<v1::OperatorRun> {
-    let runs = ran.0.iter().map(|(operator, kinds)| v1::OperatorRun {
+    let runs = ran.kinds.iter().map(|(operator, kinds)| v1::OperatorRun {
         operator: operator.name().into(),
         device_kinds: kinds.iter().map(|&kind| device_kind(kind).into()).collect(),
+        clock: ran.clocked.get(operator).map(clock),
     });
     runs.collect()
 }
@@ -121,6 +122,8 @@ pub fn merge_runs(all: &mut Vec<v1::OperatorRun>, more: &[v1::OperatorRun]) {
                 known.device_kinds.extend(&run.device_kinds);
                 known.device_kinds.sort();
                 known.device_kinds.dedup();
+                // A batch's counts come with each of its verdicts, so they cannot be added up.
+                known.clock = known.clock.or(run.clock);
             }
         }
     }

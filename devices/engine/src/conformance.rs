@@ -13,9 +13,14 @@ use crate::{
 /// Runs each case that the device supports, with vectors of up to 2^`max_log_len` elements.
 /// Returns the number of cases run, or the names of those that failed.
 pub fn check(device: &dyn Device, max_log_len: u32) -> Result<usize, Vec<String>> {
+    check_curves(device, &Curve::ALL, max_log_len)
+}
+
+/// For a slow device, of which one for each curve can run side by side.
+pub fn check_curves(device: &dyn Device, curves: &[Curve], max_log_len: u32) -> Result<usize, Vec<String>> {
     let mut suite =
         Suite { device, max_log_len, rng: StdRng::seed_from_u64(7), ran: 0, failures: Vec::new() };
-    for curve in Curve::ALL {
+    for &curve in curves {
         with_curve!(curve, E => {
             suite.transforms::<E>();
             suite.vectors::<E>();
@@ -93,7 +98,9 @@ impl Suite<'_> {
         let problem = match self.device.submit(program.clone(), &Cancel::default()).wait() {
             Err(error) => error.to_string(),
             Ok(outcome) if !reference::matches(&program, &outcome.outputs) => "wrong result".into(),
-            Ok(outcome) if outcome.report.ran != Ran::all_on(self.device.info().kind, &program) => {
+            Ok(outcome)
+                if outcome.report.ran.kinds != Ran::all_on(self.device.info().kind, &program).kinds =>
+            {
                 "wrong report".into()
             }
             Ok(_) if !matches!(refused, Err(EngineError::Cancelled(_))) => "ran although cancelled".into(),

@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fmt,
+    ops::AddAssign,
     str::FromStr,
     sync::Arc,
     thread,
@@ -140,18 +141,48 @@ impl fmt::Debug for dyn Audit {
     }
 }
 
-/// Which kinds of device ran each operator.
+/// What a device's own counters say of some work.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Clocked {
+    pub cycles: u64,
+    /// The cycles times the processing elements, and the part of that in which they multiplied.
+    pub pe_cycles: u64,
+    pub busy_pe_cycles: u64,
+    pub memory_stalls: u64,
+    pub bucket_stalls: u64,
+}
+
+/// It saturates, since a remote device can say anything.
+impl AddAssign for Clocked {
+    fn add_assign(&mut self, other: Self) {
+        self.cycles = self.cycles.saturating_add(other.cycles);
+        self.pe_cycles = self.pe_cycles.saturating_add(other.pe_cycles);
+        self.busy_pe_cycles = self.busy_pe_cycles.saturating_add(other.busy_pe_cycles);
+        self.memory_stalls = self.memory_stalls.saturating_add(other.memory_stalls);
+        self.bucket_stalls = self.bucket_stalls.saturating_add(other.bucket_stalls);
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Ran(pub BTreeMap<Operator, BTreeSet<DeviceKind>>);
+pub struct Ran {
+    /// Which kinds of device ran each operator.
+    pub kinds: BTreeMap<Operator, BTreeSet<DeviceKind>>,
+    /// For the parts that ran on a device with a clock.
+    pub clocked: BTreeMap<Operator, Clocked>,
+}
 
 impl Ran {
     pub fn all_on(kind: DeviceKind, program: &Program) -> Self {
-        Self(program.operators().map(|operator| (operator, BTreeSet::from([kind]))).collect())
+        let kinds = program.operators().map(|operator| (operator, BTreeSet::from([kind]))).collect();
+        Self { kinds, clocked: BTreeMap::new() }
     }
 
     pub fn merge(&mut self, other: &Self) {
-        for (operator, kinds) in &other.0 {
-            self.0.entry(*operator).or_default().extend(kinds);
+        for (operator, kinds) in &other.kinds {
+            self.kinds.entry(*operator).or_default().extend(kinds);
+        }
+        for (operator, clocked) in &other.clocked {
+            *self.clocked.entry(*operator).or_default() += *clocked;
         }
     }
 }
@@ -160,8 +191,6 @@ impl Ran {
 pub struct Report {
     pub ran: Ran,
     pub elapsed: Duration,
-    /// Set by a device that has a clock.
-    pub cycles: Option<u64>,
     /// One for each part that the local CPU did not run. They keep the program's inputs alive.
     pub audits: Vec<Arc<dyn Audit>>,
 }
@@ -175,7 +204,6 @@ impl Report {
     pub fn merge(&mut self, other: Self) {
         self.ran.merge(&other.ran);
         self.elapsed = self.elapsed.max(other.elapsed);
-        self.cycles = self.cycles.into_iter().chain(other.cycles).reduce(u64::saturating_add);
         self.audits.extend(other.audits);
     }
 }

@@ -15,6 +15,7 @@ mod data;
 mod device;
 mod program;
 pub mod reference;
+mod stages;
 mod sums;
 
 pub use builder::{Buffer, Output, ProgramBuilder};
@@ -22,7 +23,8 @@ pub use check::Malformed;
 pub use cores::{Cancel, CancelOnDrop, Cancelled, Cores};
 pub use data::{Data, Domain, Element, InFq12, InG1, InG2, Kind, PointElement, Scalars, Vector};
 pub use device::{
-    Audit, Device, DeviceInfo, DeviceKind, Engine, EngineError, Finding, Link, Outcome, Pending, Ran, Report,
+    Audit, Clocked, Device, DeviceInfo, DeviceKind, Engine, EngineError, Finding, Link, Outcome, Pending,
+    Ran, Report,
 };
 pub use program::{BufferId, Direction, Op, Operator, Pairs, Program, Step, Trust};
 pub use proverd_algebra::Curve;

@@ -67,22 +67,28 @@ pub struct Pairs {
 
 impl Op {
     pub fn operands(&self) -> Vec<BufferId> {
-        match *self {
-            Self::Input(_) => vec![],
-            Self::MillerLoop(ref lists) => lists.iter().flat_map(|pairs| [pairs.g1, pairs.g2]).collect(),
-            Self::Product(ref factors) => factors.clone(),
+        let mut operands = Vec::new();
+        self.clone().for_each_operand(|operand| operands.push(*operand));
+        operands
+    }
+
+    pub(crate) fn for_each_operand(&mut self, mut visit: impl FnMut(&mut BufferId)) {
+        match self {
+            Self::Input(_) => {}
+            Self::MillerLoop(lists) => {
+                lists.iter_mut().flat_map(|pairs| [&mut pairs.g1, &mut pairs.g2]).for_each(visit);
+            }
+            Self::Product(factors) => factors.iter_mut().for_each(visit),
             Self::Window { values: a, .. }
             | Self::RotateLeft { values: a, .. }
-            | Self::FinalExponentiation(a) => {
-                vec![a]
-            }
+            | Self::FinalExponentiation(a) => visit(a),
             Self::Add(a, b)
             | Self::Sub(a, b)
             | Self::Mul(a, b)
             | Self::Ntt { values: a, domain: b, .. }
             | Self::Scale { values: a, factor: b }
             | Self::Msm { bases: a, scalars: b }
-            | Self::ScalarMul { points: a, scalars: b } => vec![a, b],
+            | Self::ScalarMul { points: a, scalars: b } => [a, b].into_iter().for_each(visit),
         }
     }
 }

@@ -235,11 +235,13 @@ impl Engine for Remote {
                 }
             })?;
             let elapsed = report.elapsed.and_then(|elapsed| elapsed.try_into().ok()).unwrap_or_default();
-            let cycles = Some(report.cycles).filter(|&cycles| cycles > 0);
-            Ok(Outcome {
-                outputs,
-                report: Report { elapsed, cycles, ..Report::of(Ran::all_on(kind, &program)) },
-            })
+            let clock =
+                |operator: Operator| Some((operator, names::clocked(report.clocks.get(operator.name())?)));
+            let ran = Ran {
+                clocked: program.operators().filter_map(clock).collect(),
+                ..Ran::all_on(kind, &program)
+            };
+            Ok(Outcome { outputs, report: Report { elapsed, ..Report::of(ran) } })
         })
     }
 }

@@ -1,6 +1,6 @@
-//! The API's names for the engine's curves and kinds of device.
+//! The API's names for the engine's curves, kinds of device and counters.
 
-use proverd_engine::{Curve, DeviceInfo, DeviceKind, Operator};
+use proverd_engine::{Clocked, Curve, DeviceInfo, DeviceKind, Operator};
 use proverd_proto::v1;
 
 pub fn curve(curve: Curve) -> v1::Curve {
@@ -26,6 +26,26 @@ pub fn device_kind(kind: DeviceKind) -> v1::DeviceKind {
 
 pub fn device_kind_named(name: v1::DeviceKind) -> Option<DeviceKind> {
     DeviceKind::ALL.into_iter().find(|&each| device_kind(each) == name)
+}
+
+pub fn clock(clocked: &Clocked) -> v1::ClockCounts {
+    v1::ClockCounts {
+        cycles: clocked.cycles,
+        pe_cycles: clocked.pe_cycles,
+        busy_pe_cycles: clocked.busy_pe_cycles,
+        memory_stall_cycles: clocked.memory_stalls,
+        bucket_stall_cycles: clocked.bucket_stalls,
+    }
+}
+
+pub fn clocked(clock: &v1::ClockCounts) -> Clocked {
+    Clocked {
+        cycles: clock.cycles,
+        pe_cycles: clock.pe_cycles,
+        busy_pe_cycles: clock.busy_pe_cycles,
+        memory_stalls: clock.memory_stall_cycles,
+        bucket_stalls: clock.bucket_stall_cycles,
+    }
 }
 
 /// What a device says of itself.

@@ -172,9 +172,12 @@ impl Engine for Worker {
         let ended = tokio::task::spawn_blocking(move || (pending.wait(), memory)).await;
         let (outcome, memory) = ended.map_err(|_| Status::internal("the device panicked"))?;
         let outcome = outcome.map_err(|error| Status::internal(error.to_string()))?;
+        let clocked = outcome.report.ran.clocked.iter();
         let report = v1::ProgramReport {
             elapsed: outcome.report.elapsed.try_into().ok(),
-            cycles: outcome.report.cycles.unwrap_or(0),
+            clocks: clocked
+                .map(|(operator, clocked)| (operator.name().into(), names::clock(clocked)))
+                .collect(),
         };
         let chunks =
             outputs.into_iter().zip(outcome.outputs).zip(0..).flat_map(move |((id, data), buffer)| {

@@ -15,7 +15,7 @@ use proverd_engine::{
 use super::placement::{Mode, Quote};
 use crate::Metrics;
 
-const POLL: Duration = Duration::from_millis(20);
+pub(super) const POLL: Duration = Duration::from_millis(20);
 /// A device has hung once it has taken this many times as long as it should, and the timeout too.
 const PATIENCE: u32 = 10;
 const MAX_REST: Duration = Duration::from_secs(300);
@@ -48,6 +48,8 @@ pub(super) struct Health {
     pub is_draining: bool,
     /// Why it is quarantined.
     pub fault: Option<String>,
+    /// Until its first self-test has ended, either way.
+    pub is_untested: bool,
     rest: Duration,
     ready_since: Instant,
 }
@@ -68,8 +70,13 @@ pub(super) struct Member {
 impl Member {
     pub fn new(recruit: Recruit, judge: Arc<dyn Device>, watchdog: Watchdog, metrics: Metrics) -> Arc<Self> {
         let Recruit { name, device, trust } = recruit;
-        let health =
-            Health { is_draining: false, fault: None, rest: watchdog.rest, ready_since: Instant::now() };
+        let health = Health {
+            is_draining: false,
+            fault: None,
+            is_untested: false,
+            rest: watchdog.rest,
+            ready_since: Instant::now(),
+        };
         metrics.quarantined.with_label_values(&[&name]).set(0);
         Arc::new(Self {
             name,
@@ -189,6 +196,7 @@ impl Member {
             thread::Builder::new().name("self-test".into()).spawn(move || Self::recover(&member, is_new))
         {
             tracing::error!(device = self.name, %error, "no self-test could be started");
+            health.is_untested = false;
         }
         true
     }
@@ -211,7 +219,7 @@ impl Member {
             }
             let mut health = member.health.lock();
             member.metrics.quarantined.with_label_values(&[&member.name]).set(fault.is_some().into());
-            (health.fault, health.ready_since) = (fault, Instant::now());
+            (health.fault, health.ready_since, health.is_untested) = (fault, Instant::now(), false);
             health.fault.as_ref()?;
         }
     }

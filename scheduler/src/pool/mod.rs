@@ -81,11 +81,11 @@ impl Place {
             Err(EngineError::Fault(_)) => "fault",
             Err(EngineError::Busy) => "busy",
         };
-        self.shared
-            .metrics
-            .programs
-            .with_label_values(&[&self.shared.members[self.device].name, outcome])
-            .inc();
+        let (metrics, name) = (&self.shared.metrics, &self.shared.members[self.device].name);
+        metrics.programs.with_label_values(&[name, outcome]).inc();
+        if let Ok(outcome) = result {
+            metrics.count_cycles(name, &outcome.report.ran);
+        }
         self.ran_to_its_end = result.is_ok();
     }
 }
@@ -99,6 +99,7 @@ impl Pool {
         let members: Vec<_> =
             recruits.map(|recruit| Member::new(recruit, cpu.clone(), watchdog, metrics.clone())).collect();
         for member in &members[CPU + 1..] {
+            member.health.lock().is_untested = true;
             member.set_aside("it has not been tested yet", true);
         }
         let loads = Mutex::new(vec![Load::new(Instant::now()); members.len()]);
@@ -107,11 +108,9 @@ impl Pool {
 
     /// A device that is quarantined counts, since it may be back soon.
     pub fn check_pin(&self, pin: Option<DeviceKind>) -> Result<()> {
-        let is_usable = |kind| {
-            let may_be = |member: &Member| member.device.info().kind == kind || !member.has_been_seen();
-            self.shared.members.iter().any(|member| may_be(member) && !member.health.lock().is_draining)
-        };
-        pin.filter(|&kind| !is_usable(kind)).map_or(Ok(()), |kind| Err(Error::NoSuchDevice(kind)))
+        let is_usable =
+            || Self { pin, ..self.clone() }.maybe_pinned().any(|member| !member.health.lock().is_draining);
+        pin.filter(|_| !is_usable()).map_or(Ok(()), |kind| Err(Error::NoSuchDevice(kind)))
     }
 
     /// The pool, using only this kind of device for what that kind supports.
@@ -250,15 +249,47 @@ impl Pool {
         result
     }
 
+    /// The devices of the pinned kind, and those whose kind is not known yet.
+    fn maybe_pinned(&self) -> impl Iterator<Item = &Arc<Member>> {
+        let is_pinned = |member: &Member, kind| member.device.info().kind == kind || !member.has_been_seen();
+        self.shared.members.iter().filter(move |member| self.pin.is_some_and(|kind| is_pinned(member, kind)))
+    }
+
+    /// Whether pinned work has only just-started devices to go to.
+    fn awaits_first_tests(&self) -> bool {
+        self.maybe_pinned().any(|member| member.health.lock().is_untested)
+            && !self.maybe_pinned().any(|member| member.is_ready())
+    }
+
+    fn pinned_kind_has(&self, curve: Curve, operator: Operator) -> bool {
+        self.maybe_pinned().any(|member| member.device.supports(curve, operator))
+    }
+
+    /// Whether the pinned kind has some of the program's operators, but not all.
+    fn needs_stages(&self, program: &Program) -> bool {
+        let has = |operator| self.pinned_kind_has(program.curve(), operator);
+        self.pin.is_some() && program.operators().any(has) && !program.operators().all(has)
+    }
+
+    fn run_pinned(&self, program: Program, cancel: &Cancel) -> Result<Outcome, EngineError> {
+        while self.awaits_first_tests() {
+            cancel.check()?;
+            thread::sleep(member::POLL);
+        }
+        let run = |stage| self.place_and_start(stage, cancel).wait();
+        match self.needs_stages(&program) {
+            true => program.run_in_stages(|operator| self.pinned_kind_has(program.curve(), operator), run),
+            false => run(program),
+        }
+    }
+
     fn start(&self, program: Program, place: Place, cancel: &Cancel) -> Pending {
         let (pool, cancel, is_serial) = (self.clone(), cancel.clone(), program.is_serial());
         let run = move || pool.run(program, place, &cancel);
         if is_serial { Pending::new(run) } else { Pending::spawn(run) }
     }
-}
 
-impl Engine for Pool {
-    fn submit(&self, program: Program, cancel: &Cancel) -> Pending {
+    fn place_and_start(&self, program: Program, cancel: &Cancel) -> Pending {
         let Some(parts) = self.place_parts(&program) else {
             return match self.place(&program, &[]) {
                 Ok(place) => self.start(program, place, cancel),
@@ -275,5 +306,15 @@ impl Engine for Pool {
             }
             Ok(Outcome { outputs: vec![program.join_msm_parts(&sums)], report })
         })
+    }
+}
+
+impl Engine for Pool {
+    fn submit(&self, program: Program, cancel: &Cancel) -> Pending {
+        if !self.awaits_first_tests() && !self.needs_stages(&program) {
+            return self.place_and_start(program, cancel);
+        }
+        let (pool, cancel) = (self.clone(), cancel.clone());
+        Pending::spawn(move || pool.run_pinned(program, &cancel))
     }
 }

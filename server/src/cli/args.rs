@@ -213,6 +213,15 @@ pub enum ClientCommand {
     Setup { r1cs: PathBuf, zkey: PathBuf },
     /// Time one operator in-process, and check its result
     Bench(Bench),
+    /// Manage the simulator of the crypto-processor
+    #[command(subcommand)]
+    Rtl(RtlCommand),
+}
+
+#[derive(Subcommand)]
+pub enum RtlCommand {
+    /// Build it with Verilator, for --device rtl, and print its path
+    Build,
 }
 
 #[derive(Subcommand)]

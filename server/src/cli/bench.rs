@@ -1,5 +1,6 @@
 use proverd_engine::{Cancel, Engine, Operator, Outcome, Program, benchmark, reference};
 use proverd_proto::v1::ErrorReason;
+use proverd_remote::names;
 use serde_json::json;
 
 use super::{
@@ -20,7 +21,7 @@ pub async fn run(options: &Options, arguments: Bench) -> Result<()> {
         BenchOperator::Pairing => (Operator::Pairing, 0),
     };
     let (log_n, pool) =
-        (arguments.log_n.unwrap_or(usual_log_n), local_workshop()?.pool.pinned(options.pin()?)?);
+        (arguments.log_n.unwrap_or(usual_log_n), local_workshop(options)?.pool.pinned(options.pin()?)?);
     if operator == Operator::Pairing && log_n > 14 {
         return Err(Problem::bad_request("log_n", "--log-n is at most 14 for a pairing"));
     }
@@ -43,11 +44,13 @@ pub async fn run(options: &Options, arguments: Bench) -> Result<()> {
         "checked": checked,
         "ran": print::ran(&convert::ran(&report.ran)),
     });
-    if let Some(cycles) = report.cycles {
-        result["cycles"] = cycles.into();
+    let mut taken = format!("{:.3} ms, the median of {runs} runs", seconds * 1e3);
+    if let Some(clock) = report.ran.clocked.get(&operator).map(names::clock) {
+        let utilisation = print::utilisation(&clock);
+        (result["cycles"], result["utilisation"]) = (clock.cycles.into(), utilisation.into());
+        taken = format!("{} cycles, with the PEs {:.0}% busy", clock.cycles, 100.0 * utilisation);
     }
-    let text =
-        format!("{operator} of 2^{log_n} on {curve}: {:.3} ms, the median of {runs} runs", seconds * 1e3);
+    let text = format!("{operator} of 2^{log_n} on {curve}: {taken}");
     print::line(if options.json { result.to_string() } else { text })?;
     if checked {
         Ok(())
@@ -56,10 +59,13 @@ pub async fn run(options: &Options, arguments: Bench) -> Result<()> {
     }
 }
 
-/// The first run lets the device build its tables, and does not count.
+/// The first run lets the device build its tables, and does not count. One run is enough where cycles are counted.
 fn median_run(engine: &dyn Engine, program: &Program, runs: u32) -> Result<Outcome> {
     let run = || engine.submit(program.clone(), &Cancel::default()).wait();
     let mut last = run()?;
+    if !last.report.ran.clocked.is_empty() {
+        return Ok(last);
+    }
     let mut times = Vec::new();
     for _ in 0..runs {
         last = run()?;

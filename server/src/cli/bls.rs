@@ -113,7 +113,7 @@ pub async fn run(options: &Options, command: BlsCommand) -> Result<Exit> {
     options.check_curve(Some(proverd_engine::Curve::Bls12_381))?;
     let place = &match options.server() {
         Some(_) => Place::Daemon(Client::connect(options).await?),
-        None => Place::InProcess(Box::new(local_workshop()?)),
+        None => Place::InProcess(Box::new(local_workshop(options)?)),
     };
     let point = match command {
         BlsCommand::Verify { pubkey, message, signature, suite } => {

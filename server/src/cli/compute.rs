@@ -38,7 +38,7 @@ async fn run(options: &Options, operands: Operands, mut task: Task) -> Result<()
     let bytes = text::hex(&files::read_text(&operands.file, "input", MAX_HEX_BYTES)?, "input")?;
     task.plan(bytes.size())?;
     if options.server().is_none() && !operands.detach {
-        let (outcome, _) = local_workshop()?
+        let (outcome, _) = local_workshop(options)?
             .compute(&Tenant::named(Tenant::DEFAULT), Caller::Call(Sender::LOCAL), &task, Arc::new(bytes))
             .await?;
         return print_result(options, &outcome);

@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Instant};
 use clap::Args;
 use futures::{FutureExt, channel::oneshot};
 use proverd_algebra::Bn254;
+use proverd_engine::DeviceKind;
 use proverd_proto::v1::{self, ErrorReason, Verdict, circuit_ref::Reference, proof::Encoding};
 use proverd_protocols::{KeySources, Source, demo::hash_chain, groth16};
 use serde_json::json;
@@ -21,9 +22,11 @@ pub async fn run(options: &Options) -> Result<()> {
     let data_dir = tempfile::Builder::new().prefix("proverd-demo-").tempdir().map_err(system_fault)?;
     // The variables of a real daemon must not point this one at its database.
     let flags = Config::augment_args(clap::Command::new("proverd")).mut_args(|flag| flag.env(None));
-    let [listen, http, data] =
-        ["--listen=127.0.0.1:0", "--http=127.0.0.1:0", "--data-dir"].map(AsRef::as_ref);
-    let daemon = Daemon::open(&parse_group(flags, &[listen, http, data, data_dir.path().as_ref()])?).await?;
+    let device = if options.pin()? == Some(DeviceKind::Rtl) { "--device=rtl" } else { "--device=cpu" };
+    let [listen, http, device, data] =
+        ["--listen=127.0.0.1:0", "--http=127.0.0.1:0", device, "--data-dir"].map(AsRef::as_ref);
+    let daemon =
+        Daemon::open(&parse_group(flags, &[listen, http, device, data, data_dir.path().as_ref()])?).await?;
     let mut options = options.clone();
     options.server = Some(format!("http://{}", daemon.address));
     let (stop, stopped) = oneshot::channel::<()>();

@@ -13,6 +13,7 @@ mod job;
 mod lines;
 mod print;
 mod prove;
+mod rtl;
 mod verify;
 
 use std::{io::BufWriter, path::Path, process::ExitCode, sync::Arc, thread, time::Duration};
@@ -30,7 +31,7 @@ use tokio::{
 };
 
 use self::{
-    args::{Cli, ClientCommand, Command, Options},
+    args::{Cli, ClientCommand, Command, Options, RtlCommand},
     client::Client,
     files::Output,
 };
@@ -133,14 +134,15 @@ async fn run(Cli { options, command }: Cli) -> Result<Exit> {
     let command = match command {
         Command::Serve(config) => return serve(&config).await,
         Command::Worker(config) => {
-            if options.pin()?.is_some_and(|kind| kind != DeviceKind::Cpu) {
-                return Err(Problem::bad_request(
-                    "device",
-                    "a worker's --device must be cpu, the only local device that this build has",
-                ));
-            }
+            let device = match options.pin()? {
+                None | Some(DeviceKind::Cpu) => None,
+                Some(DeviceKind::Rtl) => Some(daemon::devices::simulated(0)?.device),
+                Some(_) => {
+                    return Err(Problem::bad_request("device", "a worker's --device must be cpu or rtl"));
+                }
+            };
             config.logging.start();
-            return daemon::worker::run(&config, stop_signals()?).await.map(|()| Exit::Done);
+            return daemon::worker::run(&config, device, stop_signals()?).await.map(|()| Exit::Done);
         }
         Command::Client(command) => command,
     };
@@ -186,6 +188,7 @@ async fn run_client(options: &Options, command: ClientCommand) -> Result<Exit> {
         ClientCommand::RotateWitnessKey(storage) => admin::rotate_witness_key(options, &storage).await?,
         ClientCommand::Setup { r1cs, zkey } => setup(&r1cs, &zkey).await?,
         ClientCommand::Bench(arguments) => bench::run(options, arguments).await?,
+        ClientCommand::Rtl(RtlCommand::Build) => rtl::build(options).await?,
     }
     Ok(Exit::Done)
 }
@@ -210,10 +213,13 @@ async fn setup(r1cs: &Path, zkey: &Path) -> Result<()> {
     Ok(())
 }
 
-fn local_workshop() -> Result<Workshop> {
+/// It has the CPU, and the device that the work is pinned to.
+fn local_workshop(options: &Options) -> Result<Workshop> {
     let settings: Settings = parse_group(Settings::augment_args(clap::Command::new("proverd")), &[])?;
     let registry = prometheus::Registry::new();
-    Workshop::new(&settings, Vec::new(), Default::default(), &registry, &Metrics::new(&registry))
+    let simulated = (options.pin()? == Some(DeviceKind::Rtl)).then(|| daemon::devices::simulated(0));
+    let devices = simulated.into_iter().collect::<Result<_>>()?;
+    Workshop::new(&settings, devices, Default::default(), &registry, &Metrics::new(&registry))
 }
 
 /// Where a proof is made or verified.
@@ -248,7 +254,7 @@ impl Place {
             let files = client.upload_circuit(files).await?;
             return Ok(Self::Daemon(client, reference(v1::circuit_ref::Reference::Files(files))));
         }
-        let workshop = local_workshop()?;
+        let workshop = local_workshop(options)?;
         let key = workshop.open_key(files.clone()).await?;
         Ok(Self::InProcess(
             Box::new(workshop),

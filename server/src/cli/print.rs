@@ -97,6 +97,20 @@ pub fn ran(runs: &[v1::OperatorRun]) -> Value {
     Value::Object(runs.iter().map(|run| (run.operator.clone(), kinds(run))).collect())
 }
 
+/// The cycles of each operator that ran on a device with a clock, and the share of them that its PEs were busy.
+fn clocks(runs: &[v1::OperatorRun]) -> Value {
+    let counts = |run: &v1::OperatorRun| {
+        let clock = run.clock?;
+        Some((run.operator.clone(), json!({ "cycles": clock.cycles, "utilisation": utilisation(&clock) })))
+    };
+    let counts: serde_json::Map<_, _> = runs.iter().filter_map(counts).collect();
+    if counts.is_empty() { Value::Null } else { Value::Object(counts) }
+}
+
+pub fn utilisation(clock: &v1::ClockCounts) -> f64 {
+    (1000.0 * clock.busy_pe_cycles as f64 / clock.pe_cycles.max(1) as f64).round() / 1000.0
+}
+
 /// Named values in the order in which text shows them. Null ones are left out.
 pub type Fields = Vec<(&'static str, Value)>;
 
@@ -202,13 +216,13 @@ pub fn circuits(options: &Options, circuits: &[v1::Circuit]) -> Result<()> {
 
 fn job_fields(job: &v1::Job) -> Fields {
     let (problem, runs) = match &job.outcome {
-        Some(Outcome::Problem(problem)) => (problem.clone(), Value::Null),
+        Some(Outcome::Problem(problem)) => (problem.clone(), None),
         Some(
             Outcome::Prove(v1::ProveResponse { ran: runs, .. })
             | Outcome::Pairing(v1::ComputePairingResponse { ran: runs, .. })
             | Outcome::Msm(v1::ComputeMsmResponse { ran: runs, .. })
             | Outcome::Ntt(v1::ComputeNttResponse { ran: runs, .. }),
-        ) => (v1::Problem::default(), ran(runs)),
+        ) => (v1::Problem::default(), Some(&runs[..])),
         None => Default::default(),
     };
     vec![
@@ -226,7 +240,8 @@ fn job_fields(job: &v1::Job) -> Fields {
         ("created", time(job.create_time)),
         ("started", time(job.start_time)),
         ("ended", time(job.end_time)),
-        ("ran", runs),
+        ("ran", runs.map_or(Value::Null, ran)),
+        ("clock", runs.map_or(Value::Null, clocks)),
     ]
 }
 
@@ -262,6 +277,7 @@ pub fn proved(options: &Options, proved: &v1::ProveResponse) -> Result<()> {
     let fields = vec![
         ("key_sha256", given(&proved.key_sha256)),
         ("ran", ran(&proved.ran)),
+        ("clock", clocks(&proved.ran)),
         ("warnings", reasons(&proved.warnings)),
     ];
     if options.json { line(object(fields)) } else { Ok(()) }

@@ -6,6 +6,13 @@ use clap::Args;
 use proverd_algebra::lanes::Isa;
 use proverd_cpu::Cpu;
 use proverd_engine::{Cores, Device, Program, Trust};
+use proverd_processor::{
+    Processor,
+    simulator::{
+        Simulator,
+        build::{self, Recipe},
+    },
+};
 use proverd_remote::Remote;
 use proverd_scheduler::{Recruit, Watchdog};
 
@@ -20,7 +27,7 @@ pub const WORKER_TOKEN_VARIABLE: &str = "PROVERD_WORKER_TOKEN";
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Devices")]
 pub struct DeviceConfig {
-    /// A device for the pool: cpu, which is always in it, or remote:URL[?secrets&trusted]
+    /// A device for the pool: cpu, which is always in it, rtl, or remote:URL[?secrets&trusted]
     #[arg(long, env = "PROVERD_DEVICE", value_name = "KIND[:ARG]", value_delimiter = ',')]
     pub device: Vec<String>,
 
@@ -56,6 +63,20 @@ fn trust(flags: &str) -> Result<Trust> {
     })
 }
 
+pub fn simulator_folder() -> Result<PathBuf> {
+    build::default_folder().ok_or_else(|| invalid("the simulator needs XDG_CACHE_HOME or HOME to be set"))
+}
+
+pub fn simulated(index: usize) -> Result<Recruit> {
+    let program = Recipe::SIMULATOR.path(&simulator_folder()?);
+    if !program.exists() {
+        let missing = program.display();
+        return Err(invalid(format!("--device rtl needs {missing}; `proverd rtl build` makes it")));
+    }
+    let device = Arc::new(Processor::new(Simulator::new(&program)));
+    Ok(Recruit { name: format!("rtl-{index}"), device, trust: Trust::ALL })
+}
+
 impl DeviceConfig {
     pub fn watchdog(&self) -> Watchdog {
         Watchdog { timeout: self.device_timeout, ..Watchdog::default() }
@@ -63,13 +84,17 @@ impl DeviceConfig {
 
     /// All but the CPU. None is connected to yet.
     pub fn recruits(&self) -> Result<Vec<Recruit>> {
-        let others = self.device.iter().filter(|device| *device != "cpu");
-        others.enumerate().map(|(index, device)| self.remote(index, device)).collect()
+        let simulators = self.device.iter().filter(|device| *device == "rtl").count();
+        let others = self.device.iter().filter(|device| !matches!(device.as_str(), "cpu" | "rtl"));
+        let remote = others.enumerate().map(|(index, device)| self.remote(index, device));
+        (0..simulators).map(simulated).chain(remote).collect()
     }
 
     fn remote(&self, index: usize, device: &str) -> Result<Recruit> {
         let Some(url) = device.strip_prefix("remote:") else {
-            return Err(invalid("--device must be cpu or remote:URL, the only devices that this build has"));
+            return Err(invalid(
+                "--device must be cpu, rtl or remote:URL, the only devices that this build has",
+            ));
         };
         let (address, flags) = url.split_once('?').unwrap_or((url, ""));
         let (certificate, key) = (self.worker_client_cert.as_deref(), self.worker_client_key.as_deref());

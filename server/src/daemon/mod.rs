@@ -2,7 +2,7 @@
 
 mod auth;
 mod config;
-mod devices;
+pub mod devices;
 mod grpc;
 mod http;
 pub mod logging;

@@ -47,8 +47,12 @@ pub struct WorkerConfig {
     machine: Machine,
 }
 
-/// It ends at once on a stop signal, since its callers do the work again elsewhere.
-pub async fn run(config: &WorkerConfig, mut stop_signals: impl Stream<Item = ()> + Unpin) -> Result<()> {
+/// Serves the device, or else the CPU. It ends at once on a stop signal, since its callers do the work again elsewhere.
+pub async fn run(
+    config: &WorkerConfig,
+    device: Option<Arc<dyn Device>>,
+    mut stop_signals: impl Stream<Item = ()> + Unpin,
+) -> Result<()> {
     let token = tls::token(config.worker_token_file.as_deref(), WORKER_TOKEN_VARIABLE)?;
     match &token {
         None if config.tls.tls_client_ca.is_none() => {
@@ -73,7 +77,8 @@ pub async fn run(config: &WorkerConfig, mut stop_signals: impl Stream<Item = ()>
     };
     let fault = |error: &dyn std::fmt::Display| Problem::new(ErrorReason::DeviceFault, error);
     let cores = Cores::new(config.machine.threads()).map_err(|error| fault(&error))?;
-    let device = Arc::new(Cpu::new(cores, config.machine.cpu_arithmetic.unwrap_or_else(Isa::best)));
+    let isa = config.machine.cpu_arithmetic.unwrap_or_else(Isa::best);
+    let device = device.unwrap_or_else(|| Arc::new(Cpu::new(cores, isa)));
     let (mut server, (listener, address)) = (config.tls.server()?, bind("--listen", config.listen).await?);
     tracing::info!(version = env!("CARGO_PKG_VERSION"), grpc = %address, device = device.info().description, "serving");
     let engine =

@@ -1,0 +1,26 @@
+// What the engines share: the PEs and the banks.
+package array_pkg;
+  localparam int PeLatency = fp_pkg::MulLatency + 1;
+
+  // Packed, since the simulator copies an unpacked array at every port that it passes.
+  typedef fp_pkg::fp_t [isa_pkg::Pes-1:0] fp_per_pe_t;
+  typedef fp_pkg::fr_t [isa_pkg::Pes-1:0] fr_per_pe_t;
+  typedef fp_pkg::fp_t [isa_pkg::Slots-1:0] slots_t;
+  typedef fp_pkg::fr_t [isa_pkg::TileColumns-1:0] scalar_row_t;
+  typedef scalar_row_t [1:0] row_pair_t;
+  typedef fp_pkg::fr_t [1:0] fr_pair_t;
+  typedef fp_pkg::point_t [1:0] point_pair_t;
+
+  // A scalar's place in the three tiles.
+  typedef struct packed {
+    logic [1:0]                              tile;
+    logic [isa_pkg::LogTileRows-1:0]         row;
+    logic [$clog2(isa_pkg::TileColumns)-1:0] column;
+  } place_t;
+
+  typedef logic [$clog2(isa_pkg::Buckets)-1:0] bucket_t;
+
+  function automatic logic [1:0] next_tile(logic [1:0] tile);
+    return tile == 2'd2 ? 2'd0 : tile + 2'd1;
+  endfunction
+endpackage

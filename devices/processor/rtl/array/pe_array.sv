@@ -1,0 +1,44 @@
+// The twelve multipliers, and the switch that gives them to the polynomial engine or to the point adder.
+// Each takes a pair every cycle and answers PeLatency cycles later.
+module pe_array import fp_pkg::*, isa_pkg::*, array_pkg::*; (
+  input  logic                clk_i, rst_ni,
+  input  logic                wide_i,
+  input  fp_t                 modulus_i,
+  input  logic [TileBits-1:0] inverse_i,
+  input  logic                for_points_i,  // changes only while no product is under way
+
+  input  logic [Pes-1:0]      poly_valid_i,
+  input  fr_per_pe_t          poly_a_i, poly_b_i,
+  output logic [Pes-1:0]      poly_valid_o,
+
+  input  logic [Pes-1:0]      point_valid_i,
+  input  fp_per_pe_t          point_a_i, point_b_i,
+  output logic [Pes-1:0]      point_valid_o,
+
+  output fp_per_pe_t          product_o,
+  output logic [Pes-1:0]      busy_o
+);
+  logic [Pes-1:0] valid, done;
+
+  assign valid         = for_points_i ? point_valid_i : poly_valid_i;
+  assign poly_valid_o  = for_points_i ? '0 : done;
+  assign point_valid_o = for_points_i ? done : '0;
+
+  always_ff @(posedge clk_i) busy_o <= rst_ni ? valid : '0;
+
+  for (genvar i = 0; i < Pes; i++) begin : gen_pe
+    fp_t a_q, b_q;
+
+    always_ff @(posedge clk_i) begin
+      if (valid[i]) begin
+        a_q <= for_points_i ? point_a_i[i] : fp_t'(poly_a_i[i]);
+        b_q <= for_points_i ? point_b_i[i] : fp_t'(poly_b_i[i]);
+      end
+    end
+
+    fp_mul u_mul (
+      .clk_i, .rst_ni, .wide_i, .modulus_i, .inverse_i, .valid_i(busy_o[i]), .a_i(a_q), .b_i(b_q),
+      .valid_o(done[i]), .product_o(product_o[i])
+    );
+  end
+endmodule

@@ -1,0 +1,40 @@
+// The read half of the memory port. Beats come back in the order of their spans.
+module axi_reader import bus_pkg::*; (
+  input  logic        clk_i, rst_ni,
+  input  logic        flush_i,  // asks for no more, and discards what comes
+
+  input  logic        span_valid_i,
+  input  span_t       span_i,
+  output logic        span_ready_o,
+  input  logic        beat_ready_i,  // must not depend on rvalid_i
+  output logic        idle_o, stalled_o, error_o,
+
+  output logic        arvalid_o,
+  output logic [63:0] araddr_o,
+  output logic [7:0]  arlen_o,
+  input  logic        arready_i,
+  input  logic        rvalid_i, rlast_i,
+  input  logic [1:0]  rresp_i,
+  output logic        rready_o
+);
+  // Enough bursts of four beats to cover 128 cycles of latency.
+  localparam logic [5:0] MaxBursts = 32;
+
+  logic issue, splitter_idle;
+  logic [5:0] bursts_q, unused_len;
+
+  burst_splitter u_splitter (
+    .clk_i, .rst_ni, .flush_i, .span_valid_i, .span_i, .span_ready_o,
+    .may_issue_i(bursts_q != MaxBursts), .issue_o(issue), .issue_len_o(unused_len),
+    .valid_o(arvalid_o), .addr_o(araddr_o), .len_o(arlen_o), .ready_i(arready_i), .idle_o(splitter_idle)
+  );
+
+  assign rready_o  = beat_ready_i || flush_i;
+  assign idle_o    = splitter_idle && bursts_q == '0;
+  assign stalled_o = bursts_q != '0 && !rvalid_i;
+  assign error_o   = rvalid_i && rresp_i != '0;
+
+  always_ff @(posedge clk_i) begin
+    bursts_q <= rst_ni ? bursts_q + 6'(issue) - 6'(rvalid_i && rready_o && rlast_i) : '0;
+  end
+endmodule

@@ -1,0 +1,120 @@
+// Turns an instruction and the registers into the commands that it could be, and says whether it is legal.
+module decoder import isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg::*; (
+  input  logic [63:0] word_i,
+  input  address_t    registers_i[16],
+  input  msm_begin_t  settings_i,  // of the MSM under way
+  output op_e         op_o,
+  output logic        legal_o,
+  output address_t    address_o,   // the register in the lowest field
+  output loading_t    loading_o,
+  output computing_t  computing_o,
+  output storing_t    storing_o,
+  output pass_t       pass_o
+);
+  constants_t constants;
+  powers_t powers;
+  load_t load;
+  ntt_t ntt;
+  vector_t vector_op;
+  store_t store;
+  zero_t zero;
+  msm_begin_t settings;
+  logic unused_fields;
+  msm_accumulate_t pass;
+  address_t count, lowest_bit;
+
+  assign op_o      = op_e'(word_i[63:OpcodeShift]);
+  assign constants = constants_t'(word_i);
+  assign powers    = powers_t'(word_i);
+  assign load      = load_t'(word_i);
+  assign ntt       = ntt_t'(word_i);
+  assign vector_op = vector_t'(word_i);
+  assign store     = store_t'(word_i);
+  assign zero      = zero_t'(word_i);
+  assign settings  = msm_begin_t'(word_i);
+  assign pass      = msm_accumulate_t'(word_i);
+
+  assign unused_fields = ^{word_i[$bits(set_t)-1:$bits(store_t)], settings.in_g2};
+
+  assign address_o  = registers_i[constants.address];
+  assign count      = registers_i[pass.count];
+  assign lowest_bit = registers_i[pass.lowest_bit];
+
+  assign loading_o.completes = load.part != PartFirst;
+  assign loading_o.transfer  = '{
+    address: registers_i[load.address], count: load.count, layout: load.layout, log_rows: load.log_rows,
+    log_stride: load.log_stride, second_half: load.part == PartSecond, bit_reversed: 1'b0
+  };
+  assign pass_o = '{
+    points: beat_of(registers_i[pass.points]), scalars: beat_of(registers_i[pass.scalars]),
+    count: 32'(count), lowest_bit: 8'(lowest_bit), windows: pass.windows
+  };
+
+  always_comb begin
+    storing_o   = '0;
+    computing_o = '0;
+    if (op_o == OpZero) begin
+      storing_o.zeros            = 1'b1;
+      storing_o.transfer.address = registers_i[zero.address];
+      storing_o.transfer.count   = zero.count;
+    end else begin
+      storing_o.twiddle  = store.twiddle;
+      storing_o.transfer = '{
+        address: registers_i[store.address], count: store.count, layout: store.layout, log_rows: store.log_rows,
+        log_stride: store.log_stride, second_half: 1'b0, bit_reversed: store.bit_reversed
+      };
+    end
+    if (op_o == OpNtt) begin
+      {computing_o.is_ntt, computing_o.on_coset, computing_o.one_column} = {1'b1, ntt.on_coset, ntt.one_column};
+      computing_o.log_rows = ntt.log_rows;
+      computing_o.pairs    = 8'd1 << (ntt.log_rows - 4'd1);
+    end else begin
+      computing_o.operation = vector_op.operation;
+      computing_o.log_rows  = 4'(LogTileRows);
+      computing_o.pairs     = vector_op.rows;
+    end
+  end
+
+  function automatic logic is_tile_height(logic [3:0] log_rows);
+    return log_rows != '0 && log_rows <= 4'(LogTileRows);
+  endfunction
+
+  function automatic logic is_transfer(transfer_t transfer, logic is_half);
+    logic [11:0] most = 12'(TileColumns) << (is_half ? LogTileRows - 1 : LogTileRows);
+    logic is_aligned = !transfer.address[LogBeatBytes-1] && is_tile_height(transfer.log_rows);
+    logic [11:0] whole = 12'(TileColumns) << transfer.log_rows;
+
+    if (transfer.count == '0 || transfer.count > most || transfer.address[LogBeatBytes-2:0] != '0) return 1'b0;
+    if (transfer.layout == LayoutRows) return !transfer.bit_reversed;
+    if (transfer.layout == LayoutColumns) return is_aligned && !transfer.second_half && transfer.count <= whole;
+    return transfer.layout == LayoutStrided && is_aligned && transfer.count == whole && transfer.log_stride >= 6'd8;
+  endfunction
+
+  // A twiddle must be back from its step before the next column reads it.
+  logic may_twiddle;
+  assign may_twiddle = store.twiddle == TwiddleNone || (store.layout != LayoutRows && (store.twiddle == TwiddleApply
+      || (store.twiddle == TwiddleAdvance && (store.layout == LayoutStrided || store.log_rows >= 4'd6))));
+
+  logic [15:0] buckets;
+  assign buckets = 16'(pass.windows) << (settings_i.window_bits - 4'd1 + 4'(settings_i.in_g2));
+
+  always_comb begin
+    case (op_o)
+      OpHalt, OpFence, OpSet, OpAdd, OpLoop, OpWipe, OpMsmReduce, OpMsmAggregate, OpMsmStore: legal_o = 1'b1;
+      OpConstants: legal_o = constants.count != '0 && 5'(constants.first) + 5'(constants.count) <= 5'(Slots);
+      OpPowers:    legal_o = powers.name <= TableSteps && powers.log_len <= 4'(LogTileRows);
+      OpLoad:      legal_o = load.part <= PartSecond && is_transfer(loading_o.transfer, load.part != PartWhole);
+      OpNtt:       legal_o = is_tile_height(ntt.log_rows);
+      OpVector:    legal_o = vector_op.operation <= LanewiseScale && vector_op.rows <= 8'd128;
+      OpStore:     legal_o = may_twiddle && is_transfer(storing_o.transfer, 1'b0);
+      OpZero:      legal_o = is_transfer(storing_o.transfer, 1'b0);
+      OpMsmBegin:  legal_o = settings.window_bits >= 4'd2 && settings.window_bits <= 4'(MaxWindowBits);
+      OpMsmAccumulate: begin
+        legal_o = pass.windows != '0 && pass.windows <= 4'(WindowsPerPass) && buckets <= 16'(Buckets)
+            && count >> 31 == '0 && lowest_bit >> 8 == '0;
+      end
+      default: legal_o = 1'b0;
+    endcase
+    if (word_i[OpcodeShift-1:$bits(set_t)] != '0) legal_o = 1'b0;
+  end
+endmodule

@@ -1,0 +1,72 @@
+// The moves that turn a pass's buckets into the running sum.
+//
+// Reducing. Cut a window's buckets into two segments of h. Then the sum of i * B[i] is h * (the sum of the upper
+// segment) plus the same weighted sum of the lower segment, once the upper is folded onto it. Halving h each round,
+// and folding the earlier upper segments in on themselves meanwhile, leaves the point of weight 2^t in bucket 2^t.
+// That takes two additions a bucket, as a running sum does, but all those of a round are independent. Bucket 0 has
+// the weight of the top bit, and is left alone.
+//
+// Aggregating is Horner's rule over those points, from the top bit of the top window.
+module bucket_walker import array_pkg::*, msm_pkg::*; (
+  input  logic       clk_i, rst_ni,
+  input  logic [3:0] window_bits_i, windows_i,
+  input  logic       reduce_i, aggregate_i, erase_i,
+  output logic       idle_o,
+
+  output logic       valid_o,
+  output move_t      move_o,
+  input  logic       ready_i,
+  input  logic       drained_i  // no sum is under way
+);
+  logic active_q, waiting_q, is_last_window;
+  move_kind_e kind_q;
+  logic [3:0] window_q;
+  bucket_t size, target, half_q, segment_q, offset_q, next_segment;
+
+  assign size           = bucket_t'(1) << (window_bits_i - 4'd1);
+  assign target         = bucket_t'(window_q) << (window_bits_i - 4'd1) | segment_q | offset_q;
+  assign next_segment   = segment_q == '0 ? half_q << 1 : segment_q << 1;
+  assign is_last_window = window_q + 4'd1 == windows_i;
+  assign idle_o         = !active_q;
+
+  logic skips;
+
+  assign skips   = kind_q == MoveFold && (segment_q | offset_q) == '0;
+  assign valid_o = active_q && !waiting_q && !skips;
+  assign move_o  = '{kind: kind_q, target: target, source: target | (half_q & (size - 1'b1))};
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni) begin
+      active_q <= 1'b0;
+    end else if (reduce_i || aggregate_i || erase_i) begin
+      {active_q, waiting_q} <= 2'b10;
+      kind_q    <= reduce_i ? MoveFold : aggregate_i ? MoveDouble : MoveErase;
+      window_q  <= aggregate_i ? windows_i - 4'd1 : '0;
+      half_q    <= aggregate_i ? size : size >> 1;
+      segment_q <= '0;
+      offset_q  <= '0;
+    end else if (waiting_q) begin
+      waiting_q <= !drained_i;
+    end else if (active_q && (ready_i || skips)) begin
+      unique case (kind_q)
+        MoveFold: begin
+          offset_q <= (offset_q + 1'b1) & (half_q - 1'b1);
+          if (offset_q + 1'b1 == half_q) begin
+            segment_q <= next_segment & (size - 1'b1);
+            if (next_segment == size) begin
+              window_q <= is_last_window ? '0 : window_q + 4'd1;
+              if (is_last_window) {half_q, waiting_q, active_q} <= {half_q >> 1, 1'b1, !half_q[0]};
+            end
+          end
+        end
+        MoveDouble: {kind_q, waiting_q} <= {MoveCollect, 1'b1};
+        MoveCollect: begin
+          {kind_q, waiting_q} <= {MoveDouble, 1'b1};
+          half_q <= half_q[0] ? size : half_q >> 1;
+          if (half_q[0]) {window_q, active_q} <= {window_q - 4'd1, window_q != '0};
+        end
+        MoveErase: {offset_q, active_q} <= {offset_q + 1'b1, offset_q != '1};
+      endcase
+    end
+  end
+endmodule

@@ -1,0 +1,89 @@
+//! Running one L1 program through the host's registers.
+
+use std::{
+    io,
+    time::{Duration, Instant},
+};
+
+use proverd_engine::{Cancel, Clocked, EngineError};
+
+use crate::{
+    Port,
+    isa::{self, Command, Csr, State},
+};
+
+/// How long the transfers under way get to end.
+const ABORT_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub fn fault(error: io::Error) -> EngineError {
+    EngineError::Fault(error.to_string())
+}
+
+/// Checks that this is our design, and stops whatever an earlier driver left running.
+pub fn attach(port: &mut dyn Port) -> io::Result<()> {
+    let (id, version) = (port.read_register(Csr::Id as u32)?, port.read_register(Csr::Version as u32)?);
+    if (id, version) != (isa::ID, isa::VERSION) {
+        let expected = format!("{:#x} version {}", isa::ID, isa::VERSION);
+        return Err(io::Error::other(format!("the design is {id:#x} version {version}, not {expected}")));
+    }
+    port.write_register(Csr::InterruptEnable as u32, 1)?;
+    abort(port)
+}
+
+/// Runs the program that lies at this address.
+pub fn run(port: &mut dyn Port, address: u64, words: u32, cancel: &Cancel) -> Result<Clocked, EngineError> {
+    let writes = [
+        (Csr::Program as u32, address as u32),
+        (Csr::Program as u32 + 4, (address >> 32) as u32),
+        (Csr::ProgramLength as u32, words),
+        (Csr::Command as u32, Command::Start as u32),
+    ];
+    writes.into_iter().try_for_each(|(offset, value)| port.write_register(offset, value)).map_err(fault)?;
+    loop {
+        if let Err(cancelled) = cancel.check() {
+            abort(port).map_err(fault)?;
+            return Err(cancelled.into());
+        }
+        // The state is read even with no interrupt, which a card can lose.
+        port.await_interrupt().map_err(fault)?;
+        match state(port).map_err(fault)? {
+            State::Running => {}
+            State::Halted => return finish(port).map_err(fault),
+            other => return Err(EngineError::Fault(format!("the processor stopped in the state {other:?}"))),
+        }
+    }
+}
+
+fn state(port: &mut dyn Port) -> io::Result<State> {
+    let bits = port.read_register(Csr::State as u32)?;
+    State::from_bits(bits.into()).ok_or_else(|| io::Error::other(format!("its state reads {bits:#x}")))
+}
+
+fn finish(port: &mut dyn Port) -> io::Result<Clocked> {
+    let mut counter = |csr: Csr| {
+        let (low, high) = (port.read_register(csr as u32)?, port.read_register(csr as u32 + 4)?);
+        io::Result::Ok(u64::from(high) << 32 | u64::from(low))
+    };
+    let cycles = counter(Csr::Cycles)?;
+    let clocked = Clocked {
+        cycles,
+        pe_cycles: cycles.saturating_mul(isa::PES.into()),
+        busy_pe_cycles: counter(Csr::BusyPes)?,
+        memory_stalls: counter(Csr::MemoryStalls)?,
+        bucket_stalls: counter(Csr::BucketStalls)?,
+    };
+    port.write_register(Csr::Command as u32, Command::Acknowledge as u32)?;
+    Ok(clocked)
+}
+
+fn abort(port: &mut dyn Port) -> io::Result<()> {
+    port.write_register(Csr::Command as u32, Command::Abort as u32)?;
+    let start = Instant::now();
+    while state(port)? == State::Running {
+        if start.elapsed() > ABORT_TIMEOUT {
+            return Err(io::Error::other("the processor does not stop"));
+        }
+        port.await_interrupt()?;
+    }
+    port.write_register(Csr::Command as u32, Command::Acknowledge as u32)
+}

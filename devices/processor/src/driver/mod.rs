@@ -1,0 +1,154 @@
+//! Runs engine programs on a processor, one L1 program for each step.
+
+pub mod control;
+mod memory;
+mod transfer;
+
+use std::{collections::BTreeMap, io, sync::Arc};
+
+use proverd_algebra::{PairingCurve, with_curve};
+use proverd_engine::{BufferId, Cancel, Clocked, Data, EngineError, Kind, Op, Operator, Program};
+
+use self::{
+    control::fault,
+    memory::{Block, Memory},
+};
+pub use self::{memory::Owner, transfer::put_element};
+use crate::{
+    Port,
+    isa::{Instruction, MSM_CHUNK},
+    lower::{self, Routine},
+};
+
+pub type Results = (Vec<Data>, BTreeMap<Operator, Clocked>);
+
+pub struct Driver {
+    port: Box<dyn Port>,
+    memory: Memory,
+}
+
+/// Where a program's buffers are. All that is not resident lies in the arena, after the routine's own room.
+struct Addresses {
+    of: Vec<u64>,
+    scratch: u64,
+    arena: Block,
+    arena_bytes: u64,
+    /// Held so that they stay, and each with whether it has yet to be written.
+    residents: BTreeMap<BufferId, (Arc<Block>, bool)>,
+}
+
+/// An MSM reads whole chunks.
+fn room_for(program: &Program, buffer: BufferId) -> u64 {
+    let step = &program.steps()[buffer];
+    let bytes = (step.len.next_multiple_of(MSM_CHUNK as usize) * step.kind.bytes(program.curve())) as u64;
+    debug_assert!(!matches!(step.op, Op::Msm { .. }) || bytes >= transfer::SUM_BYTES);
+    bytes
+}
+
+impl Driver {
+    pub fn attach(mut port: Box<dyn Port>, owner: Owner, memory_bytes: u64) -> io::Result<Self> {
+        control::attach(&mut *port)?;
+        Ok(Self { port, memory: Memory::new(owner, memory_bytes) })
+    }
+
+    pub fn run(&mut self, program: &Program, cancel: &Cancel) -> Result<Results, EngineError> {
+        // The program's own residents may be what splits the free memory.
+        let addresses = self.place(program).or_else(|| {
+            self.memory.evict_all();
+            self.place(program)
+        });
+        let addresses =
+            addresses.ok_or_else(|| EngineError::Fault("the program does not fit its memory".into()))?;
+        let results = with_curve!(program.curve(), E => self.run_at::<E>(program, &addresses, cancel));
+        if !program.needs().secrets {
+            return results;
+        }
+        let wiped = self.wipe(&addresses);
+        match results {
+            Err(fault @ EngineError::Fault(_)) => Err(fault),
+            results => wiped.and(results),
+        }
+    }
+
+    fn place(&mut self, program: &Program) -> Option<Addresses> {
+        let (mut residents, mut of, mut scratch_bytes, mut end) =
+            (BTreeMap::new(), Vec::new(), 0, Routine::BYTES);
+        for (id, step) in program.steps().iter().enumerate() {
+            of.push(end);
+            match &step.op {
+                Op::Input(data) if step.is_resident => {
+                    let found = self.memory.resident(data).map(|block| (block, false));
+                    let new = || Some((Arc::new(self.memory.allocate(room_for(program, id))?), true));
+                    residents.insert(id, found.or_else(new)?);
+                }
+                _ => end += room_for(program, id),
+            }
+            if let Op::Ntt { values, .. } | Op::Msm { scalars: values, .. } = step.op {
+                scratch_bytes = scratch_bytes.max(room_for(program, values));
+            }
+        }
+        let arena = self.memory.allocate(end + scratch_bytes)?;
+        for (id, address) in of.iter_mut().enumerate() {
+            *address = residents.get(&id).map_or(arena.address + *address, |(block, _)| block.address);
+        }
+        Some(Addresses {
+            of,
+            scratch: arena.address + end,
+            arena,
+            arena_bytes: end + scratch_bytes,
+            residents,
+        })
+    }
+
+    fn run_at<E: PairingCurve>(
+        &mut self,
+        program: &Program,
+        addresses: &Addresses,
+        cancel: &Cancel,
+    ) -> Result<Results, EngineError> {
+        let mut clocked = BTreeMap::<_, Clocked>::new();
+        for (id, step) in program.steps().iter().enumerate() {
+            cancel.check()?;
+            if let Op::Input(data) = &step.op {
+                let resident = addresses.residents.get(&id);
+                if resident.is_none_or(|&(_, is_new)| is_new) {
+                    transfer::write::<E>(&mut *self.port, addresses.of[id], step.kind, data)
+                        .map_err(fault)?;
+                    resident.inspect(|(block, _)| self.memory.keep(data, block.clone()));
+                }
+            } else if let Some(operator) = step.operator() {
+                let mut routine = Routine::at(addresses.arena.address);
+                lower::step::<E>(&mut routine, program, id, &addresses.of, addresses.scratch)
+                    .ok_or_else(|| EngineError::Fault(format!("the processor has no {operator}")))?;
+                *clocked.entry(operator).or_default() += self.execute(routine, cancel)?;
+            }
+        }
+        let read = |&id: &BufferId| self.read::<E>(program, id, addresses.of[id]).map_err(fault);
+        Ok((program.outputs().iter().map(read).collect::<Result<_, _>>()?, clocked))
+    }
+
+    fn read<E: PairingCurve>(&mut self, program: &Program, id: BufferId, address: u64) -> io::Result<Data> {
+        let (step, port) = (&program.steps()[id], &mut *self.port);
+        match (&step.op, step.kind) {
+            (Op::Input(data), _) => Ok(data.clone()),
+            (_, Kind::G1) => Ok(Data::new(vec![transfer::read_sum::<E::G1>(port, address)?])),
+            (_, Kind::G2) => Ok(Data::new(vec![transfer::read_sum::<E::G2>(port, address)?])),
+            _ => transfer::read_scalars::<E::Fr>(port, address, step.len),
+        }
+    }
+
+    fn execute(&mut self, routine: Routine, cancel: &Cancel) -> Result<Clocked, EngineError> {
+        let image = routine.finish();
+        self.port.write_memory(image.address, &image.code).map_err(fault)?;
+        self.port.write_memory(image.constants_address, &image.constants).map_err(fault)?;
+        control::run(&mut *self.port, image.address, image.code.len() as u32 / 8, cancel)
+    }
+
+    fn wipe(&mut self, addresses: &Addresses) -> Result<(), EngineError> {
+        let mut routine = Routine::at(addresses.arena.address);
+        routine.code.emit(Instruction::Wipe);
+        let on_chip = self.execute(routine, &Cancel::default());
+        transfer::erase(&mut *self.port, addresses.arena.address, addresses.arena_bytes).map_err(fault)?;
+        on_chip.map(drop)
+    }
+}

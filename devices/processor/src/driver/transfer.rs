@@ -1,0 +1,90 @@
+//! Vectors to and from the device's memory. Elements stay in the host's Montgomery form, little-endian.
+
+use std::io;
+
+use ark_ec::{CurveGroup, short_weierstrass::Projective};
+use ark_ff::Field;
+use proverd_algebra::{BaseField, Group, PairingCurve, Point, PrimeLimbs};
+use proverd_engine::{Data, Kind};
+use zeroize::Zeroizing;
+
+use crate::{Port, isa::BEAT_BYTES};
+
+/// The values in one transfer.
+const CHUNK: usize = 4096;
+const SCALAR_BYTES: usize = 32;
+/// Projective coordinates of G2, a beat for each part.
+pub const SUM_BYTES: u64 = 6 * BEAT_BYTES;
+
+pub fn put_element<F: PrimeLimbs>(bytes: &mut Vec<u8>, value: &F) {
+    bytes.extend(value.montgomery_form().as_ref().iter().flat_map(|limb| limb.to_le_bytes()));
+}
+
+/// Infinity is (0, 0) on both sides.
+fn put_point<G: Group>(bytes: &mut Vec<u8>, point: &Point<G>) {
+    for (x, y) in point.x.to_base_prime_field_elements().zip(point.y.to_base_prime_field_elements()) {
+        put_element(bytes, &x);
+        put_element(bytes, &y);
+    }
+}
+
+fn write_all<T>(
+    port: &mut dyn Port,
+    mut address: u64,
+    values: &[T],
+    put: fn(&mut Vec<u8>, &T),
+) -> io::Result<()> {
+    let mut bytes = Zeroizing::new(Vec::with_capacity(size_of::<T>() * CHUNK.min(values.len())));
+    for chunk in values.chunks(CHUNK) {
+        bytes.clear();
+        chunk.iter().for_each(|value| put(&mut bytes, value));
+        port.write_memory(address, &bytes)?;
+        address += bytes.len() as u64;
+    }
+    Ok(())
+}
+
+pub fn write<E: PairingCurve>(port: &mut dyn Port, address: u64, kind: Kind, data: &Data) -> io::Result<()> {
+    match kind {
+        Kind::Scalar => write_all(port, address, data.values(), put_element::<E::Fr>),
+        Kind::G1 => write_all(port, address, data.values(), put_point::<E::G1>),
+        Kind::G2 => write_all(port, address, data.values(), put_point::<E::G2>),
+        Kind::Fq12 => Err(io::Error::other("the processor takes no values of Fq12")),
+    }
+}
+
+pub fn erase(port: &mut dyn Port, address: u64, bytes: u64) -> io::Result<()> {
+    let zeros = vec![0; bytes.min(1 << 20) as usize];
+    (0..bytes).step_by(1 << 20).try_for_each(|done| {
+        port.write_memory(address + done, &zeros[..zeros.len().min((bytes - done) as usize)])
+    })
+}
+
+fn element<F: PrimeLimbs>(bytes: &[u8]) -> io::Result<F> {
+    F::from_montgomery_le(&bytes[..F::BYTES]).ok_or_else(|| io::Error::other("it gave a value out of range"))
+}
+
+pub fn read_scalars<F: PrimeLimbs>(port: &mut dyn Port, address: u64, len: usize) -> io::Result<Data> {
+    let mut values = Vec::with_capacity(len);
+    let mut buffer = Zeroizing::new(vec![0; SCALAR_BYTES * CHUNK.min(len)]);
+    while values.len() < len {
+        let bytes = &mut buffer[..SCALAR_BYTES * CHUNK.min(len - values.len())];
+        port.read_memory(address + (SCALAR_BYTES * values.len()) as u64, bytes)?;
+        for value in bytes.chunks(SCALAR_BYTES) {
+            values.push(element::<F>(value)?);
+        }
+    }
+    Ok(Data::new(values))
+}
+
+/// What `msm_store` wrote. Dividing by Z is the one piece of arithmetic that the host does on a result.
+pub fn read_sum<G: Group>(port: &mut dyn Port, address: u64) -> io::Result<Point<G>> {
+    let mut bytes = Zeroizing::new([0; SUM_BYTES as usize]);
+    port.read_memory(address, &mut *bytes)?;
+    let coordinate = |index: usize| {
+        G::BaseField::try_from_parts(|part| element(&bytes[(3 * part + index) * BEAT_BYTES as usize..]))
+    };
+    let (x, y, z) = (coordinate(0)?, coordinate(1)?, coordinate(2)?);
+    // arkworks's coordinates are Jacobian.
+    Ok(Projective::<G>::new_unchecked(x * z, y * z.square(), z).into_affine())
+}

@@ -1,0 +1,222 @@
+//! The one description of the L1 instruction set and the host's registers. The encoder, the RTL's
+//! `isa_pkg.sv` and the tables in docs/processor-isa.md all come from it.
+
+mod assembler;
+mod describe;
+pub mod render;
+
+pub use self::assembler::Assembler;
+use self::describe::{enumerations, instructions};
+
+/// What [`Csr::Id`] reads: "PRVD".
+pub const ID: u32 = 0x5052_5644;
+/// It changes whenever a driver would need to.
+pub const VERSION: u32 = 1;
+pub const ADDRESS_BITS: u32 = 40;
+/// The memory port's width, and the alignment of programs, constants and points.
+pub const BEAT_BYTES: u64 = 64;
+pub const PROGRAM_WORDS: u32 = 1024;
+pub const PES: u32 = 12;
+pub const SLOTS: u32 = Slot::StepsRatio as u32 + 1;
+/// A tile is up to 2^8 rows of 8 scalars.
+pub const LOG_TILE_ROWS: u32 = 8;
+pub const TILE_COLUMNS: u32 = 8;
+/// In G1. A point of G2 takes two.
+pub const BUCKETS: u32 = 2048;
+pub const WINDOWS_PER_PASS: u32 = 8;
+/// An MSM reads its points and scalars in whole groups of this many.
+pub const MSM_CHUNK: u32 = 16;
+
+/// One of the 16 registers for addresses and counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Register(pub u8);
+
+impl describe::Operand for Register {
+    fn bits(self) -> u64 {
+        self.0.into()
+    }
+}
+
+instructions! {
+    /// Waits as `fence` does, then ends the run and raises the interrupt.
+    Halt = 1,
+    /// Waits until every unit is idle and every write has been acknowledged.
+    Fence = 2,
+    /// Puts `value` in `target`.
+    Set = 3 { target: Register = 4, value: u64 = 40 },
+    /// Adds `value` to `target`, modulo 2^40.
+    Add = 4 { target: Register = 4, value: u64 = 40 },
+    /// Takes 1 from `target`, and jumps to instruction `to` unless that leaves 0.
+    Loop = 5 { target: Register = 4, to: u32 = 10 },
+    /// Loads `count` slots from `first` on, one beat each. Runs alone.
+    Constants = 6 { address: Register = 4, first: Slot = 4, count: u32 = 4 },
+    /// Zeroes the on-chip memory and the running sum. Runs alone.
+    Wipe = 7,
+
+    /// Fills 2^`log_len` entries of the table with first·ratio^i, from its two slots. Earlier tiles must be
+    /// fenced off; later `ntt`s and stores wait for it.
+    Powers = 16 { name: Table = 2, log_len: u32 = 4 },
+    /// Reads `count` scalars into the next free tile.
+    Load = 17 {
+        address: Register = 4, count: u32 = 12, layout: Layout = 2, log_rows: u32 = 4, log_stride: u32 = 6,
+        part: Part = 2,
+    },
+    /// Transforms the columns of the next loaded tile, or just its first. Rows end in bit-reversed order.
+    Ntt = 18 { log_rows: u32 = 4, on_coset: bool = 1, one_column: bool = 1 },
+    /// Combines the first `rows` rows of the next loaded tile with those of its second half.
+    Vector = 19 { operation: Lanewise = 3, rows: u32 = 8 },
+    /// Writes `count` scalars of the next computed tile, and frees it.
+    Store = 20 {
+        address: Register = 4, count: u32 = 12, layout: Layout = 2, log_rows: u32 = 4, log_stride: u32 = 6,
+        bit_reversed: bool = 1, twiddle: Twiddle = 2,
+    },
+    /// Writes `count` zeros, in order with the stores.
+    Zero = 21 { address: Register = 4, count: u32 = 12 },
+
+    /// Starts an MSM whose digits have `window_bits` bits, from 2 to 11. Runs alone, as all `msm` instructions do.
+    MsmBegin = 32 { in_g2: bool = 1, window_bits: u32 = 4 },
+    /// Empties the buckets, then adds each point to one for each of `windows` signed digits, from the scalar's
+    /// `lowest_bit` up. Scalars are plain integers.
+    MsmAccumulate = 33 {
+        points: Register = 4, scalars: Register = 4, count: Register = 4, lowest_bit: Register = 4,
+        windows: u32 = 4,
+    },
+    /// Folds each window's buckets into one point for each of its bits.
+    MsmReduce = 34,
+    /// Doubles the running sum and adds that point, for each bit from the top.
+    MsmAggregate = 35,
+    /// Writes the running sum's X, Y and Z, a beat each, and in G2 then their imaginary parts.
+    MsmStore = 36 { address: Register = 4 },
+}
+
+enumerations! {
+    /// A constant. Field elements are in Montgomery form.
+    Slot: 4 {
+        /// The prime, below 2^383, and below 2^255 for tiles and narrow points
+        Modulus = 0,
+        /// −1/modulus mod 2^128
+        Inverse = 1,
+        /// The element 1
+        One = 2,
+        /// Byte 0 is 1 if elements have 384 bits and 0 for 256; byte 1 is G1's 3b, up to 15; byte 2 is −u² in Fp2, up to 7
+        Shape = 3,
+        /// The real part of G2's 3b
+        TwistReal = 4,
+        /// Its imaginary part
+        TwistImaginary = 5,
+        /// The sum of the two
+        TwistSum = 6,
+        /// What `scale` multiplies by
+        Factor = 7,
+        /// The first entry of the roots
+        RootsFirst = 8,
+        /// Their ratio
+        RootsRatio = 9,
+        /// The first entry of the twiddles
+        TwiddlesFirst = 10,
+        /// Their ratio
+        TwiddlesRatio = 11,
+        /// The first entry of the steps
+        StepsFirst = 12,
+        /// Their ratio
+        StepsRatio = 13,
+    }
+    /// One of three on-chip tables of up to 256 scalars.
+    Table: 2 {
+        /// For the butterflies: powers of the columns' root of unity, or on the coset of its square root
+        Roots = 0,
+        /// A factor for each row of a store
+        Twiddles = 1,
+        /// What advances each of those
+        Steps = 2,
+    }
+    /// Where a tile's scalars lie in memory.
+    Layout: 2 {
+        /// Row after row, from any multiple of 32 bytes
+        Rows = 0,
+        /// Each row 2^`log_stride` bytes after the last
+        Strided = 1,
+        /// Column after column, of 2^`log_rows` each
+        Columns = 2,
+    }
+    /// What a load fills.
+    Part: 2 {
+        /// The tile, from row 0
+        Whole = 0,
+        /// Its first half, and the next load goes to the same tile
+        First = 1,
+        /// Its second half, from row 128
+        Second = 2,
+    }
+    /// What `vector` leaves in the first half, a, given the second, b.
+    Lanewise: 3 {
+        /// a
+        Copy = 0,
+        /// a + b
+        Add = 1,
+        /// a − b
+        Subtract = 2,
+        /// a·b
+        Multiply = 3,
+        /// a·factor
+        Scale = 4,
+    }
+    /// What a store multiplies by.
+    Twiddle: 2 {
+        /// Nothing
+        None = 0,
+        /// Each row's twiddle
+        Apply = 1,
+        /// That, and the twiddle then takes a step: after each column of 64 rows or more, or else after the tile
+        Advance = 2,
+    }
+    /// A 32-bit register of the host's, by byte offset. A 64-bit value has its high half 4 bytes on.
+    Csr: 8 {
+        /// Reads "PRVD"
+        Id = 0x00,
+        /// Reads the design's version
+        Version = 0x04,
+        /// Takes a command
+        Command = 0x08,
+        /// Reads the state
+        State = 0x0c,
+        /// Bit 0 lets the end of a run raise the interrupt
+        InterruptEnable = 0x10,
+        /// The program's length in instructions, up to 1,024
+        ProgramLength = 0x14,
+        /// The program's address, 64 bits
+        Program = 0x18,
+        /// Reads the cycles of the last run, 64 bits
+        Cycles = 0x20,
+        /// Reads its multiplications, which are the cycles that PEs were busy
+        BusyPes = 0x28,
+        /// Reads the cycles in which a read was awaited or a write was refused
+        MemoryStalls = 0x30,
+        /// Reads the cycles in which a point waited for the arbiter
+        BucketStalls = 0x38,
+    }
+    /// What the host can ask.
+    Command: 2 {
+        /// Clears the counters, fetches the program and runs it, unless one is running
+        Start = 1,
+        /// Stops the run, once the transfers under way have ended
+        Abort = 2,
+        /// Lowers the interrupt, and returns to idle
+        Acknowledge = 3,
+    }
+    /// What the processor is doing. All but the first two end a run.
+    State: 3 {
+        /// Nothing
+        Idle = 0,
+        /// A program
+        Running = 1,
+        /// It reached `halt`
+        Halted = 2,
+        /// The host stopped it
+        Aborted = 3,
+        /// It met an unknown opcode, an operand out of range, or the end of the program
+        IllegalInstruction = 4,
+        /// Memory answered with an error
+        BusError = 5,
+    }
+}

@@ -1,0 +1,112 @@
+//! The crypto-processor as a device. docs/processor.md describes the hardware.
+//!
+//! This crate is a part of `proverd`; its Rust interface is not stable.
+#![doc(hidden)]
+
+mod driver;
+pub mod isa;
+mod lower;
+pub mod model;
+mod port;
+pub mod simulator;
+
+use std::{
+    io,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+use proverd_engine::{
+    Cancel, Curve, Data, Device, DeviceInfo, DeviceKind, Engine, EngineError, Link, Operator, Outcome,
+    Pending, Program, Ran, Report,
+};
+
+use self::driver::{Driver, Owner, control::fault};
+pub use self::{driver::control, port::Port};
+
+const CANCEL_POLL: Duration = Duration::from_millis(20);
+
+/// What the processor is on.
+pub trait Board: Send + Sync + 'static {
+    const KIND: DeviceKind;
+    const DESCRIPTION: &'static str;
+    const CYCLES_PER_SECOND: f64;
+
+    fn memory_bytes(&self) -> u64;
+
+    /// The last port is closed first, and nothing of the memory's content is assumed.
+    fn open(&self) -> io::Result<Box<dyn Port>>;
+}
+
+/// Runs one program at a time.
+pub struct Processor<B>(Arc<Shared<B>>);
+
+struct Shared<B> {
+    board: B,
+    owner: Owner,
+    /// `None` until the first program, and after a fault.
+    driver: Mutex<Option<Driver>>,
+}
+
+impl<B: Board> Processor<B> {
+    pub fn new(board: B) -> Self {
+        Self(Arc::new(Shared { board, owner: Owner::unique(), driver: Mutex::default() }))
+    }
+}
+
+impl<B: Board> Shared<B> {
+    fn run(&self, program: &Program, cancel: &Cancel) -> Result<Outcome, EngineError> {
+        let mut driver = loop {
+            cancel.check()?;
+            if let Some(driver) = self.driver.try_lock_for(CANCEL_POLL) {
+                break driver;
+            }
+        };
+        let start = Instant::now();
+        let attach = || Driver::attach(self.board.open()?, self.owner, self.board.memory_bytes());
+        let mut open = driver.take().map_or_else(attach, Ok).map_err(fault)?;
+        let results = open.run(program, cancel);
+        *driver = (!matches!(results, Err(EngineError::Fault(_)))).then_some(open);
+        let (outputs, clocked) = results?;
+        let ran = Ran { clocked, ..Ran::all_on(B::KIND, program) };
+        Ok(Outcome { outputs, report: Report { elapsed: start.elapsed(), ..Report::of(ran) } })
+    }
+}
+
+impl<B: Board> Engine for Processor<B> {
+    fn submit(&self, program: Program, cancel: &Cancel) -> Pending {
+        let (shared, cancel) = (self.0.clone(), cancel.clone());
+        Pending::spawn(move || shared.run(&program, &cancel))
+    }
+}
+
+impl<B: Board> Device for Processor<B> {
+    fn info(&self) -> DeviceInfo {
+        // The rest is for scratch space, which is no larger than the largest buffer, and for padding.
+        let for_buffers = self.0.board.memory_bytes() / 16 * 7;
+        DeviceInfo { kind: B::KIND, description: B::DESCRIPTION.into(), memory_bytes: Some(for_buffers) }
+    }
+
+    fn supports(&self, _: Curve, operator: Operator) -> bool {
+        matches!(operator, Operator::Ntt | Operator::Vector | Operator::MsmG1 | Operator::MsmG2)
+    }
+
+    fn cost(&self, program: &Program) -> Duration {
+        Duration::from_secs_f64(model::cycles(program) as f64 / B::CYCLES_PER_SECOND)
+    }
+
+    /// The model counts the loading of constants, which is all that a change of mode takes.
+    fn link(&self) -> Link {
+        Link { latency: Duration::from_micros(200), bytes_per_second: 1e9, reconfiguration: Duration::ZERO }
+    }
+
+    fn holds(&self, input: &Data) -> bool {
+        self.0.owner.holds(input)
+    }
+
+    fn reopen(&self) -> Result<(), EngineError> {
+        *self.0.driver.try_lock().ok_or_else(|| EngineError::Fault("it is still busy".into()))? = None;
+        Ok(())
+    }
+}

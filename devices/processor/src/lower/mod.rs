@@ -1,0 +1,59 @@
+//! From a step of an engine program to an L1 program.
+
+pub mod msm;
+pub mod ntt;
+mod routine;
+pub mod vector;
+
+use proverd_algebra::PairingCurve;
+use proverd_engine::{BufferId, Kind, Op, Program};
+
+pub use self::routine::Routine;
+use crate::isa::{Lanewise, Register};
+
+pub const SCALAR_BYTES: u64 = 32;
+
+const SOURCE: Register = Register(0);
+const SECOND_SOURCE: Register = Register(1);
+const TARGET: Register = Register(2);
+
+/// `at` has each buffer's address. `None` for an operator that the processor lacks.
+pub fn step<E: PairingCurve>(
+    routine: &mut Routine,
+    program: &Program,
+    id: BufferId,
+    at: &[u64],
+    scratch: u64,
+) -> Option<()> {
+    let len_of = |buffer: BufferId| program.steps()[buffer].len as u64;
+    let (step, target, len) = (&program.steps()[id], at[id], len_of(id));
+    routine.use_scalars::<E>();
+    match step.op {
+        Op::Add(a, b) => vector::combine(routine, Lanewise::Add, [at[a], at[b]], target, len),
+        Op::Sub(a, b) => vector::combine(routine, Lanewise::Subtract, [at[a], at[b]], target, len),
+        Op::Mul(a, b) => vector::combine(routine, Lanewise::Multiply, [at[a], at[b]], target, len),
+        Op::Scale { values, factor } => vector::scale(routine, at[values], at[factor], target, len),
+        Op::Window { values, start } => {
+            let kept = len.min(len_of(values) - start as u64);
+            vector::copy(routine, at[values] + start as u64 * SCALAR_BYTES, target, kept);
+            vector::zero(routine, target + kept * SCALAR_BYTES, len - kept);
+        }
+        Op::RotateLeft { values, by } => {
+            let (by, rest) = (by as u64, len - by as u64);
+            vector::copy(routine, at[values] + by * SCALAR_BYTES, target, rest);
+            vector::copy(routine, at[values], target + rest * SCALAR_BYTES, by);
+        }
+        Op::Ntt { values, domain, direction } => {
+            let Op::Input(domain) = &program.steps()[domain].op else { return None };
+            let &[root, shift] = domain.values::<E::Fr>() else { return None };
+            ntt::Transform { log_len: len.ilog2(), root, shift, direction }
+                .lower(routine, at[values], target, scratch);
+        }
+        Op::Msm { bases, scalars } => {
+            let shape = msm::Shape { curve: E::CURVE, in_g2: step.kind == Kind::G2, len: len_of(bases) };
+            msm::lower::<E>(routine, shape, [at[bases], at[scalars]], target, scratch);
+        }
+        _ => return None,
+    }
+    Some(())
+}

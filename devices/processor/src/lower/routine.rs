@@ -1,0 +1,108 @@
+//! An L1 program together with the constants that it loads.
+
+use ark_ec::short_weierstrass::SWCurveConfig;
+use ark_ff::{Field, PrimeField};
+use proverd_algebra::{BaseField, PairingCurve, PrimeLimbs};
+
+use crate::{
+    driver::put_element,
+    isa::{Assembler, BEAT_BYTES, Instruction, PROGRAM_WORDS, Register, Slot},
+};
+
+const CODE_BYTES: u64 = 8 * PROGRAM_WORDS as u64;
+const POINTER: Register = Register(7);
+
+pub struct Routine {
+    pub code: Assembler,
+    constants: Vec<u8>,
+    address: u64,
+}
+
+pub struct Image {
+    pub address: u64,
+    pub code: Vec<u8>,
+    pub constants_address: u64,
+    pub constants: Vec<u8>,
+}
+
+/// −1/p mod 2^128. Each round of Newton's method doubles the bits that are right.
+fn montgomery_inverse<F: PrimeField>() -> u128 {
+    let modulus = F::MODULUS;
+    let low = u128::from(modulus.as_ref()[1]) << 64 | u128::from(modulus.as_ref()[0]);
+    (0..7).fold(1u128, |x, _| x.wrapping_mul(2u128.wrapping_sub(low.wrapping_mul(x)))).wrapping_neg()
+}
+
+fn small<F: Field>(value: F, limit: u8) -> u8 {
+    (1..=limit).find(|&number| F::from(number) == value).expect("the three curves' constants are small")
+}
+
+impl Routine {
+    /// The room that it needs from its address on.
+    pub const BYTES: u64 = 2 * CODE_BYTES;
+
+    pub fn at(address: u64) -> Self {
+        Self { code: Assembler::default(), constants: Vec::new(), address }
+    }
+
+    fn next_address(&self) -> u64 {
+        self.address + CODE_BYTES + self.constants.len() as u64
+    }
+
+    fn end_constant(&mut self) {
+        self.constants.resize(self.constants.len().next_multiple_of(BEAT_BYTES as usize), 0);
+    }
+
+    fn push_bytes(&mut self, bytes: impl IntoIterator<Item = u8>) {
+        self.constants.extend(bytes);
+        self.end_constant();
+    }
+
+    /// Puts elements among the constants, a beat each, and gives the address of the first.
+    pub fn push<F: PrimeLimbs>(&mut self, values: &[F]) -> u64 {
+        let address = self.next_address();
+        for value in values {
+            put_element(&mut self.constants, value);
+            self.end_constant();
+        }
+        address
+    }
+
+    pub fn load_slots(&mut self, first: Slot, count: u32, address: u64) {
+        self.code.set(POINTER, address);
+        self.code.emit(Instruction::Constants { address: POINTER, first, count });
+    }
+
+    fn push_field<F: PrimeLimbs>(&mut self, small_b3: u8, nonresidue: u8) -> u64 {
+        let address = self.next_address();
+        self.push_bytes(F::MODULUS.as_ref().iter().flat_map(|limb| limb.to_le_bytes()));
+        self.push_bytes(montgomery_inverse::<F>().to_le_bytes());
+        self.push(&[F::ONE]);
+        self.push_bytes([u8::from(F::BYTES > 32), small_b3, nonresidue]);
+        address
+    }
+
+    pub fn use_scalars<E: PairingCurve>(&mut self) {
+        let address = self.push_field::<E::Fr>(0, 0);
+        self.load_slots(Slot::Modulus, 4, address);
+    }
+
+    pub fn use_points<E: PairingCurve>(&mut self) {
+        let Ok(u) = E::Fq2::try_from_parts(|part| Ok::<_, std::convert::Infallible>(E::Fq::from(part as u8)));
+        let address =
+            self.push_field::<E::Fq>(small(E::G1::COEFF_B * E::Fq::from(3u8), 15), small(-u.square(), 7));
+        let b3: Vec<_> = (E::G2::COEFF_B * E::Fq2::from(3u8)).to_base_prime_field_elements().collect();
+        self.push(&[b3[0], b3[1], b3[0] + b3[1]]);
+        self.load_slots(Slot::Modulus, 7, address);
+    }
+
+    pub fn finish(self) -> Image {
+        let code = self.code.finish();
+        assert!(code.len().max(self.constants.len()) as u64 <= CODE_BYTES, "a step's routine is short");
+        Image {
+            address: self.address,
+            code,
+            constants_address: self.address + CODE_BYTES,
+            constants: self.constants,
+        }
+    }
+}

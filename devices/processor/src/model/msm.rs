@@ -1,0 +1,55 @@
+//! The MSM engine.
+
+use super::READ_LATENCY;
+use crate::{
+    isa::{BEAT_BYTES, MSM_CHUNK},
+    lower::msm::{Shape, Windows},
+};
+
+/// With fewer buckets than sums under way, results meet new points and each other instead.
+const MOST_COLLISIONS: f64 = 0.3;
+const HANDSHAKES: f64 = 20.0;
+
+/// The cycles between the arbiter's turns, and from a turn until the one that sees its result.
+fn turn_and_loop(shape: Shape) -> (f64, f64) {
+    if shape.in_g2 { (4.0, 80.0) } else { (1.0, 48.0) }
+}
+
+/// The chance that at least one of `terms` hits what each hits with this chance.
+fn any_of(terms: f64, chance: f64) -> f64 {
+    1.0 - (1.0 - chance).powf(terms)
+}
+
+pub fn passes(shape: Shape, windows: Windows) -> f64 {
+    windows.passes().map(|(lowest_bit, count)| pass(shape, windows.bits, lowest_bit, count)).sum()
+}
+
+fn pass(shape: Shape, window_bits: u32, lowest_bit: u32, count: u32) -> f64 {
+    let ((turn, round_trip), len) = (turn_and_loop(shape), shape.len as f64);
+    let (buckets, windows) = (f64::from(1 << (window_bits - 1)), f64::from(count));
+
+    // The top window has fewer bits, and so fewer buckets in use and more digits that are zero.
+    let used_bits = |window: u32| (shape.scalar_bits() + 1 - lowest_bit - window * window_bits).min(window_bits);
+    let in_use = |window: u32| f64::from(1 << (used_bits(window) - 1));
+    let turns_for_each_point = (0..count).map(|window| {
+        // A point that finds its bucket's content in the adder costs a second addition.
+        let under_way = round_trip / turn / windows / in_use(window);
+        (1.0 - 0.5 / in_use(window)) * (1.0 + under_way.min(MOST_COLLISIONS))
+    });
+    let adding = len * turn * turns_for_each_point.sum::<f64>();
+    let term_bytes = 32 + (2 * shape.curve.coordinate_bytes() << u32::from(shape.in_g2)) as u64;
+    let reading = (shape.len.next_multiple_of(MSM_CHUNK.into()) * term_bytes / BEAT_BYTES) as f64;
+    let last_sums = round_trip * any_of(windows * len * (len - 1.0) / 2.0, 1.0 / buckets);
+    let accumulate = READ_LATENCY + adding.max(reading) + last_sums;
+
+    let levels = f64::from(window_bits - 1);
+    let folds = windows * (2.0 * buckets - levels - 2.0);
+    let reduce = folds * turn + levels * round_trip * any_of(len * windows, 0.5);
+
+    // Each bit is a doubling, and an addition unless no digit has it. The largest digit is rare.
+    let bits = f64::from((0..count).map(used_bits).sum::<u32>());
+    let collected = (bits - windows) * any_of(len, 0.5) + windows * any_of(len, 0.5 / buckets);
+    let doubled = if shape.len == 0 { 0.0 } else { bits };
+    let aggregate = 2.0 * bits * turn.max(2.0) + (collected + doubled) * round_trip;
+    accumulate + reduce + aggregate + HANDSHAKES
+}

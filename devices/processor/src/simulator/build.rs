@@ -1,0 +1,107 @@
+//! Building the simulator from the sources that are inside the binary.
+
+use std::{
+    env,
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    thread,
+};
+
+const SOURCES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/sources.rs"));
+
+const FLAGS: &[&str] = &[
+    "--cc --exe --build --assert --prefix Vtop --Mdir objects -o built -F rtl/files.f sim/speed.vlt",
+    // Later versions of Verilator bring new warnings, which must not stop a user's build.
+    "-Wno-fatal",
+    // Wide values are worked on word by word, in functions short enough to compile quickly.
+    "-O3 --x-assign fast --unroll-count 256 --expand-limit 256 -fno-dfg --output-split-cfuncs 4000",
+    "-MAKEFLAGS OPT_FAST=-O2 -CFLAGS -std=c++17 -CFLAGS -fno-tree-vectorize",
+];
+
+#[derive(Debug, thiserror::Error)]
+pub enum BuildError {
+    #[error("Verilator 5, make and a C++ compiler are needed; on Debian, `apt install verilator make g++`")]
+    NoVerilator,
+    #[error("Verilator failed, and its last words were:\n{0}")]
+    Failed(String),
+    #[error("the simulator's folder cannot be written: {0}")]
+    Files(#[from] io::Error),
+}
+
+/// A program that Verilator makes from the RTL and some more files.
+pub struct Recipe<'a> {
+    pub top: &'a str,
+    /// The names and texts of more files.
+    pub files: &'a [(&'a str, &'a str)],
+    /// The files to compile, apart from the RTL.
+    pub arguments: &'a [&'a str],
+}
+
+impl Recipe<'static> {
+    pub const SIMULATOR: Self = Self { top: "processor", files: &[], arguments: &["sim/main.cpp"] };
+}
+
+/// Where simulators are kept unless the user says otherwise.
+pub fn default_folder() -> Option<PathBuf> {
+    let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?.join("proverd"))
+}
+
+impl Recipe<'_> {
+    /// Its name follows its sources, so that a driver never meets another version's RTL.
+    pub fn path(&self, folder: &Path) -> PathBuf {
+        let mut hasher = blake3::Hasher::new();
+        let texts = SOURCES.iter().chain(self.files).map(|(_, text)| text);
+        for text in texts.chain(FLAGS).chain(self.arguments) {
+            hasher.update(blake3::hash(text.as_bytes()).as_bytes());
+        }
+        folder.join(format!("{}-{}", self.top, &hasher.finalize().to_hex()[..16]))
+    }
+
+    /// Builds it unless it is there already.
+    pub fn build(&self, folder: &Path) -> Result<PathBuf, BuildError> {
+        let path = self.path(folder);
+        if path.exists() {
+            return Ok(path);
+        }
+        fs::create_dir_all(folder)?;
+        let lock = File::open(folder)?;
+        lock.lock()?;
+        if path.exists() {
+            return Ok(path);
+        }
+        // Not in the folder itself, since make cannot work under a path with a space.
+        let work = tempfile::tempdir()?;
+        for (name, text) in SOURCES.iter().chain(self.files) {
+            let file = work.path().join(name);
+            fs::create_dir_all(file.parent().unwrap_or(work.path()))?;
+            fs::write(file, text)?;
+        }
+        self.verilate(work.path())?;
+        let copy = tempfile::NamedTempFile::new_in(folder)?.into_temp_path();
+        fs::copy(work.path().join("objects/built"), &copy)?;
+        copy.persist(&path).map_err(|failure| failure.error)?;
+        Ok(path)
+    }
+
+    fn verilate(&self, work: &Path) -> Result<(), BuildError> {
+        let jobs = thread::available_parallelism().map_or(1, usize::from).to_string();
+        let output = Command::new("verilator")
+            .current_dir(work)
+            .args(FLAGS.iter().flat_map(|flags| flags.split(' ')))
+            .args(["--build-jobs", &jobs, "--top-module", self.top])
+            .args(self.arguments.iter().map(|name| work.join(name)))
+            .env_remove("MAKEFLAGS")
+            .stdin(Stdio::null())
+            .output()
+            .map_err(|_| BuildError::NoVerilator)?;
+        if output.status.success() {
+            return Ok(());
+        }
+        let said = String::from_utf8_lossy(&output.stderr);
+        let lines: Vec<_> = said.lines().collect();
+        Err(BuildError::Failed(lines[lines.len().saturating_sub(20)..].join("\n")))
+    }
+}

@@ -1,0 +1,59 @@
+// The arbiter, with integers for points and an adder as slow as the real one. Reads "g2 latency", then
+// "bucket value" for each point; a G2 point's imaginary part is twice its value. Prints the cycle in which all was
+// done, then "address value" for each full bucket. All is hex.
+module arbiter_bench import fp_pkg::*, isa_pkg::*, array_pkg::*; (
+  input logic clk_i, rst_ni
+);
+  localparam int Stdin = 32'h8000_0000;
+  int cycle_q = 0;
+  logic [6:0] latency, slot_q = '0;
+  logic in_g2, valid_q, ended_q, idle, imaginary, ready, write, add, unused_stalled, unused_move_ready;
+  logic [1:0] read;
+  logic [127:0] adding_q;
+  logic [63:0] value_q, sums[128];
+  bucket_t bucket_q, read_bucket[2], written_bucket;
+  point_t memory[Buckets], written, left, right;
+  point_pair_t buckets_q, unused_sum;
+
+  initial begin
+    if ($fscanf(Stdin, "%h %h", in_g2, latency) != 2) $stop;
+  end
+
+  bucket_arbiter u_arbiter (
+    .clk_i, .rst_ni, .in_g2_i(in_g2), .one_i('0), .empty_buckets_i(!rst_ni), .reset_sum_i(!rst_ni),
+    .idle_o(idle), .stalled_o(unused_stalled), .sum_o(unused_sum),
+    .point_valid_i(valid_q), .point_bucket_i(bucket_q), .point_i(point_t'(value_q) << imaginary),
+    .imaginary_o(imaginary), .point_ready_o(ready),
+    .move_valid_i(1'b0), .move_i('0), .move_ready_o(unused_move_ready),
+    .read_o(read), .read_bucket_o(read_bucket), .buckets_i(buckets_q),
+    .write_o(write), .written_bucket_o(written_bucket), .bucket_o(written),
+    .add_o(add), .left_o(left), .right_o(right),
+    .added_i(adding_q[latency-1]), .added_sum_i(point_t'(sums[slot_q-latency]))
+  );
+
+  always @(posedge clk_i) begin
+    bucket_t bucket;
+    logic [63:0] value;
+    adding_q     <= rst_ni ? {adding_q[126:0], add} : '0;
+    sums[slot_q] <= 64'(left + right);
+    slot_q       <= slot_q + 7'd1;
+    if (read[0]) buckets_q[0] <= memory[read_bucket[0]];
+    if (read[1]) buckets_q[1] <= memory[read_bucket[1]];
+    if (write) memory[written_bucket] <= written;
+
+    if (!rst_ni) begin
+      {valid_q, ended_q} <= '0;
+    end else if (!valid_q || ready) begin
+      if ($fscanf(Stdin, "%h %h", bucket, value) == 2) {valid_q, bucket_q, value_q} <= {1'b1, bucket, value};
+      else {valid_q, ended_q} <= 2'b01;
+    end
+    if (rst_ni) cycle_q <= cycle_q + 1;
+    if (rst_ni && ended_q && idle) begin
+      $display("%h", cycle_q);
+      for (int i = 0; i < Buckets; i++) begin
+        if (u_arbiter.full_q[in_g2 ? i % (Buckets / 2) : i]) $display("%h %h", i, 64'(memory[i]));
+      end
+      $finish;
+    end
+  end
+endmodule

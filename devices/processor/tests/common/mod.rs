@@ -1,0 +1,23 @@
+#![allow(dead_code, reason = "each test program uses a part")]
+
+use proverd_engine::{Cancel, Engine, Outcome, Program, reference};
+use proverd_processor::simulator::{
+    Simulator,
+    build::{Recipe, default_folder},
+};
+
+/// Built on first use, where `proverd rtl build` puts it.
+pub fn simulator(stall_seed: u64) -> Simulator {
+    let built = Recipe::SIMULATOR.build(&default_folder().unwrap());
+    Simulator { stall_seed, ..Simulator::new(&built.unwrap_or_else(|error| panic!("{error}"))) }
+}
+
+pub fn run_checked(device: &dyn Engine, program: &Program) -> Outcome {
+    let outcome = device.submit(program.clone(), &Cancel::default()).wait().unwrap();
+    assert!(reference::matches(program, &outcome.outputs), "the result differs from the reference");
+    outcome
+}
+
+pub fn cycles(outcome: &Outcome) -> u64 {
+    outcome.report.ran.clocked.values().map(|clocked| clocked.cycles).sum()
+}

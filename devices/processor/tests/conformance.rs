@@ -1,0 +1,102 @@
+//! The RTL against the reference, with a memory that stalls at random.
+
+mod common;
+
+use ark_ff::{FftField, Field, UniformRand};
+use common::{run_checked, simulator};
+use proverd_algebra::{Bls12_377, Bls12_381, Bn254, PairingCurve};
+use proverd_engine::{
+    Curve, Direction, Domain, ProgramBuilder, Scalars,
+    conformance::{check_curves, random_scalars},
+};
+use proverd_processor::Processor;
+use rand::{Rng, SeedableRng, rngs::StdRng};
+
+fn conforms(curve: Curve, max_log_len: u32) {
+    let device = Processor::new(simulator(curve as u64 + 1));
+    // Transforms, vectors, and in each group 45 patterns at 6 lengths and a commitment.
+    let cases = max_log_len as usize + 1 + 6 + 2 * (45 * 6 + 1);
+    assert_eq!(check_curves(&device, &[curve], max_log_len), Ok(cases));
+}
+
+#[test]
+fn bn254() {
+    conforms(Curve::Bn254, 5);
+}
+
+#[test]
+fn bls12_381() {
+    conforms(Curve::Bls12_381, 5);
+}
+
+#[test]
+fn bls12_377() {
+    conforms(Curve::Bls12_377, 5);
+}
+
+#[test]
+#[ignore = "takes long"]
+fn all_curves_at_larger_sizes() {
+    Curve::ALL.into_iter().for_each(|curve| conforms(curve, 9));
+}
+
+const KINDS: [(bool, Direction); 4] = [
+    (true, Direction::Forward),
+    (true, Direction::Inverse),
+    (false, Direction::Forward),
+    (false, Direction::Inverse),
+];
+
+fn transforms<E: PairingCurve>(log_len: u32, kinds: &[(bool, Direction)]) {
+    let rng = &mut StdRng::seed_from_u64(log_len.into());
+    let root = E::Fr::get_root_of_unity(2 << log_len).unwrap().pow([rng.r#gen::<u64>() | 1]);
+    let mut program = ProgramBuilder::<E>::default();
+    let values = program.input::<Scalars>(random_scalars(1 << log_len, rng));
+    for &(on_coset, direction) in kinds {
+        let domain =
+            if on_coset { Domain::odd_coset(log_len, root) } else { Domain::plain(log_len, root.square()) };
+        let transformed = program.ntt(values, &domain.unwrap(), direction);
+        program.output(transformed);
+    }
+    run_checked(&Processor::new(simulator(log_len.into())), &program.finish());
+}
+
+#[test]
+fn transforms_of_one_two_and_three_passes() {
+    for log_len in [6, 9, 12] {
+        transforms::<Bn254>(log_len, &KINDS);
+        transforms::<Bls12_381>(log_len + 1, &KINDS);
+        transforms::<Bls12_377>(log_len + 2, &KINDS);
+    }
+    transforms::<Bls12_381>(17, &KINDS[..2]);
+}
+
+#[test]
+#[ignore = "takes long"]
+fn transforms_up_to_a_million_values() {
+    (15..=19).for_each(|log_len| transforms::<Bn254>(log_len, &KINDS));
+    transforms::<Bls12_381>(20, &KINDS[..2]);
+}
+
+#[test]
+fn vectors_around_the_edges_of_tiles() {
+    let (device, rng) = (Processor::new(simulator(9)), &mut StdRng::seed_from_u64(1));
+    for len in [1023, 1024, 1025, 2047, 2048, 2049, 6145, 9000] {
+        let mut program = ProgramBuilder::<Bls12_381>::default();
+        let [a, b] = [(); 2].map(|()| program.input::<Scalars>(random_scalars(len, rng)));
+        let results = [
+            program.add(a, b),
+            program.sub(a, b),
+            program.mul(a, b),
+            program.scale(a, UniformRand::rand(rng)),
+            program.pad(a, 2 * len + 1),
+            program.slice(a, 1..len),
+            program.rotate_left(a, 1),
+            program.rotate_left(a, rng.gen_range(0..len)),
+        ];
+        for result in results {
+            program.output(result);
+        }
+        run_checked(&device, &program.finish());
+    }
+}

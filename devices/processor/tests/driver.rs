@@ -1,0 +1,245 @@
+//! Faults, cancelling, residence and wiping.
+
+mod common;
+
+use std::{
+    io,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::SeqCst},
+    },
+};
+
+use common::{run_checked, simulator};
+use parking_lot::Mutex;
+use proverd_algebra::Bn254;
+use proverd_engine::{
+    Cancel, Curve, Device, DeviceKind, Engine, EngineError, InG1, Op, Operator, Program, ProgramBuilder,
+    Scalars, Trust, Vector, benchmark, conformance,
+};
+use proverd_processor::{
+    Board, Port, Processor, control,
+    isa::{Assembler, Instruction, Lanewise, Layout, Part, Register, Slot},
+    simulator::Simulator,
+};
+use rand::{Rng, SeedableRng, rngs::StdRng};
+
+type Hook = Box<dyn FnMut(&mut dyn Port) -> io::Result<()> + Send>;
+
+/// A simulator that a test can look into.
+#[derive(Clone)]
+struct Watched {
+    simulator: Simulator,
+    port: Arc<Mutex<Option<Box<dyn Port>>>>,
+    bytes_written: Arc<AtomicU64>,
+    /// Runs in place of each wait for the interrupt.
+    on_wait: Arc<Mutex<Option<Hook>>>,
+}
+
+impl Watched {
+    fn new(stall_seed: u64, memory_bytes: u64) -> Self {
+        let simulator = Simulator { memory_bytes, ..simulator(stall_seed) };
+        Self { simulator, port: Arc::default(), bytes_written: Arc::default(), on_wait: Arc::default() }
+    }
+
+    fn with<T>(&self, work: impl FnOnce(&mut dyn Port) -> T) -> T {
+        work(&mut **self.port.lock().as_mut().unwrap())
+    }
+}
+
+impl Board for Watched {
+    const KIND: DeviceKind = DeviceKind::Rtl;
+    const DESCRIPTION: &'static str = "watched";
+    const CYCLES_PER_SECOND: f64 = 1.0;
+
+    fn memory_bytes(&self) -> u64 {
+        self.simulator.memory_bytes
+    }
+
+    fn open(&self) -> io::Result<Box<dyn Port>> {
+        *self.port.lock() = Some(self.simulator.open()?);
+        Ok(Box::new(self.clone()))
+    }
+}
+
+impl Port for Watched {
+    fn read_register(&mut self, offset: u32) -> io::Result<u32> {
+        self.with(|port| port.read_register(offset))
+    }
+
+    fn write_register(&mut self, offset: u32, value: u32) -> io::Result<()> {
+        self.with(|port| port.write_register(offset, value))
+    }
+
+    fn read_memory(&mut self, address: u64, bytes: &mut [u8]) -> io::Result<()> {
+        self.with(|port| port.read_memory(address, bytes))
+    }
+
+    fn write_memory(&mut self, address: u64, bytes: &[u8]) -> io::Result<()> {
+        self.bytes_written.fetch_add(bytes.len() as u64, SeqCst);
+        self.with(|port| port.write_memory(address, bytes))
+    }
+
+    fn await_interrupt(&mut self) -> io::Result<bool> {
+        match &mut *self.on_wait.lock() {
+            Some(hook) => self.with(hook).map(|()| false),
+            None => self.with(|port| port.await_interrupt()),
+        }
+    }
+}
+
+fn program(operator: Operator, log_len: u32) -> Program {
+    benchmark::program(operator, Curve::Bn254, log_len).unwrap()
+}
+
+fn run_words(port: &mut dyn Port, code: &[u8]) -> Result<(), String> {
+    control::attach(port).unwrap();
+    port.write_memory(0, code).unwrap();
+    control::run(port, 0, code.len() as u32 / 8, &Cancel::default())
+        .map(drop)
+        .map_err(|error| error.to_string())
+}
+
+#[test]
+fn a_bad_program_ends_its_own_run_only() {
+    let (mut port, address) =
+        (Simulator { memory_bytes: 1 << 20, ..simulator(1) }.open().unwrap(), Register(0));
+    let load =
+        |count, layout, part| Instruction::Load { address, count, layout, log_rows: 3, log_stride: 8, part };
+    let assembled = |start, instruction| {
+        let mut code = Assembler::default();
+        code.set(address, start);
+        code.emit(instruction);
+        code.finish()
+    };
+    let halt = Instruction::Halt.encode();
+    let illegal = [
+        vec![],
+        0u64.to_le_bytes().into(),
+        (halt | 1 << 50).to_le_bytes().into(),
+        Instruction::Fence.encode().to_le_bytes().into(),
+        halt.to_le_bytes().repeat(1025),
+        assembled(0, load(0, Layout::Rows, Part::Whole)),
+        assembled(0, load(2049, Layout::Rows, Part::Whole)),
+        assembled(0, load(1025, Layout::Rows, Part::Second)),
+        assembled(16, load(8, Layout::Rows, Part::Whole)),
+        assembled(32, load(64, Layout::Strided, Part::Whole)),
+        assembled(0, load(65, Layout::Columns, Part::Whole)),
+        assembled(0, Instruction::Ntt { log_rows: 9, on_coset: false, one_column: false }),
+        assembled(0, Instruction::Vector { operation: Lanewise::Add, rows: 129 }),
+        assembled(0, Instruction::MsmBegin { in_g2: false, window_bits: 12 }),
+        assembled(0, Instruction::Constants { address, first: Slot::StepsRatio, count: 2 }),
+    ];
+    let outside = [
+        assembled(1 << 20, load(2048, Layout::Rows, Part::Whole)),
+        assembled((1 << 20) - 64, Instruction::Zero { address, count: 3 }),
+    ];
+    for (programs, state) in [(&illegal[..], "IllegalInstruction"), (&outside, "BusError")] {
+        for (index, code) in programs.iter().enumerate() {
+            assert!(run_words(&mut *port, code).is_err_and(|error| error.contains(state)), "{state} {index}");
+            run_words(&mut *port, &assembled(4096, Instruction::Zero { address, count: 2048 })).unwrap();
+        }
+    }
+}
+
+#[test]
+fn work_that_is_cancelled_at_any_cycle_leaves_the_device_sound() {
+    let (board, rng) = (Watched::new(3, 1 << 24), &mut StdRng::seed_from_u64(1));
+    let device = Processor::new(board.clone());
+    let long = [program(Operator::Ntt, 13), program(Operator::MsmG1, 9), program(Operator::MsmG2, 7)];
+    let short = [program(Operator::Ntt, 9), program(Operator::MsmG1, 3)];
+    for round in 0..24 {
+        let (cancel, mut reads) = (Cancel::default(), rng.gen_range(1..2000u32));
+        let signal = cancel.clone();
+        // With no waits, only the reads of the state move the clock, by a few cycles each.
+        *board.on_wait.lock() = Some(Box::new(move |_| {
+            reads = reads.saturating_sub(1);
+            (reads == 0).then(|| signal.cancel());
+            Ok(())
+        }));
+        let result = device.submit(long[round % 3].clone(), &cancel).wait();
+        assert!(matches!(result, Err(EngineError::Cancelled(_))), "{result:?}");
+        *board.on_wait.lock() = None;
+        run_checked(&device, &short[round % 2]);
+    }
+}
+
+#[test]
+fn a_crash_of_the_simulator_is_a_fault_and_the_next_program_gets_a_new_one() {
+    let board = Watched::new(0, 1 << 24);
+    let (device, msm) = (Processor::new(board.clone()), program(Operator::MsmG1, 3));
+    run_checked(&device, &msm);
+    *board.on_wait.lock() = Some(Box::new(|port| port.read_memory(1 << 30, &mut [0])));
+    let fault = device.submit(msm.clone(), &Cancel::default()).wait().unwrap_err();
+    assert!(matches!(fault, EngineError::Fault(_)) && fault.cause().contains("the simulator"));
+    *board.on_wait.lock() = None;
+    run_checked(&device, &msm);
+}
+
+fn sum_over(bases: &Vector<Bn254, InG1>, needs: Trust) -> Program {
+    let mut program = ProgramBuilder::<Bn254>::default().needing(needs);
+    let scalars = (0..bases.len() as u64).map(|i| (i % 251).into()).collect();
+    let (bases, scalars) = (program.resident(bases), program.input::<Scalars>(scalars));
+    let sum = program.msm(bases, scalars);
+    program.output(sum);
+    program.finish()
+}
+
+#[test]
+fn a_key_is_sent_once_until_others_need_its_room() {
+    // Room for a program and two keys of 64 KiB.
+    let (board, rng) = (Watched::new(0, 256 << 10), &mut StdRng::seed_from_u64(1));
+    let device = Processor::new(board.clone());
+    let programs =
+        [(); 3].map(|()| sum_over(&Vector::new(conformance::random_points(1024, rng)), Trust::TRUSTED));
+    for (index, is_resident) in [(0, false), (1, false), (0, true), (2, false), (0, true), (1, false)] {
+        let Op::Input(key) = &programs[index].steps()[0].op else { unreachable!() };
+        assert_eq!(device.holds(key), is_resident);
+        board.bytes_written.store(0, SeqCst);
+        run_checked(&device, &programs[index]);
+        assert_eq!(board.bytes_written.load(SeqCst) < 64 << 10, is_resident);
+    }
+}
+
+#[test]
+fn nothing_but_the_key_stays_after_a_secret_program() {
+    let bases = Vector::new(conformance::random_points(64, &mut StdRng::seed_from_u64(1)));
+    let leftovers = |needs| {
+        let mut board = Watched::new(0, 1 << 20);
+        let device = Processor::new(board.clone());
+        run_checked(&device, &sum_over(&bases, needs));
+        // Each tile is written out with only its first scalar loaded.
+        let (mut code, address) = (Assembler::default(), Register(0));
+        code.set(address, 1 << 19);
+        code.repeat(3, |code| {
+            let (layout, log_rows, log_stride, twiddle) =
+                (Layout::Rows, 0, 0, proverd_processor::isa::Twiddle::None);
+            code.emit(Instruction::Load {
+                address,
+                count: 1,
+                layout,
+                log_rows,
+                log_stride,
+                part: Part::Whole,
+            });
+            code.emit(Instruction::Vector { operation: Lanewise::Copy, rows: 0 });
+            code.emit(Instruction::Store {
+                address,
+                count: 2048,
+                layout,
+                log_rows,
+                log_stride,
+                bit_reversed: false,
+                twiddle,
+            });
+            code.add(address, 1 << 16);
+        });
+        run_words(&mut board, &code.finish()).unwrap();
+        let mut memory = vec![0; 1 << 20];
+        board.read_memory(0, &mut memory).unwrap();
+        // The key has the first page.
+        [&memory[4096..1 << 19], &memory[1 << 19..]].map(|part| part.iter().any(|&byte| byte != 0))
+    };
+    assert_eq!(leftovers(Trust::TRUSTED), [true, true]);
+    assert_eq!(leftovers(Trust::SECRETS), [false, false]);
+}
