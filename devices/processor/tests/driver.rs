@@ -237,8 +237,8 @@ fn nothing_but_the_key_stays_after_a_secret_program() {
         run_words(&mut board, &code.finish()).unwrap();
         let mut memory = vec![0; 1 << 20];
         board.read_memory(0, &mut memory).unwrap();
-        // The key has the first page.
-        [&memory[4096..1 << 19], &memory[1 << 19..]].map(|part| part.iter().any(|&byte| byte != 0))
+        // The program's buffers were at the top, and the key has the first page.
+        [&memory[3 << 18..], &memory[4096..3 << 18]].map(|part| part.iter().any(|&byte| byte != 0))
     };
     assert_eq!(leftovers(Trust::TRUSTED), [true, true]);
     assert_eq!(leftovers(Trust::SECRETS), [false, false]);

@@ -60,6 +60,13 @@ impl Owner {
     }
 }
 
+/// Residents gather at the low end and passing buffers at the high, so that neither splits the other's room.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum End {
+    Low,
+    High,
+}
+
 pub struct Memory {
     owner: Owner,
     free: Arc<FreeList>,
@@ -73,13 +80,17 @@ impl Memory {
     }
 
     /// Evicts residents if it must. One that a program is using stays until that ends.
-    pub fn allocate(&mut self, bytes: u64) -> Option<Block> {
+    pub fn allocate(&mut self, bytes: u64, end: End) -> Option<Block> {
         let bytes = bytes.max(1).next_multiple_of(PAGE);
         loop {
             let mut free = self.free.lock();
-            if let Some((&address, &room)) = free.iter().find(|&(_, &room)| room >= bytes) {
-                free.remove(&address);
-                free.extend((room > bytes).then_some((address + bytes, room - bytes)));
+            let mut large_enough = free.iter().filter(|&(_, &room)| room >= bytes);
+            let found = if end == End::Low { large_enough.next() } else { large_enough.next_back() };
+            if let Some((&start, &room)) = found {
+                let (address, rest) =
+                    if end == End::Low { (start, start + bytes) } else { (start + room - bytes, start) };
+                free.remove(&start);
+                free.extend((room > bytes).then_some((rest, room - bytes)));
                 return Some(Block { address, bytes, free: self.free.clone() });
             }
             drop(free);
@@ -135,7 +146,7 @@ mod tests {
                 if dropped < blocks.len() {
                     blocks.swap_remove(dropped);
                 }
-                let Some(new) = memory.allocate(bytes) else { continue };
+                let Some(new) = memory.allocate(bytes, [End::Low, End::High][dropped % 2]) else { continue };
                 prop_assert!(new.address + bytes <= 40 * PAGE);
                 for (old, old_bytes) in &blocks {
                     prop_assert!(old.address + old_bytes <= new.address || new.address + bytes <= old.address);
@@ -143,7 +154,7 @@ mod tests {
                 blocks.push((new, bytes));
             }
             drop(blocks);
-            prop_assert!(memory.allocate(40 * PAGE).is_some());
+            prop_assert!(memory.allocate(40 * PAGE, End::Low).is_some());
         }
     }
 
@@ -152,11 +163,11 @@ mod tests {
         let owner = Owner::unique();
         let (mut memory, vectors) = (Memory::new(owner, 3 * PAGE), [0, 1, 2].map(|i| Data::new(vec![i])));
         for data in &vectors {
-            let block = memory.allocate(PAGE).unwrap();
+            let block = memory.allocate(PAGE, End::Low).unwrap();
             memory.keep(data, Arc::new(block));
         }
         memory.resident(&vectors[0]).unwrap();
-        let block = memory.allocate(PAGE).unwrap();
+        let block = memory.allocate(PAGE, End::Low).unwrap();
         assert_eq!(vectors.each_ref().map(|data| owner.holds(data)), [true, false, true]);
 
         drop((vectors, block));

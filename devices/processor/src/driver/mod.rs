@@ -11,7 +11,7 @@ use proverd_engine::{BufferId, Cancel, Clocked, Data, EngineError, Kind, Op, Ope
 
 use self::{
     control::fault,
-    memory::{Block, Memory},
+    memory::{Block, End, Memory},
 };
 pub use self::{memory::Owner, transfer::put_element};
 use crate::{
@@ -71,33 +71,27 @@ impl Driver {
     }
 
     fn place(&mut self, program: &Program) -> Option<Addresses> {
-        let (mut residents, mut of, mut scratch_bytes, mut end) =
-            (BTreeMap::new(), Vec::new(), 0, Routine::BYTES);
+        let (mut found, mut of, mut scratch_bytes, mut end) = (Vec::new(), Vec::new(), 0, Routine::BYTES);
         for (id, step) in program.steps().iter().enumerate() {
             of.push(end);
             match &step.op {
-                Op::Input(data) if step.is_resident => {
-                    let found = self.memory.resident(data).map(|block| (block, false));
-                    let new = || Some((Arc::new(self.memory.allocate(room_for(program, id))?), true));
-                    residents.insert(id, found.or_else(new)?);
-                }
+                Op::Input(data) if step.is_resident => found.push((id, self.memory.resident(data))),
                 _ => end += room_for(program, id),
             }
             if let Op::Ntt { values, .. } | Op::Msm { scalars: values, .. } = step.op {
                 scratch_bytes = scratch_bytes.max(room_for(program, values));
             }
         }
-        let arena = self.memory.allocate(end + scratch_bytes)?;
-        for (id, address) in of.iter_mut().enumerate() {
-            *address = residents.get(&id).map_or(arena.address + *address, |(block, _)| block.address);
+        let (arena_bytes, mut residents) = (end + scratch_bytes, BTreeMap::new());
+        let arena = self.memory.allocate(arena_bytes, End::High)?;
+        of.iter_mut().for_each(|address| *address += arena.address);
+        for (id, block) in found {
+            let is_new = block.is_none();
+            let block = block.or_else(|| self.memory.allocate(room_for(program, id), End::Low).map(Arc::new))?;
+            of[id] = block.address;
+            residents.insert(id, (block, is_new));
         }
-        Some(Addresses {
-            of,
-            scratch: arena.address + end,
-            arena,
-            arena_bytes: end + scratch_bytes,
-            residents,
-        })
+        Some(Addresses { of, scratch: arena.address + end, arena, arena_bytes, residents })
     }
 
     fn run_at<E: PairingCurve>(

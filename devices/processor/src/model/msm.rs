@@ -44,7 +44,7 @@ fn pass(shape: Shape, window_bits: u32, lowest_bit: u32, count: u32) -> f64 {
 
     let levels = f64::from(window_bits - 1);
     let folds = windows * (2.0 * buckets - levels - 2.0);
-    let reduce = folds * turn + levels * round_trip * any_of(len * windows, 0.5);
+    let reduce = folds * turn + levels * round_trip * any_of(len * folds, 0.5 / buckets);
 
     // Each bit is a doubling, and an addition unless no digit has it. The largest digit is rare.
     let bits = f64::from((0..count).map(used_bits).sum::<u32>());

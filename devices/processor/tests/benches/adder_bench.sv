@@ -10,13 +10,14 @@ module adder_bench import fp_pkg::*, isa_pkg::*, array_pkg::*; (
   logic [3:0] small_b3;
   logic [TileBits-1:0] inverse;
   logic [Pes-1:0] pe_valid, pe_done, unused_done, unused_busy;
-  fp_t modulus, twist[3];
+  fp_t modulus, real_b3, imaginary_b3, b3_sum, twist[3];
   fp_per_pe_t pe_a, pe_b, products;
   point_t left_q, right_q, sum;
 
   initial begin
     if ($fscanf(Stdin, "%h %h %h %h %h %h", in_g2, wide, modulus, inverse, small_b3, nonresidue) != 6) $stop;
-    if ($fscanf(Stdin, "%h %h %h", twist[0], twist[1], twist[2]) != 3) $stop;
+    if ($fscanf(Stdin, "%h %h %h", real_b3, imaginary_b3, b3_sum) != 3) $stop;
+    twist = '{real_b3, imaginary_b3, b3_sum};
   end
 
   pe_array u_array (
