@@ -25,6 +25,7 @@ install_test_tools() {
     need "python3 python3-venv" python3 -c "import ensurepip"
     need "nodejs npm" has npm
     need openssl has openssl
+    need "verilator make g++" sh -c "verilator --version && make --version && g++ --version"
     has initdb || need postgresql compgen -G "/usr/lib/postgresql/*/bin/initdb" 
     if ! cmp -s tests/requirements.txt "$tools/requirements.txt"; then
         rm -rf "$tools/venv"
@@ -52,6 +53,12 @@ install_test_tools() {
         echo "The tests of replicas will be skipped; install minio, micromamba or Go to run them." >&2
     fi
     hash -r
+}
+
+# Debian's Yosys cannot read this SystemVerilog.
+install_yosys() {
+    [ -x "$tools/yosys/bin/yosys" ] ||
+        micromamba create --quiet --yes --prefix "$tools/yosys" --channel conda-forge yosys=0.69
 }
 
 install_aarch64() {

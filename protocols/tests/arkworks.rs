@@ -18,6 +18,14 @@ use ark_serialize::{CanonicalDeserialize, CanonicalSerialize, Compress};
 use common::*;
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 use proverd_algebra::{Bn254, Curve, PairingCurve, with_curve};
+use proverd_engine::{DeviceKind, Operator};
+use proverd_processor::{
+    Processor,
+    simulator::{
+        Simulator,
+        build::{Recipe, default_folder},
+    },
+};
 use proverd_protocols::{
     formats::{r1cs, wtns},
     *,
@@ -177,6 +185,28 @@ fn it_accepts_the_proofs_that_are_made_from_its_keys() {
         {
             with_curve!(curve, E => check::<E>(len, compress));
         }
+    }
+}
+
+#[test]
+fn it_accepts_the_proofs_that_the_rtl_makes() {
+    fn check<E: PairingCurve>(host: &Host) {
+        let chain = Chain::new(14);
+        let key = setup::<E, LibsnarkReduction>(&chain);
+        let sources = binary_key(Format::Arkworks, E::CURVE, &bytes(&key, Compress::No), Some(&chain.r1cs()));
+        let prover = open_prover(&HOST, &sources).unwrap();
+        let proved = prover.prove(host, &sources, chain.witness(), ProofEncoding::Arkworks).unwrap();
+        for operator in [Operator::Ntt, Operator::Vector, Operator::MsmG1, Operator::MsmG2] {
+            assert_eq!(proved.ran.kinds[&operator], [DeviceKind::Rtl].into());
+        }
+        let proof = Proof::<E::Ark>::deserialize_compressed(proved.data.files()[0]).unwrap();
+        let key = prepare_verifying_key(&key.vk);
+        assert!(Groth16::<E::Ark>::verify_proof(&key, &proof, &chain.values[1..2]).unwrap());
+    }
+    let simulator = Simulator::new(&Recipe::SIMULATOR.build(&default_folder().unwrap()).unwrap());
+    let host = Host { engine: Arc::new(Processor::new(simulator)), ..host() };
+    for curve in Curve::ALL {
+        with_curve!(curve, E => check::<E>(&host));
     }
 }
 

@@ -6,7 +6,7 @@ package fp_pkg;
   // Projective. In G2 a point takes two cycles: the real parts, then the imaginary ones.
   typedef struct packed {fp_t z, y, x;} point_t;
 
-  // A limb times a word is two DSP blocks of 26 by 17 bits.
+  // A limb times half a word fits a DSP block of 26 by 17 bits.
   localparam int LimbBits = 26;
   localparam int WordBits = 32;
   localparam int TileBits = 128;

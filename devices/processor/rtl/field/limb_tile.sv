@@ -12,6 +12,8 @@ module limb_tile import fp_pkg::*; #(
   output logic [Rows*RowBits-1:0]  rows_o
 );
   localparam int Limbs = (DigitBits + LimbBits - 1) / LimbBits;
+  // Left whole, a word would take four DSP blocks for each limb rather than two.
+  localparam int Half = WordBits / 2;
   // A limb's product and the word carried into it: (2^26 - 1)(2^32 - 1) + 2^32 - 1 < 2^58.
   typedef logic [LimbBits+WordBits-1:0] partial_t;
   typedef logic [Limbs*LimbBits-1:0] limbs_t;
@@ -22,14 +24,15 @@ module limb_tile import fp_pkg::*; #(
       automatic logic [Rows*RowBits-1:0] rows = '0;
 
       for (int r = 0; r < Rows; r++) begin
+        automatic partial_t lower = partial_t'(words_i[r*WordBits+:Half]);
+        automatic partial_t upper = partial_t'({words_i[r*WordBits+Half+:Half], Half'(0)});
         automatic limbs_t low = '0;
         automatic partial_t partial = '0;
 
         for (int i = 0; i < Limbs; i++) begin
+          automatic partial_t limb = partial_t'(digit[i*LimbBits+:LimbBits]);
           partial = partial >> LimbBits;
-          if (i * LimbBits + r * WordBits < KeptBits) begin
-            partial += partial_t'(digit[i*LimbBits+:LimbBits]) * partial_t'(words_i[r*WordBits+:WordBits]);
-          end
+          if (i * LimbBits + r * WordBits < KeptBits) partial = limb * lower + limb * upper + partial;
           low[i*LimbBits+:LimbBits] = partial[LimbBits-1:0];
         end
         rows[r*RowBits+:RowBits] = RowBits'({partial[LimbBits+:WordBits], low});

@@ -14,6 +14,7 @@ module multiply_add import fp_pkg::*; #(
   localparam int Rows = $bits(fp_t) / WordBits;
   localparam int RowWords = row_words(DigitBits);
   localparam int Words = (SumBits + WordBits - 1) / WordBits;
+  localparam int Cut = Words / 2 * WordBits;
   // Up to five rows and the addend meet in a column.
   typedef logic [WordBits+2:0] column_t;
   typedef logic [Words*WordBits-1:0] words_t;
@@ -25,12 +26,15 @@ module multiply_add import fp_pkg::*; #(
     );
   end
 
-  // The columns are summed side by side, so that only one carry chain follows.
+  // The columns are summed side by side. The one carry chain that follows is cut in two, with the upper half
+  // ready for either carry, so that it is no longer than a modular adder's.
   always_ff @(posedge clk_i) begin
     if (enable_i[1]) begin
       automatic logic [3*RowWords*TileBits-1:0] rows = {gen_tile[2].rows, gen_tile[1].rows, gen_tile[0].rows};
       automatic words_t addend = words_t'(addend_i), low = '0, carries = '0;
       automatic column_t column = '0;
+      automatic logic [Cut:0] lower;
+      automatic logic [$bits(words_t)-Cut-1:0] upper;
 
       for (int c = 0; c < Words; c++) begin
         carries[c*WordBits+:WordBits] = WordBits'(column >> WordBits);
@@ -40,7 +44,9 @@ module multiply_add import fp_pkg::*; #(
         end
         low[c*WordBits+:WordBits] = column[WordBits-1:0];
       end
-      sum_o <= (SumBits - Shift)'((low + carries) >> Shift);
+      lower = (Cut + 1)'(low[Cut-1:0]) + (Cut + 1)'(carries[Cut-1:0]);
+      upper = low[$bits(words_t)-1:Cut] + carries[$bits(words_t)-1:Cut];
+      sum_o <= (SumBits - Shift)'({lower[Cut] ? upper + 1'b1 : upper, lower[Cut-1:0]} >> Shift);
     end
   end
 endmodule

@@ -87,7 +87,8 @@ impl Driver {
         of.iter_mut().for_each(|address| *address += arena.address);
         for (id, block) in found {
             let is_new = block.is_none();
-            let block = block.or_else(|| self.memory.allocate(room_for(program, id), End::Low).map(Arc::new))?;
+            let block =
+                block.or_else(|| self.memory.allocate(room_for(program, id), End::Low).map(Arc::new))?;
             of[id] = block.address;
             residents.insert(id, (block, is_new));
         }

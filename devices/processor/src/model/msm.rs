@@ -29,7 +29,8 @@ fn pass(shape: Shape, window_bits: u32, lowest_bit: u32, count: u32) -> f64 {
     let (buckets, windows) = (f64::from(1 << (window_bits - 1)), f64::from(count));
 
     // The top window has fewer bits, and so fewer buckets in use and more digits that are zero.
-    let used_bits = |window: u32| (shape.scalar_bits() + 1 - lowest_bit - window * window_bits).min(window_bits);
+    let used_bits =
+        |window: u32| (shape.scalar_bits() + 1 - lowest_bit - window * window_bits).min(window_bits);
     let in_use = |window: u32| f64::from(1 << (used_bits(window) - 1));
     let turns_for_each_point = (0..count).map(|window| {
         // A point that finds its bucket's content in the adder costs a second addition.
@@ -37,14 +38,16 @@ fn pass(shape: Shape, window_bits: u32, lowest_bit: u32, count: u32) -> f64 {
         (1.0 - 0.5 / in_use(window)) * (1.0 + under_way.min(MOST_COLLISIONS))
     });
     let adding = len * turn * turns_for_each_point.sum::<f64>();
-    let term_bytes = 32 + (2 * shape.curve.coordinate_bytes() << u32::from(shape.in_g2)) as u64;
+    let term_bytes = 32 + (if shape.in_g2 { 4 } else { 2 } * shape.curve.coordinate_bytes()) as u64;
     let reading = (shape.len.next_multiple_of(MSM_CHUNK.into()) * term_bytes / BEAT_BYTES) as f64;
     let last_sums = round_trip * any_of(windows * len * (len - 1.0) / 2.0, 1.0 / buckets);
     let accumulate = READ_LATENCY + adding.max(reading) + last_sums;
 
     let levels = f64::from(window_bits - 1);
     let folds = windows * (2.0 * buckets - levels - 2.0);
-    let reduce = folds * turn + levels * round_trip * any_of(len * folds, 0.5 / buckets);
+    // Each round passes over bucket 0, so 2-bit windows have nothing to wait for.
+    let additions = folds - windows * levels;
+    let reduce = folds * turn + levels * round_trip * any_of(len * additions, 0.5 / buckets);
 
     // Each bit is a doubling, and an addition unless no digit has it. The largest digit is rare.
     let bits = f64::from((0..count).map(used_bits).sum::<u32>());
