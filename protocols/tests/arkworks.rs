@@ -21,10 +21,7 @@ use proverd_algebra::{Bn254, Curve, PairingCurve, with_curve};
 use proverd_engine::{DeviceKind, Operator};
 use proverd_processor::{
     Processor,
-    simulator::{
-        Simulator,
-        build::{Recipe, default_folder},
-    },
+    simulator::{Simulator, build::default_folder},
 };
 use proverd_protocols::{
     formats::{r1cs, wtns},
@@ -203,7 +200,7 @@ fn it_accepts_the_proofs_that_the_rtl_makes() {
         let key = prepare_verifying_key(&key.vk);
         assert!(Groth16::<E::Ark>::verify_proof(&key, &proof, &chain.values[1..2]).unwrap());
     }
-    let simulator = Simulator::new(&Recipe::SIMULATOR.build(&default_folder().unwrap()).unwrap());
+    let simulator = Simulator::build(&default_folder().unwrap()).unwrap();
     let host = Host { engine: Arc::new(Processor::new(simulator)), ..host() };
     for curve in Curve::ALL {
         with_curve!(curve, E => check::<E>(&host));

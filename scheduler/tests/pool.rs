@@ -25,6 +25,9 @@ enum Conduct {
     Hangs,
     Lies,
     Busy,
+    ErrsOnce,
+    /// As a worker that has never answered.
+    Unknown,
 }
 
 #[derive(Clone)]
@@ -56,6 +59,10 @@ impl Engine for Mock {
             }
             let conduct = *mock.conduct.lock();
             let outputs = match conduct {
+                Conduct::ErrsOnce => {
+                    *mock.conduct.lock() = Conduct::Good;
+                    return Err(EngineError::Fault("a spark".into()));
+                }
                 Conduct::Errs => return Err(EngineError::Fault("smoke".into())),
                 Conduct::Busy => return Err(EngineError::Busy),
                 Conduct::Panics => panic!("as the test asked"),
@@ -77,7 +84,8 @@ impl Device for Mock {
     }
 
     fn supports(&self, _: Curve, operator: Operator) -> bool {
-        self.kind == DeviceKind::Cpu || operator == Operator::MsmG1
+        *self.conduct.lock() != Conduct::Unknown
+            && (self.kind == DeviceKind::Cpu || operator == Operator::MsmG1)
     }
 
     fn cost(&self, program: &Program) -> Duration {
@@ -189,7 +197,8 @@ fn a_device_that_fails_is_quarantined_until_it_passes_a_self_test() {
         assert_eq!(run(&pool, &program).unwrap(), "cpu");
         assert!(pool.devices()[1].fault.as_ref().unwrap().contains(cause));
         let pinned = pool.pinned(Some(DeviceKind::Fpga)).unwrap();
-        assert!(matches!(run(&pinned, &program), Err(EngineError::Fault(_))));
+        let Err(EngineError::Fault(fault)) = run(&pinned, &program) else { panic!("not a fault") };
+        assert!(fault.contains("fpga-0 is quarantined") && fault.contains(cause), "{fault}");
 
         *fpga.conduct.lock() = Conduct::Good;
         wait_until(|| !is_quarantined(&pool));
@@ -287,4 +296,51 @@ fn pinned_work_waits_for_a_new_devices_first_self_test() {
     assert_eq!(run(&pool, &small_msm(Trust::ALL)).unwrap(), "cpu");
     *fpga.conduct.lock() = Conduct::Good;
     assert_eq!(pending.wait().unwrap().report.ran.kinds[&Operator::MsmG1], [DeviceKind::Fpga].into());
+}
+
+#[test]
+fn pinned_work_outlives_one_fault_of_its_only_device() {
+    let (pool, fpga) = fast_fpga(Trust::ALL);
+    *fpga.conduct.lock() = Conduct::ErrsOnce;
+    assert_eq!(run(&pool.pinned(Some(DeviceKind::Fpga)).unwrap(), &small_msm(Trust::ALL)).unwrap(), "fpga");
+}
+
+#[test]
+fn pinned_work_that_can_never_fit_is_refused() {
+    let mut program = ProgramBuilder::<Bn254>::default();
+    let bases = program.input::<InG1>(conformance::random_points(60_000, &mut rand::thread_rng()));
+    let scalars = program.input::<Scalars>(vec![1.into(); 60_000]);
+    let sum = program.msm(bases, scalars);
+    program.output(sum);
+    let pinned = fast_fpga(Trust::ALL).0.pinned(Some(DeviceKind::Fpga)).unwrap();
+    assert!(matches!(run(&pinned, &program.finish()), Err(EngineError::TooLarge(_))));
+}
+
+#[test]
+fn a_worker_that_never_answered_does_not_hold_up_what_the_pinned_kind_lacks() {
+    let [cpu, fpga, unknown] =
+        [DeviceKind::Cpu, DeviceKind::Fpga, DeviceKind::Tensor].map(|kind| Mock::new(kind, 1));
+    *unknown.conduct.lock() = Conduct::Unknown;
+    let recruit = |name: &str, mock| Recruit { name: name.into(), device: Arc::new(mock), trust: Trust::ALL };
+    let others = vec![recruit("fpga-0", fpga), recruit("remote-0", unknown)];
+    let pool = Pool::new(Arc::new(cpu), others, Watchdog::default(), common::metrics());
+    let ntt = benchmark::program(Operator::Ntt, Curve::Bn254, 1).unwrap();
+    assert_eq!(run(&pool.pinned(Some(DeviceKind::Fpga)).unwrap(), &ntt).unwrap(), "cpu");
+}
+
+#[test]
+fn time_spent_behind_long_work_is_not_held_against_the_device() {
+    let (pool, _, fpga) = pool_with(1e-3, Trust::ALL, Duration::from_secs(3));
+    let (pinned, cancels) =
+        (pool.pinned(Some(DeviceKind::Fpga)).unwrap(), [(); 2].map(|()| Cancel::default()));
+    // By its model these take 3 s and 1 ms.
+    let long = msm::<Bn254>(conformance::random_points(30_000, &mut rand::thread_rng()), Trust::ALL);
+    *fpga.conduct.lock() = Conduct::Hangs;
+    let queue = [pinned.submit(long, &cancels[0]), pinned.submit(small_msm(Trust::ALL), &cancels[1])];
+    thread::sleep(Duration::from_millis(500));
+    for (pending, cancel) in queue.into_iter().zip(cancels) {
+        cancel.cancel();
+        assert!(matches!(pending.wait(), Err(EngineError::Cancelled(_))) && !is_quarantined(&pool));
+    }
+    *fpga.conduct.lock() = Conduct::Good;
 }

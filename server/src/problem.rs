@@ -133,6 +133,7 @@ impl From<EngineError> for Problem {
         match error {
             EngineError::Cancelled(_) => Self::new(ErrorReason::Cancelled, error),
             EngineError::Busy => Self::new(ErrorReason::Overloaded, error),
+            EngineError::TooLarge(_) => Self::new(ErrorReason::LimitExceeded, error),
             EngineError::Fault(_) => Self::new(ErrorReason::DeviceFault, error),
         }
     }

@@ -3,10 +3,12 @@
 import json
 import os
 import signal
+import struct
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+from circuits import BN254_ORDER, Circuit, write_squarings
 from harness import SMALL, SMALL_BLS, eventually, run, snarkjs
 from workers import TOKEN, Worker
 
@@ -69,6 +71,50 @@ def test_a_killed_simulator_is_quarantined_and_the_job_runs_on_a_new_one(serve, 
     eventually(lambda: not is_running(second))
 
 
+@pytest.fixture(scope="module")
+def wide(tmp_path_factory):
+    """Its values are full-width, and more than any queue in the RTL holds."""
+    circuit = Circuit(tmp_path_factory.mktemp("wide"))
+    write_squarings(circuit, 200)
+    run("setup", circuit.r1cs, circuit.key)
+    return circuit
+
+
+def test_a_call_outlives_a_crash_in_the_middle_of_its_proof(serve, wide, outputs):
+    daemon = serve("--device", "rtl")
+    eventually(lambda: rtl_state(daemon) == "ready")
+    client = daemon.start("prove", wide.key, wide.witness, *outputs, "--device", "rtl")
+    eventually(lambda: json.loads(daemon.run("devices", "--json").stdout)[1]["programs"] > 1)
+    os.kill(simulators_of(daemon)[0], signal.SIGKILL)
+    assert client.wait(timeout=300) == 0 and len(daemon.events("device quarantined")) == 1
+    run("verify", wide.key, wide.public, outputs[0])
+
+
+def writable_memory(pid):
+    """Without the pages that were never touched, which are most of the simulated memory."""
+    page, found = os.sysconf("SC_PAGE_SIZE"), bytearray()
+    with open(f"/proc/{pid}/mem", "rb", 0) as memory, open(f"/proc/{pid}/pagemap", "rb") as pages:
+        for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
+            span, rights = line.split()[:2]
+            first, end = (int(address, 16) // page for address in span.split("-"))
+            if "w" in rights:
+                pages.seek(8 * first)
+                for index, (entry,) in enumerate(struct.iter_unpack("Q", pages.read(8 * (end - first))), first):
+                    found += os.pread(memory.fileno(), page, index * page) if entry >> 62 else b""
+    return found
+
+
+def test_no_value_of_a_witness_stays_in_the_simulator(serve, wide, outputs):
+    daemon = serve("--device", "rtl")
+    daemon.run("prove", wide.key, wide.witness, *outputs, "--device", "rtl")
+    memory = writable_memory(simulators_of(daemon)[0])
+    some_point = wide.key.read_bytes()[-4096:][:16]
+    assert len(set(some_point)) > 8 and some_point in memory, "the key stays, so the search can find things"
+    values = [pow(3**150, 2**step, BN254_ORDER) for step in range(200)]
+    forms = [form.to_bytes(32, "little") for value in values for form in (value, (value << 256) % BN254_ORDER)]
+    assert sum(form[8:24] in memory for form in forms) == 0
+
+
 def test_a_cancelled_job_frees_the_simulator(serve, slow, outputs):
     daemon = serve("--device", "rtl")
     eventually(lambda: rtl_state(daemon) == "ready")
@@ -107,3 +153,12 @@ def test_a_missing_simulator_or_verilator_is_named(tmp_path, outputs):
     refused = run("prove", SMALL.key, SMALL.witness, *outputs, "--device", "rtl", env=empty, status=2)
     assert "proverd rtl build" in refused.stderr
     assert "Verilator" in run("rtl", "build", env=empty | {"PATH": str(tmp_path)}, status=2).stderr
+
+
+def test_a_damaged_simulator_is_named_and_not_taken_for_built(simulator, tmp_path, outputs):
+    damaged, cache = tmp_path / "proverd" / Path(simulator).name, {"XDG_CACHE_HOME": str(tmp_path)}
+    damaged.parent.mkdir()
+    damaged.touch()
+    failed = run("prove", SMALL.key, SMALL.witness, *outputs, "--device", "rtl", env=cache, status=3)
+    assert "the simulator did not start" in failed.stderr
+    assert "Verilator" in run("rtl", "build", env=cache | {"PATH": str(tmp_path)}, status=2).stderr

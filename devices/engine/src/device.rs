@@ -109,6 +109,8 @@ pub enum EngineError {
     /// It is sound, but has no room for the program just now.
     #[error("a device is busy with the work of others")]
     Busy,
+    #[error("the work needs {0} bytes on one device, and none of the pinned kind has that much")]
+    TooLarge(u64),
 }
 
 impl EngineError {

@@ -98,6 +98,7 @@ class Memory {
     std::array<uint8_t, kBeatBytes> data{};
     uint64_t strobes = 0, address = 0, due = 0;
     bool last = false;
+    ~Beat() { explicit_bzero(data.data(), kBeatBytes); }  // it may be part of a witness
     bool operator==(const Beat& other) const {
       return data == other.data && strobes == other.strobes && last == other.last;
     }

@@ -26,6 +26,8 @@ use self::driver::{Driver, Owner, control::fault};
 pub use self::{driver::control, port::Port};
 
 const CANCEL_POLL: Duration = Duration::from_millis(20);
+/// A shorter run says more about transfers than about the clock.
+const TELLING_SECONDS: f64 = 0.5;
 
 /// What the processor is on.
 pub trait Board: Send + Sync + 'static {
@@ -47,28 +49,52 @@ struct Shared<B> {
     owner: Owner,
     /// `None` until the first program, and after a fault.
     driver: Mutex<Option<Driver>>,
+    /// How many faults there have been, and the last.
+    faults: Mutex<(u64, String)>,
+    /// As last seen. A simulator that has a small share of a core is far slower than its board says.
+    cycles_per_second: Mutex<f64>,
 }
 
 impl<B: Board> Processor<B> {
     pub fn new(board: B) -> Self {
-        Self(Arc::new(Shared { board, owner: Owner::unique(), driver: Mutex::default() }))
+        Self(Arc::new(Shared {
+            board,
+            owner: Owner::unique(),
+            driver: Mutex::default(),
+            faults: Mutex::default(),
+            cycles_per_second: Mutex::new(B::CYCLES_PER_SECOND),
+        }))
     }
 }
 
 impl<B: Board> Shared<B> {
     fn run(&self, program: &Program, cancel: &Cancel) -> Result<Outcome, EngineError> {
+        let earlier_faults = self.faults.lock().0;
         let mut driver = loop {
             cancel.check()?;
             if let Some(driver) = self.driver.try_lock_for(CANCEL_POLL) {
                 break driver;
             }
         };
+        // The queue fails with the device, so that it is tested before it gets more work.
+        let (faults, last_fault) = self.faults.lock().clone();
+        if faults != earlier_faults {
+            return Err(EngineError::Fault(last_fault));
+        }
+        let attach =
+            || Driver::attach(self.board.open().map_err(fault)?, self.owner, self.board.memory_bytes());
+        let mut open = driver.take().map_or_else(attach, Ok)?;
         let start = Instant::now();
-        let attach = || Driver::attach(self.board.open()?, self.owner, self.board.memory_bytes());
-        let mut open = driver.take().map_or_else(attach, Ok).map_err(fault)?;
         let results = open.run(program, cancel);
-        *driver = (!matches!(results, Err(EngineError::Fault(_)))).then_some(open);
+        match &results {
+            Err(EngineError::Fault(cause)) => *self.faults.lock() = (faults + 1, cause.clone()),
+            _ => *driver = Some(open),
+        }
         let (outputs, clocked) = results?;
+        let cycles = clocked.values().map(|clocked| clocked.cycles as f64).sum::<f64>();
+        if cycles > TELLING_SECONDS * B::CYCLES_PER_SECOND {
+            *self.cycles_per_second.lock() = B::CYCLES_PER_SECOND.min(cycles / start.elapsed().as_secs_f64());
+        }
         let ran = Ran { clocked, ..Ran::all_on(B::KIND, program) };
         Ok(Outcome { outputs, report: Report { elapsed: start.elapsed(), ..Report::of(ran) } })
     }
@@ -93,7 +119,7 @@ impl<B: Board> Device for Processor<B> {
     }
 
     fn cost(&self, program: &Program) -> Duration {
-        Duration::from_secs_f64(model::cycles(program) as f64 / B::CYCLES_PER_SECOND)
+        Duration::from_secs_f64(model::cycles(program) as f64 / *self.0.cycles_per_second.lock())
     }
 
     /// The model counts the loading of constants, which is all that a change of mode takes.

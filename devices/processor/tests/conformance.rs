@@ -2,12 +2,12 @@
 
 mod common;
 
-use ark_ff::{FftField, Field, UniformRand};
+use ark_ff::{AdditiveGroup, FftField, Field, UniformRand};
 use common::{run_checked, simulator};
 use proverd_algebra::{Bls12_377, Bls12_381, Bn254, PairingCurve};
 use proverd_engine::{
-    Curve, Direction, Domain, ProgramBuilder, Scalars,
-    conformance::{check_curves, random_scalars},
+    Curve, Direction, Domain, InG1, InG2, PointElement, ProgramBuilder, Scalars,
+    conformance::{check_curves, random_points, random_scalars},
 };
 use proverd_processor::Processor;
 use rand::{Rng, SeedableRng, rngs::StdRng};
@@ -76,6 +76,32 @@ fn transforms_of_one_two_and_three_passes() {
 fn transforms_up_to_a_million_values() {
     (15..=19).for_each(|log_len| transforms::<Bn254>(log_len, &KINDS));
     transforms::<Bls12_381>(20, &KINDS[..2]);
+}
+
+#[test]
+#[ignore = "takes long"]
+fn a_transform_of_four_passes() {
+    transforms::<Bn254>(25, &KINDS[1..2]);
+}
+
+/// The length alone sets the windows, so these are mostly zeros, which take little time.
+#[test]
+fn sums_with_the_widest_windows() {
+    fn check<E: PairingCurve, K: PointElement<E>>(len: usize) {
+        let (mut program, rng) = (ProgramBuilder::<E>::default(), &mut StdRng::seed_from_u64(1));
+        let mut scalars = vec![E::Fr::ZERO; len];
+        for value in [-E::Fr::ONE].into_iter().chain(random_scalars(400, rng)) {
+            scalars[rng.gen_range(0..len)] = value;
+        }
+        let (bases, scalars) =
+            (program.input::<K>(random_points(len, rng)), program.input::<Scalars>(scalars));
+        let sum = program.msm(bases, scalars);
+        program.output(sum);
+        run_checked(&Processor::new(simulator(len as u64)), &program.finish());
+    }
+    check::<Bls12_381, InG1>(9_000);
+    check::<Bls12_377, InG1>(20_000);
+    check::<Bn254, InG2>(20_000);
 }
 
 #[test]

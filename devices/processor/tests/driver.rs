@@ -8,6 +8,8 @@ use std::{
         Arc,
         atomic::{AtomicU64, Ordering::SeqCst},
     },
+    thread,
+    time::Duration,
 };
 
 use common::{run_checked, simulator};
@@ -50,7 +52,7 @@ impl Watched {
 impl Board for Watched {
     const KIND: DeviceKind = DeviceKind::Rtl;
     const DESCRIPTION: &'static str = "watched";
-    const CYCLES_PER_SECOND: f64 = 1.0;
+    const CYCLES_PER_SECOND: f64 = Simulator::CYCLES_PER_SECOND;
 
     fn memory_bytes(&self) -> u64 {
         self.simulator.memory_bytes
@@ -95,9 +97,7 @@ fn program(operator: Operator, log_len: u32) -> Program {
 fn run_words(port: &mut dyn Port, code: &[u8]) -> Result<(), String> {
     control::attach(port).unwrap();
     port.write_memory(0, code).unwrap();
-    control::run(port, 0, code.len() as u32 / 8, &Cancel::default())
-        .map(drop)
-        .map_err(|error| error.to_string())
+    control::run(port, 0, code.len() as u32 / 8, || Ok(())).map(drop).map_err(|error| error.to_string())
 }
 
 #[test]
@@ -176,6 +176,50 @@ fn a_crash_of_the_simulator_is_a_fault_and_the_next_program_gets_a_new_one() {
     run_checked(&device, &msm);
 }
 
+#[test]
+fn the_queue_fails_with_the_device() {
+    let board = Watched::new(0, 1 << 24);
+    let (device, msm) = (Processor::new(board.clone()), program(Operator::MsmG1, 3));
+    run_checked(&device, &msm);
+    let mut is_first = true;
+    *board.on_wait.lock() = Some(Box::new(move |port| {
+        if !std::mem::take(&mut is_first) {
+            return port.await_interrupt().map(drop);
+        }
+        thread::sleep(Duration::from_secs(1));
+        Err(io::Error::other("smoke"))
+    }));
+    let queue = [(); 3].map(|()| device.submit(msm.clone(), &Cancel::default()));
+    assert_eq!(queue.map(|pending| pending.wait().unwrap_err().cause()), ["smoke"; 3]);
+}
+
+#[test]
+fn a_slow_simulator_raises_the_cost() {
+    let (board, msm) = (Watched::new(0, 1 << 24), program(Operator::MsmG1, 5));
+    let device = Processor::new(board.clone());
+    let before = device.cost(&msm);
+    *board.on_wait.lock() = Some(Box::new(|port| {
+        thread::sleep(Duration::from_millis(150));
+        port.await_interrupt().map(drop)
+    }));
+    run_checked(&device, &msm);
+    assert!(device.cost(&msm) > 3 * before);
+}
+
+#[test]
+fn a_fault_still_erases_the_secrets_in_memory() {
+    let mut board = Watched::new(0, 1 << 20);
+    let device = Processor::new(board.clone());
+    let program =
+        sum_over(&Vector::new(conformance::random_points(64, &mut rand::thread_rng())), Trust::SECRETS);
+    run_checked(&device, &program);
+    *board.on_wait.lock() = Some(Box::new(|_| Err(io::Error::other("smoke"))));
+    assert_eq!(device.submit(program, &Cancel::default()).wait().unwrap_err().cause(), "smoke");
+    let mut memory = vec![0; 1 << 19];
+    board.read_memory(1 << 19, &mut memory).unwrap();
+    assert!(memory.iter().all(|&byte| byte == 0));
+}
+
 fn sum_over(bases: &Vector<Bn254, InG1>, needs: Trust) -> Program {
     let mut program = ProgramBuilder::<Bn254>::default().needing(needs);
     let scalars = (0..bases.len() as u64).map(|i| (i % 251).into()).collect();
@@ -234,12 +278,15 @@ fn nothing_but_the_key_stays_after_a_secret_program() {
             });
             code.add(address, 1 << 16);
         });
+        code.set(address, 1 << 18);
+        code.emit(Instruction::MsmStore { address });
         run_words(&mut board, &code.finish()).unwrap();
         let mut memory = vec![0; 1 << 20];
         board.read_memory(0, &mut memory).unwrap();
-        // The program's buffers were at the top, and the key has the first page.
-        [&memory[3 << 18..], &memory[4096..3 << 18]].map(|part| part.iter().any(|&byte| byte != 0))
+        // The program's buffers, which were at the top; the tiles; the running sum's X.
+        [&memory[3 << 18..], &memory[2 << 18..3 << 18], &memory[1 << 18..][..64]]
+            .map(|part| part.iter().any(|&byte| byte != 0))
     };
-    assert_eq!(leftovers(Trust::TRUSTED), [true, true]);
-    assert_eq!(leftovers(Trust::SECRETS), [false, false]);
+    assert_eq!(leftovers(Trust::TRUSTED), [true; 3]);
+    assert_eq!(leftovers(Trust::SECRETS), [false; 3]);
 }

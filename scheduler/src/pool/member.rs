@@ -48,7 +48,7 @@ pub(super) struct Health {
     pub is_draining: bool,
     /// Why it is quarantined.
     pub fault: Option<String>,
-    /// Until its first self-test has ended, either way.
+    /// From when it is set aside until one self-test has ended, either way.
     pub is_untested: bool,
     rest: Duration,
     ready_since: Instant,
@@ -106,6 +106,10 @@ impl Member {
         program.operators().all(|operator| self.device.supports(program.curve(), operator))
     }
 
+    pub fn has_room_for(&self, program: &Program) -> bool {
+        self.device.info().memory_bytes.is_none_or(|bytes| program.buffer_bytes() <= bytes)
+    }
+
     pub fn quote(&self, program: &Program) -> Quote {
         let (mut passing_bytes, mut missing_bytes) = (0, 0);
         for (index, step) in program.steps().iter().enumerate() {
@@ -148,9 +152,9 @@ impl Member {
         };
         let spawned = thread::Builder::new().name("device".into()).spawn(work);
         spawned.map_err(|error| EngineError::Fault(format!("no thread could be started: {error}")))?;
-        let (start, mut allowed) = (Instant::now(), self.watchdog.timeout);
+        let start = Instant::now();
         loop {
-            allowed = allowed.max(PATIENCE * expected());
+            let allowed = self.watchdog.timeout.max(PATIENCE * expected());
             match ended.recv_timeout(POLL) {
                 Ok(Err(EngineError::Cancelled(_))) => {
                     return Err(EngineError::Fault("it gave up unasked".into()));
@@ -189,7 +193,7 @@ impl Member {
         } else if health.ready_since.elapsed() > FORGIVEN_AFTER {
             health.rest = self.watchdog.rest;
         }
-        health.fault = Some(reason.into());
+        (health.fault, health.is_untested) = (Some(reason.into()), true);
         self.metrics.quarantined.with_label_values(&[&self.name]).set(1);
         let member = Arc::downgrade(self);
         if let Err(error) =
@@ -226,8 +230,12 @@ impl Member {
 
     /// Each of its operators on each of its curves, on fresh random inputs.
     fn self_test(&self) -> Result<(), EngineError> {
-        if Arc::strong_count(&self.calls) > 1 {
-            return Err(EngineError::Fault("it is still busy with earlier work".into()));
+        let start = Instant::now();
+        while Arc::strong_count(&self.calls) > 1 {
+            if start.elapsed() > self.watchdog.timeout {
+                return Err(EngineError::Fault("it is still busy with earlier work".into()));
+            }
+            thread::sleep(POLL);
         }
         self.device.reopen()?;
         let (cancel, sizes) = (

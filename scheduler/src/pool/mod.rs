@@ -1,9 +1,11 @@
 //! The pool of devices, which is itself an engine. docs/devices.md describes what it promises.
 
 mod member;
+mod pinned;
 mod placement;
 
 use std::{
+    cell::Cell,
     sync::Arc,
     thread,
     time::{Duration, Instant},
@@ -78,7 +80,7 @@ impl Place {
         let outcome = match result {
             Ok(_) => "done",
             Err(EngineError::Cancelled(_)) => "cancelled",
-            Err(EngineError::Fault(_)) => "fault",
+            Err(EngineError::Fault(_) | EngineError::TooLarge(_)) => "fault",
             Err(EngineError::Busy) => "busy",
         };
         let (metrics, name) = (&self.shared.metrics, &self.shared.members[self.device].name);
@@ -99,23 +101,10 @@ impl Pool {
         let members: Vec<_> =
             recruits.map(|recruit| Member::new(recruit, cpu.clone(), watchdog, metrics.clone())).collect();
         for member in &members[CPU + 1..] {
-            member.health.lock().is_untested = true;
             member.set_aside("it has not been tested yet", true);
         }
         let loads = Mutex::new(vec![Load::new(Instant::now()); members.len()]);
         Self { shared: Arc::new(Shared { members, loads, metrics }), pin: None }
-    }
-
-    /// A device that is quarantined counts, since it may be back soon.
-    pub fn check_pin(&self, pin: Option<DeviceKind>) -> Result<()> {
-        let is_usable =
-            || Self { pin, ..self.clone() }.maybe_pinned().any(|member| !member.health.lock().is_draining);
-        pin.filter(|_| !is_usable()).map_or(Ok(()), |kind| Err(Error::NoSuchDevice(kind)))
-    }
-
-    /// The pool, using only this kind of device for what that kind supports.
-    pub fn pinned(&self, pin: Option<DeviceKind>) -> Result<Self> {
-        self.check_pin(pin).map(|()| Self { pin, ..self.clone() })
     }
 
     pub fn devices(&self) -> Vec<DeviceStatus> {
@@ -153,17 +142,13 @@ impl Pool {
 
     /// A quote from each device that may run the program now, and has not failed at it.
     fn quotes(&self, program: &Program, failed: &[usize]) -> Vec<Option<Quote>> {
-        let members = &self.shared.members;
-        let is_able = |member: &Member| {
-            self.pin.is_none_or(|kind| kind == member.device.info().kind) && member.supports(program)
-        };
-        // What the pinned kind cannot do at all is left to the CPU, but not what it cannot do just now.
-        let falls_back = !members.iter().any(|member| is_able(member) || !member.has_been_seen());
-        let quotes = members.iter().enumerate().map(|(index, member)| {
-            let fits =
-                || member.device.info().memory_bytes.is_none_or(|bytes| program.buffer_bytes() <= bytes);
-            let is_usable =
-                is_able(member) && member.is_ready() && member.trust.covers(program.needs()) && fits();
+        let falls_back = self.pinned_kind_lacks(program);
+        let quotes = self.shared.members.iter().enumerate().map(|(index, member)| {
+            let is_usable = self.pin.is_none_or(|kind| kind == member.device.info().kind)
+                && member.supports(program)
+                && member.is_ready()
+                && member.trust.covers(program.needs())
+                && member.has_room_for(program);
             (is_usable && !failed.contains(&index) || falls_back && index == CPU)
                 .then(|| member.quote(program))
         });
@@ -185,8 +170,8 @@ impl Pool {
             seen[CPU] = Load::new(now);
         }
         let Some((device, _)) = placement::earliest(&seen, &quotes, now) else {
-            let cause = "no device of the pinned kind is ready, large enough, and trusted with this work";
-            return Err(EngineError::Fault(cause.into()));
+            drop(loads);
+            return Err(self.obstacles(program));
         };
         Ok(self.book(&mut loads, device, program, &quotes))
     }
@@ -206,12 +191,18 @@ impl Pool {
     }
 
     /// If a device fails, it is quarantined and the program goes to the next best, as it does if one is busy.
+    /// Pinned work with nowhere else to go gets one more try after the self-test.
     fn run(&self, program: Program, mut place: Place, cancel: &Cancel) -> Result<Outcome, EngineError> {
-        let (mut failed, mut busy) = (Vec::new(), Vec::new());
+        let (mut failed, mut busy, mut has_waited) = (Vec::new(), Vec::new(), false);
         while place.device != CPU {
             let (member, start) = (&self.shared.members[place.device], Instant::now());
-            let result =
-                member.run_watched(&program, cancel, || self.shared.loads.lock()[place.device].expected());
+            // The queue's estimate falls as others leave it, but the time spent behind them stays spent.
+            let longest = Cell::new(Duration::ZERO);
+            let expected = || {
+                longest.set(longest.get().max(self.shared.loads.lock()[place.device].expected()));
+                longest.get()
+            };
+            let result = member.run_watched(&program, cancel, expected);
             place.count(&result);
             match result {
                 Ok(mut outcome) => {
@@ -229,8 +220,7 @@ impl Pool {
                 }
                 Err(EngineError::Busy) => busy.push(place.device),
                 Err(cancelled) => {
-                    let expected = self.shared.loads.lock()[place.device].expected();
-                    member.test_if_overdue(start.elapsed(), expected);
+                    member.test_if_overdue(start.elapsed(), longest.get());
                     return Err(cancelled);
                 }
             }
@@ -241,46 +231,17 @@ impl Pool {
                     thread::sleep(BUSY_PAUSE);
                     self.place(&program, &failed)?
                 }
+                Err(_) if !has_waited => {
+                    self.await_tests(cancel)?;
+                    (failed, has_waited) = (Vec::new(), true);
+                    self.place(&program, &[])?
+                }
                 placed => placed?,
             };
         }
         let result = self.shared.members[CPU].device.submit(program, cancel).wait();
         place.count(&result);
         result
-    }
-
-    /// The devices of the pinned kind, and those whose kind is not known yet.
-    fn maybe_pinned(&self) -> impl Iterator<Item = &Arc<Member>> {
-        let is_pinned = |member: &Member, kind| member.device.info().kind == kind || !member.has_been_seen();
-        self.shared.members.iter().filter(move |member| self.pin.is_some_and(|kind| is_pinned(member, kind)))
-    }
-
-    /// Whether pinned work has only just-started devices to go to.
-    fn awaits_first_tests(&self) -> bool {
-        self.maybe_pinned().any(|member| member.health.lock().is_untested)
-            && !self.maybe_pinned().any(|member| member.is_ready())
-    }
-
-    fn pinned_kind_has(&self, curve: Curve, operator: Operator) -> bool {
-        self.maybe_pinned().any(|member| member.device.supports(curve, operator))
-    }
-
-    /// Whether the pinned kind has some of the program's operators, but not all.
-    fn needs_stages(&self, program: &Program) -> bool {
-        let has = |operator| self.pinned_kind_has(program.curve(), operator);
-        self.pin.is_some() && program.operators().any(has) && !program.operators().all(has)
-    }
-
-    fn run_pinned(&self, program: Program, cancel: &Cancel) -> Result<Outcome, EngineError> {
-        while self.awaits_first_tests() {
-            cancel.check()?;
-            thread::sleep(member::POLL);
-        }
-        let run = |stage| self.place_and_start(stage, cancel).wait();
-        match self.needs_stages(&program) {
-            true => program.run_in_stages(|operator| self.pinned_kind_has(program.curve(), operator), run),
-            false => run(program),
-        }
     }
 
     fn start(&self, program: Program, place: Place, cancel: &Cancel) -> Pending {
@@ -311,7 +272,7 @@ impl Pool {
 
 impl Engine for Pool {
     fn submit(&self, program: Program, cancel: &Cancel) -> Pending {
-        if !self.awaits_first_tests() && !self.needs_stages(&program) {
+        if !self.awaits_tests() && !self.needs_stages(&program) {
             return self.place_and_start(program, cancel);
         }
         let (pool, cancel) = (self.clone(), cancel.clone());

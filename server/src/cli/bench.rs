@@ -44,13 +44,15 @@ pub async fn run(options: &Options, arguments: Bench) -> Result<()> {
         "checked": checked,
         "ran": print::ran(&convert::ran(&report.ran)),
     });
+    let kinds: Vec<_> =
+        report.ran.kinds.get(&operator).into_iter().flatten().map(|kind| kind.name()).collect();
     let mut taken = format!("{:.3} ms, the median of {runs} runs", seconds * 1e3);
     if let Some(clock) = report.ran.clocked.get(&operator).map(names::clock) {
         let utilisation = print::utilisation(&clock);
         (result["cycles"], result["utilisation"]) = (clock.cycles.into(), utilisation.into());
         taken = format!("{} cycles, with the PEs {:.0}% busy", clock.cycles, 100.0 * utilisation);
     }
-    let text = format!("{operator} of 2^{log_n} on {curve}: {taken}");
+    let text = format!("{operator} of 2^{log_n} on {curve} ({}): {taken}", kinds.join(", "));
     print::line(if options.json { result.to_string() } else { text })?;
     if checked {
         Ok(())

@@ -1,4 +1,4 @@
-use proverd_processor::simulator::build::{BuildError, Recipe};
+use proverd_processor::simulator::{Simulator, build::BuildError};
 use serde_json::json;
 
 use super::{args::Options, print, system_fault};
@@ -9,12 +9,12 @@ use crate::{
 
 pub async fn build(options: &Options) -> Result<()> {
     let (folder, spinner) = (simulator_folder()?, print::spinner("building the simulator"));
-    let built = tokio::task::spawn_blocking(move || Recipe::SIMULATOR.build(&folder)).await;
+    let built = tokio::task::spawn_blocking(move || Simulator::build(&folder)).await;
     drop(spinner);
-    let path = built.map_err(system_fault)?.map_err(|error| match error {
+    let simulator = built.map_err(system_fault)?.map_err(|error| match error {
         BuildError::Failed(_) => system_fault(error),
         _ => Problem::bad_request("config", error.to_string()),
     })?;
-    let path = path.display().to_string();
+    let path = simulator.program.display().to_string();
     print::line(if options.json { json!({ "simulator": path }).to_string() } else { path })
 }

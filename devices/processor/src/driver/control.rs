@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use proverd_engine::{Cancel, Clocked, EngineError};
+use proverd_engine::{Clocked, EngineError};
 
 use crate::{
     Port,
@@ -30,8 +30,13 @@ pub fn attach(port: &mut dyn Port) -> io::Result<()> {
     abort(port)
 }
 
-/// Runs the program that lies at this address.
-pub fn run(port: &mut dyn Port, address: u64, words: u32, cancel: &Cancel) -> Result<Clocked, EngineError> {
+/// Runs the program that lies at this address, and stops it if `check` fails.
+pub fn run(
+    port: &mut dyn Port,
+    address: u64,
+    words: u32,
+    check: impl Fn() -> Result<(), EngineError>,
+) -> Result<Clocked, EngineError> {
     let writes = [
         (Csr::Program as u32, address as u32),
         (Csr::Program as u32 + 4, (address >> 32) as u32),
@@ -40,9 +45,9 @@ pub fn run(port: &mut dyn Port, address: u64, words: u32, cancel: &Cancel) -> Re
     ];
     writes.into_iter().try_for_each(|(offset, value)| port.write_register(offset, value)).map_err(fault)?;
     loop {
-        if let Err(cancelled) = cancel.check() {
+        if let Err(reason) = check() {
             abort(port).map_err(fault)?;
-            return Err(cancelled.into());
+            return Err(reason);
         }
         // The state is read even with no interrupt, which a card can lose.
         port.await_interrupt().map_err(fault)?;

@@ -21,7 +21,7 @@ const PAGE: u64 = 4096;
 /// A range that is free again once this is dropped.
 pub struct Block {
     pub address: u64,
-    bytes: u64,
+    pub bytes: u64,
     free: Arc<FreeList>,
 }
 

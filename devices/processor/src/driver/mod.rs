@@ -4,7 +4,12 @@ pub mod control;
 mod memory;
 mod transfer;
 
-use std::{collections::BTreeMap, io, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    io,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use proverd_algebra::{PairingCurve, with_curve};
 use proverd_engine::{BufferId, Cancel, Clocked, Data, EngineError, Kind, Op, Operator, Program};
@@ -16,9 +21,12 @@ use self::{
 pub use self::{memory::Owner, transfer::put_element};
 use crate::{
     Port,
-    isa::{Instruction, MSM_CHUNK},
-    lower::{self, Routine},
+    isa::MSM_CHUNK,
+    lower::{self, Routine, scrub},
 };
+
+const SCRUB_TIMEOUT: Duration = Duration::from_secs(20);
+const SCRUB_BYTES: u64 = Routine::BYTES + scrub::BYTES;
 
 pub type Results = (Vec<Data>, BTreeMap<Operator, Clocked>);
 
@@ -32,7 +40,6 @@ struct Addresses {
     of: Vec<u64>,
     scratch: u64,
     arena: Block,
-    arena_bytes: u64,
     /// Held so that they stay, and each with whether it has yet to be written.
     residents: BTreeMap<BufferId, (Arc<Block>, bool)>,
 }
@@ -45,10 +52,17 @@ fn room_for(program: &Program, buffer: BufferId) -> u64 {
     bytes
 }
 
+fn too_small() -> EngineError {
+    EngineError::Fault("the program does not fit its memory".into())
+}
+
 impl Driver {
-    pub fn attach(mut port: Box<dyn Port>, owner: Owner, memory_bytes: u64) -> io::Result<Self> {
-        control::attach(&mut *port)?;
-        Ok(Self { port, memory: Memory::new(owner, memory_bytes) })
+    /// It starts with a scrub, which a fault may have kept the last driver from.
+    pub fn attach(mut port: Box<dyn Port>, owner: Owner, memory_bytes: u64) -> Result<Self, EngineError> {
+        control::attach(&mut *port).map_err(fault)?;
+        let mut driver = Self { port, memory: Memory::new(owner, memory_bytes) };
+        let arena = driver.memory.allocate(SCRUB_BYTES, End::High).ok_or_else(too_small)?;
+        driver.scrub(&arena).map(|()| driver)
     }
 
     pub fn run(&mut self, program: &Program, cancel: &Cancel) -> Result<Results, EngineError> {
@@ -57,16 +71,18 @@ impl Driver {
             self.memory.evict_all();
             self.place(program)
         });
-        let addresses =
-            addresses.ok_or_else(|| EngineError::Fault("the program does not fit its memory".into()))?;
+        let addresses = addresses.ok_or_else(too_small)?;
         let results = with_curve!(program.curve(), E => self.run_at::<E>(program, &addresses, cancel));
         if !program.needs().secrets {
             return results;
         }
-        let wiped = self.wipe(&addresses);
         match results {
-            Err(fault @ EngineError::Fault(_)) => Err(fault),
-            results => wiped.and(results),
+            Err(fault @ EngineError::Fault(_)) => {
+                // Its memory may still be in reach, though it runs nothing more.
+                let _ = self.erase(&addresses.arena);
+                Err(fault)
+            }
+            results => self.scrub(&addresses.arena).and(results),
         }
     }
 
@@ -82,8 +98,8 @@ impl Driver {
                 scratch_bytes = scratch_bytes.max(room_for(program, values));
             }
         }
-        let (arena_bytes, mut residents) = (end + scratch_bytes, BTreeMap::new());
-        let arena = self.memory.allocate(arena_bytes, End::High)?;
+        let (least, mut residents) = (if program.needs().secrets { SCRUB_BYTES } else { 0 }, BTreeMap::new());
+        let arena = self.memory.allocate(least.max(end + scratch_bytes), End::High)?;
         of.iter_mut().for_each(|address| *address += arena.address);
         for (id, block) in found {
             let is_new = block.is_none();
@@ -92,7 +108,7 @@ impl Driver {
             of[id] = block.address;
             residents.insert(id, (block, is_new));
         }
-        Some(Addresses { of, scratch: arena.address + end, arena, arena_bytes, residents })
+        Some(Addresses { of, scratch: arena.address + end, arena, residents })
     }
 
     fn run_at<E: PairingCurve>(
@@ -115,7 +131,7 @@ impl Driver {
                 let mut routine = Routine::at(addresses.arena.address);
                 lower::step::<E>(&mut routine, program, id, &addresses.of, addresses.scratch)
                     .ok_or_else(|| EngineError::Fault(format!("the processor has no {operator}")))?;
-                *clocked.entry(operator).or_default() += self.execute(routine, cancel)?;
+                *clocked.entry(operator).or_default() += self.execute(routine, || Ok(cancel.check()?))?;
             }
         }
         let read = |&id: &BufferId| self.read::<E>(program, id, addresses.of[id]).map_err(fault);
@@ -132,18 +148,32 @@ impl Driver {
         }
     }
 
-    fn execute(&mut self, routine: Routine, cancel: &Cancel) -> Result<Clocked, EngineError> {
+    fn execute(
+        &mut self,
+        routine: Routine,
+        check: impl Fn() -> Result<(), EngineError>,
+    ) -> Result<Clocked, EngineError> {
         let image = routine.finish();
         self.port.write_memory(image.address, &image.code).map_err(fault)?;
         self.port.write_memory(image.constants_address, &image.constants).map_err(fault)?;
-        control::run(&mut *self.port, image.address, image.code.len() as u32 / 8, cancel)
+        control::run(&mut *self.port, image.address, image.code.len() as u32 / 8, check)
     }
 
-    fn wipe(&mut self, addresses: &Addresses) -> Result<(), EngineError> {
-        let mut routine = Routine::at(addresses.arena.address);
-        routine.code.emit(Instruction::Wipe);
-        let on_chip = self.execute(routine, &Cancel::default());
-        transfer::erase(&mut *self.port, addresses.arena.address, addresses.arena_bytes).map_err(fault)?;
-        on_chip.map(drop)
+    /// Leaves nothing of earlier programs on the chip or in the arena.
+    fn scrub(&mut self, arena: &Block) -> Result<(), EngineError> {
+        let (mut routine, filler) = (Routine::at(arena.address), arena.address + Routine::BYTES);
+        scrub::lower(&mut routine, filler);
+        self.port.write_memory(filler, &scrub::FILLER).map_err(fault)?;
+        let start = Instant::now();
+        let in_time = || match start.elapsed() < SCRUB_TIMEOUT {
+            true => Ok(()),
+            false => Err(EngineError::Fault("it did not finish wiping itself".into())),
+        };
+        let on_chip = self.execute(routine, in_time);
+        on_chip.and(self.erase(arena))
+    }
+
+    fn erase(&mut self, block: &Block) -> Result<(), EngineError> {
+        transfer::erase(&mut *self.port, block.address, block.bytes).map_err(fault)
     }
 }

@@ -3,6 +3,7 @@
 pub mod msm;
 pub mod ntt;
 mod routine;
+pub mod scrub;
 pub mod vector;
 
 use proverd_algebra::PairingCurve;

@@ -94,3 +94,21 @@ pub fn lower<E: PairingCurve>(
     });
     code.emit(Instruction::MsmStore { address: TARGET });
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_lengths_in_the_conformance_tests_reach_the_widest_windows() {
+        let shapes = [
+            (Curve::Bls12_381, false, 9_000),
+            (Curve::Bls12_377, false, 20_000),
+            (Curve::Bn254, true, 20_000),
+        ];
+        assert_eq!(
+            shapes.map(|(curve, in_g2, len)| Shape { curve, in_g2, len }.windows().bits),
+            [10, 11, 11]
+        );
+    }
+}

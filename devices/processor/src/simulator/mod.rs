@@ -3,6 +3,7 @@
 pub mod build;
 
 use std::{
+    fs,
     io::{self, ErrorKind, Read, Write},
     os::{
         fd::OwnedFd,
@@ -14,7 +15,8 @@ use std::{
     time::Duration,
 };
 
-use crate::{Board, Port};
+use self::build::{BuildError, Recipe};
+use crate::{Board, Port, control};
 
 /// The cycles in one wait for the interrupt.
 const SLICE: u64 = 2048;
@@ -40,6 +42,17 @@ pub struct Simulator {
 impl Simulator {
     pub fn new(program: &Path) -> Self {
         Self { program: program.into(), memory_bytes: 8 << 30, stall_seed: 0 }
+    }
+
+    /// Builds its program, unless the folder has one that answers.
+    pub fn build(folder: &Path) -> Result<Self, BuildError> {
+        let simulator = Self::new(&Recipe::SIMULATOR.path(folder));
+        if simulator.program.exists()
+            && simulator.open().and_then(|mut port| control::attach(&mut *port)).is_err()
+        {
+            fs::remove_file(&simulator.program)?;
+        }
+        Recipe::SIMULATOR.build(folder).map(|_| simulator)
     }
 }
 

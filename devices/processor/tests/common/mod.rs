@@ -1,15 +1,12 @@
 #![allow(dead_code, reason = "each test program uses a part")]
 
 use proverd_engine::{Cancel, Engine, Outcome, Program, reference};
-use proverd_processor::simulator::{
-    Simulator,
-    build::{Recipe, default_folder},
-};
+use proverd_processor::simulator::{Simulator, build::default_folder};
 
 /// Built on first use, where `proverd rtl build` puts it.
 pub fn simulator(stall_seed: u64) -> Simulator {
-    let built = Recipe::SIMULATOR.build(&default_folder().unwrap());
-    Simulator { stall_seed, ..Simulator::new(&built.unwrap_or_else(|error| panic!("{error}"))) }
+    let built = Simulator::build(&default_folder().unwrap());
+    Simulator { stall_seed, ..built.unwrap_or_else(|error| panic!("{error}")) }
 }
 
 pub fn run_checked(device: &dyn Engine, program: &Program) -> Outcome {

@@ -1,0 +1,41 @@
+//! Erasing what earlier programs left on the chip.
+//!
+//! `wipe` clears only the banks and the running sum. Queues and pipeline registers have no reset, which would cost a
+//! gate for each bit, so public filler is run through each of them instead.
+
+use ark_ff::One;
+use proverd_algebra::{Bls12_381, PairingCurve};
+use proverd_engine::Direction;
+
+use super::{Routine, SCALAR_BYTES, SECOND_SOURCE, SOURCE, TARGET, ntt::Transform, vector};
+use crate::isa::Instruction;
+
+/// The shortest transform that has twiddles.
+const LOG_LEN: u32 = 9;
+/// More than any queue holds.
+const TERMS: u64 = 64;
+
+/// Every element that it spells is in range, and few of its digits are zero.
+pub const FILLER: [u8; (SCALAR_BYTES as usize) << LOG_LEN] = [1; _];
+/// The filler, and two buffers of its size.
+pub const BYTES: u64 = 3 * FILLER.len() as u64;
+
+pub fn lower(routine: &mut Routine, filler: u64) {
+    let [target, scratch] = [1, 2].map(|index| filler + index * FILLER.len() as u64);
+    let one = <Bls12_381 as PairingCurve>::Fr::one();
+    routine.use_scalars::<Bls12_381>();
+    vector::scale(routine, filler, filler, target, 1 << LOG_LEN);
+    Transform { log_len: LOG_LEN, root: one, shift: one, direction: Direction::Forward }
+        .lower(routine, filler, target, scratch);
+
+    routine.use_points::<Bls12_381>();
+    let (code, count, lowest_bit) = (&mut routine.code, SECOND_SOURCE, TARGET);
+    for (register, value) in [(SOURCE, filler), (count, TERMS), (lowest_bit, 0)] {
+        code.set(register, value);
+    }
+    for (in_g2, windows) in [(false, 8), (true, 2)] {
+        code.emit(Instruction::MsmBegin { in_g2, window_bits: 8 });
+        code.emit(Instruction::MsmAccumulate { points: SOURCE, scalars: SOURCE, count, lowest_bit, windows });
+    }
+    code.emit(Instruction::Wipe);
+}
