@@ -105,6 +105,18 @@ fn sums_with_the_widest_windows() {
 }
 
 #[test]
+fn a_sum_can_be_the_base_of_another() {
+    let (mut program, rng) = (ProgramBuilder::<Bls12_381>::default(), &mut StdRng::seed_from_u64(1));
+    let (base, scalar) =
+        (program.input::<InG1>(random_points(1, rng)), program.input(random_scalars(1, rng)));
+    let first = program.msm(base, scalar);
+    let second = program.msm(first, scalar);
+    program.output(first);
+    program.output(second);
+    run_checked(&Processor::new(simulator(1)), &program.finish());
+}
+
+#[test]
 fn vectors_around_the_edges_of_tiles() {
     let (device, rng) = (Processor::new(simulator(9)), &mut StdRng::seed_from_u64(1));
     for len in [1023, 1024, 1025, 2047, 2048, 2049, 6145, 9000] {

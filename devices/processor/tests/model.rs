@@ -95,4 +95,6 @@ fn large_sizes() {
     let sums = [(Curve::Bls12_381, 12), (Curve::Bn254, 13), (Curve::Bls12_377, 14)];
     let sums = sums.into_iter().flat_map(|(curve, log_len)| msms(curve, log_len));
     agree([16, 18, 20].map(ntt).into_iter().chain(sums).chain([msm_in::<Bls12_381, InG1>(16)]));
+    let (name, too_long_to_simulate) = msm_in::<Bls12_381, InG1>(20);
+    println!("{name}: {} modelled", model::cycles(&too_long_to_simulate));
 }

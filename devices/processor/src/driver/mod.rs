@@ -12,7 +12,7 @@ use std::{
 };
 
 use proverd_algebra::{PairingCurve, with_curve};
-use proverd_engine::{BufferId, Cancel, Clocked, Data, EngineError, Kind, Op, Operator, Program};
+use proverd_engine::{BufferId, Cancel, Clocked, Data, EngineError, Op, Operator, Program};
 
 use self::{
     control::fault,
@@ -117,35 +117,35 @@ impl Driver {
         addresses: &Addresses,
         cancel: &Cancel,
     ) -> Result<Results, EngineError> {
-        let mut clocked = BTreeMap::<_, Clocked>::new();
+        let (mut clocked, mut on_host) = (BTreeMap::<_, Clocked>::new(), BTreeMap::new());
         for (id, step) in program.steps().iter().enumerate() {
             cancel.check()?;
+            let address = addresses.of[id];
             if let Op::Input(data) = &step.op {
                 let resident = addresses.residents.get(&id);
                 if resident.is_none_or(|&(_, is_new)| is_new) {
-                    transfer::write::<E>(&mut *self.port, addresses.of[id], step.kind, data)
-                        .map_err(fault)?;
+                    transfer::write::<E>(&mut *self.port, address, step.kind, data).map_err(fault)?;
                     resident.inspect(|(block, _)| self.memory.keep(data, block.clone()));
                 }
+                on_host.insert(id, data.clone());
             } else if let Some(operator) = step.operator() {
                 let mut routine = Routine::at(addresses.arena.address);
                 lower::step::<E>(&mut routine, program, id, &addresses.of, addresses.scratch)
                     .ok_or_else(|| EngineError::Fault(format!("the processor has no {operator}")))?;
                 *clocked.entry(operator).or_default() += self.execute(routine, || Ok(cancel.check()?))?;
+                if let Op::Msm { .. } = step.op {
+                    let sum = transfer::make_affine::<E>(&mut *self.port, address, step.kind);
+                    on_host.insert(id, sum.map_err(fault)?);
+                }
             }
         }
-        let read = |&id: &BufferId| self.read::<E>(program, id, addresses.of[id]).map_err(fault);
-        Ok((program.outputs().iter().map(read).collect::<Result<_, _>>()?, clocked))
-    }
-
-    fn read<E: PairingCurve>(&mut self, program: &Program, id: BufferId, address: u64) -> io::Result<Data> {
-        let (step, port) = (&program.steps()[id], &mut *self.port);
-        match (&step.op, step.kind) {
-            (Op::Input(data), _) => Ok(data.clone()),
-            (_, Kind::G1) => Ok(Data::new(vec![transfer::read_sum::<E::G1>(port, address)?])),
-            (_, Kind::G2) => Ok(Data::new(vec![transfer::read_sum::<E::G2>(port, address)?])),
-            _ => transfer::read_scalars::<E::Fr>(port, address, step.len),
-        }
+        let read = |id: &BufferId| match on_host.get(id) {
+            Some(data) => Ok(data.clone()),
+            None => {
+                transfer::read_scalars::<E::Fr>(&mut *self.port, addresses.of[*id], program.steps()[*id].len)
+            }
+        };
+        Ok((program.outputs().iter().map(read).collect::<io::Result<_>>().map_err(fault)?, clocked))
     }
 
     fn execute(

@@ -77,8 +77,17 @@ pub fn read_scalars<F: PrimeLimbs>(port: &mut dyn Port, address: u64, len: usize
     Ok(Data::new(values))
 }
 
-/// What `msm_store` wrote. Dividing by Z is the one piece of arithmetic that the host does on a result.
-pub fn read_sum<G: Group>(port: &mut dyn Port, address: u64) -> io::Result<Point<G>> {
+/// Turns what `msm_store` wrote into a point like any other. Dividing by Z is the one piece of arithmetic that the
+/// host does on a result.
+pub fn make_affine<E: PairingCurve>(port: &mut dyn Port, address: u64, kind: Kind) -> io::Result<Data> {
+    let sum = match kind {
+        Kind::G2 => Data::new(vec![read_sum::<E::G2>(port, address)?]),
+        _ => Data::new(vec![read_sum::<E::G1>(port, address)?]),
+    };
+    write::<E>(port, address, kind, &sum).map(|()| sum)
+}
+
+fn read_sum<G: Group>(port: &mut dyn Port, address: u64) -> io::Result<Point<G>> {
     let mut bytes = Zeroizing::new([0; SUM_BYTES as usize]);
     port.read_memory(address, &mut *bytes)?;
     let coordinate = |index: usize| {
