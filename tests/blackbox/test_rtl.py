@@ -133,13 +133,35 @@ def test_a_worker_can_serve_the_rtl(serve, outputs, tmp_path):
     assert result["ran"] == ALL_ON_RTL and result["clock"]["ntt"]["cycles"] > 0
 
 
-def test_only_what_the_rtl_lacks_runs_on_the_cpu(tmp_path):
+def test_an_msm_and_a_verification_run_on_the_rtl(tmp_path):
     (tmp_path / "terms").write_text(f"{1:064x}{2:064x}{7:064x}" * 3)
     words = ["msm", "--curve", "bn254", "--group", "g1", tmp_path / "terms", "--json"]
     on_rtl = json.loads(run(*words, "--device", "rtl").stdout)
     assert on_rtl["ran"] == {"msm-g1": ["rtl"]} and on_rtl["result"] == json.loads(run(*words).stdout)["result"]
     verified = run("verify", SMALL.key, SMALL.public, SMALL.key.with_name("proof.json"), "--device", "rtl", "--json")
-    assert json.loads(verified.stdout)["ran"]["pairing"] == ["cpu"]
+    assert json.loads(verified.stdout)["ran"]["pairing"] == ["rtl"]
+
+
+def test_a_batch_gets_the_verdicts_that_the_cpu_gives(tmp_path):
+    proof, public = (json.loads(path.read_text()) for path in (SMALL.key.with_name("proof.json"), SMALL.public))
+    lines = [{"proof": proof, "public": [public[0], str(int(public[1]) + wrong)]} for wrong in (0, 0, 1, 0)]
+    (tmp_path / "proofs").write_text("\n".join(map(json.dumps, lines)))
+    words = ["verify-batch", SMALL.key, tmp_path / "proofs"]
+    verdicts = run(*words, "--device", "rtl", status=1).stdout
+    assert verdicts == run(*words, status=1).stdout and verdicts.count("invalid") == 1
+
+
+def test_the_compilers_report_is_what_the_rtl_takes():
+    def schedule(*flags):
+        return json.loads(run("rtl", "schedule", "--curve", "bls12-381", "--json", *flags).stdout)
+
+    report = schedule("--listing")
+    counted = json.loads(run("bench", "pairing", "--curve", "bls12-381", "--device", "rtl", "--json").stdout)["cycles"]
+    assert 0.9 * counted < report["pairing_cycles"] < counted <= 55_900
+    assert all(len(each["listing"].splitlines()) == each["instructions"] for each in report["routines"])
+    for worse in (["--no-forwarding"], ["--trials", "1"], ["--multiplier", "30"], ["--adder", "3"]):
+        assert schedule(*worse)["pairing_cycles"] > report["pairing_cycles"]
+    assert "--curve" in run("rtl", "schedule", status=2).stderr
 
 
 def test_bench_reports_cycles():

@@ -1,6 +1,6 @@
 // Fetches a program, and issues it in order at two cycles an instruction. Tile instructions only join a queue, so
 // the controller runs ahead of them. The others run alone.
-module controller import fp_pkg::*, isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg::*, array_pkg::*; (
+module controller import fp_pkg::*, isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg::*, array_pkg::*, pairing_pkg::*; (
   input  logic        clk_i, rst_ni,
   input  logic        start_i,
   input  address_t    program_i,
@@ -25,7 +25,10 @@ module controller import fp_pkg::*, isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg
   output storing_t    storing_o,
   output powers_t     powers_o,
   output msm_begin_t  settings_o,
-  output pass_t       pass_o
+  output pass_t       pass_o,
+  output span_t       pairing_span_o,
+  output entry_t      entry_o,
+  output call_t       call_o
 );
   typedef enum logic [2:0] {Stopped, Fetching, Reading, Issuing, Loading, Waiting} phase_e;
 
@@ -52,7 +55,7 @@ module controller import fp_pkg::*, isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg
 
   decoder u_decoder (
     .word_i(word), .registers_i(registers_q), .settings_i, .op_o, .legal_o(legal), .address_o,
-    .loading_o, .computing_o, .storing_o, .pass_o
+    .loading_o, .computing_o, .storing_o, .pass_o, .pairing_span_o, .entry_o, .call_o
   );
 
   assign has_bad_length = program_length_i == '0 || program_length_i > ProgramWords;

@@ -1,5 +1,5 @@
-// The controller, the two engines, and the PEs and banks that they share. Only one of them uses memory at a time.
-module core import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_pkg::*, msm_pkg::*; (
+// The controller, the three engines, and the PEs and banks that they share. Only one of them uses memory at a time.
+module core import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_pkg::*, msm_pkg::*, pairing_pkg::*; (
   input  logic           clk_i, rst_ni,
   input  logic           start_i,
   input  address_t       program_i,
@@ -19,24 +19,26 @@ module core import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_pkg::*,
   output logic [1:0]     write_halves_o,
   input  logic           write_span_ready_i, write_ready_i
 );
-  localparam int Controller = 0, Poly = 1, Msm = 2;
+  localparam int Controller = 0, Poly = 1, Msm = 2, Pairing = 3;
 
-  logic [2:0] read_span_valid, read_ready;
-  logic [2:1] write_span_valid, write_valid;
+  logic [3:0] read_span_valid, read_ready;
+  logic [3:1] write_span_valid, write_valid;
   logic [1:0] poly_halves;
-  span_t controller_read_span, poly_read_span, msm_read_span, poly_write_span, msm_write_span;
-  beat_t poly_beat, msm_beat;
+  span_t controller_read_span, poly_read_span, msm_read_span, poly_write_span, msm_write_span, pairing_span;
+  beat_t poly_beat, msm_beat, pairing_beat;
 
   assign read_span_valid_o  = read_span_valid != '0;
   assign read_ready_o       = read_ready != '0;
   assign write_span_valid_o = write_span_valid != '0;
   assign write_valid_o      = write_valid != '0;
-  assign read_span_o = read_span_valid[Msm] ? msm_read_span : read_span_valid[Poly] ? poly_read_span : controller_read_span;
-  assign write_span_o   = write_span_valid[Msm] ? msm_write_span : poly_write_span;
-  assign write_beat_o   = write_valid[Msm] ? msm_beat : poly_beat;
-  assign write_halves_o = write_valid[Msm] ? 2'b11 : poly_halves;
+  assign read_span_o    = read_span_valid[Pairing] ? pairing_span : read_span_valid[Msm] ? msm_read_span
+      : read_span_valid[Poly] ? poly_read_span : controller_read_span;
+  assign write_span_o   = write_span_valid[Pairing] ? pairing_span : write_span_valid[Msm] ? msm_write_span
+      : poly_write_span;
+  assign write_beat_o   = write_valid[Pairing] ? pairing_beat : write_valid[Msm] ? msm_beat : poly_beat;
+  assign write_halves_o = write_valid[Poly] ? poly_halves : 2'b11;
 
-  logic issue, queues_ready, poly_idle, msm_idle;
+  logic issue, queues_ready, poly_idle, msm_idle, pairing_idle;
   op_e op;
   address_t address;
   loading_t loading;
@@ -45,6 +47,9 @@ module core import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_pkg::*,
   powers_t powers;
   msm_begin_t new_settings, settings;
   pass_t pass;
+  span_t new_span;
+  entry_t entry;
+  call_t call;
   slots_t slots;
   fp_t twist[3];
   fr_t firsts[3], ratios[3];
@@ -53,7 +58,8 @@ module core import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_pkg::*,
     .clk_i, .rst_ni, .start_i, .program_i, .program_length_i, .halted_o, .illegal_o,
     .span_valid_o(read_span_valid[Controller]), .span_o(controller_read_span), .span_ready_i(read_span_ready_i),
     .beat_valid_i(read_valid_i), .beat_i(read_beat_i), .beat_ready_o(read_ready[Controller]), .slots_o(slots),
-    .queues_ready_i(queues_ready), .all_idle_i(poly_idle && msm_idle && bus_idle_i), .settings_i(settings),
+    .queues_ready_i(queues_ready), .all_idle_i(poly_idle && msm_idle && pairing_idle && bus_idle_i),
+    .settings_i(settings), .pairing_span_o(new_span), .entry_o(entry), .call_o(call),
     .issue_o(issue), .op_o(op), .address_o(address), .loading_o(loading), .computing_o(computing),
     .storing_o(storing), .powers_o(powers), .settings_o(new_settings), .pass_o(pass)
   );
@@ -64,18 +70,20 @@ module core import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_pkg::*,
     assign ratios[i] = fr_t'(slots[int'(SlotRootsRatio)+2*i]);
   end
 
-  logic for_points_q;
+  logic for_points_q, for_pairing_q, pairing_valid, pairing_done;
   logic [Pes-1:0] poly_valid, poly_done, point_valid, point_done;
   fr_per_pe_t poly_a, poly_b;
   fp_per_pe_t point_a, point_b, products;
+  fp2_t pairing_a, pairing_b;
 
-  always_ff @(posedge clk_i) for_points_q <= !msm_idle;
+  always_ff @(posedge clk_i) {for_points_q, for_pairing_q} <= {!msm_idle, !pairing_idle};
 
   pe_array u_array (
     .clk_i, .rst_ni, .wide_i(slots[SlotShape][0]), .modulus_i(slots[SlotModulus]),
-    .inverse_i(slots[SlotInverse][TileBits-1:0]), .for_points_i(for_points_q),
+    .inverse_i(slots[SlotInverse][TileBits-1:0]), .for_points_i(for_points_q), .for_pairing_i(for_pairing_q),
     .poly_valid_i(poly_valid), .poly_a_i(poly_a), .poly_b_i(poly_b), .poly_valid_o(poly_done),
     .point_valid_i(point_valid), .point_a_i(point_a), .point_b_i(point_b), .point_valid_o(point_done),
+    .pairing_valid_i(pairing_valid), .pairing_a_i(pairing_a), .pairing_b_i(pairing_b), .pairing_valid_o(pairing_done),
     .product_o(products), .busy_o(busy_pes_o)
   );
 
@@ -131,5 +139,17 @@ module core import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_pkg::*,
     .read_buckets_o(read_buckets), .read_bucket_o(read_bucket), .buckets_i(buckets),
     .write_bucket_o(write_bucket), .written_bucket_o(written_bucket), .bucket_o(bucket),
     .pe_valid_o(point_valid), .pe_a_o(point_a), .pe_b_o(point_b), .pe_valid_i(point_done), .pe_product_i(products)
+  );
+
+  pairing_engine u_pairing (
+    .clk_i, .rst_ni, .modulus_i(slots[SlotModulus]), .nonresidue_i(slots[SlotShape][18:16]),
+    .microcode_i(issue && op == OpMicrocode), .load_i(issue && op == OpGlobalLoad),
+    .store_i(issue && op == OpGlobalStore), .start_i(issue && op == OpCall),
+    .span_i(new_span), .entry_i(entry), .call_i(call), .idle_o(pairing_idle), .span_o(pairing_span),
+    .read_span_valid_o(read_span_valid[Pairing]), .read_span_ready_i, .read_valid_i, .read_beat_i,
+    .read_ready_o(read_ready[Pairing]), .write_span_valid_o(write_span_valid[Pairing]), .write_span_ready_i,
+    .write_valid_o(write_valid[Pairing]), .write_beat_o(pairing_beat), .write_ready_i,
+    .pe_valid_o(pairing_valid), .pe_a_o(pairing_a), .pe_b_o(pairing_b), .pe_valid_i(pairing_done),
+    .pe_products_i(products[3:0])
   );
 endmodule

@@ -1,5 +1,5 @@
 // Turns an instruction and the registers into the commands that it could be, and says whether it is legal.
-module decoder import isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg::*; (
+module decoder import isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg::*, pairing_pkg::*; (
   input  logic [63:0] word_i,
   input  address_t    registers_i[16],
   input  msm_begin_t  settings_i,  // of the MSM under way
@@ -9,7 +9,10 @@ module decoder import isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg::*; (
   output loading_t    loading_o,
   output computing_t  computing_o,
   output storing_t    storing_o,
-  output pass_t       pass_o
+  output pass_t       pass_o,
+  output span_t       pairing_span_o,
+  output entry_t      entry_o,
+  output call_t       call_o
 );
   constants_t constants;
   powers_t powers;
@@ -21,6 +24,8 @@ module decoder import isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg::*; (
   msm_begin_t settings;
   logic unused_fields;
   msm_accumulate_t pass;
+  microcode_t microcode;
+  global_load_t entries;  // or those of a store
   address_t count, lowest_bit;
 
   assign op_o      = op_e'(word_i[63:OpcodeShift]);
@@ -33,8 +38,16 @@ module decoder import isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg::*; (
   assign zero      = zero_t'(word_i);
   assign settings  = msm_begin_t'(word_i);
   assign pass      = msm_accumulate_t'(word_i);
+  assign microcode = microcode_t'(word_i);
+  assign entries   = global_load_t'(word_i);
+  assign call_o    = call_t'(word_i);
 
-  assign unused_fields = ^{word_i[$bits(set_t)-1:$bits(store_t)], settings.in_g2};
+  assign unused_fields = ^{word_i[$bits(set_t)-1], settings.in_g2, microcode.address, entries.address};
+
+  assign entry_o        = entries.index;
+  assign pairing_span_o = '{
+    start: beat_of(address_o), beats: op_o == OpMicrocode ? 11'(microcode.beats) : 11'({entries.count, 1'b0})
+  };
 
   assign address_o  = registers_i[constants.address];
   assign count      = registers_i[pass.count];
@@ -113,6 +126,11 @@ module decoder import isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg::*; (
         legal_o = pass.windows != '0 && pass.windows <= 4'(WindowsPerPass) && buckets <= 16'(Buckets)
             && count >> 31 == '0 && lowest_bit >> 8 == '0;
       end
+      OpMicrocode: legal_o = microcode.beats != '0 && microcode.beats <= 9'(MicrocodeWords / 8);
+      OpGlobalLoad, OpGlobalStore: begin
+        legal_o = entries.count != '0 && 10'(entries.index) + 10'(entries.count) <= 10'(GlobalEntries);
+      end
+      OpCall: legal_o = call_o.times != '0;
       default: legal_o = 1'b0;
     endcase
     if (word_i[OpcodeShift-1:$bits(set_t)] != '0) legal_o = 1'b0;

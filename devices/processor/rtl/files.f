@@ -4,6 +4,7 @@ array/array_pkg.sv
 bus/bus_pkg.sv
 poly/poly_pkg.sv
 msm/msm_pkg.sv
+pairing/pairing_pkg.sv
 array/banks.sv
 array/karatsuba_join.sv
 array/pe_array.sv
@@ -26,6 +27,13 @@ msm/bucket_walker.sv
 msm/digit_splitter.sv
 msm/msm_engine.sv
 msm/term_stream.sv
+pairing/fp2_adder.sv
+pairing/fp2_bank.sv
+pairing/fp2_join.sv
+pairing/fp_divider.sv
+pairing/micro_datapath.sv
+pairing/micro_sequencer.sv
+pairing/pairing_engine.sv
 poly/butterflies.sv
 poly/poly_engine.sv
 poly/power_generator.sv

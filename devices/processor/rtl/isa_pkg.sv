@@ -12,6 +12,12 @@ package isa_pkg;
   localparam int Buckets = 2048;
   localparam int WindowsPerPass = 8;
   localparam int MsmChunk = 16;
+  localparam int MicrocodeWords = 2048;
+  localparam int BankEntries = 32;
+  localparam int GlobalEntries = 256;
+  localparam int PairEntries = 4;
+  localparam int MultiplierLatency = 22;
+  localparam int DividerLatency = 1537;
 
   typedef enum logic [3:0] {
     SlotModulus = 4'd0,
@@ -62,6 +68,34 @@ package isa_pkg;
     TwiddleAdvance = 2'd2
   } twiddle_e;
 
+  typedef enum logic [2:0] {
+    OperationCopy = 3'd0,
+    OperationAdd = 3'd1,
+    OperationSubtract = 3'd2,
+    OperationNegate = 3'd3,
+    OperationConjugate = 3'd4,
+    OperationRotate = 3'd5,
+    OperationMultiply = 3'd6,
+    OperationDivide = 3'd7
+  } operation_e;
+
+  typedef enum logic [2:0] {
+    SpaceBank0 = 3'd0,
+    SpaceBank1 = 3'd1,
+    SpaceBank2 = 3'd2,
+    SpaceConstant = 3'd3,
+    SpaceResult = 3'd4,
+    SpaceFirst = 3'd5,
+    SpaceSecond = 3'd6,
+    SpaceBypass = 3'd7
+  } space_e;
+
+  typedef enum logic [1:0] {
+    UnitAdder = 2'd0,
+    UnitMultiplier = 2'd1,
+    UnitDivider = 2'd2
+  } unit_e;
+
   typedef enum logic [7:0] {
     CsrId = 8'd0,
     CsrVersion = 8'd4,
@@ -109,7 +143,11 @@ package isa_pkg;
     OpMsmAccumulate = 8'd33,
     OpMsmReduce = 8'd34,
     OpMsmAggregate = 8'd35,
-    OpMsmStore = 8'd36
+    OpMsmStore = 8'd36,
+    OpMicrocode = 8'd48,
+    OpGlobalLoad = 8'd49,
+    OpGlobalStore = 8'd50,
+    OpCall = 8'd51
   } op_e;
 
   typedef struct packed {
@@ -189,4 +227,42 @@ package isa_pkg;
   typedef struct packed {
     logic [3:0] address;
   } msm_store_t;
+
+  typedef struct packed {
+    logic [8:0] beats;
+    logic [3:0] address;
+  } microcode_t;
+
+  typedef struct packed {
+    logic [8:0] count;
+    logic [7:0] index;
+    logic [3:0] address;
+  } global_load_t;
+
+  typedef struct packed {
+    logic [8:0] count;
+    logic [7:0] index;
+    logic [3:0] address;
+  } global_store_t;
+
+  typedef struct packed {
+    logic advances;
+    logic [6:0] times;
+    logic [7:0] second;
+    logic [7:0] first;
+    logic [7:0] result;
+    logic [10:0] start;
+  } call_t;
+
+  typedef struct packed {
+    logic is_last;
+    logic [10:0] pause;
+    logic [4:0] result;
+    space_e result_space;
+    logic [4:0] right;
+    space_e right_space;
+    logic [4:0] left;
+    space_e left_space;
+    operation_e operation;
+  } micro_t;
 endpackage

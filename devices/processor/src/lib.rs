@@ -3,6 +3,7 @@
 //! This crate is a part of `proverd`; its Rust interface is not stable.
 #![doc(hidden)]
 
+pub mod compiler;
 mod driver;
 pub mod isa;
 mod lower;
@@ -115,7 +116,7 @@ impl<B: Board> Device for Processor<B> {
     }
 
     fn supports(&self, _: Curve, operator: Operator) -> bool {
-        matches!(operator, Operator::Ntt | Operator::Vector | Operator::MsmG1 | Operator::MsmG2)
+        operator != Operator::ScalarMul
     }
 
     fn cost(&self, program: &Program) -> Duration {

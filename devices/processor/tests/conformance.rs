@@ -4,9 +4,9 @@ mod common;
 
 use ark_ff::{AdditiveGroup, FftField, Field, UniformRand};
 use common::{run_checked, simulator};
-use proverd_algebra::{Bls12_377, Bls12_381, Bn254, PairingCurve};
+use proverd_algebra::{Bls12_377, Bls12_381, Bn254, PairingCurve, with_curve};
 use proverd_engine::{
-    Curve, Direction, Domain, InG1, InG2, PointElement, ProgramBuilder, Scalars,
+    Curve, Direction, Domain, InFq12, InG1, InG2, PointElement, ProgramBuilder, Scalars,
     conformance::{check_curves, random_points, random_scalars},
 };
 use proverd_processor::Processor;
@@ -14,8 +14,8 @@ use rand::{Rng, SeedableRng, rngs::StdRng};
 
 fn conforms(curve: Curve, max_log_len: u32) {
     let device = Processor::new(simulator(curve as u64 + 1));
-    // Transforms, vectors, and in each group 45 patterns at 6 lengths and a commitment.
-    let cases = max_log_len as usize + 1 + 6 + 2 * (45 * 6 + 1);
+    // Transforms, vectors, in each group 45 patterns at 6 lengths and a commitment, and pairings.
+    let cases = max_log_len as usize + 1 + 6 + 2 * (45 * 6 + 1) + 21;
     assert_eq!(check_curves(&device, &[curve], max_log_len), Ok(cases));
 }
 
@@ -102,6 +102,21 @@ fn sums_with_the_widest_windows() {
     check::<Bls12_381, InG1>(9_000);
     check::<Bls12_377, InG1>(20_000);
     check::<Bn254, InG2>(20_000);
+}
+
+#[test]
+fn final_exponentiations_of_values_that_no_miller_loop_gives() {
+    fn check<E: PairingCurve>() {
+        let (mut program, rng) = (ProgramBuilder::<E>::default(), &mut StdRng::seed_from_u64(1));
+        let values =
+            program.input::<InFq12>(vec![E::Fq12::ZERO, E::Fq12::ONE, -E::Fq12::ONE, E::Fq12::rand(rng)]);
+        let (powers, product) = (program.final_exponentiation(values), program.product(&[values]));
+        for buffer in [powers, product, values] {
+            program.output(buffer);
+        }
+        run_checked(&Processor::new(simulator(1)), &program.finish());
+    }
+    Curve::ALL.into_iter().for_each(|curve| with_curve!(curve, E => check::<E>()));
 }
 
 #[test]

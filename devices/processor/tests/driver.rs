@@ -128,6 +128,13 @@ fn a_bad_program_ends_its_own_run_only() {
         assembled(0, Instruction::Ntt { log_rows: 9, on_coset: false, one_column: false }),
         assembled(0, Instruction::Vector { operation: Lanewise::Add, rows: 129 }),
         assembled(0, Instruction::MsmBegin { in_g2: false, window_bits: 12 }),
+        assembled(0, Instruction::Microcode { address, beats: 257 }),
+        assembled(0, Instruction::GlobalLoad { address, index: 255, count: 2 }),
+        assembled(0, Instruction::GlobalStore { address, index: 0, count: 0 }),
+        assembled(
+            0,
+            Instruction::Call { start: 0, result: 0, first: 0, second: 0, times: 0, advances: false },
+        ),
         assembled(0, Instruction::Constants { address, first: Slot::StepsRatio, count: 2 }),
     ];
     let outside = [
@@ -146,8 +153,13 @@ fn a_bad_program_ends_its_own_run_only() {
 fn work_that_is_cancelled_at_any_cycle_leaves_the_device_sound() {
     let (board, rng) = (Watched::new(3, 1 << 24), &mut StdRng::seed_from_u64(1));
     let device = Processor::new(board.clone());
-    let long = [program(Operator::Ntt, 13), program(Operator::MsmG1, 9), program(Operator::MsmG2, 7)];
-    let short = [program(Operator::Ntt, 9), program(Operator::MsmG1, 3)];
+    let long = [
+        program(Operator::Ntt, 13),
+        program(Operator::MsmG1, 9),
+        program(Operator::MsmG2, 7),
+        program(Operator::Pairing, 0),
+    ];
+    let short = [program(Operator::Ntt, 9), program(Operator::MsmG1, 3), program(Operator::Pairing, 0)];
     for round in 0..24 {
         let (cancel, mut reads) = (Cancel::default(), rng.gen_range(1..2000u32));
         let signal = cancel.clone();
@@ -157,10 +169,10 @@ fn work_that_is_cancelled_at_any_cycle_leaves_the_device_sound() {
             (reads == 0).then(|| signal.cancel());
             Ok(())
         }));
-        let result = device.submit(long[round % 3].clone(), &cancel).wait();
+        let result = device.submit(long[round % 4].clone(), &cancel).wait();
         assert!(matches!(result, Err(EngineError::Cancelled(_))), "{result:?}");
         *board.on_wait.lock() = None;
-        run_checked(&device, &short[round % 2]);
+        run_checked(&device, &short[round % 3]);
     }
 }
 

@@ -6,7 +6,8 @@ use ark_ff::{FftField, UniformRand};
 use common::{cycles, run_checked, simulator};
 use proverd_algebra::{Bls12_381, PairingCurve, with_curve};
 use proverd_engine::{
-    Curve, Direction, Domain, InG1, InG2, PointElement, Program, ProgramBuilder, Scalars,
+    Curve, Direction, Domain, InFq12, InG1, InG2, Operator, PointElement, Program, ProgramBuilder, Scalars,
+    benchmark,
     conformance::{random_points, random_scalars},
 };
 use proverd_processor::{Processor, model};
@@ -87,6 +88,22 @@ fn vectors() {
 #[test]
 fn sums() {
     agree((0..=11).flat_map(|log_len| msms(Curve::ALL[log_len as usize % 3], log_len)));
+}
+
+#[test]
+fn pairings() {
+    let pairing = |curve, log_len: u32| {
+        (
+            format!("{curve} pairing of 2^{log_len}"),
+            benchmark::program(Operator::Pairing, curve, log_len).unwrap(),
+        )
+    };
+    let mut program = ProgramBuilder::<Bls12_381>::default();
+    let values = program.input::<InFq12>(random_scalars(20, &mut StdRng::seed_from_u64(1)));
+    let product = program.product(&[values]);
+    program.output(product);
+    let pairings = Curve::ALL.into_iter().flat_map(|curve| [0, 4].map(|log_len| pairing(curve, log_len)));
+    agree(pairings.chain([pairing(Curve::Bls12_381, 5), ("product of 20".into(), program.finish())]));
 }
 
 #[test]

@@ -7,7 +7,10 @@ use proverd_engine::{Curve, DeviceKind};
 use proverd_proto::v1::{self, ErrorReason};
 use proverd_protocols::Format;
 
-use super::admin::{TenantCommand, TokenCommand, WithStorage};
+use super::{
+    admin::{TenantCommand, TokenCommand, WithStorage},
+    rtl::Schedule,
+};
 use crate::{
     convert,
     daemon::{Config, Storage, worker::WorkerConfig},
@@ -213,7 +216,7 @@ pub enum ClientCommand {
     Setup { r1cs: PathBuf, zkey: PathBuf },
     /// Time one operator in-process, and check its result
     Bench(Bench),
-    /// Manage the simulator of the crypto-processor
+    /// Build the crypto-processor's simulator, or try its compiler
     #[command(subcommand)]
     Rtl(RtlCommand),
 }
@@ -222,6 +225,8 @@ pub enum ClientCommand {
 pub enum RtlCommand {
     /// Build it with Verilator, for --device rtl, and print its path
     Build,
+    /// Compile the pairing for a pipeline, check it, and print each routine's cycles
+    Schedule(Schedule),
 }
 
 #[derive(Subcommand)]

@@ -189,6 +189,7 @@ async fn run_client(options: &Options, command: ClientCommand) -> Result<Exit> {
         ClientCommand::Setup { r1cs, zkey } => setup(&r1cs, &zkey).await?,
         ClientCommand::Bench(arguments) => bench::run(options, arguments).await?,
         ClientCommand::Rtl(RtlCommand::Build) => rtl::build(options).await?,
+        ClientCommand::Rtl(RtlCommand::Schedule(arguments)) => rtl::schedule(options, arguments).await?,
     }
     Ok(Exit::Done)
 }

@@ -12,7 +12,7 @@ use std::{
 };
 
 use proverd_algebra::{PairingCurve, with_curve};
-use proverd_engine::{BufferId, Cancel, Clocked, Data, EngineError, Op, Operator, Program};
+use proverd_engine::{BufferId, Cancel, Clocked, Data, EngineError, Kind, Op, Operator, Program};
 
 use self::{
     control::fault,
@@ -22,7 +22,7 @@ pub use self::{memory::Owner, transfer::put_element};
 use crate::{
     Port,
     isa::MSM_CHUNK,
-    lower::{self, Routine, scrub},
+    lower::{self, Routine, pairing, scrub},
 };
 
 const SCRUB_TIMEOUT: Duration = Duration::from_secs(20);
@@ -47,6 +47,9 @@ struct Addresses {
 /// An MSM reads whole chunks.
 fn room_for(program: &Program, buffer: BufferId) -> u64 {
     let step = &program.steps()[buffer];
+    if step.kind == Kind::Fq12 {
+        return step.len as u64 * pairing::FQ12_BYTES;
+    }
     let bytes = (step.len.next_multiple_of(MSM_CHUNK as usize) * step.kind.bytes(program.curve())) as u64;
     debug_assert!(!matches!(step.op, Op::Msm { .. }) || bytes >= transfer::SUM_BYTES);
     bytes
@@ -96,6 +99,8 @@ impl Driver {
             }
             if let Op::Ntt { values, .. } | Op::Msm { scalars: values, .. } = step.op {
                 scratch_bytes = scratch_bytes.max(room_for(program, values));
+            } else if step.operator() == Some(Operator::Pairing) {
+                scratch_bytes = scratch_bytes.max(pairing::scratch_bytes(program, &step.op));
             }
         }
         let (least, mut residents) = (if program.needs().secrets { SCRUB_BYTES } else { 0 }, BTreeMap::new());
@@ -130,12 +135,16 @@ impl Driver {
                 on_host.insert(id, data.clone());
             } else if let Some(operator) = step.operator() {
                 let mut routine = Routine::at(addresses.arena.address);
-                lower::step::<E>(&mut routine, program, id, &addresses.of, addresses.scratch)
+                lower::step::<E>(&mut routine, program, id, &addresses.of, addresses.scratch, &on_host)
                     .ok_or_else(|| EngineError::Fault(format!("the processor has no {operator}")))?;
+                self.port.write_memory(addresses.scratch, &routine.scratch).map_err(fault)?;
                 *clocked.entry(operator).or_default() += self.execute(routine, || Ok(cancel.check()?))?;
                 if let Op::Msm { .. } = step.op {
                     let sum = transfer::make_affine::<E>(&mut *self.port, address, step.kind);
                     on_host.insert(id, sum.map_err(fault)?);
+                } else if step.kind == Kind::Fq12 {
+                    let values = transfer::read_fq12::<E>(&mut *self.port, address, step.len);
+                    on_host.insert(id, values.map_err(fault)?);
                 }
             }
         }

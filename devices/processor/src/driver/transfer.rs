@@ -8,7 +8,7 @@ use proverd_algebra::{BaseField, Group, PairingCurve, Point, PrimeLimbs};
 use proverd_engine::{Data, Kind};
 use zeroize::Zeroizing;
 
-use crate::{Port, isa::BEAT_BYTES};
+use crate::{Port, compiler::entries, isa::BEAT_BYTES, lower::pairing::FQ12_BYTES};
 
 /// The values in one transfer.
 const CHUNK: usize = 4096;
@@ -49,7 +49,8 @@ pub fn write<E: PairingCurve>(port: &mut dyn Port, address: u64, kind: Kind, dat
         Kind::Scalar => write_all(port, address, data.values(), put_element::<E::Fr>),
         Kind::G1 => write_all(port, address, data.values(), put_point::<E::G1>),
         Kind::G2 => write_all(port, address, data.values(), put_point::<E::G2>),
-        Kind::Fq12 => Err(io::Error::other("the processor takes no values of Fq12")),
+        // Each step that takes them gets its own copy.
+        Kind::Fq12 => Ok(()),
     }
 }
 
@@ -75,6 +76,18 @@ pub fn read_scalars<F: PrimeLimbs>(port: &mut dyn Port, address: u64, len: usize
         }
     }
     Ok(Data::new(values))
+}
+
+pub fn read_fq12<E: PairingCurve>(port: &mut dyn Port, address: u64, len: usize) -> io::Result<Data> {
+    let read = |index| {
+        let mut bytes = [0; FQ12_BYTES as usize];
+        port.read_memory(address + index * FQ12_BYTES, &mut bytes)?;
+        let entry =
+            |bytes: &[u8]| E::Fq2::try_from_parts(|part| element(&bytes[part * BEAT_BYTES as usize..]));
+        let values: io::Result<Vec<_>> = bytes.chunks(2 * BEAT_BYTES as usize).map(entry).collect();
+        Ok(entries::to_fq12::<E>(&values?))
+    };
+    (0..len as u64).map(read).collect::<io::Result<Vec<_>>>().map(Data::new)
 }
 
 /// Turns what `msm_store` wrote into a point like any other. Dividing by Z is the one piece of arithmetic that the

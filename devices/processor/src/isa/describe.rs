@@ -47,7 +47,7 @@ macro_rules! enumerations {
     )+) => {
         $(
             $(#[doc = $doc])+
-            #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+            #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
             pub enum $name { $($(#[doc = $member_doc])+ $member = $value,)+ }
 
             impl $name {
@@ -106,7 +106,32 @@ macro_rules! instructions {
     };
 }
 
-pub(super) use {enumerations, instructions};
+macro_rules! micro {
+    ($(#[doc = $doc:literal])+ $($field:ident: $type:ty = $bits:literal,)+) => {
+        $(#[doc = $doc])+
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub struct Micro { $(pub $field: $type),+ }
+
+        impl Micro {
+            pub fn encode(self) -> u64 {
+                describe::pack(0, &[$((describe::Operand::bits(self.$field), $bits)),+])
+            }
+        }
+
+        const MICRO: describe::Format = describe::Format {
+            name: "Micro",
+            opcode: 0,
+            meaning: &[$($doc),+],
+            fields: &[$(describe::Field {
+                name: stringify!($field),
+                bits: $bits,
+                enumeration: <$type as describe::Operand>::ENUMERATION,
+            }),+],
+        };
+    };
+}
+
+pub(super) use {enumerations, instructions, micro};
 
 pub const OPCODE_SHIFT: u32 = 56;
 

@@ -1,4 +1,4 @@
-//! The one description of the L1 instruction set and the host's registers. The encoder, the RTL's
+//! The one description of the L1 and L2 instruction sets and the host's registers. The encoder, the RTL's
 //! `isa_pkg.sv` and the tables in docs/processor-isa.md all come from it.
 
 mod assembler;
@@ -6,7 +6,7 @@ mod describe;
 pub mod render;
 
 pub use self::assembler::Assembler;
-use self::describe::{enumerations, instructions};
+use self::describe::{enumerations, instructions, micro};
 
 /// What [`Csr::Id`] reads: "PRVD".
 pub const ID: u32 = 0x5052_5644;
@@ -26,6 +26,14 @@ pub const BUCKETS: u32 = 2048;
 pub const WINDOWS_PER_PASS: u32 = 8;
 /// An MSM reads its points and scalars in whole groups of this many.
 pub const MSM_CHUNK: u32 = 16;
+pub const MICROCODE_WORDS: u32 = 2048;
+/// Elements of Fp2 in each of the pairing engine's three banks, and in its global one.
+pub const BANK_ENTRIES: u32 = 32;
+pub const GLOBAL_ENTRIES: u32 = 256;
+/// How far a call advances its arguments.
+pub const PAIR_ENTRIES: u32 = 4;
+pub const MULTIPLIER_LATENCY: u32 = 22;
+pub const DIVIDER_LATENCY: u32 = 1537;
 
 /// One of the 16 registers for addresses and counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,6 +95,42 @@ instructions! {
     MsmAggregate = 35,
     /// Writes the running sum's X, Y and Z, a beat each, and in G2 then their imaginary parts.
     MsmStore = 36 { address: Register = 4 },
+
+    /// Loads L2 instructions, eight to a beat. Runs alone, as the next three do.
+    Microcode = 48 { address: Register = 4, beats: u32 = 9 },
+    /// Reads `count` entries of the global bank from `index` on, with a beat for each part.
+    GlobalLoad = 49 { address: Register = 4, index: u32 = 8, count: u32 = 9 },
+    /// Writes them likewise.
+    GlobalStore = 50 { address: Register = 4, index: u32 = 8, count: u32 = 9 },
+    /// Runs the L2 routine at `start` as many `times`, on three places in the global bank. If it `advances`, `first`
+    /// and `second` move on by four entries each time.
+    Call = 51 { start: u32 = 11, result: u32 = 8, first: u32 = 8, second: u32 = 8, times: u32 = 7, advances: bool = 1 },
+}
+
+micro! {
+    /// An L2 instruction puts the `operation` of `left` and `right` in `result`, each an index into its space. The next
+    /// is issued after `pause` idle cycles, unless this one `is_last`, and then the routine ends with them.
+    operation: Operation = 3, left_space: Space = 3, left: u32 = 5, right_space: Space = 3, right: u32 = 5,
+    result_space: Space = 3, result: u32 = 5, pause: u32 = 11, is_last: bool = 1,
+}
+
+impl Operation {
+    pub fn unit(self) -> Unit {
+        match self {
+            Self::Multiply => Unit::Multiplier,
+            Self::Divide => Unit::Divider,
+            _ => Unit::Adder,
+        }
+    }
+}
+
+impl Unit {
+    pub const ALL: [Self; 3] = [Self::Adder, Self::Multiplier, Self::Divider];
+
+    /// The index of its result in [`Space::Bypass`].
+    pub fn tap(self, is_late: bool) -> u32 {
+        2 * self as u32 + u32::from(is_late)
+    }
 }
 
 enumerations! {
@@ -169,6 +213,53 @@ enumerations! {
         Apply = 1,
         /// That, and the twiddle then takes a step: after each column of 64 rows or more, or else after the tile
         Advance = 2,
+    }
+    /// What an L2 instruction makes of a = a₀ + a₁u and b, in Fp2.
+    Operation: 3 {
+        /// a
+        Copy = 0,
+        /// a + b
+        Add = 1,
+        /// a − b
+        Subtract = 2,
+        /// −a
+        Negate = 3,
+        /// a₀ − a₁u
+        Conjugate = 4,
+        /// −a₁ + a₀u
+        Rotate = 5,
+        /// a·b
+        Multiply = 6,
+        /// a₀/b₀ as plain integers modulo the prime, or 0 if b₀ is 0
+        Divide = 7,
+    }
+    /// Where an L2 operand or result is. A bank takes one write a cycle, and has it two cycles after the unit's latency.
+    Space: 3 {
+        /// A register bank
+        Bank0 = 0,
+        /// Another
+        Bank1 = 1,
+        /// The third
+        Bank2 = 2,
+        /// The global bank, from its first entry
+        Constant = 3,
+        /// The global bank, from the call's `result`
+        Result = 4,
+        /// From its `first`
+        First = 5,
+        /// From its `second`
+        Second = 6,
+        /// Index 2n forwards the result of unit n just at its latency, and 2n + 1 a cycle later. As a result, nowhere
+        Bypass = 7,
+    }
+    /// What computes an L2 operation, and its latency in cycles.
+    Unit: 2 {
+        /// 1
+        Adder = 0,
+        /// 22, pipelined, on four PEs
+        Multiplier = 1,
+        /// 1,537, one at a time
+        Divider = 2,
     }
     /// A 32-bit register of the host's, by byte offset. A 64-bit value has its high half 4 bytes on.
     Csr: 8 {

@@ -3,9 +3,10 @@
 use heck::ToSnakeCase;
 
 use super::{
-    ADDRESS_BITS, BUCKETS, ENUMERATIONS, FORMATS, ID, LOG_TILE_ROWS, MSM_CHUNK, PES, PROGRAM_WORDS, SLOTS,
-    TILE_COLUMNS, VERSION, WINDOWS_PER_PASS,
-    describe::{Field, OPCODE_SHIFT},
+    ADDRESS_BITS, BANK_ENTRIES, BUCKETS, DIVIDER_LATENCY, ENUMERATIONS, FORMATS, GLOBAL_ENTRIES, ID,
+    LOG_TILE_ROWS, MICRO, MICROCODE_WORDS, MSM_CHUNK, MULTIPLIER_LATENCY, PAIR_ENTRIES, PES, PROGRAM_WORDS,
+    SLOTS, TILE_COLUMNS, VERSION, WINDOWS_PER_PASS,
+    describe::{Field, Format, OPCODE_SHIFT},
 };
 
 fn enumeration(name: &str, bits: u32, members: impl Iterator<Item = (&'static str, u64)>) -> String {
@@ -45,6 +46,12 @@ pub fn package() -> String {
         ("Buckets", BUCKETS),
         ("WindowsPerPass", WINDOWS_PER_PASS),
         ("MsmChunk", MSM_CHUNK),
+        ("MicrocodeWords", MICROCODE_WORDS),
+        ("BankEntries", BANK_ENTRIES),
+        ("GlobalEntries", GLOBAL_ENTRIES),
+        ("PairEntries", PAIR_ENTRIES),
+        ("MultiplierLatency", MULTIPLIER_LATENCY),
+        ("DividerLatency", DIVIDER_LATENCY),
     ];
     text.extend(numbers.map(|(name, value)| format!("  localparam int {name} = {value};\n")));
     for each in ENUMERATIONS {
@@ -52,7 +59,7 @@ pub fn package() -> String {
             &enumeration(each.name, each.bits, each.members.iter().map(|&(name, value, _)| (name, value)));
     }
     text += &enumeration("Op", 64 - OPCODE_SHIFT, FORMATS.iter().map(|each| (each.name, each.opcode.into())));
-    for format in FORMATS.iter().filter(|format| !format.fields.is_empty()) {
+    for format in FORMATS.iter().chain([&MICRO]).filter(|format| !format.fields.is_empty()) {
         let members: String = format.fields.iter().rev().map(member).collect();
         text += &format!("\n  typedef struct packed {{\n{members}  }} {}_t;\n", format.name.to_snake_case());
     }
@@ -65,12 +72,15 @@ pub fn tables() -> String {
     let mut text = String::from(
         "| Opcode | Instruction | Fields and their bits, from bit 0 | Does |\n|---|---|---|---|\n",
     );
+    let fields = |format: &Format| {
+        Vec::from_iter(format.fields.iter().map(|field| format!("`{}` {}", field.name, field.bits)))
+            .join(", ")
+    };
     for format in FORMATS {
-        let fields: Vec<_> =
-            format.fields.iter().map(|field| format!("`{}` {}", field.name, field.bits)).collect();
         let (name, meaning) = (format.name.to_snake_case(), prose(format.meaning));
-        text += &format!("| {} | `{name}` | {} | {meaning} |\n", format.opcode, fields.join(", "));
+        text += &format!("| {} | `{name}` | {} | {meaning} |\n", format.opcode, fields(format));
     }
+    text += &format!("\n{} Its fields, from bit 0: {}.\n", prose(MICRO.meaning), fields(&MICRO));
     for each in ENUMERATIONS {
         text += &format!(
             "\n**{}.** {}\n\n| Value | Name | Meaning |\n|---|---|---|\n",

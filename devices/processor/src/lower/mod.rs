@@ -2,12 +2,15 @@
 
 pub mod msm;
 pub mod ntt;
+pub mod pairing;
 mod routine;
 pub mod scrub;
 pub mod vector;
 
+use std::collections::BTreeMap;
+
 use proverd_algebra::PairingCurve;
-use proverd_engine::{BufferId, Kind, Op, Program};
+use proverd_engine::{BufferId, Data, Kind, Op, Program};
 
 pub use self::routine::Routine;
 use crate::isa::{Lanewise, Register};
@@ -18,16 +21,21 @@ const SOURCE: Register = Register(0);
 const SECOND_SOURCE: Register = Register(1);
 const TARGET: Register = Register(2);
 
-/// `at` has each buffer's address. `None` for an operator that the processor lacks.
+/// `at` has each buffer's address, and `on_host` all but the computed scalars. `None` for an operator that the processor lacks.
 pub fn step<E: PairingCurve>(
     routine: &mut Routine,
     program: &Program,
     id: BufferId,
     at: &[u64],
     scratch: u64,
+    on_host: &BTreeMap<BufferId, Data>,
 ) -> Option<()> {
     let len_of = |buffer: BufferId| program.steps()[buffer].len as u64;
     let (step, target, len) = (&program.steps()[id], at[id], len_of(id));
+    if step.kind == Kind::Fq12 {
+        pairing::lower::<E>(routine, &step.op, on_host, target, scratch);
+        return Some(());
+    }
     routine.use_scalars::<E>();
     match step.op {
         Op::Add(a, b) => vector::combine(routine, Lanewise::Add, [at[a], at[b]], target, len),

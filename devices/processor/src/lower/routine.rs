@@ -2,9 +2,10 @@
 
 use ark_ec::short_weierstrass::SWCurveConfig;
 use ark_ff::{Field, PrimeField};
-use proverd_algebra::{BaseField, PairingCurve, PrimeLimbs};
+use proverd_algebra::{PairingCurve, PrimeLimbs};
 
 use crate::{
+    compiler::from_parts,
     driver::put_element,
     isa::{Assembler, BEAT_BYTES, Instruction, PROGRAM_WORDS, Register, Slot},
 };
@@ -14,6 +15,8 @@ const POINTER: Register = Register(7);
 
 pub struct Routine {
     pub code: Assembler,
+    /// What the scratch space must hold at the start.
+    pub scratch: Vec<u8>,
     constants: Vec<u8>,
     address: u64,
 }
@@ -41,7 +44,7 @@ impl Routine {
     pub const BYTES: u64 = 2 * CODE_BYTES;
 
     pub fn at(address: u64) -> Self {
-        Self { code: Assembler::default(), constants: Vec::new(), address }
+        Self { code: Assembler::default(), scratch: Vec::new(), constants: Vec::new(), address }
     }
 
     fn next_address(&self) -> u64 {
@@ -50,6 +53,10 @@ impl Routine {
 
     fn end_constant(&mut self) {
         self.constants.resize(self.constants.len().next_multiple_of(BEAT_BYTES as usize), 0);
+    }
+
+    pub fn end_scratch_beat(&mut self) {
+        self.scratch.resize(self.scratch.len().next_multiple_of(BEAT_BYTES as usize), 0);
     }
 
     fn push_bytes(&mut self, bytes: impl IntoIterator<Item = u8>) {
@@ -87,7 +94,7 @@ impl Routine {
     }
 
     pub fn use_points<E: PairingCurve>(&mut self) {
-        let Ok(u) = E::Fq2::try_from_parts(|part| Ok::<_, std::convert::Infallible>(E::Fq::from(part as u8)));
+        let u = from_parts::<E>([0u8, 1].map(E::Fq::from));
         let address =
             self.push_field::<E::Fq>(small(E::G1::COEFF_B * E::Fq::from(3u8), 15), small(-u.square(), 7));
         let b3: Vec<_> = (E::G2::COEFF_B * E::Fq2::from(3u8)).to_base_prime_field_elements().collect();

@@ -4,6 +4,7 @@
 //! read off the RTL. tests/model.rs holds the whole to the RTL's counter.
 
 pub(crate) mod msm;
+mod pairing;
 mod tiles;
 
 use ark_ff::One;
@@ -47,6 +48,9 @@ fn step_cycles(program: &Program, step: &Step) -> f64 {
         Op::Msm { bases, .. } => {
             let shape = Shape { curve: program.curve(), in_g2: step.kind == Kind::G2, len: len_of(bases) };
             tiles::scale(shape.len) + fetch(7) + msm::passes(shape, shape.windows()) + WRITE_LATENCY
+        }
+        Op::MillerLoop(_) | Op::Product(_) | Op::FinalExponentiation(_) => {
+            with_curve!(program.curve(), E => pairing::step::<E>(program, &step.op))
         }
         _ => return 0.0,
     };

@@ -1,0 +1,125 @@
+//! The compiler's output under its interpreter, against arkworks.
+
+use ark_ec::pairing::Pairing;
+use ark_ff::{CyclotomicMultSubgroup, Field, UniformRand};
+use proptest::{prelude::*, test_runner::RngSeed};
+use proverd_algebra::{Bls12_381, Curve, PairingCurve, with_curve};
+use proverd_engine::conformance::random_points;
+use proverd_processor::{
+    compiler::{
+        CompileError, Hazard, Interpreter, Microcode, Routine, Settings, constants, entries, listing,
+        plan::{self, ACCUMULATOR, Call, FACTOR},
+    },
+    isa::{MICROCODE_WORDS, Micro, Operation, Space, Unit},
+};
+use rand::{SeedableRng, rngs::StdRng};
+
+#[test]
+fn products_of_pairings() {
+    for curve in Curve::ALL {
+        for count in [0, 1, 2, 16, 17] {
+            Microcode::of(curve).check(count).unwrap();
+        }
+        assert!(Microcode::of(curve).words().count() <= MICROCODE_WORDS as usize);
+        assert!(with_curve!(curve, E => constants::<E>().len()) <= ACCUMULATOR as usize);
+    }
+}
+
+#[test]
+fn the_check_finds_a_wrong_instruction_and_a_lost_pause() {
+    let check_with = |change: fn(&mut Micro)| {
+        let mut microcode =
+            Microcode::compile(Curve::Bls12_381, Settings { trials: 1, ..Settings::default() }).unwrap();
+        let (_, code) =
+            microcode.routines.iter_mut().find(|(routine, _)| *routine == Routine::Multiply).unwrap();
+        change(code.last_mut().unwrap());
+        microcode.check(1)
+    };
+    assert!(matches!(
+        check_with(|micro| micro.operation = Operation::Negate),
+        Err(CompileError::WrongResult)
+    ));
+    assert!(matches!(check_with(|micro| micro.pause -= 1), Err(CompileError::Hazard(Hazard::EndsEarly))));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn any_pipeline_and_seed_give_the_same_pairing(
+        curve in 0..3usize, multiplier_latency in 1..40u32, adder_latency in 1..4u32, forwards: bool, seed: u64,
+    ) {
+        let settings = Settings { multiplier_latency, adder_latency, forwards, trials: 20, seed };
+        let microcode = Microcode::compile(Curve::ALL[curve], settings).unwrap();
+        microcode.check(2).unwrap();
+    }
+}
+
+#[test]
+fn routines_on_fp12_may_overwrite_their_operands() {
+    fn check<E: PairingCurve>() {
+        let rng = &mut StdRng::seed_from_u64(1);
+        let (a, b) = (E::Fq12::rand(rng), E::Fq12::rand(rng));
+        let unitary = E::Ark::pairing(random_points::<E::G1>(1, rng)[0], random_points::<E::G2>(1, rng)[0]).0;
+        let zero = E::Fq12::default();
+        for (routine, value, [first, second], expected) in [
+            (Routine::Multiply, a, [ACCUMULATOR, FACTOR], a * b),
+            (Routine::Multiply, a, [FACTOR, ACCUMULATOR], a * b),
+            (Routine::Multiply, a, [ACCUMULATOR; 2], a.square()),
+            (Routine::MultiplyByConjugate, a, [FACTOR, ACCUMULATOR], b * a.frobenius_map(6)),
+            (Routine::Conjugate, a, [ACCUMULATOR; 2], a.frobenius_map(6)),
+            (Routine::Frobenius, a, [ACCUMULATOR; 2], a.frobenius_map(1)),
+            (Routine::Invert, a, [ACCUMULATOR; 2], a.inverse().unwrap()),
+            (Routine::Invert, zero, [ACCUMULATOR; 2], zero),
+            (Routine::CyclotomicSquare, unitary, [ACCUMULATOR; 2], unitary.cyclotomic_square()),
+        ] {
+            let mut interpreter = Interpreter::<E>::new(Microcode::of(E::CURVE));
+            interpreter.load(ACCUMULATOR, [value, b].iter().flat_map(entries::of_fq12::<E>));
+            interpreter
+                .run(&[Call { routine, arguments: [ACCUMULATOR, first, second], ..plan::RESET }])
+                .unwrap();
+            assert_eq!(interpreter.accumulator(), Ok(expected), "{routine:?}");
+        }
+    }
+    Curve::ALL.into_iter().for_each(|curve| with_curve!(curve, E => check::<E>()));
+}
+
+fn micro(operation: Operation, (space, index): (Space, u32), result_space: Space, pause: u32) -> Micro {
+    let (left_space, left, right_space, right) = (space, index, space, index);
+    Micro { operation, left_space, left, right_space, right, result_space, result: 0, pause, is_last: false }
+}
+
+#[test]
+fn the_interpreter_finds_each_hazard_and_not_a_cycle_sooner() {
+    let (one, stored) = ((Space::Constant, 1), (Space::Bank0, 0));
+    let product = |is_late| (Space::Bypass, Unit::Multiplier.tap(is_late));
+    let outcomes = |first, pauses: &[u32], second, operand, last_pause| {
+        let run = |&pause| {
+            let code =
+                [micro(first, one, Space::Bank0, pause), micro(second, operand, Space::Bank0, last_pause)];
+            Interpreter::<Bls12_381>::new(Microcode::of(Curve::Bls12_381)).routine(&code, [0; 3]).err()
+        };
+        pauses.iter().map(run).collect::<Vec<_>>()
+    };
+    let (multiply, add, divide, none) =
+        (Operation::Multiply, Operation::Add, Operation::Divide, Some(Hazard::NothingToForward));
+    assert_eq!(outcomes(multiply, &[22, 23], add, stored, 30), [Some(Hazard::Unwritten), None]);
+    assert_eq!(outcomes(multiply, &[20, 21, 22], add, product(false), 30), [none, None, none]);
+    assert_eq!(outcomes(multiply, &[21, 22, 23], add, product(true), 30), [none, None, none]);
+    assert_eq!(outcomes(multiply, &[19, 20, 21], add, one, 30), [None, Some(Hazard::WriteConflict), None]);
+    assert_eq!(outcomes(divide, &[1535, 1536], divide, one, 2000), [Some(Hazard::DividerBusy), None]);
+    assert_eq!(outcomes(multiply, &[19, 20], multiply, one, 22), [Some(Hazard::EndsEarly); 2]);
+    assert_eq!(outcomes(multiply, &[0], multiply, one, 23), [None]);
+}
+
+#[test]
+fn the_listing_shows_cycles_and_forwarding() {
+    let code = [
+        micro(Operation::Multiply, (Space::First, 2), Space::Bypass, 22),
+        micro(Operation::Negate, (Space::Bypass, Unit::Multiplier.tap(true)), Space::Result, 2),
+    ];
+    assert_eq!(
+        listing(&code),
+        "    0          _ = multiply first[2], first[2]\n   23  result[0] = negate multiplier'\n"
+    );
+}
