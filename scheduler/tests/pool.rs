@@ -108,7 +108,7 @@ fn is_quarantined(pool: &Pool) -> bool {
 fn pool_with(share: f64, trust: Trust, timeout: Duration) -> (Pool, Mock, Mock) {
     let (cpu, fpga) =
         (Mock::new(DeviceKind::Cpu, 1_000_000), Mock::new(DeviceKind::Fpga, (1e6 * share) as u64));
-    let recruit = Recruit { name: "fpga-0".into(), device: Arc::new(fpga.clone()), trust };
+    let recruit = Recruit { name: "fpga-0".into(), device: Arc::new(fpga.clone()), trust, is_tested: false };
     let pool = Pool::new(
         Arc::new(cpu.clone()),
         vec![recruit],
@@ -289,7 +289,12 @@ fn a_pinned_program_leaves_only_the_operators_that_its_kind_lacks_to_the_cpu() {
 fn pinned_work_waits_for_a_new_devices_first_self_test() {
     let (cpu, fpga) = (Mock::new(DeviceKind::Cpu, 1), Mock::new(DeviceKind::Fpga, 1));
     *fpga.conduct.lock() = Conduct::Hangs;
-    let recruit = Recruit { name: "fpga-0".into(), device: Arc::new(fpga.clone()), trust: Trust::ALL };
+    let recruit = Recruit {
+        name: "fpga-0".into(),
+        device: Arc::new(fpga.clone()),
+        trust: Trust::ALL,
+        is_tested: false,
+    };
     let pool = Pool::new(Arc::new(cpu), vec![recruit], Watchdog::default(), common::metrics());
     let pending =
         pool.pinned(Some(DeviceKind::Fpga)).unwrap().submit(small_msm(Trust::ALL), &Cancel::default());
@@ -321,7 +326,12 @@ fn a_worker_that_never_answered_does_not_hold_up_what_the_pinned_kind_lacks() {
     let [cpu, fpga, unknown] =
         [DeviceKind::Cpu, DeviceKind::Fpga, DeviceKind::Tensor].map(|kind| Mock::new(kind, 1));
     *unknown.conduct.lock() = Conduct::Unknown;
-    let recruit = |name: &str, mock| Recruit { name: name.into(), device: Arc::new(mock), trust: Trust::ALL };
+    let recruit = |name: &str, mock| Recruit {
+        name: name.into(),
+        device: Arc::new(mock),
+        trust: Trust::ALL,
+        is_tested: false,
+    };
     let others = vec![recruit("fpga-0", fpga), recruit("remote-0", unknown)];
     let pool = Pool::new(Arc::new(cpu), others, Watchdog::default(), common::metrics());
     let ntt = benchmark::program(Operator::Ntt, Curve::Bn254, 1).unwrap();

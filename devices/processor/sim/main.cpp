@@ -1,7 +1,8 @@
-// The processor and its memory as a process: simulator MEMORY_BYTES STALL_SEED.
+// The processor and its memory as a process: simulator MEMORY_BYTES STALL_SEED [MEMORY_FILE].
 //
 // It serves requests on descriptor 0, a socket, until that closes. A request is three native 64-bit words: what to
 // do, where, and a value or length. The clock runs only while a register is accessed or the interrupt is awaited.
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <memory>
@@ -28,7 +29,7 @@ void answer(uint64_t value) { transfer_all(write, &value, sizeof value); }
 
 class Board {
  public:
-  Board(uint64_t memory_bytes, uint64_t seed) : memory(memory_bytes, seed) {
+  Board(uint64_t memory_bytes, uint64_t seed, int memory_file) : memory(memory_bytes, seed, memory_file) {
     // Whatever reset does not clear starts as noise, so that nothing can rely on it.
     context_.randReset(2);
     context_.randSeed(static_cast<int>(seed % 1000 + 1));
@@ -93,8 +94,10 @@ class Board {
 }  // namespace
 
 int main(int argc, char** argv) {
-  require(argc == 3, "this program is started by proverd");
-  Board board(std::strtoull(argv[1], nullptr, 10), std::strtoull(argv[2], nullptr, 10));
+  require(argc == 3 || argc == 4, "this program is started by proverd");
+  const int file = argc == 4 ? open(argv[3], O_RDWR) : -1;
+  require(argc == 3 || file >= 0, "the memory's file cannot be opened");
+  Board board(std::strtoull(argv[1], nullptr, 10), std::strtoull(argv[2], nullptr, 10), file);
   for (;;) {
     uint64_t request[3];
     transfer_all(read, request, sizeof request);

@@ -24,9 +24,11 @@ inline void require(bool condition, const char* breach) {
 
 class Memory {
  public:
-  // With a seed other than 0, every channel stalls at random and latencies vary.
-  Memory(uint64_t bytes, uint64_t seed) : size_(bytes), stalls_(seed != 0), random_(seed) {
-    void* mapping = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  // With a seed other than 0, every channel stalls at random and latencies vary. A file, unless it is -1, lets another
+  // process reach the memory as a host reaches a card's.
+  Memory(uint64_t bytes, uint64_t seed, int file) : size_(bytes), stalls_(seed != 0), random_(seed) {
+    const int flags = file < 0 ? MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE : MAP_SHARED;
+    void* mapping = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, flags, file, 0);
     require(mapping != MAP_FAILED, "the memory could not be mapped");
     data_ = static_cast<uint8_t*>(mapping);
   }

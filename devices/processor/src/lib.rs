@@ -5,6 +5,7 @@
 
 pub mod compiler;
 mod driver;
+pub mod fpga;
 pub mod isa;
 mod lower;
 pub mod model;
@@ -13,6 +14,7 @@ pub mod simulator;
 
 use std::{
     io,
+    ops::Range,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -38,6 +40,11 @@ pub trait Board: Send + Sync + 'static {
 
     fn memory_bytes(&self) -> u64;
 
+    /// The model counts the loading of constants, which is all that a change of mode takes.
+    fn link(&self) -> Link {
+        Link { latency: Duration::from_micros(200), bytes_per_second: 1e9, ..Link::NONE }
+    }
+
     /// The last port is closed first, and nothing of the memory's content is assumed.
     fn open(&self) -> io::Result<Box<dyn Port>>;
 }
@@ -50,6 +57,8 @@ struct Shared<B> {
     owner: Owner,
     /// `None` until the first program, and after a fault.
     driver: Mutex<Option<Driver>>,
+    /// The secrets that a fault has left in the memory, for the next driver to erase.
+    unerased: Mutex<Range<u64>>,
     /// How many faults there have been, and the last.
     faults: Mutex<(u64, String)>,
     /// As last seen. A simulator that has a small share of a core is far slower than its board says.
@@ -62,6 +71,7 @@ impl<B: Board> Processor<B> {
             board,
             owner: Owner::unique(),
             driver: Mutex::default(),
+            unerased: Mutex::default(),
             faults: Mutex::default(),
             cycles_per_second: Mutex::new(B::CYCLES_PER_SECOND),
         }))
@@ -69,6 +79,13 @@ impl<B: Board> Processor<B> {
 }
 
 impl<B: Board> Shared<B> {
+    fn attach(&self) -> Result<Driver, EngineError> {
+        let (port, mut unerased) = (self.board.open().map_err(fault)?, self.unerased.lock());
+        let driver = Driver::attach(port, self.owner, self.board.memory_bytes(), unerased.clone())?;
+        *unerased = Range::default();
+        Ok(driver)
+    }
+
     fn run(&self, program: &Program, cancel: &Cancel) -> Result<Outcome, EngineError> {
         let earlier_faults = self.faults.lock().0;
         let mut driver = loop {
@@ -82,13 +99,14 @@ impl<B: Board> Shared<B> {
         if faults != earlier_faults {
             return Err(EngineError::Fault(last_fault));
         }
-        let attach =
-            || Driver::attach(self.board.open().map_err(fault)?, self.owner, self.board.memory_bytes());
-        let mut open = driver.take().map_or_else(attach, Ok)?;
+        let mut open = driver.take().map_or_else(|| self.attach(), Ok)?;
         let start = Instant::now();
         let results = open.run(program, cancel);
         match &results {
-            Err(EngineError::Fault(cause)) => *self.faults.lock() = (faults + 1, cause.clone()),
+            Err(EngineError::Fault(cause)) => {
+                *self.faults.lock() = (faults + 1, cause.clone());
+                *self.unerased.lock() = open.unerased.clone();
+            }
             _ => *driver = Some(open),
         }
         let (outputs, clocked) = results?;
@@ -123,9 +141,8 @@ impl<B: Board> Device for Processor<B> {
         Duration::from_secs_f64(model::cycles(program) as f64 / *self.0.cycles_per_second.lock())
     }
 
-    /// The model counts the loading of constants, which is all that a change of mode takes.
     fn link(&self) -> Link {
-        Link { latency: Duration::from_micros(200), bytes_per_second: 1e9, reconfiguration: Duration::ZERO }
+        self.0.board.link()
     }
 
     fn holds(&self, input: &Data) -> bool {

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Synthesises the multiplier for UltraScale+ with Yosys, and prints its size and each stage's longest path.
+"""Synthesises the processor for UltraScale+ with Yosys, and prints its size and the multiplier's longest paths.
 
-It needs a Yosys that has read_slang, such as conda-forge's. It fails if twelve would not fit a U250's DSP blocks.
+It needs a Yosys that has read_slang, such as conda-forge's. It fails on a latch, on a memory that did not become RAM,
+or if the design does not fit an Alveo U250. The twelve multipliers are alike, so one stands for all.
 """
 
 from __future__ import annotations
@@ -12,82 +13,84 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
-from dataclasses import dataclass
-from functools import cache
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from paths import longest_paths, read_cells
+
 RTL = Path(__file__).resolve().parents[1] / "rtl"
-MULTIPLIERS, U250_DSPS = 12, 12_288
-SCRIPT = """
-read_slang -F files.f --top fp_mul --ignore-assertions --keep-hierarchy --unroll-limit 100000
-synth_xilinx -family xcup -noiopad -top fp_mul
-flatten
-tee -o {folder}/path.txt ltp t:FD* t:SRL* %u %n
-write_json {folder}/netlist.json
-"""
-
-Net = int | str
-
-
-@dataclass(frozen=True, eq=False)
-class Cell:
-    kind: str
-    inputs: tuple[Net, ...]
-    outputs: tuple[Net, ...]
-    data: Net | None  # of a register
+U250 = {"DSP blocks": 12_288, "LUTs": 1_728_000, "flip-flops": 3_456_000, "18 Kb RAMs": 5_376, "UltraRAMs": 1_280}
+# What each kind of cell takes. The others are carry chains, wide multiplexers and buffers, which come with the LUTs.
+COSTS = {
+    r"DSP48E2": ("DSP blocks", 1),
+    r"LUT\d|INV|SRL.*": ("LUTs", 1),
+    r"RAM\d+[MX].*": ("LUTs", 8),  # at most
+    r"FD.E": ("flip-flops", 1),
+    r"RAMB18E2": ("18 Kb RAMs", 1),
+    r"RAMB36E2": ("18 Kb RAMs", 2),
+    r"URAM288": ("UltraRAMs", 1),
+    r"LD.*": ("latches", 1),
+    r"fp_mul": ("multipliers", 1),
+}
+READ = "read_slang --ignore-assertions --keep-hierarchy --unroll-limit 100000"
+SYNTHESISE = "synth_xilinx -family xcup -noiopad"
 
 
-def read_cells(netlist: Path) -> tuple[list[Cell], set[Net]]:
-    """The cells, and the nets of the two operands."""
-    module = json.loads(netlist.read_text())["modules"]["fp_mul"]
-    cells = []
-    for cell in module["cells"].values():
-        ports, directions = cell["connections"], cell.get("port_directions", {})
-        inputs, outputs = (
-            tuple(net for port in ports if directions[port] == way for net in ports[port])
-            for way in ("input", "output")
-        )
-        kind = re.sub(r"^(LUT|MUXF|INV)\d?$", "LUT", cell["type"])
-        cells.append(Cell(kind, inputs, outputs, ports["D"][0] if kind.startswith("FD") else None))
-    return cells, {net for port in ("a_i", "b_i") for net in module["ports"][port]["bits"]}
+def synthesise(folder: Path, top: str, files: list[Path], *last_steps: str) -> tuple[Counter[str], list[str]]:
+    """What the design takes, and the memories that were left to become flip-flops."""
+    steps = [
+        f"{READ} --top {top} {' '.join(map(str, files))}",
+        f"{SYNTHESISE} -top {top} -run :map_ffram",
+        f"tee -o {top}.memories select -list t:$mem*",
+        f"{SYNTHESISE} -top {top} -run map_ffram:",
+        "flatten",
+        f"tee -o {top}.json stat -json",
+        *last_steps,
+    ]
+    subprocess.run(["yosys", "-q", "-p", "; ".join(steps)], cwd=folder, check=True)
+    cells = json.loads((folder / f"{top}.json").read_text())["design"]["num_cells_by_type"]
+    used: Counter[str] = Counter()
+    for kind, count in cells.items():
+        used.update({what: each * count for name, (what, each) in COSTS.items() if re.fullmatch(name, kind)})
+    # A name that ends in _q is a row of registers.
+    return used, [name for name in (folder / f"{top}.memories").read_text().split() if not name.endswith("_q")]
 
 
-def longest_paths(cells: list[Cell], operands: set[Net]) -> dict[int, tuple[str, ...]]:
-    """The kinds of cell along the longest path into each stage's registers."""
-    drivers = {net: cell for cell in cells for net in cell.outputs}
-
-    @cache
-    def path(cell: Cell) -> tuple[str, ...]:
-        if cell.data is not None:
-            return ()
-        return (*max((path(drivers[net]) for net in cell.inputs if net in drivers), key=len, default=()), cell.kind)
-
-    @cache
-    def stage(cell: Cell) -> int:
-        """The registers from the operands to the cell's output; negative if it does not depend on them."""
-        inputs = cell.inputs if cell.data is None else (cell.data,)
-        before = max((0 if net in operands else stage(drivers[net]) if net in drivers else -1) for net in inputs)
-        return before + (cell.data is not None and before >= 0)
-
-    paths: dict[int, tuple[str, ...]] = {}
-    for cell in cells:
-        if cell.data in drivers and stage(cell) > 0:
-            paths[stage(cell)] = max(paths.get(stage(cell), ()), path(drivers[cell.data]), key=len)
-    return paths
+def print_paths(folder: Path) -> None:
+    longest = re.findall(r"length=(\d+)", (folder / "path.txt").read_text())[0]
+    print(f"\nThe multiplier's longest path: {longest} cells\nstage  cells  DSP  LUT  CARRY4")
+    for stage, path in sorted(longest_paths(*read_cells(folder / "netlist.json")).items()):
+        print(f"{stage:5}  {len(path):5}  {path.count('DSP48E2'):3}  {path.count('LUT'):3}  {path.count('CARRY4'):6}")
 
 
 def main() -> int:
     sys.setrecursionlimit(50_000)
-    with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(["yosys", "-q", "-p", SCRIPT.format(folder=folder).replace("\n", "; ")], cwd=RTL, check=True)
-        cells, operands = read_cells(Path(folder, "netlist.json"))
-        longest = re.findall(r"length=(\d+)", Path(folder, "path.txt").read_text())[0]
-    counts = Counter(cell.kind for cell in cells)
-    print(f"{counts['DSP48E2']} DSP blocks, {counts['LUT']} LUTs, {counts['FDRE']} flip-flops")
-    print(f"Yosys's longest path: {longest} cells\nstage  cells  DSP  LUT  CARRY4")
-    for stage, path in sorted(longest_paths(cells, operands).items()):
-        print(f"{stage:5}  {len(path):5}  {path.count('DSP48E2'):3}  {path.count('LUT'):3}  {path.count('CARRY4'):6}")
-    return int(MULTIPLIERS * counts["DSP48E2"] > U250_DSPS)
+    with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor() as pool:
+        folder = Path(name)
+        # Yosys's commands cannot take a path with a space.
+        (folder / "rtl").symlink_to(RTL)
+        files = [Path("rtl", file) for file in (RTL / "files.f").read_text().split()]
+        ports = (RTL / "field/fp_mul.sv").read_text().split("\n);")[0]
+        (folder / "outline.sv").write_text(f"(* blackbox *)\n{ports}\n);\nendmodule\n")
+        outlined = [Path("outline.sv") if file.name == "fp_mul.sv" else file for file in files]
+        paths = ("tee -o path.txt ltp t:FD* t:SRL* %u %n", "write_json netlist.json")
+        runs = (
+            pool.submit(synthesise, folder, "fp_mul", files, *paths),
+            pool.submit(synthesise, folder, "processor", outlined),
+        )
+        (multiplier, unmapped), (rest, more_unmapped) = (run.result() for run in runs)
+
+        whole = rest + Counter({what: rest["multipliers"] * count for what, count in multiplier.items()})
+        print(f"{'':12}{'multiplier':>12}{'the rest':>12}{'all':>12}{'U250':>12}")
+        for what in ["multipliers", *U250, "latches"]:
+            print(f"{what:12}{multiplier[what]:12,}{rest[what]:12,}{whole[what]:12,}{U250.get(what, ''):>12}")
+        print_paths(folder)
+
+    faults = [f"{memory} is not RAM" for memory in unmapped + more_unmapped]
+    faults += [f"too many {what}" for what, most in (U250 | {"latches": 0}).items() if whole[what] > most]
+    faults += ["the multipliers were not found"] * (rest["multipliers"] == 0)
+    print(*faults, sep="\n", file=sys.stderr)
+    return int(bool(faults))
 
 
 if __name__ == "__main__":

@@ -42,6 +42,8 @@ pub struct Recruit {
     pub name: String,
     pub device: Arc<dyn Device>,
     pub trust: Trust,
+    /// Spares it the first self-test.
+    pub is_tested: bool,
 }
 
 pub(super) struct Health {
@@ -69,7 +71,7 @@ pub(super) struct Member {
 
 impl Member {
     pub fn new(recruit: Recruit, judge: Arc<dyn Device>, watchdog: Watchdog, metrics: Metrics) -> Arc<Self> {
-        let Recruit { name, device, trust } = recruit;
+        let Recruit { name, device, trust, .. } = recruit;
         let health = Health {
             is_draining: false,
             fault: None,

@@ -95,14 +95,16 @@ impl Place {
 impl Pool {
     /// The other devices get work once they have passed a self-test.
     pub fn new(cpu: Arc<dyn Device>, others: Vec<Recruit>, watchdog: Watchdog, metrics: Metrics) -> Self {
-        let recruits = [Recruit { name: "cpu-0".into(), device: cpu.clone(), trust: Trust::ALL }]
-            .into_iter()
-            .chain(others);
-        let members: Vec<_> =
-            recruits.map(|recruit| Member::new(recruit, cpu.clone(), watchdog, metrics.clone())).collect();
-        for member in &members[CPU + 1..] {
-            member.set_aside("it has not been tested yet", true);
-        }
+        let local = Recruit { name: "cpu-0".into(), device: cpu.clone(), trust: Trust::ALL, is_tested: true };
+        let enlist = |recruit: Recruit| {
+            let is_tested = recruit.is_tested;
+            let member = Member::new(recruit, cpu.clone(), watchdog, metrics.clone());
+            if !is_tested {
+                member.set_aside("it has not been tested yet", true);
+            }
+            member
+        };
+        let members: Vec<_> = [local].into_iter().chain(others).map(enlist).collect();
         let loads = Mutex::new(vec![Load::new(Instant::now()); members.len()]);
         Self { shared: Arc::new(Shared { members, loads, metrics }), pin: None }
     }

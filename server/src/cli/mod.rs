@@ -134,13 +134,10 @@ async fn run(Cli { options, command }: Cli) -> Result<Exit> {
     let command = match command {
         Command::Serve(config) => return serve(&config).await,
         Command::Worker(config) => {
-            let device = match options.pin()? {
-                None | Some(DeviceKind::Cpu) => None,
-                Some(DeviceKind::Rtl) => Some(daemon::devices::simulated(0)?.device),
-                Some(_) => {
-                    return Err(Problem::bad_request("device", "a worker's --device must be cpu or rtl"));
-                }
-            };
+            if options.pin()? == Some(DeviceKind::Tensor) {
+                return Err(Problem::bad_request("device", "a worker's --device must be cpu, rtl or fpga"));
+            }
+            let device = daemon::devices::local(options.pin()?)?.map(|recruit| recruit.device);
             config.logging.start();
             return daemon::worker::run(&config, device, stop_signals()?).await.map(|()| Exit::Done);
         }
@@ -218,8 +215,7 @@ async fn setup(r1cs: &Path, zkey: &Path) -> Result<()> {
 fn local_workshop(options: &Options) -> Result<Workshop> {
     let settings: Settings = parse_group(Settings::augment_args(clap::Command::new("proverd")), &[])?;
     let registry = prometheus::Registry::new();
-    let simulated = (options.pin()? == Some(DeviceKind::Rtl)).then(|| daemon::devices::simulated(0));
-    let devices = simulated.into_iter().collect::<Result<_>>()?;
+    let devices = daemon::devices::local(options.pin()?)?.into_iter().collect();
     Workshop::new(&settings, devices, Default::default(), &registry, &Metrics::new(&registry))
 }
 

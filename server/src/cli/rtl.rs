@@ -87,7 +87,7 @@ pub async fn build(options: &Options) -> Result<()> {
     let built = tokio::task::spawn_blocking(move || Simulator::build(&folder)).await;
     drop(spinner);
     let simulator = built.map_err(system_fault)?.map_err(|error| match error {
-        BuildError::Failed(_) => system_fault(error),
+        BuildError::Failed(_) | BuildError::Miscompiled => system_fault(error),
         _ => Problem::bad_request("config", error.to_string()),
     })?;
     let path = simulator.program.display().to_string();

@@ -5,9 +5,10 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use clap::Args;
 use proverd_algebra::lanes::Isa;
 use proverd_cpu::Cpu;
-use proverd_engine::{Cores, Device, Program, Trust};
+use proverd_engine::{Cores, Device, DeviceKind, Program, Trust};
 use proverd_processor::{
     Processor,
+    fpga::Card,
     simulator::{
         Simulator,
         build::{self, Recipe},
@@ -22,13 +23,14 @@ use crate::{
     tls::{self, ClientTls},
 };
 
+const DEVICE_VARIABLE: &str = "PROVERD_DEVICE";
 pub const WORKER_TOKEN_VARIABLE: &str = "PROVERD_WORKER_TOKEN";
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Devices")]
 pub struct DeviceConfig {
-    /// A device for the pool: cpu, which is always in it, rtl, or remote:URL[?secrets&trusted]
-    #[arg(long, env = "PROVERD_DEVICE", value_name = "KIND[:ARG]", value_delimiter = ',')]
+    /// A device for the pool: cpu, which is always in it, rtl, fpga:PATH or remote:URL[?secrets&trusted]
+    #[arg(long, env = DEVICE_VARIABLE, value_name = "KIND[:ARG]", value_delimiter = ',')]
     pub device: Vec<String>,
 
     /// The least time before a device that has not answered counts as hung
@@ -67,14 +69,42 @@ pub fn simulator_folder() -> Result<PathBuf> {
     build::default_folder().ok_or_else(|| invalid("the simulator needs XDG_CACHE_HOME or HOME to be set"))
 }
 
-pub fn simulated(index: usize) -> Result<Recruit> {
+fn simulated(index: usize) -> Result<Recruit> {
     let program = Recipe::SIMULATOR.path(&simulator_folder()?);
     if !program.exists() {
         let missing = program.display();
         return Err(invalid(format!("--device rtl needs {missing}; `proverd rtl build` makes it")));
     }
     let device = Arc::new(Processor::new(Simulator::new(&program)));
-    Ok(Recruit { name: format!("rtl-{index}"), device, trust: Trust::ALL })
+    Ok(Recruit { name: format!("rtl-{index}"), device, trust: Trust::ALL, is_tested: false })
+}
+
+fn cards<'a>(devices: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item = Result<Recruit>> {
+    devices.into_iter().filter_map(|device| device.strip_prefix("fpga:")).enumerate().map(|(index, place)| {
+        if place.is_empty() {
+            return Err(invalid("--device fpga needs a path, as in fpga:/dev/xdma0"));
+        }
+        let device = Arc::new(Processor::new(Card::at(place.as_ref())));
+        Ok(Recruit { name: format!("fpga-{index}"), device, trust: Trust::ALL, is_tested: false })
+    })
+}
+
+/// The device that a worker or an in-process command gets for its `--device`, if that is a processor.
+pub fn local(kind: Option<DeviceKind>) -> Result<Option<Recruit>> {
+    match kind {
+        // It was tested when it was built, and a test would take longer than most commands.
+        Some(DeviceKind::Rtl) => Ok(Some(Recruit { is_tested: true, ..simulated(0)? })),
+        Some(DeviceKind::Fpga) => {
+            let listed = std::env::var(DEVICE_VARIABLE).unwrap_or_default();
+            let missing = || {
+                invalid(format!(
+                    "with no daemon, --device fpga needs the card in {DEVICE_VARIABLE}, as in fpga:/dev/xdma0"
+                ))
+            };
+            cards(listed.split(',')).next().ok_or_else(missing)?.map(Some)
+        }
+        _ => Ok(None),
+    }
 }
 
 impl DeviceConfig {
@@ -85,16 +115,16 @@ impl DeviceConfig {
     /// All but the CPU. None is connected to yet.
     pub fn recruits(&self) -> Result<Vec<Recruit>> {
         let simulators = self.device.iter().filter(|device| *device == "rtl").count();
-        let others = self.device.iter().filter(|device| !matches!(device.as_str(), "cpu" | "rtl"));
+        let all = self.device.iter().map(String::as_str);
+        let others =
+            all.clone().filter(|&device| !matches!(device, "cpu" | "rtl") && !device.starts_with("fpga:"));
         let remote = others.enumerate().map(|(index, device)| self.remote(index, device));
-        (0..simulators).map(simulated).chain(remote).collect()
+        (0..simulators).map(simulated).chain(cards(all)).chain(remote).collect()
     }
 
     fn remote(&self, index: usize, device: &str) -> Result<Recruit> {
         let Some(url) = device.strip_prefix("remote:") else {
-            return Err(invalid(
-                "--device must be cpu, rtl or remote:URL, the only devices that this build has",
-            ));
+            return Err(invalid("--device must be cpu, rtl, fpga:PATH or remote:URL"));
         };
         let (address, flags) = url.split_once('?').unwrap_or((url, ""));
         let (certificate, key) = (self.worker_client_cert.as_deref(), self.worker_client_key.as_deref());
@@ -119,6 +149,6 @@ impl DeviceConfig {
             .initial_connection_window_size(32 << 20)
             .connect_lazy();
         let device = Arc::new(Remote::new(channel, tls::bearer(token.as_deref()), address.into(), model));
-        Ok(Recruit { name: format!("remote-{index}"), device, trust })
+        Ok(Recruit { name: format!("remote-{index}"), device, trust, is_tested: false })
     }
 }

@@ -19,9 +19,25 @@ pub fn fault(error: io::Error) -> EngineError {
     EngineError::Fault(error.to_string())
 }
 
+/// For a register that never has all its bits set.
+fn read_live(port: &mut dyn Port, csr: Csr) -> io::Result<u32> {
+    match port.read_register(csr as u32)? {
+        u32::MAX => Err(io::Error::other("it reads as all ones, as a card does that is dead or off the bus")),
+        value => Ok(value),
+    }
+}
+
+/// A reset or a new bitstream clears the interrupt's enable, and may have lost the resident keys too.
+pub fn check_attached(port: &mut dyn Port) -> io::Result<()> {
+    match read_live(port, Csr::InterruptEnable)? {
+        1 => Ok(()),
+        _ => Err(io::Error::other("it has been reset")),
+    }
+}
+
 /// Checks that this is our design, and stops whatever an earlier driver left running.
 pub fn attach(port: &mut dyn Port) -> io::Result<()> {
-    let (id, version) = (port.read_register(Csr::Id as u32)?, port.read_register(Csr::Version as u32)?);
+    let (id, version) = (read_live(port, Csr::Id)?, read_live(port, Csr::Version)?);
     if (id, version) != (isa::ID, isa::VERSION) {
         let expected = format!("{:#x} version {}", isa::ID, isa::VERSION);
         return Err(io::Error::other(format!("the design is {id:#x} version {version}, not {expected}")));
@@ -60,7 +76,7 @@ pub fn run(
 }
 
 fn state(port: &mut dyn Port) -> io::Result<State> {
-    let bits = port.read_register(Csr::State as u32)?;
+    let bits = read_live(port, Csr::State)?;
     State::from_bits(bits.into()).ok_or_else(|| io::Error::other(format!("its state reads {bits:#x}")))
 }
 
@@ -77,6 +93,7 @@ fn finish(port: &mut dyn Port) -> io::Result<Clocked> {
         memory_stalls: counter(Csr::MemoryStalls)?,
         bucket_stalls: counter(Csr::BucketStalls)?,
     };
+    check_attached(port)?;
     port.write_register(Csr::Command as u32, Command::Acknowledge as u32)?;
     Ok(clocked)
 }

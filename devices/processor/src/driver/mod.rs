@@ -7,6 +7,7 @@ mod transfer;
 use std::{
     collections::BTreeMap,
     io,
+    ops::Range,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -33,6 +34,8 @@ pub type Results = (Vec<Data>, BTreeMap<Operator, Clocked>);
 pub struct Driver {
     port: Box<dyn Port>,
     memory: Memory,
+    /// Where secrets lie.
+    pub unerased: Range<u64>,
 }
 
 /// Where a program's buffers are. All that is not resident lies in the arena, after the routine's own room.
@@ -61,9 +64,15 @@ fn too_small() -> EngineError {
 
 impl Driver {
     /// It starts with a scrub, which a fault may have kept the last driver from.
-    pub fn attach(mut port: Box<dyn Port>, owner: Owner, memory_bytes: u64) -> Result<Self, EngineError> {
+    pub fn attach(
+        mut port: Box<dyn Port>,
+        owner: Owner,
+        memory_bytes: u64,
+        unerased: Range<u64>,
+    ) -> Result<Self, EngineError> {
         control::attach(&mut *port).map_err(fault)?;
-        let mut driver = Self { port, memory: Memory::new(owner, memory_bytes) };
+        let mut driver = Self { port, memory: Memory::new(owner, memory_bytes), unerased };
+        driver.erase()?;
         let arena = driver.memory.allocate(SCRUB_BYTES, End::High).ok_or_else(too_small)?;
         driver.scrub(&arena).map(|()| driver)
     }
@@ -75,14 +84,15 @@ impl Driver {
             self.place(program)
         });
         let addresses = addresses.ok_or_else(too_small)?;
-        let results = with_curve!(program.curve(), E => self.run_at::<E>(program, &addresses, cancel));
+        let run = |driver: &mut Self| with_curve!(program.curve(), E => driver.run_at::<E>(program, &addresses, cancel));
         if !program.needs().secrets {
-            return results;
+            return run(self);
         }
-        match results {
+        self.unerased = addresses.arena.range();
+        match run(self) {
             Err(fault @ EngineError::Fault(_)) => {
                 // Its memory may still be in reach, though it runs nothing more.
-                let _ = self.erase(&addresses.arena);
+                let _ = self.erase();
                 Err(fault)
             }
             results => self.scrub(&addresses.arena).and(results),
@@ -171,6 +181,7 @@ impl Driver {
     /// Leaves nothing of earlier programs on the chip or in the arena.
     fn scrub(&mut self, arena: &Block) -> Result<(), EngineError> {
         let (mut routine, filler) = (Routine::at(arena.address), arena.address + Routine::BYTES);
+        self.unerased = arena.range();
         scrub::lower(&mut routine, filler);
         self.port.write_memory(filler, &scrub::FILLER).map_err(fault)?;
         let start = Instant::now();
@@ -179,10 +190,15 @@ impl Driver {
             false => Err(EngineError::Fault("it did not finish wiping itself".into())),
         };
         let on_chip = self.execute(routine, in_time);
-        on_chip.and(self.erase(arena))
+        on_chip.and(self.erase())
     }
 
-    fn erase(&mut self, block: &Block) -> Result<(), EngineError> {
-        transfer::erase(&mut *self.port, block.address, block.bytes).map_err(fault)
+    fn erase(&mut self) -> Result<(), EngineError> {
+        let Range { start, end } = self.unerased;
+        transfer::erase(&mut *self.port, start, end - start).map_err(fault)?;
+        // Writes to a dead card vanish without an error.
+        control::check_attached(&mut *self.port).map_err(fault)?;
+        self.unerased = Range::default();
+        Ok(())
     }
 }

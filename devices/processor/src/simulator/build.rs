@@ -26,6 +26,8 @@ pub enum BuildError {
     NoVerilator,
     #[error("Verilator failed, and its last words were:\n{0}")]
     Failed(String),
+    #[error("the simulator was built, but failed its self-test; try another version of Verilator")]
+    Miscompiled,
     #[error("the simulator's folder cannot be written: {0}")]
     Files(#[from] io::Error),
 }

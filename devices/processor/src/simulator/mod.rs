@@ -15,8 +15,10 @@ use std::{
     time::Duration,
 };
 
+use proverd_engine::{Cancel, Curve, DeviceKind, Engine, Operator, benchmark, reference};
+
 use self::build::{BuildError, Recipe};
-use crate::{Board, Port, control};
+use crate::{Board, Port, Processor, control};
 
 /// The cycles in one wait for the interrupt.
 const SLICE: u64 = 2048;
@@ -44,7 +46,7 @@ impl Simulator {
         Self { program: program.into(), memory_bytes: 8 << 30, stall_seed: 0 }
     }
 
-    /// Builds its program, unless the folder has one that answers.
+    /// Builds and tests its program, unless the folder has one that answers.
     pub fn build(folder: &Path) -> Result<Self, BuildError> {
         let simulator = Self::new(&Recipe::SIMULATOR.path(folder));
         if simulator.program.exists()
@@ -52,12 +54,30 @@ impl Simulator {
         {
             fs::remove_file(&simulator.program)?;
         }
-        Recipe::SIMULATOR.build(folder).map(|_| simulator)
+        let is_new = !simulator.program.exists();
+        Recipe::SIMULATOR.build(folder)?;
+        if is_new && !simulator.computes_rightly() {
+            fs::remove_file(&simulator.program)?;
+            return Err(BuildError::Miscompiled);
+        }
+        Ok(simulator)
+    }
+
+    fn computes_rightly(&self) -> bool {
+        let device = Processor::new(self.clone());
+        let sizes = [(Operator::Ntt, 10), (Operator::MsmG1, 5), (Operator::MsmG2, 3), (Operator::Pairing, 0)];
+        let programs = Curve::ALL
+            .into_iter()
+            .flat_map(|curve| sizes.map(|(operator, log_len)| benchmark::program(operator, curve, log_len)));
+        programs.flatten().all(|program| {
+            let outcome = device.submit(program.clone(), &Cancel::default()).wait();
+            outcome.is_ok_and(|outcome| reference::matches(&program, &outcome.outputs))
+        })
     }
 }
 
 impl Board for Simulator {
-    const KIND: proverd_engine::DeviceKind = proverd_engine::DeviceKind::Rtl;
+    const KIND: DeviceKind = DeviceKind::Rtl;
     const DESCRIPTION: &'static str = "12 PEs, simulated";
     /// With every PE busy. The pool corrects it by the times that it sees.
     const CYCLES_PER_SECOND: f64 = 50e3;
