@@ -354,3 +354,23 @@ fn time_spent_behind_long_work_is_not_held_against_the_device() {
     }
     *fpga.conduct.lock() = Conduct::Good;
 }
+
+#[test]
+fn serial_work_goes_to_an_accelerator_only_while_that_is_idle() {
+    let (pool, _, fpga) = pool_with(1e-6, Trust::ALL, Duration::from_secs(60));
+    let mut program = ProgramBuilder::<Bn254>::serial(true);
+    let bases = program.input::<InG1>(conformance::random_points(10, &mut rand::thread_rng()));
+    let scalars = program.input::<Scalars>(vec![2.into(); 10]);
+    let sum = program.msm(bases, scalars);
+    program.output(sum);
+    let serial = program.finish();
+    assert_eq!(run(&pool, &serial).unwrap(), "fpga");
+
+    let before = fpga.programs.load(SeqCst);
+    *fpga.conduct.lock() = Conduct::Hangs;
+    let long = pool.submit(small_msm(Trust::ALL), &Cancel::default());
+    wait_until(|| fpga.programs.load(SeqCst) > before);
+    assert_eq!((run(&pool, &serial).unwrap(), is_quarantined(&pool)), ("cpu".into(), false));
+    *fpga.conduct.lock() = Conduct::Good;
+    long.wait().unwrap();
+}

@@ -14,7 +14,8 @@ from pathlib import Path
 USER, TO_CARD, FROM_CARD, REGISTER_BAR = range(4)
 READ_REGISTER, WRITE_REGISTER, AWAIT_INTERRUPT = 1, 2, 5
 VERSION, COMMAND, STATE, INTERRUPT_ENABLE, START, RUNNING = 4, 8, 12, 16, 1, 1
-MEMORY_BYTES, ALIGNMENT, ERESTARTSYS = 16 << 30, 64, 512
+MEMORY_BYTES, ALIGNMENT, ERESTARTSYS = 4 << 20, 64, 512
+LEFTOVER = b"another process's witness".ljust(32)
 
 
 def build_shim(folder):
@@ -34,7 +35,7 @@ class Card:
             with open(folder / name, "wb") as node:
                 node.truncate(size)
         self.memory = os.open(folder / "resource4", os.O_RDWR | os.O_CREAT)
-        os.ftruncate(self.memory, MEMORY_BYTES)
+        os.write(self.memory, LEFTOVER * (MEMORY_BYTES // len(LEFTOVER)))
         os.mkfifo(folder / "xdma0_events_0")
         self.events = os.open(folder / "xdma0_events_0", os.O_RDWR)
 
@@ -58,7 +59,9 @@ class Card:
         self.process.wait()
         for descriptor in (self.memory, self.events):
             os.close(descriptor)
-        (self.folder / "resource4").unlink()
+
+    def flag(self, path):
+        return f"fpga:{self.folder / path}?memory={MEMORY_BYTES}"
 
     def ask_chip(self, action, place, value=0):
         with self.lock:
@@ -68,25 +71,10 @@ class Card:
     def reset(self):
         """As far as a driver can tell: the registers and the memory lose their content."""
         self.ask_chip(WRITE_REGISTER, INTERRUPT_ENABLE, 0)
-        self.discard_memory()
-
-    def discard_memory(self):
-        for start, end in self.used_ranges():
-            os.pwrite(self.memory, bytes(end - start), start)
-
-    def used_ranges(self):
-        start = 0
-        while True:
-            try:
-                start = os.lseek(self.memory, start, os.SEEK_DATA)
-            except OSError:
-                return
-            end = os.lseek(self.memory, start, os.SEEK_HOLE)
-            yield start, end
-            start = end
+        os.pwrite(self.memory, bytes(MEMORY_BYTES), 0)
 
     def holds(self, data):
-        return any(data in os.pread(self.memory, end - start, start) for start, end in self.used_ranges())
+        return data in os.pread(self.memory, MEMORY_BYTES, 0)
 
     def work(self):
         while not self.closing.is_set():

@@ -5,7 +5,7 @@ import platform
 from contextlib import closing
 
 import pytest
-from card import Card, build_shim
+from card import LEFTOVER, Card, build_shim
 from circuits import BN254_ORDER, Circuit, write_squarings
 from harness import SMALL, eventually, run, snarkjs
 
@@ -42,13 +42,14 @@ def device(daemon):
 
 
 def with_card(serve, card, path, *flags):
-    daemon = serve("--device", f"fpga:{card.folder / path}", *flags, env=card.environment)
+    daemon = serve("--device", card.flag(path), *flags, env=card.environment)
     eventually(lambda: device(daemon)["state"] == "ready")
+    assert not card.holds(LEFTOVER)
     return daemon
 
 
 def in_process(card, path):
-    return card.environment | {"PROVERD_DEVICE": f"fpga:{card.folder / path}"}
+    return card.environment | {"PROVERD_DEVICE": card.flag(path)}
 
 
 @pytest.mark.parametrize("path", [XDMA, BARS])
@@ -83,7 +84,7 @@ def test_a_job_ends_on_the_cpu_when_its_card_fails_under_it(serve, card, circuit
         "--cpu-arithmetic",
         "portable",
         "--device-timeout",
-        "10s" if fault == "stuck" else "60s",
+        "15s" if fault == "stuck" else "60s",
     ]
     daemon = with_card(serve, card, path, *slowly)
     card.next_fault = fault
@@ -107,6 +108,7 @@ def test_a_wrong_or_missing_card_is_named(card, tmp_path):
     assert "version 999" in failure(in_process(card, "xdma0"))
     assert "xdma1_user: No such file" in failure(in_process(card, "xdma1"))
     assert "PROVERD_DEVICE" in failure({}, status=2)
+    assert "64GiB" in failure({"PROVERD_DEVICE": "fpga:card?memory=65GiB"}, status=2)
     for name in ("resource0", "resource4"):
         (tmp_path / name).touch()
     assert "the BAR has fewer than" in failure({"PROVERD_DEVICE": f"fpga:{tmp_path}"})

@@ -17,7 +17,9 @@ module processor_card (
   output wire [1:0]   s_axi_bresp, s_axi_rresp,
   output wire [31:0]  s_axi_rdata,
 
-  output wire         m_axi_arvalid, m_axi_rready, m_axi_awvalid, m_axi_wvalid, m_axi_wlast, m_axi_bready,
+  (* X_INTERFACE_PARAMETER = "XIL_INTERFACENAME m_axi, NUM_READ_OUTSTANDING 32, NUM_WRITE_OUTSTANDING 32" *)
+  output wire         m_axi_arvalid,
+  output wire         m_axi_rready, m_axi_awvalid, m_axi_wvalid, m_axi_wlast, m_axi_bready,
   output wire [63:0]  m_axi_araddr, m_axi_awaddr, m_axi_wstrb,
   output wire [7:0]   m_axi_arlen, m_axi_awlen,
   output wire [2:0]   m_axi_arsize, m_axi_awsize,

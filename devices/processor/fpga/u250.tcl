@@ -38,7 +38,7 @@ proc board_bus {pin name} {
 ip util_ds_buf reference {USE_BOARD_FLOW true DIFF_CLK_IN_BOARD_INTERFACE pcie_refclk}
 ip xdma pcie {
     PCIE_BOARD_INTERFACE pci_express_x16 SYS_RST_N_BOARD_INTERFACE pcie_perstn
-    xdma_axi_intf_mm AXI_Memory_Mapped axilite_master_en true xdma_num_usr_irq 1
+    pl_link_cap_max_link_speed 8.0_GT/s xdma_axi_intf_mm AXI_Memory_Mapped axilite_master_en true xdma_num_usr_irq 1
 }
 ip ddr4 dram {C0_DDR4_BOARD_INTERFACE ddr4_sdram_c0 C0_CLOCK_BOARD_INTERFACE default_300mhz_clk0}
 ip clk_wiz clock [list CLKOUT1_REQUESTED_OUT_FREQ $megahertz PRIM_SOURCE No_buffer USE_RESET false]
@@ -100,5 +100,7 @@ launch_runs impl_1 -to_step write_bitstream -jobs 8
 wait_on_run impl_1
 set run [get_runs impl_1]
 if {[get_property PROGRESS $run] ne "100%"} { error "the build failed; see [get_property DIRECTORY $run]" }
-if {[get_property STATS.WNS $run] < 0} { error "timing is not met at $megahertz MHz, so do not use this bitstream" }
+foreach slack {WNS WHS} {
+    if {[get_property STATS.$slack $run] < 0} { error "timing is not met at $megahertz MHz, so do not use this bitstream" }
+}
 puts "The bitstream is [file join [get_property DIRECTORY $run] card_wrapper.bit]"

@@ -14,7 +14,6 @@ pub mod simulator;
 
 use std::{
     io,
-    ops::Range,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -37,6 +36,8 @@ pub trait Board: Send + Sync + 'static {
     const KIND: DeviceKind;
     const DESCRIPTION: &'static str;
     const CYCLES_PER_SECOND: f64;
+    /// Whether its memory is all zeros whenever it is opened.
+    const STARTS_BLANK: bool;
 
     fn memory_bytes(&self) -> u64;
 
@@ -45,7 +46,12 @@ pub trait Board: Send + Sync + 'static {
         Link { latency: Duration::from_micros(200), bytes_per_second: 1e9, ..Link::NONE }
     }
 
-    /// The last port is closed first, and nothing of the memory's content is assumed.
+    /// What reading this many bytes takes beyond the link's rate.
+    fn slow_read(&self, _bytes: u64) -> Duration {
+        Duration::ZERO
+    }
+
+    /// The last port is closed first.
     fn open(&self) -> io::Result<Box<dyn Port>>;
 }
 
@@ -57,8 +63,6 @@ struct Shared<B> {
     owner: Owner,
     /// `None` until the first program, and after a fault.
     driver: Mutex<Option<Driver>>,
-    /// The secrets that a fault has left in the memory, for the next driver to erase.
-    unerased: Mutex<Range<u64>>,
     /// How many faults there have been, and the last.
     faults: Mutex<(u64, String)>,
     /// As last seen. A simulator that has a small share of a core is far slower than its board says.
@@ -71,7 +75,6 @@ impl<B: Board> Processor<B> {
             board,
             owner: Owner::unique(),
             driver: Mutex::default(),
-            unerased: Mutex::default(),
             faults: Mutex::default(),
             cycles_per_second: Mutex::new(B::CYCLES_PER_SECOND),
         }))
@@ -80,10 +83,12 @@ impl<B: Board> Processor<B> {
 
 impl<B: Board> Shared<B> {
     fn attach(&self) -> Result<Driver, EngineError> {
-        let (port, mut unerased) = (self.board.open().map_err(fault)?, self.unerased.lock());
-        let driver = Driver::attach(port, self.owner, self.board.memory_bytes(), unerased.clone())?;
-        *unerased = Range::default();
-        Ok(driver)
+        Driver::attach(
+            self.board.open().map_err(fault)?,
+            self.owner,
+            self.board.memory_bytes(),
+            B::STARTS_BLANK,
+        )
     }
 
     fn run(&self, program: &Program, cancel: &Cancel) -> Result<Outcome, EngineError> {
@@ -103,10 +108,7 @@ impl<B: Board> Shared<B> {
         let start = Instant::now();
         let results = open.run(program, cancel);
         match &results {
-            Err(EngineError::Fault(cause)) => {
-                *self.faults.lock() = (faults + 1, cause.clone());
-                *self.unerased.lock() = open.unerased.clone();
-            }
+            Err(EngineError::Fault(cause)) => *self.faults.lock() = (faults + 1, cause.clone()),
             _ => *driver = Some(open),
         }
         let (outputs, clocked) = results?;
@@ -138,7 +140,9 @@ impl<B: Board> Device for Processor<B> {
     }
 
     fn cost(&self, program: &Program) -> Duration {
+        let output_bytes = program.outputs().iter().map(|&id| program.bytes_of(id)).sum();
         Duration::from_secs_f64(model::cycles(program) as f64 / *self.0.cycles_per_second.lock())
+            + self.0.board.slow_read(output_bytes)
     }
 
     fn link(&self) -> Link {

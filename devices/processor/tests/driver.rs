@@ -53,6 +53,7 @@ impl Board for Watched {
     const KIND: DeviceKind = DeviceKind::Rtl;
     const DESCRIPTION: &'static str = "watched";
     const CYCLES_PER_SECOND: f64 = Simulator::CYCLES_PER_SECOND;
+    const STARTS_BLANK: bool = true;
 
     fn memory_bytes(&self) -> u64 {
         self.simulator.memory_bytes

@@ -8,8 +8,8 @@ use std::{
 
 use parking_lot::Mutex;
 use proverd_engine::{
-    Audit, Cancel, Curve, Data, Device, EngineError, Finding, Op, Operator, Outcome, Program, Trust,
-    benchmark,
+    Audit, Cancel, Curve, Data, Device, DeviceKind, EngineError, Finding, Op, Operator, Outcome, Program,
+    Trust, benchmark,
 };
 
 use super::placement::{Mode, Quote};
@@ -106,6 +106,11 @@ impl Member {
 
     pub fn supports(&self, program: &Program) -> bool {
         program.operators().all(|operator| self.device.supports(program.curve(), operator))
+    }
+
+    /// Whether work would wait there behind other work, even work that has been cancelled.
+    pub fn has_a_queue(&self) -> bool {
+        self.device.info().kind != DeviceKind::Cpu && Arc::strong_count(&self.calls) > 1
     }
 
     pub fn has_room_for(&self, program: &Program) -> bool {

@@ -150,7 +150,9 @@ impl Pool {
                 && member.supports(program)
                 && member.is_ready()
                 && member.trust.covers(program.needs())
-                && member.has_room_for(program);
+                && member.has_room_for(program)
+                // A verification must not wait behind a proof, whose end is only estimated.
+                && !(program.is_serial() && self.pin.is_none() && member.has_a_queue());
             (is_usable && !failed.contains(&index) || falls_back && index == CPU)
                 .then(|| member.quote(program))
         });

@@ -29,7 +29,7 @@ pub const WORKER_TOKEN_VARIABLE: &str = "PROVERD_WORKER_TOKEN";
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Devices")]
 pub struct DeviceConfig {
-    /// A device for the pool: cpu, which is always in it, rtl, fpga:PATH or remote:URL[?secrets&trusted]
+    /// A device for the pool: cpu, which is always in it, rtl, fpga:PATH[?memory=SIZE] or remote:URL[?secrets&trusted]
     #[arg(long, env = DEVICE_VARIABLE, value_name = "KIND[:ARG]", value_delimiter = ',')]
     pub device: Vec<String>,
 
@@ -81,10 +81,17 @@ fn simulated(index: usize) -> Result<Recruit> {
 
 fn cards<'a>(devices: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item = Result<Recruit>> {
     devices.into_iter().filter_map(|device| device.strip_prefix("fpga:")).enumerate().map(|(index, place)| {
-        if place.is_empty() {
-            return Err(invalid("--device fpga needs a path, as in fpga:/dev/xdma0"));
-        }
-        let device = Arc::new(Processor::new(Card::at(place.as_ref())));
+        let (path, memory) = match place.split_once('?') {
+            None => (place, Some(Card::USUAL_MEMORY)),
+            Some((path, flag)) => {
+                let size = flag.strip_prefix("memory=").and_then(|size| size.parse::<bytesize::ByteSize>().ok());
+                (path, size.map(|size| size.as_u64()).filter(|bytes| Card::MEMORY.contains(bytes)))
+            }
+        };
+        let Some(memory) = memory.filter(|_| !path.is_empty()) else {
+            return Err(invalid("an fpga --device has a path, and may have 1MiB to 64GiB of memory, as in fpga:/dev/xdma0?memory=16GiB"));
+        };
+        let device = Arc::new(Processor::new(Card::at(path.as_ref(), memory)));
         Ok(Recruit { name: format!("fpga-{index}"), device, trust: Trust::ALL, is_tested: false })
     })
 }

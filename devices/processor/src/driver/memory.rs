@@ -3,7 +3,6 @@
 use std::{
     collections::BTreeMap,
     convert::Infallible,
-    ops::Range,
     sync::{
         Arc, Weak,
         atomic::{AtomicU64, Ordering},
@@ -22,14 +21,8 @@ const PAGE: u64 = 4096;
 /// A range that is free again once this is dropped.
 pub struct Block {
     pub address: u64,
-    bytes: u64,
+    pub bytes: u64,
     free: Arc<FreeList>,
-}
-
-impl Block {
-    pub fn range(&self) -> Range<u64> {
-        self.address..self.address + self.bytes
-    }
 }
 
 impl Drop for Block {

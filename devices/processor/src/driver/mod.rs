@@ -6,8 +6,6 @@ mod transfer;
 
 use std::{
     collections::BTreeMap,
-    io,
-    ops::Range,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -34,8 +32,6 @@ pub type Results = (Vec<Data>, BTreeMap<Operator, Clocked>);
 pub struct Driver {
     port: Box<dyn Port>,
     memory: Memory,
-    /// Where secrets lie.
-    pub unerased: Range<u64>,
 }
 
 /// Where a program's buffers are. All that is not resident lies in the arena, after the routine's own room.
@@ -62,19 +58,38 @@ fn too_small() -> EngineError {
     EngineError::Fault("the program does not fit its memory".into())
 }
 
+/// For cleaning, which no caller may cancel.
+fn while_in_time() -> impl Fn() -> Result<(), EngineError> {
+    let start = Instant::now();
+    move || match start.elapsed() < SCRUB_TIMEOUT {
+        true => Ok(()),
+        false => Err(EngineError::Fault("it did not finish wiping itself".into())),
+    }
+}
+
 impl Driver {
-    /// It starts with a scrub, which a fault may have kept the last driver from.
+    /// It cleans up first, since the last driver may have had no chance to.
     pub fn attach(
         mut port: Box<dyn Port>,
         owner: Owner,
         memory_bytes: u64,
-        unerased: Range<u64>,
+        is_blank: bool,
     ) -> Result<Self, EngineError> {
         control::attach(&mut *port).map_err(fault)?;
-        let mut driver = Self { port, memory: Memory::new(owner, memory_bytes), unerased };
-        driver.erase()?;
+        let mut driver = Self { port, memory: Memory::new(owner, memory_bytes) };
+        if !is_blank {
+            driver.blank(memory_bytes)?;
+        }
         let arena = driver.memory.allocate(SCRUB_BYTES, End::High).ok_or_else(too_small)?;
         driver.scrub(&arena).map(|()| driver)
+    }
+
+    /// Memory with ECC also needs this, as it answers with an error where it has never been written.
+    fn blank(&mut self, memory_bytes: u64) -> Result<(), EngineError> {
+        transfer::erase(&mut *self.port, 0, Routine::BYTES).map_err(fault)?;
+        let mut routine = Routine::at(0);
+        lower::vector::zero(&mut routine, 0, memory_bytes / lower::SCALAR_BYTES);
+        self.execute(routine, while_in_time()).map(drop)
     }
 
     pub fn run(&mut self, program: &Program, cancel: &Cancel) -> Result<Results, EngineError> {
@@ -84,15 +99,14 @@ impl Driver {
             self.place(program)
         });
         let addresses = addresses.ok_or_else(too_small)?;
-        let run = |driver: &mut Self| with_curve!(program.curve(), E => driver.run_at::<E>(program, &addresses, cancel));
+        let results = with_curve!(program.curve(), E => self.run_at::<E>(program, &addresses, cancel));
         if !program.needs().secrets {
-            return run(self);
+            return results;
         }
-        self.unerased = addresses.arena.range();
-        match run(self) {
+        match results {
             Err(fault @ EngineError::Fault(_)) => {
                 // Its memory may still be in reach, though it runs nothing more.
-                let _ = self.erase();
+                let _ = self.erase(&addresses.arena);
                 Err(fault)
             }
             results => self.scrub(&addresses.arena).and(results),
@@ -160,11 +174,17 @@ impl Driver {
         }
         let read = |id: &BufferId| match on_host.get(id) {
             Some(data) => Ok(data.clone()),
-            None => {
-                transfer::read_scalars::<E::Fr>(&mut *self.port, addresses.of[*id], program.steps()[*id].len)
-            }
+            None => transfer::read_scalars::<E::Fr>(
+                &mut *self.port,
+                addresses.of[*id],
+                program.steps()[*id].len,
+                cancel,
+            ),
         };
-        Ok((program.outputs().iter().map(read).collect::<io::Result<_>>().map_err(fault)?, clocked))
+        let outputs = program.outputs().iter().map(read).collect::<Result<_, _>>()?;
+        // A card that was reset meanwhile may have given zeros, which look like values.
+        control::check_attached(&mut *self.port).map_err(fault)?;
+        Ok((outputs, clocked))
     }
 
     fn execute(
@@ -181,24 +201,15 @@ impl Driver {
     /// Leaves nothing of earlier programs on the chip or in the arena.
     fn scrub(&mut self, arena: &Block) -> Result<(), EngineError> {
         let (mut routine, filler) = (Routine::at(arena.address), arena.address + Routine::BYTES);
-        self.unerased = arena.range();
         scrub::lower(&mut routine, filler);
         self.port.write_memory(filler, &scrub::FILLER).map_err(fault)?;
-        let start = Instant::now();
-        let in_time = || match start.elapsed() < SCRUB_TIMEOUT {
-            true => Ok(()),
-            false => Err(EngineError::Fault("it did not finish wiping itself".into())),
-        };
-        let on_chip = self.execute(routine, in_time);
-        on_chip.and(self.erase())
+        let on_chip = self.execute(routine, while_in_time());
+        on_chip.and(self.erase(arena))
     }
 
-    fn erase(&mut self) -> Result<(), EngineError> {
-        let Range { start, end } = self.unerased;
-        transfer::erase(&mut *self.port, start, end - start).map_err(fault)?;
+    fn erase(&mut self, block: &Block) -> Result<(), EngineError> {
+        transfer::erase(&mut *self.port, block.address, block.bytes).map_err(fault)?;
         // Writes to a dead card vanish without an error.
-        control::check_attached(&mut *self.port).map_err(fault)?;
-        self.unerased = Range::default();
-        Ok(())
+        control::check_attached(&mut *self.port).map_err(fault)
     }
 }

@@ -5,9 +5,10 @@ use std::io;
 use ark_ec::{CurveGroup, short_weierstrass::Projective};
 use ark_ff::Field;
 use proverd_algebra::{BaseField, Group, PairingCurve, Point, PrimeLimbs};
-use proverd_engine::{Data, Kind};
+use proverd_engine::{Cancel, Data, EngineError, Kind};
 use zeroize::Zeroizing;
 
+use super::control::fault;
 use crate::{Port, compiler::entries, isa::BEAT_BYTES, lower::pairing::FQ12_BYTES};
 
 /// The values in one transfer.
@@ -65,14 +66,20 @@ fn element<F: PrimeLimbs>(bytes: &[u8]) -> io::Result<F> {
     F::from_montgomery_le(&bytes[..F::BYTES]).ok_or_else(|| io::Error::other("it gave a value out of range"))
 }
 
-pub fn read_scalars<F: PrimeLimbs>(port: &mut dyn Port, address: u64, len: usize) -> io::Result<Data> {
+pub fn read_scalars<F: PrimeLimbs>(
+    port: &mut dyn Port,
+    address: u64,
+    len: usize,
+    cancel: &Cancel,
+) -> Result<Data, EngineError> {
     let mut values = Vec::with_capacity(len);
     let mut buffer = Zeroizing::new(vec![0; SCALAR_BYTES * CHUNK.min(len)]);
     while values.len() < len {
+        cancel.check()?;
         let bytes = &mut buffer[..SCALAR_BYTES * CHUNK.min(len - values.len())];
-        port.read_memory(address + (SCALAR_BYTES * values.len()) as u64, bytes)?;
+        port.read_memory(address + (SCALAR_BYTES * values.len()) as u64, bytes).map_err(fault)?;
         for value in bytes.chunks(SCALAR_BYTES) {
-            values.push(element::<F>(value)?);
+            values.push(element::<F>(value).map_err(fault)?);
         }
     }
     Ok(Data::new(values))

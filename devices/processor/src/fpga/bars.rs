@@ -14,7 +14,7 @@ use std::{
 
 use memmap2::{MmapOptions, MmapRaw};
 
-use super::{MEMORY_BYTES, naming, open, open_locked};
+use super::{naming, open, open_locked};
 use crate::Port;
 
 const REGISTER_BYTES: u64 = 4096;
@@ -66,14 +66,14 @@ pub struct Bars {
 }
 
 impl Bars {
-    pub fn open(folder: &Path) -> io::Result<Self> {
+    pub fn open(folder: &Path, memory_bytes: u64) -> io::Result<Self> {
         // Linux offers a write-combining view of a prefetchable BAR, in which stores become bursts.
         let combining = Some(folder.join("resource4_wc")).filter(|path| path.exists());
         let (registers, memory) =
             (folder.join("resource0"), combining.unwrap_or_else(|| folder.join("resource4")));
         Ok(Self {
             registers: Bar::map(open_locked(&registers)?, &registers, REGISTER_BYTES)?,
-            memory: Bar::map(open(&memory, true, true)?, &memory, MEMORY_BYTES)?,
+            memory: Bar::map(open(&memory, true, true)?, &memory, memory_bytes)?,
         })
     }
 }

@@ -6,6 +6,7 @@ mod xdma;
 use std::{
     fs::{File, OpenOptions, TryLockError},
     io,
+    ops::RangeInclusive,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -14,25 +15,27 @@ use proverd_engine::{DeviceKind, Link};
 
 use crate::{Board, Port};
 
-/// One DDR4 channel of an Alveo U250.
-const MEMORY_BYTES: u64 = 16 << 30;
+/// Each word that is read from a BAR is a round trip.
+const BAR_READ_BYTES_PER_SECOND: f64 = 4e6;
 
 #[derive(Clone, Debug)]
-pub enum Card {
-    /// What the names of the XDMA driver's nodes start with, such as `/dev/xdma0`.
-    Xdma(PathBuf),
-    /// A PCI function's folder in sysfs.
-    Bars(PathBuf),
+pub struct Card {
+    /// A PCI function's folder in sysfs, or what the names of the XDMA driver's nodes start with.
+    path: PathBuf,
+    is_mapped: bool,
+    memory_bytes: u64,
 }
 
 impl Card {
-    /// The card need not be there yet.
-    pub fn at(path: &Path) -> Self {
-        if path.is_dir() || path.starts_with("/sys") {
-            Self::Bars(path.into())
-        } else {
-            Self::Xdma(path.into())
-        }
+    /// One DDR4 channel of an Alveo U250.
+    pub const USUAL_MEMORY: u64 = 16 << 30;
+    /// More could not be zeroed within the watchdog's usual time.
+    pub const MEMORY: RangeInclusive<u64> = 1 << 20..=64 << 30;
+
+    /// The card need not be there yet. Only whole mebibytes of its memory are used.
+    pub fn at(path: &Path, memory_bytes: u64) -> Self {
+        let is_mapped = path.is_dir() || path.starts_with("/sys");
+        Self { path: path.into(), is_mapped, memory_bytes: memory_bytes >> 20 << 20 }
     }
 }
 
@@ -41,20 +44,25 @@ impl Board for Card {
     const DESCRIPTION: &'static str = "12 PEs, on an FPGA";
     /// What fpga/u250.tcl asks for. It has not been measured, and the pool corrects it.
     const CYCLES_PER_SECOND: f64 = 100e6;
+    const STARTS_BLANK: bool = false;
 
     fn memory_bytes(&self) -> u64 {
-        MEMORY_BYTES
+        self.memory_bytes
     }
 
     fn link(&self) -> Link {
-        let bytes_per_second = if let Self::Xdma(_) = self { 3e9 } else { 1e9 };
+        let bytes_per_second = if self.is_mapped { 1e9 } else { 3e9 };
         Link { latency: Duration::from_micros(200), bytes_per_second, ..Link::NONE }
     }
 
+    fn slow_read(&self, bytes: u64) -> Duration {
+        Duration::from_secs_f64(if self.is_mapped { bytes as f64 / BAR_READ_BYTES_PER_SECOND } else { 0.0 })
+    }
+
     fn open(&self) -> io::Result<Box<dyn Port>> {
-        Ok(match self {
-            Self::Xdma(prefix) => Box::new(xdma::Xdma::open(prefix)?),
-            Self::Bars(folder) => Box::new(bars::Bars::open(folder)?),
+        Ok(match self.is_mapped {
+            true => Box::new(bars::Bars::open(&self.path, self.memory_bytes)?),
+            false => Box::new(xdma::Xdma::open(&self.path)?),
         })
     }
 }

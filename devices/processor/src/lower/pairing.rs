@@ -55,6 +55,13 @@ fn store(code: &mut Assembler) {
     code.add(TARGET, FQ12_BYTES);
 }
 
+pub fn finite<'a, E: PairingCurve>(
+    g1: impl IntoIterator<Item = &'a G1<E>>,
+    g2: impl IntoIterator<Item = &'a G2<E>>,
+) -> impl Iterator<Item = (G1<E>, G2<E>)> {
+    g1.into_iter().copied().zip(g2.into_iter().copied()).filter(|(p, q)| !p.is_zero() && !q.is_zero())
+}
+
 /// `on_host` has the step's operands.
 pub fn lower<E: PairingCurve>(
     routine: &mut Routine,
@@ -92,7 +99,7 @@ pub fn lower<E: PairingCurve>(
     if let Op::MillerLoop(lists) = op {
         let g1 = lists.iter().flat_map(|pairs| on_host[&pairs.g1].values::<G1<E>>());
         let g2 = lists.iter().flat_map(|pairs| on_host[&pairs.g2].values::<G2<E>>());
-        let pairs = g1.copied().zip(g2.copied()).filter(|(p, q)| !p.is_zero() && !q.is_zero());
+        let pairs = finite::<E>(g1, g2);
         let count = pairs.map(|pair| stage::<E>(routine, entries::of_pair::<E>(&pair))).count() as u64;
         call_all(&mut routine.code, &[plan::RESET]);
         for (times, pairs) in groups(count) {

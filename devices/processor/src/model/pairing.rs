@@ -1,7 +1,7 @@
 //! The pairing engine, whose routines take the same time whatever their values.
 
 use proverd_algebra::PairingCurve;
-use proverd_engine::{Op, Program};
+use proverd_engine::{Op, Pairs, Program};
 
 use super::{WRITE_LATENCY, fetch};
 use crate::{
@@ -10,7 +10,7 @@ use crate::{
         plan::{self, ACCUMULATOR, Call, FP12_ENTRIES},
     },
     isa::PAIR_ENTRIES,
-    lower::pairing::{groups, operand_count},
+    lower::pairing::{finite, groups, operand_count},
 };
 
 /// From the end of one call to the start of the next.
@@ -23,7 +23,12 @@ pub fn step<E: PairingCurve>(program: &Program, op: &Op) -> f64 {
     };
     let (load, store) = (|entries| fetch(2 * entries), f64::from(3 * FP12_ENTRIES) + WRITE_LATENCY);
     let work = match op {
-        Op::MillerLoop(_) => {
+        Op::MillerLoop(lists) => {
+            let count_in = |pairs: &Pairs| match [pairs.g1, pairs.g2].map(|id| &program.steps()[id].op) {
+                [Op::Input(g1), Op::Input(g2)] => finite::<E>(g1.values(), g2.values()).count(),
+                _ => program.steps()[pairs.g1].len,
+            };
+            let count = lists.iter().map(count_in).sum::<usize>() as u64;
             let group = |(times, pairs): (u64, u32)| {
                 times as f64 * (load(pairs * PAIR_ENTRIES) + run(&plan::miller_loop::<E>(pairs)))
             };

@@ -81,6 +81,7 @@ impl Board for Simulator {
     const DESCRIPTION: &'static str = "12 PEs, simulated";
     /// With every PE busy. The pool corrects it by the times that it sees.
     const CYCLES_PER_SECOND: f64 = 50e3;
+    const STARTS_BLANK: bool = true;
 
     fn memory_bytes(&self) -> u64 {
         self.memory_bytes
