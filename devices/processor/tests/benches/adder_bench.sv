@@ -20,7 +20,10 @@ module adder_bench import fp_pkg::*, isa_pkg::*, array_pkg::*; (
     twist = '{real_b3, imaginary_b3, b3_sum};
   end
 
+  logic unused_pairing;
+
   pe_array u_array (
+    .for_pairing_i(1'b0), .pairing_valid_i(1'b0), .pairing_a_i('0), .pairing_b_i('0), .pairing_valid_o(unused_pairing),
     .clk_i, .rst_ni, .wide_i(wide), .modulus_i(modulus), .inverse_i(inverse), .for_points_i(1'b1),
     .poly_valid_i('0), .poly_a_i('0), .poly_b_i('0), .poly_valid_o(unused_done),
     .point_valid_i(pe_valid), .point_a_i(pe_a), .point_b_i(pe_b), .point_valid_o(pe_done),
