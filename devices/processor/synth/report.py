@@ -47,7 +47,7 @@ def synthesise(folder: Path, top: str, files: list[Path], *last_steps: str) -> t
         f"tee -o {top}.json stat -json",
         *last_steps,
     ]
-    subprocess.run(["yosys", "-q", "-p", "; ".join(steps)], cwd=folder, check=True)
+    subprocess.run(["yosys", "-q", "-w", "Resizing cell port", "-p", "; ".join(steps)], cwd=folder, check=True)
     cells = json.loads((folder / f"{top}.json").read_text())["design"]["num_cells_by_type"]
     used: Counter[str] = Counter()
     for kind, count in cells.items():
