@@ -27,6 +27,8 @@ pub struct Demand {
     pub key: String,
     pub key_bytes: u64,
     pub working_bytes: u64,
+    /// Its modelled time, in microseconds.
+    pub cost: u64,
     /// Set for a job. Workers bound the number of those, so a full line does not turn them away.
     pub job_priority: Option<i32>,
 }
@@ -88,12 +90,16 @@ impl Admission {
             let has_room = line.len() < MAX_WAITING || demand.job_priority.is_some();
             (has_room && line.insert(place)).then_some(place)
         });
-        let waiting = Waiting(self, place.ok_or(Error::Overloaded)?, demand.tenant.name.clone());
+        let (place, tenant) = (place.ok_or(Error::Overloaded)?, demand.tenant.name.clone());
+        let call_cost = if demand.job_priority.is_none() { demand.cost } else { 0 };
+        self.metrics.backlog.add_waiting_call(call_cost);
+        let _waiting = Waiting { admission: self, place, tenant, call_cost };
         loop {
             let changed = self.changed.notified();
-            let admitted = self.try_admit(&mut self.state.lock(), waiting.1, &demand);
+            let admitted = self.try_admit(&mut self.state.lock(), place, &demand);
             if let Some((cell, evicted)) = admitted {
-                return Ok(Ticket { admission: self.clone(), demand, cell, evicted });
+                self.metrics.backlog.start();
+                return Ok(Ticket { admission: self.clone(), demand, cell, evicted, is_completed: false });
             }
             changed.await;
         }
@@ -144,17 +150,24 @@ impl Admission {
         state.shares.sort(&mut tenants, Instant::now());
         state.head = tenants.first().and_then(|tenant| state.lines[tenant].first().copied());
         self.metrics.memory_admitted.set(state.bytes as i64);
+        self.metrics.keys_resident.set(state.keys.values().filter(|key| key.loaded).count() as i64);
         self.metrics.admission_waiting.set(state.lines.values().map(BTreeSet::len).sum::<usize>() as i64);
         self.changed.notify_waiters();
         result
     }
 }
 
-struct Waiting<'a>(&'a Admission, Place, Arc<str>);
+struct Waiting<'a> {
+    admission: &'a Admission,
+    place: Place,
+    tenant: Arc<str>,
+    call_cost: u64,
+}
 
 impl Drop for Waiting<'_> {
     fn drop(&mut self) {
-        self.0.update(|state| state.lines.get_mut(&self.2).map(|line| line.remove(&self.1)));
+        self.admission.metrics.backlog.remove_waiting_call(self.call_cost);
+        self.admission.update(|state| state.lines.get_mut(&self.tenant).map(|line| line.remove(&self.place)));
     }
 }
 
@@ -165,9 +178,15 @@ pub struct Ticket {
     cell: KeyCell,
     /// Freeing gigabytes takes a while, so it is left to the thread that does the work.
     evicted: Vec<KeyCell>,
+    is_completed: bool,
 }
 
 impl Ticket {
+    /// Says that the work ran to its end, so that its time can be held against its cost.
+    pub fn complete(&mut self) {
+        self.is_completed = true;
+    }
+
     /// Frees the keys that were evicted for this work.
     pub fn make_room(&mut self) {
         self.evicted.clear();
@@ -187,6 +206,7 @@ impl Ticket {
             }
         };
         if let Some(key) = cell.as_ref().and_then(|key| key.downcast_ref::<K>()) {
+            self.admission.metrics.key_hits.inc();
             return Ok(key.clone());
         }
         let key = load()?;
@@ -200,6 +220,7 @@ impl Ticket {
 
 impl Drop for Ticket {
     fn drop(&mut self) {
+        self.admission.metrics.backlog.finish(self.is_completed.then_some(self.demand.cost));
         self.admission.update(|state| {
             state.running -= 1;
             state.shares.finish(&self.demand.tenant, Instant::now());

@@ -30,12 +30,14 @@ struct Snapshot {
 
 pub struct Directory {
     store: Store,
+    /// An admin token of the default tenant that comes from the settings, and is not stored.
+    operator: Option<TokenHash>,
     snapshot: RwLock<Snapshot>,
     refreshing: tokio::sync::Mutex<()>,
 }
 
 /// All that is stored of a token. It has 256 random bits, so a fast hash is enough.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct TokenHash(Vec<u8>);
 
 impl TokenHash {
@@ -63,10 +65,11 @@ async fn read(store: &Store) -> Result<Snapshot> {
 }
 
 impl Directory {
-    pub async fn open(store: Store) -> Result<Arc<Self>> {
+    pub async fn open(store: Store, operator: Option<TokenHash>) -> Result<Arc<Self>> {
         Ok(Arc::new(Self {
             snapshot: RwLock::new(read(&store).await?),
             store,
+            operator,
             refreshing: Default::default(),
         }))
     }
@@ -106,6 +109,9 @@ impl Directory {
 
     /// The tenant and the role of a token that is known and not revoked.
     pub fn holder(&self, hash: &TokenHash) -> Result<Option<(String, Role)>> {
+        if self.operator.as_ref() == Some(hash) {
+            return Ok(Some((Tenant::DEFAULT.into(), Role::Admin)));
+        }
         let snapshot = self.snapshot.read();
         if snapshot.taken.elapsed() > MAX_AGE {
             return Err(Error::Storage("tokens cannot be checked while the database does not answer".into()));

@@ -7,6 +7,7 @@
 #![doc(hidden)]
 
 mod admission;
+mod backlog;
 mod cache;
 mod coalescer;
 mod directory;
@@ -26,9 +27,9 @@ pub use admission::{Admission, Demand, Ticket};
 pub use coalescer::{Checker, Coalescer, Receipt, Sender};
 pub use directory::{Directory, TokenHash, issue_token};
 pub use error::{Error, Result};
-pub use metrics::{Metrics, register};
+pub use metrics::{Metrics, Waiting, register};
 pub use objects::Objects;
-pub use pool::{DeviceStatus, Pool, Recruit, Watchdog};
+pub use pool::{DeviceState, DeviceStatus, Observer, Pool, Recruit, Watchdog};
 pub use queue::{Executor, Plan, Queue, QueueConfig, Setback, Submission, WitnessInput};
 pub use reader::UploadReader;
 pub use rotation::reseal;

@@ -1,8 +1,12 @@
+use std::sync::Arc;
+
 use prometheus::{
-    Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry,
-    core::Collector, exponential_buckets,
+    CounterVec, GaugeVec, Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge,
+    IntGaugeVec, Opts, Registry, core::Collector, exponential_buckets,
 };
 use proverd_engine::Ran;
+
+use crate::{JobState, backlog::Backlog};
 
 /// Panics on a malformed or repeated name, which no input can cause.
 pub fn register<M: Collector + Clone + 'static>(registry: &Registry, metric: prometheus::Result<M>) -> M {
@@ -11,8 +15,19 @@ pub fn register<M: Collector + Clone + 'static>(registry: &Registry, metric: pro
     metric
 }
 
+/// The gauges of the queues, read at one time.
+pub struct Waiting {
+    pub jobs_queued: i64,
+    pub jobs_running: i64,
+    pub for_admission: i64,
+    pub checks: i64,
+    pub backlog_seconds: f64,
+}
+
 #[derive(Clone)]
 pub struct Metrics {
+    pub(crate) backlog: Arc<Backlog>,
+    pub(crate) database_up: IntGauge,
     pub(crate) jobs_queued: IntGauge,
     pub(crate) jobs_running: IntGauge,
     pub(crate) jobs_ended: IntCounterVec,
@@ -20,6 +35,8 @@ pub struct Metrics {
     pub(crate) memory_budget: IntGauge,
     pub(crate) memory_admitted: IntGauge,
     pub(crate) admission_waiting: IntGauge,
+    pub(crate) keys_resident: IntGauge,
+    pub(crate) key_hits: IntCounter,
     pub(crate) key_loads: IntCounter,
     pub(crate) key_evictions: IntCounter,
     pub(crate) programs: IntCounterVec,
@@ -27,7 +44,10 @@ pub struct Metrics {
     pe_cycles: IntCounterVec,
     stall_cycles: IntCounterVec,
     pub(crate) checks_waiting: IntGauge,
-    pub(crate) quarantined: IntGaugeVec,
+    pub(crate) device_state: IntGaugeVec,
+    pub(crate) active_programs: IntGaugeVec,
+    pub(crate) device_busy: CounterVec,
+    pub(crate) reconfigurations: IntCounterVec,
     pub(crate) quarantines: IntCounterVec,
     pub(crate) batch_size: HistogramVec,
     pub(crate) batch_wait: HistogramVec,
@@ -39,6 +59,15 @@ impl Metrics {
         let counter = |name, help| register(registry, IntCounter::new(name, help));
         let counters =
             |name, help, labels| register(registry, IntCounterVec::new(Opts::new(name, help), labels));
+        let gauges = |name, help, labels| register(registry, IntGaugeVec::new(Opts::new(name, help), labels));
+        let backlog = Opts::new(
+            "proverd_backlog_seconds",
+            "Time that this replica alone would need for all queued jobs, or for its waiting calls.",
+        );
+        let busy = Opts::new(
+            "proverd_device_busy_seconds_total",
+            "Time in which a device had work. Work for one thread of the CPU counts as that thread's share.",
+        );
         let wait = exponential_buckets(0.01, 4.0, 10).and_then(|buckets| {
             let options =
                 HistogramOpts::new("proverd_job_wait_seconds", "Time from submission to the first attempt.");
@@ -48,7 +77,9 @@ impl Metrics {
             let options = buckets.map(|buckets| HistogramOpts::new(name, help).buckets(buckets));
             register(registry, options.and_then(|options| HistogramVec::new(options, &["lane"])))
         };
-        Self {
+        let metrics = Self {
+            backlog: Arc::new(Backlog::new(register(registry, GaugeVec::new(backlog, &["queue"])))),
+            database_up: gauge("proverd_database_up", "1 if the database took the latest periodic write."),
             checks_waiting: gauge(
                 "proverd_checks_waiting",
                 "Proofs, signatures and pairing checks waiting for a batch.",
@@ -63,12 +94,21 @@ impl Metrics {
                 "Time that each check waited for its batch to start.",
                 exponential_buckets(0.0001, 3.0, 11),
             ),
-            quarantined: register(
-                registry,
-                IntGaugeVec::new(
-                    Opts::new("proverd_device_quarantined", "1 while a device waits to pass a self-test."),
-                    &["device"],
-                ),
+            device_state: gauges(
+                "proverd_device_state",
+                "1 for the state that a device is in.",
+                &["device", "state"][..],
+            ),
+            active_programs: gauges(
+                "proverd_device_active_programs",
+                "Programs running or queued on a device.",
+                &["device"],
+            ),
+            device_busy: register(registry, CounterVec::new(busy, &["device"])),
+            reconfigurations: counters(
+                "proverd_device_reconfigurations_total",
+                "Changes between the NTT, MSM and pairing modes, on devices other than a CPU.",
+                &["device"],
             ),
             quarantines: counters(
                 "proverd_device_quarantines_total",
@@ -88,6 +128,8 @@ impl Metrics {
                 "proverd_admission_waiting",
                 "Proofs and validations waiting for memory or a slot.",
             ),
+            keys_resident: gauge("proverd_keys_resident", "Proving keys in memory."),
+            key_hits: counter("proverd_key_hits_total", "Times that a proving key was found in memory."),
             key_loads: counter("proverd_key_loads_total", "Proving keys read into memory."),
             key_evictions: counter("proverd_key_evictions_total", "Proving keys dropped to make room."),
             programs: counters(
@@ -110,6 +152,30 @@ impl Metrics {
                 "Those cycles in which something waited for memory or for a bucket.",
                 &["device", "cause"],
             ),
+        };
+        metrics.database_up.set(1);
+        for state in [JobState::Succeeded, JobState::Failed, JobState::Cancelled] {
+            metrics.jobs_ended.with_label_values(&[state.name()]);
+        }
+        metrics
+    }
+
+    /// A counter must be scraped at 0, or `rate` misses its first event.
+    pub(crate) fn add_device(&self, device: &str) {
+        self.quarantines.with_label_values(&[device]);
+        self.reconfigurations.with_label_values(&[device]);
+        for outcome in ["done", "busy", "cancelled", "fault"] {
+            self.programs.with_label_values(&[device, outcome]);
+        }
+    }
+
+    pub fn waiting(&self) -> Waiting {
+        Waiting {
+            jobs_queued: self.jobs_queued.get(),
+            jobs_running: self.jobs_running.get(),
+            for_admission: self.admission_waiting.get(),
+            checks: self.checks_waiting.get(),
+            backlog_seconds: self.backlog.seconds(),
         }
     }
 

@@ -11,7 +11,14 @@ use proverd_engine::{Cancel, Cancelled};
 use proverd_scheduler::*;
 
 fn demand(key: &str, key_bytes: u64, working_bytes: u64) -> Demand {
-    Demand { tenant: Tenant::named("team"), key: key.into(), key_bytes, working_bytes, job_priority: None }
+    Demand {
+        tenant: Tenant::named("team"),
+        key: key.into(),
+        key_bytes,
+        working_bytes,
+        cost: 0,
+        job_priority: None,
+    }
 }
 
 fn use_key(admission: &Arc<Admission>, key: &str) -> Ticket {

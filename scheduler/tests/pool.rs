@@ -111,6 +111,7 @@ fn pool_with(share: f64, trust: Trust, timeout: Duration) -> (Pool, Mock, Mock) 
     let recruit = Recruit { name: "fpga-0".into(), device: Arc::new(fpga.clone()), trust, is_tested: false };
     let pool = Pool::new(
         Arc::new(cpu.clone()),
+        1,
         vec![recruit],
         Watchdog { timeout, rest: Duration::from_millis(5) },
         common::metrics(),
@@ -295,7 +296,7 @@ fn pinned_work_waits_for_a_new_devices_first_self_test() {
         trust: Trust::ALL,
         is_tested: false,
     };
-    let pool = Pool::new(Arc::new(cpu), vec![recruit], Watchdog::default(), common::metrics());
+    let pool = Pool::new(Arc::new(cpu), 1, vec![recruit], Watchdog::default(), common::metrics());
     let pending =
         pool.pinned(Some(DeviceKind::Fpga)).unwrap().submit(small_msm(Trust::ALL), &Cancel::default());
     assert_eq!(run(&pool, &small_msm(Trust::ALL)).unwrap(), "cpu");
@@ -333,7 +334,7 @@ fn a_worker_that_never_answered_does_not_hold_up_what_the_pinned_kind_lacks() {
         is_tested: false,
     };
     let others = vec![recruit("fpga-0", fpga), recruit("remote-0", unknown)];
-    let pool = Pool::new(Arc::new(cpu), others, Watchdog::default(), common::metrics());
+    let pool = Pool::new(Arc::new(cpu), 1, others, Watchdog::default(), common::metrics());
     let ntt = benchmark::program(Operator::Ntt, Curve::Bn254, 1).unwrap();
     assert_eq!(run(&pool.pinned(Some(DeviceKind::Fpga)).unwrap(), &ntt).unwrap(), "cpu");
 }

@@ -62,6 +62,15 @@ pub fn token(file: Option<&Path>, variable: &str) -> Result<Option<String>> {
     }
 }
 
+/// For a token that the operator chose.
+pub fn check_token_length(what: &str, token: &str) -> Result<()> {
+    const MIN_LEN: usize = 16;
+    match token.len() {
+        MIN_LEN.. => Ok(()),
+        _ => Err(invalid(format!("{what} needs {MIN_LEN} characters; `openssl rand -hex 32` makes one"))),
+    }
+}
+
 pub fn bearer(token: Option<&str>) -> Bearer {
     token.and_then(Bearer::new).unwrap_or_default()
 }

@@ -57,7 +57,7 @@ def test_a_bad_worker_is_quarantined_and_returns(serve, stand_in, medium, output
     stand_in.conduct = conduct
     proves(daemon, medium, outputs)
     assert remote(daemon)["state"] == "quarantined" and fault in daemon.events("device quarantined")[0]["fault"]
-    assert daemon.metric('proverd_device_quarantined{device="remote-0"}') == 1
+    assert daemon.metric('proverd_device_state{device="remote-0",state="quarantined"}') == 1
     stand_in.conduct = "honest"
     eventually(lambda: remote(daemon)["state"] == "ready")
 

@@ -12,7 +12,10 @@ use proverd_engine::{
     Trust, benchmark,
 };
 
-use super::placement::{Mode, Quote};
+use super::{
+    placement::{Mode, Quote},
+    usage::Usage,
+};
 use crate::Metrics;
 
 pub(super) const POLL: Duration = Duration::from_millis(20);
@@ -61,6 +64,7 @@ pub(super) struct Member {
     pub device: Arc<dyn Device>,
     pub trust: Trust,
     pub health: Mutex<Health>,
+    pub usage: Mutex<Usage>,
     /// The local CPU, which judges the others.
     judge: Arc<dyn Device>,
     watchdog: Watchdog,
@@ -70,7 +74,13 @@ pub(super) struct Member {
 }
 
 impl Member {
-    pub fn new(recruit: Recruit, judge: Arc<dyn Device>, watchdog: Watchdog, metrics: Metrics) -> Arc<Self> {
+    pub fn new(
+        recruit: Recruit,
+        judge: Arc<dyn Device>,
+        threads: usize,
+        watchdog: Watchdog,
+        metrics: Metrics,
+    ) -> Arc<Self> {
         let Recruit { name, device, trust, .. } = recruit;
         let health = Health {
             is_draining: false,
@@ -79,12 +89,13 @@ impl Member {
             rest: watchdog.rest,
             ready_since: Instant::now(),
         };
-        metrics.quarantined.with_label_values(&[&name]).set(0);
+        metrics.add_device(&name);
         Arc::new(Self {
             name,
             device,
             trust,
             health: Mutex::new(health),
+            usage: Mutex::new(Usage::new(threads, Instant::now())),
             judge,
             watchdog,
             metrics,
@@ -201,7 +212,6 @@ impl Member {
             health.rest = self.watchdog.rest;
         }
         (health.fault, health.is_untested) = (Some(reason.into()), true);
-        self.metrics.quarantined.with_label_values(&[&self.name]).set(1);
         let member = Arc::downgrade(self);
         if let Err(error) =
             thread::Builder::new().name("self-test".into()).spawn(move || Self::recover(&member, is_new))
@@ -229,7 +239,6 @@ impl Member {
                 None => tracing::info!(device = member.name, "device ready"),
             }
             let mut health = member.health.lock();
-            member.metrics.quarantined.with_label_values(&[&member.name]).set(fault.is_some().into());
             (health.fault, health.ready_since, health.is_untested) = (fault, Instant::now(), false);
             health.fault.as_ref()?;
         }

@@ -3,6 +3,8 @@
 mod member;
 mod pinned;
 mod placement;
+mod status;
+mod usage;
 
 use std::{
     cell::Cell,
@@ -13,14 +15,17 @@ use std::{
 
 use parking_lot::Mutex;
 use proverd_engine::{
-    Cancel, Curve, Device, DeviceInfo, DeviceKind, Engine, EngineError, Operator, Outcome, Pending, Program,
-    Report, Trust,
+    Cancel, Device, DeviceKind, Engine, EngineError, Outcome, Pending, Program, Report, Trust,
 };
 
-pub use self::member::{Recruit, Watchdog};
 use self::{
     member::{Member, Testimony},
     placement::{Booking, Load, Quote},
+    usage::Takes,
+};
+pub use self::{
+    member::{Recruit, Watchdog},
+    status::{DeviceState, DeviceStatus, Observer},
 };
 use crate::{Error, Metrics, Result};
 
@@ -34,21 +39,11 @@ const SPLIT_MSM_FROM: usize = 1 << 16;
 /// The wait when every device that could take a program is busy.
 const BUSY_PAUSE: Duration = Duration::from_millis(250);
 
-pub struct DeviceStatus {
-    pub name: String,
-    pub info: DeviceInfo,
-    pub operators: Vec<(Curve, Operator)>,
-    pub trust: Trust,
-    pub active_programs: u32,
-    pub is_draining: bool,
-    /// Why it is quarantined.
-    pub fault: Option<String>,
-}
-
 struct Shared {
     members: Vec<Arc<Member>>,
     loads: Mutex<Vec<Load>>,
     metrics: Metrics,
+    updating_metrics: Mutex<()>,
 }
 
 /// Places each program on the device that will finish it first. Clones share the devices.
@@ -56,6 +51,7 @@ struct Shared {
 pub struct Pool {
     shared: Arc<Shared>,
     pin: Option<DeviceKind>,
+    observer: Option<Arc<dyn Observer>>,
 }
 
 /// A program's place in a device's queue.
@@ -64,11 +60,14 @@ struct Place {
     device: usize,
     /// `None` for serial work on the CPU, which stands in no queue.
     booking: Option<Booking>,
+    /// Who hears of it, and its number there.
+    observed: Option<(Arc<dyn Observer>, usize)>,
     ran_to_its_end: bool,
 }
 
 impl Drop for Place {
     fn drop(&mut self) {
+        self.shared.members[self.device].usage.lock().end(self.takes(), Instant::now());
         if let Some(booking) = self.booking {
             self.shared.loads.lock()[self.device].release(booking, self.ran_to_its_end, Instant::now());
         }
@@ -76,6 +75,10 @@ impl Drop for Place {
 }
 
 impl Place {
+    fn takes(&self) -> Takes {
+        if self.booking.is_some() { Takes::Whole } else { Takes::OneThread }
+    }
+
     fn count(&mut self, result: &Result<Outcome, EngineError>) {
         let outcome = match result {
             Ok(_) => "done",
@@ -88,17 +91,26 @@ impl Place {
         if let Ok(outcome) = result {
             metrics.count_cycles(name, &outcome.report.ran);
         }
+        if let Some((observer, run)) = &self.observed {
+            observer.ended(*run, outcome);
+        }
         self.ran_to_its_end = result.is_ok();
     }
 }
 
 impl Pool {
     /// The other devices get work once they have passed a self-test.
-    pub fn new(cpu: Arc<dyn Device>, others: Vec<Recruit>, watchdog: Watchdog, metrics: Metrics) -> Self {
+    pub fn new(
+        cpu: Arc<dyn Device>,
+        threads: usize,
+        others: Vec<Recruit>,
+        watchdog: Watchdog,
+        metrics: Metrics,
+    ) -> Self {
         let local = Recruit { name: "cpu-0".into(), device: cpu.clone(), trust: Trust::ALL, is_tested: true };
         let enlist = |recruit: Recruit| {
             let is_tested = recruit.is_tested;
-            let member = Member::new(recruit, cpu.clone(), watchdog, metrics.clone());
+            let member = Member::new(recruit, cpu.clone(), threads, watchdog, metrics.clone());
             if !is_tested {
                 member.set_aside("it has not been tested yet", true);
             }
@@ -106,29 +118,8 @@ impl Pool {
         };
         let members: Vec<_> = [local].into_iter().chain(others).map(enlist).collect();
         let loads = Mutex::new(vec![Load::new(Instant::now()); members.len()]);
-        Self { shared: Arc::new(Shared { members, loads, metrics }), pin: None }
-    }
-
-    pub fn devices(&self) -> Vec<DeviceStatus> {
-        let counts: Vec<_> = self.shared.loads.lock().iter().map(Load::programs).collect();
-        let status = |(member, programs): (&Arc<Member>, usize)| {
-            let all =
-                Curve::ALL.into_iter().flat_map(|curve| Operator::ALL.map(|operator| (curve, operator)));
-            let operators =
-                all.filter(|&(curve, operator)| member.device.supports(curve, operator)).collect();
-            let (name, info, health) = (member.name.clone(), member.device.info(), member.health.lock());
-            let (is_draining, fault) = (health.is_draining, health.fault.clone());
-            DeviceStatus {
-                name,
-                info,
-                operators,
-                trust: member.trust,
-                active_programs: programs as u32,
-                is_draining,
-                fault,
-            }
-        };
-        self.shared.members.iter().zip(counts).map(status).collect()
+        let shared = Arc::new(Shared { members, loads, metrics, updating_metrics: Mutex::default() });
+        Self { shared, pin: None, observer: None }
     }
 
     pub fn set_draining(&self, name: &str, draining: bool) -> Result<()> {
@@ -161,8 +152,19 @@ impl Pool {
 
     fn book(&self, loads: &mut [Load], device: usize, program: &Program, quotes: &[Option<Quote>]) -> Place {
         let quote = quotes[device].as_ref().filter(|_| device != CPU || !program.is_serial());
-        let booking = quote.map(|quote| loads[device].book(quote, Instant::now()));
-        Place { shared: self.shared.clone(), device, booking, ran_to_its_end: false }
+        let (member, now) = (&self.shared.members[device], Instant::now());
+        if let Some(quote) = quote.filter(|_| device != CPU && member.device.info().kind != DeviceKind::Cpu) {
+            let changes = loads[device].mode_changes(quote);
+            self.shared.metrics.reconfigurations.with_label_values(&[&member.name]).inc_by(changes.into());
+        }
+        let booking = quote.map(|quote| loads[device].book(quote, now));
+        let observed = self
+            .observer
+            .as_ref()
+            .map(|observer| (observer.clone(), observer.started(&member.name, program)));
+        let place = Place { shared: self.shared.clone(), device, booking, observed, ran_to_its_end: false };
+        member.usage.lock().start(place.takes(), now);
+        place
     }
 
     fn place(&self, program: &Program, failed: &[usize]) -> Result<Place, EngineError> {

@@ -79,10 +79,6 @@ impl Load {
         Self { running: Vec::new(), counted_until: now, mode: None, speeds: Default::default(), bookings: 0 }
     }
 
-    pub fn programs(&self) -> usize {
-        self.running.len()
-    }
-
     fn fading(&self, now: Instant) -> f64 {
         let idle = if self.running.is_empty() {
             now.saturating_duration_since(self.counted_until)
@@ -106,11 +102,15 @@ impl Load {
         self.counted_until = self.counted_until.max(now);
     }
 
-    fn modelled(&self, quote: &Quote, load_share: f64) -> (usize, f64) {
+    pub fn mode_changes(&self, quote: &Quote) -> u32 {
         let is_set_up = self.mode.is_some() && self.mode == quote.modes.first().copied();
-        let changes = quote.modes.len().saturating_sub(usize::from(is_set_up)) as u32;
+        quote.modes.len().saturating_sub(usize::from(is_set_up)) as u32
+    }
+
+    fn modelled(&self, quote: &Quote, load_share: f64) -> (usize, f64) {
         let bytes = quote.passing_bytes as f64 + load_share * quote.missing_bytes as f64;
-        let fixed = quote.compute + quote.link.latency + quote.link.reconfiguration * changes;
+        let fixed =
+            quote.compute + quote.link.latency + quote.link.reconfiguration * self.mode_changes(quote);
         (
             quote.modes.last().map_or(0, |&mode| mode as usize),
             fixed.as_secs_f64() + bytes / quote.link.bytes_per_second,

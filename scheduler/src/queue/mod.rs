@@ -62,6 +62,8 @@ pub struct Plan {
     pub r1cs_upload: Option<String>,
     pub priority: i32,
     pub deadline: Option<Millis>,
+    /// Its modelled time, in microseconds.
+    pub cost: u64,
 }
 
 pub struct Queue {
@@ -178,7 +180,7 @@ impl Queue {
                 Some(self.uploads.put(&submission.tenant, bytes, None).await?.id)
             }
         };
-        let Plan { spec, key_upload, r1cs_upload, priority, deadline } = plan;
+        let Plan { spec, key_upload, r1cs_upload, priority, deadline, cost } = plan;
         let new = NewJob {
             id: Uuid::now_v7().to_string(),
             tenant: submission.tenant.clone(),
@@ -191,6 +193,7 @@ impl Queue {
             witness_upload: witness.clone(),
             priority,
             deadline,
+            cost,
             created_at: now(),
         };
         if let Some(job) = self.store.insert_job(&new, self.config.max_attempts).await? {

@@ -22,7 +22,9 @@ impl Queue {
             let mut answering_since = now();
             loop {
                 let is_settled = now() >= answering_since + millis(self.config.lease / 2);
-                if !self.expire(if is_settled { now() } else { 0 }).await {
+                let is_up = self.expire(if is_settled { now() } else { 0 }).await;
+                self.metrics.database_up.set(is_up.into());
+                if !is_up {
                     answering_since = now();
                 }
                 self.signals.lock().retain(|_, signal| signal.receiver_count() > 0);
@@ -34,8 +36,7 @@ impl Queue {
                 let start = Instant::now();
                 // A failure is left for the other loops to report.
                 if let Ok(queued) = self.store.count_queued().await {
-                    self.metrics.jobs_queued.set(queued.values().sum::<u64>() as i64);
-                    *self.queued.lock() = queued;
+                    self.set_queued(queued);
                 }
                 sleep((start.elapsed() * REST_FOR_EACH_COUNT).clamp(self.config.tick, 10 * self.config.tick))
                     .await;
@@ -50,6 +51,15 @@ impl Queue {
             }
         };
         tokio::join!(expire, count, collect, self.store.listen(|change| self.hear(change)));
+    }
+
+    fn set_queued(&self, queued: Vec<(String, u64, u64)>) {
+        // More replicas would do nothing for a tenant that is paused.
+        let unpaused =
+            queued.iter().filter(|(name, ..)| self.directory.tenant(name).max_running_jobs != Some(0));
+        self.metrics.backlog.set_queued_jobs(unpaused.map(|(.., cost)| cost).sum());
+        self.metrics.jobs_queued.set(queued.iter().map(|(_, jobs, _)| *jobs as i64).sum());
+        *self.queued.lock() = queued.into_iter().map(|(name, jobs, _)| (name, jobs)).collect();
     }
 
     fn hear(&self, change: Change) {

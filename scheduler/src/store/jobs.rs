@@ -1,7 +1,5 @@
 //! The job state machine. docs/jobs.md draws it.
 
-use std::collections::HashMap;
-
 use sqlx::{Row, any::AnyRow, query};
 
 use super::{InTime, Millis, Store, stored_enum};
@@ -73,6 +71,8 @@ pub struct NewJob {
     pub witness_upload: Option<String>,
     pub priority: i32,
     pub deadline: Option<Millis>,
+    /// Its modelled time, in microseconds.
+    pub cost: u64,
     pub created_at: Millis,
 }
 
@@ -115,6 +115,7 @@ fn job(row: AnyRow) -> Result<Job> {
         witness_upload: row.try_get("witness_upload")?,
         priority: row.try_get::<i64, _>("priority")? as i32,
         deadline: row.try_get("deadline")?,
+        cost: row.try_get::<i64, _>("cost")? as u64,
         created_at: row.try_get("created_at")?,
     };
     let (attempt, attempts_left) = (row.try_get("attempt")?, row.try_get("attempts_left")?);
@@ -132,7 +133,7 @@ macro_rules! list {
     ($condition:literal) => {
         concat!(
             "SELECT id, tenant, request_id, request_fingerprint, witness_fingerprint, spec, key_upload, r1cs_upload,
-                    witness_upload, priority, deadline, state, attempt, attempts_left, phase, NULL AS result,
+                    witness_upload, priority, deadline, cost, state, attempt, attempts_left, phase, NULL AS result,
                     result_upload, failure_reason, failure_message, failure_field, created_at, started_at, ended_at
              FROM jobs WHERE tenant = $1 AND id < $2 ",
             $condition,
@@ -159,15 +160,16 @@ impl Store {
     pub async fn insert_job(&self, new: &NewJob, attempts: u32) -> Result<Option<Job>> {
         let insert = query(
             "INSERT INTO jobs (id, tenant, request_id, request_fingerprint, witness_fingerprint, spec, key_upload,
-                               r1cs_upload, witness_upload, priority, deadline, created_at, attempts_left, state)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, 'queued')
+                               r1cs_upload, witness_upload, priority, deadline, created_at, cost, attempts_left, state)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, 'queued')
              ON CONFLICT DO NOTHING RETURNING *",
         );
         let insert = insert.bind(&new.id).bind(&new.tenant).bind(&new.request_id);
         let insert = insert.bind(&new.request_fingerprint).bind(&new.witness_fingerprint).bind(&new.spec);
         let insert = insert.bind(&new.key_upload).bind(&new.r1cs_upload).bind(&new.witness_upload);
         let insert = insert.bind(i64::from(new.priority)).bind(new.deadline).bind(new.created_at);
-        Ok(jobs(insert.bind(i64::from(attempts)).fetch_all(&self.writer).in_time().await?)?.pop())
+        let insert = insert.bind(new.cost as i64).bind(i64::from(attempts));
+        Ok(jobs(insert.fetch_all(&self.writer).in_time().await?)?.pop())
     }
 
     pub async fn job(&self, tenant: &str, id: &str) -> Result<Option<Job>> {
@@ -196,13 +198,14 @@ impl Store {
         jobs(select.fetch_all(&self.reader).in_time().await?)
     }
 
-    /// For each tenant that has any.
-    pub(crate) async fn count_queued(&self) -> Result<HashMap<String, u64>> {
-        let rows = query("SELECT tenant, COUNT(*) FROM jobs WHERE state = 'queued' GROUP BY tenant")
-            .fetch_all(&self.reader)
-            .in_time()
-            .await?;
-        rows.iter().map(|row| Ok((row.try_get(0)?, row.try_get::<i64, _>(1)? as u64))).collect()
+    /// Each tenant that has queued jobs, their number, and their cost.
+    pub(crate) async fn count_queued(&self) -> Result<Vec<(String, u64, u64)>> {
+        let select = query(
+            "SELECT tenant, COUNT(*), CAST(SUM(cost) AS BIGINT) FROM jobs WHERE state = 'queued' GROUP BY tenant",
+        );
+        let rows = select.fetch_all(&self.reader).in_time().await?;
+        let number = |row: &AnyRow, column| row.try_get::<i64, _>(column).map(|number| number as u64);
+        rows.iter().map(|row| Ok((row.try_get(0)?, number(row, 1)?, number(row, 2)?))).collect()
     }
 
     pub(crate) async fn set_phase(&self, attempt: &Job, phase: i32) -> Result<()> {

@@ -44,7 +44,7 @@ impl Disk {
         };
         let (objects, tenants) = (
             Objects::in_directory(&directory.path().join("objects")).unwrap(),
-            Directory::open(store.clone()).await.unwrap(),
+            Directory::open(store.clone(), None).await.unwrap(),
         );
         let uploads =
             Uploads::new(store.clone(), objects, tenants.clone(), key("1"), Duration::from_millis(200))

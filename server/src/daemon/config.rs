@@ -9,11 +9,12 @@ use std::{
 
 use bytesize::ByteSize;
 use clap::{Args, Command, ValueEnum};
+use proverd_scheduler::TokenHash;
 
 use super::{devices::DeviceConfig, logging::Logging, storage::Storage};
 use crate::{
     problem::{Problem, Result},
-    tls::ServerTls,
+    tls::{self, ServerTls},
     workshop::Settings,
 };
 
@@ -41,6 +42,10 @@ pub struct Config {
 
     #[arg(long, env = "PROVERD_AUTH", value_name = "KIND", default_value = "none")]
     pub auth: Auth,
+
+    /// A token of your own making that is an admin of the default tenant, beside the issued ones
+    #[arg(long, env = "PROVERD_ADMIN_TOKEN_FILE", value_name = "FILE", value_parser = path)]
+    admin_token_file: Option<PathBuf>,
 
     /// Allow --listen beyond loopback, where anyone who can connect has full access, unencrypted
     #[arg(long, env = "PROVERD_ALLOW_UNAUTHENTICATED", value_name = "BOOL", value_parser = clap::builder::BoolishValueParser::new())]
@@ -188,6 +193,16 @@ impl Config {
         }
     }
 
+    pub fn admin_token(&self) -> Result<Option<TokenHash>> {
+        let Some(file) = &self.admin_token_file else { return Ok(None) };
+        if self.auth != Auth::Tokens {
+            return Err(invalid("--admin-token-file needs --auth tokens"));
+        }
+        let token = tls::token(Some(file), "")?.unwrap_or_default();
+        tls::check_token_length("the admin token", &token)?;
+        Ok(Some(TokenHash::of(&token)))
+    }
+
     /// Names everything that is wrong at once.
     pub fn check(&self) -> Result<()> {
         let mut problems = Vec::from_iter(self.storage.problem().map(String::from));
@@ -199,7 +214,7 @@ impl Config {
             problems.push("replicas must share their files; give --artifacts".into());
         }
         problems.extend(
-            [self.devices.recruits().err(), self.tls.server().err()]
+            [self.devices.recruits().err(), self.tls.server().err(), self.admin_token().err()]
                 .into_iter()
                 .flatten()
                 .map(|problem| problem.message),

@@ -7,7 +7,11 @@ use prometheus::{Registry, TEXT_FORMAT, TextEncoder};
 type Api = std::sync::Arc<crate::service::State>;
 
 pub fn router(api: Api, registry: Registry) -> Router {
-    let metrics = async move || match TextEncoder::new().encode_to_string(&registry.gather()) {
+    let pool = api.workshop.pool.clone();
+    let metrics = async move || match {
+        pool.update_metrics();
+        TextEncoder::new().encode_to_string(&registry.gather())
+    } {
         Ok(text) => Ok(([(CONTENT_TYPE, TEXT_FORMAT)], text)),
         Err(error) => Err((StatusCode::INTERNAL_SERVER_ERROR, error.to_string())),
     };

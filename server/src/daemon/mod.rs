@@ -72,7 +72,8 @@ impl Daemon {
     pub async fn open(config: &Config) -> Result<Self> {
         config.check()?;
         let (data_dir, store) = (config.storage.data_dir()?, config.storage.open(Opener::Daemon).await?);
-        let (objects, directory) = (objects(config, &data_dir).await?, Directory::open(store.clone()).await?);
+        let (objects, directory) =
+            (objects(config, &data_dir).await?, Directory::open(store.clone(), config.admin_token()?).await?);
         let keys = config.storage.witness_keys()?;
         let uploads =
             Uploads::new(store.clone(), objects, directory.clone(), keys, config.artifact_retention).await?;

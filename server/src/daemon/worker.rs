@@ -25,8 +25,6 @@ use crate::{
     workshop::Machine,
 };
 
-const MIN_TOKEN_LEN: usize = 16;
-
 #[derive(Args, Clone)]
 pub struct WorkerConfig {
     /// The address for gRPC
@@ -60,12 +58,8 @@ pub async fn run(
                 "a worker serves only callers that it knows; give {WORKER_TOKEN_VARIABLE}, --worker-token-file or --tls-client-ca"
             )));
         }
-        Some(token) if token.len() < MIN_TOKEN_LEN => {
-            return Err(invalid(format!(
-                "a worker's token needs {MIN_TOKEN_LEN} characters; `openssl rand -hex 32` makes one"
-            )));
-        }
-        _ => {}
+        Some(token) => tls::check_token_length("a worker's token", token)?,
+        None => {}
     }
     // Hashes are compared, so that the time taken says nothing of the token.
     let expected = token.map(Sha256::digest);

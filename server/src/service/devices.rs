@@ -1,15 +1,15 @@
-use proverd_proto::v1::{self, DeviceState, devices_server::Devices};
-use proverd_scheduler::{DeviceStatus, Error};
+use proverd_proto::v1::{self, devices_server::Devices};
+use proverd_scheduler::{DeviceState, DeviceStatus, Error};
 use tonic::{Request, Response};
 
 use super::{Reply, Service, reply};
 use crate::convert::Page;
 
 fn describe(device: DeviceStatus) -> v1::Device {
-    let state = match (&device.fault, device.is_draining) {
-        (_, true) => DeviceState::Draining,
-        (Some(_), _) => DeviceState::Quarantined,
-        _ => DeviceState::Ready,
+    let state = match device.state {
+        DeviceState::Ready => v1::DeviceState::Ready,
+        DeviceState::Draining => v1::DeviceState::Draining,
+        DeviceState::Quarantined => v1::DeviceState::Quarantined,
     };
     v1::Device {
         name: device.name,

@@ -10,7 +10,7 @@ use proverd_protocols::{
 };
 use proverd_scheduler::{Demand, Sender, Tenant, Ticket};
 
-use super::{Workshop, checks::Check};
+use super::{Workshop, checks::Check, cost};
 use crate::{
     convert,
     problem::{Problem, Result},
@@ -85,12 +85,19 @@ impl Task {
 }
 
 impl Workshop {
-    fn demand_of(&self, tenant: &Tenant, computation: &Computation, job_priority: Option<i32>) -> Demand {
+    fn demand_of(
+        &self,
+        tenant: &Tenant,
+        computation: &Computation,
+        cost: u64,
+        job_priority: Option<i32>,
+    ) -> Demand {
         Demand {
             tenant: tenant.clone(),
             key: String::new(),
             key_bytes: 0,
             working_bytes: computation.working_bytes(self.cores.count()),
+            cost,
             job_priority,
         }
     }
@@ -99,7 +106,7 @@ impl Workshop {
     pub fn check_computable(&self, tenant: &Tenant, task: &Task, input_bytes: u64) -> Result<()> {
         let (computation, pin) = task.plan(input_bytes)?;
         self.pool.check_pin(pin)?;
-        Ok(self.admission.check_fits(&self.demand_of(tenant, &computation, None))?)
+        Ok(self.admission.check_fits(&self.demand_of(tenant, &computation, 0, None))?)
     }
 
     /// The ticket stands for the memory of a large result, and is to be dropped after it.
@@ -139,12 +146,16 @@ impl Workshop {
             (Caller::Call(_), _) => None,
             (Caller::Job { priority }, _) => Some(priority),
         };
-        let (host, demand) =
-            (self.host(self.cores.clone(), pin)?, self.demand_of(tenant, &computation, job_priority));
+        let (host, demand) = (
+            self.host(self.cores.clone(), pin)?,
+            self.demand_of(tenant, &computation, cost::of_task(task, input.size()), job_priority),
+        );
         let mut ticket = self.admission.admit(demand).await?;
         let work = move |host: &Host| {
             ticket.make_room();
-            Ok((computation.run(host, &*input)?, ticket))
+            let computed = computation.run(host, &*input)?;
+            ticket.complete();
+            Ok((computed, ticket))
         };
         let (computed, ticket) = Self::blocking(host, work).await?;
         Ok((task.outcome(computed), Some(ticket)))

@@ -2,6 +2,7 @@
 
 mod checks;
 mod computing;
+pub mod cost;
 mod gate;
 mod intake;
 mod phases;
@@ -105,7 +106,7 @@ impl Workshop {
             HistogramVec::new(options.buckets(buckets), &["phase"])
         });
         Ok(Self {
-            pool: Pool::new(cpu.clone(), devices, watchdog, metrics.clone()),
+            pool: Pool::new(cpu.clone(), cores.count(), devices, watchdog, metrics.clone()),
             admission: Admission::new(for_proofs, settings.concurrent_proofs.get(), metrics.clone()),
             intake: Intake::new(budget / 16),
             messages: Intake::new(budget / 16),

@@ -7,9 +7,9 @@ use proverd_proto::v1;
 use proverd_protocols::{
     Format, Host, KeySources, Phase, ProofEncoding, Prover, Source, formats::calldata, open_prover,
 };
-use proverd_scheduler::Demand;
+use proverd_scheduler::{Demand, Ticket};
 
-use super::{Circuit, OnPhase, Workshop, outcome_label, phases::PhaseClock};
+use super::{Circuit, OnPhase, Workshop, cost, outcome_label, phases::PhaseClock};
 use crate::{
     convert,
     problem::{Problem, Result},
@@ -50,17 +50,20 @@ impl Workshop {
             key: circuit.residence.clone(),
             key_bytes,
             working_bytes,
+            cost: cost::of_proof(&circuit.key.info),
             job_priority,
         }
     }
 
-    /// Waits for admission, and for the proving key to be in memory.
+    /// Waits for admission, and for the proving key to be in memory. `work` completes the ticket if it proves.
     async fn with_prover<R: Send + 'static>(
         &self,
         host: Host,
         circuit: &Circuit,
         job_priority: Option<i32>,
-        work: impl FnOnce(&Host, &dyn Prover, &KeySources) -> proverd_protocols::Result<R> + Send + 'static,
+        work: impl FnOnce(&Host, &dyn Prover, &KeySources, &mut Ticket) -> proverd_protocols::Result<R>
+        + Send
+        + 'static,
     ) -> Result<R> {
         let (mut ticket, sources) =
             (self.admission.admit(self.demand(circuit, job_priority)).await?, circuit.sources.clone());
@@ -69,7 +72,7 @@ impl Workshop {
                 let _phase = host.enter(Phase::LoadKey);
                 open_prover(host, &sources)
             })?;
-            work(host, &*prover, &sources)
+            work(host, &*prover, &sources, &mut ticket)
         })
         .await
     }
@@ -80,7 +83,7 @@ impl Workshop {
             return Ok(());
         }
         circuit.key.info.require_proving()?;
-        let check = |host: &Host, prover: &dyn Prover, sources: &KeySources| {
+        let check = |host: &Host, prover: &dyn Prover, sources: &KeySources, _: &mut Ticket| {
             sources.r1cs.as_ref().map_or(Ok(()), |r1cs| prover.check_r1cs(host, &**r1cs))
         };
         self.with_prover(self.host(self.cores.clone(), None)?, circuit, None, check).await
@@ -111,8 +114,8 @@ impl Workshop {
         let observer = clock.clone();
         host.on_phase = Arc::new(move |phase| observer.enter(convert::phase(phase)));
         let encoding = options.encoding_for(circuit);
-        let prove = move |host: &Host, prover: &dyn Prover, sources: &KeySources| {
-            prover.prove(host, sources, witness()?, encoding)
+        let prove = move |host: &Host, prover: &dyn Prover, sources: &KeySources, ticket: &mut Ticket| {
+            prover.prove(host, sources, witness()?, encoding).inspect(|_| ticket.complete())
         };
         let result = self.with_prover(host, circuit, options.job_priority, prove).await;
 
