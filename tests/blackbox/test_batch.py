@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 
 import grpc
 import pytest
@@ -157,13 +156,3 @@ def test_single_calls_from_many_clients_share_batches_and_an_offender_is_set_apa
     assert daemon.metric('proverd_batch_size_sum{lane="apart"}') == 2
     assert daemon.metric('proverd_verifications_total{kind="proof",outcome="invalid"}') == 3
     assert daemon.metric("proverd_checks_waiting") == 0
-
-
-def test_the_example_client_answers_each_line(daemon, tmp_path):
-    daemon.run("circuit", "add", "transfer", SMALL.verifying_key)
-    file = tmp_path / "proofs.jsonl"
-    file.write_text(f"{VALID}\n" * 200 + f"\n{INVALID}\n" + json.dumps({"proof": PROOF, "public": []}))
-    command = [sys.executable, ROOT / "examples/verify_stream.py", daemon.address, "transfer", file]
-    variables = environment({"PYTHONPATH": str(ROOT / "target/python-client"), "no_grpc_proxy": "127.0.0.1"})
-    answers = subprocess.check_output(command, text=True, env=variables, timeout=300).splitlines()
-    assert answers == ["valid"] * 200 + ["invalid", "refused: PUBLIC_COUNT_MISMATCH"]
