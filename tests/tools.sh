@@ -2,22 +2,23 @@
 # Installs what the tests and linters need. Sourced, from the root of the repository.
 
 tools=$PWD/target/tools
-export PATH="$tools/venv/bin:$tools/conda/bin:$tools/minio/bin:$PWD/tests/node_modules/.bin:$PATH"
+export PATH="$tools/venv/bin:$tools/conda/bin:$tools/minio/bin:$tools/go/bin:$tools/kube/bin:$tools/prometheus/usr/bin:$PWD/tests/node_modules/.bin:$PATH"
 
 has() { command -v "$1" >/dev/null; }
 
 step() { printf '\n== %s\n' "$*"; }
 
+as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
+
 # need PACKAGES CHECK...: installs the Debian packages unless the check passes.
 need() {
-    local packages=$1 sudo=
+    local packages=$1
     shift
     "$@" >/dev/null 2>&1 && return
     has apt-get || { echo "Install these, or their equivalents, and run again: $packages" >&2; exit 1; }
-    [ "$(id -u)" = 0 ] || sudo=sudo
-    $sudo apt-get update -qq
+    as_root apt-get update -qq
     # shellcheck disable=SC2086
-    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $packages >/dev/null
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $packages >/dev/null
 }
 
 install_test_tools() {
@@ -38,21 +39,60 @@ install_test_tools() {
         npm ci --prefix tests --silent --no-audit --no-fund
         cp tests/package-lock.json tests/node_modules/installed.json
     fi
+    install_go
     if ! has grpcurl && has micromamba; then
         micromamba create --quiet --yes --prefix "$tools/conda" --channel conda-forge grpcurl=1.9.3
-    elif ! has grpcurl && has go; then
-        GOBIN=$tools/venv/bin go install github.com/fullstorydev/grpcurl/cmd/grpcurl@v1.9.3
     elif ! has grpcurl; then
-        echo "grpcurl's test will be skipped; install grpcurl, micromamba or Go to run it." >&2
+        GOBIN=$tools/venv/bin go install github.com/fullstorydev/grpcurl/cmd/grpcurl@v1.9.3
     fi
     if ! has minio && has micromamba; then
         micromamba create --quiet --yes --prefix "$tools/minio" --channel conda-forge minio-server
-    elif ! has minio && has go; then
-        GOBIN=$tools/venv/bin go install github.com/minio/minio@RELEASE.2025-01-20T14-49-07Z
     elif ! has minio; then
-        echo "The tests of replicas will be skipped; install minio, micromamba or Go to run them." >&2
+        GOBIN=$tools/venv/bin go install github.com/minio/minio@RELEASE.2025-01-20T14-49-07Z
     fi
+    install_deployment_tools
     hash -r
+}
+
+# From 1.21 on, Go fetches whichever later version a module asks for. Debian 12 has 1.19.
+install_go() {
+    go env GOTOOLCHAIN 2>/dev/null | grep -q . && return
+    if has micromamba; then
+        micromamba create --quiet --yes --prefix "$tools/go" --channel conda-forge go-nocgo
+        hash -r
+    else
+        need golang-go has go
+    fi
+    go env GOTOOLCHAIN | grep -q . || { echo "Install Go 1.21 or later, or micromamba, and run again." >&2; exit 1; }
+}
+
+install_deployment_tools() {
+    need "chromium chromium-driver" has chromedriver
+    need bubblewrap has bwrap
+    if ! has promtool; then
+        # Only unpacked, since installing it would start a server.
+        mkdir -p "$tools/prometheus"
+        apt-cache show prometheus >/dev/null 2>&1 || as_root apt-get update -qq
+        (cd "$tools/prometheus" && apt-get download -qq prometheus 2>/dev/null && dpkg -x prometheus_*.deb .)
+    fi
+    if [ ! -x "$tools/kube/bin/helm" ] && has micromamba; then
+        micromamba create --quiet --yes --prefix "$tools/kube" --channel conda-forge \
+            kubernetes-helm=4.2.0 kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16
+    elif ! has kube-apiserver; then
+        echo "The chart's tests will be skipped; install micromamba, or helm, kubectl, kube-apiserver and etcd." >&2
+        [ "${CI-}" != true ] || exit 1
+    fi
+    local operator=github.com/prometheus-operator/prometheus-operator@v0.85.0
+    fetch_definition $operator example/prometheus-operator-crd/monitoring.coreos.com_servicemonitors.yaml
+    fetch_definition $operator example/prometheus-operator-crd/monitoring.coreos.com_prometheusrules.yaml
+    fetch_definition github.com/kedacore/keda/v2@v2.17.2 config/crd/bases/keda.sh_scaledobjects.yaml
+}
+
+# fetch_definition MODULE FILE: a custom resource's schema, from its makers' source.
+fetch_definition() {
+    [ ! -f "$tools/definitions/${2##*/}" ] || return 0
+    go mod download "$1"
+    install -D -m 644 -t "$tools/definitions" "$(go env GOMODCACHE)/$1/$2"
 }
 
 # Debian's Yosys cannot read this SystemVerilog.

@@ -4,7 +4,7 @@ use prometheus::{
     CounterVec, GaugeVec, Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge,
     IntGaugeVec, Opts, Registry, core::Collector, exponential_buckets,
 };
-use proverd_engine::Ran;
+use proverd_engine::{Operator, Ran};
 
 use crate::{JobState, backlog::Backlog};
 
@@ -161,12 +161,20 @@ impl Metrics {
     }
 
     /// A counter must be scraped at 0, or `rate` misses its first event.
-    pub(crate) fn add_device(&self, device: &str) {
+    pub(crate) fn add_device(&self, device: &str, may_count_cycles: bool) {
         self.quarantines.with_label_values(&[device]);
         self.reconfigurations.with_label_values(&[device]);
         for outcome in ["done", "busy", "cancelled", "fault"] {
             self.programs.with_label_values(&[device, outcome]);
         }
+        if may_count_cycles {
+            let clocked = Operator::ALL.into_iter().map(|operator| (operator, Default::default())).collect();
+            self.count_cycles(device, &Ran { clocked, ..Ran::default() });
+        }
+    }
+
+    pub fn is_database_up(&self) -> bool {
+        self.database_up.get() == 1
     }
 
     pub fn waiting(&self) -> Waiting {

@@ -6,8 +6,10 @@ mod convert;
 mod daemon;
 mod problem;
 mod service;
+mod status;
 mod stored;
 mod tls;
+mod traces;
 mod workshop;
 
 use std::process::ExitCode;

@@ -4,8 +4,6 @@ import json
 import os
 import subprocess
 import time
-import urllib.error
-import urllib.request
 from pathlib import Path
 
 import grpc
@@ -13,9 +11,11 @@ import pytest
 from circuits import Circuit
 from google.rpc import error_details_pb2
 from grpc_status import rpc_status
+from services import fetch
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("TEST_BINARY", str(ROOT / "target/debug/proverd"))
+CHART = ROOT / "deploy/helm/proverd"
 SMALL = Circuit(ROOT / "tests/fixtures/bn254")
 SMALL_BLS = Circuit(ROOT / "tests/fixtures/bls12-381")
 # With these, a proof of the `slow` circuit takes long enough to be caught in the act.
@@ -91,13 +91,8 @@ class Daemon:
     def job(self, job_id):
         return json.loads(self.run("job", "show", job_id, "--json").stdout)
 
-    def get(self, path):
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        try:
-            with direct.open(f"http://{self.started['http']}{path}", timeout=60) as reply:
-                return reply.status, reply.read().decode()
-        except urllib.error.HTTPError as error:
-            return error.code, error.read().decode()
+    def get(self, path, headers=None):
+        return fetch(f"http://{self.started['http']}{path}", headers)
 
     def metric(self, series):
         values = dict(line.rsplit(" ", 1) for line in self.get("/metrics")[1].splitlines())

@@ -1,4 +1,4 @@
-"""PostgreSQL and MinIO on loopback, for as long as a test needs them.
+"""PostgreSQL, MinIO and other servers on loopback, for as long as a test needs them.
 
 `python services.py COMMAND...` runs the command with a server's URL in TEST_POSTGRES.
 """
@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import urllib.error
 import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,12 +23,30 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def fetch(url, headers=None):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        with direct.open(urllib.request.Request(url, headers=headers or {}), timeout=60) as reply:
+            return reply.status, reply.read().decode()
+    except urllib.error.HTTPError as error:
+        return error.code, error.read().decode()
+
+
+def answers(url):
+    try:
+        return fetch(url)[0] == 200
+    except OSError:
+        return False
+
+
 def postgres_program(name):
     debians = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), key=lambda path: float(path.parts[-3]))
     return debians[-1] if debians else name
 
 
 class Server:
+    options, sudden_end = {}, signal.SIGKILL
+
     def start(self):
         with self.log.open("a") as sink:
             self.process = subprocess.Popen(self.command, stdout=sink, stderr=sink, **self.options)
@@ -69,8 +88,6 @@ class Postgres(Server):
 
 
 class Minio(Server):
-    sudden_end = signal.SIGKILL
-
     def __init__(self, folder, log):
         self.bucket, self.log, address = folder / "data/proverd", log, f"127.0.0.1:{free_port()}"
         self.bucket.mkdir(parents=True)
@@ -85,12 +102,7 @@ class Minio(Server):
         self.start()
 
     def is_ready(self):
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        try:
-            with direct.open(f"{self.client['AWS_ENDPOINT']}/minio/health/cluster", timeout=5):
-                return True
-        except OSError:
-            return False
+        return answers(f"{self.client['AWS_ENDPOINT']}/minio/health/cluster")
 
 
 QUIETLY = {"check": True, "capture_output": True, "text": True}
@@ -105,8 +117,8 @@ def open_folder():
 
 
 @contextmanager
-def running(kind, folder, log):
-    server = kind(folder, log)
+def running(kind, *arguments):
+    server = kind(*arguments)
     try:
         yield server
     finally:

@@ -164,3 +164,15 @@ def test_a_terminal_shows_progress_and_ctrl_c_leaves_no_file(serve, slow, output
 def test_bench_checks_its_result(operator):
     report = json.loads(run("bench", operator, "--curve", "bls12-377", "--log-n", "6", "--json").stdout)
     assert report["checked"] is True and report["ran"] == {operator: ["cpu"]}
+
+
+def test_bash_completes_commands_flags_and_their_values():
+    def complete(*words):
+        call = f"COMP_WORDS=({' '.join(words)}) COMP_CWORD={len(words) - 1}; _proverd proverd {words[-1]} {words[-2]}"
+        script = f"{run('completions', 'bash').stdout}\n{call}; echo ${{COMPREPLY[*]}}"
+        return subprocess.run(["bash"], input=script, capture_output=True, text=True, check=True).stdout.split()
+
+    assert complete("proverd", "ver") == ["verify", "verify-batch"]
+    assert complete("proverd", "circuit", "add", "--rep") == ["--replace"]
+    assert complete("proverd", "serve", "--auth", "t") == ["tokens"]
+    assert all("verify-batch" in run("completions", shell).stdout for shell in ("zsh", "fish"))

@@ -39,6 +39,10 @@ def test_bad_settings_are_named_before_anything_is_served(daemon, tmp_path):
     assert "--allow-unauthenticated" in both and "--device" in both
     assert "hunter2" not in refusal(*ANY_PORTS, "--database-url", "mysql://user:hunter2@localhost/db")
     assert "64 hex digits" in refusal(*ANY_PORTS, PROVERD_WITNESS_KEY="short")
+    (tmp_path / "token").write_text("short\n")
+    assert "needs --auth tokens" in refusal("--admin-token-file", tmp_path / "token")
+    assert "16 characters" in refusal("--admin-token-file", tmp_path / "token", "--auth", "tokens")
+    assert "--otlp-endpoint must be" in refusal("--otlp-endpoint", "udp://localhost:4317")
     assert "another proverd" in refusal(*ANY_PORTS, "--data-dir", daemon.data)
     assert daemon.address in refusal("--listen", daemon.address, "--http", "127.0.0.1:0")
 

@@ -20,7 +20,8 @@ class Worker:
         with self.log.open("w") as sink:
             self.process = subprocess.Popen(command, stdout=sink, stderr=sink, env=environment(env))
         eventually(lambda: self.process.poll() is not None or self.log.read_text().endswith("\n"))
-        self.address = json.loads(self.log.read_text().splitlines()[0])["grpc"]
+        self.started = json.loads(self.log.read_text().splitlines()[0])
+        self.address = self.started["grpc"]
 
     def close(self):
         self.process.kill()

@@ -89,7 +89,7 @@ impl Member {
             rest: watchdog.rest,
             ready_since: Instant::now(),
         };
-        metrics.add_device(&name);
+        metrics.add_device(&name, !Arc::ptr_eq(&device, &judge));
         Arc::new(Self {
             name,
             device,

@@ -219,6 +219,8 @@ pub enum ClientCommand {
     /// Build the crypto-processor's simulator, or try its compiler
     #[command(subcommand)]
     Rtl(RtlCommand),
+    /// Print a script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Subcommand)]

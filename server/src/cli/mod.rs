@@ -187,6 +187,11 @@ async fn run_client(options: &Options, command: ClientCommand) -> Result<Exit> {
         ClientCommand::Bench(arguments) => bench::run(options, arguments).await?,
         ClientCommand::Rtl(RtlCommand::Build) => rtl::build(options).await?,
         ClientCommand::Rtl(RtlCommand::Schedule(arguments)) => rtl::schedule(options, arguments).await?,
+        ClientCommand::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "proverd", &mut script);
+            print::line(String::from_utf8_lossy(&script).trim_end())?;
+        }
     }
     Ok(Exit::Done)
 }

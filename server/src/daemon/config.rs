@@ -10,11 +10,13 @@ use std::{
 use bytesize::ByteSize;
 use clap::{Args, Command, ValueEnum};
 use proverd_scheduler::TokenHash;
+use tonic::transport::Endpoint;
 
 use super::{devices::DeviceConfig, logging::Logging, storage::Storage};
 use crate::{
     problem::{Problem, Result},
-    tls::{self, ServerTls},
+    status::Access,
+    tls::{self, ClientTls, ServerTls},
     workshop::Settings,
 };
 
@@ -36,7 +38,7 @@ pub struct Config {
     #[arg(long, env = "PROVERD_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:50051", value_parser = address)]
     pub listen: SocketAddr,
 
-    /// The address for /metrics, /healthz and /readyz
+    /// The address for the status page, /metrics, /healthz and /readyz
     #[arg(long, env = "PROVERD_HTTP", value_name = "ADDRESS", default_value = "127.0.0.1:9464", value_parser = address)]
     pub http: SocketAddr,
 
@@ -55,6 +57,14 @@ pub struct Config {
     /// How long a stop waits for running proofs
     #[arg(long, env = "PROVERD_DRAIN_TIMEOUT", value_name = "TIME", default_value = "25s", value_parser = humantime::parse_duration)]
     pub drain_timeout: Duration,
+
+    /// Ask clients to connect anew after this long, so that they reach new replicas. Calls under way go on
+    #[arg(long, env = "PROVERD_MAX_CONNECTION_AGE", value_name = "TIME", value_parser = at_least_a_second)]
+    pub max_connection_age: Option<Duration>,
+
+    /// Send OpenTelemetry traces to this collector, as OTLP over gRPC
+    #[arg(long, env = "PROVERD_OTLP_ENDPOINT", value_name = "URL", help_heading = "Logging")]
+    otlp_endpoint: Option<String>,
 
     /// file://DIR or s3://BUCKET/PREFIX, for keys and sealed witnesses [default: artifacts in the data directory]
     #[arg(
@@ -193,6 +203,19 @@ impl Config {
         }
     }
 
+    pub fn collector(&self) -> Result<Option<Endpoint>> {
+        let tls = ClientTls { authorities: None, certificate: None, key: None };
+        self.otlp_endpoint.as_ref().map(|url| tls.endpoint("--otlp-endpoint", url)).transpose()
+    }
+
+    pub fn access(&self) -> Access {
+        match (self.auth, &self.tls.tls_client_ca) {
+            (Auth::Tokens, _) => Access::Tokens,
+            (Auth::None, Some(_)) => Access::Certificates,
+            (Auth::None, None) => Access::Open,
+        }
+    }
+
     pub fn admin_token(&self) -> Result<Option<TokenHash>> {
         let Some(file) = &self.admin_token_file else { return Ok(None) };
         if self.auth != Auth::Tokens {
@@ -206,18 +229,22 @@ impl Config {
     /// Names everything that is wrong at once.
     pub fn check(&self) -> Result<()> {
         let mut problems = Vec::from_iter(self.storage.problem().map(String::from));
-        let is_authenticated = self.auth == Auth::Tokens || self.tls.tls_client_ca.is_some();
-        if !self.listen.ip().is_loopback() && !is_authenticated && !self.allow_unauthenticated {
+        if !self.listen.ip().is_loopback() && self.access() == Access::Open && !self.allow_unauthenticated {
             problems.push("--listen is beyond loopback, and callers are not authenticated; add --auth tokens or --tls-client-ca, or --allow-unauthenticated if the network is trusted".into());
         }
         if self.storage.is_shared() && self.artifacts.is_none() {
             problems.push("replicas must share their files; give --artifacts".into());
         }
         problems.extend(
-            [self.devices.recruits().err(), self.tls.server().err(), self.admin_token().err()]
-                .into_iter()
-                .flatten()
-                .map(|problem| problem.message),
+            [
+                self.devices.recruits().err(),
+                self.tls.server().err(),
+                self.admin_token().err(),
+                self.collector().err(),
+            ]
+            .into_iter()
+            .flatten()
+            .map(|problem| problem.message),
         );
         if problems.is_empty() { Ok(()) } else { Err(invalid(problems.join("\n       "))) }
     }

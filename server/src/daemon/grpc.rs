@@ -1,15 +1,14 @@
 //! The gRPC port: the services, health and reflection.
 
-use std::sync::Arc;
+use std::{io, sync::Arc};
 
+use futures::{Stream, TryStreamExt, stream};
 use prometheus::Registry;
-use prost::Message;
-use prost_types::FileDescriptorSet;
 use proverd_proto::v1::{
     circuits_server, devices_server, jobs_server, pairings_server, prover_server, verifier_server,
 };
-use tokio::net::TcpListener;
-use tonic::transport::{Server, server::TcpIncoming};
+use tokio::net::{TcpListener, TcpStream};
+use tonic::transport::Server;
 use tonic_health::ServingStatus;
 
 use super::{auth::Tokens, message_budget::MessageBudget, rpc_metrics::RpcMetrics};
@@ -36,12 +35,10 @@ fn reflection() -> tonic_reflection::server::Builder<'static> {
         .fold(builder, |builder, name| builder.with_service_name(name))
 }
 
-fn method_names() -> Result<impl Iterator<Item = String>, BoxError> {
-    let files = FileDescriptorSet::decode(proverd_proto::DESCRIPTORS)?.file;
-    Ok(files.into_iter().flat_map(|file| file.service).flat_map(|service| {
-        let name = service.name().to_owned();
-        service.method.into_iter().map(move |method| format!("proverd.v1.{name}/{}", method.name()))
-    }))
+fn connections(listener: &TcpListener) -> impl Stream<Item = io::Result<TcpStream>> {
+    stream::poll_fn(|context| listener.poll_accept(context).map(Some))
+        .map_ok(|(connection, _)| connection)
+        .inspect_ok(|connection| drop(connection.set_nodelay(true)))
 }
 
 /// Returns once the daemon is stopping and its calls have ended.
@@ -59,13 +56,8 @@ pub async fn serve(
         }
     };
     report(ServingStatus::Serving).await;
-    let stop = async {
-        api.draining.cancelled().await;
-        report(ServingStatus::NotServing).await;
-        api.stopping.cancelled().await;
-    };
-    server
-        .layer(RpcMetrics::new(&registry, method_names()?.collect()))
+    let routes = server
+        .layer(RpcMetrics::new(&registry, &SERVED))
         .layer(tokens)
         .layer(MessageBudget(api.workshop.messages.clone()))
         .add_service(health_service)
@@ -76,8 +68,18 @@ pub async fn serve(
         .add_service(jobs_server::JobsServer::new(Service(api.clone())))
         .add_service(pairings_server::PairingsServer::new(Service(api.clone())))
         .add_service(prover_server::ProverServer::new(Service(api.clone())))
-        .add_service(verifier_server::VerifierServer::new(Service(api.clone())))
-        .serve_with_incoming_shutdown(TcpIncoming::from(listener).with_nodelay(Some(true)), stop)
-        .await?;
+        .add_service(verifier_server::VerifierServer::new(Service(api.clone())));
+    // When the drain begins, open connections are told to go away, so that clients take their next
+    // calls to another replica. New ones are still served, for clients that have nowhere else to go.
+    let drain = async {
+        api.draining.cancelled().await;
+        report(ServingStatus::NotServing).await;
+    };
+    let before = routes.clone().serve_with_incoming_shutdown(connections(&listener), drain);
+    let during = async {
+        api.draining.cancelled().await;
+        routes.serve_with_incoming_shutdown(connections(&listener), api.stopping.cancelled()).await
+    };
+    tokio::try_join!(biased; before, during)?;
     Ok(())
 }

@@ -13,7 +13,7 @@ pub mod worker;
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
-use futures::{Stream, StreamExt};
+use futures::{Stream, StreamExt, future::OptionFuture};
 use prometheus::Registry;
 use proverd_proto::v1::ErrorReason;
 use proverd_scheduler::{Directory, Metrics, Objects, Opener, Queue, QueueConfig, Uploads};
@@ -21,16 +21,18 @@ use tokio::{net::TcpListener, select, time::timeout};
 use tokio_util::task::AbortOnDropHandle;
 use tonic::transport::Server;
 
+use self::{auth::Tokens, config::Auth};
 pub use self::{
-    auth::Caller,
+    auth::{Caller, bearer_token},
     config::{Config, path},
     storage::Storage,
 };
-use self::{auth::Tokens, config::Auth};
 use crate::{
     catalog::Catalog,
     problem::{Problem, Result},
     service::{Service, State},
+    status::Status,
+    traces::Exporter,
     workshop::Workshop,
 };
 
@@ -43,6 +45,8 @@ pub struct Daemon {
     server: Server,
     tokens: Tokens,
     registry: Registry,
+    status: Arc<Status>,
+    traces: Option<Exporter>,
     grpc: TcpListener,
     http: TcpListener,
     drain_timeout: Duration,
@@ -78,9 +82,7 @@ impl Daemon {
         let uploads =
             Uploads::new(store.clone(), objects, directory.clone(), keys, config.artifact_retention).await?;
 
-        let registry = Registry::new();
-        #[cfg(target_os = "linux")]
-        let _ = registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()));
+        let registry = http::registry();
         let metrics = Metrics::new(&registry);
         let workshop = Arc::new(Workshop::new(
             &config.settings,
@@ -125,10 +127,14 @@ impl Daemon {
             memory_budget = %bytesize::ByteSize(config.settings.machine.memory_budget()),
             "serving"
         );
+        let server =
+            config.max_connection_age.into_iter().fold(config.tls.server()?, Server::max_connection_age);
         Ok(Self {
             address,
+            status: Status::new(api.clone(), config.access()),
+            traces: config.collector()?.map(Exporter::start).transpose()?,
             api,
-            server: config.tls.server()?,
+            server,
             tokens,
             registry,
             grpc,
@@ -140,16 +146,17 @@ impl Daemon {
     /// Serves until the first stop signal, then drains until the timeout or the second.
     pub async fn run(self, mut stop_signals: impl Stream<Item = ()> + Unpin) -> Result<()> {
         let Self { api, registry, .. } = self;
-        let http =
-            tokio::spawn(axum::serve(self.http, http::router(api.clone(), registry.clone())).into_future());
+        let routes = http::daemon_routes(api.clone(), registry.clone()).merge(self.status.clone().routes());
+        let http = tokio::spawn(
+            axum::serve(self.http, routes.into_make_service_with_connect_info::<SocketAddr>()).into_future(),
+        );
         let mut grpc = tokio::spawn(grpc::serve(self.server, self.grpc, self.tokens, api.clone(), registry));
         let (service, directory) = (Service(api.clone()), api.directory.clone());
         let validations =
             api.draining.clone().run_until_cancelled_owned(service.clone().resume_validations());
-        let _upkeep =
-            AbortOnDropHandle::new(tokio::spawn(
-                async move { tokio::join!(validations, directory.follow()) },
-            ));
+        let _upkeep = AbortOnDropHandle::new(tokio::spawn(async move {
+            tokio::join!(validations, directory.follow(), self.status.keep_history())
+        }));
         let jobs = api.queue.clone().run(service, api.draining.clone(), api.stopping.clone());
         let mut jobs = tokio::spawn(api.under_way.track_future(jobs));
         let fault = |part: &str, cause: &dyn std::fmt::Debug| {
@@ -172,7 +179,8 @@ impl Daemon {
         api.stopping.cancel();
         let _ = timeout(CLOSING_TIME, async { (jobs.await, grpc.await) }).await;
         http.abort();
-        let _ = timeout(CLOSING_TIME, api.store.close()).await;
+        let traces = OptionFuture::from(self.traces.map(|traces| traces.flush(CLOSING_TIME)));
+        let _ = timeout(CLOSING_TIME, async { tokio::join!(api.store.close(), traces) }).await;
         tracing::info!("stopped");
         Ok(())
     }

@@ -7,7 +7,10 @@ use futures::{Stream, StreamExt};
 use proverd_algebra::lanes::Isa;
 use proverd_cpu::Cpu;
 use proverd_engine::{Cores, Device};
-use proverd_proto::v1::{ErrorReason, engine_server::EngineServer};
+use proverd_proto::v1::{
+    ErrorReason,
+    engine_server::{self, EngineServer},
+};
 use proverd_remote::Worker;
 use sha2::{Digest, Sha256};
 use tonic::{Request, transport::server::TcpIncoming};
@@ -17,7 +20,9 @@ use super::{
     bind,
     config::{address, invalid, path},
     devices::WORKER_TOKEN_VARIABLE,
+    http,
     logging::Logging,
+    rpc_metrics::RpcMetrics,
 };
 use crate::{
     problem::{Problem, Result},
@@ -30,6 +35,10 @@ pub struct WorkerConfig {
     /// The address for gRPC
     #[arg(long, env = "PROVERD_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:50052", value_parser = address)]
     listen: SocketAddr,
+
+    /// The address for /metrics, /healthz and /readyz [default: none]
+    #[arg(long, env = "PROVERD_HTTP", value_name = "ADDRESS", value_parser = address)]
+    http: Option<SocketAddr>,
 
     /// The token that callers must show, unless PROVERD_WORKER_TOKEN holds it
     #[arg(long, env = "PROVERD_WORKER_TOKEN_FILE", value_name = "FILE", value_parser = path)]
@@ -73,8 +82,15 @@ pub async fn run(
     let cores = Cores::new(config.machine.threads()).map_err(|error| fault(&error))?;
     let isa = config.machine.cpu_arithmetic.unwrap_or_else(Isa::best);
     let device = device.unwrap_or_else(|| Arc::new(Cpu::new(cores, isa)));
-    let (mut server, (listener, address)) = (config.tls.server()?, bind("--listen", config.listen).await?);
-    tracing::info!(version = env!("CARGO_PKG_VERSION"), grpc = %address, device = device.info().description, "serving");
+    let (server, (listener, address)) = (config.tls.server()?, bind("--listen", config.listen).await?);
+    let (registry, mut http_address) = (http::registry(), None);
+    if let Some(address) = config.http {
+        let (listener, address) = bind("--http", address).await?;
+        tokio::spawn(axum::serve(listener, http::worker_routes(registry.clone())).into_future());
+        http_address = Some(address.to_string());
+    }
+    let mut server = server.layer(RpcMetrics::new(&registry, &[engine_server::SERVICE_NAME]));
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), grpc = %address, http = http_address, device = device.info().description, "serving");
     let engine =
         EngineServer::with_interceptor(Worker::new(device, config.machine.memory_budget()), authenticate);
     let routes = server.add_service(tonic_health::server::health_reporter().1).add_service(engine);

@@ -1,7 +1,8 @@
 //! What a stored job means.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc, time::SystemTime};
 
+use opentelemetry::trace::SpanKind;
 use prost::Message;
 use proverd_proto::v1::{self, ErrorReason, circuit_ref::Reference, job::Outcome};
 use proverd_protocols::Source;
@@ -12,7 +13,8 @@ use crate::{
     catalog::residence,
     problem::Result,
     stored,
-    workshop::{Caller, ProveOptions, Task},
+    traces::{self, Span},
+    workshop::{Caller, Origin, ProveOptions, Task},
 };
 
 /// The stored form of a job's work. Its field numbers are a part of the storage format.
@@ -26,6 +28,9 @@ pub(super) struct Spec {
     /// In place of a proof, and with its input given by its digest.
     #[prost(oneof = "Task", tags = "3, 4, 5")]
     pub task: Option<Task>,
+    /// The W3C headers of the call that submitted it, if that was traced.
+    #[prost(map = "string, string", tag = "6")]
+    pub trace: HashMap<String, String>,
 }
 
 /// The stored form of a result: a job with only its outcome.
@@ -34,9 +39,14 @@ pub(super) fn stored_outcome(result: &[u8]) -> Result<Option<Outcome>> {
 }
 
 impl Api {
-    async fn run_proof(&self, job: &Job, request: v1::ProveRequest) -> Result<v1::ProveResponse> {
+    async fn run_proof(
+        &self,
+        job: &Job,
+        request: v1::ProveRequest,
+        origin: Origin,
+    ) -> Result<v1::ProveResponse> {
         let (given, queue) = (&job.given, self.queue.clone());
-        let options = ProveOptions::of(&request, Some(given.priority))?;
+        let options = ProveOptions { origin, ..ProveOptions::of(&request, Some(given.priority))? };
         let (_, circuit) = self.catalog.resolve(&given.tenant, request.circuit).await?;
         let sealed =
             self.uploads.get(&given.tenant, given.witness_upload.as_deref().unwrap_or_default()).await?;
@@ -51,10 +61,23 @@ impl Api {
 
     async fn run_job(&self, job: &Job) -> Result<Success> {
         let spec = Spec::decode(&job.given.spec[..])?;
-        let (outcome, upload) = match spec.task {
-            Some(task) => self.compute(Caller::Job { priority: job.given.priority }, task).await?,
-            None => (Outcome::Prove(self.run_proof(job, spec.prove.unwrap_or_default()).await?), None),
+        let mut span = Span::start(
+            "job",
+            SpanKind::Consumer,
+            &traces::Parent::from_stored(&spec.trace),
+            SystemTime::now(),
+        );
+        span.set("proverd.job.id", &job.given.id);
+        let origin =
+            Origin { circuit_name: spec.circuit_name, job_id: job.given.id.clone(), trace: span.as_parent() };
+        let ended = match spec.task {
+            Some(task) => self.compute(Caller::Job { priority: job.given.priority }, task).await,
+            None => self
+                .run_proof(job, spec.prove.unwrap_or_default(), origin)
+                .await
+                .map(|proof| (Outcome::Prove(proof), None)),
         };
+        let (outcome, upload) = ended.inspect_err(|problem| span.fail(problem.reason_name()))?;
         Ok(Success {
             result: v1::Job { outcome: Some(outcome), ..Default::default() }.encode_to_vec(),
             upload,

@@ -26,6 +26,7 @@ use crate::{
     catalog::Catalog,
     daemon::Caller,
     problem::{Problem, Result},
+    traces,
     workshop::Workshop,
 };
 
@@ -62,6 +63,7 @@ pub struct Service(pub Arc<State>);
 struct Api {
     state: Arc<State>,
     tenant: Arc<str>,
+    trace: traces::Parent,
 }
 
 impl Deref for Api {
@@ -74,7 +76,7 @@ impl Deref for Api {
 
 impl Service {
     fn for_tenant(&self, tenant: &str) -> Api {
-        Api { state: self.0.clone(), tenant: tenant.into() }
+        Api { state: self.0.clone(), tenant: tenant.into(), trace: Default::default() }
     }
 
     fn for_caller<T>(&self, request: &Request<T>) -> Result<Api> {
@@ -82,6 +84,7 @@ impl Service {
         Ok(Api {
             state: self.0.clone(),
             tenant: request.extensions().get::<Caller>().ok_or_else(unknown)?.0.clone(),
+            trace: request.extensions().get().cloned().unwrap_or_default(),
         })
     }
 }

@@ -42,7 +42,8 @@ impl Api {
         if self.draining.is_cancelled() {
             return Err(Problem::draining());
         }
-        let options = ProveOptions::of(&request, None)?;
+        let mut options = ProveOptions::of(&request, None)?;
+        options.origin.trace = self.trace.clone();
         let (_, circuit) = self.catalog.resolve(&self.tenant, request.circuit).await?;
         self.workshop.check_provable(&circuit, &options)?;
         let memory = self.workshop.intake.reserve(&self.tenant, circuit.key.info.max_witness_bytes())?;

@@ -105,7 +105,8 @@ impl Api {
             _ => String::new(),
         };
         Ok(Plan {
-            spec: Spec { prove: Some(prove), circuit_name, task: None }.encode_to_vec(),
+            spec: Spec { prove: Some(prove), circuit_name, task: None, trace: self.trace.stored() }
+                .encode_to_vec(),
             key_upload: Some(binding.key.id.clone()),
             r1cs_upload: binding.r1cs.as_ref().map(|r1cs| r1cs.id.clone()),
             cost,
@@ -123,7 +124,7 @@ impl Api {
             Input::Artifact(upload) => upload,
         };
         *task.payload().1 = Some(v1::Payload { source: upload.sha256.map(payload::Source::Sha256) });
-        let spec = Spec { task: Some(task), ..Spec::default() }.encode_to_vec();
+        let spec = Spec { task: Some(task), trace: self.trace.stored(), ..Spec::default() }.encode_to_vec();
         Ok(Plan { spec, key_upload: Some(upload.id), cost, ..Plan::default() })
     }
 

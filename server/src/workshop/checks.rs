@@ -13,7 +13,7 @@ use proverd_protocols::{
 };
 use proverd_scheduler::{Checker, Coalescer, Receipt, Sender};
 
-use super::{Circuit, Workshop, outcome_label};
+use super::{Circuit, Workshop, outcomes};
 use crate::{
     convert,
     problem::{Problem, Result},
@@ -86,7 +86,7 @@ impl Checker for Claims {
             });
             let outcome = answer
                 .as_ref()
-                .map_or_else(outcome_label, |checked| if checked.is_true { "valid" } else { "invalid" });
+                .map_or_else(outcomes::label, |checked| if checked.is_true { "valid" } else { "invalid" });
             self.outcomes.with_label_values(&[kind, outcome]).inc();
             answer
         });
@@ -142,7 +142,8 @@ impl Workshop {
         if let Some(coalescer) = coalescers.get(&pin) {
             return Ok(coalescer.clone());
         }
-        let claims = Claims { host: self.host(Cores::inline(), pin)?, outcomes: self.verifications.clone() };
+        let claims =
+            Claims { host: self.host(Cores::inline(), pin)?, outcomes: self.outcomes.verifications.clone() };
         let coalescer = Coalescer::new(claims, self.cores.count().min(64), self.metrics.clone());
         Ok(coalescers.entry(pin).or_insert(coalescer).clone())
     }

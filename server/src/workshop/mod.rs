@@ -5,29 +5,30 @@ mod computing;
 pub mod cost;
 mod gate;
 mod intake;
-mod phases;
+mod outcomes;
 mod proving;
 mod settings;
+mod timeline;
 
 use std::{collections::HashMap, sync::Arc};
 
 use parking_lot::Mutex;
-use prometheus::{HistogramOpts, HistogramVec, IntCounterVec, Opts, Registry, exponential_buckets};
+use prometheus::Registry;
 use proverd_algebra::lanes::Isa;
 use proverd_cpu::Cpu;
 use proverd_engine::{Cancel, Cores, DeviceKind};
 use proverd_proto::v1::{self, ErrorReason};
 use proverd_protocols::{Host, KeyInfo, KeySources, Verifier, Warning, open_verifier};
-use proverd_scheduler::{Admission, Coalescer, Metrics, Pool, Recruit, Tenant, Watchdog, register};
+use proverd_scheduler::{Admission, Coalescer, Metrics, Pool, Recruit, Tenant, Watchdog};
 
-use self::{checks::Claims, gate::Gate};
+use self::{checks::Claims, gate::Gate, outcomes::Outcomes, timeline::Recent};
 pub use self::{
     checks::{check_count, verify_result},
     computing::{Caller, Task},
     intake::{Intake, Reservation},
-    phases::OnPhase,
     proving::ProveOptions,
     settings::{Machine, Settings},
+    timeline::{OnPhase, Origin, Stretch, Timeline},
 };
 use crate::{
     convert,
@@ -68,21 +69,16 @@ pub struct Workshop {
     pub intake: Intake,
     /// For request messages, apart so that a large witness cannot shut them out.
     pub messages: Intake,
+    pub metrics: Metrics,
+    pub outcomes: Outcomes,
+    pub recent: Recent,
     cores: Cores,
     isa: Isa,
     cpu: Arc<Cpu>,
     /// Small work, which never waits behind a proof.
     light_work: Gate,
     coalescers: Mutex<HashMap<Option<DeviceKind>, Arc<Coalescer<Claims>>>>,
-    metrics: Metrics,
     require_contribution: bool,
-    phase_seconds: HistogramVec,
-    proofs: IntCounterVec,
-    verifications: IntCounterVec,
-}
-
-fn outcome_label(problem: &Problem) -> &'static str {
-    if problem.is_refusal() { "refused" } else { "fault" }
 }
 
 impl Workshop {
@@ -98,13 +94,6 @@ impl Workshop {
         let isa = settings.machine.cpu_arithmetic.unwrap_or_else(Isa::best);
         let (cpu, budget) = (Arc::new(Cpu::new(cores.clone(), isa)), settings.machine.memory_budget());
         let for_proofs = (budget - budget / 8).saturating_sub(BASE_BYTES);
-        let counters =
-            |name, help, labels| register(registry, IntCounterVec::new(Opts::new(name, help), labels));
-        let phase_seconds = exponential_buckets(0.001, 3.0, 13).and_then(|buckets| {
-            let options =
-                HistogramOpts::new("proverd_proof_phase_seconds", "Time that proofs spent in each phase.");
-            HistogramVec::new(options.buckets(buckets), &["phase"])
-        });
         Ok(Self {
             pool: Pool::new(cpu.clone(), cores.count(), devices, watchdog, metrics.clone()),
             admission: Admission::new(for_proofs, settings.concurrent_proofs.get(), metrics.clone()),
@@ -115,17 +104,8 @@ impl Workshop {
             isa,
             cpu,
             require_contribution: settings.require_contribution,
-            phase_seconds: register(registry, phase_seconds),
-            proofs: counters(
-                "proverd_proofs_total",
-                "Attempts at a proof that ran to their end.",
-                &["outcome"],
-            ),
-            verifications: counters(
-                "proverd_verifications_total",
-                "Proofs, signatures and pairing checks that went through a batch.",
-                &["kind", "outcome"],
-            ),
+            outcomes: Outcomes::new(registry),
+            recent: Recent::default(),
             coalescers: Mutex::default(),
             metrics: metrics.clone(),
         })

@@ -9,7 +9,7 @@ use proverd_protocols::{
 };
 use proverd_scheduler::{Demand, Ticket};
 
-use super::{Circuit, OnPhase, Workshop, cost, outcome_label, phases::PhaseClock};
+use super::{Circuit, OnPhase, Origin, Timeline, Workshop, cost, outcomes, timeline::CancelOnDrop};
 use crate::{
     convert,
     problem::{Problem, Result},
@@ -19,14 +19,20 @@ pub struct ProveOptions {
     pub pin: Option<DeviceKind>,
     pub encoding: v1::ProofEncoding,
     pub job_priority: Option<i32>,
+    pub origin: Origin,
 }
 
 impl ProveOptions {
     pub fn of(request: &v1::ProveRequest, job_priority: Option<i32>) -> Result<Self> {
+        let circuit_name = match request.circuit.as_ref().and_then(|circuit| circuit.reference.as_ref()) {
+            Some(v1::circuit_ref::Reference::Name(name)) => name,
+            _ => "",
+        };
         Ok(Self {
             pin: convert::pin(request.device_kind)?,
             encoding: convert::known("encoding", request.encoding)?,
             job_priority,
+            origin: Origin { circuit_name: circuit_name.into(), ..Origin::default() },
         })
     }
 
@@ -99,6 +105,30 @@ impl Workshop {
         Ok(self.admission.check_fits(&self.demand(circuit, None))?)
     }
 
+    fn observed_host(&self, pin: Option<DeviceKind>, timeline: Arc<Timeline>) -> Result<Host> {
+        let (engine, recent) =
+            (Arc::new(self.pool.pinned(pin)?.observed_by(timeline.clone())), self.recent.clone());
+        let on_phase = Arc::new(move |phase| {
+            if timeline.enter(convert::phase(phase)) {
+                recent.add(timeline.clone());
+            }
+        });
+        Ok(Host { engine, on_phase, ..self.host(self.cores.clone(), pin)? })
+    }
+
+    fn report(&self, circuit: &Circuit, timeline: &Timeline, problem: Option<&Problem>) {
+        let (outcome, reason) =
+            (problem.map_or("proved", outcomes::label), problem.map(Problem::reason_name));
+        timeline.end(outcome, reason.map(Into::into));
+        self.outcomes.proofs.with_label_values(&[outcome]).inc();
+        let mut phases = Vec::new();
+        for (name, seconds) in timeline.record().phase_seconds() {
+            self.outcomes.phase_seconds.with_label_values(&[name]).observe(seconds);
+            phases.push(format!("{name}={:.1}ms", seconds * 1e3));
+        }
+        tracing::info!(key = circuit.key_sha256, outcome, reason, phases = phases.join(" "), "proof ended");
+    }
+
     /// `witness` is called only once the proof has been admitted.
     pub async fn prove(
         &self,
@@ -108,22 +138,16 @@ impl Workshop {
         on_phase: OnPhase,
     ) -> Result<v1::ProveResponse> {
         self.check_provable(circuit, options)?;
-        let (clock, mut host) =
-            (Arc::new(PhaseClock::new(on_phase)), self.host(self.cores.clone(), options.pin)?);
-        clock.enter(v1::Phase::Waiting);
-        let observer = clock.clone();
-        host.on_phase = Arc::new(move |phase| observer.enter(convert::phase(phase)));
+        let timeline = Timeline::start(circuit.tenant.name.clone(), options.origin.clone(), on_phase);
+        let _guard = CancelOnDrop(timeline.clone());
+        let host = self.observed_host(options.pin, timeline.clone())?;
         let encoding = options.encoding_for(circuit);
         let prove = move |host: &Host, prover: &dyn Prover, sources: &KeySources, ticket: &mut Ticket| {
             prover.prove(host, sources, witness()?, encoding).inspect(|_| ticket.complete())
         };
         let result = self.with_prover(host, circuit, options.job_priority, prove).await;
 
-        let (outcome, phases) =
-            (result.as_ref().map_or_else(outcome_label, |_| "proved"), clock.finish(&self.phase_seconds));
-        self.proofs.with_label_values(&[outcome]).inc();
-        let reason = result.as_ref().err().map(Problem::reason_name);
-        tracing::info!(key = circuit.key_sha256, outcome, reason, phases, "proof ended");
+        self.report(circuit, &timeline, result.as_ref().err());
         let proved = result?;
         Ok(v1::ProveResponse {
             proof: Some(convert::proof(proved.data)),

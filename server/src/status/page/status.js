@@ -1,0 +1,224 @@
+// Draws status.json once a second. Every string goes in as a text node.
+
+/**
+ * @typedef {{name: string, from: number, to: number}} Stretch
+ * @typedef {{device: string, outcome: ?string, stretch: Stretch}} Run
+ * @typedef {{startedAt: number, seconds: number, outcome: string, isJob: boolean, phases: Stretch[], runs: Run[],
+ *   names: ?{circuit: string, job: string, reason: ?string}}} Proof
+ * @typedef {{name: string, state: string, programs: number, load: number[], description: ?string, fault: ?string}} Device
+ * @typedef {{jobsQueued: number, jobsRunning: number, forAdmission: number, checks: number, backlogSeconds: number}} Queue
+ * @typedef {{version: string, state: string, takesTokens: boolean, tenant: ?string, stepSeconds: number, steps: number,
+ *   proofRates: number[], verdictRates: number[], queue: Queue, devices: Device[], proofs: Proof[]}} Report
+ */
+
+const PHASES = ["waiting", "load-key", "witness", "evaluate", "compute", "blind", "check"];
+const SVG = "http://www.w3.org/2000/svg";
+const AVERAGED_SECONDS = 10;
+
+// In memory only, so that a reload signs out.
+let token = "";
+let wasRefused = false;
+let isPaused = false;
+
+/** @param {string} id */
+const part = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+
+/**
+ * @param {string} tag
+ * @param {string} className
+ * @param {...(Node|string)} children
+ */
+function element(tag, className, ...children) {
+  const made = document.createElement(tag);
+  made.className = className;
+  made.append(...children);
+  return made;
+}
+
+/**
+ * @param {string} kind
+ * @param {HTMLElement} into
+ */
+function badge(kind, into = element("span", "badge")) {
+  // A screen reader announces each write to the daemon's state.
+  if (into.textContent !== kind) into.dataset.kind = into.textContent = kind;
+  return into;
+}
+
+/** @param {number} value */
+const number = (value) => value.toLocaleString("en", { maximumFractionDigits: value < 10 ? 1 : 0 });
+
+/** @param {number} seconds */
+function duration(seconds) {
+  if (seconds > 0 && seconds < 1) return `${number(seconds * 1000)} ms`;
+  if (seconds < 120) return `${number(seconds)} s`;
+  return seconds < 7200 ? `${number(seconds / 60)} min` : `${number(seconds / 3600)} h`;
+}
+
+/**
+ * @param {number[]} rates
+ * @param {Report} report
+ */
+function lately(rates, report) {
+  const latest = rates.slice(-AVERAGED_SECONDS / report.stepSeconds);
+  return latest.reduce((sum, rate) => sum + rate / latest.length, 0);
+}
+
+/**
+ * @param {number[]} rates
+ * @param {number} top
+ * @param {Report} report
+ */
+function chart(rates, top, { steps }) {
+  const [picture, area] = [document.createElementNS(SVG, "svg"), document.createElementNS(SVG, "path")];
+  const outline = rates.map((rate) => `V${1 - rate / (top || 1)}h1`).join("");
+  area.setAttribute("d", `M${steps - rates.length} 1${outline}V1z`);
+  picture.setAttribute("viewBox", `0 0 ${steps} 1`);
+  picture.setAttribute("preserveAspectRatio", "none");
+  picture.setAttribute("aria-hidden", "true");
+  picture.append(area);
+  return picture;
+}
+
+/**
+ * @param {number[]} rates
+ * @param {Report} report
+ */
+function throughput(rates, report) {
+  const peak = Math.max(0, ...rates);
+  const caption = element("div", "quiet", `Last 5 minutes, peak ${number(peak)}`);
+  return [element("span", "figure", number(lately(rates, report))), " a second", chart(rates, peak, report), caption];
+}
+
+/** @param {Queue} queue */
+function waiting(queue) {
+  const counts = Object.entries({
+    "Jobs queued, on all replicas": queue.jobsQueued,
+    "Jobs running": queue.jobsRunning,
+    "Waiting for memory or a slot": queue.forAdmission,
+    "Checks waiting for a batch": queue.checks,
+  }).flatMap(([name, count]) => [element("dt", "quiet", name), element("dd", "", number(count))]);
+  return [element("span", "figure", duration(queue.backlogSeconds)), " of backlog", element("dl", "", ...counts)];
+}
+
+/**
+ * @param {Device} device
+ * @param {Report} report
+ */
+function deviceRow({ name, state, programs, load, description, fault }, report) {
+  const cells = [
+    [element("b", "", name), element("div", "quiet", description ?? ""), element("div", "fault", fault ?? "")],
+    [badge(state)],
+    [number(programs)],
+    [`${Math.round(100 * lately(load, report))}%`],
+    [chart(load, 1, report)],
+  ];
+  return element("tr", "", ...cells.map((cell) => element("td", "", ...cell)));
+}
+
+/**
+ * @param {Stretch} stretch
+ * @param {string} fill
+ * @param {number} total
+ */
+function bar({ name, from, to }, fill, total) {
+  const made = element("div", "bar", element("span", "", `${name} ${duration(to - from)}`));
+  made.dataset.fill = fill;
+  made.title = `${name}: ${duration(to - from)}${fill === name ? "" : `, ${fill}`}`;
+  made.style.left = `${(100 * from) / total}%`;
+  made.style.width = `${(100 * (to - from)) / total}%`;
+  return made;
+}
+
+/** Programs that overlap on a device get lanes of their own.
+ * @param {Run[]} runs
+ */
+function lanesOf(runs) {
+  /** @type {Run[][]} */
+  const lanes = [];
+  for (const run of runs) {
+    const free = lanes.find((lane) => lane.every((other) => other.device === run.device && other.stretch.to <= run.stretch.from));
+    if (free) free.push(run);
+    else lanes.push([run]);
+  }
+  return lanes.sort(([a], [b]) => a.device.localeCompare(b.device));
+}
+
+/** @param {Proof} proof */
+function proofRow({ startedAt, seconds, outcome, isJob, names, phases, runs }) {
+  const lanes = [
+    element("div", "quiet", "phases"),
+    element("div", "track", ...phases.map((phase) => bar(phase, phase.name, seconds))),
+    ...lanesOf(runs).flatMap((lane, index, all) => [
+      element("div", "quiet", all[index - 1]?.[0].device === lane[0].device ? "" : lane[0].device),
+      element("div", "track", ...lane.map((run) => bar(run.stretch, run.outcome ?? "running", seconds))),
+    ]),
+  ];
+  const about = [
+    element("div", "", element("b", "", names?.circuit || (isJob ? "A job" : "A call")), " ", badge(outcome)),
+    element("div", "quiet", `${duration(seconds)}, from ${new Date(startedAt).toLocaleTimeString()}`),
+    element("div", "quiet", names?.job ?? ""),
+    element("div", "fault", names?.reason ?? ""),
+  ];
+  return element("li", "proof", element("div", "about", ...about), element("div", "lanes", ...lanes));
+}
+
+/** @param {Report} report */
+function viewer({ tenant, takesTokens }) {
+  if (tenant !== null) return `Showing the names of the tenant ${tenant}`;
+  if (wasRefused) return "That token is not known";
+  if (token) return "Names are hidden from this token";
+  return takesTokens && !isSecureContext ? "Names are hidden; a token needs https or localhost" : "Names are hidden";
+}
+
+/** @param {Report} report */
+function draw(report) {
+  badge(report.state, part("state"));
+  part("version").textContent = report.version;
+  part("viewer").textContent = viewer(report);
+  part("sign-in").hidden = !report.takesTokens || !isSecureContext || report.tenant !== null;
+  part("proof-rate").replaceChildren(...throughput(report.proofRates, report));
+  part("verdict-rate").replaceChildren(...throughput(report.verdictRates, report));
+  part("queue").replaceChildren(...waiting(report.queue));
+  part("devices").replaceChildren(...report.devices.map((device) => deviceRow(device, report)));
+  const proofs = report.proofs.map(proofRow);
+  part("proofs").replaceChildren(...(proofs.length ? proofs : [element("li", "quiet", "None since it started.")]));
+}
+
+async function refresh() {
+  const main = document.getElementsByTagName("main")[0];
+  try {
+    const headers = new Headers(token ? { authorization: `Bearer ${token}` } : {});
+    const reply = await fetch("status.json", { headers, signal: AbortSignal.timeout(10_000) });
+    if (reply.status === 401 && token) {
+      [token, wasRefused] = ["", true];
+      return;
+    }
+    draw(await reply.json());
+    main.classList.remove("stale");
+  } catch {
+    badge("not answering", part("state"));
+    main.classList.add("stale");
+  }
+}
+
+part("sign-in").addEventListener("submit", (event) => {
+  event.preventDefault();
+  const field = /** @type {HTMLInputElement} */ (part("token"));
+  const given = field.value.trim();
+  wasRefused = !/^[!-~]*$/.test(given);
+  [token, field.value] = [wasRefused ? "" : given, ""];
+});
+
+part("pause").addEventListener("click", () => {
+  isPaused = !isPaused;
+  part("pause").ariaPressed = String(isPaused);
+  part("pause").textContent = isPaused ? "Resume" : "Pause";
+});
+
+for (const phase of PHASES) part("legend").appendChild(element("li", "", phase)).dataset.fill = phase;
+
+for (;;) {
+  if (!isPaused && !document.hidden) await refresh();
+  await new Promise((resolve) => setTimeout(resolve, 1000));
+}
