@@ -105,7 +105,7 @@ def test_names_need_a_token_of_their_tenant(serve, browser, tmp_path):
         ("the-operators-own-token", False, True),
     ]:
         text = daemon.get("/status.json", {"authorization": f"Bearer {token}"} if token else {})[1]
-        assert [word in text for word in ("payments", "payroll", job, "threads")] == [sees_names] * 3 + [sees_devices]
+        assert [word in text for word in ("payments", "payroll", job, "thread")] == [sees_names] * 3 + [sees_devices]
         assert [proof["outcome"] for proof in json.loads(text)["proofs"]] == ["proved"]
 
     visit(browser, daemon)

@@ -59,7 +59,9 @@ impl Engine for Cpu {
 
 impl Device for Cpu {
     fn info(&self) -> DeviceInfo {
-        let description = format!("{} threads, {} arithmetic", self.cores.count(), self.isa);
+        let threads = self.cores.count();
+        let description =
+            format!("{threads} thread{}, {} arithmetic", if threads == 1 { "" } else { "s" }, self.isa);
         DeviceInfo { kind: DeviceKind::Cpu, description, memory_bytes: None }
     }
 
