@@ -57,8 +57,23 @@ tests:
         exp_alerts:
           - exp_labels: {job: proverd, severity: critical}
             exp_annotations:
-              summary: A replica cannot write to the database.
+              summary: The database does not answer a replica.
               runbook_url: docs/runbook.md#proverddatabasedown
+
+  # Before it is full.
+  - interval: 1m
+    input_series:
+      - {series: 'proverd_disk_size_bytes{job="proverd",instance="a"}', values: 1000x30}
+      - {series: 'proverd_disk_available_bytes{job="proverd",instance="a"}', values: 150x10 50x20}
+    alert_rule_test:
+      - {alertname: ProverdDiskFilling, eval_time: 10m}
+      - alertname: ProverdDiskFilling
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {job: proverd, instance: a, severity: warning}
+            exp_annotations:
+              summary: a has 5% of its disk left.
+              runbook_url: docs/runbook.md#proverddiskfilling
 
   # Refusals are the callers' doing, and a busy method hides no other.
   - interval: 1m
@@ -77,9 +92,10 @@ tests:
               summary: 10% of calls to Prove end in a fault.
               runbook_url: docs/runbook.md#proverdcallsfailing
 
-  # A burst passes.
+  # A burst passes, and a busy worker is no overload.
   - interval: 1m
     input_series:
+      - {series: 'proverd_rpcs_total{job="proverd",method="proverd.v1.Engine/RunProgram",code="ResourceExhausted"}', values: 0+20x40}
       - {series: 'proverd_rpcs_total{job="proverd",method="Verify",code="Ok"}', values: 0+80x40}
       - {series: 'proverd_rpcs_total{job="proverd",method="Verify",code="ResourceExhausted"}', values: 0+20x40}
     alert_rule_test:
@@ -92,9 +108,10 @@ tests:
               summary: 20% of calls to Verify are turned away.
               runbook_url: docs/runbook.md#proverdoverloaded
 
-  # The replicas share the queue.
+  # The replicas share the queue, but for one that lacks the device.
   - interval: 1m
     input_series:
+      - {series: 'proverd_backlog_seconds{job="proverd",instance="c",queue="jobs"}', values: 0x41}
       - {series: 'proverd_backlog_seconds{job="proverd",instance="a",queue="jobs"}', values: 1000x20 2048x20}
       - {series: 'proverd_backlog_seconds{job="proverd",instance="b",queue="jobs"}', values: 1000x20 2048x20}
     alert_rule_test:

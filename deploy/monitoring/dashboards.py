@@ -8,14 +8,14 @@ from grafana_foundation_sdk.cog.encoder import JSONEncoder
 from panels import Panel, board, figure, graph, mean, quantile, rate, series
 
 RPCS = "proverd_rpcs_total"
-API = 'method!="other"'
+API = 'method!~"other|proverd.v1.Engine/.*"'
 FAULTS = 'code=~"Unavailable|Internal|Unknown"'
 CHECKS = "proverd_verifications_total"
 DEVICE, EACH_DEVICE = "{{instance}} {{device}}", "instance, device"
 JOBS_BACKLOG = series("proverd_backlog_seconds", 'queue="jobs"')
 CALLS_BACKLOG = series("proverd_backlog_seconds", 'queue="calls"')
 # Each replica reports its own time for the whole queue, so their speeds add up as reciprocals.
-TIME_TO_EMPTY = f"sum(1 / sum by (namespace, job) (1 / {JOBS_BACKLOG}))"
+TIME_TO_EMPTY = f"sum(1 / sum by (namespace, job) (1 / ({JOBS_BACKLOG} > 0))) or max({JOBS_BACKLOG})"
 
 
 def devices_in(state: str) -> str:
@@ -101,7 +101,7 @@ def service() -> dict[str, list[Panel]]:
                 },
             ),
         ],
-        "Keys and memory": [
+        "Keys, memory and disk": [
             graph(
                 "Key cache",
                 "Evictions that go on mean that the budget is too small for the keys in use.",
@@ -115,6 +115,7 @@ def service() -> dict[str, list[Panel]]:
                 "percentunit",
                 {replica: f"{series('proverd_memory_admitted_bytes')} / {series('proverd_memory_budget_bytes')}"},
             ),
+            graph("Disk", "The room left for data.", "bytes", {replica: series("proverd_disk_available_bytes")}),
         ],
     }
 

@@ -52,8 +52,8 @@ async fn growth() -> Result<()> {
     fill(&disks[1].store, 100_000).await?;
     let claim = async |store: &Store| {
         let tenant = Tenant::named(&store.waiting_tenants().await?[0]);
-        store.next_jobs(TENANT, now(), 16).await?;
-        store.claim_job(&tenant, None, now(), Millis::MAX).await.map(|job| assert!(job.is_some()))
+        store.next_jobs(TENANT, "", now(), 16).await?;
+        store.claim_job(&tenant, "", None, now(), Millis::MAX).await.map(|job| assert!(job.is_some()))
     };
     compare("a claim", &disks, claim).await?;
     for (name, state) in [("a page of 100", None), ("a page of the running ones", Some(JobState::Running))] {

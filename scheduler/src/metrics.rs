@@ -62,7 +62,7 @@ impl Metrics {
         let gauges = |name, help, labels| register(registry, IntGaugeVec::new(Opts::new(name, help), labels));
         let backlog = Opts::new(
             "proverd_backlog_seconds",
-            "Time that this replica alone would need for all queued jobs, or for its waiting calls.",
+            "Time that this replica alone would need for the queued jobs, or for its waiting calls.",
         );
         let busy = Opts::new(
             "proverd_device_busy_seconds_total",
@@ -79,7 +79,10 @@ impl Metrics {
         };
         let metrics = Self {
             backlog: Arc::new(Backlog::new(register(registry, GaugeVec::new(backlog, &["queue"])))),
-            database_up: gauge("proverd_database_up", "1 if the database took the latest periodic write."),
+            database_up: gauge(
+                "proverd_database_up",
+                "1 if the database answered the latest periodic check.",
+            ),
             checks_waiting: gauge(
                 "proverd_checks_waiting",
                 "Proofs, signatures and pairing checks waiting for a batch.",

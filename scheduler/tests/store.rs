@@ -32,7 +32,7 @@ async fn jobs_are_claimed_once_each_by_priority_and_then_age() {
         insert(&store, id, priority, None, 3).await;
     }
     let mut order = String::new();
-    while let Some(job) = store.claim_job(&Tenant::named(TENANT), None, 10, 20).await.unwrap() {
+    while let Some(job) = store.claim_job(&Tenant::named(TENANT), "", None, 10, 20).await.unwrap() {
         order += &job.given.id;
     }
     assert_eq!(order, "bdaec");
@@ -42,11 +42,11 @@ async fn jobs_are_claimed_once_each_by_priority_and_then_age() {
 async fn a_superseded_attempt_can_write_nothing() {
     let Disk { store, directory: _keep, .. } = Disk::new().await;
     insert(&store, "a", 0, None, 3).await;
-    let first = store.claim_job(&Tenant::named(TENANT), None, 0, 100).await.unwrap().unwrap();
+    let first = store.claim_job(&Tenant::named(TENANT), "", None, 0, 100).await.unwrap().unwrap();
     assert!(store.renew_lease(&first, 200).await.unwrap());
     assert_eq!(store.expire_jobs(150, 150).await.unwrap(), []);
     assert_eq!(store.expire_jobs(250, 250).await.unwrap().len(), 1);
-    let second = store.claim_job(&Tenant::named(TENANT), None, 250, 400).await.unwrap().unwrap();
+    let second = store.claim_job(&Tenant::named(TENANT), "", None, 250, 400).await.unwrap().unwrap();
 
     assert!(!store.renew_lease(&first, 900).await.unwrap());
     assert!(!store.requeue_job(&first, 0, true).await.unwrap());
@@ -61,7 +61,7 @@ async fn a_superseded_attempt_can_write_nothing() {
 async fn a_cancel_cannot_be_undone_by_the_attempt_under_way() {
     let Disk { store, directory: _keep, .. } = Disk::new().await;
     insert(&store, "a", 0, None, 3).await;
-    let attempt = store.claim_job(&Tenant::named(TENANT), None, 0, 100).await.unwrap().unwrap();
+    let attempt = store.claim_job(&Tenant::named(TENANT), "", None, 0, 100).await.unwrap().unwrap();
     assert_eq!(store.cancel_job("another team", "a", 5).await.unwrap(), None);
     assert!(store.cancel_job(TENANT, "a", 5).await.unwrap().is_some());
     assert!(!store.requeue_job(&attempt, 0, false).await.unwrap());
@@ -76,7 +76,13 @@ async fn attempts_and_deadlines_run_out() {
     insert(&store, "crashes", 0, None, 2).await;
     for time in [100, 200] {
         assert_eq!(
-            store.claim_job(&Tenant::named(TENANT), None, time, time + 10).await.unwrap().unwrap().given.id,
+            store
+                .claim_job(&Tenant::named(TENANT), "", None, time, time + 10)
+                .await
+                .unwrap()
+                .unwrap()
+                .given
+                .id,
             "crashes"
         );
         store.expire_jobs(time + 20, time + 20).await.unwrap();
@@ -128,7 +134,7 @@ async fn workers_that_race_never_claim_one_job_twice() {
     let workers = (0..8).map(|_| {
         let (store, mut claimed) = (store.clone(), Vec::new());
         tokio::spawn(async move {
-            while let Some(job) = store.claim_job(&Tenant::named(TENANT), None, 0, 100).await.unwrap() {
+            while let Some(job) = store.claim_job(&Tenant::named(TENANT), "", None, 0, 100).await.unwrap() {
                 claimed.push(job.given.id);
             }
             claimed
@@ -150,12 +156,12 @@ async fn a_claim_keeps_to_its_tenant_its_choice_and_its_quota() {
     }
     assert_eq!(store.waiting_tenants().await.unwrap(), ["Zoo", "ant", TENANT]);
     assert_eq!(
-        store.next_jobs(TENANT, 0, 2).await.unwrap().iter().map(|job| &*job.id).collect::<String>(),
+        store.next_jobs(TENANT, "", 0, 2).await.unwrap().iter().map(|job| &*job.id).collect::<String>(),
         "bc"
     );
     let tenant = Tenant { max_running_jobs: Some(2), ..Tenant::named(TENANT) };
     let claim = async |id| {
-        store.claim_job(&tenant, id, 0, 100).await.unwrap().map(|job| job.given.id).unwrap_or_default()
+        store.claim_job(&tenant, "", id, 0, 100).await.unwrap().map(|job| job.given.id).unwrap_or_default()
     };
     assert_eq!(
         [

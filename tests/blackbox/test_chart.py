@@ -196,6 +196,7 @@ def test_the_objects_fit_together(release):
         "example.com/fpga": "1",
         "memory": "4Gi",
     }
+    assert card["containers"][0]["resources"]["requests"] == {"cpu": "2", "memory": "4Gi", "ephemeral-storage": "11Gi"}
     assert "nodeSelector" not in pods["proverd-cpu"]["spec"]
     files = {f"proverd-{path.name}": path.read_text() for path in (CHART / "dashboards").iterdir()}
     assert maps["proverd-dashboards"]["data"] == files
@@ -207,6 +208,7 @@ def test_the_autoscaler_and_the_alerts_read_only_their_own_release(release, tmp_
     [trigger] = release.all("scaledobjects")["proverd-cpu"]["spec"]["triggers"]
     own = f'namespace="{release.namespace}",job="proverd"'
     backlogs = {f'{own},group="cpu",instance="a"': (40, 1), f'{own},group="cpu",instance="b"': (50, 2)}
+    backlogs[f'{own},group="cpu",instance="with a stale pace"'] = (900, 0)
     backlogs |= {f'{own},group="fpga"': (900, 900), 'namespace="other",job="proverd",group="cpu"': (900, 900)}
     series = [
         {"series": f'proverd_backlog_seconds{{{labels},queue="{queue}"}}', "values": f"{seconds}x10"}
@@ -246,6 +248,8 @@ def test_settings_that_would_lose_data_or_not_work_are_refused(release):
         ({"workers": {"w": {"secrets": False}}}, "would get no work"),
         (SHARED | {"autoscaling": {"kind": "keda"}}, "needs autoscaling.prometheusUrl"),
         ({"tls": {"requireClientCertificates": True}}, "existingSecrets.tls"),
+        ({"bucket": {"url": "s3://bucket", "cacheGiB": 20}}, "would fill"),
+        ({"drainSeconds": None}, "drainSeconds"),
         ({"replicaCount": 2}, "replicaCount"),
     ]:
         assert reason in release.refusal(values), values
@@ -254,10 +258,39 @@ def test_settings_that_would_lose_data_or_not_work_are_refused(release):
 
 def test_an_upgrade_does_not_leave_the_data_behind_unasked(release):
     release.apply(SHARED)
-    for values in [{}, SHARED | {"bucket": {"url": "s3://other"}}]:
-        assert "the data is in PostgreSQL and s3://bucket" in release.refusal(values | {"drainSeconds": 1})
-    release.apply({"allowStorageChange": True})
-    assert "SQLite on proverd-data" in release.refusal({"persistence": {"existingClaim": "other"}})
+    for bucket in [{"url": "s3://other"}, {"url": "s3://bucket", "endpoint": "http://minio:9000"}]:
+        assert "the data is in PostgreSQL and s3://bucket," in release.refusal(SHARED | {"bucket": bucket})
+    assert "sealed under the Secret proverd-witness-key" in release.refusal(SHARED | {"fullnameOverride": "other"})
+    assert 'set leaveStorage to "PostgreSQL and s3://bucket"' in release.refusal({"drainSeconds": 1})
+
+    # The leave is for that storage alone, so it is harmless to keep.
+    leave = {"leaveStorage": "PostgreSQL and s3://bucket"}
+    release.apply(leave | {"existingSecrets": {"witnessKey": "own"}})
+    for values in [{"persistence": {"existingClaim": "other"}}, {"fullnameOverride": "other"}]:
+        assert "the data is in SQLite on proverd-data," in release.refusal(leave | values)
+    assert "sealed under the Secret own" in release.refusal(leave)
+
+
+def test_a_group_or_a_set_of_workers_can_be_taken_away(release):
+    release.apply(SHARED | {"groups": {"cpu": None, "big": {}}, "workers": {"a": None}})
+    release.apply({"drainSeconds": 60}, "--reuse-values")
+    assert list(release.all("deployments")) == ["proverd-big"] and release.all("statefulsets") == {}
+    assert "worker" not in release.all("configmaps")["proverd-big"]["data"]["proverd.toml"]
+
+
+def test_the_certificate_has_the_names_that_clients_use(release, tmp_path):
+    release.apply({"tls": {"extraNames": ["prover.example", "192.0.2.1"]}})
+    for name, text in secret_data(release, "proverd-tls").items():
+        (tmp_path / name).write_text(text)
+
+    def is_for(kind, name):
+        command = ["openssl", "verify", "-CAfile", "ca.crt", f"-verify_{kind}", name, "tls.crt"]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True).returncode == 0
+
+    inside = f"{release.namespace}.svc"
+    for name in ["proverd", f"proverd-fpga.{inside}", f"proverd.{inside}.cluster.local", "prover.example"]:
+        assert is_for("hostname", name)
+    assert is_for("ip", "192.0.2.1") and not is_for("hostname", "proverd.other.svc")
 
 
 def test_a_chart_rendered_with_no_cluster_cannot_replace_the_secrets(release):

@@ -5,8 +5,9 @@ import os
 import shutil
 
 import pytest
-from cluster import Cluster
+from cluster import KEY, Cluster
 from harness import SLOWLY, SMALL, SMALL_BLS, eventually, run
+from services import Postgres, open_folder, running
 
 if not shutil.which("minio"):
     pytest.skip("minio is not installed", allow_module_level=True)
@@ -72,3 +73,18 @@ def test_another_replica_finishes_the_validation_of_one_that_died(cluster, slow)
     first.kill()
     adding.wait()
     eventually(lambda: json.loads(second.run("circuit", "show", "c", "--json").stdout)["state"] == "ready")
+
+
+def test_a_pinned_job_waits_for_a_replica_whose_device_is_ready(serve, tmp_path):
+    with open_folder() as scratch, running(Postgres, scratch / "postgres", tmp_path / "postgres.log") as postgres:
+        shared = ["--database-url", postgres.url, "--artifacts", f"file://{tmp_path}/files"]
+        plain = serve(*shared, env=KEY)
+        devices = serve(*shared, "--device", f"rtl,fpga:{tmp_path}/missing-card", env=KEY)
+        stuck = devices.submit(SMALL.key, SMALL, "--device", "fpga", "--priority", "9")
+        jobs = [devices.submit(SMALL.key, SMALL, "--device", kind) for kind in ["rtl", "cpu"] * 4]
+        assert [json.loads(plain.run("job", "wait", job, "--json").stdout)["attempts"] for job in jobs] == [1] * 8
+        assert (plain.job(stuck)["state"], plain.job(stuck)["attempts"]) == ("queued", 0)
+
+        backlog = 'proverd_backlog_seconds{queue="jobs"}'
+        eventually(lambda: plain.metric("proverd_jobs_queued") == 1 and plain.metric(backlog) == 0)
+        eventually(lambda: devices.metric(backlog) > 0)

@@ -110,6 +110,22 @@ def test_every_panel_has_data_after_a_mixed_load(serve, medium, tmp_path, output
             assert [name for name in re.findall(r"# TYPE (proverd_\w+)", text) if f"`{name}`" not in manual] == []
 
 
+def test_a_full_disk_shows(serve, tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=32m", "tmpfs", disk], capture_output=True).returncode:
+        pytest.skip("it needs to mount a small disk")
+    try:
+        daemon = serve(data=disk)
+        assert json.loads(daemon.get("/status.json")[1])["state"] == "serving"
+        (disk / "filler").write_bytes(bytes(28 << 20))
+        assert daemon.metric("proverd_disk_size_bytes") == 32 << 20
+        assert 0 < daemon.metric("proverd_disk_available_bytes") <= 4 << 20
+        assert json.loads(daemon.get("/status.json")[1])["state"] == "disk full"
+    finally:
+        subprocess.run(["umount", "--lazy", disk], check=True)
+
+
 def test_the_dashboards_are_what_their_code_makes(tmp_path):
     subprocess.run([sys.executable, ROOT / "deploy/monitoring/dashboards.py", tmp_path], check=True)
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == DASHBOARDS

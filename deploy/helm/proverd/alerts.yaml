@@ -30,12 +30,21 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: A replica cannot write to the database.
+          summary: The database does not answer a replica.
           runbook_url: docs/runbook.md#proverddatabasedown
 
+      - alert: ProverdDiskFilling
+        expr: proverd_disk_available_bytes{job="proverd"} / proverd_disk_size_bytes{job="proverd"} < 0.1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has {{ $value | humanizePercentage }} of its disk left."
+          runbook_url: docs/runbook.md#proverddiskfilling
+
+      # Workers are left out of these two, since their callers go on to another device.
       - alert: ProverdCallsFailing
         expr: |
-          sum by (namespace, job, method) (rate(proverd_rpcs_total{job="proverd",method!="other",code=~"Unavailable|Internal|Unknown"}[5m]))
+          sum by (namespace, job, method) (rate(proverd_rpcs_total{job="proverd",method!~"other|proverd.v1.Engine/.*",code=~"Unavailable|Internal|Unknown"}[5m]))
           / sum by (namespace, job, method) (rate(proverd_rpcs_total{job="proverd"}[5m])) > 0.05
         for: 10m
         labels: {severity: critical}
@@ -45,7 +54,7 @@ groups:
 
       - alert: ProverdOverloaded
         expr: |
-          sum by (namespace, job, method) (rate(proverd_rpcs_total{job="proverd",method!="other",code="ResourceExhausted"}[5m]))
+          sum by (namespace, job, method) (rate(proverd_rpcs_total{job="proverd",method!~"other|proverd.v1.Engine/.*",code="ResourceExhausted"}[5m]))
           / sum by (namespace, job, method) (rate(proverd_rpcs_total{job="proverd"}[5m])) > 0.05
         for: 15m
         labels: {severity: warning}
@@ -55,7 +64,7 @@ groups:
 
       # Each replica reports its own time for the whole queue, so their speeds add up as reciprocals.
       - alert: ProverdBacklogLong
-        expr: 1 / sum by (namespace, job) (1 / proverd_backlog_seconds{job="proverd",queue="jobs"}) > 600
+        expr: 1 / sum by (namespace, job) (1 / (proverd_backlog_seconds{job="proverd",queue="jobs"} > 0)) > 600
         for: 15m
         labels: {severity: warning}
         annotations:

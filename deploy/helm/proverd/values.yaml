@@ -25,8 +25,8 @@ bucket:
   endpoint: ""
   # It holds AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. Without it, the service account's role is used.
   existingSecret: ""
-  # Each replica's room for copies of keys.
-  cacheGiB: 32
+  # Each replica's room for copies of keys, on its node's disk or on SQLite's volume.
+  cacheGiB: 10
 
 # The volume for SQLite. An uninstall keeps it.
 persistence:
@@ -34,8 +34,8 @@ persistence:
   storageClass: ""
   existingClaim: ""
 
-# Lets one upgrade name another database kind, bucket or claim. It moves no data.
-allowStorageChange: false
+# The storage that an upgrade may leave behind, as its refusal words it. No data is moved.
+leaveStorage: ""
 
 # Secrets of your own. The chart makes each that is left empty, once, and never changes or deletes it.
 existingSecrets:
@@ -52,7 +52,7 @@ tls:
   # Turn it off only where a mesh encrypts the calls.
   enabled: true
   requireClientCertificates: false
-  # More names for a certificate that the chart makes.
+  # More names or addresses for the certificate that the chart makes. To change them later, delete its Secret first.
   extraNames: []
 clusterDomain: cluster.local
 

@@ -18,6 +18,12 @@ impl Pool {
         pin.filter(|_| !is_usable()).map_or(Ok(()), |kind| Err(Error::NoSuchDevice(kind)))
     }
 
+    /// The kind of each device that has been seen, and whether it is ready.
+    pub fn kinds(&self) -> Vec<(DeviceKind, bool)> {
+        let seen = self.shared.members.iter().filter(|member| member.has_been_seen());
+        seen.map(|member| (member.device.info().kind, member.is_ready())).collect()
+    }
+
     /// The pool, using only this kind of device for what that kind supports.
     pub fn pinned(&self, pin: Option<DeviceKind>) -> Result<Self> {
         self.check_pin(pin).map(|()| Self { pin, ..self.clone() })

@@ -1,13 +1,19 @@
 //! Durable jobs: submission, and the calls that ask about or end one.
 
+mod census;
 mod choice;
 mod sweeper;
 mod worker;
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+    time::Duration,
+};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
+use proverd_engine::DeviceKind;
 use tokio::sync::{Notify, watch};
 use uuid::Uuid;
 
@@ -62,8 +68,19 @@ pub struct Plan {
     pub r1cs_upload: Option<String>,
     pub priority: i32,
     pub deadline: Option<Millis>,
+    pub pin: Option<DeviceKind>,
     /// Its modelled time, in microseconds.
     pub cost: u64,
+}
+
+/// Every replica has a CPU.
+fn stored_pin(pin: Option<DeviceKind>) -> &'static str {
+    pin.filter(|&kind| kind != DeviceKind::Cpu).map_or("", DeviceKind::name)
+}
+
+/// The pins of the jobs that these devices can run.
+fn stored_pins(kinds: impl Iterator<Item = DeviceKind>) -> Vec<&'static str> {
+    Vec::from_iter(BTreeSet::from_iter(kinds.map(Some).chain([None]).map(stored_pin)))
 }
 
 pub struct Queue {
@@ -180,7 +197,7 @@ impl Queue {
                 Some(self.uploads.put(&submission.tenant, bytes, None).await?.id)
             }
         };
-        let Plan { spec, key_upload, r1cs_upload, priority, deadline, cost } = plan;
+        let Plan { spec, key_upload, r1cs_upload, priority, deadline, pin, cost } = plan;
         let new = NewJob {
             id: Uuid::now_v7().to_string(),
             tenant: submission.tenant.clone(),
@@ -193,6 +210,7 @@ impl Queue {
             witness_upload: witness.clone(),
             priority,
             deadline,
+            pin: stored_pin(pin).into(),
             cost,
             created_at: now(),
         };

@@ -3,10 +3,10 @@
 
 use tokio::time::{Instant, sleep};
 
-use super::Queue;
+use super::{Executor, Queue, census::Census, stored_pins};
 use crate::{
     Millis, Result, now,
-    store::{Change, millis},
+    store::{Change, Line, millis},
 };
 
 /// Retention looks at every upload, so it runs only once in this many ticks.
@@ -16,7 +16,7 @@ const REST_FOR_EACH_COUNT: u32 = 200;
 
 impl Queue {
     /// Never returns.
-    pub(super) async fn sweep(&self) {
+    pub(super) async fn sweep(&self, executor: &impl Executor) {
         let expire = async {
             // After an outage every lease has run out, so their holders get the time to renew them.
             let mut answering_since = now();
@@ -32,11 +32,16 @@ impl Queue {
             }
         };
         let count = async {
+            let mut census = Census::default();
             loop {
                 let start = Instant::now();
                 // A failure is left for the other loops to report.
-                if let Ok(queued) = self.store.count_queued().await {
-                    self.set_queued(queued);
+                if let Ok(lines) = self.store.count_lines().await {
+                    let pins = stored_pins(executor.devices().into_iter().map(|(kind, _)| kind));
+                    let cost =
+                        census.backlog(&lines, &pins, |name| self.directory.tenant(name), start.into_std());
+                    self.metrics.backlog.set_queued_jobs(cost);
+                    self.set_queued(lines);
                 }
                 sleep((start.elapsed() * REST_FOR_EACH_COUNT).clamp(self.config.tick, 10 * self.config.tick))
                     .await;
@@ -53,13 +58,13 @@ impl Queue {
         tokio::join!(expire, count, collect, self.store.listen(|change| self.hear(change)));
     }
 
-    fn set_queued(&self, queued: Vec<(String, u64, u64)>) {
-        // More replicas would do nothing for a tenant that is paused.
-        let unpaused =
-            queued.iter().filter(|(name, ..)| self.directory.tenant(name).max_running_jobs != Some(0));
-        self.metrics.backlog.set_queued_jobs(unpaused.map(|(.., cost)| cost).sum());
-        self.metrics.jobs_queued.set(queued.iter().map(|(_, jobs, _)| *jobs as i64).sum());
-        *self.queued.lock() = queued.into_iter().map(|(name, jobs, _)| (name, jobs)).collect();
+    fn set_queued(&self, lines: Vec<Line>) {
+        self.metrics.jobs_queued.set(lines.iter().map(|line| line.jobs as i64).sum());
+        let mut queued = self.queued.lock();
+        queued.clear();
+        for line in lines {
+            *queued.entry(line.tenant).or_default() += line.jobs;
+        }
     }
 
     fn hear(&self, change: Change) {

@@ -1,12 +1,14 @@
 //! Workers claim jobs, keep their leases while an executor runs them, and record how they ended.
 
 use std::{
+    cmp::Reverse,
     panic::AssertUnwindSafe,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use futures::{FutureExt, future::join_all};
+use proverd_engine::DeviceKind;
 use tokio::{select, time::sleep};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
@@ -14,6 +16,7 @@ use tracing::Instrument;
 use super::{
     Queue,
     choice::{Candidate, WINDOW},
+    stored_pins,
 };
 use crate::{Ending, Failure, Job, JobState, Success, Tenant, now, store::millis};
 
@@ -33,6 +36,11 @@ pub trait Executor: Send + Sync + 'static {
 
     /// Whether a job could start here without loading anything.
     fn is_warm(&self, tenant: &str, spec: &[u8]) -> bool;
+
+    /// The kind of each device here, and whether it is ready. A pinned job waits for a replica where one is.
+    fn devices(&self) -> Vec<(DeviceKind, bool)> {
+        Vec::new()
+    }
 }
 
 enum Next {
@@ -56,7 +64,7 @@ impl Queue {
         let workers = join_all((0..self.config.workers).map(|_| self.work(&executor, &drain, &abort)));
         select! {
             _ = workers => {}
-            () = self.sweep() => {}
+            () = self.sweep(&executor) => {}
         }
     }
 
@@ -64,24 +72,29 @@ impl Queue {
     async fn claim(&self, executor: &impl Executor) -> crate::Result<Option<(Tenant, Job)>> {
         let mut tenants = self.store.waiting_tenants().await?;
         self.shares.lock().sort(&mut tenants, Instant::now());
+        let pins = stored_pins(
+            executor.devices().into_iter().filter_map(|(kind, is_ready)| is_ready.then_some(kind)),
+        );
         for name in &tenants {
-            let (tenant, line) =
-                (self.directory.tenant(name), self.store.next_jobs(name, now(), WINDOW).await?);
+            let (tenant, mut line) = (self.directory.tenant(name), Vec::new());
+            for pin in &pins {
+                line.extend(self.store.next_jobs(name, pin, now(), WINDOW).await?);
+            }
+            line.sort_by_cached_key(|job| (Reverse(job.priority), job.id.clone()));
+            line.truncate(WINDOW as usize);
             let candidates = line.iter().map(|job| Candidate {
                 id: &job.id,
                 priority: job.priority,
                 deadline: job.deadline,
                 is_warm: line.len() > 1 && executor.is_warm(name, &job.spec),
             });
-            let chosen = match self.choices.lock().choose(name, &candidates.collect::<Vec<_>>()) {
-                _ if line.is_empty() => continue,
-                0 => None,
-                index => Some(&*line[index].id),
-            };
+            let index = self.choices.lock().choose(name, &candidates.collect::<Vec<_>>());
+            let Some(chosen) = line.get(index) else { continue };
             // Another worker may have been quicker for the chosen one.
-            for id in chosen.into_iter().map(Some).chain([None]) {
+            let by_id = (index > 0).then_some((&chosen.pin, Some(&*chosen.id)));
+            for (pin, id) in by_id.into_iter().chain([(&line[0].pin, None)]) {
                 if let Some(job) =
-                    self.store.claim_job(&tenant, id, now(), now() + millis(self.config.lease)).await?
+                    self.store.claim_job(&tenant, pin, id, now(), now() + millis(self.config.lease)).await?
                 {
                     return Ok(Some((tenant, job)));
                 }

@@ -71,6 +71,8 @@ pub struct NewJob {
     pub witness_upload: Option<String>,
     pub priority: i32,
     pub deadline: Option<Millis>,
+    /// The kind of device that a replica must have to claim it, or empty.
+    pub pin: String,
     /// Its modelled time, in microseconds.
     pub cost: u64,
     pub created_at: Millis,
@@ -115,6 +117,7 @@ fn job(row: AnyRow) -> Result<Job> {
         witness_upload: row.try_get("witness_upload")?,
         priority: row.try_get::<i64, _>("priority")? as i32,
         deadline: row.try_get("deadline")?,
+        pin: row.try_get("pin")?,
         cost: row.try_get::<i64, _>("cost")? as u64,
         created_at: row.try_get("created_at")?,
     };
@@ -133,7 +136,7 @@ macro_rules! list {
     ($condition:literal) => {
         concat!(
             "SELECT id, tenant, request_id, request_fingerprint, witness_fingerprint, spec, key_upload, r1cs_upload,
-                    witness_upload, priority, deadline, cost, state, attempt, attempts_left, phase, NULL AS result,
+                    witness_upload, priority, deadline, pin, cost, state, attempt, attempts_left, phase, NULL AS result,
                     result_upload, failure_reason, failure_message, failure_field, created_at, started_at, ended_at
              FROM jobs WHERE tenant = $1 AND id < $2 ",
             $condition,
@@ -160,15 +163,16 @@ impl Store {
     pub async fn insert_job(&self, new: &NewJob, attempts: u32) -> Result<Option<Job>> {
         let insert = query(
             "INSERT INTO jobs (id, tenant, request_id, request_fingerprint, witness_fingerprint, spec, key_upload,
-                               r1cs_upload, witness_upload, priority, deadline, created_at, cost, attempts_left, state)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, 'queued')
+                               r1cs_upload, witness_upload, priority, deadline, created_at, pin, cost, attempts_left,
+                               state)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, 'queued')
              ON CONFLICT DO NOTHING RETURNING *",
         );
         let insert = insert.bind(&new.id).bind(&new.tenant).bind(&new.request_id);
         let insert = insert.bind(&new.request_fingerprint).bind(&new.witness_fingerprint).bind(&new.spec);
         let insert = insert.bind(&new.key_upload).bind(&new.r1cs_upload).bind(&new.witness_upload);
         let insert = insert.bind(i64::from(new.priority)).bind(new.deadline).bind(new.created_at);
-        let insert = insert.bind(new.cost as i64).bind(i64::from(attempts));
+        let insert = insert.bind(&new.pin).bind(new.cost as i64).bind(i64::from(attempts));
         Ok(jobs(insert.fetch_all(&self.writer).in_time().await?)?.pop())
     }
 
@@ -196,16 +200,6 @@ impl Store {
         let select =
             state.map_or_else(|| bound(list!("")), |state| bound(list!("AND state = $4")).bind(state.name()));
         jobs(select.fetch_all(&self.reader).in_time().await?)
-    }
-
-    /// Each tenant that has queued jobs, their number, and their cost.
-    pub(crate) async fn count_queued(&self) -> Result<Vec<(String, u64, u64)>> {
-        let select = query(
-            "SELECT tenant, COUNT(*), CAST(SUM(cost) AS BIGINT) FROM jobs WHERE state = 'queued' GROUP BY tenant",
-        );
-        let rows = select.fetch_all(&self.reader).in_time().await?;
-        let number = |row: &AnyRow, column| row.try_get::<i64, _>(column).map(|number| number as u64);
-        rows.iter().map(|row| Ok((row.try_get(0)?, number(row, 1)?, number(row, 2)?))).collect()
     }
 
     pub(crate) async fn set_phase(&self, attempt: &Job, phase: i32) -> Result<()> {

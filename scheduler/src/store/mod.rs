@@ -22,7 +22,7 @@ use std::{
 use futures::FutureExt;
 use sqlx::{AnyPool, postgres::PgConnectOptions};
 
-pub(crate) use self::postgres::Change;
+pub(crate) use self::{claims::Line, postgres::Change};
 
 pub use self::{
     circuits::{CircuitRecord, CircuitState},

@@ -32,8 +32,12 @@ fn common_routes(registry: Registry, before_scrape: impl Fn() + Clone + Send + S
 }
 
 pub fn daemon_routes(api: Api, registry: Registry) -> Router {
-    let pool = api.workshop.pool.clone();
-    common_routes(registry, move || pool.update_metrics()).route("/readyz", get(readiness).with_state(api))
+    let measured = api.clone();
+    let measure = move || {
+        measured.workshop.pool.update_metrics();
+        measured.disk.measure();
+    };
+    common_routes(registry, measure).route("/readyz", get(readiness).with_state(api))
 }
 
 pub fn worker_routes(registry: Registry) -> Router {

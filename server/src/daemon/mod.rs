@@ -3,6 +3,7 @@
 mod auth;
 mod config;
 pub mod devices;
+mod disk;
 mod grpc;
 mod http;
 pub mod logging;
@@ -25,6 +26,7 @@ use self::{auth::Tokens, config::Auth};
 pub use self::{
     auth::{Caller, bearer_token},
     config::{Config, path},
+    disk::Disk,
     storage::Storage,
 };
 use crate::{
@@ -104,6 +106,7 @@ impl Daemon {
             queue: Queue::new(store.clone(), uploads.clone(), directory.clone(), queue, metrics),
             catalog: Catalog::new(store.clone(), uploads.clone(), directory.clone(), workshop.clone()),
             directory,
+            disk: Disk::new(data_dir.clone(), &registry),
             lease: config.job_lease,
             store,
             uploads,

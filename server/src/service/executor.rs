@@ -4,6 +4,7 @@ use std::{collections::HashMap, sync::Arc, time::SystemTime};
 
 use opentelemetry::trace::SpanKind;
 use prost::Message;
+use proverd_engine::DeviceKind;
 use proverd_proto::v1::{self, ErrorReason, circuit_ref::Reference, job::Outcome};
 use proverd_protocols::Source;
 use proverd_scheduler::{Executor, Job, Setback, Success};
@@ -93,6 +94,10 @@ impl Executor for Service {
             }
             _ => true,
         }
+    }
+
+    fn devices(&self) -> Vec<(DeviceKind, bool)> {
+        self.0.workshop.pool.kinds()
     }
 
     async fn execute(&self, job: &Job) -> Result<Success, Setback> {

@@ -24,7 +24,7 @@ use tonic::{Request, Response, Status, Streaming};
 
 use crate::{
     catalog::Catalog,
-    daemon::Caller,
+    daemon::{Caller, Disk},
     problem::{Problem, Result},
     traces,
     workshop::Workshop,
@@ -43,6 +43,7 @@ pub struct State {
     pub queue: Arc<Queue>,
     pub workshop: Arc<Workshop>,
     pub catalog: Catalog,
+    pub disk: Disk,
     pub max_upload_bytes: u64,
     /// How long a job or a validation stays with a replica that has gone silent.
     pub lease: Duration,

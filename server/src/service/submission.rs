@@ -96,7 +96,8 @@ impl Api {
 
     async fn plan_proof(&self, mut prove: v1::ProveRequest, witness: Option<&WitnessInput>) -> Result<Plan> {
         let (binding, circuit) = self.catalog.resolve(&self.tenant, prove.circuit.clone()).await?;
-        self.workshop.check_provable(&circuit, &ProveOptions::of(&prove, None)?)?;
+        let options = ProveOptions::of(&prove, None)?;
+        self.workshop.check_provable(&circuit, &options)?;
         let cost = cost::of_proof(&circuit.key.info);
         self.check_witness(circuit, witness.ok_or_else(|| Problem::missing("witness"))?).await?;
         let pinned = v1::CircuitRef { reference: Some(Reference::Files(binding.files.clone())) };
@@ -109,6 +110,7 @@ impl Api {
                 .encode_to_vec(),
             key_upload: Some(binding.key.id.clone()),
             r1cs_upload: binding.r1cs.as_ref().map(|r1cs| r1cs.id.clone()),
+            pin: options.pin,
             cost,
             ..Plan::default()
         })
@@ -118,14 +120,14 @@ impl Api {
     async fn plan_task(&self, mut task: Task) -> Result<Plan> {
         let input = self.take_input(&mut task).await?;
         self.workshop.check_computable(&self.directory.tenant(&self.tenant), &task, input.size())?;
-        let cost = cost::of_task(&task, input.size());
+        let (pin, cost) = (task.plan(input.size())?.1, cost::of_task(&task, input.size()));
         let upload = match input {
             Input::Inline(bytes) => self.uploads.put_artifact(&self.tenant, bytes).await?,
             Input::Artifact(upload) => upload,
         };
         *task.payload().1 = Some(v1::Payload { source: upload.sha256.map(payload::Source::Sha256) });
         let spec = Spec { task: Some(task), trace: self.trace.stored(), ..Spec::default() }.encode_to_vec();
-        Ok(Plan { spec, key_upload: Some(upload.id), cost, ..Plan::default() })
+        Ok(Plan { spec, key_upload: Some(upload.id), pin, cost, ..Plan::default() })
     }
 
     async fn check_witness(&self, circuit: Circuit, witness: &WitnessInput) -> Result<()> {

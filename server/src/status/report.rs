@@ -44,6 +44,7 @@ pub fn write(status: &Status, viewer: &Viewer) -> Value {
     let state = match (status.api.draining.is_cancelled(), workshop.metrics.is_database_up()) {
         (true, _) => "draining",
         (_, false) => "database down",
+        _ if status.api.disk.measure() => "disk full",
         _ => "serving",
     };
     json!({

@@ -1,4 +1,4 @@
-{{/* Takes defaults and members, and gives each member's whole settings as JSON. */}}
+{{/* Takes defaults and members, and gives each member's whole settings as JSON. A null member is left out. */}}
 {{- define "proverd.withDefaults" -}}
 {{- $all := dict }}
 {{- range $name, $own := last . }}
@@ -10,7 +10,9 @@
     {{- end }}
     {{- $_ := set $settings $key $merged }}
   {{- end }}
-  {{- $_ := set $all $name $settings }}
+  {{- if kindIs "map" $own }}
+    {{- $_ := set $all $name $settings }}
+  {{- end }}
 {{- end }}
 {{- toJson $all }}
 {{- end }}
@@ -42,7 +44,7 @@
 {{- with $devices }}
   {{- $_ := set $config "device" . }}
 {{- end }}
-{{- if $values.workers }}
+{{- if include "proverd.workers" $root | fromJson }}
   {{- $_ := merge $config (dict "worker-token-file" "/run/proverd/workers/token" "worker-ca" "/run/proverd/workers/ca.crt") }}
 {{- end }}
 {{- if $values.tls.enabled }}

@@ -45,7 +45,7 @@ labels:
 {{/* Where the data is. The Service carries it, so that an upgrade can tell if it would change. */}}
 {{- define "proverd.storage" -}}
 {{- if include "proverd.onPostgres" . }}PostgreSQL{{ else }}SQLite on {{ include "proverd.claim" . }}{{ end -}}
-{{- with .Values.bucket.url }} and {{ trimSuffix "/" . }}{{ end -}}
+{{- with .Values.bucket.url }} and {{ trimSuffix "/" . }}{{ with $.Values.bucket.endpoint }} at {{ trimSuffix "/" . }}{{ end }}{{ end -}}
 {{- end }}
 
 {{/* The series of this release, as its ServiceMonitor labels them. */}}

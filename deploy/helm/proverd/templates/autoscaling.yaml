@@ -48,8 +48,8 @@ spec:
       metricType: AverageValue
       metadata:
         serverAddress: {{ quote $scaling.prometheusUrl }}
-        # Every replica reports the whole queue of jobs, and its own calls.
-        query: {{ printf "max(%s,queue=\"jobs\"}) + sum(%s,queue=\"calls\"})" $series $series | quote }}
+        # Each replica reports all the jobs at its own pace, which may be out of date, and its own calls.
+        query: {{ printf "quantile(0.5, %s,queue=\"jobs\"}) + sum(%s,queue=\"calls\"})" $series $series | quote }}
         threshold: {{ int $scaling.backlogSeconds | quote }}
         # Missing metrics do not mean an empty queue.
         ignoreNullValues: "false"

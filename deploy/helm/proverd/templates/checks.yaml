@@ -8,8 +8,8 @@
 {{- if not $groups }}
   {{- $problems = append $problems "groups is empty, so nothing would serve" }}
 {{- end }}
-{{- if gt (len $name) 32 }}
-  {{- $problems = append $problems (printf "the name %s is over 32 characters, too long for the names of pods; set fullnameOverride" $name) }}
+{{- if not (regexMatch "^[a-z][-a-z0-9]{0,31}$" $name) }}
+  {{- $problems = append $problems (printf "the name %s must start with a letter, and have no dot and at most 32 characters, to suit Services and pods; set fullnameOverride" $name) }}
 {{- end }}
 {{- if and .Values.database.url .Values.database.existingSecret }}
   {{- $problems = append $problems "give database.url or database.existingSecret, not both" }}
@@ -24,10 +24,26 @@
   {{- $problems = append $problems "tls.requireClientCertificates needs TLS and existingSecrets.tls, since the chart keeps no key to sign them with" }}
 {{- end }}
 
-{{- $before := lookup "v1" "Service" .Release.Namespace $name | dig "metadata" "annotations" "proverd/storage" "" }}
-{{- $after := include "proverd.storage" . }}
-{{- if and $before (ne $before $after) (not .Values.allowStorageChange) }}
-  {{- $problems = append $problems (printf "the data is in %s, and this upgrade would leave it behind for %s; repeat the earlier values, or set allowStorageChange" $before $after) }}
+{{- if and .Values.bucket.url (not $onPostgres) (not .Values.persistence.existingClaim) }}
+  {{- $size := .Values.persistence.size }}
+  {{- $gib := mulf (regexFind "^[0-9.]+" $size) (get (dict "M" 0.001 "G" 1 "T" 1000) (regexFind "[MGT]" $size)) }}
+  {{- if ge (float64 .Values.bucket.cacheGiB) $gib }}
+    {{- $problems = append $problems "bucket.cacheGiB must be less than persistence.size, or the cache would fill SQLite's volume" }}
+  {{- end }}
+{{- end }}
+
+{{- /* It is found by its labels, since the upgrade may rename it. */}}
+{{- range lookup "v1" "Service" .Release.Namespace "" | dig "items" list }}
+  {{- $before := dig "metadata" "annotations" "proverd/storage" "" . }}
+  {{- if and $before (eq (dig "metadata" "labels" "app.kubernetes.io/instance" "" .) $.Release.Name) (ne $before $.Values.leaveStorage) }}
+    {{- $remedy := printf "repeat the earlier values, or set leaveStorage to %q" $before }}
+    {{- $key := dig "metadata" "annotations" "proverd/witness-key" "" . }}
+    {{- if ne $before (include "proverd.storage" $) }}
+      {{- $problems = append $problems (printf "the data is in %s, and this upgrade would leave it behind for %s; %s" $before (include "proverd.storage" $) $remedy) }}
+    {{- else if and (not $.Values.existingSecrets.witnessKey) (ne $key (include "proverd.secret" (list $ "witnessKey"))) }}
+      {{- $problems = append $problems (printf "the witnesses are sealed under the Secret %s, and this upgrade would use another; name it in existingSecrets.witnessKey" $key) }}
+    {{- end }}
+  {{- end }}
 {{- end }}
 
 {{- $settable := list "log" "log-format" "max-connection-age" "device-timeout" "job-lease" "job-attempts" "job-retention" "artifact-retention" "max-upload" "max-queued-jobs" "threads" "memory-budget" "concurrent-proofs" "cpu-arithmetic" "require-contribution" }}

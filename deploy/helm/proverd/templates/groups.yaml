@@ -7,6 +7,10 @@
 {{- $members := list $ "daemon" $name }}
 {{- $metadata := include "proverd.metadata" (list $ (print "-" $name) "daemon" $name) }}
 {{- $config := include "proverd.config" (list $ $group) | trim }}
+{{- if $onPostgres }}
+{{- /* The cache is on the node's disk. */}}
+{{- $_ := merge $group (dict "resources" (dict "requests" (dict "ephemeral-storage" (printf "%dGi" (add1 $bucket.cacheGiB))))) }}
+{{- end }}
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -93,7 +97,7 @@ spec:
             {{- if $.Values.tls.enabled }}
             - {name: tls, mountPath: /run/proverd/tls, readOnly: true}
             {{- end }}
-            {{- if $.Values.workers }}
+            {{- if include "proverd.workers" $ | fromJson }}
             - {name: workers, mountPath: /run/proverd/workers, readOnly: true}
             {{- end }}
       volumes:
@@ -115,7 +119,7 @@ spec:
         - name: tls
           secret: {secretName: {{ include "proverd.secret" (list $ "tls") }}, defaultMode: 0440}
         {{- end }}
-        {{- if $.Values.workers }}
+        {{- if include "proverd.workers" $ | fromJson }}
         - name: workers
           secret:
             secretName: {{ include "proverd.secret" (list $ "workers") }}

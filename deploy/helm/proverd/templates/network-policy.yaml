@@ -29,7 +29,7 @@ spec:
       ports: [{port: 50052}]
     {{- toYaml . | nindent 4 }}
   {{- end }}
-{{- if .Values.workers }}
+{{- if include "proverd.workers" . | fromJson }}
 ---
 # Workers see witnesses, and have no need to reach anything.
 apiVersion: networking.k8s.io/v1

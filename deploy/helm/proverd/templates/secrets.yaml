@@ -5,7 +5,7 @@ immutable to refuse that, and Argo CD is told to skip them.
 */}}
 {{- $name := include "proverd.name" . }}
 {{- $namespace := .Release.Namespace }}
-{{- $needed := compact (list "witnessKey" "adminToken" (ternary "tls" "" .Values.tls.enabled) (ternary "" "workers" (empty .Values.workers))) }}
+{{- $needed := compact (list "witnessKey" "adminToken" (ternary "tls" "" .Values.tls.enabled) (ternary "" "workers" (include "proverd.workers" . | fromJson | empty))) }}
 {{- range $kind := $needed }}
 {{- $secret := include "proverd.secret" (list $ $kind) }}
 {{- if not (or (get $.Values.existingSecrets $kind) (lookup "v1" "Secret" $namespace $secret)) }}
@@ -24,12 +24,16 @@ stringData:
   {{- end }}
   {{- if has $kind (list "tls" "workers") }}
   {{- $hosts := list (printf "*.%s-workers.%s.svc" $name $namespace) }}
+  {{- $addresses := list }}
   {{- if eq $kind "tls" }}
   {{- /* The wildcards cover the Services of groups that are added later. */}}
-  {{- $hosts = concat (list $name (print $name "." $namespace) (printf "*.%s.svc" $namespace) (printf "*.%s.svc.%s" $namespace $.Values.clusterDomain) "localhost") ($.Values.tls.extraNames | default list) }}
+  {{- $hosts = list $name (print $name "." $namespace) (printf "*.%s.svc" $namespace) (printf "*.%s.svc.%s" $namespace $.Values.clusterDomain) }}
+  {{- range concat (list "localhost" "127.0.0.1" "::1") ($.Values.tls.extraNames | default list) }}
+  {{- if regexMatch "^[0-9.]+$|:" . }}{{ $addresses = append $addresses . }}{{ else }}{{ $hosts = append $hosts . }}{{ end }}
+  {{- end }}
   {{- end }}
   {{- $authority := genCA (print $secret "-ca") 3650 }}
-  {{- $certificate := genSignedCert $name (ternary (list "127.0.0.1" "::1") list (eq $kind "tls")) $hosts 3650 $authority }}
+  {{- $certificate := genSignedCert $name $addresses $hosts 3650 $authority }}
   ca.crt: {{ $authority.Cert | quote }}
   tls.crt: {{ $certificate.Cert | quote }}
   tls.key: {{ $certificate.Key | quote }}

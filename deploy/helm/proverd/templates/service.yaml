@@ -10,7 +10,7 @@ apiVersion: v1
 kind: Service
 metadata:
   {{- include "proverd.metadata" (list . "") | nindent 2 }}
-  annotations: {{ merge (dict "proverd/storage" (include "proverd.storage" .)) (.Values.service.annotations | default dict) | toJson }}
+  annotations: {{ merge (dict "proverd/storage" (include "proverd.storage" .) "proverd/witness-key" (include "proverd.secret" (list . "witnessKey"))) (.Values.service.annotations | default dict) | toJson }}
 spec:
   type: {{ .Values.service.type }}
   selector:

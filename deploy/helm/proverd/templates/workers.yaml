@@ -1,4 +1,4 @@
-{{- if .Values.workers }}
+{{- if include "proverd.workers" . | fromJson }}
 apiVersion: v1
 kind: Service
 metadata:
