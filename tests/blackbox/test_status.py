@@ -6,8 +6,9 @@ import shutil
 from contextlib import closing
 
 import pytest
-from harness import SLOWLY, SMALL, eventually, run
+from harness import SLOWLY, SMALL, eventually
 from selenium import webdriver
+from test_security import issue
 from workers import TOKEN, Unreliable, Worker
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
@@ -43,10 +44,6 @@ def shown(browser, selector):
 def visit(browser, daemon):
     browser.get(f"http://{daemon.started['http']}/")
     eventually(lambda: shown(browser, "#state") == ["serving"])
-
-
-def issue(daemon, tenant, role):
-    return run("token", "issue", "--tenant", tenant, "--role", role, "--data-dir", daemon.data).stdout.strip()
 
 
 def test_a_job_appears_with_its_phases_and_its_device(serve, browser, slow):

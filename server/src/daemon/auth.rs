@@ -59,11 +59,15 @@ fn unknown_token() -> Problem {
     Problem::new(ErrorReason::Unauthenticated, "the token is not known, or has been revoked")
 }
 
+pub fn is_operator(tenant: &str, role: Role) -> bool {
+    (tenant, role) == (Tenant::DEFAULT, Role::Admin)
+}
+
 async fn admit(directory: &Directory, hash: &TokenHash, needs: Needs) -> Result<Caller> {
     let (tenant, role) = directory.find_holder(hash).await?.ok_or_else(unknown_token)?;
     let wanted = match needs {
         Needs::Role(needed) if role < needed => format!("the role {}", needed.name()),
-        Needs::Operator if (role, &*tenant) != (Role::Admin, Tenant::DEFAULT) => {
+        Needs::Operator if !is_operator(&tenant, role) => {
             format!("the role admin in the tenant {}", Tenant::DEFAULT)
         }
         _ => return Ok(Caller(tenant.into())),

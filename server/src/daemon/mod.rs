@@ -24,7 +24,7 @@ use tonic::transport::Server;
 
 use self::{auth::Tokens, config::Auth};
 pub use self::{
-    auth::{Caller, bearer_token},
+    auth::{Caller, bearer_token, is_operator},
     config::{Config, path},
     disk::Disk,
     storage::Storage,

@@ -100,11 +100,8 @@ impl Api {
         self.workshop.check_provable(&circuit, &options)?;
         let cost = cost::of_proof(&circuit.key.info);
         self.check_witness(circuit, witness.ok_or_else(|| Problem::missing("witness"))?).await?;
-        let pinned = v1::CircuitRef { reference: Some(Reference::Files(binding.files.clone())) };
-        let circuit_name = match prove.circuit.replace(pinned).and_then(|given| given.reference) {
-            Some(Reference::Name(name)) => name,
-            _ => String::new(),
-        };
+        prove.circuit = Some(v1::CircuitRef { reference: Some(Reference::Files(binding.files.clone())) });
+        let circuit_name = options.origin.circuit_name;
         Ok(Plan {
             spec: Spec { prove: Some(prove), circuit_name, task: None, trace: self.trace.stored() }
                 .encode_to_vec(),
@@ -119,8 +116,9 @@ impl Api {
     /// The operands always become an artifact, which keeps the job's row small.
     async fn plan_task(&self, mut task: Task) -> Result<Plan> {
         let input = self.take_input(&mut task).await?;
-        self.workshop.check_computable(&self.directory.tenant(&self.tenant), &task, input.size())?;
-        let (pin, cost) = (task.plan(input.size())?.1, cost::of_task(&task, input.size()));
+        let pin =
+            self.workshop.check_computable(&self.directory.tenant(&self.tenant), &task, input.size())?;
+        let cost = cost::of_task(&task, input.size());
         let upload = match input {
             Input::Inline(bytes) => self.uploads.put_artifact(&self.tenant, bytes).await?,
             Input::Artifact(upload) => upload,

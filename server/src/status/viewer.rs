@@ -5,7 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 use http::{HeaderMap, header::HOST, uri::Authority};
 use proverd_scheduler::{Directory, Role, Tenant, TokenHash};
 
-use crate::daemon::bearer_token;
+use crate::daemon::{bearer_token, is_operator};
 
 /// How the gRPC port knows its callers.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,7 +26,7 @@ pub struct Viewer {
 
 impl Viewer {
     fn with(tenant: String, role: Role) -> Self {
-        let is_operator = (role, &*tenant) == (Role::Admin, Tenant::DEFAULT);
+        let is_operator = is_operator(&tenant, role);
         Self { tenant: (role >= Role::Prove).then_some(tenant), is_operator }
     }
 }

@@ -102,11 +102,17 @@ impl Workshop {
         }
     }
 
-    /// Refuses a task that could not be done whatever its values.
-    pub fn check_computable(&self, tenant: &Tenant, task: &Task, input_bytes: u64) -> Result<()> {
+    /// Refuses a task that could not be done whatever its values. Returns the kind that it is pinned to.
+    pub fn check_computable(
+        &self,
+        tenant: &Tenant,
+        task: &Task,
+        input_bytes: u64,
+    ) -> Result<Option<DeviceKind>> {
         let (computation, pin) = task.plan(input_bytes)?;
         self.pool.check_pin(pin)?;
-        Ok(self.admission.check_fits(&self.demand_of(tenant, &computation, 0, None))?)
+        self.admission.check_fits(&self.demand_of(tenant, &computation, 0, None))?;
+        Ok(pin)
     }
 
     /// The ticket stands for the memory of a large result, and is to be dropped after it.

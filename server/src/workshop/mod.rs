@@ -112,8 +112,12 @@ impl Workshop {
     }
 
     fn host(&self, cores: Cores, pin: Option<DeviceKind>) -> Result<Host> {
-        let (engine, cpu) = (Arc::new(self.pool.pinned(pin)?), self.cpu.clone());
-        Ok(Host { cores, isa: self.isa, cancel: Cancel::default(), engine, cpu, on_phase: Arc::new(|_| ()) })
+        Ok(self.host_on(cores, self.pool.pinned(pin)?))
+    }
+
+    fn host_on(&self, cores: Cores, pool: Pool) -> Host {
+        let (engine, cpu) = (Arc::new(pool), self.cpu.clone());
+        Host { cores, isa: self.isa, cancel: Cancel::default(), engine, cpu, on_phase: Arc::new(|_| ()) }
     }
 
     /// Runs `work` on a thread of its own. Dropping the future cancels it.

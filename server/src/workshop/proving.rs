@@ -106,14 +106,13 @@ impl Workshop {
     }
 
     fn observed_host(&self, pin: Option<DeviceKind>, timeline: Arc<Timeline>) -> Result<Host> {
-        let (engine, recent) =
-            (Arc::new(self.pool.pinned(pin)?.observed_by(timeline.clone())), self.recent.clone());
+        let (pool, recent) = (self.pool.pinned(pin)?.observed_by(timeline.clone()), self.recent.clone());
         let on_phase = Arc::new(move |phase| {
             if timeline.enter(convert::phase(phase)) {
                 recent.add(timeline.clone());
             }
         });
-        Ok(Host { engine, on_phase, ..self.host(self.cores.clone(), pin)? })
+        Ok(Host { on_phase, ..self.host_on(self.cores.clone(), pool) })
     }
 
     fn report(&self, circuit: &Circuit, timeline: &Timeline, problem: Option<&Problem>) {
