@@ -31,8 +31,7 @@ def snarkjs_prove(circuit: Path, runs: int) -> Result:
 
 def snarkjs_witness(circuit: Path, runs: int) -> Result:
     say("timing snarkjs")
-    # Without the flag, V8 would still be optimising the module after the warm-up.
-    done = run("node", "--no-liftoff", SNARKJS_RUNNER, "witness", circuit, 1 + runs)
+    done = run("node", SNARKJS_RUNNER, "witness", circuit, 1 + runs)
     with tempfile.TemporaryDirectory(dir=CACHE, prefix="snarkjs-") as scratch:
         files = circuit / "circuit.wasm", circuit / "input.json", Path(scratch, "witness.wtns")
         whole = [run(SNARKJS, "wtns", "calculate", *files).seconds for _ in range(1 + runs)]
