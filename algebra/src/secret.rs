@@ -1,4 +1,4 @@
-//! Inversion and scalar multiplication in constant time.
+//! Subtraction, inversion and scalar multiplication in constant time.
 
 use ark_ec::AdditiveGroup;
 use ark_ff::{BigInteger, Field, Zero};
@@ -40,6 +40,10 @@ impl<L: Lanes> Homogeneous<L> {
 
 fn mul<L: Lanes>(a: L, b: L) -> L {
     single::mul(&a, &b)
+}
+
+pub fn sub_secret<F: PrimeLimbs>(a: &F, b: &F) -> F {
+    (Plain::<F>::splat(a) - Plain::<F>::splat(b)).first()
 }
 
 /// 1/value, or zero for zero, by Fermat's theorem: the time depends on the field alone.

@@ -49,6 +49,11 @@ pub enum Reason {
     WitnessUnsatisfied,
     KeyInvalid,
     R1csMismatch,
+    InputMismatch,
+    AssertionFailed,
+    GeneratorInvalid,
+    GeneratorOutOfMemory,
+    GeneratorTimedOut,
 }
 
 macro_rules! refusal {

@@ -10,6 +10,7 @@ use tracing::span::EnteredSpan;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
     LoadKey,
+    Generate,
     Witness,
     Evaluate,
     Compute,
@@ -21,6 +22,7 @@ impl Phase {
     pub fn name(self) -> &'static str {
         match self {
             Self::LoadKey => "load-key",
+            Self::Generate => "generate",
             Self::Witness => "witness",
             Self::Evaluate => "evaluate",
             Self::Compute => "compute",
@@ -43,6 +45,18 @@ pub struct Host {
 }
 
 impl Host {
+    /// For work that no other device may spoil.
+    pub(crate) fn on_cpu(&self) -> Self {
+        Self { engine: self.cpu.clone(), ..self.clone() }
+    }
+
+    #[cfg(test)]
+    pub(crate) fn for_tests() -> Self {
+        let (cores, isa, on_phase) = (Cores::inline(), Isa::best(), Arc::new(|_| ()));
+        let cpu = Arc::new(proverd_cpu::Cpu::new(cores.clone(), isa));
+        Self { cores, isa, cancel: Cancel::default(), engine: cpu.clone(), cpu, on_phase }
+    }
+
     /// Announces the phase. Its span lasts as long as the guard.
     pub fn enter(&self, phase: Phase) -> EnteredSpan {
         (self.on_phase)(phase);

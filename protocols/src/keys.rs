@@ -6,9 +6,9 @@ use proverd_algebra::{Curve, PairingCurve, with_curve};
 use proverd_engine::Ran;
 
 use crate::{
-    Claim, Host, ProofData, ProofEncoding, Refusal, Result, Source, claim,
+    Claim, Host, KeyInfo, ProofData, ProofEncoding, Refusal, Result, Source, System, claim,
     error::{refusal, refuse},
-    formats::{FileKind, arkworks, gnark, snarkjs, text, wtns, zkey},
+    formats::{FileKind, arkworks, gnark, snarkjs, text, zkey},
     groth16,
     limits::MAX_KEY_JSON_BYTES,
 };
@@ -21,24 +21,13 @@ pub enum Format {
     Arkworks,
 }
 
-/// What a key's header says.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct KeyInfo {
-    pub curve: Curve,
-    pub public_signals: u32,
-    /// The next three are zero for a verifying key.
-    pub wires: u32,
-    pub domain_size: u32,
-    pub coefficients: u64,
-}
-
 impl KeyInfo {
     /// Reads the key's header, and checks the file's layout.
     pub fn read(sources: &KeySources) -> Result<Self> {
         let key = &*sources.key;
         let info = match sources.format {
             Format::Snarkjs => match FileKind::of(key)? {
-                FileKind::Zkey => zkey::Zkey::open(key)?.info,
+                FileKind::Zkey => zkey::key_info(key)?,
                 FileKind::Json => snarkjs::key_info(&key_text(key)?)?,
                 other => {
                     let wanted =
@@ -47,75 +36,29 @@ impl KeyInfo {
                 }
             },
             Format::Gnark => {
-                with_curve!(sources.given_curve()?, E => gnark::key_info::<E>(&gnark_key(key)?)?)
+                let (curve, bytes) = (sources.given_curve()?, gnark_key(key)?);
+                // A key of the other system is read too, only to be named for what it is.
+                with_curve!(curve, E => match gnark::system_of_key(&bytes) {
+                    System::Groth16 => gnark::groth16::key_info::<E>(&bytes)?,
+                    System::Plonk => {
+                        Self::verifying(System::Plonk, curve, gnark::plonk::read_key::<E>(bytes)?.key.parts.public_signals)
+                    }
+                })
             }
             Format::Arkworks => with_curve!(sources.given_curve()?, E => {
                 arkworks::Key::open::<E>(key)?.info(E::CURVE, sources.r1cs.as_deref())
             }),
         };
-        sources.check_curve(info.curve)?;
+        sources.check(&info)?;
         Ok(info)
-    }
-
-    pub(crate) fn verifying(curve: Curve, public_signals: u32) -> Self {
-        Self { curve, public_signals, wires: 0, domain_size: 0, coefficients: 0 }
-    }
-
-    pub fn can_prove(&self) -> bool {
-        self.wires > 0
-    }
-
-    /// Refuses a key that only verifies.
-    pub fn require_proving(&self) -> Result<()> {
-        if !self.can_prove() {
-            refuse!(
-                WrongFileKind,
-                "key",
-                "the key only verifies, as a verifying key does; proving needs the circuit's .zkey, or its arkworks proving key and its r1cs"
-            );
-        }
-        Ok(())
-    }
-
-    /// Refuses a witness whose header does not suit this key, without reading its values.
-    pub fn check_witness_header(&self, witness: &dyn Source) -> Result<()> {
-        self.require_proving()?;
-        wtns::values_section(witness, self).map(drop)
-    }
-
-    /// Refuses an `.r1cs` whose header does not suit this key, without reading its constraints.
-    pub fn check_r1cs_header(&self, r1cs: &dyn Source) -> Result<()> {
-        self.require_proving()?;
-        groth16::open_r1cs(self, r1cs).map(drop)
-    }
-
-    /// The size of a `.wtns` file for this key, and room for sections that are not read.
-    pub fn max_witness_bytes(&self) -> u64 {
-        32 * u64::from(self.wires) + (1 << 20)
-    }
-
-    /// An upper estimate of the memory that the loaded proving key holds.
-    pub fn resident_bytes(&self) -> u64 {
-        let (wires, domain) = (u64::from(self.wires), u64::from(self.domain_size));
-        let g1 = 2 * self.curve.coordinate_bytes() as u64;
-        // A, B (in G2) and L for each wire; H, two twiddle factors and two row starts for each row.
-        wires * 4 * g1 + domain * (g1 + 2 * 40 + 8) + self.coefficients * 40 + (1 << 20)
-    }
-
-    /// An upper estimate of the memory that loading the key, or one proof, takes on top of that.
-    pub fn working_bytes(&self, cores: usize) -> u64 {
-        let (wires, domain) = (u64::from(self.wires), u64::from(self.domain_size));
-        let longest_msm = wires.max(domain).min(1 << 22);
-        // The file, its values and three MSMs' terms; three polynomials and one MSM's terms.
-        let shared = wires * 2 * 32 + domain * 3 * 32 + longest_msm * 4 * 40;
-        let for_each_core = longest_msm * 12 + longest_msm.min(1 << 16) * 200 + (1 << 20);
-        (shared + cores.min(64) as u64 * for_each_core).max(self.coefficients * 12)
     }
 }
 
+/// Each says that a key's proofs can be forged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Warning {
     NoContribution,
+    KnownTau,
 }
 
 impl Warning {
@@ -124,6 +67,10 @@ impl Warning {
             Self::NoContribution => {
                 "the key has no phase-2 contribution, so anyone can forge its proofs; \
                  run `snarkjs zkey contribute` before real use"
+            }
+            Self::KnownTau => {
+                "the key's powers of tau had no contribution, so anyone can forge its proofs; \
+                 make it from a ceremony's .ptau before real use"
             }
         }
     }
@@ -161,18 +108,24 @@ pub struct KeySources {
     pub format: Format,
     /// Needed for a key that does not name its own, and otherwise checked.
     pub curve: Option<Curve>,
+    /// Checked if given. A key that does not name its own is otherwise Groth16's.
+    pub system: Option<System>,
 }
 
 impl KeySources {
     pub fn snarkjs(key: Arc<dyn Source>, r1cs: Option<Arc<dyn Source>>) -> Self {
-        Self { key, r1cs, format: Format::Snarkjs, curve: None }
+        Self { key, r1cs, format: Format::Snarkjs, curve: None, system: None }
     }
 
-    pub fn check_curve(&self, found: Curve) -> Result<(), Refusal> {
-        if self.curve.is_some_and(|given| given != found) {
-            refuse!(CurveMismatch, "curve", "the key is for the curve {found}, not the one given");
+    /// Refuses a key that is not on the curve, or of the system, that was given.
+    pub fn check(&self, found: &KeyInfo) -> Result<(), Refusal> {
+        if self.curve.is_some_and(|given| given != found.curve) {
+            refuse!(CurveMismatch, "curve", "the key is for the curve {}, not the one given", found.curve);
         }
-        Ok(())
+        let given = self.system.or((self.format != Format::Snarkjs).then_some(System::Groth16));
+        given
+            .filter(|&given| given != found.system)
+            .map_or(Ok(()), |given| Err(found.system.instead_of("key", given)))
     }
 
     fn given_curve(&self) -> Result<Curve, Refusal> {
@@ -196,8 +149,20 @@ pub trait Prover: Send + Sync {
         encoding: ProofEncoding,
     ) -> Result<Proved>;
 
-    /// Refuses an `.r1cs` file that is not the one that this key was made from.
-    fn check_r1cs(&self, host: &Host, r1cs: &dyn Source) -> Result<()>;
+    /// Makes the checks that are too slow for each loading of the key. Refuses an `.r1cs` file that
+    /// is not the one that the key was made from.
+    fn validate(&self, host: &Host, r1cs: Option<&dyn Source>) -> Result<()>;
+}
+
+pub(crate) fn check_public_count(expected: usize, given: usize) -> Result<(), Refusal> {
+    if given != expected {
+        refuse!(
+            PublicCountMismatch,
+            "public",
+            "the key has {expected} public signals but {given} were given"
+        );
+    }
+    Ok(())
 }
 
 fn key_text(key: &dyn Source) -> Result<String> {
@@ -218,20 +183,24 @@ fn gnark_key(key: &dyn Source) -> Result<Vec<u8>> {
 /// Reads a verifying key, or that part of a proving key.
 pub fn open_verifier(host: &Host, sources: &KeySources) -> Result<Arc<dyn Verifier>> {
     let (info, key) = (KeyInfo::read(sources)?, &*sources.key);
-    with_curve!(info.curve, E => Ok(Arc::new(match sources.format {
-        Format::Snarkjs if info.can_prove() => zkey::Zkey::open(key)?.verifying_key::<E>(host)?,
-        Format::Snarkjs => snarkjs::read_key::<E>(host, &key_text(key)?)?,
-        Format::Gnark => gnark::read_key::<E>(host, gnark_key(key)?)?,
-        Format::Arkworks => arkworks::Key::open::<E>(key)?.verifying_key::<E>(host)?,
-    })))
+    with_curve!(info.curve, E => Ok(match (sources.format, info.system, info.can_prove()) {
+        (Format::Snarkjs, System::Groth16, true) => Arc::new(zkey::groth16::Zkey::open(key)?.verifying_key::<E>(host)?),
+        (Format::Snarkjs, System::Groth16, false) => Arc::new(snarkjs::groth16::read_key::<E>(host, &key_text(key)?)?),
+        (Format::Snarkjs, System::Plonk, true) => Arc::new(zkey::plonk::Zkey::open(key)?.verifying_key::<E>()?),
+        (Format::Snarkjs, System::Plonk, false) => Arc::new(snarkjs::plonk::read_key::<E>(&key_text(key)?)?),
+        (Format::Gnark, System::Groth16, _) => Arc::new(gnark::groth16::read_key::<E>(host, gnark_key(key)?)?),
+        (Format::Gnark, System::Plonk, _) => Arc::new(gnark::plonk::read_key::<E>(gnark_key(key)?)?),
+        (Format::Arkworks, ..) => Arc::new(arkworks::Key::open::<E>(key)?.verifying_key::<E>(host)?),
+    }))
 }
 
 /// Reads and checks all of a key that proving uses.
 pub fn open_prover(host: &Host, sources: &KeySources) -> Result<Arc<dyn Prover>> {
     let (info, key) = (KeyInfo::read(sources)?, &*sources.key);
     info.require_proving()?;
-    with_curve!(info.curve, E => Ok(Arc::new(match (sources.format, &sources.r1cs) {
-        (Format::Arkworks, Some(r1cs)) => groth16::arkworks::proving_key::<E>(host, info, key, &**r1cs)?,
-        _ => zkey::Zkey::open(key)?.proving_key::<E>(host)?,
-    })))
+    with_curve!(info.curve, E => Ok(match (sources.format, info.system, &sources.r1cs) {
+        (Format::Arkworks, _, Some(r1cs)) => Arc::new(groth16::arkworks::proving_key::<E>(host, info, key, &**r1cs)?),
+        (_, System::Groth16, _) => Arc::new(zkey::groth16::Zkey::open(key)?.proving_key::<E>(host)?),
+        (_, System::Plonk, _) => Arc::new(zkey::plonk::Zkey::open(key)?.proving_key::<E>(host)?),
+    }))
 }

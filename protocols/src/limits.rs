@@ -2,6 +2,8 @@
 
 /// The odd coset needs a root of unity of twice the size, and BN254 has none above 2^28.
 pub const MAX_LOG_DOMAIN: u32 = 27;
+/// PLONK's quotient needs a root of four times the size.
+pub const MAX_LOG_PLONK_DOMAIN: u32 = 26;
 pub const MAX_WIRES: u32 = 1 << 28;
 /// Keeps a `public.json` within one gRPC message of 4 MiB.
 pub const MAX_PUBLIC_SIGNALS: u32 = 1 << 15;
@@ -9,6 +11,11 @@ pub const MAX_SECTIONS: u32 = 64;
 pub const MAX_KEY_JSON_BYTES: u64 = 16 << 20;
 pub const MAX_PROOF_JSON_BYTES: u64 = 64 << 10;
 pub const MAX_PUBLIC_JSON_BYTES: u64 = 3 << 20;
+pub const MAX_INPUT_JSON_BYTES: u64 = 64 << 20;
+/// Names in an `input.json`; an array is one.
+pub const MAX_INPUT_SIGNALS: usize = 1 << 16;
+/// In one object.
+pub const MAX_JSON_FIELDS: usize = 1 << 16;
 /// Leading zeros included.
 pub const MAX_NUMBER_DIGITS: usize = 256;
 /// A proof and its public signals.

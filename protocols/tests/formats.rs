@@ -32,7 +32,7 @@ fn binary_files(curve: &str) -> [Vec<u8>; 3] {
 }
 
 fn check_and_prove([key, r1cs, witness]: &[Vec<u8>; 3]) -> Result<ProofJson> {
-    open_prover(&HOST, &snarkjs_key(key))?.check_r1cs(&HOST, r1cs)?;
+    open_prover(&HOST, &snarkjs_key(key))?.validate(&HOST, Some(r1cs))?;
     prove(&HOST, key, Some(r1cs), witness)
 }
 

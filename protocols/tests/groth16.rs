@@ -38,7 +38,7 @@ fn keys_from_setup_prove_on_every_backend_at_sizes_around_a_power_of_two() {
             groth16::setup(&files.r1cs, &mut key).unwrap();
             let verifier = open_verifier(&host(), &snarkjs_key(&key)).unwrap();
             assert_eq!(verifier.warnings(), []);
-            open_prover(&host(), &snarkjs_key(&key)).unwrap().check_r1cs(&host(), &files.r1cs).unwrap();
+            open_prover(&host(), &snarkjs_key(&key)).unwrap().validate(&host(), Some(&files.r1cs)).unwrap();
             for isa in proverd_algebra::lanes::Isa::available() {
                 let engine = Arc::new(proverd_cpu::Cpu::new(host().cores, isa));
                 let proof = prove(&Host { isa, engine, ..host() }, &key, None, &files.witness).unwrap();
@@ -116,10 +116,10 @@ fn an_r1cs_of_another_circuit_is_refused() {
     let mut other_constant = files.r1cs.clone();
     other_constant[section(&files.r1cs, 2).start + 8] ^= 2;
     for r1cs in [other_constant, demo::hash_chain::<Bn254>(9, 5).r1cs] {
-        assert_eq!(refusal(prover.check_r1cs(&host(), &r1cs)).reason, Reason::R1csMismatch);
+        assert_eq!(refusal(prover.validate(&host(), Some(&r1cs))).reason, Reason::R1csMismatch);
     }
     assert_eq!(
-        refusal(prover.check_r1cs(&host(), &fixture("bls12-381", "circuit.r1cs"))).reason,
+        refusal(prover.validate(&host(), Some(&fixture("bls12-381", "circuit.r1cs")))).reason,
         Reason::CurveMismatch
     );
 }

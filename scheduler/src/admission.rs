@@ -2,7 +2,7 @@
 //!
 //! Work gets its key's memory, its own and a slot in one step, so it never holds one while waiting
 //! for another. Only the head of the line is admitted, which keeps small work from starving large.
-//! The head is the first of the tenant whose turn it is by its share.
+//! The head is the first of the tenant whose turn it is by its share, and whose stage has a free slot.
 
 use std::{
     any::Any,
@@ -21,9 +21,18 @@ use crate::{Error, Metrics, Result, Tenant, shares::Shares};
 /// For each tenant.
 const MAX_WAITING: usize = 1024;
 
+/// Each has its own slots, so that making a witness overlaps other work's proving.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    /// Its key is a compiled witness generator, and its time is not modelled.
+    Generate,
+    Compute,
+}
+
 #[derive(Clone, Debug)]
 pub struct Demand {
     pub tenant: Tenant,
+    pub stage: Stage,
     pub key: String,
     pub key_bytes: u64,
     pub working_bytes: u64,
@@ -34,10 +43,11 @@ pub struct Demand {
 }
 
 type KeyCell = Arc<Mutex<Option<Box<dyn Any + Send>>>>;
-type Place = (Reverse<i32>, u64);
+type Place = (Reverse<i32>, u64, Stage);
 
 struct Resident {
     cell: KeyCell,
+    stage: Stage,
     bytes: u64,
     users: usize,
     loaded: bool,
@@ -46,7 +56,8 @@ struct Resident {
 
 #[derive(Default)]
 struct State {
-    running: usize,
+    /// For each stage.
+    running: [usize; 2],
     bytes: u64,
     keys: HashMap<String, Resident>,
     lines: HashMap<Arc<str>, BTreeSet<Place>>,
@@ -69,6 +80,10 @@ impl Admission {
         Arc::new(Self { budget, slots, state: Mutex::default(), changed: Notify::new(), metrics })
     }
 
+    pub fn budget(&self) -> u64 {
+        self.budget
+    }
+
     /// Refuses work that would not fit even with nothing else in memory.
     pub fn check_fits(&self, demand: &Demand) -> Result<()> {
         let needed = demand.key_bytes + demand.working_bytes;
@@ -85,7 +100,11 @@ impl Admission {
         let place = self.update(|state| {
             state.clock += 1;
             // A job never waits behind its tenant's calls: it would keep its worker from other jobs.
-            let place = (Reverse(demand.job_priority.map_or(0, |priority| 1 + priority.max(0))), state.clock);
+            let place = (
+                Reverse(demand.job_priority.map_or(0, |priority| 1 + priority.max(0))),
+                state.clock,
+                demand.stage,
+            );
             let line = state.lines.entry(demand.tenant.name.clone()).or_default();
             let has_room = line.len() < MAX_WAITING || demand.job_priority.is_some();
             (has_room && line.insert(place)).then_some(place)
@@ -98,7 +117,9 @@ impl Admission {
             let changed = self.changed.notified();
             let admitted = self.try_admit(&mut self.state.lock(), place, &demand);
             if let Some((cell, evicted)) = admitted {
-                self.metrics.backlog.start();
+                if demand.stage == Stage::Compute {
+                    self.metrics.backlog.start();
+                }
                 return Ok(Ticket { admission: self.clone(), demand, cell, evicted, is_completed: false });
             }
             changed.await;
@@ -106,7 +127,7 @@ impl Admission {
     }
 
     fn try_admit(&self, state: &mut State, place: Place, demand: &Demand) -> Option<(KeyCell, Vec<KeyCell>)> {
-        if state.head != Some(place) || state.running >= self.slots {
+        if state.head != Some(place) || state.running[demand.stage as usize] >= self.slots {
             return None;
         }
         let needed =
@@ -123,14 +144,16 @@ impl Admission {
         for (_, bytes, key) in idle {
             if state.bytes > self.budget {
                 state.bytes -= bytes;
-                evicted.extend(state.keys.remove(&key).map(|resident| resident.cell));
-                self.metrics.key_evictions.inc();
+                let Some(resident) = state.keys.remove(&key) else { continue };
+                self.metrics.key_evictions.inc_by((resident.stage == Stage::Compute).into());
+                evicted.push(resident.cell);
             }
         }
-        state.running += 1;
+        state.running[demand.stage as usize] += 1;
         state.shares.start(&demand.tenant, Instant::now());
         let new = || Resident {
             cell: KeyCell::default(),
+            stage: demand.stage,
             bytes: demand.key_bytes,
             users: 0,
             loaded: false,
@@ -148,9 +171,12 @@ impl Admission {
         state.lines.retain(|_, line| !line.is_empty());
         let mut tenants: Vec<_> = state.lines.keys().cloned().collect();
         state.shares.sort(&mut tenants, Instant::now());
-        state.head = tenants.first().and_then(|tenant| state.lines[tenant].first().copied());
+        let has_slot = |(.., stage): &&Place| state.running[*stage as usize] < self.slots;
+        state.head = tenants.iter().flat_map(|tenant| &state.lines[tenant]).find(has_slot).copied();
         self.metrics.memory_admitted.set(state.bytes as i64);
-        self.metrics.keys_resident.set(state.keys.values().filter(|key| key.loaded).count() as i64);
+        self.metrics
+            .keys_resident
+            .set(state.keys.values().filter(|key| key.loaded && key.stage == Stage::Compute).count() as i64);
         self.metrics.admission_waiting.set(state.lines.values().map(BTreeSet::len).sum::<usize>() as i64);
         self.changed.notify_waiters();
         result
@@ -205,13 +231,14 @@ impl Ticket {
                 break cell;
             }
         };
+        let (metrics, stage) = (&self.admission.metrics, self.demand.stage);
         if let Some(key) = cell.as_ref().and_then(|key| key.downcast_ref::<K>()) {
-            self.admission.metrics.key_hits.inc();
+            metrics.key_hits.inc_by((stage == Stage::Compute).into());
             return Ok(key.clone());
         }
         let key = load()?;
         *cell = Some(Box::new(key.clone()));
-        self.admission.metrics.key_loads.inc();
+        if stage == Stage::Compute { &metrics.key_loads } else { &metrics.generator_compilations }.inc();
         self.admission
             .update(|state| state.keys.get_mut(&self.demand.key).map(|resident| resident.loaded = true));
         Ok(key)
@@ -220,9 +247,11 @@ impl Ticket {
 
 impl Drop for Ticket {
     fn drop(&mut self) {
-        self.admission.metrics.backlog.finish(self.is_completed.then_some(self.demand.cost));
+        if self.demand.stage == Stage::Compute {
+            self.admission.metrics.backlog.finish(self.is_completed.then_some(self.demand.cost));
+        }
         self.admission.update(|state| {
-            state.running -= 1;
+            state.running[self.demand.stage as usize] -= 1;
             state.shares.finish(&self.demand.tenant, Instant::now());
             state.bytes -= self.demand.working_bytes;
             state.clock += 1;

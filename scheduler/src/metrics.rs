@@ -39,6 +39,7 @@ pub struct Metrics {
     pub(crate) key_hits: IntCounter,
     pub(crate) key_loads: IntCounter,
     pub(crate) key_evictions: IntCounter,
+    pub(crate) generator_compilations: IntCounter,
     pub(crate) programs: IntCounterVec,
     cycles: IntCounterVec,
     pe_cycles: IntCounterVec,
@@ -135,6 +136,10 @@ impl Metrics {
             key_hits: counter("proverd_key_hits_total", "Times that a proving key was found in memory."),
             key_loads: counter("proverd_key_loads_total", "Proving keys read into memory."),
             key_evictions: counter("proverd_key_evictions_total", "Proving keys dropped to make room."),
+            generator_compilations: counter(
+                "proverd_generator_compilations_total",
+                "Witness generators compiled.",
+            ),
             programs: counters(
                 "proverd_device_programs_total",
                 "Programs that each device ran.",

@@ -13,6 +13,7 @@ use proverd_scheduler::*;
 fn demand(key: &str, key_bytes: u64, working_bytes: u64) -> Demand {
     Demand {
         tenant: Tenant::named("team"),
+        stage: Stage::Compute,
         key: key.into(),
         key_bytes,
         working_bytes,

@@ -206,6 +206,7 @@ async fn old_jobs_and_unused_files_go_and_what_is_in_use_stays() {
         name,
         key_upload,
         r1cs_upload: None,
+        generator_upload: None,
         state: CircuitState::Ready,
         message: vec![],
         binding: "1".into(),

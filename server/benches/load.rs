@@ -14,7 +14,7 @@ use proverd_engine::Cores;
 use proverd_proto::v1::{
     self, Verdict, circuit_ref::Reference, proof::Encoding, verifier_client::VerifierClient,
 };
-use proverd_protocols::{Format, Host, KeySources, ProofData, formats::lines, open_verifier};
+use proverd_protocols::{Format, Host, KeySources, ProofData, System, formats::lines, open_verifier};
 use serde_json::json;
 use tonic::transport::Channel;
 use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
@@ -101,8 +101,10 @@ async fn main() -> Result<()> {
         return Ok(());
     };
     let (port, text) = (port.parse()?, std::fs::read_to_string(proofs)?);
-    let proofs =
-        text.lines().map(|line| Ok(lines::from_line(Format::Snarkjs, line)?)).collect::<Result<Vec<_>>>()?;
+    let proofs = text
+        .lines()
+        .map(|line| Ok(lines::from_line(Format::Snarkjs, System::Groth16, line)?))
+        .collect::<Result<Vec<_>>>()?;
     // With a shift, each proof gets another's public signals.
     let [valid, invalid] = [0, 1].map(|shift| {
         let text = |index: usize, file: usize| {

@@ -8,7 +8,7 @@ use std::{
 
 use parking_lot::Mutex;
 use prost::Message;
-use proverd_proto::v1::{self, CircuitState, ErrorReason, KeyFormat, ProofSystem, circuit_ref::Reference};
+use proverd_proto::v1::{self, CircuitState, ErrorReason, KeyFormat, circuit_ref::Reference};
 use proverd_protocols::{Format, KeySources};
 use proverd_scheduler::{Directory, Store, Upload, Uploads};
 use tokio::sync::OnceCell;
@@ -17,7 +17,7 @@ use crate::{
     convert,
     problem::{Problem, Result},
     stored,
-    workshop::{Circuit, OpenKey, Workshop},
+    workshop::{Circuit, GeneratorFile, OpenKey, Workshop},
 };
 
 /// How long a change made by another replica can go unnoticed.
@@ -30,6 +30,7 @@ pub struct Binding {
     pub files: v1::CircuitFiles,
     pub key: Upload,
     pub r1cs: Option<Upload>,
+    pub generator: Option<Upload>,
 }
 
 #[derive(Default)]
@@ -130,12 +131,7 @@ impl Catalog {
     /// Checks the fields, and finds the uploads.
     pub async fn bind(&self, tenant: &str, mut files: v1::CircuitFiles) -> Result<Binding> {
         let format = convert::given_format(files.format)?;
-        if convert::known::<ProofSystem>("system", files.system)? == ProofSystem::Plonk {
-            return Err(Problem::unsupported("system", "PLONK"));
-        }
-        if !files.witness_generator_sha256.is_empty() {
-            return Err(Problem::unsupported("witness_generator_sha256", "generating witnesses"));
-        }
+        convert::given_system(files.system)?;
         if convert::given_curve(files.curve)?.is_none() && format != Format::Snarkjs {
             return Err(Problem::missing("curve"));
         }
@@ -144,29 +140,39 @@ impl Catalog {
             self.uploads.artifact(tenant, digest).await.map_err(|error| Problem::from(error).in_field(field))
         };
         let key = find("key_sha256", &mut files.key_sha256).await?;
-        let r1cs = if files.r1cs_sha256.is_empty() {
-            None
-        } else {
-            Some(find("r1cs_sha256", &mut files.r1cs_sha256).await?)
+        let find_if_given = async |field, digest: &mut String| -> Result<_> {
+            Ok(if digest.is_empty() { None } else { Some(find(field, digest).await?) })
         };
-        Ok(Binding { files, key, r1cs })
+        let r1cs = find_if_given("r1cs_sha256", &mut files.r1cs_sha256).await?;
+        let generator =
+            find_if_given("witness_generator_sha256", &mut files.witness_generator_sha256).await?;
+        Ok(Binding { files, key, r1cs, generator })
     }
 
     pub async fn open(&self, tenant: &str, binding: &Binding) -> Result<Circuit> {
         let r1cs = binding.r1cs.as_ref().map(|r1cs| stored::source(&self.uploads, r1cs)).transpose()?;
         let (format, curve) =
             (convert::given_format(binding.files.format)?, convert::given_curve(binding.files.curve)?);
-        let sources = KeySources { key: stored::source(&self.uploads, &binding.key)?, r1cs, format, curve };
+        let (key, system) =
+            (stored::source(&self.uploads, &binding.key)?, convert::given_system(binding.files.system)?);
+        let sources = KeySources { key, r1cs, format, curve, system };
+        let generator =
+            binding.generator.as_ref().map(|file| stored::source(&self.uploads, file)).transpose()?;
+        let generator = generator.map(|source| GeneratorFile {
+            residence: format!("generator/{}/{tenant}", binding.files.witness_generator_sha256),
+            source,
+        });
         let residence = residence(tenant, &binding.files);
         let cell = self.key_cell(&residence);
         let key = cell.get_or_try_init(|| self.workshop.open_key(sources.clone())).await?.clone();
-        sources.check_curve(key.info.curve)?;
+        sources.check(&key.info)?;
         Ok(Circuit {
             tenant: self.directory.tenant(tenant),
             residence,
             key_sha256: binding.files.key_sha256.clone(),
             key,
             sources,
+            generator,
         })
     }
 

@@ -3,7 +3,7 @@
 use proverd_engine::{Curve, DeviceKind, Ran};
 use proverd_proto::v1::{self, proof::Encoding, submit_job_request::Work};
 use proverd_protocols::{
-    BinaryProof, Format, Phase, ProofData, ProofJson, Warning,
+    BinaryProof, Format, Phase, ProofData, ProofJson, System, Warning,
     operators::{PointEncoding, WhichGroup},
 };
 use proverd_remote::names::{clock, curve_named, device_kind_named};
@@ -36,6 +36,21 @@ pub fn given_format(number: i32) -> Result<Format> {
         v1::KeyFormat::Arkworks => Ok(Format::Arkworks),
         v1::KeyFormat::Eip4844Setup => Err(Problem::unsupported("format", "KZG")),
     }
+}
+
+pub fn system(system: System) -> v1::ProofSystem {
+    match system {
+        System::Groth16 => v1::ProofSystem::Groth16,
+        System::Plonk => v1::ProofSystem::Plonk,
+    }
+}
+
+pub fn given_system(number: i32) -> Result<Option<System>> {
+    Ok(match known("system", number)? {
+        v1::ProofSystem::Unspecified => None,
+        v1::ProofSystem::Groth16 => Some(System::Groth16),
+        v1::ProofSystem::Plonk => Some(System::Plonk),
+    })
 }
 
 pub fn group(field: &str, number: i32) -> Result<WhichGroup> {
@@ -131,7 +146,7 @@ pub fn merge_runs(all: &mut Vec<v1::OperatorRun>, more: &[v1::OperatorRun]) {
 
 pub fn warning(warning: Warning) -> v1::Warning {
     let reason = match warning {
-        Warning::NoContribution => "NO_CONTRIBUTION",
+        Warning::NoContribution | Warning::KnownTau => "NO_CONTRIBUTION",
     };
     v1::Warning { reason: reason.into(), message: warning.message().into() }
 }
@@ -139,6 +154,7 @@ pub fn warning(warning: Warning) -> v1::Warning {
 pub fn phase(phase: Phase) -> v1::Phase {
     match phase {
         Phase::LoadKey => v1::Phase::LoadKey,
+        Phase::Generate => v1::Phase::Generate,
         Phase::Witness => v1::Phase::Witness,
         Phase::Evaluate => v1::Phase::Evaluate,
         Phase::Compute => v1::Phase::Compute,

@@ -41,6 +41,11 @@ fn code_of(reason: ErrorReason) -> Code {
         | KeyInvalid
         | R1csMismatch
         | NoContribution
+        | InputMismatch
+        | AssertionFailed
+        | GeneratorInvalid
+        | GeneratorOutOfMemory
+        | GeneratorTimedOut
         | DigestMismatch => Code::InvalidArgument,
         NotFound => Code::NotFound,
         CircuitExists | RequestIdConflict => Code::AlreadyExists,
@@ -123,6 +128,7 @@ impl From<Refusal> for Problem {
         let reason = same_name!(
             WrongFileKind Truncated Malformed LimitExceeded OutOfRange NotOnCurve NotInSubgroup CurveMismatch
             ProtocolMismatch PublicCountMismatch WitnessLengthMismatch WitnessUnsatisfied KeyInvalid R1csMismatch
+            InputMismatch AssertionFailed GeneratorInvalid GeneratorOutOfMemory GeneratorTimedOut
         );
         Self::new(reason, refusal.message).in_field(refusal.input)
     }

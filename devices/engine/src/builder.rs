@@ -7,8 +7,8 @@ use std::marker::PhantomData;
 use proverd_algebra::PairingCurve;
 
 use crate::{
-    BufferId, Direction, Domain, Element, InFq12, InG1, InG2, Op, Outcome, Pairs, PointElement, Program,
-    Scalars, Step, Trust, Vector,
+    BufferId, Data, Direction, Domain, Element, InFq12, InG1, InG2, Op, Outcome, Pairs, PointElement,
+    Program, Scalars, Step, Trust, Vector,
 };
 
 pub struct Buffer<K>(BufferId, PhantomData<fn() -> K>);
@@ -27,6 +27,11 @@ pub struct Output<E, K>(usize, PhantomData<fn() -> (E, K)>);
 impl<E: PairingCurve, K: Element<E>> Output<E, K> {
     pub fn read<'a>(&self, outcome: &'a Outcome) -> &'a [K::Value] {
         outcome.outputs[self.0].values()
+    }
+
+    /// Leaves the output empty.
+    pub fn take(&self, outcome: &mut Outcome) -> Vec<K::Value> {
+        std::mem::replace(&mut outcome.outputs[self.0], Data::new(Vec::<K::Value>::new())).into_values()
     }
 }
 

@@ -21,6 +21,9 @@ const EXPONENTIATION_AND_SQUARINGS: u64 = 10_000;
 const FRESH_PAIR: u64 = 5500;
 const PREPARED_PAIR: u64 = 3000;
 const FULL_TERM: u64 = 1000;
+/// Past the first few, the terms of a sum share buckets.
+const FEW_TERMS: u64 = 64;
+const BUCKETED_TERM: u64 = 150;
 const WEIGHTED_TERM: u64 = 400;
 
 pub(super) struct Batch<'a, E: PairingCurve> {
@@ -43,6 +46,27 @@ struct Sum<'a, E: PairingCurve> {
     for_bases: Vec<E::Fr>,
     points: Vec<G1<E>>,
     for_points: Vec<E::Fr>,
+}
+
+struct Terms<E: PairingCurve> {
+    points: Vec<G1<E>>,
+    scalars: Vec<E::Fr>,
+}
+
+/// Joins the sums whose anchors have one point, as those of keys from one setup do. Each comes with
+/// the first such anchor, and starts with its bases.
+fn by_partner<E: PairingCurve>(sums: Vec<Sum<'_, E>>) -> Vec<(&Anchor<E>, Terms<E>)> {
+    let (mut joined, mut places) = (Vec::new(), HashMap::new());
+    for Sum { anchor, for_bases, points, for_points } in sums {
+        let place = *places.entry(anchor.g2[0]).or_insert_with(|| {
+            joined.push((anchor, Terms::<E> { points: Vec::new(), scalars: Vec::new() }));
+            joined.len() - 1
+        });
+        let terms = &mut joined[place].1;
+        terms.points.extend(anchor.bases.iter().copied().chain(points));
+        terms.scalars.extend(for_bases.into_iter().chain(for_points));
+    }
+    joined
 }
 
 fn new_program<E: PairingCurve>() -> ProgramBuilder<E> {
@@ -126,18 +150,17 @@ impl<'a, E: PairingCurve> Batch<'a, E> {
         mut lists: Vec<Pairs>,
         mut factors: Vec<Buffer<InFq12>>,
     ) -> Result<(E::Fq12, Outcome), EngineError> {
-        let mut known = E::Fq12::ONE;
-        for Sum { anchor, mut for_bases, points, for_points } in self.sums(range.clone()) {
-            if let Some(value) = (for_bases == [E::Fr::ONE]).then(|| anchor.known_value(self.isa)).flatten() {
-                known *= value;
-                continue;
-            }
-            let bases = match points.is_empty() {
+        let (mut known, mut sums) = (E::Fq12::ONE, self.sums(range.clone()));
+        sums.retain(|sum| {
+            let value = (sum.for_bases == [E::Fr::ONE]).then(|| sum.anchor.known_value(self.isa)).flatten();
+            value.inspect(|&value| known *= value).is_none()
+        });
+        for (anchor, Terms { points, scalars }) in by_partner(sums) {
+            let bases = match points.len() == anchor.bases.len() {
                 true => program.resident(&anchor.bases),
-                false => program.input::<InG1>([&anchor.bases[..], &points].concat()),
+                false => program.input::<InG1>(points),
             };
-            for_bases.extend(for_points);
-            let scalars = program.input::<Scalars>(for_bases);
+            let scalars = program.input::<Scalars>(scalars);
             let sum = program.msm(bases, scalars);
             lists.push(program.prepared_pairs(sum, &anchor.g2));
         }
@@ -196,6 +219,7 @@ impl<'a, E: PairingCurve> Batch<'a, E> {
     fn modelled_cost(&self, range: Range<usize>, is_weighted: bool) -> u64 {
         let fresh_pair = if is_weighted && self.whole_groups(&range).is_some() { 0 } else { FRESH_PAIR };
         let (mut anchors, mut cost) = (HashMap::new(), EXPONENTIATION_AND_SQUARINGS);
+        let mut full_terms = 0;
         for (equation, _) in self.equations(range) {
             cost += equation.pairs.len() as u64 * fresh_pair
                 + u64::from(equation.signature.is_some()) * 3 * WEIGHTED_TERM;
@@ -203,10 +227,13 @@ impl<'a, E: PairingCurve> Batch<'a, E> {
             {
                 anchors
                     .insert(Arc::as_ptr(&term.anchor), PREPARED_PAIR + FULL_TERM * term.scalars.len() as u64);
-                cost += u64::from(is_weighted) * WEIGHTED_TERM * term.points.len() as u64;
+                let full = term.points.iter().filter(|(_, factor)| !factor.is_one()).count() as u64;
+                cost += u64::from(is_weighted) * WEIGHTED_TERM * (term.points.len() as u64 - full);
+                full_terms += full;
             }
         }
-        cost + anchors.values().sum::<u64>()
+        let few = full_terms.min(FEW_TERMS);
+        cost + few * FULL_TERM + (full_terms - few) * BUCKETED_TERM + anchors.values().sum::<u64>()
     }
 }
 

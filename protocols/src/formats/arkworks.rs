@@ -9,7 +9,7 @@ use proverd_algebra::{Curve, G1, Group, PairingCurve, Point, PrimeLimbs};
 
 use super::{FileKind, cursor::Cursor, points::Layout, r1cs, sections::Section};
 use crate::{
-    BinaryProof, Error, Host, KeyInfo, Reason, Refusal, Result, Source,
+    BinaryProof, Error, Host, KeyInfo, Reason, Refusal, Result, Source, System,
     error::{refusal, refuse},
     groth16::{Proof, VerifyingKey},
     limits::{MAX_PUBLIC_SIGNALS, MAX_WIRES},
@@ -127,7 +127,7 @@ impl<'a> Key<'a> {
 
     /// A proving key has no matrices, so without an r1cs it only verifies.
     pub fn info(&self, curve: Curve, r1cs: Option<&dyn Source>) -> KeyInfo {
-        let verifying = KeyInfo::verifying(curve, self.ic.count as u32 - 1);
+        let verifying = KeyInfo::verifying(System::Groth16, curve, self.ic.count as u32 - 1);
         let Some((queries, r1cs)) = self.queries.zip(r1cs) else { return verifying };
         let (wires, domain_size) = (queries.a.count as u32, queries.domain_size().unwrap_or(0) as u32);
         KeyInfo { wires, domain_size, coefficients: r1cs.size() / 36 + self.ic.count as u64, ..verifying }

@@ -73,6 +73,12 @@ impl<'a> Cursor<'a> {
         layout.read(bytes, self.input, format_args!("{name} of the {}", self.input))
     }
 
+    /// A big-endian one.
+    pub fn scalar<F: PrimeLimbs>(&mut self, name: impl Display) -> Result<F> {
+        let (input, bytes) = (self.input, self.take(F::BYTES, &name)?);
+        F::from_be(bytes).ok_or_else(|| scalar_out_of_range(input, format_args!("{name} of the {input}")))
+    }
+
     pub fn public_signals<F: PrimeLimbs>(
         &mut self,
         count: u64,

@@ -1,20 +1,26 @@
 //! Numbers and points in snarkjs's JSON. Values stay raw text until they are read as what they
 //! should be, so that no integer passes through a double.
 
-use std::fmt::Display;
+use std::{
+    borrow::Cow,
+    fmt::{self, Display},
+};
 
 use ark_ec::AffineRepr;
 use ark_ff::{Field, One, Zero};
 use num_bigint::BigUint;
 use proverd_algebra::{BaseField, Group, Point, PointError, PrimeLimbs, curve_point, subgroup_point};
-use serde::Deserialize;
+use serde::{
+    Deserialize, Deserializer,
+    de::{MapAccess, Visitor},
+};
 use serde_json::{Value, json, value::RawValue};
 
 use super::text;
 use crate::{
     Refusal,
     error::{refusal, refuse},
-    limits::{MAX_NUMBER_DIGITS, MAX_PUBLIC_SIGNALS},
+    limits::{MAX_JSON_FIELDS, MAX_NUMBER_DIGITS, MAX_PUBLIC_SIGNALS},
 };
 
 type Result<T> = std::result::Result<T, Refusal>;
@@ -24,6 +30,37 @@ type Result<T> = std::result::Result<T, Refusal>;
 pub(super) struct Node<'a> {
     pub input: &'static str,
     pub raw: &'a RawValue,
+}
+
+#[derive(Deserialize)]
+struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+
+struct Entries<'a>(Vec<(Name<'a>, &'a RawValue)>);
+
+impl<'a> Deserialize<'a> for Entries<'a> {
+    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        deserializer.deserialize_map(Self(Vec::new()))
+    }
+}
+
+impl<'a> Visitor<'a> for Entries<'a> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<M: MapAccess<'a>>(mut self, mut map: M) -> std::result::Result<Self, M::Error> {
+        while let Some(entry) = map.next_entry()? {
+            if self.0.len() == MAX_JSON_FIELDS {
+                return Err(serde::de::Error::custom(format!(
+                    "an object is over the limit of {MAX_JSON_FIELDS} fields"
+                )));
+            }
+            self.0.push(entry);
+        }
+        Ok(self)
+    }
 }
 
 impl<'a> Node<'a> {
@@ -36,7 +73,13 @@ impl<'a> Node<'a> {
         })
     }
 
-    /// `T` is a struct of optional raw values.
+    /// The fields of an object in their order, repeated ones too.
+    pub fn fields(self) -> Result<Vec<(Cow<'a, str>, Self)>> {
+        let Entries(entries) = self.object()?;
+        Ok(entries.into_iter().map(|(Name(name), raw)| (name, Self { raw, ..self })).collect())
+    }
+
+    /// `T` holds raw values.
     pub fn object<T: Deserialize<'a>>(self) -> Result<T> {
         let input = self.input;
         if !self.raw.get().starts_with('{') {
@@ -73,19 +116,14 @@ impl<'a> Node<'a> {
     pub fn integer(self, name: impl Display) -> Result<BigUint> {
         let (input, quoted) = (self.input, self.string());
         let text = quoted.as_deref().unwrap_or(self.raw.get());
-        let unsigned = text.strip_prefix('-').unwrap_or(text);
-        let (digits, radix) = unsigned
-            .strip_prefix("0x")
-            .or(unsigned.strip_prefix("0X"))
-            .map_or((unsigned, 10), |hex| (hex, 16));
-        if digits.is_empty() || !digits.chars().all(|digit| digit.is_digit(radix)) {
+        let Some((is_negative, digits, radix)) = whole_number(text) else {
             refuse!(
                 Malformed,
                 input,
                 "{name} in the {input} JSON is not a number; write a whole one, in decimal or after 0x"
             );
-        }
-        if unsigned.len() < text.len() {
+        };
+        if is_negative {
             refuse!(OutOfRange, input, "{name} in the {input} JSON is out of range: it is negative");
         }
         let value =
@@ -96,7 +134,9 @@ impl<'a> Node<'a> {
     }
 
     pub fn element<F: PrimeLimbs>(self, name: impl Display) -> Result<F> {
-        if let Some(value) = plain_decimal(self.raw.get()) {
+        if let Some(value) =
+            self.raw.get().strip_prefix('"').and_then(|rest| plain_digits(rest.strip_suffix('"')?))
+        {
             return Ok(value);
         }
         let (input, mut bytes) = (self.input, self.integer(&name)?.to_bytes_le());
@@ -186,10 +226,19 @@ impl<'a> Node<'a> {
     }
 }
 
-/// The usual number, a decimal string that is in range, read without the heap. That saves a
+/// Whether a number is negative, its digits, and their radix.
+pub(super) fn whole_number(text: &str) -> Option<(bool, &str, u32)> {
+    let unsigned = text.strip_prefix('-').unwrap_or(text);
+    let hex = unsigned.strip_prefix("0x").or(unsigned.strip_prefix("0X"));
+    let (digits, radix) = hex.map_or((unsigned, 10), |hex| (hex, 16));
+    let is_number = !digits.is_empty() && digits.chars().all(|digit| digit.is_digit(radix));
+    is_number.then_some((unsigned.len() < text.len(), digits, radix))
+}
+
+/// The usual number, a decimal one that is in range, read without the heap. That saves a
 /// twentieth of a batch's time.
-fn plain_decimal<F: PrimeLimbs>(quoted: &str) -> Option<F> {
-    let digits = quoted.strip_prefix('"')?.strip_suffix('"')?.as_bytes();
+pub(super) fn plain_digits<F: PrimeLimbs>(text: &str) -> Option<F> {
+    let digits = text.as_bytes();
     if !(1..=MAX_NUMBER_DIGITS).contains(&digits.len()) || !digits.iter().all(u8::is_ascii_digit) {
         return None;
     }

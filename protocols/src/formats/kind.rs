@@ -9,6 +9,7 @@ pub enum FileKind {
     Zkey,
     Wtns,
     R1cs,
+    Wasm,
     Json,
     Empty,
     Other(&'static str),
@@ -19,7 +20,7 @@ const SIGNATURES: [(&[u8], FileKind); 9] = [
     (b"wtns", FileKind::Wtns),
     (b"r1cs", FileKind::R1cs),
     (b"ptau", FileKind::Other("a powers-of-tau file (.ptau)")),
-    (b"\0asm", FileKind::Other("a WebAssembly module (.wasm)")),
+    (b"\0asm", FileKind::Wasm),
     (b"\x1f\x8b", FileKind::Other("compressed with gzip; unpack it first")),
     (b"\x28\xb5\x2f\xfd", FileKind::Other("compressed with zstd; unpack it first")),
     (b"PK\x03\x04", FileKind::Other("a zip archive; unpack it first")),
@@ -69,12 +70,13 @@ impl FileKind {
             .then(|| Self::of_head(head))
     }
 
-    pub(crate) fn instead_of(self, input: &'static str, wanted: &str) -> Refusal {
+    pub fn instead_of(self, input: &'static str, wanted: &str) -> Refusal {
         let found = match self {
             Self::Zkey => "a proving key (.zkey)",
             Self::Wtns => "a witness (.wtns)",
             Self::R1cs => "a constraint file (.r1cs)",
-            Self::Json if input == "witness" => "JSON; make a witness from it with `snarkjs wtns calculate`",
+            Self::Wasm => "a WebAssembly module (.wasm)",
+            Self::Json if input == "witness" => "JSON; send it as the circuit's inputs",
             Self::Json => "JSON",
             Self::Empty => "empty",
             Self::Other(description) => description,

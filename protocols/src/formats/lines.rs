@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 
 use super::{FileKind, arkworks, calldata, gnark, json::Node, text};
 use crate::{
-    BinaryProof, Format, ProofData, ProofJson, Refusal,
+    BinaryProof, Format, ProofData, ProofJson, Refusal, System,
     error::refuse,
     limits::{MAX_LINE_BYTES, MAX_PROOF_JSON_BYTES, MAX_PUBLIC_JSON_BYTES},
 };
@@ -63,7 +63,7 @@ struct Line<'a> {
 }
 
 /// `{"proof": …, "public": …}` or `{"calldata": …}`. A proof that is a string is hex in the format.
-pub fn from_line(format: Format, line: &str) -> Result<ProofData, Refusal> {
+pub fn from_line(format: Format, system: System, line: &str) -> Result<ProofData, Refusal> {
     let root = Node::document(line, "line", MAX_LINE_BYTES)?;
     let fields: Line = root.object()?;
     if let Some(raw) = fields.calldata {
@@ -74,8 +74,11 @@ pub fn from_line(format: Format, line: &str) -> Result<ProofData, Refusal> {
                 "the line has calldata, and a proof or public signals too; give one of the two"
             );
         }
-        return calldata::from_text(&Node { raw, ..root }.string().unwrap_or_else(|| raw.get().into()))
-            .map(ProofData::Evm);
+        return calldata::from_text(
+            &Node { raw, ..root }.string().unwrap_or_else(|| raw.get().into()),
+            system,
+        )
+        .map(ProofData::Evm);
     }
     let (proof, public) = (root.field("proof", fields.proof)?, root.field("public", fields.public)?);
     if !proof.raw.get().starts_with('"') {

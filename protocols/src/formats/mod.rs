@@ -4,6 +4,7 @@ pub mod arkworks;
 pub mod calldata;
 mod cursor;
 pub mod gnark;
+pub mod inputs;
 mod json;
 mod kind;
 pub mod lines;

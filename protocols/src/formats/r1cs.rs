@@ -4,7 +4,7 @@
 
 use std::io::{self, Write};
 
-use ark_ff::{BigInteger, PrimeField};
+use ark_ff::{BigInteger, Field, PrimeField};
 use proverd_algebra::{Curve, PrimeLimbs};
 
 use super::{
@@ -12,7 +12,7 @@ use super::{
     sections::{Container, Section, field_bytes, write_section},
 };
 use crate::{
-    Result, Source,
+    KeyInfo, Refusal, Result, Source, System,
     error::{refusal, refuse},
     limits::{MAX_LOG_DOMAIN, MAX_PUBLIC_SIGNALS, MAX_WIRES},
 };
@@ -21,6 +21,10 @@ const R1CS: Container = Container { kind: FileKind::R1cs, magic: "r1cs", input: 
 
 /// The terms (wire, coefficient) of A, B and C in A·B = C.
 pub type Constraint<F> = [Vec<(u32, F)>; 3];
+
+pub(crate) fn dot<F: Field>(terms: &[(u32, F)], values: &[F]) -> F {
+    terms.iter().map(|&(wire, coefficient)| coefficient * values[wire as usize]).sum()
+}
 
 pub struct R1cs<'a> {
     pub curve: Curve,
@@ -43,7 +47,7 @@ impl<'a> R1cs<'a> {
             refuse!(
                 ProtocolMismatch,
                 "r1cs",
-                "the r1cs uses custom gates, which the Groth16 protocol cannot prove"
+                "the r1cs uses custom gates, which neither the Groth16 protocol nor snarkjs's PLONK can prove"
             );
         }
         check_sizes("r1cs", wires, public_signals, u64::from(constraints) + u64::from(public_signals) + 1)?;
@@ -60,7 +64,54 @@ impl<'a> R1cs<'a> {
         Ok(Self { curve, wires, public_signals, constraints, body })
     }
 
-    /// The rows of the key: the constraints, then one for each public wire, then padding.
+    /// Opens the file, if its header suits the key.
+    pub(crate) fn open_for(key: &KeyInfo, source: &'a dyn Source) -> Result<Self> {
+        let r1cs = Self::open(source)?;
+        if r1cs.curve != key.curve {
+            refuse!(
+                CurveMismatch,
+                "r1cs",
+                "the r1cs is for the curve {}, but the key is for {}",
+                r1cs.curve,
+                key.curve
+            );
+        }
+        if (r1cs.wires, r1cs.public_signals) != (key.wires, key.public_signals)
+            || r1cs.constraints + r1cs.public_signals + u32::from(key.system == System::Groth16)
+                > key.domain_size
+        {
+            refuse!(
+                R1csMismatch,
+                "r1cs",
+                "the r1cs is of another circuit: it has {} wires, {} public signals and {} constraints, and the key {} wires, {} public signals and {} rows",
+                r1cs.wires,
+                r1cs.public_signals,
+                r1cs.constraints,
+                key.wires,
+                key.public_signals,
+                key.domain_size
+            );
+        }
+        Ok(r1cs)
+    }
+
+    pub(crate) fn other_constraint(index: u32) -> Refusal {
+        refusal!(
+            R1csMismatch,
+            "r1cs",
+            "the r1cs is of another circuit: its constraint {index} is not the key's"
+        )
+    }
+
+    pub(crate) fn broken_constraint(index: u32) -> Refusal {
+        refusal!(
+            WitnessUnsatisfied,
+            "witness",
+            "the witness breaks constraint {index} (counted from 0); generate it again"
+        )
+    }
+
+    /// The rows of a Groth16 key: the constraints, then one for each public wire, then padding.
     pub fn domain_size(&self) -> u32 {
         (self.constraints + self.public_signals + 1).next_power_of_two().max(2)
     }

@@ -140,6 +140,12 @@ impl<'a> Section<'a> {
         Self { source, input, id: 0, start, len }
     }
 
+    /// `len` of its bytes, after the first `skip`.
+    pub fn part(self, skip: u64, len: u64) -> Self {
+        assert!(skip + len <= self.len, "the part is out of bounds");
+        Self { start: self.start + skip, len, ..self }
+    }
+
     pub fn reader(self) -> Reader<'a> {
         Reader { rest: self, buffer: Vec::new(), taken: 0 }
     }

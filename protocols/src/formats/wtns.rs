@@ -3,11 +3,11 @@
 use std::io::{self, Write};
 
 use ark_ff::{BigInteger, Field, PrimeField, Zero};
-use proverd_algebra::{PairingCurve, PrimeLimbs};
+use proverd_algebra::{PairingCurve, PrimeLimbs, with_curve};
 
 use super::{
     FileKind,
-    sections::{Container, Section, field_bytes, write_section},
+    sections::{Container, Section, field_bytes, write_section, write_section_start},
 };
 use crate::{
     Host, KeyInfo, Result, Source,
@@ -65,12 +65,21 @@ pub fn read<E: PairingCurve>(host: &Host, source: &dyn Source, key: &KeyInfo) ->
     Ok(values)
 }
 
-pub fn write<F: PrimeField>(out: &mut dyn Write, values: &[F]) -> io::Result<()> {
+fn write_header<F: PrimeField>(out: &mut dyn Write, count: u32) -> io::Result<()> {
     WTNS.write_start(out, 2)?;
-    write_section(out, 1, &[field_bytes::<F>(), (values.len() as u32).to_le_bytes().to_vec()].concat())?;
-    write_section(
-        out,
-        2,
-        &values.iter().flat_map(|value| value.into_bigint().to_bytes_le()).collect::<Vec<_>>(),
-    )
+    write_section(out, 1, &[field_bytes::<F>(), count.to_le_bytes().to_vec()].concat())?;
+    write_section_start(out, 2, 32 * u64::from(count))
+}
+
+/// All that comes before the values of a witness for this key, with room for them.
+pub fn start_of_file(key: &KeyInfo) -> Vec<u8> {
+    let mut file = Vec::with_capacity(128 + 32 * key.wires as usize);
+    with_curve!(key.curve, E => write_header::<<E as PairingCurve>::Fr>(&mut file, key.wires))
+        .expect("writing to memory cannot fail");
+    file
+}
+
+pub fn write<F: PrimeField>(out: &mut dyn Write, values: &[F]) -> io::Result<()> {
+    write_header::<F>(out, values.len() as u32)?;
+    values.iter().try_for_each(|value| out.write_all(&value.into_bigint().to_bytes_le()))
 }

@@ -5,11 +5,12 @@ use ark_ff::{FftField, Field};
 use proverd_algebra::{G1, PairingCurve, PrimeLimbs};
 use proverd_engine::{Domain, Vector};
 
-use super::{MatricesBuilder, ProvingKey, open_r1cs};
+use super::{MatricesBuilder, ProvingKey};
 use crate::{
     Host, KeyInfo, Result, Source,
     error::{refusal, refuse},
     formats::arkworks::{Key, Queries},
+    formats::r1cs::R1cs,
 };
 
 fn queries(key: &Key) -> Result<Queries> {
@@ -27,7 +28,7 @@ pub(crate) fn proving_key<E: PairingCurve>(
     source: &dyn Source,
     r1cs: &dyn Source,
 ) -> Result<ProvingKey<E>> {
-    let (key, r1cs) = (Key::open::<E>(source)?, open_r1cs(&info, r1cs)?);
+    let (key, r1cs) = (Key::open::<E>(source)?, R1cs::open_for(&info, r1cs)?);
     let (queries, public_wires) = (queries(&key)?, info.public_signals + 1);
     let [beta_g1, delta_g1] = key.beta_and_delta::<E>(host, &queries)?;
     if beta_g1.is_zero() || delta_g1.is_zero() {

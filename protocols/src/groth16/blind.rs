@@ -1,26 +1,10 @@
 //! From the unblinded proof, which is as secret as the witness, to one that reveals nothing.
 //! docs/groth16.md gives the argument.
 
-use proverd_algebra::{G1, G2, PairingCurve, PrimeLimbs, invert_secret, mul_secret};
-use proverd_engine::EngineError;
-use rand::{RngCore, rngs::OsRng};
+use proverd_algebra::{G1, G2, PairingCurve, invert_secret, mul_secret};
 use zeroize::Zeroizing;
 
 use super::Proof;
-
-/// A uniform non-zero scalar from the operating system. Rejected draws say nothing about the one kept.
-pub(super) fn fresh_scalar<F: PrimeLimbs>() -> Result<Zeroizing<F>, EngineError> {
-    let mut bytes = Zeroizing::new([0; 32]);
-    loop {
-        OsRng
-            .try_fill_bytes(&mut *bytes)
-            .map_err(|error| EngineError::Fault(format!("no randomness: {error}")))?;
-        bytes[31] &= 0xff >> (256 - F::MODULUS_BIT_SIZE);
-        if let Some(scalar) = F::from_montgomery_le(&*bytes).filter(|scalar| !scalar.is_zero()) {
-            return Ok(Zeroizing::new(scalar));
-        }
-    }
-}
 
 /// (A/r1, r1·B + r1·r2·δ, C + r2·A). A must not be infinity.
 pub(super) fn rerandomise<E: PairingCurve>(

@@ -7,14 +7,17 @@
 use std::sync::Arc;
 
 use ark_ec::AffineRepr;
-use ark_ff::{Field, PrimeField};
-use proverd_algebra::{G1, G2, PairingCurve, bls12_381::expand_message};
+use ark_ff::Field;
+use proverd_algebra::{G1, G2, PairingCurve};
 
 use crate::{
     Refusal,
     claim::{Anchor, Anchored, Equation},
     error::refuse,
-    formats::points::{Layout, big_endian},
+    formats::{
+        gnark::{hash_to_field, raw_point},
+        points::big_endian,
+    },
 };
 
 /// Those of a proof.
@@ -33,11 +36,6 @@ pub(crate) struct CommitmentKeys<E: PairingCurve> {
     /// For each commitment: the earlier wires that are hashed with it, and −σᵢ·G.
     each: Vec<(Vec<usize>, Arc<Anchor<E>>)>,
     generator: Arc<Anchor<E>>,
-}
-
-/// RFC 9380's `hash_to_field`, as gnark uses it by default.
-fn hash<F: PrimeField>(message: &[u8], tag: &str) -> F {
-    F::from_be_bytes_mod_order(&expand_message::<48>(message, tag.as_bytes()))
 }
 
 impl<E: PairingCurve> CommitmentKeys<E> {
@@ -69,12 +67,12 @@ impl<E: PairingCurve> CommitmentKeys<E> {
     pub fn equation(&self, commitments: &Commitments<E>, wires: &mut Vec<E::Fr>) -> Equation<E> {
         let first = wires.len();
         for ((hashed, _), point) in self.each.iter().zip(&commitments.points) {
-            let mut message = Layout::FlagsFirst { compressed: false }.write(point);
+            let mut message = raw_point(point);
             message.extend(hashed.iter().flat_map(|&wire| big_endian(&wires[wire])));
-            wires.push(hash(&message, "bsb22-commitment"));
+            wires.push(hash_to_field(&message, "bsb22-commitment"));
         }
         let challenge: E::Fr =
-            hash(&wires[first..].iter().flat_map(big_endian).collect::<Vec<_>>(), "G16-BSB22");
+            hash_to_field(&wires[first..].iter().flat_map(big_endian).collect::<Vec<_>>(), "G16-BSB22");
         let powers = std::iter::successors(Some(E::Fr::ONE), |power| Some(*power * challenge));
         let mut anchored = vec![Anchored::point(&self.generator, commitments.knowledge)];
         for ((_, sigma), term) in self.each.iter().zip(commitments.points.iter().copied().zip(powers)) {

@@ -1,44 +1,14 @@
 //! What an `.r1cs` file adds to a key: the matrix C, and so a name for what a witness gets wrong.
 
-use ark_ff::{Field, UniformRand, Zero};
+use ark_ff::{UniformRand, Zero};
 use proverd_algebra::PairingCurve;
 
 use super::ProvingKey;
-use crate::{Host, KeyInfo, Result, Source, error::refuse, formats::r1cs::R1cs};
-
-fn dot<F: Field>(terms: &[(u32, F)], values: &[F]) -> F {
-    terms.iter().map(|&(wire, coefficient)| coefficient * values[wire as usize]).sum()
-}
-
-/// Opens the file, if its header suits the key.
-pub(crate) fn open_r1cs<'a>(key: &KeyInfo, source: &'a dyn Source) -> Result<R1cs<'a>> {
-    let r1cs = R1cs::open(source)?;
-    if r1cs.curve != key.curve {
-        refuse!(
-            CurveMismatch,
-            "r1cs",
-            "the r1cs is for the curve {}, but the key is for {}",
-            r1cs.curve,
-            key.curve
-        );
-    }
-    if (r1cs.wires, r1cs.public_signals) != (key.wires, key.public_signals)
-        || r1cs.constraints + r1cs.public_signals >= key.domain_size
-    {
-        refuse!(
-            R1csMismatch,
-            "r1cs",
-            "the r1cs is of another circuit: it has {} wires, {} public signals and {} constraints, and the key {} wires, {} public signals and {} rows",
-            r1cs.wires,
-            r1cs.public_signals,
-            r1cs.constraints,
-            key.wires,
-            key.public_signals,
-            key.domain_size
-        );
-    }
-    Ok(r1cs)
-}
+use crate::{
+    Host, Result, Source,
+    error::refuse,
+    formats::r1cs::{R1cs, dot},
+};
 
 /// Compares A and B of the file and of the key by their products with a random vector.
 pub(super) fn check_against_key<E: PairingCurve>(
@@ -46,18 +16,14 @@ pub(super) fn check_against_key<E: PairingCurve>(
     key: &ProvingKey<E>,
     source: &dyn Source,
 ) -> Result<()> {
-    let r1cs = open_r1cs(&key.info, source)?;
+    let r1cs = R1cs::open_for(&key.info, source)?;
     let mut rng = rand::thread_rng();
     let probe: Vec<E::Fr> = (0..r1cs.wires).map(|_| UniformRand::rand(&mut rng)).collect();
     let [a, b] = key.matrices.evaluate(host, &probe)?;
     r1cs.for_each(|index, [in_a, in_b, _]| {
         host.cancel.check()?;
         if (dot(in_a, &probe), dot(in_b, &probe)) != (a[index as usize], b[index as usize]) {
-            refuse!(
-                R1csMismatch,
-                "r1cs",
-                "the r1cs is of another circuit: its constraint {index} is not the key's"
-            );
+            return Err(R1cs::other_constraint(index).into());
         }
         Ok(())
     })?;
@@ -76,14 +42,10 @@ pub(super) fn check_witness<E: PairingCurve>(
     source: &dyn Source,
     witness: &[E::Fr],
 ) -> Result<()> {
-    open_r1cs(&key.info, source)?.for_each(|index, [a, b, c]| {
+    R1cs::open_for(&key.info, source)?.for_each(|index, [a, b, c]| {
         host.cancel.check()?;
         if dot(a, witness) * dot(b, witness) != dot(c, witness) {
-            refuse!(
-                WitnessUnsatisfied,
-                "witness",
-                "the witness breaks constraint {index} (counted from 0); generate it again"
-            );
+            return Err(R1cs::broken_constraint(index).into());
         }
         Ok(())
     })

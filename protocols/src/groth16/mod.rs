@@ -10,30 +10,23 @@ mod prove;
 mod setup;
 mod verify;
 
-use ark_ff::{BigInteger, PrimeField};
 use proverd_algebra::{G1, G2, PairingCurve};
 use proverd_engine::Domain;
 
 pub(crate) use commitments::CommitmentKeys;
 pub use commitments::Commitments;
-pub(crate) use constraints::open_r1cs;
 pub(crate) use matrices::MatricesBuilder;
 pub use prove::ProvingKey;
 pub use setup::setup;
 pub use verify::VerifyingKey;
+
+use crate::proving::root_of_unity;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Proof<E: PairingCurve> {
     pub a: G1<E>,
     pub b: G2<E>,
     pub c: G1<E>,
-}
-
-/// snarkjs's root of unity of order `size`, 5^((r − 1)/size). On BLS12-381 arkworks starts from 7.
-fn root_of_unity<F: PrimeField>(size: u64) -> F {
-    let mut order = F::MODULUS;
-    order.sub_with_borrow(&1u64.into());
-    F::from(5u64).pow(order >> size.ilog2())
 }
 
 /// The domain of the rows, and its odd coset.

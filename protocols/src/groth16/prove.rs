@@ -10,21 +10,16 @@ use std::sync::Arc;
 
 use ark_ec::{AffineRepr, CurveGroup};
 use proverd_algebra::{G1, Group, PairingCurve, lanes::TunedField};
-use proverd_engine::{
-    Direction, Domain, EngineError, Finding, InG1, InG2, Output, Pending, PointElement, ProgramBuilder,
-    Report, Scalars, Trust, Vector,
-};
+use proverd_engine::{Direction, Domain, Finding, InG1, InG2, Report, Scalars, Vector};
 
 use super::{Commitments, Proof, VerifyingKey, blind, constraints, matrices::Matrices};
 use crate::{
     Format, Host, KeyInfo, KeySources, Phase, ProofData, ProofEncoding, Proved, Prover, Result, Source,
     claim,
     error::refusal,
-    formats::{arkworks, calldata, snarkjs, wtns, zkey::Zkey},
+    formats::{arkworks, calldata, snarkjs, wtns, zkey::groth16::Zkey},
+    proving::{Awaited, audit, despite_lies, fresh_scalar, secret_program},
 };
-
-/// Each wrong result puts a device out of the pool, so more would take a pool full of liars.
-const MAX_LIES: usize = 4;
 
 pub struct ProvingKey<E: PairingCurve> {
     pub(crate) info: KeyInfo,
@@ -42,26 +37,6 @@ pub struct ProvingKey<E: PairingCurve> {
     pub(crate) coset: Domain<E>,
 }
 
-/// A point that the engine is computing.
-struct Sum<E, K>(Pending, Output<E, K>);
-
-impl<E: PairingCurve, K: PointElement<E>> Sum<E, K> {
-    fn start(host: &Host, bases: &Vector<E, K>, scalars: &Vector<E, Scalars>) -> Self {
-        let mut program = ProgramBuilder::default().needing(Trust::SECRETS);
-        let (bases, scalars) = (program.resident(bases), program.shared(scalars));
-        let sum = program.msm(bases, scalars);
-        let output = program.output(sum);
-        Self(host.engine.submit(program.finish(), &host.cancel), output)
-    }
-
-    fn wait(self, report: &mut Report) -> Result<K::Value, EngineError> {
-        let outcome = self.0.wait()?;
-        let sum = self.1.read(&outcome)[0];
-        report.merge(outcome.report);
-        Ok(sum)
-    }
-}
-
 /// What the engine computed for one proof.
 struct Unblinded<E: PairingCurve> {
     proof: Proof<E>,
@@ -70,8 +45,8 @@ struct Unblinded<E: PairingCurve> {
 }
 
 impl<E: PairingCurve> ProvingKey<E> {
-    fn start_quotient(&self, host: &Host, [a, b]: [Vec<E::Fr>; 2]) -> Sum<E, InG1> {
-        let mut program = ProgramBuilder::default().needing(Trust::SECRETS);
+    fn start_quotient(&self, host: &Host, [a, b]: [Vec<E::Fr>; 2]) -> Awaited<E, InG1> {
+        let mut program = secret_program();
         let (a, b) = (program.input::<Scalars>(a), program.input::<Scalars>(b));
         let c = program.mul(a, b);
         let [a, b, c] = [a, b, c].map(|values| {
@@ -85,8 +60,7 @@ impl<E: PairingCurve> ProvingKey<E> {
             scalars = program.ntt(quotient, &self.coset, Direction::Inverse);
         }
         let sum = program.msm(bases, scalars);
-        let output = program.output(sum);
-        Sum(host.engine.submit(program.finish(), &host.cancel), output)
+        Awaited::start(host, program, sum)
     }
 
     fn unblinded(
@@ -101,13 +75,13 @@ impl<E: PairingCurve> ProvingKey<E> {
 
         let _phase = host.enter(Phase::Compute);
         let h = self.start_quotient(host, products);
-        let b = Sum::start(host, &self.b, witness);
-        let (a, l) = (Sum::start(host, &self.a, witness), Sum::start(host, &self.l, witness));
+        let b = Awaited::msm(host, &self.b, witness);
+        let (a, l) = (Awaited::msm(host, &self.a, witness), Awaited::msm(host, &self.l, witness));
         let mut report = Report::default();
         let proof = Proof::<E> {
-            a: (self.verifying.alpha + a.wait(&mut report)?).into_affine(),
-            b: (self.verifying.beta + b.wait(&mut report)?).into_affine(),
-            c: (l.wait(&mut report)? + h.wait(&mut report)?).into_affine(),
+            a: (self.verifying.alpha + a.point(&mut report)?).into_affine(),
+            b: (self.verifying.beta + b.point(&mut report)?).into_affine(),
+            c: (l.point(&mut report)? + h.point(&mut report)?).into_affine(),
         };
         let mut b_g1 = None;
         if proof.a.is_zero() {
@@ -115,14 +89,14 @@ impl<E: PairingCurve> ProvingKey<E> {
                 Format::Arkworks => super::arkworks::b_in_g1::<E>(host, &*sources.key)?,
                 _ => Zkey::open(&*sources.key)?.b_in_g1::<E>(host)?,
             });
-            b_g1 = Some((self.beta_g1 + Sum::start(host, &bases, witness).wait(&mut report)?).into_affine());
+            b_g1 =
+                Some((self.beta_g1 + Awaited::msm(host, &bases, witness).point(&mut report)?).into_affine());
         }
         Ok((Unblinded { proof, b_g1 }, report))
     }
 
     fn blinded(&self, Unblinded { proof, b_g1 }: &Unblinded<E>) -> Result<Proof<E>> {
-        let (r, s, delta) =
-            (blind::fresh_scalar::<E::Fr>()?, blind::fresh_scalar::<E::Fr>()?, self.verifying.delta);
+        let (r, s, delta) = (fresh_scalar::<E::Fr>()?, fresh_scalar::<E::Fr>()?, self.verifying.delta);
         Ok(match *b_g1 {
             None => blind::rerandomise(proof, delta, &r, &s),
             Some(b_g1) => blind::classical(proof, b_g1, (self.delta_g1, delta), &r, &s),
@@ -141,8 +115,7 @@ impl<E: PairingCurve> ProvingKey<E> {
             constraints::check_against_key(host, self, &**r1cs)?;
             constraints::check_witness(host, self, &**r1cs, witness)?;
         }
-        let findings =
-            report.audits.iter().map(|part| part.audit(&host.cancel)).collect::<Result<Vec<_>, _>>()?;
+        let findings = audit(host, report)?;
         if findings.contains(&Finding::Wrong) {
             return Ok(());
         }
@@ -185,15 +158,13 @@ impl<E: PairingCurve> Prover for ProvingKey<E> {
         file: Arc<dyn Source>,
         encoding: ProofEncoding,
     ) -> Result<Proved> {
-        if encoding == ProofEncoding::Evm {
-            calldata::require_curve(E::CURVE, "encoding")?;
-        }
+        self.info.check_encoding(encoding)?;
         let phase = host.enter(Phase::Witness);
         sources.r1cs.as_ref().map_or(Ok(()), |r1cs| self.info.check_r1cs_header(&**r1cs))?;
         let witness = Vector::<E, Scalars>::new(wtns::read::<E>(host, &*file, &self.info)?);
         drop((file, phase));
         let public = &witness[1..=self.info.public_signals as usize];
-        for _ in 0..MAX_LIES {
+        despite_lies(|| {
             let computed = self.unblinded(host, sources, &witness)?;
 
             let phase = host.enter(Phase::Blind);
@@ -204,44 +175,36 @@ impl<E: PairingCurve> Prover for ProvingKey<E> {
             let claim = self.verifying.claim_of(&proof, &Commitments::default(), public);
             if in_subgroups(&proof) && claim::check(&*host.cpu, host.isa, &host.cancel, &[claim])?.valid[0] {
                 let data = match encoding {
-                    ProofEncoding::Snarkjs => ProofData::Snarkjs(snarkjs::write_proof(&proof, public)),
-                    ProofEncoding::Evm => ProofData::Evm(calldata::write(&proof, public)),
+                    ProofEncoding::Snarkjs => {
+                        ProofData::Snarkjs(snarkjs::groth16::write_proof(&proof, public))
+                    }
+                    ProofEncoding::Evm => ProofData::Evm(calldata::write_groth16(&proof, public)),
                     ProofEncoding::Arkworks => ProofData::Arkworks(arkworks::write_proof(&proof, public)),
                 };
-                return Ok(Proved { data, ran: computed.1.ran });
+                return Ok(Some(Proved { data, ran: computed.1.ran }));
             }
-            self.blame(host, sources, &witness, &computed)?;
-        }
-        Err(EngineError::Fault(format!("devices gave wrong results {MAX_LIES} times")).into())
+            self.blame(host, sources, &witness, &computed).map(|()| None)
+        })
     }
 
-    fn check_r1cs(&self, host: &Host, r1cs: &dyn Source) -> Result<()> {
-        constraints::check_against_key(host, self, r1cs)
+    fn validate(&self, host: &Host, r1cs: Option<&dyn Source>) -> Result<()> {
+        r1cs.map_or(Ok(()), |r1cs| constraints::check_against_key(host, self, r1cs))
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use proverd_algebra::{Bn254, lanes::Isa};
-    use proverd_engine::Cores;
+    use proverd_algebra::Bn254;
 
     use super::*;
-    use crate::{Verifier, demo, formats::r1cs::R1cs, groth16::setup::trapdoor};
+    use crate::{System, Verifier, demo, formats::r1cs::R1cs, groth16::setup::trapdoor};
 
     #[test]
     fn an_unblinded_a_at_infinity_is_blinded_the_classical_way() {
-        let cpu = Arc::new(proverd_cpu::Cpu::new(Cores::inline(), Isa::best()));
-        let (cores, isa, on_phase) = (Cores::inline(), Isa::best(), Arc::new(|_| ()));
-        let host = Host { cores, isa, cancel: Default::default(), engine: cpu.clone(), cpu, on_phase };
+        let host = Host::for_tests();
         let files = demo::hash_chain::<Bn254>(5, 7);
         let r1cs = R1cs::open(&files.r1cs).unwrap();
-        let info = KeyInfo {
-            curve: r1cs.curve,
-            public_signals: 1,
-            wires: r1cs.wires,
-            domain_size: 0,
-            coefficients: 0,
-        };
+        let info = KeyInfo { wires: r1cs.wires, ..KeyInfo::verifying(System::Groth16, r1cs.curve, 1) };
         let witness = Vector::new(wtns::read::<Bn254>(&host, &files.witness, &info).unwrap());
         let sources =
             KeySources::snarkjs(Arc::new(trapdoor::key_with_a_at_infinity::<Bn254>(&r1cs, &witness)), None);
@@ -253,7 +216,7 @@ mod tests {
                 key.prove(&host, &sources, Arc::new(files.witness.clone()), ProofEncoding::Evm).unwrap().data;
             assert!(key.verifying.verify(&host, &data).unwrap());
             let ProofData::Evm(words) = data else { panic!("another encoding") };
-            calldata::read::<Bn254>(&words).unwrap().0
+            calldata::read_groth16::<Bn254>(&words).unwrap().0
         });
         assert!(!first.a.is_zero() && first.a != second.a && first.b != second.b && first.c != second.c);
     }

@@ -59,7 +59,7 @@ fn setup_with<E: PairingCurve>(
         g2,
         rng,
     );
-    Ok(zkey::write::<E>(out, &key.map_err(io::Error::other)?, &entries)?)
+    Ok(zkey::groth16::write::<E>(out, &key.map_err(io::Error::other)?, &entries)?)
 }
 
 struct Circuit<F> {

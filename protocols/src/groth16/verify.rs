@@ -13,6 +13,7 @@ use crate::{
     claim::{Anchor, Anchored, Equation},
     error::refuse,
     formats::{arkworks, calldata, gnark, snarkjs},
+    keys::check_public_count,
 };
 
 /// Every point is in its subgroup.
@@ -95,15 +96,15 @@ impl<E: PairingCurve> Verifier for VerifyingKey<E> {
         let mut commitments = Commitments::default();
         let (proof, public) = match data {
             ProofData::Snarkjs(json) => {
-                (snarkjs::read_proof(&json.proof)?, snarkjs::read_public::<E>(&json.public)?)
+                (snarkjs::groth16::read_proof(&json.proof)?, snarkjs::read_public::<E>(&json.public)?)
             }
-            ProofData::Evm(words) => calldata::read(words)?,
+            ProofData::Evm(words) => calldata::read_groth16(words)?,
             ProofData::Arkworks(files) => {
                 (arkworks::read_proof(&files.proof)?, arkworks::read_public::<E>(&files.public)?)
             }
             ProofData::Gnark(files) => {
                 let proof;
-                (proof, commitments) = gnark::read_proof(&files.proof, self.commitment_count())?;
+                (proof, commitments) = gnark::groth16::read_proof(&files.proof, self.commitment_count())?;
                 (proof, gnark::read_public::<E>(&files.public)?)
             }
         };
@@ -115,18 +116,11 @@ impl<E: PairingCurve> Verifier for VerifyingKey<E> {
                 "the key has {expected} commitments, which only gnark's own encoding of a proof carries"
             );
         }
-        let (expected, given) = (self.ic.len() - 1 - expected, public.len());
-        if given != expected {
-            refuse!(
-                PublicCountMismatch,
-                "public",
-                "the key has {expected} public signals but {given} were given"
-            );
-        }
+        check_public_count(self.ic.len() - 1 - expected, public.len())?;
         Ok(self.claim_of(&proof, &commitments, &public))
     }
 
     fn export(&self) -> Vec<u8> {
-        self.file.clone().unwrap_or_else(|| snarkjs::write_key(self).into_bytes())
+        self.file.clone().unwrap_or_else(|| snarkjs::groth16::write_key(self).into_bytes())
     }
 }

@@ -19,6 +19,7 @@ CREATE TABLE circuits (
     name TEXT COLLATE "C" NOT NULL,
     key_upload TEXT COLLATE "C" NOT NULL REFERENCES uploads (id),
     r1cs_upload TEXT COLLATE "C" REFERENCES uploads (id),
+    generator_upload TEXT COLLATE "C" REFERENCES uploads (id),
     state TEXT NOT NULL CHECK (state IN ('validating', 'ready', 'failed')),
     message BYTEA NOT NULL,
     binding TEXT NOT NULL,
@@ -27,6 +28,7 @@ CREATE TABLE circuits (
 );
 CREATE INDEX circuits_by_key ON circuits (key_upload);
 CREATE INDEX circuits_by_r1cs ON circuits (r1cs_upload);
+CREATE INDEX circuits_by_generator ON circuits (generator_upload);
 CREATE INDEX circuits_to_validate ON circuits (lease_until) WHERE state = 'validating';
 
 CREATE TABLE jobs (
@@ -38,6 +40,7 @@ CREATE TABLE jobs (
     spec BYTEA NOT NULL,
     key_upload TEXT COLLATE "C",
     r1cs_upload TEXT COLLATE "C",
+    generator_upload TEXT COLLATE "C",
     witness_upload TEXT COLLATE "C" UNIQUE,
     priority BIGINT NOT NULL,
     deadline BIGINT,
@@ -71,6 +74,7 @@ CREATE INDEX jobs_by_tenant ON jobs (tenant, id);
 CREATE INDEX jobs_by_state ON jobs (state, tenant, id);
 CREATE INDEX jobs_by_key ON jobs (key_upload) WHERE ended_at IS NULL;
 CREATE INDEX jobs_by_r1cs ON jobs (r1cs_upload) WHERE ended_at IS NULL;
+CREATE INDEX jobs_by_generator ON jobs (generator_upload) WHERE ended_at IS NULL;
 CREATE INDEX jobs_by_result ON jobs (result_upload) WHERE result_upload IS NOT NULL;
 
 CREATE TABLE tenants (

@@ -20,6 +20,7 @@ CREATE TABLE circuits (
     name TEXT NOT NULL,
     key_upload TEXT NOT NULL REFERENCES uploads (id),
     r1cs_upload TEXT REFERENCES uploads (id),
+    generator_upload TEXT REFERENCES uploads (id),
     state TEXT NOT NULL CHECK (state IN ('validating', 'ready', 'failed')),
     message BLOB NOT NULL,
     -- New for each binding of the name, so that a late validation cannot touch a later one.
@@ -30,6 +31,7 @@ CREATE TABLE circuits (
 );
 CREATE INDEX circuits_by_key ON circuits (key_upload);
 CREATE INDEX circuits_by_r1cs ON circuits (r1cs_upload);
+CREATE INDEX circuits_by_generator ON circuits (generator_upload);
 CREATE INDEX circuits_to_validate ON circuits (lease_until) WHERE state = 'validating';
 
 CREATE TABLE jobs (
@@ -43,6 +45,7 @@ CREATE TABLE jobs (
     -- A key, or the operands of a computation.
     key_upload TEXT,
     r1cs_upload TEXT,
+    generator_upload TEXT,
     witness_upload TEXT UNIQUE,
     priority BIGINT NOT NULL,
     deadline BIGINT,
@@ -80,6 +83,7 @@ CREATE INDEX jobs_by_tenant ON jobs (tenant, id);
 CREATE INDEX jobs_by_state ON jobs (state, tenant, id);
 CREATE INDEX jobs_by_key ON jobs (key_upload) WHERE ended_at IS NULL;
 CREATE INDEX jobs_by_r1cs ON jobs (r1cs_upload) WHERE ended_at IS NULL;
+CREATE INDEX jobs_by_generator ON jobs (generator_upload) WHERE ended_at IS NULL;
 CREATE INDEX jobs_by_result ON jobs (result_upload) WHERE result_upload IS NOT NULL;
 
 -- Only for a tenant with settings of its own. A null quota is no limit.

@@ -66,6 +66,7 @@ pub struct Plan {
     pub spec: Vec<u8>,
     pub key_upload: Option<String>,
     pub r1cs_upload: Option<String>,
+    pub generator_upload: Option<String>,
     pub priority: i32,
     pub deadline: Option<Millis>,
     pub pin: Option<DeviceKind>,
@@ -197,7 +198,7 @@ impl Queue {
                 Some(self.uploads.put(&submission.tenant, bytes, None).await?.id)
             }
         };
-        let Plan { spec, key_upload, r1cs_upload, priority, deadline, pin, cost } = plan;
+        let Plan { spec, key_upload, r1cs_upload, generator_upload, priority, deadline, pin, cost } = plan;
         let new = NewJob {
             id: Uuid::now_v7().to_string(),
             tenant: submission.tenant.clone(),
@@ -207,6 +208,7 @@ impl Queue {
             spec,
             key_upload,
             r1cs_upload,
+            generator_upload,
             witness_upload: witness.clone(),
             priority,
             deadline,

@@ -9,7 +9,7 @@ use std::{
 
 use futures::{FutureExt, future::join_all};
 use proverd_engine::DeviceKind;
-use tokio::{select, time::sleep};
+use tokio::{select, sync::Semaphore, time::sleep};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
@@ -37,6 +37,11 @@ pub trait Executor: Send + Sync + 'static {
     /// Whether a job could start here without loading anything.
     fn is_warm(&self, tenant: &str, spec: &[u8]) -> bool;
 
+    /// Whether a job starts by generating its witness. Such a job is run beside the workers' number.
+    fn generates(&self, _spec: &[u8]) -> bool {
+        false
+    }
+
     /// The kind of each device here, and whether it is ready. A pinned job waits for a replica where one is.
     fn devices(&self) -> Vec<(DeviceKind, bool)> {
         Vec::new()
@@ -61,7 +66,9 @@ impl Queue {
             // Whoever held a lease is gone, so there is no need to wait for it to run out.
             self.expire(i64::MAX).await;
         }
-        let workers = join_all((0..self.config.workers).map(|_| self.work(&executor, &drain, &abort)));
+        let seats = Semaphore::new(self.config.workers);
+        let workers =
+            join_all((0..2 * self.config.workers).map(|_| self.work(&executor, &seats, &drain, &abort)));
         select! {
             _ = workers => {}
             () = self.sweep(&executor) => {}
@@ -103,10 +110,20 @@ impl Queue {
         Ok(None)
     }
 
-    async fn work(&self, executor: &impl Executor, drain: &CancellationToken, abort: &CancellationToken) {
-        while !drain.is_cancelled() {
+    /// There are twice as many of these as seats, and a job that generates its witness needs no seat once claimed.
+    async fn work(
+        &self,
+        executor: &impl Executor,
+        seats: &Semaphore,
+        drain: &CancellationToken,
+        abort: &CancellationToken,
+    ) {
+        while let Ok(seat) = seats.acquire().await
+            && !drain.is_cancelled()
+        {
             match self.claim(executor).await {
                 Ok(Some((tenant, job))) => {
+                    let _seat = (!executor.generates(&job.given.spec)).then_some(seat);
                     // More may be waiting behind a single wake-up.
                     self.work_arrived.notify_one();
                     let span = tracing::info_span!("job", job = job.given.id, attempt = job.attempt);
@@ -120,6 +137,7 @@ impl Queue {
                 Ok(None) => {}
                 Err(error) => tracing::error!(%error, "no job could be claimed"),
             }
+            drop(seat);
             select! {
                 () = self.work_arrived.notified() => {}
                 () = sleep(self.config.tick) => {}

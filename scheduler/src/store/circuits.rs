@@ -11,6 +11,7 @@ pub struct CircuitRecord {
     pub name: String,
     pub key_upload: String,
     pub r1cs_upload: Option<String>,
+    pub generator_upload: Option<String>,
     pub state: CircuitState,
     /// The caller's description of the circuit.
     pub message: Vec<u8>,
@@ -24,6 +25,7 @@ fn circuit(row: AnyRow) -> Result<CircuitRecord> {
         name: row.try_get("name")?,
         key_upload: row.try_get("key_upload")?,
         r1cs_upload: row.try_get("r1cs_upload")?,
+        generator_upload: row.try_get("generator_upload")?,
         state: CircuitState::from_column(row.try_get("state")?)?,
         message: row.try_get("message")?,
         binding: row.try_get("binding")?,
@@ -39,16 +41,18 @@ impl Store {
         lease_until: Millis,
     ) -> Result<bool> {
         let insert = query(
-            "INSERT INTO circuits (tenant, name, key_upload, r1cs_upload, state, message, binding, lease_until)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $9)
+            "INSERT INTO circuits (tenant, name, key_upload, r1cs_upload, state, message, binding, lease_until,
+                                   generator_upload)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $9, $10)
              ON CONFLICT (tenant, name) DO UPDATE SET key_upload = $3, r1cs_upload = $4, state = $5, message = $6, binding = $7,
-                                                      lease_until = $9
+                                                      lease_until = $9, generator_upload = $10
              WHERE circuits.state = 'failed' OR $8 = 1",
         );
         let insert = insert.bind(&new.tenant).bind(&new.name).bind(&new.key_upload).bind(&new.r1cs_upload);
         let insert =
             insert.bind(new.state.name()).bind(&new.message).bind(&new.binding).bind(i64::from(replace));
-        Ok(insert.bind(lease_until).execute(&self.writer).in_time().await?.rows_affected() == 1)
+        let insert = insert.bind(lease_until).bind(&new.generator_upload);
+        Ok(insert.execute(&self.writer).in_time().await?.rows_affected() == 1)
     }
 
     /// Records the end of a validation, unless the name has been bound again meanwhile.

@@ -68,6 +68,7 @@ pub struct NewJob {
     /// A key, or the operands of a computation.
     pub key_upload: Option<String>,
     pub r1cs_upload: Option<String>,
+    pub generator_upload: Option<String>,
     pub witness_upload: Option<String>,
     pub priority: i32,
     pub deadline: Option<Millis>,
@@ -114,6 +115,7 @@ fn job(row: AnyRow) -> Result<Job> {
         spec: row.try_get("spec")?,
         key_upload: row.try_get("key_upload")?,
         r1cs_upload: row.try_get("r1cs_upload")?,
+        generator_upload: row.try_get("generator_upload")?,
         witness_upload: row.try_get("witness_upload")?,
         priority: row.try_get::<i64, _>("priority")? as i32,
         deadline: row.try_get("deadline")?,
@@ -136,8 +138,9 @@ macro_rules! list {
     ($condition:literal) => {
         concat!(
             "SELECT id, tenant, request_id, request_fingerprint, witness_fingerprint, spec, key_upload, r1cs_upload,
-                    witness_upload, priority, deadline, pin, cost, state, attempt, attempts_left, phase, NULL AS result,
-                    result_upload, failure_reason, failure_message, failure_field, created_at, started_at, ended_at
+                    generator_upload, witness_upload, priority, deadline, pin, cost, state, attempt, attempts_left, phase,
+                    NULL AS result, result_upload, failure_reason, failure_message, failure_field, created_at, started_at,
+                    ended_at
              FROM jobs WHERE tenant = $1 AND id < $2 ",
             $condition,
             " ORDER BY id DESC LIMIT $3"
@@ -164,8 +167,8 @@ impl Store {
         let insert = query(
             "INSERT INTO jobs (id, tenant, request_id, request_fingerprint, witness_fingerprint, spec, key_upload,
                                r1cs_upload, witness_upload, priority, deadline, created_at, pin, cost, attempts_left,
-                               state)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, 'queued')
+                               generator_upload, state)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, 'queued')
              ON CONFLICT DO NOTHING RETURNING *",
         );
         let insert = insert.bind(&new.id).bind(&new.tenant).bind(&new.request_id);
@@ -173,6 +176,7 @@ impl Store {
         let insert = insert.bind(&new.key_upload).bind(&new.r1cs_upload).bind(&new.witness_upload);
         let insert = insert.bind(i64::from(new.priority)).bind(new.deadline).bind(new.created_at);
         let insert = insert.bind(&new.pin).bind(new.cost as i64).bind(i64::from(attempts));
+        let insert = insert.bind(&new.generator_upload);
         Ok(jobs(insert.fetch_all(&self.writer).in_time().await?)?.pop())
     }
 

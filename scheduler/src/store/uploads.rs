@@ -35,8 +35,10 @@ macro_rules! mark_unused {
             $condition,
             ") AND NOT EXISTS (SELECT 1 FROM circuits WHERE key_upload = uploads.id)
              AND NOT EXISTS (SELECT 1 FROM circuits WHERE r1cs_upload = uploads.id)
+             AND NOT EXISTS (SELECT 1 FROM circuits WHERE generator_upload = uploads.id)
              AND NOT EXISTS (SELECT 1 FROM jobs WHERE key_upload = uploads.id AND ended_at IS NULL)
              AND NOT EXISTS (SELECT 1 FROM jobs WHERE r1cs_upload = uploads.id AND ended_at IS NULL)
+             AND NOT EXISTS (SELECT 1 FROM jobs WHERE generator_upload = uploads.id AND ended_at IS NULL)
              AND NOT EXISTS (SELECT 1 FROM jobs WHERE witness_upload = uploads.id AND ended_at IS NULL)
              AND NOT EXISTS (SELECT 1 FROM jobs WHERE result_upload = uploads.id)
              RETURNING id"

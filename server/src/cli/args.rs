@@ -5,7 +5,7 @@ use std::{path::PathBuf, time::Duration};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use proverd_engine::{Curve, DeviceKind};
 use proverd_proto::v1::{self, ErrorReason};
-use proverd_protocols::Format;
+use proverd_protocols::{Format, System};
 
 use super::{
     admin::{TenantCommand, TokenCommand, WithStorage},
@@ -50,9 +50,9 @@ pub struct Options {
     #[arg(long, global = true, display_order = 100)]
     format: Option<Toolchain>,
 
-    /// The proof system of a key that does not name its own [default: groth16]
+    /// The proof system that the key must have [default: the key's own]
     #[arg(long, global = true, display_order = 100)]
-    system: Option<System>,
+    system: Option<ProofSystem>,
 
     /// bn254, bls12-381 or bls12-377, where the files do not name it
     #[arg(long, global = true, display_order = 100)]
@@ -83,7 +83,7 @@ enum Toolchain {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum System {
+enum ProofSystem {
     Groth16,
     Plonk,
 }
@@ -117,8 +117,8 @@ impl Options {
         self.format.is_some()
     }
 
-    pub fn check_system(&self) -> Result<()> {
-        if self.system == Some(System::Plonk) { Err(Problem::unsupported("system", "PLONK")) } else { Ok(()) }
+    pub fn system(&self) -> Option<System> {
+        self.system.map(|system| if system == ProofSystem::Plonk { System::Plonk } else { System::Groth16 })
     }
 
     pub fn required_curve(&self) -> Result<Curve> {
@@ -168,9 +168,9 @@ pub enum ClientCommand {
     /// Register circuits with the daemon
     #[command(subcommand)]
     Circuit(CircuitCommand),
-    /// Make a proof; takes the arguments of rapidsnark and of `snarkjs groth16 prove`
+    /// Make a proof; takes the arguments of rapidsnark and of `snarkjs groth16 prove` or `plonk prove`
     Prove(Prove),
-    /// Print whether a proof is valid or invalid; takes the arguments of `snarkjs groth16 verify`
+    /// Print whether a proof is valid or invalid; takes the arguments of `snarkjs groth16 verify` or `plonk verify`
     Verify(Verify),
     /// Verify the proof on each line of a file, and print an answer for each
     VerifyBatch(VerifyBatch),
@@ -238,9 +238,8 @@ pub enum CircuitCommand {
         name: String,
         /// A proving key, or a verifying key for a circuit that only verifies
         key: PathBuf,
-        /// The circuit's .r1cs, so that a bad witness is refused with the constraint that it breaks
-        #[arg(long, value_name = "FILE")]
-        r1cs: Option<PathBuf>,
+        #[command(flatten)]
+        companions: Companions,
         /// Take the name over from other files, once these have been validated
         #[arg(long)]
         replace: bool,
@@ -255,11 +254,22 @@ pub enum CircuitCommand {
     Remove { name: String },
 }
 
+/// The files that may come with a proving key's.
+#[derive(Args, Default)]
+pub struct Companions {
+    /// circom's witness generator, so that proofs can be made from an input.json
+    #[arg(long, value_name = "FILE")]
+    pub wasm: Option<PathBuf>,
+    /// The circuit's .r1cs, so that a bad witness is refused with the constraint that it breaks
+    #[arg(long, value_name = "FILE")]
+    pub r1cs: Option<PathBuf>,
+}
+
 #[derive(Args)]
 pub struct Prove {
     /// A registered name, a .zkey, or an arkworks proving key
     pub circuit: PathBuf,
-    /// A .wtns file
+    /// A .wtns file, or an input.json for a circuit with a witness generator
     pub witness: PathBuf,
     /// Where to write the proof
     #[arg(required_unless_present = "detach")]
@@ -267,9 +277,8 @@ pub struct Prove {
     /// Where to write the public signals
     #[arg(required_unless_present = "detach")]
     pub public: Option<PathBuf>,
-    /// The .r1cs of a key file, so that a bad witness is refused with the constraint that it breaks
-    #[arg(long, value_name = "FILE")]
-    pub r1cs: Option<PathBuf>,
+    #[command(flatten)]
+    pub companions: Companions,
     /// Submit a durable job, print its id, and do not wait
     #[arg(long, conflicts_with_all = ["proof", "public"], help_heading = "As a job")]
     pub detach: bool,

@@ -1,12 +1,12 @@
 use std::time::Duration;
 
 use proverd_proto::v1::{self, CircuitState, circuit_ref::Reference};
-use proverd_protocols::KeySources;
 
 use super::{
     args::{CircuitCommand, Options},
     client::{Client, patiently},
-    files, print,
+    files::{self, CircuitFiles},
+    print,
 };
 use crate::{convert, problem::Result};
 
@@ -15,10 +15,10 @@ const LONGEST_POLL: Duration = Duration::from_millis(250);
 pub async fn run(options: &Options, command: CircuitCommand) -> Result<()> {
     let connect = || Client::connect(options);
     match command {
-        CircuitCommand::Add { name, key, r1cs, replace } => {
+        CircuitCommand::Add { name, key, companions, replace } => {
             convert::check_name(&name)?;
-            let sources = files::open_circuit(options, &key, r1cs.as_deref())?;
-            let circuit = add(&connect().await?, name, sources, replace).await?;
+            let files = files::open_circuit(options, &key, &companions)?;
+            let circuit = add(&connect().await?, name, files, replace).await?;
             print::warnings(&circuit.warnings);
             print::circuit(options, &circuit)
         }
@@ -66,8 +66,8 @@ pub async fn run(options: &Options, command: CircuitCommand) -> Result<()> {
 }
 
 /// Returns the circuit once it is ready. A refused one is not left behind.
-pub async fn add(client: &Client, name: String, sources: KeySources, replace: bool) -> Result<v1::Circuit> {
-    let (files, mut service) = (Some(client.upload_circuit(sources).await?), client.circuits());
+pub async fn add(client: &Client, name: String, files: CircuitFiles, replace: bool) -> Result<v1::Circuit> {
+    let (files, mut service) = (Some(client.upload_circuit(files).await?), client.circuits());
     let _spinner = print::spinner("checking the key");
     if replace {
         let request = v1::ReplaceCircuitRequest { name, files };

@@ -11,11 +11,11 @@ use proverd_proto::v1::{
     jobs_client::JobsClient, pairings_client::PairingsClient, prover_client::ProverClient,
     verifier_client::VerifierClient,
 };
-use proverd_protocols::{KeySources, Source};
+use proverd_protocols::Source;
 use sha2::{Digest, Sha256};
 use tonic::{Code, service::interceptor::InterceptedService};
 
-use super::{args::Options, print};
+use super::{args::Options, files::CircuitFiles, print};
 use crate::{
     convert,
     problem::{Problem, RETRY_DELAY, Result},
@@ -123,17 +123,22 @@ impl Client {
         DevicesClient::new(self.0.clone())
     }
 
-    pub async fn upload_circuit(&self, sources: KeySources) -> Result<v1::CircuitFiles> {
-        let key_sha256 = self.upload("key", UploadKind::Artifact, &sources.key).await?.sha256;
-        let r1cs_sha256 = match &sources.r1cs {
-            Some(r1cs) => self.upload("r1cs", UploadKind::Artifact, r1cs).await?.sha256,
-            None => String::new(),
+    pub async fn upload_circuit(
+        &self,
+        CircuitFiles { sources, generator }: CircuitFiles,
+    ) -> Result<v1::CircuitFiles> {
+        let digest = async |label, file: Option<&Arc<dyn Source>>| match file {
+            Some(file) => self.upload(label, UploadKind::Artifact, file).await.map(|upload| upload.sha256),
+            None => Ok(String::new()),
         };
-        let (format, curve) = (
-            convert::format(sources.format).into(),
-            sources.curve.map_or(0, |curve| convert::curve(curve).into()),
-        );
-        Ok(v1::CircuitFiles { key_sha256, r1cs_sha256, format, curve, ..Default::default() })
+        Ok(v1::CircuitFiles {
+            key_sha256: digest("key", Some(&sources.key)).await?,
+            r1cs_sha256: digest("r1cs", sources.r1cs.as_ref()).await?,
+            witness_generator_sha256: digest("witness generator", generator.as_ref()).await?,
+            format: convert::format(sources.format).into(),
+            system: sources.system.map_or(0, |system| convert::system(system).into()),
+            curve: sources.curve.map_or(0, |curve| convert::curve(curve).into()),
+        })
     }
 
     /// Sends only what the daemon lacks.

@@ -10,10 +10,13 @@ use proverd_proto::v1::{self, ErrorReason, Verdict, circuit_ref::Reference, proo
 use proverd_protocols::{KeySources, Source, demo::hash_chain, groth16};
 use serde_json::json;
 
-use super::{args::Options, circuit, client::Client, parse_group, print, prove, system_fault};
+use super::{
+    args::Options, circuit, client::Client, files::CircuitFiles, parse_group, print, prove, system_fault,
+};
 use crate::{
     daemon::{Config, Daemon},
     problem::{Problem, Result},
+    workshop::Form,
 };
 
 const ROUNDS: u32 = 1000;
@@ -43,7 +46,8 @@ async fn round_trip(options: &Options) -> Result<()> {
     let (files, mut key) = (hash_chain::<Bn254>(ROUNDS, rand::random()), Vec::new());
     tokio::task::block_in_place(|| groth16::setup(&files.r1cs, &mut key))?;
     let sources = KeySources::snarkjs(Arc::new(key), Some(Arc::new(files.r1cs)));
-    let circuit = circuit::add(&client, "demo".into(), sources, false).await?;
+    let circuit =
+        circuit::add(&client, "demo".into(), CircuitFiles { sources, generator: None }, false).await?;
     say(format!(
         "Registered a circuit of {} constraints on BN254: \"I know the start of this chain of fifth powers\".",
         3 * ROUNDS
@@ -53,7 +57,7 @@ async fn round_trip(options: &Options) -> Result<()> {
         (Some(v1::CircuitRef { reference: Some(Reference::Name(circuit.name)) }), options.device_kind()?);
     let (start, witness): (_, Arc<dyn Source>) = (Instant::now(), Arc::new(files.witness));
     let request = v1::ProveRequest { circuit: circuit.clone(), device_kind, ..Default::default() };
-    let proved = prove::in_one_call(&client, request, &witness).await?;
+    let proved = prove::in_one_call(&client, request, Form::Wtns, &witness).await?;
     let seconds = start.elapsed().as_secs_f64();
     let Some(Encoding::Snarkjs(proof)) = proved.proof.and_then(|proof| proof.encoding) else {
         return Err(system_fault("the daemon gave no proof"));

@@ -11,16 +11,17 @@ use std::{
 use proverd_engine::Curve;
 use proverd_proto::v1::{self, ErrorReason};
 use proverd_protocols::{
-    FileSource, Format, KeyInfo, KeySources, ProofJson, Source,
-    formats::{FileKind, text},
-    limits::{MAX_KEY_JSON_BYTES, MAX_PROOF_JSON_BYTES, MAX_PUBLIC_JSON_BYTES},
+    FileSource, Format, KeyInfo, KeySources, ProofJson, Source, System,
+    formats::{FileKind, gnark, text, wtns},
+    limits::{MAX_INPUT_JSON_BYTES, MAX_KEY_JSON_BYTES, MAX_PROOF_JSON_BYTES, MAX_PUBLIC_JSON_BYTES},
 };
 use tempfile::NamedTempFile;
 
-use super::args::Options;
+use super::args::{Companions, Options};
 use crate::{
     convert,
     problem::{Problem, Result},
+    workshop::Form,
 };
 
 const MAX_PIPE_BYTES: u64 = 4 << 30;
@@ -34,28 +35,46 @@ pub fn open(path: &Path) -> Result<Arc<dyn Source>> {
     Ok(Arc::new(FileSource::open(path, MAX_PIPE_BYTES).map_err(|error| unusable(path, error))?))
 }
 
+pub struct CircuitFiles {
+    pub sources: KeySources,
+    pub generator: Option<Arc<dyn Source>>,
+}
+
 /// Refuses a key with a bad header before any of it is sent anywhere.
-pub fn open_circuit(options: &Options, key: &Path, r1cs: Option<&Path>) -> Result<KeySources> {
-    let (format, mut key) = (options.format(), open(key)?);
+pub fn open_circuit(options: &Options, key: &Path, companions: &Companions) -> Result<CircuitFiles> {
+    let (format, mut key, mut system) = (options.format(), open(key)?, options.system());
     let curve = if format == Format::Snarkjs { options.curve } else { Some(options.required_curve()?) };
     if format != Format::Snarkjs && key.size() <= MAX_KEY_JSON_BYTES {
-        key = Arc::new(text::unhexed(
-            key.head(MAX_KEY_JSON_BYTES).map_err(proverd_protocols::Error::from)?,
-            "key",
-        )?);
+        let bytes =
+            text::unhexed(key.head(MAX_KEY_JSON_BYTES).map_err(proverd_protocols::Error::from)?, "key")?;
+        system = system.or((format == Format::Gnark).then(|| gnark::system_of_key(&bytes)));
+        key = Arc::new(bytes);
     }
-    let sources = KeySources { key, r1cs: r1cs.map(open).transpose()?, format, curve };
+    let [r1cs, generator] =
+        [&companions.r1cs, &companions.wasm].map(|path| path.as_deref().map(open).transpose());
+    let (sources, generator) = (KeySources { key, r1cs: r1cs?, format, curve, system }, generator?);
     let info = KeyInfo::read(&sources)?;
     if let Some(r1cs) = &sources.r1cs {
         info.check_r1cs_header(&**r1cs)?;
     }
-    Ok(sources)
+    if let Some(generator) = &generator {
+        info.require_proving()?;
+        proverd_circom::check_file(&**generator)?;
+    }
+    Ok(CircuitFiles { sources: KeySources { system: Some(info.system), ..sources }, generator })
 }
 
-pub fn open_witness(path: &Path) -> Result<Arc<dyn Source>> {
+/// Inputs come back as UTF-8.
+pub fn open_witness(path: &Path) -> Result<(Form, Arc<dyn Source>)> {
     let witness = open(path)?;
-    proverd_protocols::formats::wtns::check_layout(&*witness)?;
-    Ok(witness)
+    let read = || -> proverd_protocols::Result<(Form, Arc<dyn Source>)> {
+        if FileKind::of(&*witness)? != FileKind::Json {
+            return wtns::check_layout(&*witness).map(|()| (Form::Wtns, witness.clone()));
+        }
+        let inputs = text::decode(&witness.head(MAX_INPUT_JSON_BYTES + 1)?, "input", MAX_INPUT_JSON_BYTES)?;
+        Ok((Form::Inputs, Arc::new(inputs.into_bytes())))
+    };
+    Ok(read()?)
 }
 
 fn kind_of(path: &Path) -> Option<FileKind> {
@@ -110,19 +129,21 @@ pub fn read_proof(proof: &Path, public: &Path) -> Result<ProofJson> {
     })
 }
 
-/// Whether a file is a key, a witness or an r1cs.
+/// Whether a file is a key, a witness, a witness generator or an r1cs.
 fn is_precious(path: &Path) -> bool {
     let (Some(kind), Ok(key)) = (kind_of(path), path.is_file().then(|| open(path)).transpose()) else {
         return false;
     };
-    let reads_as = |format, curve| {
-        key.clone().is_some_and(|key| KeyInfo::read(&KeySources { key, r1cs: None, format, curve }).is_ok())
+    let reads_as = |format, curve, system| {
+        key.clone()
+            .is_some_and(|key| KeyInfo::read(&KeySources { key, r1cs: None, format, curve, system }).is_ok())
     };
-    matches!(kind, FileKind::Zkey | FileKind::Wtns | FileKind::R1cs)
-        || reads_as(Format::Snarkjs, None)
+    let binary = [(Format::Arkworks, None), (Format::Gnark, None), (Format::Gnark, Some(System::Plonk))];
+    matches!(kind, FileKind::Zkey | FileKind::Wtns | FileKind::R1cs | FileKind::Wasm)
+        || reads_as(Format::Snarkjs, None, None)
         || Curve::ALL
             .into_iter()
-            .any(|curve| reads_as(Format::Arkworks, Some(curve)) || reads_as(Format::Gnark, Some(curve)))
+            .any(|curve| binary.iter().any(|&(format, system)| reads_as(format, Some(curve), system)))
 }
 
 /// A file that is written beside its place, and moved there by [`Self::keep`].
@@ -139,7 +160,7 @@ impl Output {
         if is_precious(path) {
             return Err(unusable(
                 path,
-                "it is a key, a witness or an r1cs, and will not be overwritten; remove it or name another file",
+                "it is a key, a witness, a .wasm or an r1cs, and will not be overwritten; remove it or name another file",
             ));
         }
         if path.is_dir() {
@@ -201,6 +222,20 @@ impl ProofOutputs {
             return Err(unusable(proof, "the proof and the public signals need a file each"));
         }
         Ok(Some(outputs))
+    }
+
+    /// Inputs are JSON as a proof is, so only their place tells that they would be overwritten.
+    pub fn spare(&self, inputs: &Path) -> Result<()> {
+        let place = inputs.canonicalize().ok();
+        match [&self.proof, &self.public]
+            .iter()
+            .any(|output| output.draft.is_some() && Some(&output.path) == place.as_ref())
+        {
+            true => {
+                Err(unusable(inputs, "it holds the inputs, and will not be overwritten; name another file"))
+            }
+            false => Ok(()),
+        }
     }
 
     /// Writes the drafts.

@@ -31,14 +31,14 @@ use tokio::{
 };
 
 use self::{
-    args::{Cli, ClientCommand, Command, Options, RtlCommand},
+    args::{Cli, ClientCommand, Command, Companions, Options, RtlCommand},
     client::Client,
     files::Output,
 };
 use crate::{
     daemon::{self, Config, Daemon},
     problem::{Problem, Result},
-    workshop::{Circuit, Settings, Workshop},
+    workshop::{Circuit, GeneratorFile, Settings, Workshop},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -152,7 +152,6 @@ async fn run(Cli { options, command }: Cli) -> Result<Exit> {
 }
 
 async fn run_client(options: &Options, command: ClientCommand) -> Result<Exit> {
-    options.check_system()?;
     match command {
         ClientCommand::Demo => demo::run(options).await?,
         ClientCommand::Circuit(command) => circuit::run(options, command).await?,
@@ -234,15 +233,18 @@ impl Place {
     async fn find(
         options: &Options,
         circuit: &Path,
-        r1cs: Option<&Path>,
+        companions: &Companions,
         needs_daemon: bool,
     ) -> Result<Self> {
         let reference = |reference| v1::CircuitRef { reference: Some(reference) };
         if let Some(name) = files::circuit_name(options, circuit) {
-            if r1cs.is_some() {
+            let given = [("r1cs", &companions.r1cs), ("wasm", &companions.wasm)];
+            if let Some((flag, _)) = given.into_iter().find(|(_, path)| path.is_some()) {
                 return Err(Problem::bad_request(
-                    "r1cs",
-                    "--r1cs goes with a key file; give a named circuit its r1cs in `circuit add`",
+                    flag,
+                    format!(
+                        "--{flag} goes with a key file; give a named circuit its {flag} in `circuit add`"
+                    ),
                 ));
             }
             return Ok(Self::Daemon(
@@ -250,14 +252,14 @@ impl Place {
                 reference(v1::circuit_ref::Reference::Name(name.into())),
             ));
         }
-        let files = files::open_circuit(options, circuit, r1cs)?;
+        let files = files::open_circuit(options, circuit, companions)?;
         if needs_daemon || options.server().is_some() {
             let client = Client::connect(options).await?;
             let files = client.upload_circuit(files).await?;
             return Ok(Self::Daemon(client, reference(v1::circuit_ref::Reference::Files(files))));
         }
         let workshop = local_workshop(options)?;
-        let key = workshop.open_key(files.clone()).await?;
+        let key = workshop.open_key(files.sources.clone()).await?;
         Ok(Self::InProcess(
             Box::new(workshop),
             Arc::new(Circuit {
@@ -265,7 +267,10 @@ impl Place {
                 residence: String::new(),
                 key_sha256: String::new(),
                 key,
-                sources: files,
+                sources: files.sources,
+                generator: files
+                    .generator
+                    .map(|source| GeneratorFile { residence: "generator".into(), source }),
             }),
         ))
     }

@@ -189,6 +189,10 @@ fn circuit_fields(circuit: &v1::Circuit) -> Fields {
         ("message", given(&problem.message)),
         ("format", if_ready(json!(plain_name(files.format().as_str_name(), "KEY_FORMAT_")))),
         ("system", if_ready(json!(plain_name(files.system().as_str_name(), "PROOF_SYSTEM_")))),
+        (
+            "dialect",
+            json!((circuit.dialect != 0).then(|| plain_name(circuit.dialect().as_str_name(), "KEY_FORMAT_"))),
+        ),
         ("curve", if_ready(json!(plain_name(files.curve().as_str_name(), "CURVE_")))),
         ("can_prove", if_ready(json!(circuit.can_prove))),
         ("public_signals", if_ready(json!(circuit.public_signals))),
@@ -197,6 +201,7 @@ fn circuit_fields(circuit: &v1::Circuit) -> Fields {
         ("resident", if_proving(json!(circuit.resident))),
         ("key_sha256", given(&files.key_sha256)),
         ("r1cs_sha256", given(&files.r1cs_sha256)),
+        ("wasm_sha256", given(&files.witness_generator_sha256)),
         ("warnings", reasons(&circuit.warnings)),
         ("created", time(circuit.create_time)),
     ]
@@ -209,7 +214,7 @@ pub fn circuit(options: &Options, circuit: &v1::Circuit) -> Result<()> {
 pub fn circuits(options: &Options, circuits: &[v1::Circuit]) -> Result<()> {
     table(
         options,
-        &["name", "state", "curve", "wires", "public_signals", "created"],
+        &["name", "state", "system", "curve", "wires", "public_signals", "created"],
         circuits.iter().map(circuit_fields),
     )
 }

@@ -18,7 +18,7 @@ use super::{
 use crate::{
     convert,
     problem::{Problem, Result},
-    workshop::ProveOptions,
+    workshop::{Form, ProveOptions, Witness},
 };
 
 pub async fn run(options: &Options, arguments: Prove) -> Result<()> {
@@ -34,22 +34,33 @@ pub async fn run(options: &Options, arguments: Prove) -> Result<()> {
             Format::Gnark => return Err(Problem::unsupported("format", "making gnark's proofs")),
         });
     }
-    let witness = files::open_witness(&arguments.witness)?;
-    let place = Place::find(options, &arguments.circuit, arguments.r1cs.as_deref(), is_job).await?;
+    let (form, witness) = files::open_witness(&arguments.witness)?;
+    let place = Place::find(options, &arguments.circuit, &arguments.companions, is_job).await?;
     let outputs = ProofOutputs::new(arguments.proof.as_deref(), arguments.public.as_deref())?;
+    outputs.as_ref().map_or(Ok(()), |outputs| outputs.spare(&arguments.witness))?;
     let response = match place {
         Place::InProcess(workshop, circuit) => {
-            circuit.key.info.check_witness_header(&*witness)?;
+            match form {
+                Form::Wtns => circuit.key.info.check_witness_header(&*witness)?,
+                Form::Inputs => _ = circuit.require_generator()?,
+            }
             let bar = print::phase_bar();
             let on_phase = Box::new(move |phase| print::show_phase(&bar, phase));
-            workshop.prove(&circuit, || Ok(witness), &ProveOptions::of(&request, None)?, on_phase).await?
+            workshop
+                .prove(
+                    &circuit,
+                    Witness::at_hand(form, witness, None),
+                    &ProveOptions::of(&request, None)?,
+                    on_phase,
+                )
+                .await?
         }
         Place::Daemon(client, circuit) => {
             request.circuit = Some(circuit);
             if !is_job {
-                patiently(async || in_one_call(&client, request.clone(), &witness).await).await?
+                patiently(async || in_one_call(&client, request.clone(), form, &witness).await).await?
             } else {
-                let job = submit(&client, request, &witness, &arguments).await?;
+                let job = submit(&client, request, form, &witness, &arguments).await?;
                 if arguments.detach {
                     return if options.json { print::job(options, &job) } else { print::line(job.id) };
                 }
@@ -66,11 +77,16 @@ pub async fn run(options: &Options, arguments: Prove) -> Result<()> {
 pub async fn in_one_call(
     client: &Client,
     request: v1::ProveRequest,
+    form: Form,
     witness: &Arc<dyn Source>,
 ) -> Result<v1::ProveResponse> {
     let sending = Sending::new(witness);
     let chunks = sending.chunks(0, print::bytes_bar("sending the witness".into(), witness.size()));
-    let parts = stream::iter([Part::Request(request)]).chain(chunks.map(Part::WtnsChunk));
+    let parts = stream::iter([Part::Request(request)]).chain(chunks.map(if form == Form::Wtns {
+        Part::WtnsChunk
+    } else {
+        Part::InputJsonChunk
+    }));
     let call = async {
         let mut events = client
             .prover()
@@ -96,19 +112,21 @@ pub async fn in_one_call(
 async fn submit(
     client: &Client,
     mut request: v1::ProveRequest,
+    form: Form,
     witness: &Arc<dyn Source>,
     arguments: &Prove,
 ) -> Result<v1::Job> {
     let (source, upload_id) = if witness.size() <= MAX_INLINE_BYTES {
-        (
-            WitnessSource::Wtns(
-                witness.head(MAX_INLINE_BYTES).map_err(proverd_protocols::Error::from)?.into(),
-            ),
-            None,
-        )
+        let bytes = witness.head(MAX_INLINE_BYTES).map_err(proverd_protocols::Error::from)?;
+        match form {
+            Form::Wtns => (WitnessSource::Wtns(bytes.into()), None),
+            Form::Inputs => (WitnessSource::InputJson(String::from_utf8_lossy(&bytes).into()), None),
+        }
     } else {
         let id = client.upload("witness", UploadKind::Witness, witness).await?.id;
-        (WitnessSource::WtnsUploadId(id.clone()), Some(id))
+        let source =
+            if form == Form::Wtns { WitnessSource::WtnsUploadId } else { WitnessSource::InputJsonUploadId };
+        (source(id.clone()), Some(id))
     };
     request.witness = Some(v1::Witness { source: Some(source) });
     let a_century = Duration::from_secs(100 * 365 * 86_400);

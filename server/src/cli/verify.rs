@@ -3,14 +3,14 @@ use std::{cell::Cell, sync::Arc};
 use futures::future::join_all;
 use proverd_proto::v1::{self, circuit_ref::Reference, verify_result::Outcome};
 use proverd_protocols::{
-    Format, ProofData,
+    Format, ProofData, System,
     formats::{calldata, lines},
 };
 use proverd_scheduler::Sender;
 
 use super::{
     Exit, Place,
-    args::{Options, Verify, VerifyBatch},
+    args::{Companions, Options, Verify, VerifyBatch},
     client::patiently,
     files,
     lines::{Lines, exit_for, no_verdict},
@@ -18,16 +18,26 @@ use super::{
 };
 use crate::{convert, problem::Result};
 
-/// The format that binary proofs are in: the one given, or that of a registered circuit's key.
-async fn proof_format(options: &Options, place: &Place) -> Result<Format> {
-    let Place::Daemon(client, v1::CircuitRef { reference: Some(Reference::Name(name)) }) = place else {
-        return Ok(options.format());
+/// The format that binary proofs are in, which is the key's unless one is given; and the key's system.
+async fn dialect(options: &Options, place: &Place) -> Result<(Format, System)> {
+    let files = match place {
+        Place::InProcess(_, circuit) => return Ok((options.format(), circuit.key.info.system)),
+        Place::Daemon(client, circuit) => match circuit.reference.clone() {
+            Some(Reference::Name(name)) => {
+                client.circuits().get_circuit(v1::GetCircuitRequest { name }).await?.into_inner().files
+            }
+            Some(Reference::Files(files)) => Some(files),
+            None => None,
+        },
     };
-    let circuit =
-        client.circuits().get_circuit(v1::GetCircuitRequest { name: name.clone() }).await?.into_inner();
-    let files = circuit.files.unwrap_or_default();
+    let files = files.unwrap_or_default();
     options.check_curve(convert::given_curve(files.curve)?)?;
-    if options.names_format() { Ok(options.format()) } else { convert::given_format(files.format) }
+    let system = convert::given_system(files.system)?;
+    if let Some((found, given)) = system.zip(options.system()).filter(|(found, given)| found != given) {
+        return Err(found.instead_of("key", given).into());
+    }
+    let format = if options.names_format() { options.format() } else { convert::given_format(files.format)? };
+    Ok((format, system.unwrap_or_default()))
 }
 
 fn request(place: &Place, device_kind: i32, data: ProofData) -> v1::VerifyRequest {
@@ -43,13 +53,13 @@ pub async fn run(options: &Options, arguments: Verify) -> Result<Exit> {
     let pair =
         arguments.proof.zip(arguments.public).map(|(proof, public)| files::read_proof_files(&proof, &public));
     let ([proof, public], device_kind) = (pair.transpose()?.unwrap_or_default(), options.device_kind()?);
-    let place = Place::find(options, &arguments.circuit, None, false).await?;
+    let place = Place::find(options, &arguments.circuit, &Companions::default(), false).await?;
     let data = match calldata {
-        Some(text) => ProofData::Evm(calldata::from_text(&text)?),
-        None if lines::is_json(&proof) && options.curve.is_none() => {
+        Some(text) => ProofData::Evm(calldata::from_text(&text, dialect(options, &place).await?.1)?),
+        None if lines::is_json(&proof) && options.curve.is_none() && options.system().is_none() => {
             lines::from_files(Format::Snarkjs, proof, public)?
         }
-        None => lines::from_files(proof_format(options, &place).await?, proof, public)?,
+        None => lines::from_files(dialect(options, &place).await?.0, proof, public)?,
     };
     let request = request(&place, device_kind, data);
     let response = match &place {
@@ -65,9 +75,11 @@ pub async fn run(options: &Options, arguments: Verify) -> Result<Exit> {
 }
 
 pub async fn run_batch(options: &Options, arguments: VerifyBatch) -> Result<Exit> {
-    let (place, device_kind) =
-        (Place::find(options, &arguments.circuit, None, false).await?, options.device_kind()?);
-    let (format, has_warned) = (proof_format(options, &place).await?, Cell::new(false));
+    let (place, device_kind) = (
+        Place::find(options, &arguments.circuit, &Companions::default(), false).await?,
+        options.device_kind()?,
+    );
+    let ((format, system), has_warned) = (dialect(options, &place).await?, Cell::new(false));
     let check = async |proofs: Vec<ProofData>| {
         let requests = proofs.into_iter().map(|data| request(&place, device_kind, data)).collect();
         let verdicts = verify_all(&place, requests).await?.into_iter().map(|response| {
@@ -80,7 +92,7 @@ pub async fn run_batch(options: &Options, arguments: VerifyBatch) -> Result<Exit
         Ok(verdicts.collect())
     };
     Lines::open(&arguments.file)?
-        .answer(options, move |line| Ok(lines::from_line(format, line)?), check)
+        .answer(options, move |line| Ok(lines::from_line(format, system, line)?), check)
         .await
 }
 

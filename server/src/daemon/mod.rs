@@ -25,7 +25,7 @@ use tonic::transport::Server;
 use self::{auth::Tokens, config::Auth};
 pub use self::{
     auth::{Caller, bearer_token, is_operator},
-    config::{Config, path},
+    config::{Config, at_least_a_second, path},
     disk::Disk,
     storage::Storage,
 };

@@ -15,7 +15,7 @@ use crate::{
     problem::Result,
     stored,
     traces::{self, Span},
-    workshop::{Caller, Origin, ProveOptions, Task},
+    workshop::{Caller, Form, Origin, ProveOptions, Task, Witness},
 };
 
 /// The stored form of a job's work. Its field numbers are a part of the storage format.
@@ -32,6 +32,9 @@ pub(super) struct Spec {
     /// The W3C headers of the call that submitted it, if that was traced.
     #[prost(map = "string, string", tag = "6")]
     pub trace: HashMap<String, String>,
+    /// Whether its witness upload holds an `input.json`.
+    #[prost(bool, tag = "7")]
+    pub has_inputs: bool,
 }
 
 /// The stored form of a result: a job with only its outcome.
@@ -44,6 +47,7 @@ impl Api {
         &self,
         job: &Job,
         request: v1::ProveRequest,
+        form: Form,
         origin: Origin,
     ) -> Result<v1::ProveResponse> {
         let (given, queue) = (&job.given, self.queue.clone());
@@ -53,7 +57,11 @@ impl Api {
             self.uploads.get(&given.tenant, given.witness_upload.as_deref().unwrap_or_default()).await?;
         let sealed = stored::source(&self.uploads, &sealed)?;
         // Read in one go, so that each part is decrypted once.
-        let witness = move || Ok(Arc::new(sealed.head(u64::MAX)?) as Arc<dyn Source>);
+        let (size, read) =
+            (sealed.size(), Box::new(move || Ok(Arc::new(sealed.head(u64::MAX)?) as Arc<dyn Source>)));
+        // A generated witness waits in memory for the proof's turn.
+        let reserve = || self.workshop.intake.reserve(&self.tenant, circuit.key.info.max_witness_bytes());
+        let witness = Witness { form, size, read, memory: (form == Form::Inputs).then(reserve).transpose()? };
         let id = given.id.clone();
         self.workshop
             .prove(&circuit, witness, &options, Box::new(move |phase| queue.set_phase(&id, phase.into())))
@@ -74,7 +82,12 @@ impl Api {
         let ended = match spec.task {
             Some(task) => self.compute(Caller::Job { priority: job.given.priority }, task).await,
             None => self
-                .run_proof(job, spec.prove.unwrap_or_default(), origin)
+                .run_proof(
+                    job,
+                    spec.prove.unwrap_or_default(),
+                    if spec.has_inputs { Form::Inputs } else { Form::Wtns },
+                    origin,
+                )
                 .await
                 .map(|proof| (Outcome::Prove(proof), None)),
         };
@@ -94,6 +107,10 @@ impl Executor for Service {
             }
             _ => true,
         }
+    }
+
+    fn generates(&self, spec: &[u8]) -> bool {
+        Spec::decode(spec).is_ok_and(|spec| spec.has_inputs)
     }
 
     fn devices(&self) -> Vec<(DeviceKind, bool)> {

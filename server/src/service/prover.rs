@@ -2,10 +2,9 @@ use std::sync::Arc;
 
 use futures::{FutureExt, StreamExt, stream};
 use proverd_proto::v1::{
-    self, ErrorReason, prover_server::Prover, stream_prove_request::Part, stream_prove_response::Event,
+    self, prover_server::Prover, stream_prove_request::Part, stream_prove_response::Event,
     witness::Source as WitnessSource,
 };
-use proverd_protocols::{KeyInfo, Source};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Request, Response, Status, Streaming};
@@ -14,27 +13,15 @@ use tracing::Instrument;
 use super::{Api, Replies, Reply, Service, detached, next_chunk, reply};
 use crate::{
     problem::{Problem, Result},
-    workshop::{Circuit, OnPhase, ProveOptions, Reservation},
+    workshop::{Circuit, Form, OnPhase, ProveOptions, Reservation, Witness},
 };
-
-pub(super) fn needs_generator() -> Problem {
-    Problem::unsupported("witness", "generating witnesses; send a .wtns file")
-}
-
-pub(super) fn check_witness_size(key: &KeyInfo, bytes: u64) -> Result<()> {
-    if bytes > key.max_witness_bytes() {
-        let message =
-            format!("the witness file is too large for this circuit, which needs {} values", key.wires);
-        return Err(Problem::new(ErrorReason::WitnessLengthMismatch, message).in_field("witness"));
-    }
-    Ok(())
-}
 
 /// A request that has passed every check that needs no witness.
 struct Accepted {
     circuit: Circuit,
     options: ProveOptions,
-    memory: Reservation,
+    /// For the witness, or for the inputs while they are larger.
+    memory: (u64, Reservation),
 }
 
 impl Api {
@@ -46,52 +33,61 @@ impl Api {
         options.origin.trace = self.trace.clone();
         let (_, circuit) = self.catalog.resolve(&self.tenant, request.circuit).await?;
         self.workshop.check_provable(&circuit, &options)?;
-        let memory = self.workshop.intake.reserve(&self.tenant, circuit.key.info.max_witness_bytes())?;
-        Ok(Accepted { circuit, options, memory })
+        let bytes = circuit.key.info.max_witness_bytes();
+        Ok(Accepted { circuit, options, memory: (bytes, self.workshop.intake.reserve(&self.tenant, bytes)?) })
+    }
+
+    fn make_room(&self, mut accepted: Accepted, form: Form, bytes: usize) -> Result<Accepted> {
+        let bytes = bytes as u64;
+        accepted.circuit.check_witness_size(form, bytes)?;
+        if bytes > accepted.memory.0 {
+            drop(accepted.memory);
+            accepted.memory = (2 * bytes, self.workshop.intake.reserve(&self.tenant, 2 * bytes)?);
+        }
+        Ok(accepted)
     }
 
     async fn prove_now(
         &self,
         accepted: Accepted,
-        witness: Vec<u8>,
+        (form, bytes): (Form, Vec<u8>),
         on_phase: OnPhase,
     ) -> Result<v1::ProveResponse> {
-        let Accepted { circuit, options, memory } = accepted;
-        check_witness_size(&circuit.key.info, witness.len() as u64)?;
-        circuit.key.info.check_witness_header(&witness)?;
-        // Once admitted, the witness counts as the proof's memory.
-        let witness = move || {
-            drop(memory);
-            Ok(Arc::new(witness) as Arc<dyn Source>)
-        };
+        let Accepted { circuit, options, memory } = self.make_room(accepted, form, bytes.len())?;
+        if form == Form::Wtns {
+            circuit.key.info.check_witness_header(&bytes)?;
+        }
+        let witness = Witness::at_hand(form, Arc::new(bytes), Some(memory.1));
         let proof = self
             .workshop
             .prove(&circuit, witness, &options, on_phase)
             .instrument(tracing::info_span!("prove"));
         self.stopping.run_until_cancelled(proof).await.unwrap_or_else(|| Err(Problem::draining()))
     }
-}
 
-async fn receive_witness(
-    stream: &mut Streaming<v1::StreamProveRequest>,
-    key: &KeyInfo,
-) -> Result<Vec<u8>, Status> {
-    let mut witness = Vec::with_capacity(32 * key.wires as usize + 128);
-    while let Some(message) = next_chunk(stream).await? {
-        match message.part {
-            Some(Part::WtnsChunk(chunk)) => {
-                check_witness_size(key, (witness.len() + chunk.len()) as u64)?;
-                witness.extend_from_slice(&chunk);
+    async fn receive_witness(
+        &self,
+        stream: &mut Streaming<v1::StreamProveRequest>,
+        mut accepted: Accepted,
+    ) -> Result<(Accepted, (Form, Vec<u8>)), Status> {
+        let (mut first_form, mut bytes) = (None, Vec::new());
+        while let Some(message) = next_chunk(stream).await? {
+            let (form, chunk) = match message.part {
+                Some(Part::WtnsChunk(chunk)) if first_form != Some(Form::Inputs) => (Form::Wtns, chunk),
+                Some(Part::InputJsonChunk(chunk)) if first_form != Some(Form::Wtns) => (Form::Inputs, chunk),
+                _ => {
+                    let rule = "every message after the first must be a chunk, and all of one kind";
+                    return Err(Problem::bad_request("part", rule).into());
+                }
+            };
+            if first_form.replace(form).is_none() && form == Form::Wtns {
+                bytes.reserve_exact(32 * accepted.circuit.key.info.wires as usize + 128);
             }
-            Some(Part::InputJsonChunk(_)) => return Err(needs_generator().into()),
-            _ => {
-                return Err(
-                    Problem::bad_request("part", "every message after the first must be a chunk").into()
-                );
-            }
+            accepted = self.make_room(accepted, form, bytes.len() + chunk.len())?;
+            bytes.extend_from_slice(&chunk);
         }
+        Ok((accepted, (first_form.unwrap_or(Form::Wtns), bytes)))
     }
-    Ok(witness)
 }
 
 #[tonic::async_trait]
@@ -102,8 +98,8 @@ impl Prover for Service {
         reply(async {
             let witness = match request.witness.take().and_then(|witness| witness.source) {
                 None => return Err(Problem::missing("witness")),
-                Some(WitnessSource::Wtns(bytes)) => bytes.into(),
-                Some(WitnessSource::InputJson(_)) => return Err(needs_generator()),
+                Some(WitnessSource::Wtns(bytes)) => (Form::Wtns, bytes.into()),
+                Some(WitnessSource::InputJson(text)) => (Form::Inputs, text.into()),
                 Some(_) => {
                     return Err(Problem::bad_request(
                         "witness",
@@ -137,7 +133,7 @@ impl Prover for Service {
                     .into());
                 }
             };
-            let witness = receive_witness(&mut incoming, &accepted.circuit.key.info).await?;
+            let (accepted, witness) = api.receive_witness(&mut incoming, accepted).await?;
             let on_phase =
                 Box::new(move |phase: v1::Phase| drop(phases.send(Some(Ok(Event::Phase(phase.into()))))));
             Ok::<_, Status>(Event::Result(api.prove_now(accepted, witness, on_phase).await?))

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use prost::Message;
 use proverd_proto::v1::{self, ErrorReason};
+use proverd_protocols::System;
 use proverd_scheduler::{CircuitRecord, CircuitState, Millis, now};
 use tracing::Instrument;
 use uuid::Uuid;
@@ -20,9 +21,9 @@ use crate::{
 const VALIDATION_ATTEMPTS: u32 = 4;
 
 /// Equal for two records that have the same files, and read them in the same way.
-fn reading(record: &CircuitRecord) -> Result<(String, Option<&String>)> {
+fn reading(record: &CircuitRecord) -> Result<(String, [Option<&String>; 2])> {
     let files = v1::Circuit::decode(&record.message[..])?.files.unwrap_or_default();
-    Ok((residence(&record.tenant, &files), record.r1cs_upload.as_ref()))
+    Ok((residence(&record.tenant, &files), [record.r1cs_upload.as_ref(), record.generator_upload.as_ref()]))
 }
 
 impl Api {
@@ -51,6 +52,7 @@ impl Api {
             name,
             key_upload: binding.key.id,
             r1cs_upload: binding.r1cs.map(|r1cs| r1cs.id),
+            generator_upload: binding.generator.map(|generator| generator.id),
             state: CircuitState::Validating,
             message: circuit.encode_to_vec(),
             binding: Uuid::new_v4().to_string(),
@@ -101,7 +103,7 @@ impl Api {
             problem.code == tonic::Code::InvalidArgument || problem.reason == ErrorReason::StorageFault
         }) {
             // The user's file may be good, and the stored copy rotten.
-            for upload in [&binding.key].into_iter().chain(&binding.r1cs) {
+            for upload in [&binding.key].into_iter().chain(&binding.r1cs).chain(&binding.generator) {
                 if !self.uploads.check_digest(upload).await? {
                     let message = "the daemon's copy of a file was damaged, and has been dropped; add the circuit again";
                     return Err(Problem::new(ErrorReason::DigestMismatch, message));
@@ -119,11 +121,12 @@ impl Api {
         let info = &circuit.key.info;
         let files = v1::CircuitFiles {
             format: convert::format(circuit.sources.format).into(),
-            system: v1::ProofSystem::Groth16.into(),
+            system: convert::system(info.system).into(),
             curve: convert::curve(info.curve).into(),
             ..binding.files
         };
         let ready = v1::Circuit {
+            dialect: if info.system == System::Plonk { files.format } else { 0 },
             files: Some(files),
             state: v1::CircuitState::Ready.into(),
             warnings: circuit.key.warnings(),

@@ -1,21 +1,19 @@
 //! From a request for a job to a stored one.
 
+use std::sync::Arc;
+
 use prost::Message;
 use proverd_proto::v1::{
     self, circuit_ref::Reference, payload, submit_job_request::Work, witness::Source as WitnessSource,
 };
+use proverd_protocols::{Host, formats::FileKind};
 use proverd_scheduler::{Job, Millis, Plan, Submission, WitnessInput, now};
 
-use super::{
-    Api, checked_id,
-    executor::Spec,
-    pairings::Input,
-    prover::{check_witness_size, needs_generator},
-};
+use super::{Api, checked_id, executor::Spec, pairings::Input};
 use crate::{
     problem::{Problem, Result},
     stored,
-    workshop::{Circuit, ProveOptions, Task, cost},
+    workshop::{Circuit, Form, ProveOptions, Task, cost},
 };
 
 const MAX_PRIORITY: i32 = 1000;
@@ -32,19 +30,15 @@ fn deadline(time: prost_types::Timestamp) -> Result<Millis> {
         .ok_or_else(|| Problem::bad_request("deadline", "the deadline must be a time in the future"))
 }
 
-fn take_witness(prove: &mut v1::ProveRequest) -> Result<WitnessInput> {
-    match prove
-        .witness
-        .take()
-        .and_then(|witness| witness.source)
-        .ok_or_else(|| Problem::missing("witness"))?
-    {
-        WitnessSource::Wtns(bytes) => Ok(WitnessInput::Inline(bytes)),
-        WitnessSource::WtnsUploadId(id) => {
-            Ok(WitnessInput::Upload(checked_id("wtns_upload_id", "upload", &id)?.into()))
-        }
-        WitnessSource::InputJson(_) | WitnessSource::InputJsonUploadId(_) => Err(needs_generator()),
-    }
+fn take_witness(prove: &mut v1::ProveRequest) -> Result<(Form, WitnessInput)> {
+    let upload = |field, id: &str| checked_id(field, "upload", id).map(|id| WitnessInput::Upload(id.into()));
+    let source = prove.witness.take().and_then(|witness| witness.source);
+    Ok(match source.ok_or_else(|| Problem::missing("witness"))? {
+        WitnessSource::Wtns(bytes) => (Form::Wtns, WitnessInput::Inline(bytes)),
+        WitnessSource::WtnsUploadId(id) => (Form::Wtns, upload("wtns_upload_id", &id)?),
+        WitnessSource::InputJson(text) => (Form::Inputs, WitnessInput::Inline(text.into())),
+        WitnessSource::InputJsonUploadId(id) => (Form::Inputs, upload("input_json_upload_id", &id)?),
+    })
 }
 
 impl Api {
@@ -63,7 +57,8 @@ impl Api {
             ));
         }
         let mut work = work.ok_or_else(|| Problem::missing("work"))?;
-        let witness = if let Work::Prove(prove) = &mut work { Some(take_witness(prove)?) } else { None };
+        let (form, witness) =
+            if let Work::Prove(prove) = &mut work { Some(take_witness(prove)?) } else { None }.unzip();
         // The deadline is left out: a client that retries works it out anew.
         let repeatable = v1::SubmitJobRequest { priority, work: Some(work.clone()), ..Default::default() };
         let request_id = Some(request_id).filter(|id| !id.is_empty());
@@ -86,7 +81,7 @@ impl Api {
             _ => None,
         };
         let plan = match work {
-            Work::Prove(prove) => self.plan_proof(prove, submission.witness.as_ref()).await?,
+            Work::Prove(prove) => self.plan_proof(prove, form.zip(submission.witness.as_ref())).await?,
             Work::Pairing(request) => self.plan_task(Task::Pairing(request)).await?,
             Work::Msm(request) => self.plan_task(Task::Msm(request)).await?,
             Work::Ntt(request) => self.plan_task(Task::Ntt(request)).await?,
@@ -94,19 +89,31 @@ impl Api {
         Ok(self.queue.submit(submission, Plan { priority, deadline, ..plan }).await?)
     }
 
-    async fn plan_proof(&self, mut prove: v1::ProveRequest, witness: Option<&WitnessInput>) -> Result<Plan> {
+    async fn plan_proof(
+        &self,
+        mut prove: v1::ProveRequest,
+        witness: Option<(Form, &WitnessInput)>,
+    ) -> Result<Plan> {
         let (binding, circuit) = self.catalog.resolve(&self.tenant, prove.circuit.clone()).await?;
         let options = ProveOptions::of(&prove, None)?;
         self.workshop.check_provable(&circuit, &options)?;
         let cost = cost::of_proof(&circuit.key.info);
-        self.check_witness(circuit, witness.ok_or_else(|| Problem::missing("witness"))?).await?;
+        let (form, witness) = witness.ok_or_else(|| Problem::missing("witness"))?;
+        self.check_witness(circuit, form, witness).await?;
         prove.circuit = Some(v1::CircuitRef { reference: Some(Reference::Files(binding.files.clone())) });
         let circuit_name = options.origin.circuit_name;
         Ok(Plan {
-            spec: Spec { prove: Some(prove), circuit_name, task: None, trace: self.trace.stored() }
-                .encode_to_vec(),
+            spec: Spec {
+                prove: Some(prove),
+                circuit_name,
+                task: None,
+                trace: self.trace.stored(),
+                has_inputs: form == Form::Inputs,
+            }
+            .encode_to_vec(),
             key_upload: Some(binding.key.id.clone()),
             r1cs_upload: binding.r1cs.as_ref().map(|r1cs| r1cs.id.clone()),
+            generator_upload: binding.generator.as_ref().map(|generator| generator.id.clone()),
             pin: options.pin,
             cost,
             ..Plan::default()
@@ -128,19 +135,25 @@ impl Api {
         Ok(Plan { spec, key_upload: Some(upload.id), pin, cost, ..Plan::default() })
     }
 
-    async fn check_witness(&self, circuit: Circuit, witness: &WitnessInput) -> Result<()> {
-        let (info, upload) = match witness {
-            WitnessInput::Inline(bytes) => {
-                check_witness_size(&circuit.key.info, bytes.len() as u64)?;
-                return Ok(circuit.key.info.check_witness_header(&bytes.to_vec())?);
+    /// Inputs are read in full only by the job, within its memory.
+    async fn check_witness(&self, circuit: Circuit, form: Form, witness: &WitnessInput) -> Result<()> {
+        let source = match witness {
+            WitnessInput::Inline(bytes) => Arc::new(bytes.to_vec()),
+            WitnessInput::Upload(id) => {
+                let upload = self.find_upload(id).await?;
+                if upload.sha256.is_some() {
+                    let field = if form == Form::Wtns { "wtns_upload_id" } else { "input_json_upload_id" };
+                    return Err(Problem::bad_request(field, "the upload is an artifact, not a witness"));
+                }
+                stored::source(&self.uploads, &upload)?
             }
-            WitnessInput::Upload(id) => (circuit.key.info, self.find_upload(id).await?),
         };
-        if upload.sha256.is_some() {
-            return Err(Problem::bad_request("wtns_upload_id", "the upload is an artifact, not a witness"));
-        }
-        check_witness_size(&info, upload.size)?;
-        let source = stored::source(&self.uploads, &upload)?;
-        self.workshop.light(None, move |_| info.check_witness_header(&*source)).await
+        circuit.check_witness_size(form, source.size())?;
+        let check = move |_: &Host| match (form, FileKind::of(&*source)?) {
+            (Form::Wtns, _) => circuit.key.info.check_witness_header(&*source),
+            (Form::Inputs, FileKind::Json) => Ok(()),
+            (Form::Inputs, other) => Err(other.instead_of("input", "JSON").into()),
+        };
+        self.workshop.light(None, check).await
     }
 }

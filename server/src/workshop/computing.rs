@@ -8,7 +8,7 @@ use proverd_protocols::{
     Host, Source, bls,
     operators::{Computation, Computed, Operation},
 };
-use proverd_scheduler::{Demand, Sender, Tenant, Ticket};
+use proverd_scheduler::{Demand, Sender, Stage, Tenant, Ticket};
 
 use super::{Workshop, checks::Check, cost};
 use crate::{
@@ -94,6 +94,7 @@ impl Workshop {
     ) -> Demand {
         Demand {
             tenant: tenant.clone(),
+            stage: Stage::Compute,
             key: String::new(),
             key_bytes: 0,
             working_bytes: computation.working_bytes(self.cores.count()),

@@ -3,7 +3,7 @@
 //! Only the proportions matter: the scheduler scales them by the pace that it measures. They are
 //! roughly those of two cores in docs/performance.md.
 
-use proverd_protocols::KeyInfo;
+use proverd_protocols::{KeyInfo, System};
 
 use super::Task;
 
@@ -12,7 +12,9 @@ const FIXED: u64 = 5000;
 
 pub fn of_proof(key: &KeyInfo) -> u64 {
     let coordinate_bytes = key.curve.coordinate_bytes() as u64;
-    FIXED + (u64::from(key.wires) + u64::from(key.domain_size)) * coordinate_bytes.pow(2) / 32u64.pow(2)
+    let (wires, rows) = (u64::from(key.wires), u64::from(key.domain_size));
+    let size = if key.system == System::Plonk { 5 * rows } else { wires + rows };
+    FIXED + size * coordinate_bytes.pow(2) / 32u64.pow(2)
 }
 
 pub fn of_task(task: &Task, input_bytes: u64) -> u64 {

@@ -4,6 +4,7 @@ mod checks;
 mod computing;
 pub mod cost;
 mod gate;
+mod generating;
 mod intake;
 mod outcomes;
 mod proving;
@@ -15,18 +16,20 @@ use std::{collections::HashMap, sync::Arc};
 use parking_lot::Mutex;
 use prometheus::Registry;
 use proverd_algebra::lanes::Isa;
+use proverd_circom::Limits;
 use proverd_cpu::Cpu;
 use proverd_engine::{Cancel, Cores, DeviceKind};
 use proverd_proto::v1::{self, ErrorReason};
-use proverd_protocols::{Host, KeyInfo, KeySources, Verifier, Warning, open_verifier};
+use proverd_protocols::{Host, KeyInfo, KeySources, Verifier, open_verifier};
 use proverd_scheduler::{Admission, Coalescer, Metrics, Pool, Recruit, Tenant, Watchdog};
 
 use self::{checks::Claims, gate::Gate, outcomes::Outcomes, timeline::Recent};
 pub use self::{
     checks::{check_count, verify_result},
     computing::{Caller, Task},
+    generating::GeneratorFile,
     intake::{Intake, Reservation},
-    proving::ProveOptions,
+    proving::{Form, ProveOptions, Witness},
     settings::{Machine, Settings},
     timeline::{OnPhase, Origin, Stretch, Timeline},
 };
@@ -60,6 +63,7 @@ pub struct Circuit {
     pub key_sha256: String,
     pub key: OpenKey,
     pub sources: KeySources,
+    pub generator: Option<GeneratorFile>,
 }
 
 pub struct Workshop {
@@ -79,6 +83,7 @@ pub struct Workshop {
     light_work: Gate,
     coalescers: Mutex<HashMap<Option<DeviceKind>, Arc<Coalescer<Claims>>>>,
     require_contribution: bool,
+    generator_limits: Limits,
 }
 
 impl Workshop {
@@ -104,6 +109,10 @@ impl Workshop {
             isa,
             cpu,
             require_contribution: settings.require_contribution,
+            generator_limits: Limits {
+                memory_bytes: settings.generator_memory.as_u64(),
+                time: settings.generator_timeout,
+            },
             outcomes: Outcomes::new(registry),
             recent: Recent::default(),
             coalescers: Mutex::default(),
@@ -149,10 +158,8 @@ impl Workshop {
             Ok(OpenKey { info: KeyInfo::read(&sources)?, verifier: open_verifier(host, &sources)? })
         };
         let key = self.light(None, open).await?;
-        if self.require_contribution && key.verifier.warnings().contains(&Warning::NoContribution) {
-            return Err(
-                Problem::new(ErrorReason::NoContribution, Warning::NoContribution.message()).in_field("key")
-            );
+        if let Some(warning) = key.verifier.warnings().first().filter(|_| self.require_contribution) {
+            return Err(Problem::new(ErrorReason::NoContribution, warning.message()).in_field("key"));
         }
         Ok(key)
     }

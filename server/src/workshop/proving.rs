@@ -1,19 +1,66 @@
 //! Proofs: admission, the resident key, and the phases.
 
-use std::sync::Arc;
+use std::{io, sync::Arc};
 
 use proverd_engine::DeviceKind;
-use proverd_proto::v1;
+use proverd_proto::v1::{self, ErrorReason};
 use proverd_protocols::{
-    Format, Host, KeySources, Phase, ProofEncoding, Prover, Source, formats::calldata, open_prover,
+    Format, Host, KeySources, Phase, ProofEncoding, Proved, Prover, Source, limits::MAX_INPUT_JSON_BYTES,
+    open_prover,
 };
-use proverd_scheduler::{Demand, Ticket};
+use proverd_scheduler::{Demand, Stage, Ticket};
 
-use super::{Circuit, OnPhase, Origin, Timeline, Workshop, cost, outcomes, timeline::CancelOnDrop};
+use super::{
+    Circuit, OnPhase, Origin, Reservation, Timeline, Workshop, cost, outcomes, timeline::CancelOnDrop,
+};
 use crate::{
     convert,
     problem::{Problem, Result},
 };
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    Wtns,
+    /// An `input.json`.
+    Inputs,
+}
+
+pub type ReadWitness = Box<dyn Fn() -> io::Result<Arc<dyn Source>> + Send + Sync>;
+
+/// The secret of a proof.
+pub struct Witness {
+    pub form: Form,
+    pub size: u64,
+    /// Called only for work that has been admitted.
+    pub read: ReadWitness,
+    /// Stands for its memory until the proof has been admitted, from when it counts as the proof's.
+    pub memory: Option<Reservation>,
+}
+
+impl Witness {
+    pub fn at_hand(form: Form, source: Arc<dyn Source>, memory: Option<Reservation>) -> Self {
+        Self { form, size: source.size(), read: Box::new(move || Ok(source.clone())), memory }
+    }
+}
+
+impl Circuit {
+    /// Refuses a witness of a form or a size that the circuit cannot take.
+    pub fn check_witness_size(&self, form: Form, bytes: u64) -> Result<()> {
+        let key = &self.key.info;
+        let (reason, message) = match form {
+            Form::Wtns if bytes > key.max_witness_bytes() => (
+                ErrorReason::WitnessLengthMismatch,
+                format!("the witness file is too large for this circuit, which needs {} values", key.wires),
+            ),
+            Form::Inputs if self.require_generator().map(|_| bytes > MAX_INPUT_JSON_BYTES)? => (
+                ErrorReason::LimitExceeded,
+                format!("the input JSON is over the limit of {MAX_INPUT_JSON_BYTES} bytes"),
+            ),
+            _ => return Ok(()),
+        };
+        Err(Problem::new(reason, message).in_field("witness"))
+    }
+}
 
 pub struct ProveOptions {
     pub pin: Option<DeviceKind>,
@@ -53,6 +100,7 @@ impl Workshop {
             (circuit.key.info.resident_bytes(), circuit.key.info.working_bytes(self.cores.count()));
         Demand {
             tenant: circuit.tenant.clone(),
+            stage: Stage::Compute,
             key: circuit.residence.clone(),
             key_bytes,
             working_bytes,
@@ -85,23 +133,25 @@ impl Workshop {
 
     /// Checks all that [`Self::open_key`] did not.
     pub async fn validate(&self, circuit: &Circuit) -> Result<()> {
-        if !circuit.key.info.can_prove() && circuit.sources.r1cs.is_none() {
+        if !circuit.key.info.can_prove() && circuit.sources.r1cs.is_none() && circuit.generator.is_none() {
             return Ok(());
         }
         circuit.key.info.require_proving()?;
         let check = |host: &Host, prover: &dyn Prover, sources: &KeySources, _: &mut Ticket| {
-            sources.r1cs.as_ref().map_or(Ok(()), |r1cs| prover.check_r1cs(host, &**r1cs))
+            prover.validate(host, sources.r1cs.as_deref())
         };
-        self.with_prover(self.host(self.cores.clone(), None)?, circuit, None, check).await
+        let host = self.host(self.cores.clone(), None)?;
+        if circuit.generator.is_some() {
+            self.validate_generator(&host, circuit).await?;
+        }
+        self.with_prover(host, circuit, None, check).await
     }
 
     /// Refuses a proof that could not be made whatever its witness.
     pub fn check_provable(&self, circuit: &Circuit, options: &ProveOptions) -> Result<()> {
         circuit.key.info.require_proving()?;
         self.pool.check_pin(options.pin)?;
-        if options.encoding_for(circuit) == ProofEncoding::Evm {
-            calldata::require_curve(circuit.key.info.curve, "encoding")?;
-        }
+        circuit.key.info.check_encoding(options.encoding_for(circuit))?;
         Ok(self.admission.check_fits(&self.demand(circuit, None))?)
     }
 
@@ -128,11 +178,33 @@ impl Workshop {
         tracing::info!(key = circuit.key_sha256, outcome, reason, phases = phases.join(" "), "proof ended");
     }
 
-    /// `witness` is called only once the proof has been admitted.
+    async fn generate_and_prove(
+        &self,
+        host: Host,
+        circuit: &Circuit,
+        mut witness: Witness,
+        options: &ProveOptions,
+        timeline: &Timeline,
+    ) -> Result<Proved> {
+        if witness.form == Form::Inputs {
+            let file =
+                self.generate(&host, circuit, options.job_priority, (witness.size, witness.read)).await?;
+            witness = Witness::at_hand(Form::Wtns, Arc::new(file), witness.memory);
+            timeline.enter(v1::Phase::Waiting);
+        }
+        let encoding = options.encoding_for(circuit);
+        let prove = move |host: &Host, prover: &dyn Prover, sources: &KeySources, ticket: &mut Ticket| {
+            let file = (witness.read)()?;
+            drop(witness);
+            prover.prove(host, sources, file, encoding).inspect(|_| ticket.complete())
+        };
+        self.with_prover(host, circuit, options.job_priority, prove).await
+    }
+
     pub async fn prove(
         &self,
         circuit: &Circuit,
-        witness: impl FnOnce() -> std::io::Result<Arc<dyn Source>> + Send + 'static,
+        witness: Witness,
         options: &ProveOptions,
         on_phase: OnPhase,
     ) -> Result<v1::ProveResponse> {
@@ -140,11 +212,7 @@ impl Workshop {
         let timeline = Timeline::start(circuit.tenant.name.clone(), options.origin.clone(), on_phase);
         let _guard = CancelOnDrop(timeline.clone());
         let host = self.observed_host(options.pin, timeline.clone())?;
-        let encoding = options.encoding_for(circuit);
-        let prove = move |host: &Host, prover: &dyn Prover, sources: &KeySources, ticket: &mut Ticket| {
-            prover.prove(host, sources, witness()?, encoding).inspect(|_| ticket.complete())
-        };
-        let result = self.with_prover(host, circuit, options.job_priority, prove).await;
+        let result = self.generate_and_prove(host, circuit, witness, options, &timeline).await;
 
         self.report(circuit, &timeline, result.as_ref().err());
         let proved = result?;

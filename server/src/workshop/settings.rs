@@ -1,10 +1,12 @@
 //! How much of the machine the work may take.
 
-use std::{fs, num::NonZeroUsize, path::Path};
+use std::{fs, num::NonZeroUsize, path::Path, time::Duration};
 
 use bytesize::ByteSize;
 use clap::{Args, builder::BoolishValueParser};
 use proverd_algebra::lanes::Isa;
+
+use crate::daemon::at_least_a_second;
 
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Computing")]
@@ -29,11 +31,19 @@ pub struct Settings {
     #[command(flatten)]
     pub machine: Machine,
 
-    /// Proofs that share the threads at one time
+    /// Proofs that share the threads at one time. As many witnesses may be generated beside them
     #[arg(long, env = "PROVERD_CONCURRENT_PROOFS", value_name = "N", default_value = "2", value_parser = count)]
     pub concurrent_proofs: NonZeroUsize,
 
-    /// Refuse keys that had no phase-2 contribution
+    /// The most memory that a circuit's .wasm may take for one witness
+    #[arg(long, env = "PROVERD_GENERATOR_MEMORY", value_name = "SIZE", default_value = "2GiB", value_parser = generator_memory)]
+    pub generator_memory: ByteSize,
+
+    /// The most processor time that it may take
+    #[arg(long, env = "PROVERD_GENERATOR_TIMEOUT", value_name = "TIME", default_value = "60s", value_parser = at_least_a_second)]
+    pub generator_timeout: Duration,
+
+    /// Refuse keys whose setup had no contribution
     #[arg(long, env = "PROVERD_REQUIRE_CONTRIBUTION", value_name = "BOOL", value_parser = BoolishValueParser::new())]
     #[arg(num_args = 0..=1, default_value = "false", default_missing_value = "true", action = clap::ArgAction::Set)]
     pub require_contribution: bool,
@@ -48,6 +58,14 @@ fn budget(text: &str) -> Result<ByteSize, &'static str> {
         .ok()
         .filter(|&size| size >= ByteSize::mib(128))
         .ok_or("it must be 128MiB or more, with its unit")
+}
+
+fn generator_memory(text: &str) -> Result<ByteSize, &'static str> {
+    let allowed = ByteSize::mib(1)..=ByteSize::gib(4);
+    text.parse()
+        .ok()
+        .filter(|size| allowed.contains(size))
+        .ok_or("it must be from 1MiB to 4GiB, with its unit")
 }
 
 impl Machine {

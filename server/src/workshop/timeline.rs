@@ -62,8 +62,17 @@ impl Record {
         stretch.to.unwrap_or(self.took).min(self.took).max(stretch.from)
     }
 
-    pub fn phase_seconds(&self) -> impl Iterator<Item = (&str, f64)> {
-        self.phases.iter().map(|phase| (&*phase.name, (self.end_of(phase) - phase.from).as_secs_f64()))
+    /// A phase that came more than once is summed.
+    pub fn phase_seconds(&self) -> Vec<(&str, f64)> {
+        let mut sums: Vec<(&str, f64)> = Vec::new();
+        for phase in &self.phases {
+            let seconds = (self.end_of(phase) - phase.from).as_secs_f64();
+            match sums.iter_mut().find(|(name, _)| *name == phase.name) {
+                Some((_, sum)) => *sum += seconds,
+                None => sums.push((&phase.name, seconds)),
+            }
+        }
+        sums
     }
 }
 

@@ -46,7 +46,7 @@
   {{- end }}
 {{- end }}
 
-{{- $settable := list "log" "log-format" "max-connection-age" "device-timeout" "job-lease" "job-attempts" "job-retention" "artifact-retention" "max-upload" "max-queued-jobs" "threads" "memory-budget" "concurrent-proofs" "cpu-arithmetic" "require-contribution" }}
+{{- $settable := list "log" "log-format" "max-connection-age" "device-timeout" "job-lease" "job-attempts" "job-retention" "artifact-retention" "max-upload" "max-queued-jobs" "threads" "memory-budget" "concurrent-proofs" "generator-memory" "generator-timeout" "cpu-arithmetic" "require-contribution" }}
 {{- range $group, $settings := $groups }}
   {{- $scaling := $settings.autoscaling }}
   {{- $isScaled := ne $scaling.kind "none" }}

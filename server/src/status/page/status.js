@@ -11,7 +11,7 @@
  *   proofRates: number[], verdictRates: number[], queue: Queue, devices: Device[], proofs: Proof[]}} Report
  */
 
-const PHASES = ["waiting", "load-key", "witness", "evaluate", "compute", "blind", "check"];
+const PHASES = ["waiting", "load-key", "generate", "witness", "evaluate", "compute", "blind", "check"];
 const SVG = "http://www.w3.org/2000/svg";
 const AVERAGED_SECONDS = 10;
 

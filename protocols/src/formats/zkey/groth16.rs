@@ -1,41 +1,21 @@
-//! snarkjs's Groth16 proving keys.
-//!
-//! Coordinates are in Montgomery form, and infinity is all zeros. Section 4 lists the entries of A
-//! and B as c·R²; C is not stored. Every point is checked to be on its curve. Only those of the
-//! verifying key are checked for the subgroup: for the others that would take minutes, and the
-//! check on each proof catches them.
+//! Groth16 keys. Section 4 lists the entries of A and B as c·R²; C is not stored.
 
 use std::io::{self, Write};
 
 use ark_ec::AffineRepr;
 use ark_ff::{BigInteger, Field};
-use proverd_algebra::{
-    BaseField, Curve, G1, G2, Group, PairingCurve, Point, PointError, PrimeLimbs, curve_point,
-};
+use proverd_algebra::{G1, G2, Group, PairingCurve, Point, PrimeLimbs};
 use proverd_engine::Vector;
 
-use super::{
-    FileKind,
-    points::Coordinate,
-    r1cs,
-    sections::{Container, Reader, Section, Sections, field_bytes, write_section, write_section_start},
-};
+use super::{GROTH16, ZKEY, check_header_rest, header_point, header_start, point_bytes, read_point};
 use crate::{
     Host, KeyInfo, Result, Source,
-    error::{refusal, refuse},
+    error::refuse,
+    formats::sections::{Section, Sections, field_bytes, write_section, write_section_start},
     groth16::{MatricesBuilder, ProvingKey, VerifyingKey},
 };
 
-const ZKEY: Container = Container { kind: FileKind::Zkey, magic: "zkey", input: "key", version: 1 };
-const GROTH16: u32 = 1;
 const COEFFICIENT_BYTES: u64 = 44;
-
-pub(crate) fn require_snarkjs_curve(curve: Curve, input: &'static str) -> Result<()> {
-    if curve == Curve::Bls12_377 {
-        refuse!(CurveMismatch, input, "the {input} file is for the curve {curve}, which a .zkey cannot have");
-    }
-    Ok(())
-}
 
 /// A section that is an array of points.
 #[derive(Clone, Copy)]
@@ -88,16 +68,8 @@ struct HeaderPoints<E: PairingCurve> {
 impl<'a> Zkey<'a> {
     pub fn open(source: &'a dyn Source) -> Result<Self> {
         let sections = ZKEY.open(source)?;
-        match sections.sized(1, "protocol", 4)?.reader().u32()? {
-            GROTH16 => {}
-            2 => refuse!(ProtocolMismatch, "key", "the key's protocol is PLONK; only Groth16 is supported"),
-            10 => refuse!(ProtocolMismatch, "key", "the key's protocol is fflonk; only Groth16 is supported"),
-            other => refuse!(ProtocolMismatch, "key", "the key names the unknown protocol {other}"),
-        }
-        let (mut info, header) = Self::header(&sections)?;
-        let implied =
-            sections.get(2, "header")?.len - header.left() + 18 * info.curve.coordinate_bytes() as u64;
-        sections.sized(2, "header", implied)?;
+        let (mut info, header) = header_start(&sections)?;
+        check_header_rest(&sections, &header, 18 * info.curve.coordinate_bytes() as u64)?;
         info.coefficients = sections.get(4, "coefficients")?.reader().u32()?.into();
         sections.sized(4, "coefficients", 4 + COEFFICIENT_BYTES * info.coefficients)?;
         let key = Self { info, sections };
@@ -105,26 +77,6 @@ impl<'a> Zkey<'a> {
             key.section(points)?;
         }
         Ok(key)
-    }
-
-    /// The header's counts, and a reader that stands at its points.
-    fn header(sections: &Sections<'a>) -> Result<(KeyInfo, Reader<'a>)> {
-        let mut header = sections.get(2, "header")?.reader();
-        let curve = header.curve_of_field(true)?;
-        if header.curve_of_field(false)? != curve {
-            refuse!(CurveMismatch, "key", "the two fields in the key's header are not of one curve");
-        }
-        require_snarkjs_curve(curve, "key")?;
-        let (wires, public_signals, domain_size) = (header.u32()?, header.u32()?, header.u32()?);
-        r1cs::check_sizes("key", wires, public_signals, domain_size.into())?;
-        if !domain_size.is_power_of_two() {
-            refuse!(
-                OutOfRange,
-                "key",
-                "the key's domain size {domain_size} is out of range: it is not a power of two"
-            );
-        }
-        Ok((KeyInfo { curve, public_signals, wires, domain_size, coefficients: 0 }, header))
     }
 
     fn section(&self, points: Points) -> Result<Section<'a>> {
@@ -143,17 +95,14 @@ impl<'a> Zkey<'a> {
     }
 
     fn header_points<E: PairingCurve>(&self) -> Result<HeaderPoints<E>> {
-        fn next<G: Group>(header: &mut Reader, name: &str) -> Result<Point<G>> {
-            read_point(header.take(point_bytes::<G>())?, true, || name.into())
-        }
-        let (_, mut header) = Self::header(&self.sections)?;
+        let (_, mut header) = header_start(&self.sections)?;
         Ok(HeaderPoints {
-            alpha: next(&mut header, "alpha")?,
-            beta_g1: next(&mut header, "beta in G1")?,
-            beta: next(&mut header, "beta")?,
-            gamma: next(&mut header, "gamma")?,
-            delta_g1: next(&mut header, "delta in G1")?,
-            delta: next(&mut header, "delta")?,
+            alpha: header_point(&mut header, "alpha")?,
+            beta_g1: header_point(&mut header, "beta in G1")?,
+            beta: header_point(&mut header, "beta")?,
+            gamma: header_point(&mut header, "gamma")?,
+            delta_g1: header_point(&mut header, "delta in G1")?,
+            delta: header_point(&mut header, "delta")?,
         })
     }
 
@@ -221,39 +170,6 @@ impl<'a> Zkey<'a> {
             matrices.push(matrix, row, wire, times_radix);
         }
         Ok(matrices)
-    }
-}
-
-fn point_bytes<G: Group>() -> usize {
-    2 * G::BaseField::DEGREE * Coordinate::<G>::BYTES
-}
-
-#[inline]
-fn read_point<G: Group>(bytes: &[u8], needs_subgroup: bool, name: impl Fn() -> String) -> Result<Point<G>> {
-    if bytes.iter().all(|&byte| byte == 0) {
-        return Ok(Point::<G>::zero());
-    }
-    let size = Coordinate::<G>::BYTES;
-    let coordinate = |bytes: &[u8]| {
-        G::BaseField::try_from_parts(|i| PrimeLimbs::from_montgomery_le(&bytes[i * size..][..size]).ok_or(()))
-            .map_err(|()| {
-                refusal!(
-                    OutOfRange,
-                    "key",
-                    "{} of the key is off the curve: a coordinate is out of range",
-                    name()
-                )
-            })
-    };
-    let (x, y) = bytes.split_at(bytes.len() / 2);
-    match curve_point::<G>(coordinate(x)?, coordinate(y)?) {
-        Ok(point) if !needs_subgroup || G::in_subgroup(&point) => Ok(point),
-        Ok(_) | Err(PointError::OutsideSubgroup) => {
-            refuse!(NotInSubgroup, "key", "{} of the key is outside the subgroup", name())
-        }
-        Err(PointError::OffCurve) => {
-            refuse!(NotOnCurve, "key", "{} of the key is not on the curve; the file is damaged", name())
-        }
     }
 }
 

@@ -1,36 +1,15 @@
-//! What gnark's `WriteTo` and `WriteRawTo` give for Groth16. Integers are big-endian, and a list
-//! starts with its length in 32 bits.
+//! The verifying keys and proofs of Groth16.
 
-use std::fmt::Display;
+use proverd_algebra::{G1, G2, PairingCurve, PrimeLimbs};
 
-use proverd_algebra::{G1, G2, Group, PairingCurve, Point, PrimeLimbs};
-
-use super::{cursor::Cursor, points::Layout};
+use super::{FORMAT, commitments, count, layout, point, read_proof_of};
 use crate::{
-    Host, KeyInfo, Refusal, Result,
+    Host, KeyInfo, Refusal, Result, System,
     error::refuse,
+    formats::{cursor::Cursor, points::Layout},
     groth16::{CommitmentKeys, Commitments, Proof, VerifyingKey},
     limits::{MAX_COMMITMENTS, MAX_PUBLIC_SIGNALS},
 };
-
-const FORMAT: &str = "in gnark's binary form";
-
-fn layout<G: Group>(cursor: &Cursor) -> Layout {
-    Layout::of_gnark::<G>(cursor.rest.first().copied().unwrap_or(0))
-}
-
-fn point<G: Group>(cursor: &mut Cursor, name: impl Display) -> Result<Point<G>, Refusal> {
-    cursor.point(layout::<G>(cursor), name)
-}
-
-fn count(cursor: &mut Cursor, item_bytes: usize, name: &str, limit: u32) -> Result<usize, Refusal> {
-    let count = u32::from_be_bytes(cursor.array(format_args!("the count of {name}"))?);
-    cursor.backed(count.into(), item_bytes, name)?;
-    if count > limit {
-        refuse!(LimitExceeded, cursor.input, "the {} has {count} {name}; the limit is {limit}", cursor.input);
-    }
-    Ok(count as usize)
-}
 
 /// A verifying key whose list K is still to be decoded.
 struct Parts<'a, E: PairingCurve> {
@@ -111,7 +90,7 @@ fn commitment_keys<E: PairingCurve>(
 }
 
 pub fn key_info<E: PairingCurve>(bytes: &[u8]) -> Result<KeyInfo, Refusal> {
-    Ok(KeyInfo::verifying(E::CURVE, parts::<E>(bytes)?.public_signals as u32))
+    Ok(KeyInfo::verifying(System::Groth16, E::CURVE, parts::<E>(bytes)?.public_signals as u32))
 }
 
 pub fn read_key<E: PairingCurve>(host: &Host, bytes: Vec<u8>) -> Result<VerifyingKey<E>> {
@@ -129,47 +108,12 @@ pub fn read_proof<E: PairingCurve>(
     bytes: &[u8],
     expected_commitments: usize,
 ) -> Result<(Proof<E>, Commitments<E>), Refusal> {
-    Cursor::read_all(bytes, "proof", FORMAT, |proof| {
+    read_proof_of::<E, _>(System::Groth16, bytes, |proof| {
         let (a, b, c) = (point(proof, "Ar")?, point(proof, "Bs")?, point(proof, "Krs")?);
-        let given = count(proof, E::Fq::BYTES, "commitments", MAX_COMMITMENTS)?;
-        // Before they are decoded, which is slow.
-        if given != expected_commitments {
-            refuse!(
-                Malformed,
-                "proof",
-                "the key has {expected_commitments} commitments but the proof has {given}"
-            );
-        }
-        let points = (0..given)
-            .map(|index| point(proof, format_args!("commitment {index}")))
-            .collect::<Result<_, _>>()?;
+        let points = commitments(proof, expected_commitments)?;
         Ok((
             Proof { a, b, c },
             Commitments { points, knowledge: point(proof, "the commitments' proof of knowledge")? },
         ))
     })
-}
-
-pub fn read_public<E: PairingCurve>(bytes: &[u8]) -> Result<Vec<E::Fr>, Refusal> {
-    Cursor::read_all(bytes, "public", FORMAT, |file| {
-        let mut count = || file.array("its counts").map(u32::from_be_bytes);
-        let (public, secret, total) = (count()?, count()?, count()?);
-        file.backed(total.into(), 32, "values")?;
-        if secret > 0 {
-            refuse!(
-                WrongFileKind,
-                "public",
-                "the public file is a whole witness, with {secret} secret values; write `witness.Public()` instead"
-            );
-        } else if public != total {
-            refuse!(Malformed, "public", "the public file claims {public} public values, but {total} in all");
-        }
-        file.public_signals(total.into(), PrimeLimbs::from_be)
-    })
-}
-
-/// A public witness, from big-endian values.
-pub fn write_public(values: &[[u8; 32]]) -> Vec<u8> {
-    let count = values.len() as u32;
-    [[count, 0, count].map(u32::to_be_bytes).as_flattened(), values.as_flattened()].concat()
 }

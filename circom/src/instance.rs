@@ -1,0 +1,174 @@
+//! The functions that a module exports. A field element crosses in 32 bytes of shared memory, as a
+//! plain little-endian integer, and a signal is named by the FNV-1a hash of its name.
+
+use ark_ff::{BigInteger, PrimeField};
+use proverd_algebra::{Curve, PairingCurve, PrimeLimbs, with_curve};
+use proverd_protocols::{
+    KeyInfo, Reason,
+    formats::{inputs::Signal, wtns},
+};
+use wasmtime::{Memory, Result, Store, TypedFunc, WasmParams, WasmResults};
+
+use crate::{GENERATOR, not_circoms, refusal, runtime::failed_assertion, sandbox::State};
+
+const ELEMENT_BYTES: usize = 32;
+
+pub(crate) struct Instance<'a> {
+    store: &'a mut Store<State>,
+    exports: wasmtime::Instance,
+    memory: Memory,
+    shared_at: usize,
+}
+
+fn hash(name: &str) -> u64 {
+    name.encode_utf16()
+        .fold(0xcbf2_9ce4_8422_2325, |hash, unit| (hash ^ u64::from(unit)).wrapping_mul(0x100_0000_01b3))
+}
+
+fn halves(hash: u64) -> (u32, u32) {
+    ((hash >> 32) as u32, hash as u32)
+}
+
+fn mismatch(message: String) -> wasmtime::Error {
+    refusal(Reason::InputMismatch, "input", message).into()
+}
+
+impl<'a> Instance<'a> {
+    pub fn open(store: &'a mut Store<State>, exports: wasmtime::Instance, key: &KeyInfo) -> Result<Self> {
+        let memory =
+            exports.get_memory(&mut *store, "memory").ok_or_else(|| not_circoms("it exports no memory"))?;
+        let mut instance = Self { store, exports, memory, shared_at: 0 };
+        match instance.call::<_, u32>("getVersion", ())? {
+            2 => {}
+            version => return Err(not_circoms(format_args!("it is of circom {version}")).into()),
+        }
+        instance.shared_at = instance.call::<_, u32>("getSharedRWMemoryStart", ())? as usize;
+        let curve = instance.curve()?;
+        if curve != Some(key.curve) {
+            let message = format!(
+                "the witness generator is for {}, but the key is for {}; give circom the right --prime",
+                curve.map_or("another curve or field".into(), |curve| format!("the curve {curve}")),
+                key.curve
+            );
+            return Err(refusal(Reason::CurveMismatch, GENERATOR, message).into());
+        }
+        let wires: u32 = instance.call("getWitnessSize", ())?;
+        if wires != key.wires {
+            let message = format!(
+                "the witness generator is of another circuit: it makes {wires} values, and the key needs {}",
+                key.wires
+            );
+            return Err(refusal(Reason::WitnessLengthMismatch, GENERATOR, message).into());
+        }
+        Ok(instance)
+    }
+
+    fn function<P: WasmParams, R: WasmResults>(&mut self, name: &str) -> Result<TypedFunc<P, R>> {
+        let found = self.exports.get_typed_func(&mut *self.store, name);
+        Ok(found.map_err(|_| not_circoms(format_args!("it lacks the function {name}")))?)
+    }
+
+    fn call<P: WasmParams, R: WasmResults>(&mut self, name: &str, arguments: P) -> Result<R> {
+        self.function(name)?.call(&mut *self.store, arguments)
+    }
+
+    fn bytes(&mut self, start: usize, len: usize) -> Result<&mut [u8]> {
+        let bytes = self.memory.data_mut(&mut *self.store).get_mut(start..start + len);
+        Ok(bytes.ok_or_else(|| not_circoms("its shared memory is out of bounds"))?)
+    }
+
+    fn shared(&mut self) -> Result<&mut [u8]> {
+        self.bytes(self.shared_at, ELEMENT_BYTES)
+    }
+
+    fn curve(&mut self) -> Result<Option<Curve>> {
+        if self.call::<_, u32>("getFieldNumLen32", ())? as usize != ELEMENT_BYTES / 4 {
+            return Ok(None);
+        }
+        self.call::<_, ()>("getRawPrime", ())?;
+        let prime = self.shared()?;
+        let order = |curve| with_curve!(curve, E => <E as PairingCurve>::Fr::MODULUS.to_bytes_le());
+        Ok(Curve::ALL.into_iter().find(|&curve| order(curve) == prime))
+    }
+
+    /// The length that the circuit has for each signal, and 0 if it has no such signal. An unknown
+    /// name reads scratch memory, so this must come before any arithmetic.
+    fn lengths(&mut self, hashes: &[u64], total: u32) -> Result<Vec<u32>> {
+        if self.exports.get_export(&mut *self.store, "getInputSignalSize").is_some() {
+            let length = self.function::<_, i32>("getInputSignalSize")?;
+            return hashes
+                .iter()
+                .map(|&hash| Ok(length.call(&mut *self.store, halves(hash))?.max(0) as u32))
+                .collect();
+        }
+        // The first releases of 2.0 tell no lengths, and let a long array run on into the next signal.
+        // Their table of 256 hashes and first positions lies 40 bytes after the shared memory.
+        let table = self.bytes(self.shared_at + 40, 256 * 12)?.chunks(12);
+        let number = |bytes: &[u8]| bytes.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte));
+        let mut starts = Vec::from_iter(table.map(|entry| (number(&entry[8..]), number(&entry[..8]))));
+        starts.retain(|&(_, hash)| hash != 0);
+        starts.sort();
+        starts.push((starts.first().map_or(0, |&(first, _)| first) + u64::from(total), 0));
+        let length = |hash| {
+            starts.windows(2).find(|pair| pair[0].1 == hash).map(|pair| pair[1].0.saturating_sub(pair[0].0))
+        };
+        Ok(hashes.iter().map(|&hash| length(hash).unwrap_or(0) as u32).collect())
+    }
+
+    fn check_shape(&mut self, signals: &[Signal], hashes: &[u64]) -> Result<()> {
+        let (total, mut given) = (self.call::<_, u32>("getInputSize", ())?, 0);
+        for (signal, expected) in signals.iter().zip(self.lengths(hashes, total)?) {
+            match signal.value_count() {
+                count if count == expected as usize => given += count,
+                _ if expected == 0 => {
+                    return Err(mismatch(format!("the circuit has no input signal {signal}")));
+                }
+                count => {
+                    return Err(mismatch(format!(
+                        "the input signal {signal} has a length of {count}, but the circuit needs {expected}"
+                    )));
+                }
+            }
+        }
+        if given != total as usize {
+            // A module holds only the hashes of its signals' names.
+            let cause = if given < total as usize {
+                "a signal is missing"
+            } else {
+                "a bus is given both whole and by its fields"
+            };
+            return Err(mismatch(format!(
+                "the circuit needs {total} input values, but {given} were given: {cause}"
+            )));
+        }
+        Ok(())
+    }
+
+    /// The circuit runs when its last input is set.
+    pub fn compute<F: PrimeLimbs>(&mut self, signals: &[Signal]) -> Result<()> {
+        let hashes = Vec::from_iter(signals.iter().map(|signal| hash(&signal.name)));
+        self.check_shape(signals, &hashes)?;
+        self.call::<_, ()>("init", 0)?;
+        let set = self.function::<_, ()>("setInputSignal")?;
+        for (signal, (high, low)) in signals.iter().zip(hashes.into_iter().map(halves)) {
+            for (index, value) in (0u32..).zip(signal.values::<F>()) {
+                self.shared()?.copy_from_slice(&value?.into_bigint().to_bytes_le());
+                set.call(&mut *self.store, (high, low, index))?;
+            }
+        }
+        // A circuit with no inputs runs in `init`, which drops its error code.
+        match &self.store.data().failed_at[..] {
+            [] => Ok(()),
+            places => Err(failed_assertion(places).into()),
+        }
+    }
+
+    pub fn witness(&mut self, key: &KeyInfo) -> Result<Vec<u8>> {
+        let (get, mut file) = (self.function::<u32, ()>("getWitness")?, wtns::start_of_file(key));
+        for wire in 0..key.wires {
+            get.call(&mut *self.store, wire)?;
+            file.extend_from_slice(self.shared()?);
+        }
+        Ok(file)
+    }
+}

@@ -1,0 +1,111 @@
+//! Witnesses from circom 2's `.wasm` generators. docs/inputs.md describes what users see.
+//!
+//! This crate is a part of `proverd`; its Rust interface is not stable.
+#![doc(hidden)]
+
+mod instance;
+mod runtime;
+mod sandbox;
+
+use std::num::NonZeroUsize;
+
+use proverd_algebra::{PairingCurve, with_curve};
+use proverd_engine::{Cancel, EngineError};
+use proverd_protocols::{
+    KeyInfo, Reason, Refusal, Result, Source,
+    formats::{FileKind, inputs},
+};
+use wasmtime::{InstancePre, Module};
+
+pub use self::sandbox::Limits;
+use self::{instance::Instance, sandbox::State};
+
+pub const MAX_MODULE_BYTES: u64 = 256 << 20;
+/// More would mostly wait for the largest function, and each takes memory.
+const MAX_COMPILER_THREADS: usize = 4;
+
+const GENERATOR: &str = "witness_generator";
+
+fn refusal(reason: Reason, input: &'static str, message: impl Into<String>) -> Refusal {
+    Refusal { reason, input, message: message.into() }
+}
+
+fn not_circoms(cause: impl std::fmt::Display) -> Refusal {
+    // The cause may quote the module's own names.
+    let cause: String =
+        cause.to_string().chars().take(200).map(|c| if c.is_control() { ' ' } else { c }).collect();
+    refusal(
+        Reason::GeneratorInvalid,
+        GENERATOR,
+        format!("the .wasm is no witness generator of circom 2: {cause}"),
+    )
+}
+
+/// Refuses what is plainly no module, or too large a one.
+pub fn check_file(file: &dyn Source) -> Result<()> {
+    match FileKind::of(file)? {
+        FileKind::Wasm if file.size() <= MAX_MODULE_BYTES => Ok(()),
+        FileKind::Wasm => {
+            let message = format!("the witness generator is over the limit of {MAX_MODULE_BYTES} bytes");
+            Err(refusal(Reason::LimitExceeded, GENERATOR, message).into())
+        }
+        other => {
+            Err(Refusal { input: GENERATOR, ..other.instead_of("witness generator", "circom's .wasm") }
+                .into())
+        }
+    }
+}
+
+/// A compiled module. Each use starts from a new instance of it.
+pub struct Generator(InstancePre<State>);
+
+impl Generator {
+    /// An upper estimate of the memory that a module of this size holds once compiled.
+    pub fn resident_bytes(file_bytes: u64) -> u64 {
+        8 * file_bytes + (1 << 20)
+    }
+
+    /// An estimate of the memory that compiling it takes on top of that.
+    pub fn compiling_bytes(file_bytes: u64) -> u64 {
+        // The compiler works on a function at a time, and WebAssembly bounds the size of each.
+        8 * file_bytes + 200 * file_bytes.min(8 << 20) + (4 << 20)
+    }
+
+    pub fn compile(file: &dyn Source, threads: NonZeroUsize) -> Result<Self> {
+        check_file(file)?;
+        let fault = |error: &dyn std::fmt::Display| {
+            EngineError::Fault(format!("the compiler could not start: {error}"))
+        };
+        let (bytes, engine) =
+            (file.head(MAX_MODULE_BYTES)?, sandbox::engine().map_err(|error| fault(&error))?);
+        // Threads of its own, since a task that cannot be stopped must not hold up the proofs' workers.
+        let threads = rayon::ThreadPoolBuilder::new().num_threads(threads.get().min(MAX_COMPILER_THREADS));
+        let module =
+            threads.build().map_err(|error| fault(&error))?.install(|| Module::from_binary(&engine, &bytes));
+        let module = module.map_err(|error| {
+            let cause = error.root_cause().to_string();
+            match cause.contains("unexpected end") {
+                true => {
+                    refusal(Reason::Truncated, GENERATOR, "the witness generator is truncated; copy it again")
+                }
+                false => not_circoms(cause),
+            }
+        })?;
+        Ok(Self(runtime::link(&module)?))
+    }
+
+    /// Refuses a generator that is not for this key's circuit, as far as that shows without inputs.
+    pub fn check(&self, key: &KeyInfo, limits: Limits, cancel: &Cancel) -> Result<()> {
+        sandbox::run(&self.0, limits, cancel, |store, module| Instance::open(store, module, key).map(drop))
+    }
+
+    /// A `.wtns` file, from the text of an `input.json`.
+    pub fn generate(&self, key: &KeyInfo, inputs: &str, limits: Limits, cancel: &Cancel) -> Result<Vec<u8>> {
+        let signals = inputs::read(inputs)?;
+        sandbox::run(&self.0, limits, cancel, |store, module| {
+            let mut instance = Instance::open(store, module, key)?;
+            with_curve!(key.curve, E => instance.compute::<<E as PairingCurve>::Fr>(&signals))?;
+            instance.witness(key)
+        })
+    }
+}

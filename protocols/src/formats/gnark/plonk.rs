@@ -1,0 +1,119 @@
+//! The verifying keys and proofs of PLONK.
+
+use ark_ff::{Field, One};
+use proverd_algebra::{Curve, PairingCurve, PrimeLimbs};
+
+use super::{FORMAT, count, point, read_proof_of};
+use crate::{
+    Refusal, System,
+    error::refuse,
+    formats::{cursor::Cursor, snarkjs::plonk::each},
+    limits::{MAX_COMMITMENTS, MAX_PUBLIC_SIGNALS},
+    plonk::{GnarkKey, GnarkProof, KeyParts, Proof, VerifyingKey},
+};
+
+/// The values at ξ of a proof with no commitments.
+const CLAIMED_VALUES: usize = 6;
+
+/// A key holds the Miller lines of its two G2 points, which are never read: they follow from the
+/// points, and nothing vouches for them. Each step has two lines of two elements of Fq2.
+fn line_bytes(curve: Curve) -> usize {
+    let steps = if curve == Curve::Bn254 { 66 } else { 63 };
+    2 * steps * 2 * 4 * curve.coordinate_bytes()
+}
+
+fn parts<E: PairingCurve>(key: &mut Cursor) -> Result<KeyParts<E>, Refusal> {
+    let rows = u64::from_be_bytes(key.array("its size")?);
+    let (inverse, omega) =
+        (key.scalar::<E::Fr>("the inverse of its size")?, key.scalar("its root of unity")?);
+    if !rows.is_power_of_two() {
+        refuse!(OutOfRange, "key", "the key's size {rows} is out of range: it is not a power of two");
+    } else if !(inverse * E::Fr::from(rows)).is_one() {
+        refuse!(
+            CurveMismatch,
+            "key",
+            "the key is not for the curve {}: the inverse of its size is wrong",
+            E::CURVE
+        );
+    }
+    let public_signals = u64::from_be_bytes(key.array("its count of public signals")?);
+    if public_signals > MAX_PUBLIC_SIGNALS.into() {
+        refuse!(
+            LimitExceeded,
+            "key",
+            "the key has {public_signals} public signals; the limit is {MAX_PUBLIC_SIGNALS}"
+        );
+    }
+    let shift: E::Fr = key.scalar("its coset shift")?;
+    let [s1, s2, s3, ql, qr, qm, qo, qk] =
+        each(["S1", "S2", "S3", "Ql", "Qr", "Qm", "Qo", "Qk"], |name| point(key, name))?;
+    let selectors = (0..count(key, E::Fq::BYTES, "commitments", MAX_COMMITMENTS)?)
+        .map(|index| point(key, format_args!("Qcp {index}")));
+    Ok(KeyParts {
+        rows,
+        omega,
+        public_signals: public_signals as u32,
+        shifts: [shift, shift.square()],
+        polynomials: [qm, ql, qr, qo, qk, s1, s2, s3],
+        commitment_selectors: selectors.collect::<Result<_, _>>()?,
+        g: point(key, "the generator of G1")?,
+        h: point(key, "the generator of G2")?,
+        tau_h: point(key, "tau in G2")?,
+    })
+}
+
+pub(crate) fn read_key<E: PairingCurve>(file: Vec<u8>) -> Result<GnarkKey<E>, Refusal> {
+    let (parts, commitment_rows) = Cursor::read_all(&file, "key", FORMAT, |key| {
+        let parts = parts::<E>(key)?;
+        key.take(line_bytes(E::CURVE), "its lines")?;
+        let commitments = parts.commitment_selectors.len();
+        if count(key, 8, "rows of commitments", MAX_COMMITMENTS)? != commitments {
+            refuse!(
+                Malformed,
+                "key",
+                "the key has {commitments} commitments, but another number of rows for them"
+            );
+        }
+        let rows = (0..commitments).map(|index| {
+            let row = u64::from_be_bytes(key.array("a commitment's row")?)
+                .saturating_add(parts.public_signals.into());
+            if row >= parts.rows {
+                refuse!(
+                    OutOfRange,
+                    "key",
+                    "commitment {index} of the key names row {row}, which is out of range"
+                );
+            }
+            Ok(parts.omega.pow([row]))
+        });
+        let rows = rows.collect::<Result<_, Refusal>>()?;
+        Ok((parts, rows))
+    })?;
+    Ok(GnarkKey { key: VerifyingKey::new(parts)?, commitment_rows, file })
+}
+
+pub(crate) fn read_proof<E: PairingCurve>(bytes: &[u8], expected: usize) -> Result<GnarkProof<E>, Refusal> {
+    read_proof_of::<E, _>(System::Plonk, bytes, |file| {
+        let [a, b, c, z, t1, t2, t3, w] =
+            each(["L", "R", "O", "Z", "H0", "H1", "H2", "the batch opening"], |name| point(file, name))?;
+        let given = count(file, 32, "claimed values", MAX_COMMITMENTS + CLAIMED_VALUES as u32)?;
+        if given != CLAIMED_VALUES + expected {
+            refuse!(
+                Malformed,
+                "proof",
+                "the key has {expected} commitments, so the proof should have {} claimed values, but it has {given}",
+                CLAIMED_VALUES + expected
+            );
+        }
+        let values = (0..given).map(|index| file.scalar(format_args!("claimed value {index}")));
+        let mut values = values.collect::<Result<Vec<E::Fr>, _>>()?;
+        let (w_next, z_next) = (point(file, "the shifted opening")?, file.scalar("the shifted value of Z")?);
+        let evaluations = [values[1], values[2], values[3], values[4], values[5], z_next];
+        Ok(GnarkProof {
+            proof: Proof { points: [a, b, c, z, t1, t2, t3, w, w_next], evaluations },
+            linearised_value: values[0],
+            commitments: super::commitments(file, expected)?,
+            selector_values: values.split_off(CLAIMED_VALUES),
+        })
+    })
+}

@@ -1,0 +1,185 @@
+//! The part of verifying that the dialects share. Once its challenges are known, a proof is two KZG
+//! openings, and with a last challenge u those are one equation:
+//!
+//!   e(F + u·Z − (f + u·z̄)·G + ξ·W + u·ξω·W′, H) = e(W + u·W′, τ·H),
+//!
+//! where F combines all that is opened at ξ, and f is its claimed value.
+
+use std::{iter::successors, sync::Arc};
+
+use ark_ec::AffineRepr;
+use ark_ff::{AdditiveGroup, Field, One, Zero};
+use proverd_algebra::{G1, G2, PairingCurve, lanes::TunedField};
+use proverd_engine::{Domain, Vector};
+
+use super::{FIRST_SIGMA, Proof};
+use crate::{
+    Claim, Refusal, Warning,
+    claim::{Anchor, Anchored, Equation},
+    error::refuse,
+};
+
+/// Where G stands among the key's bases: after its polynomials, and before gnark's further selectors.
+const GENERATOR: usize = 8;
+
+/// What a key file says. Every point is in its subgroup.
+pub(crate) struct KeyParts<E: PairingCurve> {
+    /// A power of two.
+    pub rows: u64,
+    pub omega: E::Fr,
+    pub public_signals: u32,
+    /// k₁ and k₂, which keep the three columns' positions apart.
+    pub shifts: [E::Fr; 2],
+    pub polynomials: [G1<E>; 8],
+    /// One for each of gnark's commitments.
+    pub commitment_selectors: Vec<G1<E>>,
+    pub g: G1<E>,
+    pub h: G2<E>,
+    pub tau_h: G2<E>,
+}
+
+pub(crate) struct VerifyingKey<E: PairingCurve> {
+    pub parts: KeyParts<E>,
+    /// H, and the negative of τ·H.
+    anchors: [Arc<Anchor<E>>; 2],
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Challenges<F> {
+    pub beta: F,
+    pub gamma: F,
+    pub alpha: F,
+    pub xi: F,
+}
+
+/// The constraints with the proof's evaluations put in, which leaves a sum of known polynomials.
+pub(super) struct Linearisation<F> {
+    pub for_key: [F; 8],
+    pub for_z: F,
+    pub for_quotient: [F; 3],
+    /// What that sum must be at ξ.
+    pub value: F,
+}
+
+impl<E: PairingCurve> VerifyingKey<E> {
+    pub fn new(parts: KeyParts<E>) -> Result<Self, Refusal> {
+        let KeyParts { rows, omega, public_signals, .. } = parts;
+        if Domain::<E>::plain(rows.ilog2(), omega).is_none() {
+            refuse!(
+                OutOfRange,
+                "key",
+                "the key's domain is out of range: its root of unity does not have order {rows}"
+            );
+        } else if u64::from(public_signals) > rows {
+            refuse!(
+                OutOfRange,
+                "key",
+                "the key has {public_signals} public signals, out of range for {rows} rows"
+            );
+        } else if parts.g.is_zero() || parts.h.is_zero() || parts.tau_h.is_zero() {
+            refuse!(
+                KeyInvalid,
+                "key",
+                "the key has a point of its setup at infinity, so its proofs would prove nothing"
+            );
+        }
+        let [first, second] = parts.shifts.map(|shift| shift.pow([rows]));
+        if first == second || [first, second].iter().any(|power| power.is_zero() || power.is_one()) {
+            refuse!(
+                KeyInvalid,
+                "key",
+                "the key's coset shifts k1 and k2 let its columns overlap, so its proofs would prove nothing"
+            );
+        }
+        let bases = [&parts.polynomials[..], &[parts.g], &parts.commitment_selectors].concat();
+        Ok(Self { anchors: [Anchor::new(parts.h, Vector::new(bases)), Anchor::bare(-parts.tau_h)], parts })
+    }
+
+    /// A ceremony starts with τ = 1, and only a contribution moves it.
+    pub(super) fn warnings(&self) -> Vec<Warning> {
+        (self.parts.tau_h.x == self.parts.h.x).then_some(Warning::KnownTau).into_iter().collect()
+    }
+
+    pub(super) fn resident_bytes(&self) -> u64 {
+        (48 << 10) + 2 * size_of_val(&self.parts.commitment_selectors[..]) as u64
+    }
+
+    /// The first rows' points of the domain, each with its public signal.
+    pub(super) fn public_rows(&self, public: &[E::Fr]) -> Result<Vec<(E::Fr, E::Fr)>, Refusal> {
+        crate::keys::check_public_count(self.parts.public_signals as usize, public.len())?;
+        Ok(powers(self.parts.omega).zip(public.iter().copied()).collect())
+    }
+
+    /// At ξ, the polynomial that has these values at these points of the domain, and is 0 at the rest.
+    pub(super) fn interpolate(&self, rows: &[(E::Fr, E::Fr)], xi: E::Fr) -> E::Fr {
+        // Σ value·x / (ξ − x) as one fraction, for one inversion.
+        let (above, below) = rows.iter().fold((E::Fr::ZERO, E::Fr::ONE), |(above, below), &(x, value)| {
+            (above * (xi - x) + value * x * below, below * (xi - x))
+        });
+        above
+            * (xi.pow([self.parts.rows]) - E::Fr::ONE)
+            * (below * E::Fr::from(self.parts.rows)).invert_vartime()
+    }
+
+    /// `public` is PI(ξ). The quotient is cut into parts of `part_len` coefficients.
+    pub(super) fn linearise(
+        &self,
+        Challenges { beta, gamma, alpha, xi }: Challenges<E::Fr>,
+        [a, b, c, s1, s2, z_next]: [E::Fr; 6],
+        public: E::Fr,
+        part_len: u64,
+    ) -> Linearisation<E::Fr> {
+        let (zero, one, [k1, k2]) = (E::Fr::ZERO, E::Fr::ONE, self.parts.shifts);
+        let first_row = alpha.square() * self.interpolate(&[(one, one)], xi);
+        let beta_xi = beta * xi;
+        let own = alpha * (a + beta_xi + gamma) * (b + beta_xi * k1 + gamma) * (c + beta_xi * k2 + gamma);
+        let permuted = alpha * z_next * (a + beta * s1 + gamma) * (b + beta * s2 + gamma);
+        let (vanishing, step) = (xi.pow([self.parts.rows]) - one, xi.pow([part_len]));
+        Linearisation {
+            for_key: [a * b, a, b, c, one, zero, zero, -permuted * beta],
+            for_z: own + first_row,
+            for_quotient: [one, step, step.square()].map(|power| -vanishing * power),
+            value: permuted * (c + gamma) + first_row - public,
+        }
+    }
+
+    /// Adds the other polynomials that are opened at ξ to the linearised one, with the powers of `v`.
+    pub(super) fn claim(
+        &self,
+        proof: &Proof<E>,
+        mut opened: Opened<E>,
+        selector_values: &[E::Fr],
+        [xi, v, u]: [E::Fr; 3],
+    ) -> Claim {
+        let ([a, b, c, z, .., w, w_next], [at_xi @ .., z_next]) = (proof.points, proof.evaluations);
+        let factors: Vec<_> = powers(v).skip(1).take(at_xi.len() + selector_values.len()).collect();
+        let values = at_xi.iter().chain(selector_values);
+        opened.value += factors.iter().zip(values).map(|(factor, value)| *factor * value).sum::<E::Fr>();
+
+        let mut scalars = [&opened.for_key[..], &[E::Fr::ZERO], &factors[5..]].concat();
+        scalars[FIRST_SIGMA] += factors[3];
+        scalars[FIRST_SIGMA + 1] += factors[4];
+        scalars[GENERATOR] = -opened.value - u * z_next;
+        opened.points.extend([a, b, c].into_iter().zip(factors));
+        opened.points.extend([(z, opened.for_z + u), (w, xi), (w_next, u * xi * self.parts.omega)]);
+        let [h, tau_h] = self.anchors.clone();
+        let anchored = vec![
+            Anchored { anchor: h, scalars, points: opened.points },
+            Anchored { anchor: tau_h, scalars: Vec::new(), points: vec![(w, E::Fr::ONE), (w_next, u)] },
+        ];
+        Claim::new(vec![Equation { anchored, ..Equation::default() }])
+    }
+}
+
+/// A sum of commitments, and its claimed value at ξ.
+pub(super) struct Opened<E: PairingCurve> {
+    pub for_key: [E::Fr; 8],
+    pub for_z: E::Fr,
+    pub points: Vec<(G1<E>, E::Fr)>,
+    pub value: E::Fr,
+}
+
+/// 1, x, x² and so on.
+pub(super) fn powers<F: Field>(x: F) -> impl Iterator<Item = F> {
+    successors(Some(F::ONE), move |power| Some(*power * x))
+}

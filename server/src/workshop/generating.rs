@@ -1,0 +1,115 @@
+//! Witnesses from inputs. Generators are admitted by memory as proofs are, but have slots of their own.
+
+use std::{num::NonZeroUsize, sync::Arc};
+
+use proverd_circom::{Generator, Limits};
+use proverd_proto::v1::ErrorReason;
+use proverd_protocols::{Host, Phase, Source, formats::text, limits::MAX_INPUT_JSON_BYTES};
+use proverd_scheduler::{Demand, Stage};
+
+use super::{Circuit, Workshop, proving::ReadWitness};
+use crate::problem::{Problem, Result};
+
+/// A module takes 40 bytes for each signal, and the compiler drops many of those from the witness.
+const FIRST_BYTES_PER_WIRE: u64 = 256;
+const FIRST_SPARE_BYTES: u64 = 4 << 20;
+/// Few modules need more than that, so only those are run again, each time with this much more.
+const MEMORY_STEP: u64 = 8;
+/// The file, its text, and its list of signals.
+const COPIES_OF_INPUTS: u64 = 8;
+
+#[derive(Clone)]
+pub struct GeneratorFile {
+    /// Equal for two circuits only if they may share a compiled module.
+    pub residence: String,
+    pub source: Arc<dyn Source>,
+}
+
+impl Circuit {
+    pub fn require_generator(&self) -> Result<&GeneratorFile> {
+        self.generator.as_ref().ok_or_else(|| {
+            let message = "the witness is JSON, but the circuit has no witness generator; give its .wasm with --wasm, or send a .wtns file";
+            Problem::new(ErrorReason::WrongFileKind, message).in_field("witness")
+        })
+    }
+}
+
+impl Workshop {
+    /// Waits for admission, and runs `work` with the compiled module and as much memory as it turns out to need.
+    async fn with_generator<R: Send + 'static>(
+        &self,
+        host: &Host,
+        circuit: &Circuit,
+        (job_priority, other_bytes): (Option<i32>, u64),
+        work: impl Fn(&Host, &Generator, Limits) -> proverd_protocols::Result<R> + Send + Sync + 'static,
+    ) -> Result<R> {
+        let (file, work) = (circuit.require_generator()?, Arc::new(work));
+        let (file_bytes, threads) =
+            (file.source.size(), NonZeroUsize::new(host.cores.count()).unwrap_or(NonZeroUsize::MIN));
+        let key_bytes = Generator::resident_bytes(file_bytes);
+        let room = self.admission.budget().saturating_sub(key_bytes + other_bytes);
+        let most = self.generator_limits.memory_bytes.min(room);
+        let mut memory_bytes =
+            most.min(FIRST_BYTES_PER_WIRE * u64::from(circuit.key.info.wires) + FIRST_SPARE_BYTES);
+        loop {
+            let is_compiled = self.admission.is_resident(&file.residence);
+            let compiling = if is_compiled { 0 } else { Generator::compiling_bytes(file_bytes) };
+            let demand = Demand {
+                tenant: circuit.tenant.clone(),
+                stage: Stage::Generate,
+                key: file.residence.clone(),
+                key_bytes,
+                working_bytes: memory_bytes.max(compiling) + other_bytes,
+                cost: 0,
+                job_priority,
+            };
+            let (mut ticket, source, work) =
+                (self.admission.admit(demand).await?, file.source.clone(), work.clone());
+            let limits = Limits { memory_bytes, ..self.generator_limits };
+            // `blocking` cancels its host when it ends.
+            let result = Self::blocking(Host { cancel: Default::default(), ..host.clone() }, move |host| {
+                let generator = ticket.key(&host.cancel, || {
+                    let _phase = host.enter(Phase::LoadKey);
+                    Generator::compile(&*source, threads).map(Arc::new)
+                })?;
+                work(host, &generator, limits)
+            });
+            match result.await {
+                Err(problem)
+                    if problem.reason == ErrorReason::GeneratorOutOfMemory && memory_bytes < most =>
+                {
+                    memory_bytes = most.min(memory_bytes * MEMORY_STEP);
+                }
+                result => return result,
+            }
+        }
+    }
+
+    pub(super) async fn validate_generator(&self, host: &Host, circuit: &Circuit) -> Result<()> {
+        let key = circuit.key.info.clone();
+        self.with_generator(host, circuit, (None, 0), move |host, generator, limits| {
+            generator.check(&key, limits, &host.cancel)
+        })
+        .await
+    }
+
+    /// A `.wtns` file.
+    pub(super) async fn generate(
+        &self,
+        host: &Host,
+        circuit: &Circuit,
+        job_priority: Option<i32>,
+        (input_bytes, read): (u64, ReadWitness),
+    ) -> Result<Vec<u8>> {
+        let key = circuit.key.info.clone();
+        let other_bytes =
+            COPIES_OF_INPUTS * input_bytes.min(MAX_INPUT_JSON_BYTES) + 32 * u64::from(key.wires);
+        self.with_generator(host, circuit, (job_priority, other_bytes), move |host, generator, limits| {
+            let _phase = host.enter(Phase::Generate);
+            let inputs =
+                text::decode(&read()?.head(MAX_INPUT_JSON_BYTES + 1)?, "input", MAX_INPUT_JSON_BYTES)?;
+            generator.generate(&key, &inputs, limits, &host.cancel)
+        })
+        .await
+    }
+}
