@@ -121,3 +121,24 @@ async fn a_tenant_that_has_had_its_turn_waits_for_the_others() {
     drop(running);
     assert!(poll!(&mut urgent).is_pending() && poll!(&mut other).is_ready());
 }
+
+#[tokio::test]
+async fn a_witness_is_generated_while_every_slot_for_proofs_is_taken() {
+    let admission = Admission::new(100, 1, metrics());
+    let generation = |bytes| Demand { stage: Stage::Generate, ..demand("wasm", 10, bytes) };
+    let proof = use_key(&admission, "k");
+    let mut next_proof = Box::pin(admission.admit(demand("k", 30, 55)));
+    assert!(poll!(&mut next_proof).is_pending());
+
+    let first = admission.admit(generation(20)).now_or_never().unwrap().unwrap();
+    let mut second = Box::pin(admission.admit(generation(20)));
+    assert!(poll!(&mut second).is_pending());
+
+    // With a slot free for it, the proof that came first waits only for memory, and is not passed again.
+    drop((proof, first));
+    assert!(poll!(&mut second).is_pending());
+    let next_proof = next_proof.await.unwrap();
+    assert!(poll!(&mut second).is_pending());
+    drop(next_proof);
+    second.await.unwrap();
+}

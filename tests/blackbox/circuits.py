@@ -21,6 +21,10 @@ class Circuit:
         return self.folder / "circuit.r1cs"
 
     @property
+    def wasm(self) -> Path:
+        return self.folder / "circuit.wasm"
+
+    @property
     def witness(self) -> Path:
         return self.folder / "witness.wtns"
 

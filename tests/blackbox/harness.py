@@ -40,6 +40,19 @@ def snarkjs(*words):
     return subprocess.run(command, capture_output=True, timeout=300).returncode == 0
 
 
+def circom(source, folder, *flags, version="2.2"):
+    """Compiles the text into `folder`, with its generator as `circuit.wasm`."""
+    folder.mkdir(exist_ok=True)
+    (folder / "circuit.circom").write_text(source)
+    compiler = ["node", ROOT / f"tests/node_modules/circom-{version}/cli.js"]
+    done = subprocess.run(
+        [*compiler, "circuit.circom", "--r1cs", "--wasm", "--O1", *flags], cwd=folder, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    (folder / "circuit_js/circuit.wasm").rename(folder / "circuit.wasm")
+    return Circuit(folder)
+
+
 def eventually(condition):
     """The limit only keeps a broken test from hanging."""
     deadline = time.monotonic() + 120

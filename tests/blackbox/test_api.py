@@ -116,7 +116,7 @@ def test_bad_requests_are_refused_with_their_reasons(daemon):
         (proofs.Prove, prove_request("c", SMALL_BLS), "CURVE_MISMATCH"),
         (proofs.Prove, prove_request("c", SMALL, device_kind="DEVICE_KIND_FPGA"), "NO_SUCH_DEVICE"),
         (proofs.Prove, prove_request("c", SMALL, device_kind=99), "BAD_REQUEST"),
-        (proofs.Prove, prover.ProveRequest(circuit={"name": "c"}, witness={"input_json": "{}"}), "UNSUPPORTED"),
+        (proofs.Prove, prover.ProveRequest(circuit={"name": "c"}, witness={"input_json": "{}"}), "WRONG_FILE_KIND"),
         (queue.SubmitJob, jobs.SubmitJobRequest(prove=prove_request("c", SMALL_BLS)), "CURVE_MISMATCH"),
         (queue.SubmitJob, jobs.SubmitJobRequest(prove=good, priority=1001), "BAD_REQUEST"),
         (queue.SubmitJob, jobs.SubmitJobRequest(prove=good, deadline={"seconds": 1}), "BAD_REQUEST"),

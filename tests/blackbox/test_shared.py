@@ -12,24 +12,20 @@ if not FIXTURES.is_dir():
     pytest.skip("there is no ../shared, so its fixtures are skipped", allow_module_level=True)
 
 STATUS = {"valid": 0, "invalid": 1, "refused": 2}
-CASES = [
-    case
-    for case in json.loads((FIXTURES / "bad/cases.json").read_text())
-    if case["system"] == "groth16" and "wasm" not in case["files"]
-]
+CASES = json.loads((FIXTURES / "bad/cases.json").read_text())
+CIRCUITS = sorted([*FIXTURES.glob("groth16/*/*"), *FIXTURES.glob("plonk/*/*")])
 
 
-@pytest.mark.parametrize(
-    "folder", sorted(FIXTURES.glob("groth16/*/*")), ids=lambda path: f"{path.parent.name}/{path.name}"
-)
+@pytest.mark.parametrize("folder", CIRCUITS, ids=lambda path: str(path.relative_to(FIXTURES)))
 def test_a_circom_circuit_proves_and_verifies(daemon, folder, outputs):
     circuit = Circuit(folder)
-    daemon.run("circuit", "add", "c", circuit.key, "--r1cs", circuit.r1cs)
+    daemon.run("circuit", "add", "c", circuit.key, "--r1cs", circuit.r1cs, "--wasm", folder / "circuit.wasm")
     assert json.loads(daemon.run("circuit", "export", "c").stdout) == json.loads(circuit.verifying_key.read_text())
     daemon.run("verify", "c", circuit.public, circuit.proof)
-    daemon.run("prove", "c", circuit.witness, *outputs)
-    assert json.loads(outputs[1].read_text()) == json.loads(circuit.public.read_text())
-    run("verify", circuit.verifying_key, circuit.public, outputs[0])
+    for secret in circuit.witness, folder / "input.json":
+        daemon.run("prove", "c", secret, *outputs)
+        assert json.loads(outputs[1].read_text()) == json.loads(circuit.public.read_text())
+        run("verify", circuit.verifying_key, circuit.public, outputs[0])
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
@@ -40,6 +36,8 @@ def test_a_tricky_input_gets_its_answer_in_process(case, outputs):
     elif case["kind"] == "verify":
         dialect = [] if case["format"] == "snarkjs" else ["--format", case["format"], "--curve", case["curve"]]
         words = ["verify", files["vk"], files["public"], files["proof"], *dialect]
+    elif "wasm" in files:
+        words = ["prove", files["zkey"], files["input"], *outputs, "--wasm", files["wasm"]]
     else:
         words = [
             "prove",

@@ -13,6 +13,7 @@ use proverd_protocols::{
 pub const ZKEY: &[u8] = include_bytes!("../fixtures/bn254/circuit.zkey");
 pub const WITNESS: &[u8] = include_bytes!("../fixtures/bn254/witness.wtns");
 pub const PROOF: &str = include_str!("../fixtures/bn254/proof.json");
+pub const PLONK_PROOF: &str = include_str!("../fixtures/bn254/plonk/proof.json");
 pub const PUBLIC: &str = include_str!("../fixtures/bn254/public.json");
 
 pub static HOST: LazyLock<Host> = LazyLock::new(|| {
@@ -23,6 +24,10 @@ pub static HOST: LazyLock<Host> = LazyLock::new(|| {
 
 pub static VERIFIER: LazyLock<Arc<dyn Verifier>> =
     LazyLock::new(|| open_verifier(&HOST, &snarkjs_key(ZKEY)).unwrap());
+
+pub static PLONK_VERIFIER: LazyLock<Arc<dyn Verifier>> = LazyLock::new(|| {
+    open_verifier(&HOST, &snarkjs_key(include_bytes!("../fixtures/bn254/plonk/verification_key.json"))).unwrap()
+});
 
 pub fn snarkjs_key(bytes: &[u8]) -> KeySources {
     KeySources::snarkjs(Arc::new(bytes.to_vec()), None)

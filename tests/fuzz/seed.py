@@ -1,4 +1,4 @@
-"""Starts the corpora of the binary formats from gnark's fixtures."""
+"""Starts the corpora of the binary formats from gnark's fixtures, and adds PLONK's files and inputs to the rest."""
 
 import json
 import struct
@@ -26,3 +26,14 @@ for index, made in enumerate(json.loads((HERE / "../fixtures/gnark.json").read_t
         save("binary_proof", f"{index}-{field}-arkworks", a + b + a)
         save("binary_key", f"{index}-{field}-arkworks", a + b * 3 + struct.pack("<Q", 2) + a * 2)
 save("line", "calldata", (HERE / "../fixtures/bn254/calldata.txt").read_bytes())
+for folder in (HERE / "../fixtures/gnark-plonk").iterdir():
+    for file in folder.iterdir():
+        save("binary_key" if file.name == "vk.bin" else "binary_proof", f"{folder.name}-{file.name}", file.read_bytes())
+for target, name in [
+    ("zkey", "circuit.zkey"),
+    ("key_json", "verification_key.json"),
+    ("proof_json", "proof.json"),
+    ("line", "calldata.txt"),
+]:
+    save(target, "plonk", (HERE / "../fixtures/bn254/plonk" / name).read_bytes())
+save("input_json", "bus", b'{"a": [["1", -2], ["0x3", 4]], "ends": [{"x": 1, "y": [2]}]}')

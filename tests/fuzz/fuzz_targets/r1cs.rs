@@ -8,5 +8,5 @@ use proverd_protocols::{Prover, open_prover};
 static PROVER: LazyLock<Arc<dyn Prover>> = LazyLock::new(|| open_prover(&HOST, &snarkjs_key(ZKEY)).unwrap());
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    unless_refused(PROVER.check_r1cs(&HOST, &data.to_vec()));
+    unless_refused(PROVER.validate(&HOST, Some(&data.to_vec())));
 });

@@ -1,0 +1,175 @@
+//! Modules that circom would never make. The black-box tests run those that it does.
+
+use std::{num::NonZeroUsize, time::Duration};
+
+use proverd_algebra::Curve;
+use proverd_circom::{Generator, Limits};
+use proverd_engine::{Cancel, EngineError};
+use proverd_protocols::{Error, KeyInfo, Reason, Refusal, Result, System};
+
+const KEY: KeyInfo = KeyInfo {
+    system: System::Groth16,
+    curve: Curve::Bn254,
+    public_signals: 0,
+    wires: 1,
+    domain_size: 2,
+    coefficients: 0,
+};
+const LIMITS: Limits = Limits { memory_bytes: 1 << 20, time: Duration::from_millis(100) };
+const ORDER: &str =
+    r"\01\00\00\f0\93\f5\e1\43\91\70\b9\79\48\e8\33\28\5d\58\81\81\b6\45\50\b8\29\a0\31\e1\72\4e\64\30";
+
+/// Its one input is its witness, and setting that runs `body`. Its message is the text at 256.
+fn module(imports: &str, body: &str, more: &str) -> String {
+    format!(
+        r#"(module
+          (import "runtime" "exceptionHandler" (func $raise (param i32)))
+          (import "runtime" "printErrorMessage" (func $complain))
+          {imports}
+          (memory (export "memory") 1)
+          (data (i32.const 64) "{ORDER}")
+          (global $next (mut i32) (i32.const 255))
+          (func (export "getVersion") (result i32) i32.const 2)
+          (func (export "getSharedRWMemoryStart") (result i32) i32.const 64)
+          (func (export "getFieldNumLen32") (result i32) i32.const 8)
+          (func (export "getRawPrime"))
+          (func (export "getWitnessSize") (export "getInputSize") (result i32) i32.const 1)
+          (func (export "getInputSignalSize") (param i32 i32) (result i32) i32.const 1)
+          (func (export "init") (export "getWitness") (param i32))
+          (func (export "getMessageChar") (result i32)
+            (global.set $next (i32.add (global.get $next) (i32.const 1)))
+            (i32.load8_u (global.get $next)))
+          (func $set (export "setInputSignal") (param i32 i32 i32) {body})
+          {more})"#
+    )
+}
+
+fn generate(text: &str, cancel: &Cancel) -> Result<Vec<u8>> {
+    Generator::compile(&wat::parse_str(text).unwrap(), NonZeroUsize::MIN)?.generate(
+        &KEY,
+        r#"{"x": 258}"#,
+        LIMITS,
+        cancel,
+    )
+}
+
+fn refusal(text: &str) -> Refusal {
+    match generate(text, &Cancel::default()) {
+        Err(Error::Refused(refusal)) => refusal,
+        other => panic!("not a refusal: {other:?}"),
+    }
+}
+
+#[test]
+fn the_plain_module_gives_its_input_back() {
+    let file = generate(&module("", "", ""), &Cancel::default()).unwrap();
+    KEY.check_witness_header(&file).unwrap();
+    assert_eq!(file[file.len() - 32..][..3], [2, 1, 0]);
+}
+
+#[test]
+fn each_limit_is_named_when_it_is_hit() {
+    let (forever, grow) = ("(loop br 0)", "(loop (drop (memory.grow (i32.const 1))) br 0)");
+    for (text, reason, word) in [
+        (module("", forever, ""), Reason::GeneratorTimedOut, "time limit of 100ms"),
+        (module("", "", &format!("(func $s {forever}) (start $s)")), Reason::GeneratorTimedOut, "time limit"),
+        (
+            module("", "(loop call $complain (global.set $next (i32.const 255)) br 0)", ""),
+            Reason::GeneratorTimedOut,
+            "time limit",
+        ),
+        (module("", grow, ""), Reason::GeneratorOutOfMemory, "memory limit of 1.0 MiB"),
+        (
+            module("", "", "").replace(r#""memory") 1"#, r#""memory") 60000"#),
+            Reason::GeneratorOutOfMemory,
+            "memory limit",
+        ),
+        (
+            module("", "(call $set (i32.const 0) (i32.const 0) (i32.const 0))", ""),
+            Reason::GeneratorInvalid,
+            "stack",
+        ),
+        (
+            module("", "", "")
+                .replace("(global.set $next (i32.add", "call $complain (global.set $next (i32.add")
+                .replace("i32 i32 i32) )", "i32 i32 i32) call $complain)"),
+            Reason::GeneratorInvalid,
+            "stack",
+        ),
+        (
+            module(
+                "",
+                "(loop (drop (table.grow (ref.null func) (i32.const 9999))) br 0)",
+                "(table 1 funcref)",
+            ),
+            Reason::GeneratorInvalid,
+            "table",
+        ),
+        (module("", "(drop (i32.load (i32.const -8)))", ""), Reason::GeneratorInvalid, "out of bounds"),
+        (
+            module("", "", "").replace("i32.const 64)\n", "i32.const -8)\n"),
+            Reason::GeneratorInvalid,
+            "out of bounds",
+        ),
+    ] {
+        let refused = refusal(&text);
+        assert!(refused.reason == reason && refused.message.contains(word), "{word}: {refused:?}");
+    }
+}
+
+#[test]
+fn nothing_can_be_imported_but_circom_s_runtime() {
+    for import in [
+        r#"(import "wasi_snapshot_preview1" "clock_time_get" (func (param i32 i64 i32) (result i32)))"#,
+        r#"(import "runtime" "readFile" (func))"#,
+    ] {
+        let refused = refusal(&module(import, "", ""));
+        assert!(
+            refused.reason == Reason::GeneratorInvalid && refused.message.contains("import"),
+            "{refused}"
+        );
+    }
+}
+
+#[test]
+fn other_modules_are_named() {
+    let first =
+        r#"(module (import "env" "memory" (memory 1)) (func (export "getFrLen") (export "getNVars")))"#;
+    assert!(refusal(first).message.contains("circom 1"));
+    assert!(refusal("(module)").message.contains("no witness generator"));
+    assert!(
+        refusal(&module("", "", "").replace("i32.const 2)", "i32.const 3)")).message.contains("circom 3")
+    );
+    assert_eq!(
+        refusal(&module("", "", "").replace(r"\01\00\00\f0", r"\03\00\00\f0")).reason,
+        Reason::CurveMismatch
+    );
+    let whole = wat::parse_str(module("", "", "")).unwrap();
+    let Err(Error::Refused(cut)) = Generator::compile(&whole[..whole.len() / 2].to_vec(), NonZeroUsize::MIN)
+    else {
+        panic!()
+    };
+    assert_eq!(cut.reason, Reason::Truncated);
+}
+
+#[test]
+fn only_a_place_gets_out_in_a_message() {
+    let said = |text: &str| {
+        let data = format!(r#"(data (i32.const 256) "{text}")"#);
+        refusal(&module("", "call $complain (call $raise (i32.const 4))", &data)).message
+    };
+    assert!(said("Error in template Bits_3 line: 38").ends_with("template Bits_3, line 38"));
+    for text in ["the key is 777", "Error in template 777 line: 1", "Error in template A\\n777 line: 1"] {
+        assert!(!said(text).contains("777"));
+    }
+}
+
+#[test]
+fn a_running_module_can_be_cancelled() {
+    let cancel = Cancel::default();
+    cancel.cancel();
+    assert!(matches!(
+        generate(&module("", "(loop br 0)", ""), &cancel),
+        Err(Error::Engine(EngineError::Cancelled(_)))
+    ));
+}
