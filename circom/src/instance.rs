@@ -9,7 +9,7 @@ use proverd_protocols::{
 };
 use wasmtime::{Memory, Result, Store, TypedFunc, WasmParams, WasmResults};
 
-use crate::{GENERATOR, not_circoms, refusal, runtime::failed_assertion, sandbox::State};
+use crate::{GENERATOR, fnv, not_circoms, refusal, runtime::failed_assertion, sandbox::State};
 
 const ELEMENT_BYTES: usize = 32;
 
@@ -18,11 +18,6 @@ pub(crate) struct Instance<'a> {
     exports: wasmtime::Instance,
     memory: Memory,
     shared_at: usize,
-}
-
-fn hash(name: &str) -> u64 {
-    name.encode_utf16()
-        .fold(0xcbf2_9ce4_8422_2325, |hash, unit| (hash ^ u64::from(unit)).wrapping_mul(0x100_0000_01b3))
 }
 
 fn halves(hash: u64) -> (u32, u32) {
@@ -146,7 +141,8 @@ impl<'a> Instance<'a> {
 
     /// The circuit runs when its last input is set.
     pub fn compute<F: PrimeLimbs>(&mut self, signals: &[Signal]) -> Result<()> {
-        let hashes = Vec::from_iter(signals.iter().map(|signal| hash(&signal.name)));
+        let hashes =
+            Vec::from_iter(signals.iter().map(|signal| fnv(signal.name.encode_utf16().map(u64::from))));
         self.check_shape(signals, &hashes)?;
         self.call::<_, ()>("init", 0)?;
         let set = self.function::<_, ()>("setInputSignal")?;

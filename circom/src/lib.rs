@@ -4,12 +4,13 @@
 #![doc(hidden)]
 
 mod instance;
+mod montgomery;
 mod runtime;
 mod sandbox;
 
 use std::num::NonZeroUsize;
 
-use proverd_algebra::{PairingCurve, with_curve};
+use proverd_algebra::{Curve, PairingCurve, with_curve};
 use proverd_engine::{Cancel, EngineError};
 use proverd_protocols::{
     KeyInfo, Reason, Refusal, Result, Source,
@@ -25,6 +26,11 @@ pub const MAX_MODULE_BYTES: u64 = 256 << 20;
 const MAX_COMPILER_THREADS: usize = 4;
 
 const GENERATOR: &str = "witness_generator";
+
+/// FNV-1a.
+fn fnv(units: impl Iterator<Item = u64>) -> u64 {
+    units.fold(0xcbf2_9ce4_8422_2325, |hash, unit| (hash ^ unit).wrapping_mul(0x100_0000_01b3))
+}
 
 fn refusal(reason: Reason, input: &'static str, message: impl Into<String>) -> Refusal {
     Refusal { reason, input, message: message.into() }
@@ -67,17 +73,19 @@ impl Generator {
 
     /// An estimate of the memory that compiling it takes on top of that.
     pub fn compiling_bytes(file_bytes: u64) -> u64 {
-        // The compiler works on a function at a time, and WebAssembly bounds the size of each.
-        8 * file_bytes + 200 * file_bytes.min(8 << 20) + (4 << 20)
+        // About twice what circomlib's Poseidon and SHA-256 take. Most is for the functions in hand.
+        16 * file_bytes + 64 * file_bytes.min(4 << 20) + (4 << 20)
     }
 
-    pub fn compile(file: &dyn Source, threads: NonZeroUsize) -> Result<Self> {
+    /// The result serves keys on this curve only.
+    pub fn compile(file: &dyn Source, curve: Curve, threads: NonZeroUsize) -> Result<Self> {
         check_file(file)?;
         let fault = |error: &dyn std::fmt::Display| {
             EngineError::Fault(format!("the compiler could not start: {error}"))
         };
         let (bytes, engine) =
             (file.head(MAX_MODULE_BYTES)?, sandbox::engine().map_err(|error| fault(&error))?);
+        let (bytes, replaced) = montgomery::speed_up(&bytes, curve).unwrap_or((bytes, 0));
         // Threads of its own, since a task that cannot be stopped must not hold up the proofs' workers.
         let threads = rayon::ThreadPoolBuilder::new().num_threads(threads.get().min(MAX_COMPILER_THREADS));
         let module =
@@ -91,6 +99,7 @@ impl Generator {
                 false => not_circoms(cause),
             }
         })?;
+        tracing::debug!(faster_routines = replaced, "generator compiled");
         Ok(Self(runtime::link(&module)?))
     }
 

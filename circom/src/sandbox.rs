@@ -38,7 +38,8 @@ pub(crate) struct State {
 pub(crate) fn engine() -> wasmtime::Result<Engine> {
     let mut config = Config::new();
     config.epoch_interruption(true).max_wasm_stack(STACK_BYTES).memory_init_cow(false);
-    // What circom does not use stays off.
+    // What neither circom nor `montgomery` uses stays off.
+    config.wasm_wide_arithmetic(true);
     config.wasm_relaxed_simd(false).wasm_simd(false).wasm_multi_memory(false).wasm_memory64(false);
     config.wasm_backtrace_max_frames(None).generate_address_map(false).native_unwind_info(false);
     Engine::new(&config)

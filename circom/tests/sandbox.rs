@@ -45,7 +45,7 @@ fn module(imports: &str, body: &str, more: &str) -> String {
 }
 
 fn generate(text: &str, cancel: &Cancel) -> Result<Vec<u8>> {
-    Generator::compile(&wat::parse_str(text).unwrap(), NonZeroUsize::MIN)?.generate(
+    Generator::compile(&wat::parse_str(text).unwrap(), KEY.curve, NonZeroUsize::MIN)?.generate(
         &KEY,
         r#"{"x": 258}"#,
         LIMITS,
@@ -145,7 +145,8 @@ fn other_modules_are_named() {
         Reason::CurveMismatch
     );
     let whole = wat::parse_str(module("", "", "")).unwrap();
-    let Err(Error::Refused(cut)) = Generator::compile(&whole[..whole.len() / 2].to_vec(), NonZeroUsize::MIN)
+    let Err(Error::Refused(cut)) =
+        Generator::compile(&whole[..whole.len() / 2].to_vec(), KEY.curve, NonZeroUsize::MIN)
     else {
         panic!()
     };

@@ -158,14 +158,17 @@ impl Catalog {
         let sources = KeySources { key, r1cs, format, curve, system };
         let generator =
             binding.generator.as_ref().map(|file| stored::source(&self.uploads, file)).transpose()?;
-        let generator = generator.map(|source| GeneratorFile {
-            residence: format!("generator/{}/{tenant}", binding.files.witness_generator_sha256),
-            source,
-        });
         let residence = residence(tenant, &binding.files);
         let cell = self.key_cell(&residence);
         let key = cell.get_or_try_init(|| self.workshop.open_key(sources.clone())).await?.clone();
         sources.check(&key.info)?;
+        let generator = generator.map(|source| GeneratorFile {
+            residence: format!(
+                "generator/{}/{}/{tenant}",
+                binding.files.witness_generator_sha256, key.info.curve
+            ),
+            source,
+        });
         Ok(Circuit {
             tenant: self.directory.tenant(tenant),
             residence,

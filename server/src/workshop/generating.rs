@@ -20,7 +20,7 @@ const COPIES_OF_INPUTS: u64 = 8;
 
 #[derive(Clone)]
 pub struct GeneratorFile {
-    /// Equal for two circuits only if they may share a compiled module.
+    /// Equal for two circuits only if they may share a compiled module, which is for one curve.
     pub residence: String,
     pub source: Arc<dyn Source>,
 }
@@ -46,6 +46,7 @@ impl Workshop {
         let (file, work) = (circuit.require_generator()?, Arc::new(work));
         let (file_bytes, threads) =
             (file.source.size(), NonZeroUsize::new(host.cores.count()).unwrap_or(NonZeroUsize::MIN));
+        let curve = circuit.key.info.curve;
         let key_bytes = Generator::resident_bytes(file_bytes);
         let room = self.admission.budget().saturating_sub(key_bytes + other_bytes);
         let most = self.generator_limits.memory_bytes.min(room);
@@ -70,7 +71,7 @@ impl Workshop {
             let result = Self::blocking(Host { cancel: Default::default(), ..host.clone() }, move |host| {
                 let generator = ticket.key(&host.cancel, || {
                     let _phase = host.enter(Phase::LoadKey);
-                    Generator::compile(&*source, threads).map(Arc::new)
+                    Generator::compile(&*source, curve, threads).map(Arc::new)
                 })?;
                 work(host, &generator, limits)
             });
