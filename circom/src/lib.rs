@@ -3,27 +3,27 @@
 //! This crate is a part of `proverd`; its Rust interface is not stable.
 #![doc(hidden)]
 
+mod compiler;
 mod instance;
 mod montgomery;
 mod runtime;
 mod sandbox;
 
-use std::num::NonZeroUsize;
-
 use proverd_algebra::{Curve, PairingCurve, with_curve};
-use proverd_engine::{Cancel, EngineError};
+use proverd_engine::Cancel;
 use proverd_protocols::{
     KeyInfo, Reason, Refusal, Result, Source,
     formats::{FileKind, inputs},
 };
-use wasmtime::{InstancePre, Module};
+use wasmtime::InstancePre;
 
-pub use self::sandbox::Limits;
+pub use self::{
+    compiler::{Compiler, compile_and_exit_if_asked},
+    sandbox::Limits,
+};
 use self::{instance::Instance, sandbox::State};
 
 pub const MAX_MODULE_BYTES: u64 = 256 << 20;
-/// More would mostly wait for the largest function, and each takes memory.
-const MAX_COMPILER_THREADS: usize = 4;
 
 const GENERATOR: &str = "witness_generator";
 
@@ -68,7 +68,7 @@ pub struct Generator(InstancePre<State>);
 impl Generator {
     /// An upper estimate of the memory that a module of this size holds once compiled.
     pub fn resident_bytes(file_bytes: u64) -> u64 {
-        8 * file_bytes + (1 << 20)
+        10 * file_bytes + (1 << 20)
     }
 
     /// An estimate of the memory that compiling it takes on top of that.
@@ -78,29 +78,9 @@ impl Generator {
     }
 
     /// The result serves keys on this curve only.
-    pub fn compile(file: &dyn Source, curve: Curve, threads: NonZeroUsize) -> Result<Self> {
+    pub fn compile(compiler: &Compiler, file: &dyn Source, curve: Curve, cancel: &Cancel) -> Result<Self> {
         check_file(file)?;
-        let fault = |error: &dyn std::fmt::Display| {
-            EngineError::Fault(format!("the compiler could not start: {error}"))
-        };
-        let (bytes, engine) =
-            (file.head(MAX_MODULE_BYTES)?, sandbox::engine().map_err(|error| fault(&error))?);
-        let (bytes, replaced) = montgomery::speed_up(&bytes, curve).unwrap_or((bytes, 0));
-        // Threads of its own, since a task that cannot be stopped must not hold up the proofs' workers.
-        let threads = rayon::ThreadPoolBuilder::new().num_threads(threads.get().min(MAX_COMPILER_THREADS));
-        let module =
-            threads.build().map_err(|error| fault(&error))?.install(|| Module::from_binary(&engine, &bytes));
-        let module = module.map_err(|error| {
-            let cause = error.root_cause().to_string();
-            match cause.contains("unexpected end") {
-                true => {
-                    refusal(Reason::Truncated, GENERATOR, "the witness generator is truncated; copy it again")
-                }
-                false => not_circoms(cause),
-            }
-        })?;
-        tracing::debug!(faster_routines = replaced, "generator compiled");
-        Ok(Self(runtime::link(&module)?))
+        Ok(Self(runtime::link(&compiler.compile(file.head(MAX_MODULE_BYTES)?, curve, cancel)?)?))
     }
 
     /// Refuses a generator that is not for this key's circuit, as far as that shows without inputs.

@@ -16,7 +16,7 @@ use wasmtime::{Config, Engine, Instance, InstancePre, ResourceLimiter, Store, Tr
 use crate::{GENERATOR, not_circoms, refusal};
 
 /// How often a running module is asked to stop.
-const TICK: Duration = Duration::from_millis(10);
+pub(crate) const TICK: Duration = Duration::from_millis(10);
 /// Half of what the threads that run modules have.
 const STACK_BYTES: usize = 1 << 20;
 /// circom has one for each instance of a template.

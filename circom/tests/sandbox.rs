@@ -1,9 +1,9 @@
 //! Modules that circom would never make. The black-box tests run those that it does.
 
-use std::{num::NonZeroUsize, time::Duration};
+use std::{path::Path, time::Duration};
 
 use proverd_algebra::Curve;
-use proverd_circom::{Generator, Limits};
+use proverd_circom::{Compiler, Generator, Limits};
 use proverd_engine::{Cancel, EngineError};
 use proverd_protocols::{Error, KeyInfo, Reason, Refusal, Result, System};
 
@@ -16,6 +16,7 @@ const KEY: KeyInfo = KeyInfo {
     coefficients: 0,
 };
 const LIMITS: Limits = Limits { memory_bytes: 1 << 20, time: Duration::from_millis(100) };
+const AMPLE: Limits = Limits { memory_bytes: 8 << 30, time: Duration::from_secs(3600) };
 const ORDER: &str =
     r"\01\00\00\f0\93\f5\e1\43\91\70\b9\79\48\e8\33\28\5d\58\81\81\b6\45\50\b8\29\a0\31\e1\72\4e\64\30";
 
@@ -44,13 +45,15 @@ fn module(imports: &str, body: &str, more: &str) -> String {
     )
 }
 
+fn compile(module: &[u8], limits: Limits, cancel: &Cancel) -> Result<Generator> {
+    let compiler =
+        Compiler { program: Path::new(env!("CARGO_BIN_EXE_proverd-compiler")), threads: 1, limits };
+    Generator::compile(&compiler, &module.to_vec(), KEY.curve, cancel)
+}
+
 fn generate(text: &str, cancel: &Cancel) -> Result<Vec<u8>> {
-    Generator::compile(&wat::parse_str(text).unwrap(), KEY.curve, NonZeroUsize::MIN)?.generate(
-        &KEY,
-        r#"{"x": 258}"#,
-        LIMITS,
-        cancel,
-    )
+    let generator = compile(&wat::parse_str(text).unwrap(), AMPLE, &Cancel::default())?;
+    generator.generate(&KEY, r#"{"x": 258}"#, LIMITS, cancel)
 }
 
 fn refusal(text: &str) -> Refusal {
@@ -145,9 +148,7 @@ fn other_modules_are_named() {
         Reason::CurveMismatch
     );
     let whole = wat::parse_str(module("", "", "")).unwrap();
-    let Err(Error::Refused(cut)) =
-        Generator::compile(&whole[..whole.len() / 2].to_vec(), KEY.curve, NonZeroUsize::MIN)
-    else {
+    let Err(Error::Refused(cut)) = compile(&whole[..whole.len() / 2], AMPLE, &Cancel::default()) else {
         panic!()
     };
     assert_eq!(cut.reason, Reason::Truncated);
@@ -173,4 +174,27 @@ fn a_running_module_can_be_cancelled() {
         generate(&module("", "(loop br 0)", ""), &cancel),
         Err(Error::Engine(EngineError::Cancelled(_)))
     ));
+}
+
+#[test]
+fn a_module_that_strains_the_compiler_hits_a_limit_too() {
+    // Each local is alive in each block.
+    let (locals, blocks) = (5000, "(block (br_if 0 (local.get 0)))".repeat(20_000));
+    let each = |code: &dyn Fn(usize) -> String| (3..locals).map(code).collect::<String>();
+    let loads = each(&|i| format!("(local.set {i} (i32.load offset={i} (local.get 0)))"));
+    let stores = each(&|i| format!("(i32.store offset={i} (local.get 1) (local.get {i}))"));
+    let body = format!("(local {}) {loads} {blocks} {stores}", "i32 ".repeat(locals));
+    let strain = wat::parse_str(module("", &body, "")).unwrap();
+    for (limits, reason) in [
+        (Limits { memory_bytes: 16 << 20, ..AMPLE }, Reason::GeneratorOutOfMemory),
+        (Limits { time: Duration::from_secs(1), ..AMPLE }, Reason::GeneratorTimedOut),
+    ] {
+        let Err(Error::Refused(refused)) = compile(&strain, limits, &Cancel::default()) else {
+            panic!("{reason:?}")
+        };
+        assert_eq!(refused.reason, reason);
+    }
+    let cancel = Cancel::default();
+    cancel.cancel();
+    assert!(matches!(compile(&strain, AMPLE, &cancel), Err(Error::Engine(EngineError::Cancelled(_)))));
 }

@@ -1,5 +1,7 @@
 //! What the provers of both systems share: randomness, sums on the engine, and suspicion of devices.
 
+use std::sync::Arc;
+
 use ark_ff::{BigInteger, PrimeField};
 use proverd_algebra::{PairingCurve, PrimeLimbs};
 use proverd_engine::{
@@ -9,7 +11,7 @@ use proverd_engine::{
 use rand::{RngCore, rngs::OsRng};
 use zeroize::Zeroizing;
 
-use crate::{Host, Proved, Result};
+use crate::{Host, KeyInfo, KeySources, Phase, Proved, Result, Source, formats::wtns};
 
 /// Each wrong result puts a device out of the pool, so more would take a pool full of liars.
 const MAX_LIES: usize = 4;
@@ -33,6 +35,18 @@ pub(crate) fn fresh_scalar<F: PrimeLimbs>() -> Result<Zeroizing<F>, EngineError>
             return Ok(Zeroizing::new(scalar));
         }
     }
+}
+
+/// Takes the file, so that its memory is free before the proof starts.
+pub(crate) fn read_witness<E: PairingCurve>(
+    host: &Host,
+    key: &KeyInfo,
+    sources: &KeySources,
+    file: Arc<dyn Source>,
+) -> Result<Vector<E, Scalars>> {
+    let _phase = host.enter(Phase::Witness);
+    sources.r1cs.as_ref().map_or(Ok(()), |r1cs| key.check_r1cs_header(&**r1cs))?;
+    wtns::read::<E>(host, &*file, key).map(Vector::new)
 }
 
 pub(crate) fn secret_program<E: PairingCurve>() -> ProgramBuilder<E> {

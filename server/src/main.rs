@@ -22,5 +22,6 @@ static ALLOCATOR: proverd_cpu::Allocator = proverd_cpu::Allocator;
 fn main() -> ExitCode {
     // A core dump would put witnesses on the disk. Lowering a limit cannot fail.
     let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+    proverd_circom::compile_and_exit_if_asked();
     cli::main()
 }

@@ -17,8 +17,8 @@ use crate::{
     Format, Host, KeyInfo, KeySources, Phase, ProofData, ProofEncoding, Proved, Prover, Result, Source,
     claim,
     error::refusal,
-    formats::{arkworks, calldata, snarkjs, wtns, zkey::groth16::Zkey},
-    proving::{Awaited, audit, despite_lies, fresh_scalar, secret_program},
+    formats::{arkworks, calldata, snarkjs, zkey::groth16::Zkey},
+    proving::{Awaited, audit, despite_lies, fresh_scalar, read_witness, secret_program},
 };
 
 pub struct ProvingKey<E: PairingCurve> {
@@ -159,10 +159,7 @@ impl<E: PairingCurve> Prover for ProvingKey<E> {
         encoding: ProofEncoding,
     ) -> Result<Proved> {
         self.info.check_encoding(encoding)?;
-        let phase = host.enter(Phase::Witness);
-        sources.r1cs.as_ref().map_or(Ok(()), |r1cs| self.info.check_r1cs_header(&**r1cs))?;
-        let witness = Vector::<E, Scalars>::new(wtns::read::<E>(host, &*file, &self.info)?);
-        drop((file, phase));
+        let witness = read_witness::<E>(host, &self.info, sources, file)?;
         let public = &witness[1..=self.info.public_signals as usize];
         despite_lies(|| {
             let computed = self.unblinded(host, sources, &witness)?;
@@ -197,7 +194,11 @@ mod tests {
     use proverd_algebra::Bn254;
 
     use super::*;
-    use crate::{System, Verifier, demo, formats::r1cs::R1cs, groth16::setup::trapdoor};
+    use crate::{
+        System, Verifier, demo,
+        formats::{r1cs::R1cs, wtns},
+        groth16::setup::trapdoor,
+    };
 
     #[test]
     fn an_unblinded_a_at_infinity_is_blinded_the_classical_way() {

@@ -16,8 +16,8 @@ use super::{
 };
 use crate::{
     Host, KeySources, Phase, ProofData, ProofEncoding, Proved, Prover, Result, Source, claim,
-    formats::{calldata, snarkjs, wtns},
-    proving::{Awaited, despite_lies, fresh_scalar, secret_program},
+    formats::{calldata, snarkjs},
+    proving::{Awaited, despite_lies, fresh_scalar, read_witness, secret_program},
 };
 
 /// The polynomials of the first three rounds, and their commitments.
@@ -137,10 +137,7 @@ impl<E: PairingCurve> Prover for ProvingKey<E> {
         encoding: ProofEncoding,
     ) -> Result<Proved> {
         self.info.check_encoding(encoding)?;
-        let phase = host.enter(Phase::Witness);
-        sources.r1cs.as_ref().map_or(Ok(()), |r1cs| self.info.check_r1cs_header(&**r1cs))?;
-        let witness = wtns::read::<E>(host, &*file, &self.info)?;
-        drop((file, phase));
+        let witness = read_witness::<E>(host, &self.info, sources, file)?;
         let public = &witness[1..=self.info.public_signals as usize];
         despite_lies(|| {
             let phase = host.enter(Phase::Evaluate);

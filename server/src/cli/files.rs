@@ -68,8 +68,10 @@ pub fn open_circuit(options: &Options, key: &Path, companions: &Companions) -> R
 pub fn open_witness(path: &Path) -> Result<(Form, Arc<dyn Source>)> {
     let witness = open(path)?;
     let read = || -> proverd_protocols::Result<(Form, Arc<dyn Source>)> {
-        if FileKind::of(&*witness)? != FileKind::Json {
-            return wtns::check_layout(&*witness).map(|()| (Form::Wtns, witness.clone()));
+        match FileKind::of(&*witness)? {
+            FileKind::Wtns => return wtns::check_layout(&*witness).map(|()| (Form::Wtns, witness.clone())),
+            FileKind::Json => {}
+            other => return Err(other.instead_of("witness", "a .wtns file or an input.json").into()),
         }
         let inputs = text::decode(&witness.head(MAX_INPUT_JSON_BYTES + 1)?, "input", MAX_INPUT_JSON_BYTES)?;
         Ok((Form::Inputs, Arc::new(inputs.into_bytes())))

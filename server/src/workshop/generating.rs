@@ -1,8 +1,8 @@
 //! Witnesses from inputs. Generators are admitted by memory as proofs are, but have slots of their own.
 
-use std::{num::NonZeroUsize, sync::Arc};
+use std::{path::Path, sync::Arc, time::Duration};
 
-use proverd_circom::{Generator, Limits};
+use proverd_circom::{Compiler, Generator, Limits};
 use proverd_proto::v1::ErrorReason;
 use proverd_protocols::{Host, Phase, Source, formats::text, limits::MAX_INPUT_JSON_BYTES};
 use proverd_scheduler::{Demand, Stage};
@@ -17,6 +17,11 @@ const FIRST_SPARE_BYTES: u64 = 4 << 20;
 const MEMORY_STEP: u64 = 8;
 /// The file, its text, and its list of signals.
 const COPIES_OF_INPUTS: u64 = 8;
+
+/// It stays this program even when an upgrade replaces the file.
+const OWN_BINARY: &str = "/proc/self/exe";
+/// So that a short `--generator-timeout` does not shut out large modules.
+const LEAST_COMPILING_TIME: Duration = Duration::from_secs(60);
 
 #[derive(Clone)]
 pub struct GeneratorFile {
@@ -44,9 +49,7 @@ impl Workshop {
         work: impl Fn(&Host, &Generator, Limits) -> proverd_protocols::Result<R> + Send + Sync + 'static,
     ) -> Result<R> {
         let (file, work) = (circuit.require_generator()?, Arc::new(work));
-        let (file_bytes, threads) =
-            (file.source.size(), NonZeroUsize::new(host.cores.count()).unwrap_or(NonZeroUsize::MIN));
-        let curve = circuit.key.info.curve;
+        let (file_bytes, curve) = (file.source.size(), circuit.key.info.curve);
         let key_bytes = Generator::resident_bytes(file_bytes);
         let room = self.admission.budget().saturating_sub(key_bytes + other_bytes);
         let most = self.generator_limits.memory_bytes.min(room);
@@ -54,13 +57,17 @@ impl Workshop {
             most.min(FIRST_BYTES_PER_WIRE * u64::from(circuit.key.info.wires) + FIRST_SPARE_BYTES);
         loop {
             let is_compiled = self.admission.is_resident(&file.residence);
-            let compiling = if is_compiled { 0 } else { Generator::compiling_bytes(file_bytes) };
+            let own_bytes = memory_bytes.max(if is_compiled {
+                0
+            } else {
+                Generator::compiling_bytes(file_bytes).min(room)
+            });
             let demand = Demand {
                 tenant: circuit.tenant.clone(),
                 stage: Stage::Generate,
                 key: file.residence.clone(),
                 key_bytes,
-                working_bytes: memory_bytes.max(compiling) + other_bytes,
+                working_bytes: own_bytes + other_bytes,
                 cost: 0,
                 job_priority,
             };
@@ -71,7 +78,11 @@ impl Workshop {
             let result = Self::blocking(Host { cancel: Default::default(), ..host.clone() }, move |host| {
                 let generator = ticket.key(&host.cancel, || {
                     let _phase = host.enter(Phase::LoadKey);
-                    Generator::compile(&*source, curve, threads).map(Arc::new)
+                    let limits =
+                        Limits { memory_bytes: own_bytes, time: limits.time.max(LEAST_COMPILING_TIME) };
+                    let compiler =
+                        Compiler { program: Path::new(OWN_BINARY), threads: host.cores.count(), limits };
+                    Generator::compile(&compiler, &*source, curve, &host.cancel).map(Arc::new)
                 })?;
                 work(host, &generator, limits)
             });
@@ -79,7 +90,7 @@ impl Workshop {
                 Err(problem)
                     if problem.reason == ErrorReason::GeneratorOutOfMemory && memory_bytes < most =>
                 {
-                    memory_bytes = most.min(memory_bytes * MEMORY_STEP);
+                    memory_bytes = most.min(own_bytes * MEMORY_STEP);
                 }
                 result => return result,
             }
