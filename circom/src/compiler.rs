@@ -152,7 +152,10 @@ impl Compiler<'_> {
             // A failed allocation aborts.
             (code, _) if code == Some(OUT_OF_MEMORY) || is(Signal::ABORT) => hit(
                 Reason::GeneratorOutOfMemory,
-                format!("memory limit of {}", ByteSize(self.limits.memory_bytes)),
+                format!(
+                    "memory limit of {}; a larger --memory-budget allows more",
+                    ByteSize(self.limits.memory_bytes)
+                ),
             ),
             _ => return Err(fault(&status).into()),
         }

@@ -1,6 +1,8 @@
 //! The functions that a module exports. A field element crosses in 32 bytes of shared memory, as a
 //! plain little-endian integer, and a signal is named by the FNV-1a hash of its name.
 
+use std::collections::HashMap;
+
 use ark_ff::{BigInteger, PrimeField};
 use proverd_algebra::{Curve, PairingCurve, PrimeLimbs, with_curve};
 use proverd_protocols::{
@@ -88,7 +90,7 @@ impl<'a> Instance<'a> {
 
     /// The length that the circuit has for each signal, and 0 if it has no such signal. An unknown
     /// name reads scratch memory, so this must come before any arithmetic.
-    fn lengths(&mut self, hashes: &[u64], total: u32) -> Result<Vec<u32>> {
+    fn lengths(&mut self, signals: &[Signal], hashes: &[u64], total: u32) -> Result<Vec<u32>> {
         if self.exports.get_export(&mut *self.store, "getInputSignalSize").is_some() {
             let length = self.function::<_, i32>("getInputSignalSize")?;
             return hashes
@@ -100,23 +102,31 @@ impl<'a> Instance<'a> {
         // Their table of 256 hashes and first positions lies 40 bytes after the shared memory.
         let table = self.bytes(self.shared_at + 40, 256 * 12)?.chunks(12);
         let number = |bytes: &[u8]| bytes.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte));
-        let mut starts = Vec::from_iter(table.map(|entry| (number(&entry[8..]), number(&entry[..8]))));
-        starts.retain(|&(_, hash)| hash != 0);
-        starts.sort();
-        starts.push((starts.first().map_or(0, |&(first, _)| first) + u64::from(total), 0));
-        let length = |hash| {
-            starts.windows(2).find(|pair| pair[0].1 == hash).map(|pair| pair[1].0.saturating_sub(pair[0].0))
+        let entries = table.map(|entry| (number(&entry[..8]), number(&entry[8..])));
+        let starts: HashMap<_, _> = entries.filter(|&(hash, _)| hash != 0).collect();
+        let end = starts.values().min().unwrap_or(&0) + u64::from(total);
+        let length = |start: &u64| {
+            starts.values().filter(|&next| next > start).min().unwrap_or(&end).saturating_sub(*start)
         };
-        Ok(hashes.iter().map(|&hash| length(hash).unwrap_or(0) as u32).collect())
+        // An empty array has the next signal's position. If it should have had values, they are missed in the total.
+        let lengths = signals.iter().zip(hashes).map(|(signal, hash)| {
+            starts.get(hash).filter(|_| signal.value_count() > 0).map_or(0, length) as u32
+        });
+        Ok(lengths.collect())
     }
 
     fn check_shape(&mut self, signals: &[Signal], hashes: &[u64]) -> Result<()> {
         let (total, mut given) = (self.call::<_, u32>("getInputSize", ())?, 0);
-        for (signal, expected) in signals.iter().zip(self.lengths(hashes, total)?) {
+        for (signal, expected) in signals.iter().zip(self.lengths(signals, hashes, total)?) {
             match signal.value_count() {
                 count if count == expected as usize => given += count,
                 _ if expected == 0 => {
-                    return Err(mismatch(format!("the circuit has no input signal {signal}")));
+                    let hint = if signal.name.contains('.') {
+                        "; within a bus, give each bus by its fields"
+                    } else {
+                        ""
+                    };
+                    return Err(mismatch(format!("the circuit has no input signal {signal}{hint}")));
                 }
                 count => {
                     return Err(mismatch(format!(
@@ -127,13 +137,8 @@ impl<'a> Instance<'a> {
         }
         if given != total as usize {
             // A module holds only the hashes of its signals' names.
-            let cause = if given < total as usize {
-                "a signal is missing"
-            } else {
-                "a bus is given both whole and by its fields"
-            };
             return Err(mismatch(format!(
-                "the circuit needs {total} input values, but {given} were given: {cause}"
+                "the circuit needs {total} input values, but {given} were given; is a signal missing?"
             )));
         }
         Ok(())

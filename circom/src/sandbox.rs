@@ -50,7 +50,7 @@ impl ResourceLimiter for State {
         if wanted as u64 > self.limits.memory_bytes {
             let limit = ByteSize(self.limits.memory_bytes);
             let message = format!(
-                "the witness generator hit its memory limit of {limit} (--generator-memory, and at most the daemon's budget)"
+                "the witness generator hit its memory limit of {limit} (--generator-memory or PROVERD_GENERATOR_MEMORY, and at most half of the budget)"
             );
             return Err(refusal(Reason::GeneratorOutOfMemory, GENERATOR, message).into());
         }
@@ -122,7 +122,7 @@ pub(crate) fn run<R>(
         cancel.check().map_err(EngineError::from)?;
         if thread_time() - start > limits.time {
             let message = format!(
-                "the witness generator hit its time limit of {:?} (--generator-timeout)",
+                "the witness generator hit its time limit of {:?} (--generator-timeout or PROVERD_GENERATOR_TIMEOUT)",
                 limits.time
             );
             return Err(refusal(Reason::GeneratorTimedOut, GENERATOR, message).into());

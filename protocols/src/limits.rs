@@ -12,7 +12,7 @@ pub const MAX_KEY_JSON_BYTES: u64 = 16 << 20;
 pub const MAX_PROOF_JSON_BYTES: u64 = 64 << 10;
 pub const MAX_PUBLIC_JSON_BYTES: u64 = 3 << 20;
 pub const MAX_INPUT_JSON_BYTES: u64 = 64 << 20;
-/// Names in an `input.json`; an array is one.
+/// The signals and buses of an `input.json`. An array of numbers is one.
 pub const MAX_INPUT_SIGNALS: usize = 1 << 16;
 /// In one object.
 pub const MAX_JSON_FIELDS: usize = 1 << 16;

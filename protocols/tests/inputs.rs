@@ -48,6 +48,13 @@ fn what_is_no_whole_number_is_refused_and_never_quoted() {
     }
     assert!(!read(r#"{"key": 777 "#).unwrap_err().message.contains("777"));
     assert!(read(r#"{"a": {"b": 1}, "a.b": 2}"#).unwrap_err().message.contains("twice"));
+    assert!(read(r#"{"a": [1, 2], "a[1].b": 2}"#).unwrap_err().message.contains("twice"));
+    for item in [",0", ",{}"] {
+        assert_eq!(
+            read(&format!(r#"{{"a": [{{}}{}]}}"#, item.repeat(70_000))).unwrap_err().reason,
+            Reason::LimitExceeded
+        );
+    }
     assert_eq!(read("[1]").unwrap_err().reason, Reason::Malformed);
     let deep = r#"{"a":"#.repeat(100_000) + "1" + &"}".repeat(100_000);
     assert_eq!(read(&deep).unwrap_err().reason, Reason::LimitExceeded);

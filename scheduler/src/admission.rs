@@ -2,7 +2,7 @@
 //!
 //! Work gets its key's memory, its own and a slot in one step, so it never holds one while waiting
 //! for another. Only the head of the line is admitted, which keeps small work from starving large.
-//! The head is the first of the tenant whose turn it is by its share, and whose stage has a free slot.
+//! The head is the first of the tenant whose turn it is by its share, and whose stage has room.
 
 use std::{
     any::Any,
@@ -22,11 +22,16 @@ use crate::{Error, Metrics, Result, Tenant, shares::Shares};
 const MAX_WAITING: usize = 1024;
 
 /// Each has its own slots, so that making a witness overlaps other work's proving.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     /// Its key is a compiled witness generator, and its time is not modelled.
     Generate,
+    #[default]
     Compute,
+}
+
+impl Stage {
+    pub(crate) const ALL: [Self; 2] = [Self::Generate, Self::Compute];
 }
 
 #[derive(Clone, Debug)]
@@ -42,8 +47,22 @@ pub struct Demand {
     pub job_priority: Option<i32>,
 }
 
+impl Demand {
+    fn generating_bytes(&self) -> u64 {
+        if self.stage == Stage::Generate { self.working_bytes } else { 0 }
+    }
+}
+
 type KeyCell = Arc<Mutex<Option<Box<dyn Any + Send>>>>;
-type Place = (Reverse<i32>, u64, Stage);
+
+/// In the order of a line.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Place {
+    priority: Reverse<i32>,
+    arrival: u64,
+    stage: Stage,
+    working_bytes: u64,
+}
 
 struct Resident {
     cell: KeyCell,
@@ -59,6 +78,10 @@ struct State {
     /// For each stage.
     running: [usize; 2],
     bytes: u64,
+    /// The part of that which running generators have.
+    generating_bytes: u64,
+    /// Apart from it: witnesses between their two stages.
+    parked_bytes: u64,
     keys: HashMap<String, Resident>,
     lines: HashMap<Arc<str>, BTreeSet<Place>>,
     head: Option<Place>,
@@ -80,8 +103,16 @@ impl Admission {
         Arc::new(Self { budget, slots, state: Mutex::default(), changed: Notify::new(), metrics })
     }
 
-    pub fn budget(&self) -> u64 {
-        self.budget
+    /// The most working memory for a generator whose module takes `key_bytes`. All that run have half
+    /// of the budget between them, so that one which runs wild cannot stop the proofs.
+    pub fn generator_room(&self, key_bytes: u64) -> u64 {
+        (self.budget / 2).min(self.budget.saturating_sub(key_bytes))
+    }
+
+    /// Counts memory that is in use while its work waits, until the guard is dropped.
+    pub fn park(self: &Arc<Self>, bytes: u64) -> Parked {
+        self.update(|state| state.parked_bytes += bytes);
+        Parked { admission: self.clone(), bytes }
     }
 
     /// Refuses work that would not fit even with nothing else in memory.
@@ -100,11 +131,13 @@ impl Admission {
         let place = self.update(|state| {
             state.clock += 1;
             // A job never waits behind its tenant's calls: it would keep its worker from other jobs.
-            let place = (
-                Reverse(demand.job_priority.map_or(0, |priority| 1 + priority.max(0))),
-                state.clock,
-                demand.stage,
-            );
+            let priority = Reverse(demand.job_priority.map_or(0, |priority| 1 + priority.max(0)));
+            let place = Place {
+                priority,
+                arrival: state.clock,
+                stage: demand.stage,
+                working_bytes: demand.working_bytes,
+            };
             let line = state.lines.entry(demand.tenant.name.clone()).or_default();
             let has_room = line.len() < MAX_WAITING || demand.job_priority.is_some();
             (has_room && line.insert(place)).then_some(place)
@@ -127,7 +160,7 @@ impl Admission {
     }
 
     fn try_admit(&self, state: &mut State, place: Place, demand: &Demand) -> Option<(KeyCell, Vec<KeyCell>)> {
-        if state.head != Some(place) || state.running[demand.stage as usize] >= self.slots {
+        if state.head != Some(place) {
             return None;
         }
         let needed =
@@ -135,14 +168,16 @@ impl Admission {
         let idle = state.keys.iter().filter(|(key, resident)| resident.users == 0 && **key != demand.key);
         let mut idle: Vec<_> =
             idle.map(|(key, resident)| (resident.last_used, resident.bytes, key.clone())).collect();
-        if state.bytes + needed - idle.iter().map(|(_, bytes, _)| bytes).sum::<u64>() > self.budget {
+        // Parked memory is freed only by admitting its work, so it must not keep everything out.
+        let least = needed + if state.running == [0; 2] { 0 } else { state.parked_bytes };
+        if state.bytes + least - idle.iter().map(|(_, bytes, _)| bytes).sum::<u64>() > self.budget {
             return None;
         }
         idle.sort();
         state.bytes += needed;
         let mut evicted = Vec::new();
         for (_, bytes, key) in idle {
-            if state.bytes > self.budget {
+            if state.bytes + state.parked_bytes > self.budget {
                 state.bytes -= bytes;
                 let Some(resident) = state.keys.remove(&key) else { continue };
                 self.metrics.key_evictions.inc_by((resident.stage == Stage::Compute).into());
@@ -150,6 +185,7 @@ impl Admission {
             }
         }
         state.running[demand.stage as usize] += 1;
+        state.generating_bytes += demand.generating_bytes();
         state.shares.start(&demand.tenant, Instant::now());
         let new = || Resident {
             cell: KeyCell::default(),
@@ -171,15 +207,34 @@ impl Admission {
         state.lines.retain(|_, line| !line.is_empty());
         let mut tenants: Vec<_> = state.lines.keys().cloned().collect();
         state.shares.sort(&mut tenants, Instant::now());
-        let has_slot = |(.., stage): &&Place| state.running[*stage as usize] < self.slots;
-        state.head = tenants.iter().flat_map(|tenant| &state.lines[tenant]).find(has_slot).copied();
-        self.metrics.memory_admitted.set(state.bytes as i64);
+        let has_room = |place: &Place| match (place.stage, state.running[place.stage as usize]) {
+            (_, running) if running >= self.slots => false,
+            (Stage::Generate, 1..) => state.generating_bytes + place.working_bytes <= self.budget / 2,
+            _ => true,
+        };
+        let mut is_first = [true; 2];
+        let line = tenants.iter().flat_map(|tenant| &state.lines[tenant]).copied();
+        let head =
+            line.filter(|place| std::mem::take(&mut is_first[place.stage as usize])).take(2).find(has_room);
+        state.head = head;
+        self.metrics.memory_admitted.set((state.bytes + state.parked_bytes) as i64);
         self.metrics
             .keys_resident
             .set(state.keys.values().filter(|key| key.loaded && key.stage == Stage::Compute).count() as i64);
         self.metrics.admission_waiting.set(state.lines.values().map(BTreeSet::len).sum::<usize>() as i64);
         self.changed.notify_waiters();
         result
+    }
+}
+
+pub struct Parked {
+    admission: Arc<Admission>,
+    bytes: u64,
+}
+
+impl Drop for Parked {
+    fn drop(&mut self) {
+        self.admission.update(|state| state.parked_bytes -= self.bytes);
     }
 }
 
@@ -254,6 +309,7 @@ impl Drop for Ticket {
             state.running[self.demand.stage as usize] -= 1;
             state.shares.finish(&self.demand.tenant, Instant::now());
             state.bytes -= self.demand.working_bytes;
+            state.generating_bytes -= self.demand.generating_bytes();
             state.clock += 1;
             if let Some(resident) = state.keys.get_mut(&self.demand.key) {
                 (resident.users, resident.last_used) = (resident.users - 1, state.clock);

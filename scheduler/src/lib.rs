@@ -23,7 +23,7 @@ mod shares;
 mod store;
 mod uploads;
 
-pub use admission::{Admission, Demand, Stage, Ticket};
+pub use admission::{Admission, Demand, Parked, Stage, Ticket};
 pub use coalescer::{Checker, Coalescer, Receipt, Sender};
 pub use directory::{Directory, TokenHash, issue_token};
 pub use error::{Error, Result};

@@ -142,3 +142,25 @@ async fn a_witness_is_generated_while_every_slot_for_proofs_is_taken() {
     drop(next_proof);
     second.await.unwrap();
 }
+
+#[tokio::test]
+async fn generators_have_half_of_the_memory_and_one_that_waits_for_it_holds_up_no_proof() {
+    let admission = Admission::new(200, 2, metrics());
+    let generation = |bytes| Demand { stage: Stage::Generate, ..demand("wasm", 10, bytes) };
+    let first = admission.admit(generation(admission.generator_room(10))).await.unwrap();
+    let mut second = Box::pin(admission.admit(generation(1)));
+    assert!(poll!(&mut second).is_pending());
+    let _proof = use_key(&admission, "k");
+    drop(first);
+    second.await.unwrap();
+}
+
+#[tokio::test]
+async fn a_parked_witness_counts_but_cannot_keep_all_work_out() {
+    let admission = Admission::new(100, 2, metrics());
+    let (parked, _proof) = (admission.park(70), use_key(&admission, "k"));
+    let mut next = Box::pin(admission.admit(demand("k", 30, 10)));
+    assert!(poll!(&mut next).is_pending());
+    drop(parked);
+    next.await.unwrap();
+}

@@ -267,3 +267,22 @@ async fn replicas_wake_each_other() {
         rig.executions_become(0).await;
     }
 }
+
+#[tokio::test]
+async fn jobs_from_inputs_and_other_jobs_do_not_hold_each_other_up() {
+    for (hanging, workers, other) in
+        [(Stage::Generate, 2, Stage::Compute), (Stage::Compute, 1, Stage::Generate)]
+    {
+        let rig = Rig::new(|config| config.workers = 1).await;
+        let submit = async |spec: &str, first_stage| {
+            let plan = Plan { spec: spec.into(), first_stage, ..Default::default() };
+            rig.queue.submit(submission(None, "", inline("secret")), plan).await.unwrap().given.id
+        };
+        rig.start();
+        for _ in 0..4 {
+            submit("hang", hanging).await;
+        }
+        rig.executions_become(workers).await;
+        rig.reaches(&submit("fine", other).await, JobState::Succeeded).await;
+    }
+}

@@ -1,4 +1,4 @@
-"""Proofs from an input.json, with modules that three versions of circom compile."""
+"""Proofs from an input.json, with modules that five versions of circom compile."""
 
 import json
 
@@ -14,7 +14,7 @@ GRID = """pragma circom 2.0.0;
 template Square() { signal input x; signal output y; y <== x * x;
     assert(x != 13); }
 template Grid() {
-    signal input grid[2][3]; signal input key; signal output sum;
+    signal input grid[2][3]; signal input none[0]; signal input key; signal output sum;
     log(key);
     component square = Square();
     square.x <== key;
@@ -53,7 +53,7 @@ def saved(folder, inputs, name="input.json"):
     return folder / name
 
 
-@pytest.fixture(scope="module", params=["2.0", "2.1", "2.2"])
+@pytest.fixture(scope="module", params=["2.0.3", "2.0.6", "2.0.8", "2.1", "2.2"])
 def grid(request, tmp_path_factory):
     return with_key(circom(GRID, tmp_path_factory.mktemp("grid"), version=request.param))
 
@@ -72,7 +72,7 @@ def test_numbers_are_exact_and_arrays_may_be_flat(grid, outputs, tmp_path):
     values = [2**53 + 1, -5, ORDER + 2, 2**200, 0, 1]
     expected = sum((i + 1) * value for i, value in enumerate(values)) * SECRET**2 % ORDER
     for inputs in [values, [list(map(hex, values[:3])), list(map(str, values[3:]))]]:
-        file = saved(tmp_path, {"key": SECRET, "grid": inputs})
+        file = saved(tmp_path, {"key": SECRET, "grid": inputs, "none": []})
         done = run("prove", grid.key, file, *outputs, "--wasm", grid.wasm)
         assert json.loads(outputs[1].read_text()) == [str(expected)]
         assert str(SECRET) not in done.stdout + done.stderr
@@ -162,7 +162,22 @@ def test_a_module_that_loops_or_grows_fails_its_own_job_only(serve, unruly, outp
         assert words in daemon.run("job", "wait", job, status=2 if reason else 0).stderr
         assert (daemon.job(job).get("reason"), daemon.job(job)["attempts"]) == (reason, 1)
     daemon.run("prove", "c", saved(tmp_path, {"mode": 0}), *outputs)
+    assert daemon.metric("proverd_key_evictions_total") == 0
     assert daemon.get("/readyz")[0] == 200 and daemon.metric("proverd_generator_compilations_total") == 1
+
+
+def test_a_module_that_grows_leaves_half_of_a_small_budget(serve, unruly, outputs, tmp_path):
+    daemon = serve("--memory-budget", "256MiB")
+    daemon.run("prove", SMALL.key, SMALL.witness, *outputs)
+    refused = daemon.run("prove", unruly.key, saved(tmp_path, {"mode": 2}), *outputs, "--wasm", unruly.wasm, status=2)
+    assert "memory limit of 64.0 MiB" in refused.stderr and daemon.metric("proverd_keys_resident") == 1
+
+
+def test_a_stale_module_is_blamed_and_not_the_inputs(outputs, tmp_path):
+    source = "template T() { signal input a; signal output y; y <== a * a%s; } component main = T();"
+    old, new = circom(source % "", tmp_path / "old"), with_key(circom(source % " + 1", tmp_path / "new"))
+    refused = run("prove", new.key, saved(tmp_path, {"a": 3}), *outputs, "--wasm", old.wasm, status=2)
+    assert "from one compilation" in refused.stderr
 
 
 def test_generating_overlaps_proving_and_outlasts_a_restart(serve, unruly, outputs, tmp_path):

@@ -72,42 +72,66 @@ impl Signal<'_> {
     }
 }
 
-/// The fields of a bus are named as circom names them, such as `line.ends[0].x`.
-fn collect<'a>(
-    node: Node<'a>,
-    name: String,
-    depth: usize,
-    signals: &mut Vec<Signal<'a>>,
-) -> Result<(), Refusal> {
-    if name.len() > MAX_NAME_BYTES || depth > MAX_DEPTH || signals.len() >= MAX_INPUT_SIGNALS {
-        refuse!(
-            LimitExceeded,
-            INPUT,
-            "the input JSON is over a limit: {MAX_INPUT_SIGNALS} signals, {MAX_NAME_BYTES} bytes in a name, or {MAX_DEPTH} levels of buses"
-        );
+/// The signals so far, and how many more fields and items of arrays of buses may be looked at.
+struct Collector<'a>(Vec<Signal<'a>>, usize);
+
+impl<'a> Collector<'a> {
+    /// The fields of a bus are named as circom names them, such as `line.ends[0].x`.
+    fn collect(&mut self, node: Node<'a>, name: String, depth: usize) -> Result<(), Refusal> {
+        let over_limit = || {
+            refusal!(
+                LimitExceeded,
+                INPUT,
+                "the input JSON is over a limit: {MAX_INPUT_SIGNALS} signals and buses, {MAX_NAME_BYTES} bytes in a name, or {MAX_DEPTH} levels of buses"
+            )
+        };
+        if name.len() > MAX_NAME_BYTES || depth > MAX_DEPTH {
+            return Err(over_limit());
+        }
+        let json = node.raw.get();
+        if depth == 0 || json.starts_with('{') {
+            let fields = node.fields()?;
+            self.1 = self.1.checked_sub(fields.len()).ok_or_else(over_limit)?;
+            for (field, value) in fields {
+                self.collect(
+                    value,
+                    if depth == 0 { field.into() } else { format!("{name}.{field}") },
+                    depth + 1,
+                )?;
+            }
+        } else if json.trim_start_matches(|c: char| c == '[' || c.is_whitespace()).starts_with('{') {
+            let items = node.short_array(self.1).ok_or_else(over_limit)?;
+            self.1 -= items.len();
+            for (index, item) in items.into_iter().enumerate() {
+                self.collect(item, format!("{name}[{index}]"), depth + 1)?;
+            }
+        } else {
+            self.0.push(Signal { name, json });
+        }
+        Ok(())
     }
-    let json = node.raw.get();
-    if depth == 0 || json.starts_with('{') {
-        for (field, value) in node.fields()? {
-            let name = if depth == 0 { field.into_owned() } else { format!("{name}.{field}") };
-            collect(value, name, depth + 1, signals)?;
-        }
-    } else if json.trim_start_matches(|c: char| c == '[' || c.is_whitespace()).starts_with('{') {
-        for (index, item) in node.array("an array")?.into_iter().enumerate() {
-            collect(item, format!("{name}[{index}]"), depth + 1, signals)?;
-        }
-    } else {
-        signals.push(Signal { name, json });
+}
+
+/// A module lets a signal be set twice, and would then take a missing one for zero.
+fn check_disjoint(signals: &[Signal]) -> Result<(), Refusal> {
+    let mut names = HashSet::new();
+    if let Some(repeated) = signals.iter().find(|signal| !names.insert(&signal.name[..])) {
+        refuse!(Malformed, INPUT, "the input JSON gives the signal {repeated} twice");
+    }
+    let is_in_another =
+        |name: &str| name.match_indices(['.', '[']).any(|(end, _)| names.contains(&name[..end]));
+    if let Some(part) = signals.iter().find(|signal| is_in_another(&signal.name)) {
+        refuse!(
+            Malformed,
+            INPUT,
+            "the input JSON gives the signal {part} twice: by itself, and in its whole bus"
+        );
     }
     Ok(())
 }
 
 pub fn read(text: &str) -> Result<Vec<Signal<'_>>, Refusal> {
-    let mut signals = Vec::new();
-    collect(Node::document(text, INPUT, MAX_INPUT_JSON_BYTES)?, String::new(), 0, &mut signals)?;
-    let mut names = HashSet::new();
-    if let Some(repeated) = signals.iter().find(|signal| !names.insert(&signal.name)) {
-        refuse!(Malformed, INPUT, "the input JSON gives the signal {repeated} twice");
-    }
-    Ok(signals)
+    let mut collector = Collector(Vec::new(), MAX_INPUT_SIGNALS);
+    collector.collect(Node::document(text, INPUT, MAX_INPUT_JSON_BYTES)?, String::new(), 0)?;
+    check_disjoint(&collector.0).map(|()| collector.0)
 }

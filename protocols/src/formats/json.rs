@@ -12,7 +12,7 @@ use num_bigint::BigUint;
 use proverd_algebra::{BaseField, Group, Point, PointError, PrimeLimbs, curve_point, subgroup_point};
 use serde::{
     Deserialize, Deserializer,
-    de::{MapAccess, Visitor},
+    de::{MapAccess, SeqAccess, Visitor},
 };
 use serde_json::{Value, json, value::RawValue};
 
@@ -63,6 +63,22 @@ impl<'a> Visitor<'a> for Entries<'a> {
     }
 }
 
+/// Reads an array of at most so many items.
+struct Items(usize);
+
+impl<'a> Visitor<'a> for Items {
+    type Value = Vec<&'a RawValue>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an array")
+    }
+
+    fn visit_seq<S: SeqAccess<'a>>(self, mut items: S) -> std::result::Result<Self::Value, S::Error> {
+        // The parser fails on items that are left unread.
+        std::iter::from_fn(|| items.next_element().transpose()).take(self.0).collect()
+    }
+}
+
 impl<'a> Node<'a> {
     pub fn document(text: &'a str, input: &'static str, limit: u64) -> Result<Self> {
         text::check(text.as_bytes(), input, limit)?;
@@ -106,6 +122,12 @@ impl<'a> Node<'a> {
         let items: Vec<&RawValue> = serde_json::from_str(self.raw.get())
             .map_err(|_| refusal!(Malformed, input, "{name} in the {input} JSON should be an array"))?;
         Ok(items.into_iter().map(|raw| Self { input, raw }).collect())
+    }
+
+    /// `None` for a longer one, which takes no memory for the rest.
+    pub fn short_array(self, most: usize) -> Option<Vec<Self>> {
+        let items = serde_json::Deserializer::from_str(self.raw.get()).deserialize_seq(Items(most)).ok()?;
+        Some(items.into_iter().map(|raw| Self { raw, ..self }).collect())
     }
 
     pub fn string(self) -> Option<String> {

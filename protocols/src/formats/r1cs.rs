@@ -43,7 +43,11 @@ impl<'a> R1cs<'a> {
         let _private_inputs_and_labels = header.take(12)?;
         let constraints = header.u32()?;
         header.finish()?;
-        if sections.has(4) || sections.has(5) {
+        // circom 2.0.6 writes these two lists for every circuit.
+        let is_used = |id| {
+            Ok::<_, crate::Error>(sections.has(id) && sections.get(id, "custom gates")?.reader().u32()? > 0)
+        };
+        if is_used(4)? || is_used(5)? {
             refuse!(
                 ProtocolMismatch,
                 "r1cs",

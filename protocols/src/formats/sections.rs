@@ -71,6 +71,10 @@ impl Container {
         }
         let (mut sections, mut offset) = (Vec::new(), 12);
         for _ in 0..count {
+            // circom 2.0.8 counts an r1cs's two sections for custom gates even when it writes neither.
+            if (self.kind, count, sections.len(), offset) == (FileKind::R1cs, 5, 3, size) {
+                break;
+            }
             let (id, len) = twelve_bytes(offset)?;
             let (start, left) = (offset + 12, size - offset - 12);
             if len > left {

@@ -44,7 +44,7 @@ CREATE TABLE jobs (
     witness_upload TEXT COLLATE "C" UNIQUE,
     priority BIGINT NOT NULL,
     deadline BIGINT,
-    pin TEXT COLLATE "C" NOT NULL,
+    needs TEXT COLLATE "C" NOT NULL,
     cost BIGINT NOT NULL,
     state TEXT NOT NULL CHECK (state IN ('queued', 'running', 'succeeded', 'failed', 'cancelled')),
     attempt BIGINT NOT NULL DEFAULT 0,
@@ -66,7 +66,7 @@ CREATE TABLE jobs (
     CHECK (state <> 'failed' OR failure_reason IS NOT NULL),
     UNIQUE (request_id, tenant)
 );
-CREATE INDEX jobs_to_claim ON jobs (state, tenant, pin, priority DESC, id, cost) WHERE state = 'queued';
+CREATE INDEX jobs_to_claim ON jobs (state, tenant, needs, priority DESC, id, cost) WHERE state = 'queued';
 CREATE INDEX jobs_by_lease ON jobs (lease_until) WHERE lease_until IS NOT NULL;
 CREATE INDEX jobs_by_deadline ON jobs (deadline) WHERE ended_at IS NULL AND deadline IS NOT NULL;
 CREATE INDEX jobs_by_end ON jobs (ended_at) WHERE ended_at IS NOT NULL;

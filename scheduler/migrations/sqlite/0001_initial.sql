@@ -49,8 +49,8 @@ CREATE TABLE jobs (
     witness_upload TEXT UNIQUE,
     priority BIGINT NOT NULL,
     deadline BIGINT,
-    -- The kind of device that a replica must have to claim it, or empty.
-    pin TEXT NOT NULL,
+    -- What a worker must offer to claim it: a kind of device or nothing, then "+generator" for a job from inputs.
+    needs TEXT NOT NULL,
     -- Its modelled time in microseconds, for the backlog.
     cost BIGINT NOT NULL,
     state TEXT NOT NULL CHECK (state IN ('queued', 'running', 'succeeded', 'failed', 'cancelled')),
@@ -75,7 +75,7 @@ CREATE TABLE jobs (
     CHECK (state <> 'failed' OR failure_reason IS NOT NULL),
     UNIQUE (tenant, request_id)
 );
-CREATE INDEX jobs_to_claim ON jobs (state, tenant, pin, priority DESC, id, cost) WHERE state = 'queued';
+CREATE INDEX jobs_to_claim ON jobs (state, tenant, needs, priority DESC, id, cost) WHERE state = 'queued';
 CREATE INDEX jobs_by_lease ON jobs (lease_until) WHERE lease_until IS NOT NULL;
 CREATE INDEX jobs_by_deadline ON jobs (deadline) WHERE ended_at IS NULL AND deadline IS NOT NULL;
 CREATE INDEX jobs_by_end ON jobs (ended_at) WHERE ended_at IS NOT NULL;

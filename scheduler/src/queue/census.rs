@@ -20,7 +20,7 @@ impl Census {
     pub fn backlog(
         &mut self,
         lines: &[Line],
-        pins: &[&str],
+        offers: &[String],
         tenant: impl Fn(&str) -> Tenant,
         now: Instant,
     ) -> u64 {
@@ -33,7 +33,7 @@ impl Census {
             }
             Some(_) => self.seen_at_limit.contains_key(&line.tenant),
         };
-        lines.iter().filter(|line| pins.contains(&&*line.pin) && !is_held(line)).map(|line| line.cost).sum()
+        lines.iter().filter(|line| offers.contains(&line.needs) && !is_held(line)).map(|line| line.cost).sum()
     }
 }
 
@@ -44,11 +44,11 @@ mod tests {
     #[test]
     fn jobs_that_another_replica_would_not_help_do_not_count() {
         let (mut census, start) = (Census::default(), Instant::now());
-        let mut backlog = |seconds, tenants_running, pins: &[&str]| {
+        let mut backlog = |seconds, tenants_running, offers: &[&str]| {
             let lines = [("free", "", 1), ("free", "fpga", 10), ("capped", "", 100), ("paused", "", 1000)]
-                .map(|(tenant, pin, cost)| Line {
+                .map(|(tenant, needs, cost)| Line {
                     tenant: tenant.into(),
-                    pin: pin.into(),
+                    needs: needs.into(),
                     jobs: 1,
                     cost,
                     tenants_running,
@@ -57,7 +57,12 @@ mod tests {
                 max_running_jobs: HashMap::from([("capped", 2), ("paused", 0)]).get(name).copied(),
                 ..Tenant::named(name)
             };
-            census.backlog(&lines, pins, tenant, start + Duration::from_secs(seconds))
+            census.backlog(
+                &lines,
+                &Vec::from_iter(offers.iter().map(|offer| offer.to_string())),
+                tenant,
+                start + Duration::from_secs(seconds),
+            )
         };
         assert_eq!([backlog(0, 1, &[""]), backlog(0, 1, &["", "fpga"])], [101, 111]);
         assert_eq!([backlog(1, 2, &[""]), backlog(2, 1, &[""]), backlog(40, 1, &[""])], [1, 1, 101]);

@@ -20,7 +20,8 @@ use uuid::Uuid;
 use self::choice::Choices;
 pub use self::worker::{Executor, Setback};
 use crate::{
-    Directory, Error, Job, JobState, Metrics, Millis, NewJob, Result, Store, Uploads, now, shares::Shares,
+    Directory, Error, Job, JobState, Metrics, Millis, NewJob, Result, Stage, Store, Uploads, now,
+    shares::Shares,
 };
 
 #[derive(Clone, Debug)]
@@ -70,18 +71,27 @@ pub struct Plan {
     pub priority: i32,
     pub deadline: Option<Millis>,
     pub pin: Option<DeviceKind>,
+    pub first_stage: Stage,
     /// Its modelled time, in microseconds.
     pub cost: u64,
 }
 
-/// Every replica has a CPU.
-fn stored_pin(pin: Option<DeviceKind>) -> &'static str {
-    pin.filter(|&kind| kind != DeviceKind::Cpu).map_or("", DeviceKind::name)
+/// Follows the device in a job's needs if the job generates its witness.
+const GENERATOR: &str = "+generator";
+
+/// What a worker must offer to take a job, as it is stored. Every replica has a CPU.
+fn stored_needs(pin: Option<DeviceKind>, first: Stage) -> String {
+    let device = pin.filter(|&kind| kind != DeviceKind::Cpu).map_or("", DeviceKind::name);
+    [device, if first == Stage::Generate { GENERATOR } else { "" }].concat()
 }
 
-/// The pins of the jobs that these devices can run.
-fn stored_pins(kinds: impl Iterator<Item = DeviceKind>) -> Vec<&'static str> {
-    Vec::from_iter(BTreeSet::from_iter(kinds.map(Some).chain([None]).map(stored_pin)))
+fn first_stage(job: &NewJob) -> Stage {
+    if job.needs.ends_with(GENERATOR) { Stage::Generate } else { Stage::Compute }
+}
+
+/// The needs of the jobs that start with this stage, and that these devices can run.
+fn offers(kinds: impl Iterator<Item = DeviceKind>, first: Stage) -> Vec<String> {
+    Vec::from_iter(BTreeSet::from_iter(kinds.map(Some).chain([None]).map(|pin| stored_needs(pin, first))))
 }
 
 pub struct Queue {
@@ -90,7 +100,8 @@ pub struct Queue {
     directory: Arc<Directory>,
     config: QueueConfig,
     metrics: Metrics,
-    work_arrived: Notify,
+    /// For the workers of each first stage.
+    work_arrived: [Notify; 2],
     shares: Mutex<Shares>,
     choices: Mutex<Choices>,
     /// For each tenant, as last counted and with this daemon's changes since.
@@ -112,7 +123,7 @@ impl Queue {
             uploads,
             config,
             metrics,
-            work_arrived: Notify::new(),
+            work_arrived: Default::default(),
             signals: Mutex::default(),
             directory,
             shares: Mutex::default(),
@@ -198,7 +209,17 @@ impl Queue {
                 Some(self.uploads.put(&submission.tenant, bytes, None).await?.id)
             }
         };
-        let Plan { spec, key_upload, r1cs_upload, generator_upload, priority, deadline, pin, cost } = plan;
+        let Plan {
+            spec,
+            key_upload,
+            r1cs_upload,
+            generator_upload,
+            priority,
+            deadline,
+            pin,
+            first_stage,
+            cost,
+        } = plan;
         let new = NewJob {
             id: Uuid::now_v7().to_string(),
             tenant: submission.tenant.clone(),
@@ -212,13 +233,13 @@ impl Queue {
             witness_upload: witness.clone(),
             priority,
             deadline,
-            pin: stored_pin(pin).into(),
+            needs: stored_needs(pin, first_stage),
             cost,
             created_at: now(),
         };
         if let Some(job) = self.store.insert_job(&new, self.config.max_attempts).await? {
             self.count_queued(&new.tenant, 1);
-            self.work_arrived.notify_one();
+            self.work_arrived[first_stage as usize].notify_one();
             return Ok(job);
         }
         if let (Some(WitnessInput::Inline(_)), Some(witness)) = (&submission.witness, witness) {
@@ -273,18 +294,22 @@ impl Queue {
     async fn changed(&self, job: &NewJob, state: JobState) {
         self.set_phase(&job.id, 0);
         if state == JobState::Queued {
-            self.work_arrived.notify_one();
+            self.work_arrived[first_stage(job) as usize].notify_one();
         } else if state.is_final() {
             tracing::info!(job = job.id, state = state.name(), "job ended");
             self.metrics.jobs_ended.with_label_values(&[state.name()]).inc();
             // It may have been what kept its tenant at its quota.
             if self.directory.tenant(&job.tenant).max_running_jobs.is_some() {
-                self.work_arrived.notify_one();
+                self.wake_workers();
             }
             if let Some(witness) = &job.witness_upload {
                 self.erase_witness(witness).await;
             }
         }
+    }
+
+    fn wake_workers(&self) {
+        self.work_arrived.iter().for_each(Notify::notify_one);
     }
 
     async fn erase_witness(&self, id: &str) {

@@ -3,9 +3,9 @@
 
 use tokio::time::{Instant, sleep};
 
-use super::{Executor, Queue, census::Census, stored_pins};
+use super::{Executor, Queue, census::Census, offers};
 use crate::{
-    Millis, Result, now,
+    Millis, Result, Stage, now,
     store::{Change, Line, millis},
 };
 
@@ -37,9 +37,10 @@ impl Queue {
                 let start = Instant::now();
                 // A failure is left for the other loops to report.
                 if let Ok(lines) = self.store.count_lines().await {
-                    let pins = stored_pins(executor.devices().into_iter().map(|(kind, _)| kind));
+                    let kinds = || executor.devices().into_iter().map(|(kind, _)| kind);
+                    let offers = Stage::ALL.map(|first| offers(kinds(), first)).concat();
                     let cost =
-                        census.backlog(&lines, &pins, |name| self.directory.tenant(name), start.into_std());
+                        census.backlog(&lines, &offers, |name| self.directory.tenant(name), start.into_std());
                     self.metrics.backlog.set_queued_jobs(cost);
                     self.set_queued(lines);
                 }
@@ -76,7 +77,7 @@ impl Queue {
             Change::Unknown => signals.values().for_each(|signal| signal.send_modify(|_| ())),
         }
         if !matches!(change, Change::Other(_)) {
-            self.work_arrived.notify_one();
+            self.wake_workers();
         }
     }
 

@@ -9,16 +9,16 @@ use std::{
 
 use futures::{FutureExt, future::join_all};
 use proverd_engine::DeviceKind;
-use tokio::{select, sync::Semaphore, time::sleep};
+use tokio::{select, time::sleep};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use super::{
     Queue,
     choice::{Candidate, WINDOW},
-    stored_pins,
+    offers,
 };
-use crate::{Ending, Failure, Job, JobState, Success, Tenant, now, store::millis};
+use crate::{Ending, Failure, Job, JobState, Stage, Success, Tenant, now, store::millis};
 
 const PHASE_INTERVAL: Duration = Duration::from_millis(250);
 
@@ -36,11 +36,6 @@ pub trait Executor: Send + Sync + 'static {
 
     /// Whether a job could start here without loading anything.
     fn is_warm(&self, tenant: &str, spec: &[u8]) -> bool;
-
-    /// Whether a job starts by generating its witness. Such a job is run beside the workers' number.
-    fn generates(&self, _spec: &[u8]) -> bool {
-        false
-    }
 
     /// The kind of each device here, and whether it is ready. A pinned job waits for a replica where one is.
     fn devices(&self) -> Vec<(DeviceKind, bool)> {
@@ -66,9 +61,10 @@ impl Queue {
             // Whoever held a lease is gone, so there is no need to wait for it to run out.
             self.expire(i64::MAX).await;
         }
-        let seats = Semaphore::new(self.config.workers);
-        let workers =
-            join_all((0..2 * self.config.workers).map(|_| self.work(&executor, &seats, &drain, &abort)));
+        // Jobs from inputs have workers of their own, so that neither kind holds up the other. They
+        // have twice as many, to generate while as many again are proving.
+        let stages = [Stage::Compute, Stage::Generate, Stage::Generate].repeat(self.config.workers);
+        let workers = join_all(stages.into_iter().map(|first| self.work(&executor, first, &drain, &abort)));
         select! {
             _ = workers => {}
             () = self.sweep(&executor) => {}
@@ -76,16 +72,17 @@ impl Queue {
     }
 
     /// The next job of the tenant whose turn it is.
-    async fn claim(&self, executor: &impl Executor) -> crate::Result<Option<(Tenant, Job)>> {
+    async fn claim(&self, executor: &impl Executor, first: Stage) -> crate::Result<Option<(Tenant, Job)>> {
         let mut tenants = self.store.waiting_tenants().await?;
         self.shares.lock().sort(&mut tenants, Instant::now());
-        let pins = stored_pins(
+        let offers = offers(
             executor.devices().into_iter().filter_map(|(kind, is_ready)| is_ready.then_some(kind)),
+            first,
         );
         for name in &tenants {
             let (tenant, mut line) = (self.directory.tenant(name), Vec::new());
-            for pin in &pins {
-                line.extend(self.store.next_jobs(name, pin, now(), WINDOW).await?);
+            for needs in &offers {
+                line.extend(self.store.next_jobs(name, needs, now(), WINDOW).await?);
             }
             line.sort_by_cached_key(|job| (Reverse(job.priority), job.id.clone()));
             line.truncate(WINDOW as usize);
@@ -98,10 +95,10 @@ impl Queue {
             let index = self.choices.lock().choose(name, &candidates.collect::<Vec<_>>());
             let Some(chosen) = line.get(index) else { continue };
             // Another worker may have been quicker for the chosen one.
-            let by_id = (index > 0).then_some((&chosen.pin, Some(&*chosen.id)));
-            for (pin, id) in by_id.into_iter().chain([(&line[0].pin, None)]) {
+            let by_id = (index > 0).then_some((&chosen.needs, Some(&*chosen.id)));
+            for (needs, id) in by_id.into_iter().chain([(&line[0].needs, None)]) {
                 if let Some(job) =
-                    self.store.claim_job(&tenant, pin, id, now(), now() + millis(self.config.lease)).await?
+                    self.store.claim_job(&tenant, needs, id, now(), now() + millis(self.config.lease)).await?
                 {
                     return Ok(Some((tenant, job)));
                 }
@@ -110,22 +107,19 @@ impl Queue {
         Ok(None)
     }
 
-    /// There are twice as many of these as seats, and a job that generates its witness needs no seat once claimed.
     async fn work(
         &self,
         executor: &impl Executor,
-        seats: &Semaphore,
+        first: Stage,
         drain: &CancellationToken,
         abort: &CancellationToken,
     ) {
-        while let Ok(seat) = seats.acquire().await
-            && !drain.is_cancelled()
-        {
-            match self.claim(executor).await {
+        let work_arrived = &self.work_arrived[first as usize];
+        while !drain.is_cancelled() {
+            match self.claim(executor, first).await {
                 Ok(Some((tenant, job))) => {
-                    let _seat = (!executor.generates(&job.given.spec)).then_some(seat);
                     // More may be waiting behind a single wake-up.
-                    self.work_arrived.notify_one();
+                    work_arrived.notify_one();
                     let span = tracing::info_span!("job", job = job.given.id, attempt = job.attempt);
                     self.metrics.jobs_running.inc();
                     self.shares.lock().start(&tenant, Instant::now());
@@ -137,9 +131,8 @@ impl Queue {
                 Ok(None) => {}
                 Err(error) => tracing::error!(%error, "no job could be claimed"),
             }
-            drop(seat);
             select! {
-                () = self.work_arrived.notified() => {}
+                () = work_arrived.notified() => {}
                 () = sleep(self.config.tick) => {}
                 () = drain.cancelled() => {}
             }

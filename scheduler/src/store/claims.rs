@@ -8,26 +8,26 @@ use crate::{Result, Tenant};
 /// What a worker needs to choose a job.
 pub struct Queued {
     pub id: String,
-    pub pin: String,
+    pub needs: String,
     pub priority: i32,
     pub deadline: Option<Millis>,
     pub spec: Vec<u8>,
 }
 
-/// The queued jobs of one tenant that have one pin.
+/// The queued jobs of one tenant that have the same needs.
 pub(crate) struct Line {
     pub tenant: String,
-    pub pin: String,
+    pub needs: String,
     pub jobs: u64,
     pub cost: u64,
     /// All that tenant's running jobs.
     pub tenants_running: u64,
 }
 
-/// The jobs of tenant $1 that could start at time $2, and have the pin $3.
+/// The jobs of tenant $1 that could start at time $2, and have the needs $3.
 macro_rules! ready {
     () => {
-        "FROM jobs WHERE state = 'queued' AND tenant = $1 AND pin = $3 AND not_before <= $2
+        "FROM jobs WHERE state = 'queued' AND tenant = $1 AND needs = $3 AND not_before <= $2
          AND (deadline IS NULL OR deadline > $2)"
     };
 }
@@ -62,20 +62,20 @@ impl Store {
 
     pub(crate) async fn count_lines(&self) -> Result<Vec<Line>> {
         let select = query(
-            "SELECT tenant, pin, COUNT(*), CAST(SUM(cost) AS BIGINT),
+            "SELECT tenant, needs, COUNT(*), CAST(SUM(cost) AS BIGINT),
                     (SELECT COUNT(*) FROM jobs WHERE state = 'running' AND tenant = queued.tenant)
-             FROM jobs AS queued WHERE state = 'queued' GROUP BY tenant, pin",
+             FROM jobs AS queued WHERE state = 'queued' GROUP BY tenant, needs",
         );
         let rows = select.fetch_all(&self.reader).in_time().await?;
         let lines = rows.iter().map(|row| {
             let number = |column| row.try_get::<i64, _>(column).map(|number| number as u64);
-            let (tenant, pin) = (row.try_get(0)?, row.try_get(1)?);
-            Ok(Line { tenant, pin, jobs: number(2)?, cost: number(3)?, tenants_running: number(4)? })
+            let (tenant, needs) = (row.try_get(0)?, row.try_get(1)?);
+            Ok(Line { tenant, needs, jobs: number(2)?, cost: number(3)?, tenants_running: number(4)? })
         });
         lines.collect()
     }
 
-    pub async fn next_jobs(&self, tenant: &str, pin: &str, now: Millis, limit: u32) -> Result<Vec<Queued>> {
+    pub async fn next_jobs(&self, tenant: &str, needs: &str, now: Millis, limit: u32) -> Result<Vec<Queued>> {
         let select = query(concat!(
             "SELECT id, priority, deadline, spec ",
             ready!(),
@@ -84,7 +84,7 @@ impl Store {
         let rows = select
             .bind(tenant)
             .bind(now)
-            .bind(pin)
+            .bind(needs)
             .bind(i64::from(limit))
             .fetch_all(&self.reader)
             .in_time()
@@ -93,7 +93,7 @@ impl Store {
             let (id, priority) = (row.try_get("id")?, row.try_get::<i64, _>("priority")? as i32);
             Ok(Queued {
                 id,
-                pin: pin.into(),
+                needs: needs.into(),
                 priority,
                 deadline: row.try_get("deadline")?,
                 spec: row.try_get("spec")?,
@@ -107,7 +107,7 @@ impl Store {
     pub async fn claim_job(
         &self,
         tenant: &Tenant,
-        pin: &str,
+        needs: &str,
         id: Option<&str>,
         now: Millis,
         lease_until: Millis,
@@ -121,7 +121,7 @@ impl Store {
         let update = update
             .bind(&*tenant.name)
             .bind(now)
-            .bind(pin)
+            .bind(needs)
             .bind(lease_until)
             .bind(tenant.max_running_jobs.map_or(-1, |most| most as i64));
         let update = id.into_iter().fold(update, |update, id| update.bind(id));

@@ -72,8 +72,8 @@ pub struct NewJob {
     pub witness_upload: Option<String>,
     pub priority: i32,
     pub deadline: Option<Millis>,
-    /// The kind of device that a replica must have to claim it, or empty.
-    pub pin: String,
+    /// What a worker must offer to claim it: a kind of device or nothing, then "+generator" for a job from inputs.
+    pub needs: String,
     /// Its modelled time, in microseconds.
     pub cost: u64,
     pub created_at: Millis,
@@ -119,7 +119,7 @@ fn job(row: AnyRow) -> Result<Job> {
         witness_upload: row.try_get("witness_upload")?,
         priority: row.try_get::<i64, _>("priority")? as i32,
         deadline: row.try_get("deadline")?,
-        pin: row.try_get("pin")?,
+        needs: row.try_get("needs")?,
         cost: row.try_get::<i64, _>("cost")? as u64,
         created_at: row.try_get("created_at")?,
     };
@@ -138,7 +138,7 @@ macro_rules! list {
     ($condition:literal) => {
         concat!(
             "SELECT id, tenant, request_id, request_fingerprint, witness_fingerprint, spec, key_upload, r1cs_upload,
-                    generator_upload, witness_upload, priority, deadline, pin, cost, state, attempt, attempts_left, phase,
+                    generator_upload, witness_upload, priority, deadline, needs, cost, state, attempt, attempts_left, phase,
                     NULL AS result, result_upload, failure_reason, failure_message, failure_field, created_at, started_at,
                     ended_at
              FROM jobs WHERE tenant = $1 AND id < $2 ",
@@ -166,7 +166,7 @@ impl Store {
     pub async fn insert_job(&self, new: &NewJob, attempts: u32) -> Result<Option<Job>> {
         let insert = query(
             "INSERT INTO jobs (id, tenant, request_id, request_fingerprint, witness_fingerprint, spec, key_upload,
-                               r1cs_upload, witness_upload, priority, deadline, created_at, pin, cost, attempts_left,
+                               r1cs_upload, witness_upload, priority, deadline, created_at, needs, cost, attempts_left,
                                generator_upload, state)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, 'queued')
              ON CONFLICT DO NOTHING RETURNING *",
@@ -175,7 +175,7 @@ impl Store {
         let insert = insert.bind(&new.request_fingerprint).bind(&new.witness_fingerprint).bind(&new.spec);
         let insert = insert.bind(&new.key_upload).bind(&new.r1cs_upload).bind(&new.witness_upload);
         let insert = insert.bind(i64::from(new.priority)).bind(new.deadline).bind(new.created_at);
-        let insert = insert.bind(&new.pin).bind(new.cost as i64).bind(i64::from(attempts));
+        let insert = insert.bind(&new.needs).bind(new.cost as i64).bind(i64::from(attempts));
         let insert = insert.bind(&new.generator_upload);
         Ok(jobs(insert.fetch_all(&self.writer).in_time().await?)?.pop())
     }

@@ -59,9 +59,7 @@ impl Api {
         // Read in one go, so that each part is decrypted once.
         let (size, read) =
             (sealed.size(), Box::new(move || Ok(Arc::new(sealed.head(u64::MAX)?) as Arc<dyn Source>)));
-        // A generated witness waits in memory for the proof's turn.
-        let reserve = || self.workshop.intake.reserve(&self.tenant, circuit.key.info.max_witness_bytes());
-        let witness = Witness { form, size, read, memory: (form == Form::Inputs).then(reserve).transpose()? };
+        let witness = Witness { form, size, read, memory: None };
         let id = given.id.clone();
         self.workshop
             .prove(&circuit, witness, &options, Box::new(move |phase| queue.set_phase(&id, phase.into())))
@@ -107,10 +105,6 @@ impl Executor for Service {
             }
             _ => true,
         }
-    }
-
-    fn generates(&self, spec: &[u8]) -> bool {
-        Spec::decode(spec).is_ok_and(|spec| spec.has_inputs)
     }
 
     fn devices(&self) -> Vec<(DeviceKind, bool)> {

@@ -7,7 +7,7 @@ use proverd_proto::v1::{
     self, circuit_ref::Reference, payload, submit_job_request::Work, witness::Source as WitnessSource,
 };
 use proverd_protocols::{Host, formats::FileKind};
-use proverd_scheduler::{Job, Millis, Plan, Submission, WitnessInput, now};
+use proverd_scheduler::{Job, Millis, Plan, Stage, Submission, WitnessInput, now};
 
 use super::{Api, checked_id, executor::Spec, pairings::Input};
 use crate::{
@@ -115,6 +115,7 @@ impl Api {
             r1cs_upload: binding.r1cs.as_ref().map(|r1cs| r1cs.id.clone()),
             generator_upload: binding.generator.as_ref().map(|generator| generator.id.clone()),
             pin: options.pin,
+            first_stage: if form == Form::Inputs { Stage::Generate } else { Stage::Compute },
             cost,
             ..Plan::default()
         })

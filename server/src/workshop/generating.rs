@@ -15,8 +15,8 @@ const FIRST_BYTES_PER_WIRE: u64 = 256;
 const FIRST_SPARE_BYTES: u64 = 4 << 20;
 /// Few modules need more than that, so only those are run again, each time with this much more.
 const MEMORY_STEP: u64 = 8;
-/// The file, its text, and its list of signals.
-const COPIES_OF_INPUTS: u64 = 8;
+/// The file as it came, a copy, and its text.
+const COPIES_OF_INPUTS: u64 = 4;
 
 /// It stays this program even when an upgrade replaces the file.
 const OWN_BINARY: &str = "/proc/self/exe";
@@ -28,6 +28,23 @@ pub struct GeneratorFile {
     /// Equal for two circuits only if they may share a compiled module, which is for one curve.
     pub residence: String,
     pub source: Arc<dyn Source>,
+}
+
+/// A name can be far longer in the list of signals than in the file, but their number has a limit.
+fn bytes_for_inputs(file_bytes: u64) -> u64 {
+    COPIES_OF_INPUTS * file_bytes + (100 * file_bytes).min(32 << 20)
+}
+
+/// A witness that the daemon made cannot be made again by its user, so the refusal says what can be.
+pub(super) fn blame_generator(problem: Problem) -> Problem {
+    if problem.field != "witness" {
+        return problem;
+    }
+    let symptom = problem.message.split(';').next().unwrap_or_default();
+    let message = format!(
+        "the witness generator gave a witness that the key does not take ({symptom}); are the .wasm and the key from one compilation of the circuit?"
+    );
+    Problem { message, ..problem.in_field("witness_generator") }
 }
 
 impl Circuit {
@@ -51,7 +68,7 @@ impl Workshop {
         let (file, work) = (circuit.require_generator()?, Arc::new(work));
         let (file_bytes, curve) = (file.source.size(), circuit.key.info.curve);
         let key_bytes = Generator::resident_bytes(file_bytes);
-        let room = self.admission.budget().saturating_sub(key_bytes + other_bytes);
+        let room = self.admission.generator_room(key_bytes).saturating_sub(other_bytes);
         let most = self.generator_limits.memory_bytes.min(room);
         let mut memory_bytes =
             most.min(FIRST_BYTES_PER_WIRE * u64::from(circuit.key.info.wires) + FIRST_SPARE_BYTES);
@@ -114,8 +131,7 @@ impl Workshop {
         (input_bytes, read): (u64, ReadWitness),
     ) -> Result<Vec<u8>> {
         let key = circuit.key.info.clone();
-        let other_bytes =
-            COPIES_OF_INPUTS * input_bytes.min(MAX_INPUT_JSON_BYTES) + 32 * u64::from(key.wires);
+        let other_bytes = bytes_for_inputs(input_bytes.min(MAX_INPUT_JSON_BYTES)) + 32 * u64::from(key.wires);
         self.with_generator(host, circuit, (job_priority, other_bytes), move |host, generator, limits| {
             let _phase = host.enter(Phase::Generate);
             let inputs =

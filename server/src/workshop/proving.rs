@@ -11,7 +11,8 @@ use proverd_protocols::{
 use proverd_scheduler::{Demand, Stage, Ticket};
 
 use super::{
-    Circuit, OnPhase, Origin, Reservation, Timeline, Workshop, cost, outcomes, timeline::CancelOnDrop,
+    Circuit, OnPhase, Origin, Reservation, Timeline, Workshop, cost, generating::blame_generator, outcomes,
+    timeline::CancelOnDrop,
 };
 use crate::{
     convert,
@@ -186,19 +187,22 @@ impl Workshop {
         options: &ProveOptions,
         timeline: &Timeline,
     ) -> Result<Proved> {
+        let mut parked = None;
         if witness.form == Form::Inputs {
             let file =
                 self.generate(&host, circuit, options.job_priority, (witness.size, witness.read)).await?;
+            parked = Some(self.admission.park(file.len() as u64));
             witness = Witness::at_hand(Form::Wtns, Arc::new(file), witness.memory);
             timeline.enter(v1::Phase::Waiting);
         }
-        let encoding = options.encoding_for(circuit);
+        let (encoding, is_generated) = (options.encoding_for(circuit), parked.is_some());
         let prove = move |host: &Host, prover: &dyn Prover, sources: &KeySources, ticket: &mut Ticket| {
             let file = (witness.read)()?;
-            drop(witness);
+            drop((witness, parked));
             prover.prove(host, sources, file, encoding).inspect(|_| ticket.complete())
         };
-        self.with_prover(host, circuit, options.job_priority, prove).await
+        let result = self.with_prover(host, circuit, options.job_priority, prove).await;
+        if is_generated { result.map_err(blame_generator) } else { result }
     }
 
     pub async fn prove(
