@@ -5,6 +5,8 @@ pub const MAX_LOG_DOMAIN: u32 = 27;
 /// PLONK's quotient needs a root of four times the size.
 pub const MAX_LOG_PLONK_DOMAIN: u32 = 26;
 pub const MAX_WIRES: u32 = 1 << 28;
+/// In a PLONK key, beyond three for each gate.
+pub const MAX_UNUSED_WIRES: u32 = 1 << 20;
 /// Keeps a `public.json` within one gRPC message of 4 MiB.
 pub const MAX_PUBLIC_SIGNALS: u32 = 1 << 15;
 pub const MAX_SECTIONS: u32 = 64;

@@ -173,6 +173,14 @@ fn a_key_that_would_prove_nothing_is_refused() {
 }
 
 #[test]
+fn a_count_of_wires_that_no_bytes_back_is_refused() {
+    let mut key = zkey("bn254");
+    let wires = section(&key, 2).start + 2 * 36;
+    key[wires + 3] = 8;
+    assert_eq!(refusal(KeyInfo::read(&snarkjs_key(&key))).reason, Reason::OutOfRange);
+}
+
+#[test]
 fn a_proof_of_another_system_or_dialect_is_named() {
     let groth16 = open_verifier(&HOST, &snarkjs_key(&fixture("bn254", "verification_key.json"))).unwrap();
     let (gnark, gnark_proof) = gnark_set(Curve::Bn254, 0, "proof.bin");

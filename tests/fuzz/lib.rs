@@ -26,7 +26,8 @@ pub static VERIFIER: LazyLock<Arc<dyn Verifier>> =
     LazyLock::new(|| open_verifier(&HOST, &snarkjs_key(ZKEY)).unwrap());
 
 pub static PLONK_VERIFIER: LazyLock<Arc<dyn Verifier>> = LazyLock::new(|| {
-    open_verifier(&HOST, &snarkjs_key(include_bytes!("../fixtures/bn254/plonk/verification_key.json"))).unwrap()
+    open_verifier(&HOST, &snarkjs_key(include_bytes!("../fixtures/bn254/plonk/verification_key.json")))
+        .unwrap()
 });
 
 pub fn snarkjs_key(bytes: &[u8]) -> KeySources {

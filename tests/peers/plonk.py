@@ -12,7 +12,7 @@ from typing import Any
 
 from daemon import LOG, logged_phases, serve
 from harness import CACHE, GNARK, RaceError, Result, Word, report_each, run, say
-from plonk_workloads import SNARKJS, SNARKJS_RUNNER, many_proofs, workload, write_lines
+from plonk_workloads import SNARKJS, SNARKJS_RUNNER, many_proofs, repeated_proofs, workload, write_lines
 
 DIALECTS = ("snarkjs", "gnark")
 PROOF_POINTS = ("A", "B", "C", "Z", "T1", "T2", "T3", "Wxi", "Wxiw")
@@ -148,14 +148,21 @@ def race_witness(args: argparse.Namespace) -> int:
 
 def race_verify(args: argparse.Namespace) -> int:
     circuit = workload(args.curve, args.log_n, args.seed)
-    files = {dialect: many_proofs(circuit, dialect, args.count) for dialect in DIALECTS}
+    files = {
+        dialect: repeated_proofs(circuit, dialect, args.different or args.count, args.count) for dialect in DIALECTS
+    }
     peers = [gnark_verify(circuit, files["gnark"], args.runs)]
     products = [
         proverd_verify(args.proverd, circuit, dialect, proofs, args.curve, args.runs)
         for dialect, proofs in files.items()
         if args.proverd
     ]
-    return report_each(f"{title(args, circuit)}, {args.count} proofs", peers, products, args.min_ratio)
+    return report_each(
+        f"{title(args, circuit)}, {args.count} proofs, {args.different or args.count} different",
+        peers,
+        products,
+        args.min_ratio,
+    )
 
 
 def print_workload(args: argparse.Namespace) -> int:

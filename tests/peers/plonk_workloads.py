@@ -117,3 +117,10 @@ def many_proofs(circuit: Path, dialect: str, count: int) -> Path:
         proofs.with_suffix(".part").rename(proofs)
         inputs.unlink()
     return proofs
+
+
+def repeated_proofs(circuit: Path, dialect: str, different: int, count: int) -> Path:
+    """Neither verifier remembers a proof, so repeating a few lets a large circuit be raced."""
+    repeated = circuit / f"{dialect}-repeated.jsonl"
+    repeated.write_text(many_proofs(circuit, dialect, different).read_text() * (count // different))
+    return repeated

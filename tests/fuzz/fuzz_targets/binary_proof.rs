@@ -4,13 +4,18 @@ use std::sync::{Arc, LazyLock};
 
 use proverd_algebra::{Curve, with_curve};
 use proverd_fuzz::*;
-use proverd_protocols::{BinaryProof, Format, KeySources, ProofData, System, Verifier, formats::{arkworks, gnark}, open_verifier};
+use proverd_protocols::{
+    BinaryProof, Format, KeySources, ProofData, System, Verifier,
+    formats::{arkworks, gnark},
+    open_verifier,
+};
 
 const GNARK_PUBLIC: &[u8] = include_bytes!("../../fixtures/gnark-plonk/bn254-2/public.bin");
 
 static GNARK_PLONK: LazyLock<Arc<dyn Verifier>> = LazyLock::new(|| {
     let key = snarkjs_key(include_bytes!("../../fixtures/gnark-plonk/bn254-2/vk.bin"));
-    let key = KeySources { format: Format::Gnark, curve: Some(Curve::Bn254), system: Some(System::Plonk), ..key };
+    let key =
+        KeySources { format: Format::Gnark, curve: Some(Curve::Bn254), system: Some(System::Plonk), ..key };
     open_verifier(&HOST, &key).unwrap()
 });
 

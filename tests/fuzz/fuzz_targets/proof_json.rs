@@ -2,7 +2,10 @@
 
 use proverd_algebra::Bn254;
 use proverd_fuzz::*;
-use proverd_protocols::formats::{snarkjs::{groth16::read_proof, plonk}, text::decode};
+use proverd_protocols::formats::{
+    snarkjs::{groth16::read_proof, plonk},
+    text::decode,
+};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     if let Ok(text) = decode(data, "proof", 1 << 16)

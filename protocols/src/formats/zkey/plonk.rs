@@ -18,7 +18,7 @@ use crate::{
         r1cs,
         sections::{Section, Sections},
     },
-    limits::MAX_LOG_PLONK_DOMAIN,
+    limits::{MAX_LOG_PLONK_DOMAIN, MAX_UNUSED_WIRES},
     plonk::{
         Addition, EXTRA_COEFFICIENTS, KEY_POLYNOMIALS, KeyParts, ProvingKey, SnarkjsKey, VerifyingKey, Wiring,
     },
@@ -79,6 +79,15 @@ impl<'a> Zkey<'a> {
         // The header counts each addition as a wire, but a witness has no value for it.
         (info.wires, info.coefficients) = (info.wires.saturating_sub(additions), 2 * u64::from(additions));
         r1cs::check_sizes("key", info.wires, info.public_signals, rows.into())?;
+        // No section backs this count, and checking the key takes memory for each wire.
+        if info.wires > 3 * used_rows + MAX_UNUSED_WIRES {
+            refuse!(
+                OutOfRange,
+                "key",
+                "the key's {} wires are out of range for its {used_rows} gates",
+                info.wires
+            );
+        }
 
         let (len, mut polynomials) = (32 * u64::from(rows), Vec::new());
         for (id, name) in (7..).zip(&KEY_POLYNOMIALS[..5]) {
