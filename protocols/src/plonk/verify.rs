@@ -22,6 +22,9 @@ use crate::{
 /// Where G stands among the key's bases: after its polynomials, and before gnark's further selectors.
 const GENERATOR: usize = 8;
 
+/// A point of the domain, and a value there.
+type Row<F> = (F, F);
+
 /// What a key file says. Every point is in its subgroup.
 pub(crate) struct KeyParts<E: PairingCurve> {
     /// A power of two.
@@ -105,13 +108,13 @@ impl<E: PairingCurve> VerifyingKey<E> {
     }
 
     /// The first rows' points of the domain, each with its public signal.
-    pub(super) fn public_rows(&self, public: &[E::Fr]) -> Result<Vec<(E::Fr, E::Fr)>, Refusal> {
+    pub(super) fn public_rows(&self, public: &[E::Fr]) -> Result<Vec<Row<E::Fr>>, Refusal> {
         crate::keys::check_public_count(self.parts.public_signals as usize, public.len())?;
         Ok(powers(self.parts.omega).zip(public.iter().copied()).collect())
     }
 
     /// At ξ, the polynomial that has these values at these points of the domain, and is 0 at the rest.
-    pub(super) fn interpolate(&self, rows: &[(E::Fr, E::Fr)], xi: E::Fr) -> E::Fr {
+    pub(super) fn interpolate(&self, rows: &[Row<E::Fr>], xi: E::Fr) -> E::Fr {
         // Σ value·x / (ξ − x) as one fraction, for one inversion.
         let (above, below) = rows.iter().fold((E::Fr::ZERO, E::Fr::ONE), |(above, below), &(x, value)| {
             (above * (xi - x) + value * x * below, below * (xi - x))
