@@ -118,7 +118,7 @@ def test_a_circuit_is_added_replaced_and_removed(daemon, outputs, tmp_path):
     daemon.run("circuit", "add", "c", SMALL_BLS.verifying_key, "--replace")
     daemon.run("verify", "c", SMALL_BLS.public, SMALL_BLS.proof)
     assert "verifying key" in daemon.run("prove", "c", SMALL_BLS.witness, *outputs, status=2).stderr
-    assert daemon.run("circuit", "list").stdout.splitlines()[1].split()[:3] == ["c", "ready", "bls12-381"]
+    assert daemon.run("circuit", "list").stdout.splitlines()[1].split()[:4] == ["c", "ready", "groth16", "bls12-381"]
     daemon.run("circuit", "remove", "c")
     daemon.run("verify", "c", SMALL_BLS.public, SMALL_BLS.proof, status=2)
 
