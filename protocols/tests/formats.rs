@@ -145,6 +145,7 @@ fn ambiguous_proofs_are_refused() {
         (edited("/pi_a", json!(["0", "0", "1"])), Reason::NotOnCurve),
         (edited("/pi_a/2", json!("2")), Reason::Malformed),
         (good.proof.replacen('{', "{\"pi_c\": [0, 1, 0],", 1), Reason::Malformed),
+        (good.proof.replacen('{', "{\"pi_c\": null,", 1), Reason::Malformed),
         (format!("{0}{0}", good.proof), Reason::Malformed),
         (good.public.clone(), Reason::Malformed),
         (good.proof.clone() + &" ".repeat(1 << 16), Reason::LimitExceeded),

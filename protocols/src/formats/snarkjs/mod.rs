@@ -16,7 +16,7 @@ use crate::{
     limits::{MAX_KEY_JSON_BYTES, MAX_PROOF_JSON_BYTES, MAX_PUBLIC_JSON_BYTES, MAX_PUBLIC_SIGNALS},
 };
 
-/// A key or a proof. A repeated field is refused when it is read, and unknown ones are skipped.
+/// A key or a proof. A repeated field is refused when it is read, and null or unknown ones are skipped.
 struct Document<'a> {
     input: &'static str,
     fields: Vec<(Cow<'a, str>, Node<'a>)>,
@@ -24,21 +24,19 @@ struct Document<'a> {
 
 impl<'a> Document<'a> {
     fn open(text: &'a str, input: &'static str, limit: u64) -> Result<Self, Refusal> {
-        let mut fields = Node::document(text, input, limit)?.fields()?;
-        fields.retain(|(_, value)| value.raw.get() != "null");
-        Ok(Self { input, fields })
+        Ok(Self { input, fields: Node::document(text, input, limit)?.fields()? })
     }
 
     fn has(&self, name: &str) -> bool {
-        self.fields.iter().any(|(field, _)| field == name)
+        self.fields.iter().any(|(field, value)| field == name && value.raw.get() != "null")
     }
 
     fn field(&self, name: &str) -> Result<Node<'a>, Refusal> {
         let (input, mut found) = (self.input, self.fields.iter().filter(|(field, _)| field == name));
         match (found.next(), found.next()) {
-            (Some((_, value)), None) => Ok(*value),
-            (None, _) => refuse!(Malformed, input, "the {input} JSON has no field {name}"),
-            _ => refuse!(Malformed, input, "the {input} JSON is broken: duplicate field {name}"),
+            (_, Some(_)) => refuse!(Malformed, input, "the {input} JSON is broken: duplicate field {name}"),
+            (Some((_, value)), None) if self.has(name) => Ok(*value),
+            _ => refuse!(Malformed, input, "the {input} JSON has no field {name}"),
         }
     }
 
