@@ -54,6 +54,13 @@ install_test_tools() {
     hash -r
 }
 
+# check_types PATH...: mypy, with the API's stubs.
+check_types() {
+    mkdir -p target/python-stubs
+    python -m grpc_tools.protoc -Iproto --mypy{,_grpc}_out=quiet:target/python-stubs proto/proverd/v1/*.proto
+    MYPYPATH=target/python-stubs mypy --strict --follow-imports silent --cache-dir target/mypy "$@"
+}
+
 # From 1.21 on, Go fetches whichever later version a module asks for. Debian 12 has 1.19.
 install_go() {
     go env GOTOOLCHAIN 2>/dev/null | grep -q . && return

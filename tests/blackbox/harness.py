@@ -62,6 +62,17 @@ def eventually(condition):
     return result
 
 
+def children(pid):
+    return [int(child) for task in Path(f"/proc/{pid}/task").glob("*/children") for child in task.read_text().split()]
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] != "Z"
+    except OSError:
+        return False
+
+
 def failure(call):
     """The status code and the reason with which a call fails."""
     with pytest.raises(grpc.RpcError) as caught:

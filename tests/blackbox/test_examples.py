@@ -12,12 +12,13 @@ from itertools import islice
 
 import grpc
 import pytest
+from certificates import certificate, signed
 from google.protobuf import any_pb2
 from google.rpc import code_pb2, error_details_pb2, status_pb2
 from grpc_status import rpc_status
 from harness import ROOT, SMALL, SMALL_BLS, environment, eventually, run, snarkjs
 from proverd.v1 import common_pb2, jobs_pb2, jobs_pb2_grpc
-from test_security import certificate, issue, signed
+from test_security import issue
 
 PROGRAMS = {"python": [".venv/bin/python", "client.py"], "typescript": ["dist/client.js"], "go": ["client"]}
 PROOF, PUBLIC = (json.loads(path.read_text()) for path in (SMALL.proof, SMALL.public))

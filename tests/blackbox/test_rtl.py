@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from circuits import BN254_ORDER, Circuit, write_squarings
-from harness import SMALL, SMALL_BLS, eventually, run, snarkjs
+from harness import SMALL, SMALL_BLS, children, eventually, is_running, run, snarkjs
 from workers import TOKEN, Worker
 
 ALL_ON_RTL = {operator: ["rtl"] for operator in ("ntt", "vector", "msm-g1", "msm-g2")}
@@ -22,18 +22,6 @@ def simulator():
 
 def rtl_state(daemon):
     return json.loads(daemon.run("devices", "--json").stdout)[1]["state"]
-
-
-def simulators_of(daemon):
-    tasks = Path(f"/proc/{daemon.process.pid}/task").glob("*/children")
-    return [int(pid) for children in tasks for pid in children.read_text().split()]
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] != "Z"
-    except OSError:
-        return False
 
 
 @pytest.mark.parametrize("circuit", [SMALL, SMALL_BLS], ids=["bn254", "bls12-381"])
@@ -60,13 +48,13 @@ def test_a_job_and_the_metrics_count_the_same_cycles(serve, outputs):
 def test_a_killed_simulator_is_quarantined_and_the_job_runs_on_a_new_one(serve, outputs):
     daemon = serve("--device", "rtl")
     eventually(lambda: rtl_state(daemon) == "ready")
-    [first] = simulators_of(daemon)
+    [first] = children(daemon.process.pid)
     os.kill(first, signal.SIGKILL)
     daemon.run("job", "wait", daemon.submit(SMALL.key, SMALL, "--device", "rtl"), *outputs)
     assert "SIGKILL" in daemon.events("device quarantined")[0]["fault"]
     run("verify", SMALL.key, SMALL.public, outputs[0])
 
-    [second] = simulators_of(daemon)
+    [second] = children(daemon.process.pid)
     daemon.kill()
     eventually(lambda: not is_running(second))
 
@@ -85,7 +73,7 @@ def test_a_call_outlives_a_crash_in_the_middle_of_its_proof(serve, wide, outputs
     eventually(lambda: rtl_state(daemon) == "ready")
     client = daemon.start("prove", wide.key, wide.witness, *outputs, "--device", "rtl")
     eventually(lambda: json.loads(daemon.run("devices", "--json").stdout)[1]["programs"] > 1)
-    os.kill(simulators_of(daemon)[0], signal.SIGKILL)
+    os.kill(children(daemon.process.pid)[0], signal.SIGKILL)
     assert client.wait(timeout=300) == 0 and len(daemon.events("device quarantined")) == 1
     run("verify", wide.key, wide.public, outputs[0])
 
@@ -107,7 +95,7 @@ def writable_memory(pid):
 def test_no_value_of_a_witness_stays_in_the_simulator(serve, wide, outputs):
     daemon = serve("--device", "rtl")
     daemon.run("prove", wide.key, wide.witness, *outputs, "--device", "rtl")
-    memory = writable_memory(simulators_of(daemon)[0])
+    memory = writable_memory(children(daemon.process.pid)[0])
     some_point = wide.key.read_bytes()[-4096:][:16]
     assert len(set(some_point)) > 8 and some_point in memory, "the key stays, so the search can find things"
     values = [pow(3**150, 2**step, BN254_ORDER) for step in range(200)]

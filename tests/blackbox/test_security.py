@@ -3,11 +3,11 @@
 import hashlib
 import json
 import queue
-import subprocess
 from contextlib import closing
 
 import grpc
 import pytest
+from certificates import certificate, signed
 from google.protobuf import message_factory
 from harness import SLOWLY, SMALL, eventually, run
 from proverd.v1 import circuits_pb2, devices_pb2, engine_pb2, jobs_pb2, pairings_pb2, prover_pb2, verifier_pb2
@@ -177,19 +177,6 @@ def test_quotas_bind_their_own_tenant_alone(serve, tmp_path):
 
     assert "max_stored_bytes 102400" in admin(daemon, "tenant", "set", "small", "--max-running-jobs", "none")
     daemon.run("job", "wait", answers[0][1][0].id, env={"PROVERD_TOKEN": small})
-
-
-def certificate(folder, name, *flags):
-    files = folder / f"{name}.pem", folder / f"{name}.key"
-    command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
-    command += ["-subj", f"/CN={name}", "-out", files[0], "-keyout", files[1], *flags]
-    subprocess.run(command, check=True, capture_output=True)
-    return files
-
-
-def signed(folder, name, authority):
-    extensions = ["-addext", "basicConstraints=CA:FALSE", "-addext", "subjectAltName=IP:127.0.0.1"]
-    return certificate(folder, name, "-CA", authority[0], "-CAkey", authority[1], *extensions)
 
 
 def test_mutual_tls_guards_a_daemon_and_its_worker(serve, tmp_path, outputs):

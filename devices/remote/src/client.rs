@@ -25,7 +25,7 @@ use tonic::{
 };
 
 use crate::{
-    names, program,
+    names, program, tensor_cost,
     values::{self, Decoder},
 };
 
@@ -107,7 +107,7 @@ fn printable(text: &str) -> String {
 }
 
 impl Remote {
-    /// `model` gives the first costs, before any has been measured. This must be called in a runtime.
+    /// `model` gives the first costs of a worker that states no speed. This must be called in a runtime.
     pub fn new(
         channel: Channel,
         bearer: Bearer,
@@ -264,7 +264,10 @@ impl Device for Remote {
     }
 
     fn cost(&self, program: &Program) -> Duration {
-        (self.model)(program)
+        match self.description.read().multiplications_per_second {
+            speed if speed > 0.0 => tensor_cost::at(speed, program),
+            _ => (self.model)(program),
+        }
     }
 
     fn link(&self) -> Link {

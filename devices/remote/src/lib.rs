@@ -7,6 +7,7 @@
 mod client;
 pub mod names;
 mod program;
+mod tensor_cost;
 mod values;
 mod vectors;
 mod worker;

@@ -219,6 +219,9 @@ pub enum ClientCommand {
     /// Build the crypto-processor's simulator, or try its compiler
     #[command(subcommand)]
     Rtl(RtlCommand),
+    /// Install the worker for TPUs
+    #[command(subcommand)]
+    Tensor(super::tensor::TensorCommand),
     /// Print a script that completes these commands in a shell
     Completions { shell: clap_complete::Shell },
 }

@@ -14,6 +14,7 @@ mod lines;
 mod print;
 mod prove;
 mod rtl;
+mod tensor;
 mod verify;
 
 use std::{io::BufWriter, path::Path, process::ExitCode, sync::Arc, thread, time::Duration};
@@ -135,7 +136,8 @@ async fn run(Cli { options, command }: Cli) -> Result<Exit> {
         Command::Serve(config) => return serve(&config).await,
         Command::Worker(config) => {
             if options.pin()? == Some(DeviceKind::Tensor) {
-                return Err(Problem::bad_request("device", "a worker's --device must be cpu, rtl or fpga"));
+                let advice = "a tensor worker is `proverd-tensor`, whose path `proverd tensor install` prints";
+                return Err(Problem::bad_request("device", advice));
             }
             let device = daemon::devices::local(options.pin()?)?.map(|recruit| recruit.device);
             config.logging.start();
@@ -186,6 +188,7 @@ async fn run_client(options: &Options, command: ClientCommand) -> Result<Exit> {
         ClientCommand::Bench(arguments) => bench::run(options, arguments).await?,
         ClientCommand::Rtl(RtlCommand::Build) => rtl::build(options).await?,
         ClientCommand::Rtl(RtlCommand::Schedule(arguments)) => rtl::schedule(options, arguments).await?,
+        ClientCommand::Tensor(command) => tensor::run(options, command).await?,
         ClientCommand::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "proverd", &mut script);

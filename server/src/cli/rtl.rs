@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::{args::Options, print, system_fault};
 use crate::{
-    daemon::devices::simulator_folder,
+    daemon::devices::cache_folder,
     problem::{Problem, Result},
 };
 
@@ -83,7 +83,7 @@ pub async fn schedule(options: &Options, arguments: Schedule) -> Result<()> {
 }
 
 pub async fn build(options: &Options) -> Result<()> {
-    let (folder, spinner) = (simulator_folder()?, print::spinner("building the simulator"));
+    let (folder, spinner) = (cache_folder()?, print::spinner("building the simulator"));
     let built = tokio::task::spawn_blocking(move || Simulator::build(&folder)).await;
     drop(spinner);
     let simulator = built.map_err(system_fault)?.map_err(|error| match error {

@@ -1,6 +1,6 @@
 //! From `--device` flags to the members of the pool.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{panic, path::PathBuf, sync::Arc, thread, time::Duration};
 
 use clap::Args;
 use proverd_algebra::lanes::Isa;
@@ -14,12 +14,14 @@ use proverd_processor::{
         build::{self, Recipe},
     },
 };
+use proverd_proto::v1::ErrorReason;
 use proverd_remote::Remote;
 use proverd_scheduler::{Recruit, Watchdog};
+use proverd_tensor::{Installation, Tensor};
 
 use super::config::{invalid, path};
 use crate::{
-    problem::Result,
+    problem::{Problem, Result},
     tls::{self, ClientTls},
 };
 
@@ -29,7 +31,7 @@ pub const WORKER_TOKEN_VARIABLE: &str = "PROVERD_WORKER_TOKEN";
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Devices")]
 pub struct DeviceConfig {
-    /// A device for the pool: cpu, which is always in it, rtl, fpga:PATH[?memory=SIZE] or remote:URL[?secrets&trusted]
+    /// A device for the pool: cpu, which is always in it, rtl, tensor, fpga:PATH[?memory=SIZE] or remote:URL[?secrets&trusted]
     #[arg(long, env = DEVICE_VARIABLE, value_name = "KIND[:ARG]", value_delimiter = ',')]
     pub device: Vec<String>,
 
@@ -65,18 +67,29 @@ fn trust(flags: &str) -> Result<Trust> {
     })
 }
 
-pub fn simulator_folder() -> Result<PathBuf> {
-    build::default_folder().ok_or_else(|| invalid("the simulator needs XDG_CACHE_HOME or HOME to be set"))
+/// Where the simulator and the tensor worker are installed.
+pub fn cache_folder() -> Result<PathBuf> {
+    build::default_folder().ok_or_else(|| invalid("this device needs XDG_CACHE_HOME or HOME to be set"))
 }
 
 fn simulated(index: usize) -> Result<Recruit> {
-    let program = Recipe::SIMULATOR.path(&simulator_folder()?);
+    let program = Recipe::SIMULATOR.path(&cache_folder()?);
     if !program.exists() {
         let missing = program.display();
         return Err(invalid(format!("--device rtl needs {missing}; `proverd rtl build` makes it")));
     }
     let device = Arc::new(Processor::new(Simulator::new(&program)));
     Ok(Recruit { name: format!("rtl-{index}"), device, trust: Trust::ALL, is_tested: false })
+}
+
+/// It has all of the host's chips, so there is only one.
+fn tensor() -> Result<Recruit> {
+    let installation = Installation::in_folder(&cache_folder()?);
+    if !installation.is_current() {
+        return Err(invalid("--device tensor needs this version's worker; `proverd tensor install` installs it"));
+    }
+    let device = Arc::new(Tensor::new(installation));
+    Ok(Recruit { name: "tensor-0".into(), device, trust: Trust::ALL, is_tested: false })
 }
 
 fn cards<'a>(devices: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item = Result<Recruit>> {
@@ -96,7 +109,7 @@ fn cards<'a>(devices: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item =
     })
 }
 
-/// The device that a worker or an in-process command gets for its `--device`, if that is a processor.
+/// The device that a worker or an in-process command gets for its `--device`, if that is not the CPU.
 pub fn local(kind: Option<DeviceKind>) -> Result<Option<Recruit>> {
     match kind {
         // It was tested when it was built, and a test would take longer than most commands.
@@ -110,7 +123,16 @@ pub fn local(kind: Option<DeviceKind>) -> Result<Option<Recruit>> {
             };
             cards(listed.split(',')).next().ok_or_else(missing)?.map(Some)
         }
-        _ => Ok(None),
+        // A self-test would compile kernels for curves that the command does not use.
+        Some(DeviceKind::Tensor) => {
+            let recruit = Recruit { is_tested: true, ..tensor()? };
+            // It blocks, which a runtime's own thread may not.
+            let started = thread::scope(|scope| scope.spawn(|| recruit.device.reopen()).join());
+            let started = started.unwrap_or_else(|panic| panic::resume_unwind(panic));
+            started.map_err(|error| Problem::new(ErrorReason::DeviceFault, error))?;
+            Ok(Some(recruit))
+        }
+        Some(DeviceKind::Cpu) | None => Ok(None),
     }
 }
 
@@ -124,14 +146,15 @@ impl DeviceConfig {
         let simulators = self.device.iter().filter(|device| *device == "rtl").count();
         let all = self.device.iter().map(String::as_str);
         let others =
-            all.clone().filter(|&device| !matches!(device, "cpu" | "rtl") && !device.starts_with("fpga:"));
+            all.clone().filter(|&device| !matches!(device, "cpu" | "rtl" | "tensor") && !device.starts_with("fpga:"));
         let remote = others.enumerate().map(|(index, device)| self.remote(index, device));
-        (0..simulators).map(simulated).chain(cards(all)).chain(remote).collect()
+        let tensor = all.clone().any(|device| device == "tensor").then(tensor);
+        (0..simulators).map(simulated).chain(tensor).chain(cards(all)).chain(remote).collect()
     }
 
     fn remote(&self, index: usize, device: &str) -> Result<Recruit> {
         let Some(url) = device.strip_prefix("remote:") else {
-            return Err(invalid("--device must be cpu, rtl, fpga:PATH or remote:URL"));
+            return Err(invalid("--device must be cpu, rtl, tensor, fpga:PATH or remote:URL"));
         };
         let (address, flags) = url.split_once('?').unwrap_or((url, ""));
         let (certificate, key) = (self.worker_client_cert.as_deref(), self.worker_client_key.as_deref());

@@ -1,0 +1,39 @@
+"""What the worker asks of the machine that it runs on."""
+
+import ctypes
+import importlib.util
+import os
+import resource
+from contextlib import suppress
+from pathlib import Path
+
+import jax
+
+_M_PERTURB = -6
+
+
+def protect_secrets() -> None:
+    """Turns core dumps off, and has glibc overwrite blocks when they are freed."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with suppress(AttributeError):
+        ctypes.CDLL(None).mallopt(_M_PERTURB, 0xFF)
+
+
+def chips() -> list[jax.Device]:
+    """JAX falls back to the CPU when it cannot open an accelerator, and a worker must not do that unasked."""
+    devices: list[jax.Device] = jax.local_devices()
+    has_plugin = any(map(importlib.util.find_spec, ("libtpu", "jax_plugins")))
+    if devices[0].platform == "cpu" and has_plugin and os.environ.get("JAX_PLATFORMS") != "cpu":
+        raise RuntimeError("its driver is installed, but it was not found; JAX_PLATFORMS=cpu runs without it")
+    return devices
+
+
+def usual_memory(devices: list[jax.Device]) -> int:
+    """All of a chip's memory; or, for devices that have none of their own, their share of half the host's."""
+    if own := (devices[0].memory_stats() or {}).get("bytes_limit"):
+        return int(own)
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    for name in ("memory.max", "memory/memory.limit_in_bytes"):
+        with suppress(OSError, ValueError):
+            limits.append(int(Path("/sys/fs/cgroup", name).read_text()))
+    return min(limits) // 2 // len(devices)

@@ -1,0 +1,82 @@
+"""The command's flags. They have the names and variables of `proverd worker`'s."""
+
+import argparse
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+TOKEN_VARIABLE = "PROVERD_WORKER_TOKEN"
+
+
+class Settings(NamedTuple):
+    listen: str
+    token: str | None
+    tls_cert: bytes | None
+    tls_key: bytes | None
+    tls_client_ca: bytes | None
+    memory_budget: int | None
+    is_child: bool
+
+
+def _file(path: str) -> bytes:
+    try:
+        data = Path(path).read_bytes()
+        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise argparse.ArgumentTypeError(
+            f"{path} cannot be read as text: {getattr(error, 'strerror', 'it is not')}"
+        ) from None
+    if not text.strip():
+        raise argparse.ArgumentTypeError(f"{path} is empty")
+    return text.strip().replace("\r\n", "\n").encode() + b"\n"
+
+
+def _size(text: str) -> int:
+    found = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) *(?:([kmgt])(i?))?b?", text.strip().lower())
+    size = found and int(float(found[1]) * (1024 if found[3] else 1000) ** " kmgt".index(found[2] or " "))
+    if not size or not 64 << 20 <= size <= 1 << 40:
+        raise argparse.ArgumentTypeError("it must be a size from 64MiB to 1TiB, such as 16GiB")
+    return size
+
+
+def _address(text: str) -> str:
+    found = re.fullmatch(r".+:(\d{1,5})", text)
+    if not text.startswith("unix:") and not (found and int(found[1]) < 1 << 16):
+        raise argparse.ArgumentTypeError("it must be an address and a port, such as 0.0.0.0:50052")
+    return text
+
+
+def parse() -> Settings:
+    """Exits with status 2 on a bad setting."""
+    parser = argparse.ArgumentParser(
+        prog="proverd-tensor", description="Serves this host's tensor accelerator as a device of proverd daemons."
+    )
+
+    def flag(name: str, read: Callable[[str], object], metavar: str, text: str, default: str | None = None) -> None:
+        variable = "PROVERD_" + name.upper().replace("-", "_")
+        default = os.environ.get(variable) or default
+        parser.add_argument(f"--{name}", type=read, metavar=metavar, default=default, help=f"{text} [env: {variable}]")
+
+    flag("listen", _address, "ADDRESS", "the address for gRPC [default: 127.0.0.1:50052]", "127.0.0.1:50052")
+    flag("worker-token-file", _file, "FILE", f"the token that callers must show, unless {TOKEN_VARIABLE} holds it")
+    flag("tls-cert", _file, "FILE", "serve over TLS with this certificate chain, in PEM form")
+    flag("tls-key", _file, "FILE", "its private key")
+    flag("tls-client-ca", _file, "FILE", "require of each client a certificate from one of these authorities")
+    flag("memory-budget", _size, "SIZE", "the memory to use on each chip [default: all, or half of the host's]")
+    # For proverd, which reads a line once the worker serves, and ends it by closing its input.
+    parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
+    given = parser.parse_args()
+
+    token = (given.worker_token_file or b"").decode().strip() or os.environ.get(TOKEN_VARIABLE, "").strip() or None
+    if token is None and not given.tls_client_ca:
+        parser.error(
+            f"a worker serves only callers that it knows; give {TOKEN_VARIABLE}, --worker-token-file or --tls-client-ca"
+        )
+    if token is not None and not re.fullmatch(r"[!-~]{16,}", token):
+        parser.error("a worker's token needs 16 characters, and no spaces; `openssl rand -hex 32` makes one")
+    if bool(given.tls_cert) != bool(given.tls_key) or given.tls_client_ca and not given.tls_cert:
+        parser.error("TLS needs both --tls-cert and --tls-key")
+    tls = given.tls_cert, given.tls_key, given.tls_client_ca
+    return Settings(given.listen, token, *tls, given.memory_budget, given.child)
