@@ -1,5 +1,7 @@
 // The processor with the port names from which Vivado's IP integrator infers its buses. That needs plain Verilog.
-module processor_card (
+module processor_card #(
+  parameter integer Cores = 1
+) (
   (* X_INTERFACE_PARAMETER = "ASSOCIATED_BUSIF s_axi:m_axi, ASSOCIATED_RESET aresetn" *)
   input  wire         aclk,
   input  wire         aresetn,
@@ -31,7 +33,7 @@ module processor_card (
 );
   wire ended;
 
-  processor u_processor (
+  processor #(.Cores(Cores)) u_processor (
     .clk_i(aclk), .rst_ni(aresetn), .interrupt_o(ended),
     .host_awvalid_i(s_axi_awvalid), .host_awaddr_i(s_axi_awaddr), .host_awready_o(s_axi_awready),
     .host_wvalid_i(s_axi_wvalid), .host_wdata_i(s_axi_wdata), .host_wready_o(s_axi_wready),

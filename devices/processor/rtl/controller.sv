@@ -54,8 +54,8 @@ module controller import fp_pkg::*, isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg
   assign settings_o = msm_begin_t'(word);
 
   decoder u_decoder (
-    .word_i(word), .registers_i(registers_q), .settings_i, .op_o, .legal_o(legal), .address_o,
-    .loading_o, .computing_o, .storing_o, .pass_o, .pairing_span_o, .entry_o, .call_o
+    .word_i(word), .registers_i(registers_q), .settings_i, .wide_i(slots_o[SlotShape][0]), .op_o, .legal_o(legal),
+    .address_o, .loading_o, .computing_o, .storing_o, .pass_o, .pairing_span_o, .entry_o, .call_o
   );
 
   assign has_bad_length = program_length_i == '0 || program_length_i > ProgramWords;

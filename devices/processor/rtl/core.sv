@@ -73,7 +73,7 @@ module core import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_pkg::*,
   logic for_points_q, for_pairing_q, pairing_valid, pairing_done;
   logic [Pes-1:0] poly_valid, poly_done, point_valid, point_done;
   fr_per_pe_t poly_a, poly_b;
-  fp_per_pe_t point_a, point_b, products;
+  lanes_per_pe_t point_a, point_b, products;
   fp2_t pairing_a, pairing_b;
 
   always_ff @(posedge clk_i) {for_points_q, for_pairing_q} <= {!msm_idle, !pairing_idle};
@@ -87,23 +87,22 @@ module core import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_pkg::*,
     .product_o(products), .busy_o(busy_pes_o)
   );
 
-  logic read_rows, write_bucket;
-  logic [1:0] put, get, write_rows, rows_tile, read_buckets;
+  logic read_rows;
+  logic [1:0] put, get, write_rows, rows_tile;
   place_t put_place[2], get_place[2];
   row_t read_row[2], write_row[2];
   fr_pair_t put_data, get_data;
   row_pair_t old_rows, new_rows;
-  bucket_t read_bucket[2], written_bucket;
-  point_pair_t buckets;
-  point_t bucket;
+  bucket_access_t [1:0] bucket_access;
+  point_pair_t [1:0] old_buckets;
+  point_pair_t new_buckets;
 
   banks u_banks (
     .clk_i, .put_i(put), .put_place_i(put_place), .put_data_i(put_data),
     .get_i(get), .get_place_i(get_place), .get_data_o(get_data),
     .rows_tile_i(rows_tile), .read_rows_i(read_rows), .read_row_i(read_row), .rows_o(old_rows),
     .write_rows_i(write_rows), .write_row_i(write_row), .rows_i(new_rows),
-    .read_buckets_i(read_buckets), .read_bucket_i(read_bucket), .buckets_o(buckets),
-    .write_bucket_i(write_bucket), .written_bucket_i(written_bucket), .bucket_i(bucket)
+    .bucket_access_i(bucket_access), .buckets_o(old_buckets), .bucket_i(new_buckets)
   );
 
   poly_engine u_poly (
@@ -136,8 +135,7 @@ module core import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_pkg::*,
     .read_valid_i, .read_beat_i, .read_ready_o(read_ready[Msm]),
     .write_span_valid_o(write_span_valid[Msm]), .write_span_o(msm_write_span), .write_span_ready_i,
     .write_valid_o(write_valid[Msm]), .write_beat_o(msm_beat), .write_ready_i,
-    .read_buckets_o(read_buckets), .read_bucket_o(read_bucket), .buckets_i(buckets),
-    .write_bucket_o(write_bucket), .written_bucket_o(written_bucket), .bucket_o(bucket),
+    .bucket_access_o(bucket_access), .buckets_i(old_buckets), .bucket_o(new_buckets),
     .pe_valid_o(point_valid), .pe_a_o(point_a), .pe_b_o(point_b), .pe_valid_i(point_done), .pe_product_i(products)
   );
 
@@ -150,6 +148,6 @@ module core import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_pkg::*,
     .read_ready_o(read_ready[Pairing]), .write_span_valid_o(write_span_valid[Pairing]), .write_span_ready_i,
     .write_valid_o(write_valid[Pairing]), .write_beat_o(pairing_beat), .write_ready_i,
     .pe_valid_o(pairing_valid), .pe_a_o(pairing_a), .pe_b_o(pairing_b), .pe_valid_i(pairing_done),
-    .pe_products_i(products[3:0])
+    .pe_products_i({fp_t'(products[3]), fp_t'(products[2]), fp_t'(products[1]), fp_t'(products[0])})
   );
 endmodule

@@ -3,6 +3,7 @@ module decoder import isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg::*, pairing_p
   input  logic [63:0] word_i,
   input  address_t    registers_i[16],
   input  msm_begin_t  settings_i,  // of the MSM under way
+  input  logic        wide_i,
   output op_e         op_o,
   output logic        legal_o,
   output address_t    address_o,   // the register in the lowest field
@@ -108,8 +109,10 @@ module decoder import isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg::*, pairing_p
   assign may_twiddle = store.twiddle == TwiddleNone || (store.layout != LayoutRows && (store.twiddle == TwiddleApply
       || (store.twiddle == TwiddleAdvance && (store.layout == LayoutStrided || store.log_rows >= 4'd6))));
 
-  logic [15:0] buckets;
-  assign buckets = 16'(pass.windows) << (settings_i.window_bits - 4'd1 + 4'(settings_i.in_g2));
+  // Two lanes have half of the buckets each, so an odd window takes the room of two.
+  logic [15:0] buckets, windows;
+  assign windows = 16'(pass.windows) + 16'(!wide_i && pass.windows[0]);
+  assign buckets = windows << (settings_i.window_bits - 4'd1 + 4'(settings_i.in_g2));
 
   always_comb begin
     case (op_o)

@@ -1,9 +1,11 @@
 // Generated from src/isa/mod.rs; see docs/processor-isa.md.
 package isa_pkg;
   localparam logic [31:0] DesignId = 32'h50525644;
-  localparam int DesignVersion = 1;
+  localparam int DesignVersion = 2;
   localparam int AddressBits = 40;
   localparam int ProgramWords = 1024;
+  localparam int ProgramStride = 16384;
+  localparam int MaxCores = 32;
   localparam int OpcodeShift = 56;
   localparam int Pes = 12;
   localparam int Slots = 14;
@@ -107,7 +109,9 @@ package isa_pkg;
     CsrCycles = 8'd32,
     CsrBusyPes = 8'd40,
     CsrMemoryStalls = 8'd48,
-    CsrBucketStalls = 8'd56
+    CsrBucketStalls = 8'd56,
+    CsrCores = 8'd64,
+    CsrCoreMask = 8'd68
   } csr_e;
 
   typedef enum logic [1:0] {

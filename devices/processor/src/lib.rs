@@ -14,7 +14,10 @@ pub mod simulator;
 
 use std::{
     io,
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering},
+    },
     time::{Duration, Instant},
 };
 
@@ -67,6 +70,8 @@ struct Shared<B> {
     faults: Mutex<(u64, String)>,
     /// As last seen. A simulator that has a small share of a core is far slower than its board says.
     cycles_per_second: Mutex<f64>,
+    /// As the hardware last said, and 1 until it has been opened.
+    cores: AtomicU32,
 }
 
 impl<B: Board> Processor<B> {
@@ -77,6 +82,7 @@ impl<B: Board> Processor<B> {
             driver: Mutex::default(),
             faults: Mutex::default(),
             cycles_per_second: Mutex::new(B::CYCLES_PER_SECOND),
+            cores: AtomicU32::new(1),
         }))
     }
 }
@@ -89,6 +95,7 @@ impl<B: Board> Shared<B> {
             self.board.memory_bytes(),
             B::STARTS_BLANK,
         )
+        .inspect(|driver| self.cores.store(driver.cores(), Ordering::Relaxed))
     }
 
     fn run(&self, program: &Program, cancel: &Cancel) -> Result<Outcome, EngineError> {
@@ -141,7 +148,8 @@ impl<B: Board> Device for Processor<B> {
 
     fn cost(&self, program: &Program) -> Duration {
         let output_bytes = program.outputs().iter().map(|&id| program.bytes_of(id)).sum();
-        Duration::from_secs_f64(model::cycles(program) as f64 / *self.0.cycles_per_second.lock())
+        let cycles = model::cycles_on(program, self.0.cores.load(Ordering::Relaxed));
+        Duration::from_secs_f64(cycles as f64 / *self.0.cycles_per_second.lock())
             + self.0.board.slow_read(output_bytes)
     }
 

@@ -1,4 +1,4 @@
-"""The longest path into each stage of the multiplier, from Yosys's netlist."""
+"""The longest path into the registers of each part of the multiplier, from Yosys's netlist."""
 
 from __future__ import annotations
 
@@ -14,28 +14,28 @@ Net = int | str
 @dataclass(frozen=True, eq=False)
 class Cell:
     kind: str
+    part: str  # the instance that it was flattened from
     inputs: tuple[Net, ...]
     outputs: tuple[Net, ...]
     data: Net | None  # of a register
 
 
-def read_cells(netlist: Path) -> tuple[list[Cell], set[Net]]:
-    """The cells, and the nets of the two operands."""
-    module = json.loads(netlist.read_text())["modules"]["fp_mul"]
+def read_cells(netlist: Path) -> list[Cell]:
     cells = []
-    for cell in module["cells"].values():
+    for name, cell in json.loads(netlist.read_text())["modules"]["fp_mul"]["cells"].items():
         ports, directions = cell["connections"], cell.get("port_directions", {})
         inputs, outputs = (
             tuple(net for port in ports if directions[port] == way for net in ports[port])
             for way in ("input", "output")
         )
         kind = re.sub(r"^(LUT|MUXF|INV)\d?$", "LUT", cell["type"])
-        cells.append(Cell(kind, inputs, outputs, ports["D"][0] if kind.startswith("FD") else None))
-    return cells, {net for port in ("a_i", "b_i") for net in module["ports"][port]["bits"]}
+        part = name.removeprefix("$flatten").split("$")[0].replace("\\", "").rstrip(".") or "fp_mul"
+        cells.append(Cell(kind, part, inputs, outputs, ports["D"][0] if kind.startswith("FD") else None))
+    return cells
 
 
-def longest_paths(cells: list[Cell], operands: set[Net]) -> dict[int, tuple[str, ...]]:
-    """The kinds of cell along the longest path into each stage's registers."""
+def longest_paths(cells: list[Cell]) -> dict[str, tuple[str, ...]]:
+    """The kinds of cell along each part's longest path. A lent tile works in two stages, so stages cannot name them."""
     drivers = {net: cell for cell in cells for net in cell.outputs}
 
     @cache
@@ -44,15 +44,8 @@ def longest_paths(cells: list[Cell], operands: set[Net]) -> dict[int, tuple[str,
             return ()
         return (*max((path(drivers[net]) for net in cell.inputs if net in drivers), key=len, default=()), cell.kind)
 
-    @cache
-    def stage(cell: Cell) -> int:
-        """The registers from the operands to the cell's output; negative if it does not depend on them."""
-        inputs = cell.inputs if cell.data is None else (cell.data,)
-        before = max((0 if net in operands else stage(drivers[net]) if net in drivers else -1) for net in inputs)
-        return before + (cell.data is not None and before >= 0)
-
-    paths: dict[int, tuple[str, ...]] = {}
+    paths: dict[str, tuple[str, ...]] = {}
     for cell in cells:
-        if cell.data in drivers and stage(cell) > 0:
-            paths[stage(cell)] = max(paths.get(stage(cell), ()), path(drivers[cell.data]), key=len)
+        if cell.data in drivers and (found := path(drivers[cell.data])):
+            paths[cell.part] = max(paths.get(cell.part, ()), found, key=len)
     return paths

@@ -58,9 +58,9 @@ def synthesise(folder: Path, top: str, files: list[Path], *last_steps: str) -> t
 
 def print_paths(folder: Path) -> None:
     longest = re.findall(r"length=(\d+)", (folder / "path.txt").read_text())[0]
-    print(f"\nThe multiplier's longest path: {longest} cells\nstage  cells  DSP  LUT  CARRY4")
-    for stage, path in sorted(longest_paths(*read_cells(folder / "netlist.json")).items()):
-        print(f"{stage:5}  {len(path):5}  {path.count('DSP48E2'):3}  {path.count('LUT'):3}  {path.count('CARRY4'):6}")
+    print(f"\nThe multiplier's longest path: {longest} cells\ncells  DSP  LUT  CARRY4  into")
+    for part, path in sorted(longest_paths(read_cells(folder / "netlist.json")).items()):
+        print(f"{len(path):5}  {path.count('DSP48E2'):3}  {path.count('LUT'):3}  {path.count('CARRY4'):6}  {part}")
 
 
 def main() -> int:

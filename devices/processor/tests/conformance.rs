@@ -4,6 +4,7 @@ mod common;
 
 use ark_ff::{AdditiveGroup, FftField, Field, UniformRand};
 use common::{run_checked, simulator};
+use num_bigint::BigUint;
 use proverd_algebra::{Bls12_377, Bls12_381, Bn254, PairingCurve, with_curve};
 use proverd_engine::{
     Curve, Direction, Domain, InFq12, InG1, InG2, PointElement, ProgramBuilder, Scalars,
@@ -101,7 +102,35 @@ fn sums_with_the_widest_windows() {
     }
     check::<Bls12_381, InG1>(9_000);
     check::<Bls12_377, InG1>(20_000);
+    check::<Bls12_381, InG2>(20_000);
+    check::<Bn254, InG1>(20_000);
     check::<Bn254, InG2>(20_000);
+}
+
+/// Each length has windows of another width, and most leave the top pass an odd number. All the digits of a term lie in
+/// every other window, so one lane idles while the other falls behind or holds it up.
+#[test]
+fn sums_that_load_the_lanes_unevenly() {
+    fn check<K: PointElement<Bn254>>(len: usize, window_bits: usize) {
+        let (mut program, rng) = (ProgramBuilder::<Bn254>::default(), &mut StdRng::seed_from_u64(1));
+        let mut scalars = vec![<Bn254 as PairingCurve>::Fr::ZERO; len];
+        for (index, scalar) in scalars.iter_mut().enumerate().take(160) {
+            let lane = index / 80;
+            for window in (lane..253 / window_bits).step_by(2) {
+                let digit = BigUint::from(rng.gen_range(1..1u32 << (window_bits - 1)));
+                *scalar += <Bn254 as PairingCurve>::Fr::from(digit << (window * window_bits));
+            }
+        }
+        scalars[len - 1] = -<Bn254 as PairingCurve>::Fr::ONE;
+        let (bases, scalars) =
+            (program.input::<K>(random_points(len, rng)), program.input::<Scalars>(scalars));
+        let sum = program.msm(bases, scalars);
+        program.output(sum);
+        run_checked(&Processor::new(simulator(len as u64)), &program.finish());
+    }
+    check::<InG1>(170, 7);
+    check::<InG1>(4_000, 9);
+    check::<InG2>(170, 5);
 }
 
 #[test]

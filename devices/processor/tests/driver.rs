@@ -2,22 +2,13 @@
 
 mod common;
 
-use std::{
-    io,
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering::SeqCst},
-    },
-    thread,
-    time::Duration,
-};
+use std::{io, sync::atomic::Ordering::SeqCst, thread, time::Duration};
 
-use common::{run_checked, simulator};
-use parking_lot::Mutex;
+use common::{run_checked, simulator, watched::Watched};
 use proverd_algebra::Bn254;
 use proverd_engine::{
-    Cancel, Curve, Device, DeviceKind, Engine, EngineError, InG1, Op, Operator, Program, ProgramBuilder,
-    Scalars, Trust, Vector, benchmark, conformance,
+    Cancel, Curve, Device, Engine, EngineError, InG1, Op, Operator, Program, ProgramBuilder, Scalars, Trust,
+    Vector, benchmark, conformance,
 };
 use proverd_processor::{
     Board, Port, Processor, control,
@@ -26,71 +17,6 @@ use proverd_processor::{
 };
 use rand::{Rng, SeedableRng, rngs::StdRng};
 
-type Hook = Box<dyn FnMut(&mut dyn Port) -> io::Result<()> + Send>;
-
-/// A simulator that a test can look into.
-#[derive(Clone)]
-struct Watched {
-    simulator: Simulator,
-    port: Arc<Mutex<Option<Box<dyn Port>>>>,
-    bytes_written: Arc<AtomicU64>,
-    /// Runs in place of each wait for the interrupt.
-    on_wait: Arc<Mutex<Option<Hook>>>,
-}
-
-impl Watched {
-    fn new(stall_seed: u64, memory_bytes: u64) -> Self {
-        let simulator = Simulator { memory_bytes, ..simulator(stall_seed) };
-        Self { simulator, port: Arc::default(), bytes_written: Arc::default(), on_wait: Arc::default() }
-    }
-
-    fn with<T>(&self, work: impl FnOnce(&mut dyn Port) -> T) -> T {
-        work(&mut **self.port.lock().as_mut().unwrap())
-    }
-}
-
-impl Board for Watched {
-    const KIND: DeviceKind = DeviceKind::Rtl;
-    const DESCRIPTION: &'static str = "watched";
-    const CYCLES_PER_SECOND: f64 = Simulator::CYCLES_PER_SECOND;
-    const STARTS_BLANK: bool = true;
-
-    fn memory_bytes(&self) -> u64 {
-        self.simulator.memory_bytes
-    }
-
-    fn open(&self) -> io::Result<Box<dyn Port>> {
-        *self.port.lock() = Some(self.simulator.open()?);
-        Ok(Box::new(self.clone()))
-    }
-}
-
-impl Port for Watched {
-    fn read_register(&mut self, offset: u32) -> io::Result<u32> {
-        self.with(|port| port.read_register(offset))
-    }
-
-    fn write_register(&mut self, offset: u32, value: u32) -> io::Result<()> {
-        self.with(|port| port.write_register(offset, value))
-    }
-
-    fn read_memory(&mut self, address: u64, bytes: &mut [u8]) -> io::Result<()> {
-        self.with(|port| port.read_memory(address, bytes))
-    }
-
-    fn write_memory(&mut self, address: u64, bytes: &[u8]) -> io::Result<()> {
-        self.bytes_written.fetch_add(bytes.len() as u64, SeqCst);
-        self.with(|port| port.write_memory(address, bytes))
-    }
-
-    fn await_interrupt(&mut self) -> io::Result<bool> {
-        match &mut *self.on_wait.lock() {
-            Some(hook) => self.with(hook).map(|()| false),
-            None => self.with(|port| port.await_interrupt()),
-        }
-    }
-}
-
 fn program(operator: Operator, log_len: u32) -> Program {
     benchmark::program(operator, Curve::Bn254, log_len).unwrap()
 }
@@ -98,7 +24,7 @@ fn program(operator: Operator, log_len: u32) -> Program {
 fn run_words(port: &mut dyn Port, code: &[u8]) -> Result<(), String> {
     control::attach(port).unwrap();
     port.write_memory(0, code).unwrap();
-    control::run(port, 0, code.len() as u32 / 8, || Ok(())).map(drop).map_err(|error| error.to_string())
+    control::run(port, 1, 0, code.len() as u32 / 8, || Ok(())).map(drop).map_err(|error| error.to_string())
 }
 
 #[test]
@@ -151,6 +77,36 @@ fn a_bad_program_ends_its_own_run_only() {
 }
 
 #[test]
+fn a_pass_is_illegal_if_a_lane_has_too_few_buckets() {
+    let mut port = Simulator { memory_bytes: 1 << 20, ..simulator(1) }.open().unwrap();
+    let (zero, address) = (Register(0), Register(1));
+    // Whether the elements are wide, in G2, the bits of a window, the windows, and whether they fit.
+    for (wide, in_g2, window_bits, windows, fits) in [
+        (true, true, 11, 1, true),
+        (false, true, 11, 1, false),
+        (false, true, 10, 2, true),
+        (false, false, 10, 3, true),
+        (false, false, 10, 5, false),
+    ] {
+        port.write_memory(4096, &[u8::from(wide)]).unwrap();
+        let mut code = Assembler::default();
+        code.set(zero, 0);
+        code.set(address, 4096);
+        code.emit(Instruction::Constants { address, first: Slot::Shape, count: 1 });
+        code.emit(Instruction::MsmBegin { in_g2, window_bits });
+        code.emit(Instruction::MsmAccumulate {
+            points: zero,
+            scalars: zero,
+            count: zero,
+            lowest_bit: zero,
+            windows,
+        });
+        let refusal = run_words(&mut *port, &code.finish()).err();
+        assert_eq!(refusal.map(|error| error.contains("IllegalInstruction")), (!fits).then_some(true));
+    }
+}
+
+#[test]
 fn work_that_is_cancelled_at_any_cycle_leaves_the_device_sound() {
     let (board, rng) = (Watched::new(3, 1 << 24), &mut StdRng::seed_from_u64(1));
     let device = Processor::new(board.clone());
@@ -162,14 +118,7 @@ fn work_that_is_cancelled_at_any_cycle_leaves_the_device_sound() {
     ];
     let short = [program(Operator::Ntt, 9), program(Operator::MsmG1, 3), program(Operator::Pairing, 0)];
     for round in 0..24 {
-        let (cancel, mut reads) = (Cancel::default(), rng.gen_range(1..2000u32));
-        let signal = cancel.clone();
-        // With no waits, only the reads of the state move the clock, by a few cycles each.
-        *board.on_wait.lock() = Some(Box::new(move |_| {
-            reads = reads.saturating_sub(1);
-            (reads == 0).then(|| signal.cancel());
-            Ok(())
-        }));
+        let cancel = board.cancel_after(rng.gen_range(1..2000));
         let result = device.submit(long[round % 4].clone(), &cancel).wait();
         assert!(matches!(result, Err(EngineError::Cancelled(_))), "{result:?}");
         *board.on_wait.lock() = None;

@@ -4,7 +4,7 @@ mod common;
 
 use ark_ff::{FftField, UniformRand};
 use common::{cycles, run_checked, simulator};
-use proverd_algebra::{Bls12_381, PairingCurve, with_curve};
+use proverd_algebra::{Bls12_381, Bn254, PairingCurve, with_curve};
 use proverd_engine::{
     Curve, Direction, Domain, InFq12, InG1, InG2, Operator, PointElement, Program, ProgramBuilder, Scalars,
     benchmark,
@@ -91,6 +91,11 @@ fn sums() {
 }
 
 #[test]
+fn sums_in_two_lanes() {
+    agree([1, 4, 7, 10].into_iter().flat_map(|log_len| msms(Curve::Bn254, log_len)));
+}
+
+#[test]
 fn pairings() {
     let pairing = |curve, log_len: u32| {
         (
@@ -109,9 +114,15 @@ fn pairings() {
 #[test]
 #[ignore = "takes long"]
 fn large_sizes() {
-    let sums = [(Curve::Bls12_381, 12), (Curve::Bn254, 13), (Curve::Bls12_377, 14)];
+    let sums = [(Curve::Bls12_381, 12), (Curve::Bn254, 12), (Curve::Bn254, 13), (Curve::Bls12_377, 14)];
     let sums = sums.into_iter().flat_map(|(curve, log_len)| msms(curve, log_len));
-    agree([16, 18, 20].map(ntt).into_iter().chain(sums).chain([msm_in::<Bls12_381, InG1>(16)]));
+    agree(
+        [16, 18, 20]
+            .map(ntt)
+            .into_iter()
+            .chain(sums)
+            .chain([msm_in::<Bls12_381, InG1>(16), msm_in::<Bn254, InG1>(16)]),
+    );
     let (name, too_long_to_simulate) = msm_in::<Bls12_381, InG1>(20);
     println!("{name}: {} modelled", model::cycles(&too_long_to_simulate));
 }

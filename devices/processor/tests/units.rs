@@ -1,4 +1,4 @@
-//! The multiplier, the point adder and the arbiter by themselves. The benches are in `benches/`.
+//! The multiplier, the modular adders, the point adder and the arbiter by themselves. The benches are in `benches/`.
 
 use std::{
     collections::BTreeMap,
@@ -18,7 +18,7 @@ use rand::{Rng, SeedableRng, rngs::StdRng, seq::SliceRandom};
 /// The numbers on each line that the bench prints.
 fn run(top: &str, source: &str, input: &str) -> Vec<Vec<BigUint>> {
     let files = [("bench.sv", source), ("clock.cpp", include_str!("benches/clock.cpp"))];
-    let recipe = Recipe { top, files: &files, arguments: &["bench.sv", "clock.cpp"] };
+    let recipe = Recipe { top, files: &files, arguments: &["bench.sv", "clock.cpp"], options: &[] };
     let bench =
         recipe.build(Path::new(env!("CARGO_TARGET_TMPDIR"))).unwrap_or_else(|error| panic!("{error}"));
     let mut file = tempfile::tempfile().unwrap();
@@ -41,48 +41,102 @@ fn field_header(p: &BigUint, width: u64) -> String {
     format!("{} {p:x} {:x}", u8::from(width > 256), &tile - p.modinv(&tile).unwrap())
 }
 
-fn multiplies(p: BigUint, width: u64) {
-    let rng = &mut StdRng::seed_from_u64(width);
+/// Random pairs, and those on the edges of limbs, digits and the field.
+fn operands(p: &BigUint, rng: &mut StdRng) -> Vec<[BigUint; 2]> {
     let powers: Vec<_> = (0..p.bits() - 1).map(power_of_two).collect();
-    let mut edges = vec![0u8.into(), 1u8.into(), &p - 1u8, &p - 2u8, &p >> 1];
+    let mut edges = vec![0u8.into(), 1u8.into(), p - 1u8, p - 2u8, p >> 1, (p >> 1) + 1u8];
     for bits in [26, 32, 52, 128, 256].into_iter().filter(|&bits| bits < p.bits()) {
-        edges.extend([power_of_two(bits) - 1u8, &p - power_of_two(bits)]);
+        edges.extend([power_of_two(bits) - 1u8, p - power_of_two(bits)]);
     }
-    let mut random = || BigUint::from_bytes_le(&[(); 64].map(|()| rng.r#gen())) % &p;
-    let mut pairs: Vec<_> = (0..2000).map(|_| (random(), random())).collect();
+    let mut random = || BigUint::from_bytes_le(&[(); 64].map(|()| rng.r#gen())) % p;
+    let mut pairs: Vec<_> = (0..2000).map(|_| [random(), random()]).collect();
     for a in edges.iter().chain(&powers) {
         for b in edges.iter().chain(powers.choose_multiple(rng, 8)) {
-            pairs.extend([(a.clone(), b.clone()), (b.clone(), a.clone())]);
+            pairs.extend([[a.clone(), b.clone()], [b.clone(), a.clone()]]);
         }
     }
-    let (mut input, mut expected) = (field_header(&p, width), Vec::new());
-    let (unit, mut cycle) = (power_of_two(width).modinv(&p).unwrap(), 0u32);
-    for (a, b) in pairs {
-        while rng.gen_ratio(1, 8) {
-            write!(input, "\n0 {b:x} {a:x}").unwrap();
-            cycle += 1;
+    pairs
+}
+
+/// Two operands and what `results` makes of them. If `split`, each lane gets all the pairs, in an order of its own.
+fn cases<const N: usize>(
+    p: &BigUint,
+    split: bool,
+    results: impl Fn(&BigUint, &BigUint) -> [BigUint; N],
+) -> Vec<Vec<BigUint>> {
+    let rng = &mut StdRng::seed_from_u64(p.bits());
+    let case = |[a, b]: [BigUint; 2]| [a.clone(), b.clone()].into_iter().chain(results(&a, &b)).collect();
+    let mut cases: Vec<Vec<_>> = operands(p, rng).into_iter().map(case).collect();
+    if split {
+        let mut upper = cases.clone();
+        upper.shuffle(rng);
+        for (lower, upper) in cases.iter_mut().flatten().zip(upper.iter().flatten()) {
+            *lower |= upper << 256;
         }
-        write!(input, "\n1 {a:x} {b:x}").unwrap();
-        expected.push(vec![(cycle + 17).into(), a * b * &unit % &p]);
-        cycle += 1;
     }
-    let products = run("multiplier_bench", include_str!("benches/multiplier_bench.sv"), &input);
-    assert_eq!(products.len(), expected.len());
-    assert_eq!(products.iter().zip(&expected).find(|(found, expected)| found != expected), None, "mod {p:x}");
+    cases
+}
+
+/// The curves' fields, the largest moduli that the hardware takes, and a narrow one in wide mode.
+fn for_each_field(check: impl Fn(&BigUint, u64, bool)) {
+    let mut fields =
+        vec![(power_of_two(383) - 1u8, 384), (power_of_two(255) - 1u8, 256), (power_of_two(200) + 1u8, 384)];
+    for curve in Curve::ALL {
+        with_curve!(curve, E => {
+            fields.push((<E as PairingCurve>::Fr::MODULUS.into(), 256));
+            fields.push((<E as PairingCurve>::Fq::MODULUS.into(), 8 * curve.coordinate_bytes() as u64));
+        });
+    }
+    for (p, width) in fields {
+        check(&p, width, false);
+        if width == 256 {
+            check(&p, width, true);
+        }
+    }
+}
+
+fn assert_lines(found: &[Vec<BigUint>], expected: &[Vec<BigUint>], p: &BigUint, split: bool) {
+    assert_eq!(found.len(), expected.len());
+    let wrong = found.iter().zip(expected).find(|(found, expected)| found != expected);
+    assert_eq!(wrong, None, "mod {p:x}, split: {split}");
 }
 
 #[test]
-fn the_multiplier_agrees_with_big_integers_in_17_cycles() {
-    for curve in Curve::ALL {
-        with_curve!(curve, E => {
-            multiplies(<E as PairingCurve>::Fr::MODULUS.into(), 256);
-            multiplies(<E as PairingCurve>::Fq::MODULUS.into(), 8 * curve.coordinate_bytes() as u64);
-        });
-    }
-    // The largest moduli that it takes, and a narrow one in wide mode.
-    multiplies(power_of_two(383) - 1u8, 384);
-    multiplies(power_of_two(255) - 1u8, 256);
-    multiplies(power_of_two(200) + 1u8, 384);
+fn the_multiplier_agrees_with_big_integers_in_17_cycles_in_one_lane_or_two() {
+    for_each_field(|p, width, split| {
+        let (rng, unit) = (&mut StdRng::seed_from_u64(width), power_of_two(width).modinv(p).unwrap());
+        let mut input = format!("{} {}", u8::from(split), field_header(p, width));
+        let (mut expected, mut cycle) = (Vec::new(), 0u32);
+        for case in cases(p, split, |a, b| [a * b * &unit % p]) {
+            let (a, b) = (&case[0], &case[1]);
+            while rng.gen_ratio(1, 8) {
+                write!(input, "\n0 {b:x} {a:x}").unwrap();
+                cycle += 1;
+            }
+            write!(input, "\n1 {a:x} {b:x}").unwrap();
+            expected.push(vec![(cycle + 17).into(), case[2].clone()]);
+            cycle += 1;
+        }
+        let products = run("multiplier_bench", include_str!("benches/multiplier_bench.sv"), &input);
+        assert_lines(&products, &expected, p, split);
+    });
+}
+
+#[test]
+fn no_carry_or_borrow_of_a_modular_adder_leaves_its_lane() {
+    for_each_field(|p, _, split| {
+        let (mut input, mut expected) = (format!("{} {p:x}", u8::from(split)), Vec::new());
+        for case in cases(p, split, |a, b| [(a + b) % p, (a + p - b) % p]) {
+            write!(input, "\n{:x} {:x}", case[0], case[1]).unwrap();
+            expected.push(case[2..].to_vec());
+        }
+        assert_lines(
+            &run("lanes_bench", include_str!("benches/lanes_bench.sv"), &input),
+            &expected,
+            p,
+            split,
+        );
+    });
 }
 
 type Prime<G> = <<G as ark_ec::CurveConfig>::BaseField as Field>::BasePrimeField;
@@ -114,34 +168,50 @@ fn adds<G: Group>(small_b3: u8, nonresidue: u8) {
     let field = field_header(&Prime::<G>::MODULUS.into(), 8 * Prime::<G>::BYTES as u64);
     let mut input =
         format!("{} {field} {small_b3:x} {nonresidue} {real:x} {imaginary:x} {sum:x}", degree - 1);
-    let (turn, latency, mut starts) = if degree == 1 { (1, 46, Vec::new()) } else { (4, 77, Vec::new()) };
-    for &(a, b) in &pairs {
-        starts.push(input.lines().count() - 1);
-        for (a, b) in projective(a, rng).iter().zip(projective(b, rng)) {
-            write!(input, "\n1 {a:x} {b:x}").unwrap();
+    let (turn, latency) = if degree == 1 { (1, 46) } else { (4, 77) };
+    let lanes = if Prime::<G>::BYTES == 32 { 2 } else { 1 };
+    // The lanes go through the pairs from opposite ends, and each rests now and then, with junk at its inputs.
+    let junk = power_of_two(3 * 384) - 1u8;
+    let mut waiting = [pairs.clone(), pairs.into_iter().rev().filter(|_| lanes == 2).collect()];
+    let (mut started, mut cycle) = ([Vec::new(), Vec::new()], 0usize);
+    while waiting.iter().any(|pairs| !pairs.is_empty()) {
+        let operands = [0, 1].map(|lane| {
+            let (a, b) = waiting[lane].pop_if(|_| rng.gen_ratio(5, 6))?;
+            started[lane].push((a, b, cycle));
+            Some([projective(a, rng), projective(b, rng)])
+        });
+        for (part, lane) in (0..turn).flat_map(|part| [(part, 0), (part, 1)]) {
+            match &operands[lane] {
+                Some([a, b]) if part < degree => write!(input, "\n1 {:x} {:x}", a[part], b[part]).unwrap(),
+                _ => write!(input, "\n0 {junk:x} {junk:x}").unwrap(),
+            }
         }
-        input += &"\n0 0 0".repeat(turn - degree + turn * usize::from(rng.gen_ratio(1, 6)));
+        cycle += turn;
     }
 
-    let lines = run("adder_bench", include_str!("benches/adder_bench.sv"), &input);
-    assert_eq!(lines.len(), degree * pairs.len());
-    for ((lines, (a, b)), start) in lines.chunks(degree).zip(pairs).zip(starts) {
-        let [x, y, z] = [1, 2, 3].map(|column| {
+    let mut lines = run("adder_bench", include_str!("benches/adder_bench.sv"), &input);
+    lines.sort_by_key(|line| line[0].clone());
+    assert_eq!(lines.len(), degree * lanes * 4 * few.len().pow(2));
+    let started =
+        started.into_iter().enumerate().flat_map(|(lane, sums)| sums.into_iter().map(move |sum| (lane, sum)));
+    for (lines, (lane, (a, b, start))) in lines.chunks(degree).zip(started) {
+        let [x, y, z] = [2, 3, 4].map(|column| {
             let part = |line: usize| {
                 let mut bytes = lines[line][column].to_bytes_le();
+                assert!(bytes.len() <= Prime::<G>::BYTES, "the other lane shows");
                 bytes.resize(Prime::<G>::BYTES, 0);
                 Prime::<G>::from_montgomery_le(&bytes).ok_or("it is not reduced")
             };
             G::BaseField::try_from_parts(part).unwrap()
         });
-        assert_eq!(lines[0][0], (start + latency).into());
+        assert_eq!(lines[0][..2], [lane.into(), (start + latency).into()]);
         assert_eq!(z.inverse().map(|unit| (x * unit, y * unit)), (a + b).into_affine().xy());
         assert!(!y.is_zero() && (x.is_zero() || !z.is_zero()), "it is no projective point");
     }
 }
 
 #[test]
-fn the_adder_is_complete_in_both_groups() {
+fn the_adder_is_complete_in_both_groups_and_both_lanes() {
     for (curve, small_b3, nonresidue) in
         [(Curve::Bn254, 9, 1), (Curve::Bls12_381, 12, 1), (Curve::Bls12_377, 3, 5)]
     {
@@ -172,7 +242,7 @@ fn the_arbiter_loses_no_point_and_keeps_its_pace_however_they_collide() {
                 let (bucket, value) = (pattern(i, rng), u64::from(rng.r#gen::<u32>()));
                 write!(input, "\n{bucket:x} {value:x}").unwrap();
                 (0..=in_g2)
-                    .for_each(|part| *expected.entry(bucket + 1024 * part).or_default() += value << part);
+                    .for_each(|part| *expected.entry((bucket << in_g2) + part).or_default() += value << part);
             }
             let lines = run("arbiter_bench", include_str!("benches/arbiter_bench.sv"), &input);
             let number = |value: &BigUint| u64::try_from(value).unwrap();

@@ -1,25 +1,25 @@
 // 3b times a value. G1's 3b is small, and takes adders. G2's is not, so it borrows three PEs for the one cycle in
 // four that the point adder leaves them free: they are asked as the value's third part arrives.
-module twist_product import fp_pkg::*, array_pkg::*; (
+module twist_product import fp_pkg::*, lanes_pkg::*, array_pkg::*; (
   input  logic       clk_i, rst_ni,
   input  logic       in_g2_i,
-  input  fp_t        modulus_i,
+  input  modulus_t   modulus_i,
   input  logic [2:0] nonresidue_i,
   input  logic [3:0] small_b3_i,
   input  logic       valid_i,
-  input  fp_t        value_i,
+  input  lanes_t     value_i,
   output logic       valid_o,
-  output fp_t        product_o,
+  output lanes_t     product_o,
 
   output logic       borrow_o,    // the PEs multiply factor_o by the three parts of 3b
-  output fp_t        factor_o[3],
+  output lanes_t     factor_o[3],
   output logic       returned_o,  // what they give now is ours
-  input  fp_t        returned_i[3]
+  input  lanes_t     returned_i[3]
 );
   logic small_valid, joined_valid;
   logic [1:0] valid_q;
   logic [PeLatency+2:1] age_q;
-  fp_t small_product, joined, real_q, imaginary_q, second_q, third_q;
+  lanes_t small_product, joined, real_q, imaginary_q, second_q, third_q;
 
   fp_times #(.Bits(4)) u_small (
     .clk_i, .rst_ni, .modulus_i, .factor_i(small_b3_i), .valid_i(valid_i && !in_g2_i), .value_i,

@@ -17,15 +17,12 @@ module axi_reader import bus_pkg::*; (
   input  logic [1:0]  rresp_i,
   output logic        rready_o
 );
-  // Enough bursts of four beats to cover 128 cycles of latency.
-  localparam logic [5:0] MaxBursts = 32;
-
   logic issue, splitter_idle;
   logic [5:0] bursts_q, unused_len;
 
   burst_splitter u_splitter (
     .clk_i, .rst_ni, .flush_i, .span_valid_i, .span_i, .span_ready_o,
-    .may_issue_i(bursts_q != MaxBursts), .issue_o(issue), .issue_len_o(unused_len),
+    .may_issue_i(bursts_q != 6'(MaxBursts)), .issue_o(issue), .issue_len_o(unused_len),
     .valid_o(arvalid_o), .addr_o(araddr_o), .len_o(arlen_o), .ready_i(arready_i), .idle_o(splitter_idle)
   );
 

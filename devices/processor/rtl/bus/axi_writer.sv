@@ -24,14 +24,12 @@ module axi_writer import bus_pkg::*; (
   input  logic        bvalid_i,
   input  logic [1:0]  bresp_i
 );
-  localparam logic [5:0] MaxBursts = 32;
-
   logic issue, splitter_idle, has_burst, has_room, send, is_last;
   logic [5:0] bursts_q, issued_len, len, sent_q;
 
   burst_splitter u_splitter (
     .clk_i, .rst_ni, .flush_i, .span_valid_i, .span_i, .span_ready_o,
-    .may_issue_i(has_room && bursts_q != MaxBursts), .issue_o(issue), .issue_len_o(issued_len),
+    .may_issue_i(has_room && bursts_q != 6'(MaxBursts)), .issue_o(issue), .issue_len_o(issued_len),
     .valid_o(awvalid_o), .addr_o(awaddr_o), .len_o(awlen_o), .ready_i(awready_i), .idle_o(splitter_idle)
   );
 

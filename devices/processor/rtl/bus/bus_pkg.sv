@@ -1,6 +1,8 @@
 // The memory port as the engines see it.
 package bus_pkg;
   localparam int LogBeatBytes = 6;
+  // That a core has open each way: enough of four beats to cover 128 cycles of latency.
+  localparam int MaxBursts = 32;
 
   typedef logic [511:0] beat_t;
   typedef logic [isa_pkg::AddressBits-1:0] address_t;
@@ -11,6 +13,18 @@ package bus_pkg;
     beat_address_t start;
     logic [10:0]   beats;
   } span_t;
+
+  // What AXI's address channels and its write channel carry.
+  typedef struct packed {
+    logic [7:0]  len;
+    logic [63:0] addr;
+  } burst_t;
+
+  typedef struct packed {
+    logic        last;
+    logic [63:0] strb;
+    beat_t       data;
+  } write_t;
 
   function automatic beat_address_t beat_of(address_t address);
     return beat_address_t'(address >> LogBeatBytes);

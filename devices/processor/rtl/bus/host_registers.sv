@@ -1,6 +1,8 @@
 // The AXI4-Lite registers of docs/processor-isa.md, and the counters behind them. Accesses are whole words. An
 // offset that is no register reads 0 and ignores writes.
-module host_registers import isa_pkg::*, bus_pkg::*; (
+module host_registers import isa_pkg::*, bus_pkg::*; #(
+  parameter int Cores = 1
+) (
   input  logic           clk_i, rst_ni,
 
   input  logic           awvalid_i, wvalid_i, bready_i, arvalid_i, rready_i,
@@ -10,18 +12,20 @@ module host_registers import isa_pkg::*, bus_pkg::*; (
   output logic [31:0]    rdata_o,
   output logic           interrupt_o,
 
-  output logic           start_o,
-  output address_t       program_o,
-  output logic [31:0]    program_length_o,
-  output logic           aborting_o,  // holds the core in reset
-  input  logic           halted_i, illegal_i, bus_error_i, bus_idle_i,
-  input  logic [Pes-1:0] busy_pes_i,
-  input  logic           memory_stall_i, bucket_stall_i
+  output logic [Cores-1:0]     start_o,
+  output address_t             program_o,
+  output logic [31:0]          program_length_o,
+  output logic                 aborting_o,  // holds the cores in reset
+  input  logic [Cores-1:0]     halted_i,
+  input  logic                 illegal_i, bus_error_i, bus_idle_i,
+  input  logic [Cores*Pes-1:0] busy_pes_i,
+  input  logic                 memory_stall_i, bucket_stall_i
 );
   localparam logic [7:0] High = 8'd4;
 
   state_e state_q;
-  logic write, is_command, running, interrupt_enable_q, bus_error_q;
+  logic write, is_command, start, running, interrupt_enable_q, bus_error_q;
+  logic [Cores-1:0] core_mask_q, working_q, still_working;
   logic [63:0] cycles_q, busy_pes_q, memory_stalls_q, bucket_stalls_q;
 
   // Ready follows valid by a cycle, so that no input leads straight to an output.
@@ -30,7 +34,11 @@ module host_registers import isa_pkg::*, bus_pkg::*; (
   assign arready_o  = !rvalid_o;
   assign is_command = write && awaddr_i == CsrCommand;
   assign running    = state_q == StateRunning;
-  assign start_o    = is_command && wdata_i == 32'(CommandStart) && !running;
+  assign start      = is_command && wdata_i == 32'(CommandStart) && !running;
+  assign start_o    = start ? core_mask_q : '0;
+
+  assign still_working = working_q & ~halted_i;
+  always_ff @(posedge clk_i) working_q <= start ? core_mask_q : still_working;
 
   always_ff @(posedge clk_i) begin
     awready_o   <= rst_ni && awvalid_i && wvalid_i && !awready_o && !bvalid_o;
@@ -42,8 +50,10 @@ module host_registers import isa_pkg::*, bus_pkg::*; (
       interrupt_enable_q <= 1'b0;
       program_length_o   <= '0;
       program_o          <= '0;
+      core_mask_q        <= Cores'(1);
     end else if (write) begin
       if (awaddr_i == CsrInterruptEnable) interrupt_enable_q <= wdata_i[0];
+      if (awaddr_i == CsrCoreMask) core_mask_q <= wdata_i[Cores-1:0];
       if (awaddr_i == CsrProgramLength) program_length_o <= wdata_i;
       if (awaddr_i == CsrProgram) program_o[31:0] <= wdata_i;
       if (awaddr_i == CsrProgram + High) program_o[AddressBits-1:32] <= wdata_i[AddressBits-33:0];
@@ -66,6 +76,8 @@ module host_registers import isa_pkg::*, bus_pkg::*; (
         CsrMemoryStalls + High: rdata_o <= memory_stalls_q[63:32];
         CsrBucketStalls:        rdata_o <= bucket_stalls_q[31:0];
         CsrBucketStalls + High: rdata_o <= bucket_stalls_q[63:32];
+        CsrCores:               rdata_o <= Cores;
+        CsrCoreMask:            rdata_o <= 32'(core_mask_q);
         default:                rdata_o <= '0;
       endcase
     end
@@ -78,7 +90,7 @@ module host_registers import isa_pkg::*, bus_pkg::*; (
     if (!rst_ni) begin
       state_q    <= StateIdle;
       aborting_o <= 1'b0;
-    end else if (start_o) begin
+    end else if (start) begin
       state_q <= StateRunning;
     end else if (!running) begin
       if (is_command && wdata_i == 32'(CommandAcknowledge)) state_q <= StateIdle;
@@ -90,11 +102,11 @@ module host_registers import isa_pkg::*, bus_pkg::*; (
     end else if (bus_error_q || illegal_i || (is_command && wdata_i == 32'(CommandAbort))) begin
       aborting_o <= 1'b1;
       illegal_q  <= illegal_i;
-    end else if (halted_i) begin
+    end else if (still_working == '0) begin
       state_q <= StateHalted;
     end
 
-    if (!rst_ni || start_o) begin
+    if (!rst_ni || start) begin
       {cycles_q, busy_pes_q, memory_stalls_q, bucket_stalls_q, bus_error_q} <= '0;
     end else if (running) begin
       cycles_q        <= cycles_q + 64'd1;

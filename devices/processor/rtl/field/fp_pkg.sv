@@ -2,6 +2,7 @@
 package fp_pkg;
   typedef logic [383:0] fp_t;  // of a base field, or a narrower one with zeros above
   typedef logic [255:0] fr_t;  // of a scalar field
+  typedef logic [511:0] lanes_t;  // one element with zeros above, or two of 256 bits
 
   // Projective. In G2 a point takes two cycles: the real parts, then the imaginary ones.
   typedef struct packed {fp_t z, y, x;} point_t;
@@ -23,6 +24,10 @@ package fp_pkg;
     return (bits + 2 * WordBits - 1) / WordBits;
   endfunction
 
+  function automatic int tile_row_bits(int bits);
+    return row_words(bits) * TileBits;
+  endfunction
+
   // A narrow digit's rows are so short that the stage which multiplies by its quotient has time to sum that first.
   function automatic int quotient_stages(int bits);
     return bits < TileBits ? 1 : 2;
@@ -38,6 +43,11 @@ package fp_pkg;
   function automatic int step_start(int digit);
     step_start = 2;
     for (int i = 0; i < digit; i++) step_start += quotient_stages(digit_bits(i)) + 2;
+  endfunction
+
+  // The stages before the product by a digit, which ends just in time for the step before to add it.
+  function automatic int product_start(int digit);
+    return digit == 0 ? 0 : step_start(digit) - 3;
   endfunction
 
   localparam int MulLatency = step_start(Digits) + 1;

@@ -29,13 +29,12 @@ module bucket_arbiter import fp_pkg::*, isa_pkg::*, array_pkg::*, msm_pkg::*; (
   input  logic       move_valid_i,
   input  move_t      move_i,
   output logic       move_ready_o,
+  output logic       has_source_o,  // among this arbiter's buckets
+  input  logic       has_source_i,  // among those of the lane that the source is read from
 
-  output logic [1:0] read_o,
-  output bucket_t    read_bucket_o[2],
-  input  point_pair_t buckets_i,
-  output logic       write_o,
-  output bucket_t    written_bucket_o,
-  output point_t     bucket_o,
+  output bucket_access_t access_o,
+  input  point_pair_t    buckets_i,
+  output point_t         bucket_o,
 
   output logic       add_o,
   output point_t     left_o, right_o,
@@ -72,6 +71,10 @@ module bucket_arbiter import fp_pkg::*, isa_pkg::*, array_pkg::*, msm_pkg::*; (
   assign result_full = full_q[result_tag.bucket];
   assign point_full  = full_q[point_bucket_i];
 
+  logic unused_lane;
+  assign unused_lane  = move_i.source_lane;
+  assign has_source_o = full_q[move_i.source];
+
   always_comb begin
     choice = '0;
     choice.takes_result = has_result;
@@ -103,7 +106,7 @@ module bucket_arbiter import fp_pkg::*, isa_pkg::*, array_pkg::*, msm_pkg::*; (
         choice.tag.bucket        = point_bucket_i;
       end else if (move_valid_i) begin
         choice.takes_move   = 1'b1;
-        choice.adds         = full_q[move_i.source];
+        choice.adds         = has_source_i;
         choice.left         = FromBucket;
         choice.left_bucket  = move_i.source;
         choice.right_bucket = move_i.target;
@@ -120,24 +123,28 @@ module bucket_arbiter import fp_pkg::*, isa_pkg::*, array_pkg::*, msm_pkg::*; (
 
   assign plan = is_turn ? choice : imaginary_o ? plan_q : '0;
 
-  // The imaginary part of a bucket is in the upper half of the memory.
-  bucket_t half;
-  assign half = {imaginary_o, {($bits(bucket_t) - 1){1'b0}}};
+  // The imaginary part of a bucket follows its real part.
+  function automatic bucket_t address_of(bucket_t bucket);
+    return bucket << in_g2_i | bucket_t'(imaginary_o);
+  endfunction
 
-  assign read_o[0]        = plan.adds && plan.left == FromBucket;
-  assign read_o[1]        = plan.adds && plan.right == FromBucket && !plan.right_is_infinity;
-  assign read_bucket_o[0] = plan.left_bucket | half;
-  assign read_bucket_o[1] = plan.right_bucket | half;
-  assign write_o          = plan.writes;
-  assign written_bucket_o = plan.written | half;
-  assign bucket_o         = plan.erases ? '0 : plan.writes_result ? result : point_i;
-  assign point_ready_o    = is_last && plan.takes_point;
-  assign move_ready_o     = is_last && plan.takes_move;
-  assign stalled_o        = is_turn && point_valid_i && !plan.takes_point;
-  assign idle_o           = !has_tag && !has_result;
-  assign sum              = imaginary_o ? imaginary_sum_q : real_sum_q;
-  assign sum_o[0]         = real_sum_q;
-  assign sum_o[1]         = imaginary_sum_q;
+  logic [1:0] reads;
+
+  assign reads[0] = plan.adds && plan.left == FromBucket;
+  assign reads[1] = plan.adds && plan.right == FromBucket && !plan.right_is_infinity;
+  assign access_o = '{
+    reads: reads, read: {address_of(plan.right_bucket), address_of(plan.left_bucket)},
+    writes: plan.writes, written: address_of(plan.written)
+  };
+
+  assign bucket_o      = plan.erases ? '0 : plan.writes_result ? result : point_i;
+  assign point_ready_o = is_last && plan.takes_point;
+  assign move_ready_o  = is_last && plan.takes_move;
+  assign stalled_o     = is_turn && point_valid_i && !plan.takes_point;
+  assign idle_o        = !has_tag && !has_result;
+  assign sum           = imaginary_o ? imaginary_sum_q : real_sum_q;
+  assign sum_o[0]      = real_sum_q;
+  assign sum_o[1]      = imaginary_sum_q;
 
   fifo #(.Width($bits(tag_t)), .LogDepth(6)) u_tags (
     .clk_i, .rst_ni, .push_i(is_turn && plan.adds), .pop_i(is_turn && plan.takes_result), .data_i(plan.tag),
@@ -160,7 +167,7 @@ module bucket_arbiter import fp_pkg::*, isa_pkg::*, array_pkg::*, msm_pkg::*; (
     phase_q <= rst_ni ? phase_q + 2'd1 : '0;
     plan_q  <= rst_ni && is_turn ? choice : '0;
     add_o   <= rst_ni && plan.adds;
-    {right_read_q, left_read_q} <= read_o;
+    {right_read_q, left_read_q} <= reads;
 
     if (plan.adds) begin
       left_q  <= plan.left == FromPoint ? point_i : plan.left == FromResult ? result : sum;
@@ -170,7 +177,7 @@ module bucket_arbiter import fp_pkg::*, isa_pkg::*, array_pkg::*, msm_pkg::*; (
     if (empty_buckets_i) begin
       full_q <= '0;
     end else if (is_turn) begin
-      if (read_o[1]) full_q[plan.right_bucket] <= 1'b0;
+      if (reads[1]) full_q[plan.right_bucket] <= 1'b0;
       if (plan.writes) full_q[plan.written] <= !plan.erases;
     end
 

@@ -7,8 +7,11 @@
 // the weight of the top bit, and is left alone.
 //
 // Aggregating is Horner's rule over those points, from the top bit of the top window.
+//
+// With two lanes, a fold serves an even window in one and the next in the other.
 module bucket_walker import array_pkg::*, msm_pkg::*; (
   input  logic       clk_i, rst_ni,
+  input  logic       split_i,
   input  logic [3:0] window_bits_i, windows_i,
   input  logic       reduce_i, aggregate_i, erase_i,
   output logic       idle_o,
@@ -20,20 +23,23 @@ module bucket_walker import array_pkg::*, msm_pkg::*; (
 );
   logic active_q, waiting_q, is_last_window;
   move_kind_e kind_q;
-  logic [3:0] window_q;
+  logic [3:0] window_q, next_window;
   bucket_t size, target, half_q, segment_q, offset_q, next_segment;
 
   assign size           = bucket_t'(1) << (window_bits_i - 4'd1);
-  assign target         = bucket_t'(window_q) << (window_bits_i - 4'd1) | segment_q | offset_q;
+  assign target         = bucket_t'(window_q) >> split_i << (window_bits_i - 4'd1) | segment_q | offset_q;
   assign next_segment   = segment_q == '0 ? half_q << 1 : segment_q << 1;
-  assign is_last_window = window_q + 4'd1 == windows_i;
+  assign next_window    = window_q + (4'd1 << split_i);
+  assign is_last_window = next_window >= windows_i;
   assign idle_o         = !active_q;
 
   logic skips;
 
   assign skips   = kind_q == MoveFold && (segment_q | offset_q) == '0;
   assign valid_o = active_q && !waiting_q && !skips;
-  assign move_o  = '{kind: kind_q, target: target, source: target | (half_q & (size - 1'b1))};
+  assign move_o  = '{
+    kind: kind_q, source_lane: split_i && window_q[0], target: target, source: target | (half_q & (size - 1'b1))
+  };
 
   always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
@@ -54,7 +60,7 @@ module bucket_walker import array_pkg::*, msm_pkg::*; (
           if (offset_q + 1'b1 == half_q) begin
             segment_q <= next_segment & (size - 1'b1);
             if (next_segment == size) begin
-              window_q <= is_last_window ? '0 : window_q + 4'd1;
+              window_q <= is_last_window ? '0 : next_window;
               if (is_last_window) {half_q, waiting_q, active_q} <= {half_q >> 1, 1'b1, !half_q[0]};
             end
           end

@@ -3,8 +3,13 @@
 // A digit of c bits is Booth's: its bits, plus the bit below them, minus 2^c if its top bit is set. So it lies in
 // [-2^(c-1), 2^(c-1)] and needs no carry from other passes. Its magnitude picks one of the window's 2^(c-1) buckets,
 // with the largest in the place of zero.
-module digit_splitter import fp_pkg::*, isa_pkg::*, array_pkg::*, msm_pkg::*; (
+//
+// With two lanes, the windows are dealt to them in turn.
+module digit_splitter import fp_pkg::*, isa_pkg::*, array_pkg::*, msm_pkg::*; #(
+  parameter bit Lane = 1'b0
+) (
   input  logic       clk_i, rst_ni,
+  input  logic       split_i,
   input  fp_t        modulus_i, one_i,
   input  logic [3:0] window_bits_i, windows_i,
   input  logic [7:0] lowest_bit_i,
@@ -54,7 +59,7 @@ module digit_splitter import fp_pkg::*, isa_pkg::*, array_pkg::*, msm_pkg::*; (
 
         magnitude_q[i] <= magnitude;
         negative_q[i]  <= negative;
-        pending_q[i]   <= magnitude != '0 && 4'(i) < windows_i && !is_infinity;
+        pending_q[i]   <= magnitude != '0 && 4'(i) < windows_i && (split_i && i[0]) == Lane && !is_infinity;
       end
     end else if (valid_o && ready_i) begin
       pending_q <= rest;
@@ -77,6 +82,6 @@ module digit_splitter import fp_pkg::*, isa_pkg::*, array_pkg::*, msm_pkg::*; (
     assign y[i] = negative_q[window] ? minus_y_q : y_q;
   end
 
-  assign bucket_o = bucket_t'(window) << (window_bits_i - 4'd1) | (magnitude_q[window] & (largest - 1'b1));
+  assign bucket_o = bucket_t'(window) >> split_i << (window_bits_i - 4'd1) | (magnitude_q[window] & (largest - 1'b1));
   assign point_o  = '{x: x[imaginary_i], y: y[imaginary_i], z: imaginary_i ? '0 : one_i};
 endmodule

@@ -11,6 +11,7 @@ package msm_pkg;
 
   typedef struct packed {
     move_kind_e         kind;
+    logic               source_lane;  // of a collection; folds and erasures are for both lanes
     array_pkg::bucket_t target, source;
   } move_t;
 

@@ -15,11 +15,12 @@ module fp2_join import fp_pkg::*, isa_pkg::*, array_pkg::*, pairing_pkg::*; (
 
   logic [2:1] valid_q;
   logic scaled_valid;
+  logic [127:0] unused_upper;
   fp_t scaled, real_product, cross_q, imaginary;
 
   fp_times #(.Bits(3)) u_scale (
-    .clk_i, .rst_ni, .modulus_i, .factor_i(nonresidue_i), .valid_i, .value_i(products_i[3]),
-    .valid_o(scaled_valid), .product_o(scaled)
+    .clk_i, .rst_ni, .modulus_i({1'b0, lanes_t'(modulus_i)}), .factor_i(nonresidue_i),
+    .valid_i, .value_i(lanes_t'(products_i[3])), .valid_o(scaled_valid), .product_o({unused_upper, scaled})
   );
   delay #(.Width($bits(fp_t)), .Cycles(3)) u_real (
     .clk_i, .enable_i({valid_q, valid_i}), .data_i(products_i[0]), .data_o(real_product)

@@ -36,7 +36,7 @@ module poly_engine import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_
   output logic [Pes-1:0] pe_valid_o,
   output fr_per_pe_t     pe_a_o, pe_b_o,
   input  logic [Pes-1:0] pe_valid_i,
-  input  fp_per_pe_t     pe_product_i
+  input  lanes_per_pe_t  pe_product_i
 );
   localparam int Loader = 0, Butterflies = 1, Storer = 2, Generator = 3;
 

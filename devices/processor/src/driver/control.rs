@@ -1,4 +1,4 @@
-//! Running one L1 program through the host's registers.
+//! Running L1 programs through the host's registers.
 
 use std::{
     io,
@@ -46,9 +46,18 @@ pub fn attach(port: &mut dyn Port) -> io::Result<()> {
     abort(port)
 }
 
-/// Runs the program that lies at this address, and stops it if `check` fails.
+/// How many cores the design has.
+pub fn cores(port: &mut dyn Port) -> io::Result<u32> {
+    match read_live(port, Csr::Cores)? {
+        cores @ 1..=isa::MAX_CORES => Ok(cores),
+        other => Err(io::Error::other(format!("it says that it has {other} cores"))),
+    }
+}
+
+/// Runs the programs of the first `cores` cores, which lie from this address on, and stops them if `check` fails.
 pub fn run(
     port: &mut dyn Port,
+    cores: u32,
     address: u64,
     words: u32,
     check: impl Fn() -> Result<(), EngineError>,
@@ -57,6 +66,7 @@ pub fn run(
         (Csr::Program as u32, address as u32),
         (Csr::Program as u32 + 4, (address >> 32) as u32),
         (Csr::ProgramLength as u32, words),
+        (Csr::CoreMask as u32, u32::MAX >> (isa::MAX_CORES - cores)),
         (Csr::Command as u32, Command::Start as u32),
     ];
     writes.into_iter().try_for_each(|(offset, value)| port.write_register(offset, value)).map_err(fault)?;
@@ -81,6 +91,7 @@ fn state(port: &mut dyn Port) -> io::Result<State> {
 }
 
 fn finish(port: &mut dyn Port) -> io::Result<Clocked> {
+    let pes = cores(port)? * isa::PES;
     let mut counter = |csr: Csr| {
         let (low, high) = (port.read_register(csr as u32)?, port.read_register(csr as u32 + 4)?);
         io::Result::Ok(u64::from(high) << 32 | u64::from(low))
@@ -88,7 +99,7 @@ fn finish(port: &mut dyn Port) -> io::Result<Clocked> {
     let cycles = counter(Csr::Cycles)?;
     let clocked = Clocked {
         cycles,
-        pe_cycles: cycles.saturating_mul(isa::PES.into()),
+        pe_cycles: cycles.saturating_mul(pes.into()),
         busy_pe_cycles: counter(Csr::BusyPes)?,
         memory_stalls: counter(Csr::MemoryStalls)?,
         bucket_stalls: counter(Csr::BucketStalls)?,

@@ -1,4 +1,4 @@
-//! Runs engine programs on a processor, one L1 program for each step.
+//! Runs engine programs on a processor, one L1 program for each step and core.
 
 pub mod control;
 mod memory;
@@ -21,20 +21,20 @@ pub use self::{memory::Owner, transfer::put_element};
 use crate::{
     Port,
     isa::MSM_CHUNK,
-    lower::{self, Routine, pairing, scrub},
+    lower::{self, Routine, msm, pairing, scrub},
 };
 
 const SCRUB_TIMEOUT: Duration = Duration::from_secs(20);
-const SCRUB_BYTES: u64 = Routine::BYTES + scrub::BYTES;
 
 pub type Results = (Vec<Data>, BTreeMap<Operator, Clocked>);
 
 pub struct Driver {
     port: Box<dyn Port>,
     memory: Memory,
+    cores: u32,
 }
 
-/// Where a program's buffers are. All that is not resident lies in the arena, after the routine's own room.
+/// Where a program's buffers are. All that is not resident lies in the arena, after the routines' own room.
 struct Addresses {
     of: Vec<u64>,
     scratch: u64,
@@ -49,9 +49,7 @@ fn room_for(program: &Program, buffer: BufferId) -> u64 {
     if step.kind == Kind::Fq12 {
         return step.len as u64 * pairing::FQ12_BYTES;
     }
-    let bytes = (step.len.next_multiple_of(MSM_CHUNK as usize) * step.kind.bytes(program.curve())) as u64;
-    debug_assert!(!matches!(step.op, Op::Msm { .. }) || bytes >= transfer::SUM_BYTES);
-    bytes
+    (step.len.next_multiple_of(MSM_CHUNK as usize) * step.kind.bytes(program.curve())) as u64
 }
 
 fn too_small() -> EngineError {
@@ -76,12 +74,25 @@ impl Driver {
         is_blank: bool,
     ) -> Result<Self, EngineError> {
         control::attach(&mut *port).map_err(fault)?;
-        let mut driver = Self { port, memory: Memory::new(owner, memory_bytes) };
+        let cores = control::cores(&mut *port).map_err(fault)?;
+        let mut driver = Self { port, memory: Memory::new(owner, memory_bytes), cores };
         if !is_blank {
             driver.blank(memory_bytes)?;
         }
-        let arena = driver.memory.allocate(SCRUB_BYTES, End::High).ok_or_else(too_small)?;
+        let arena = driver.memory.allocate(driver.scrub_bytes(), End::High).ok_or_else(too_small)?;
         driver.scrub(&arena).map(|()| driver)
+    }
+
+    pub fn cores(&self) -> u32 {
+        self.cores
+    }
+
+    fn routine_bytes(&self) -> u64 {
+        u64::from(self.cores) * Routine::BYTES
+    }
+
+    fn scrub_bytes(&self) -> u64 {
+        self.routine_bytes() + scrub::BYTES
     }
 
     /// Memory with ECC also needs this, as it answers with an error where it has never been written.
@@ -89,7 +100,7 @@ impl Driver {
         transfer::erase(&mut *self.port, 0, Routine::BYTES).map_err(fault)?;
         let mut routine = Routine::at(0);
         lower::vector::zero(&mut routine, 0, memory_bytes / lower::SCALAR_BYTES);
-        self.execute(routine, while_in_time()).map(drop)
+        self.execute(vec![routine], while_in_time()).map(drop)
     }
 
     pub fn run(&mut self, program: &Program, cancel: &Cancel) -> Result<Results, EngineError> {
@@ -114,11 +125,13 @@ impl Driver {
     }
 
     fn place(&mut self, program: &Program) -> Option<Addresses> {
-        let (mut found, mut of, mut scratch_bytes, mut end) = (Vec::new(), Vec::new(), 0, Routine::BYTES);
+        let (mut found, mut of, mut scratch_bytes, mut end) =
+            (Vec::new(), Vec::new(), 0, self.routine_bytes());
         for (id, step) in program.steps().iter().enumerate() {
             of.push(end);
             match &step.op {
                 Op::Input(data) if step.is_resident => found.push((id, self.memory.resident(data))),
+                Op::Msm { .. } => end += room_for(program, id).max(u64::from(self.cores) * msm::SUM_BYTES),
                 _ => end += room_for(program, id),
             }
             if let Op::Ntt { values, .. } | Op::Msm { scalars: values, .. } = step.op {
@@ -127,7 +140,8 @@ impl Driver {
                 scratch_bytes = scratch_bytes.max(pairing::scratch_bytes(program, &step.op));
             }
         }
-        let (least, mut residents) = (if program.needs().secrets { SCRUB_BYTES } else { 0 }, BTreeMap::new());
+        let (least, mut residents) =
+            (if program.needs().secrets { self.scrub_bytes() } else { 0 }, BTreeMap::new());
         let arena = self.memory.allocate(least.max(end + scratch_bytes), End::High)?;
         of.iter_mut().for_each(|address| *address += arena.address);
         for (id, block) in found {
@@ -158,13 +172,14 @@ impl Driver {
                 }
                 on_host.insert(id, data.clone());
             } else if let Some(operator) = step.operator() {
-                let mut routine = Routine::at(addresses.arena.address);
-                lower::step::<E>(&mut routine, program, id, &addresses.of, addresses.scratch, &on_host)
+                let cores = lower::cores_for(program, id, self.cores);
+                let mut routines = Routine::for_cores(addresses.arena.address, cores);
+                lower::step::<E>(&mut routines, program, id, &addresses.of, addresses.scratch, &on_host)
                     .ok_or_else(|| EngineError::Fault(format!("the processor has no {operator}")))?;
-                self.port.write_memory(addresses.scratch, &routine.scratch).map_err(fault)?;
-                *clocked.entry(operator).or_default() += self.execute(routine, || Ok(cancel.check()?))?;
+                self.port.write_memory(addresses.scratch, &routines[0].scratch).map_err(fault)?;
+                *clocked.entry(operator).or_default() += self.execute(routines, || Ok(cancel.check()?))?;
                 if let Op::Msm { .. } = step.op {
-                    let sum = transfer::make_affine::<E>(&mut *self.port, address, step.kind);
+                    let sum = transfer::make_affine::<E>(&mut *self.port, address, step.kind, cores);
                     on_host.insert(id, sum.map_err(fault)?);
                 } else if step.kind == Kind::Fq12 {
                     let values = transfer::read_fq12::<E>(&mut *self.port, address, step.len);
@@ -187,23 +202,28 @@ impl Driver {
         Ok((outputs, clocked))
     }
 
+    /// Runs a routine on each of the first cores.
     fn execute(
         &mut self,
-        routine: Routine,
+        routines: Vec<Routine>,
         check: impl Fn() -> Result<(), EngineError>,
     ) -> Result<Clocked, EngineError> {
-        let image = routine.finish();
-        self.port.write_memory(image.address, &image.code).map_err(fault)?;
-        self.port.write_memory(image.constants_address, &image.constants).map_err(fault)?;
-        control::run(&mut *self.port, image.address, image.code.len() as u32 / 8, check)
+        let (images, mut words) = (Vec::from_iter(routines.into_iter().map(Routine::finish)), 0);
+        for image in &images {
+            self.port.write_memory(image.address, &image.code).map_err(fault)?;
+            self.port.write_memory(image.constants_address, &image.constants).map_err(fault)?;
+            words = words.max(image.code.len() as u32 / 8);
+        }
+        control::run(&mut *self.port, images.len() as u32, images[0].address, words, check)
     }
 
     /// Leaves nothing of earlier programs on the chip or in the arena.
     fn scrub(&mut self, arena: &Block) -> Result<(), EngineError> {
-        let (mut routine, filler) = (Routine::at(arena.address), arena.address + Routine::BYTES);
-        scrub::lower(&mut routine, filler);
+        let (mut routines, filler) =
+            (Routine::for_cores(arena.address, self.cores), arena.address + self.routine_bytes());
+        routines.iter_mut().for_each(|routine| scrub::lower(routine, filler));
         self.port.write_memory(filler, &scrub::FILLER).map_err(fault)?;
-        let on_chip = self.execute(routine, while_in_time());
+        let on_chip = self.execute(routines, while_in_time());
         on_chip.and(self.erase(arena))
     }
 

@@ -9,13 +9,16 @@ use proverd_engine::{Cancel, Data, EngineError, Kind};
 use zeroize::Zeroizing;
 
 use super::control::fault;
-use crate::{Port, compiler::entries, isa::BEAT_BYTES, lower::pairing::FQ12_BYTES};
+use crate::{
+    Port,
+    compiler::entries,
+    isa::BEAT_BYTES,
+    lower::{msm::SUM_BYTES, pairing::FQ12_BYTES},
+};
 
 /// The values in one transfer.
 const CHUNK: usize = 4096;
 const SCALAR_BYTES: usize = 32;
-/// Projective coordinates of G2, a beat for each part.
-pub const SUM_BYTES: u64 = 6 * BEAT_BYTES;
 
 pub fn put_element<F: PrimeLimbs>(bytes: &mut Vec<u8>, value: &F) {
     bytes.extend(value.montgomery_form().as_ref().iter().flat_map(|limb| limb.to_le_bytes()));
@@ -97,17 +100,27 @@ pub fn read_fq12<E: PairingCurve>(port: &mut dyn Port, address: u64, len: usize)
     (0..len as u64).map(read).collect::<io::Result<Vec<_>>>().map(Data::new)
 }
 
-/// Turns what `msm_store` wrote into a point like any other. Dividing by Z is the one piece of arithmetic that the
-/// host does on a result.
-pub fn make_affine<E: PairingCurve>(port: &mut dyn Port, address: u64, kind: Kind) -> io::Result<Data> {
+/// Turns what the cores' `msm_store`s wrote into a point like any other. Adding their sums and dividing by Z is all the
+/// arithmetic that the host does on a result.
+pub fn make_affine<E: PairingCurve>(
+    port: &mut dyn Port,
+    address: u64,
+    kind: Kind,
+    cores: u32,
+) -> io::Result<Data> {
     let sum = match kind {
-        Kind::G2 => Data::new(vec![read_sum::<E::G2>(port, address)?]),
-        _ => Data::new(vec![read_sum::<E::G1>(port, address)?]),
+        Kind::G2 => Data::new(vec![read_total::<E::G2>(port, address, cores)?]),
+        _ => Data::new(vec![read_total::<E::G1>(port, address, cores)?]),
     };
     write::<E>(port, address, kind, &sum).map(|()| sum)
 }
 
-fn read_sum<G: Group>(port: &mut dyn Port, address: u64) -> io::Result<Point<G>> {
+fn read_total<G: Group>(port: &mut dyn Port, address: u64, cores: u32) -> io::Result<Point<G>> {
+    let sums = (0..u64::from(cores)).map(|core| read_sum::<G>(port, address + core * SUM_BYTES));
+    sums.sum::<io::Result<Projective<G>>>().map(CurveGroup::into_affine)
+}
+
+fn read_sum<G: Group>(port: &mut dyn Port, address: u64) -> io::Result<Projective<G>> {
     let mut bytes = Zeroizing::new([0; SUM_BYTES as usize]);
     port.read_memory(address, &mut *bytes)?;
     let coordinate = |index: usize| {
@@ -115,5 +128,5 @@ fn read_sum<G: Group>(port: &mut dyn Port, address: u64) -> io::Result<Point<G>>
     };
     let (x, y, z) = (coordinate(0)?, coordinate(1)?, coordinate(2)?);
     // arkworks's coordinates are Jacobian.
-    Ok(Projective::<G>::new_unchecked(x * z, y * z.square(), z).into_affine())
+    Ok(Projective::<G>::new_unchecked(x * z, y * z.square(), z))
 }

@@ -11,17 +11,22 @@ use self::describe::{enumerations, instructions, micro};
 /// What [`Csr::Id`] reads: "PRVD".
 pub const ID: u32 = 0x5052_5644;
 /// It changes whenever a driver would need to.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 pub const ADDRESS_BITS: u32 = 40;
 /// The memory port's width, and the alignment of programs, constants and points.
 pub const BEAT_BYTES: u64 = 64;
 pub const PROGRAM_WORDS: u32 = 1024;
+/// The bytes from one core's program to the next one's.
+pub const PROGRAM_STRIDE: u32 = 16 << 10;
+/// As many as [`Csr::CoreMask`] has bits.
+pub const MAX_CORES: u32 = 32;
+/// In each core.
 pub const PES: u32 = 12;
 pub const SLOTS: u32 = Slot::StepsRatio as u32 + 1;
 /// A tile is up to 2^8 rows of 8 scalars.
 pub const LOG_TILE_ROWS: u32 = 8;
 pub const TILE_COLUMNS: u32 = 8;
-/// In G1. A point of G2 takes two.
+/// In G1. A point of G2 takes two, and two lanes have half each.
 pub const BUCKETS: u32 = 2048;
 pub const WINDOWS_PER_PASS: u32 = 8;
 /// An MSM reads its points and scalars in whole groups of this many.
@@ -46,7 +51,7 @@ impl describe::Operand for Register {
 }
 
 instructions! {
-    /// Waits as `fence` does, then ends the run and raises the interrupt.
+    /// Waits as `fence` does, then stops the core. The last to stop ends the run and raises the interrupt.
     Halt = 1,
     /// Waits until every unit is idle and every write has been acknowledged.
     Fence = 2,
@@ -84,7 +89,8 @@ instructions! {
     /// Starts an MSM whose digits have `window_bits` bits, from 2 to 11. Runs alone, as all `msm` instructions do.
     MsmBegin = 32 { in_g2: bool = 1, window_bits: u32 = 4 },
     /// Empties the buckets, then adds each point to one for each of `windows` signed digits, from the scalar's
-    /// `lowest_bit` up. Scalars are plain integers.
+    /// `lowest_bit` up. Scalars are plain integers. With 256-bit elements two lanes take the windows in turn, and
+    /// each lane's must fit in half of the buckets.
     MsmAccumulate = 33 {
         points: Register = 4, scalars: Register = 4, count: Register = 4, lowest_bit: Register = 4,
         windows: u32 = 4,
@@ -273,22 +279,26 @@ enumerations! {
         State = 0x0c,
         /// Bit 0 lets the end of a run raise the interrupt
         InterruptEnable = 0x10,
-        /// The program's length in instructions, up to 1,024
+        /// The length in instructions of the longest program, up to 1,024
         ProgramLength = 0x14,
-        /// The program's address, 64 bits
+        /// The address of core 0's program, 64 bits. Each further core's lies 16 KiB on
         Program = 0x18,
         /// Reads the cycles of the last run, 64 bits
         Cycles = 0x20,
-        /// Reads its multiplications, which are the cycles that PEs were busy
+        /// Reads the cycles in which a PE took operands, summed over all PEs
         BusyPes = 0x28,
         /// Reads the cycles in which a read was awaited or a write was refused
         MemoryStalls = 0x30,
         /// Reads the cycles in which a point waited for the arbiter
         BucketStalls = 0x38,
+        /// Reads the number of cores
+        Cores = 0x40,
+        /// Bit n lets `start` start core n. It is 1 after a reset
+        CoreMask = 0x44,
     }
     /// What the host can ask.
     Command: 2 {
-        /// Clears the counters, fetches the program and runs it, unless one is running
+        /// Clears the counters, and has each core in the mask fetch and run its program, unless a run is under way
         Start = 1,
         /// Stops the run, once the transfers under way have ended
         Abort = 2,
@@ -301,7 +311,7 @@ enumerations! {
         Idle = 0,
         /// A program
         Running = 1,
-        /// It reached `halt`
+        /// Every core that started has reached `halt`
         Halted = 2,
         /// The host stopped it
         Aborted = 3,

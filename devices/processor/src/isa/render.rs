@@ -4,8 +4,8 @@ use heck::ToSnakeCase;
 
 use super::{
     ADDRESS_BITS, BANK_ENTRIES, BUCKETS, DIVIDER_LATENCY, ENUMERATIONS, FORMATS, GLOBAL_ENTRIES, ID,
-    LOG_TILE_ROWS, MICRO, MICROCODE_WORDS, MSM_CHUNK, MULTIPLIER_LATENCY, PAIR_ENTRIES, PES, PROGRAM_WORDS,
-    SLOTS, TILE_COLUMNS, VERSION, WINDOWS_PER_PASS,
+    LOG_TILE_ROWS, MAX_CORES, MICRO, MICROCODE_WORDS, MSM_CHUNK, MULTIPLIER_LATENCY, PAIR_ENTRIES, PES,
+    PROGRAM_STRIDE, PROGRAM_WORDS, SLOTS, TILE_COLUMNS, VERSION, WINDOWS_PER_PASS,
     describe::{Field, Format, OPCODE_SHIFT},
 };
 
@@ -38,6 +38,8 @@ pub fn package() -> String {
         ("DesignVersion", VERSION),
         ("AddressBits", ADDRESS_BITS),
         ("ProgramWords", PROGRAM_WORDS),
+        ("ProgramStride", PROGRAM_STRIDE),
+        ("MaxCores", MAX_CORES),
         ("OpcodeShift", OPCODE_SHIFT),
         ("Pes", PES),
         ("Slots", SLOTS),

@@ -21,9 +21,16 @@ const SOURCE: Register = Register(0);
 const SECOND_SOURCE: Register = Register(1);
 const TARGET: Register = Register(2);
 
+/// How many of the cores a step keeps busy. Only an MSM is shared out.
+pub fn cores_for(program: &Program, id: BufferId, cores: u32) -> u32 {
+    msm::shares(program, id, cores).len().max(1) as u32
+}
+
+/// Fills a routine for each of [`cores_for`]'s cores.
+///
 /// `at` has each buffer's address, and `on_host` all but the computed scalars. `None` for an operator that the processor lacks.
 pub fn step<E: PairingCurve>(
-    routine: &mut Routine,
+    routines: &mut [Routine],
     program: &Program,
     id: BufferId,
     at: &[u64],
@@ -32,6 +39,12 @@ pub fn step<E: PairingCurve>(
 ) -> Option<()> {
     let len_of = |buffer: BufferId| program.steps()[buffer].len as u64;
     let (step, target, len) = (&program.steps()[id], at[id], len_of(id));
+    if let Op::Msm { bases, scalars } = step.op {
+        let shares = msm::shares(program, id, routines.len() as u32);
+        msm::lower::<E>(routines, &shares, [at[bases], at[scalars]], target, scratch);
+        return Some(());
+    }
+    let routine = &mut routines[0];
     if step.kind == Kind::Fq12 {
         pairing::lower::<E>(routine, &step.op, on_host, target, scratch);
         return Some(());
@@ -57,10 +70,6 @@ pub fn step<E: PairingCurve>(
             let &[root, shift] = domain.values::<E::Fr>() else { return None };
             ntt::Transform { log_len: len.ilog2(), root, shift, direction }
                 .lower(routine, at[values], target, scratch);
-        }
-        Op::Msm { bases, scalars } => {
-            let shape = msm::Shape { curve: E::CURVE, in_g2: step.kind == Kind::G2, len: len_of(bases) };
-            msm::lower::<E>(routine, shape, [at[bases], at[scalars]], target, scratch);
         }
         _ => return None,
     }

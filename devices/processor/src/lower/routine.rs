@@ -7,10 +7,11 @@ use proverd_algebra::{PairingCurve, PrimeLimbs};
 use crate::{
     compiler::from_parts,
     driver::put_element,
-    isa::{Assembler, BEAT_BYTES, Instruction, PROGRAM_WORDS, Register, Slot},
+    isa::{Assembler, BEAT_BYTES, Instruction, PROGRAM_STRIDE, PROGRAM_WORDS, Register, Slot},
 };
 
 const CODE_BYTES: u64 = 8 * PROGRAM_WORDS as u64;
+const _: () = assert!(2 * CODE_BYTES <= Routine::BYTES, "the constants follow the code");
 const POINTER: Register = Register(7);
 
 pub struct Routine {
@@ -41,10 +42,15 @@ fn small<F: Field>(value: F, limit: u8) -> u8 {
 
 impl Routine {
     /// The room that it needs from its address on.
-    pub const BYTES: u64 = 2 * CODE_BYTES;
+    pub const BYTES: u64 = PROGRAM_STRIDE as u64;
 
     pub fn at(address: u64) -> Self {
         Self { code: Assembler::default(), scratch: Vec::new(), constants: Vec::new(), address }
+    }
+
+    /// One for each core, where that core looks for it.
+    pub fn for_cores(address: u64, cores: u32) -> Vec<Self> {
+        (0..u64::from(cores)).map(|core| Self::at(address + core * Self::BYTES)).collect()
     }
 
     fn next_address(&self) -> u64 {

@@ -4,7 +4,7 @@
 //! gate for each bit, so public filler is run through each of them instead.
 
 use ark_ff::One;
-use proverd_algebra::{Bls12_381, PairingCurve};
+use proverd_algebra::{Bls12_381, Bn254, PairingCurve};
 use proverd_engine::Direction;
 
 use super::{Routine, SCALAR_BYTES, SECOND_SOURCE, SOURCE, TARGET, ntt::Transform, vector};
@@ -15,11 +15,20 @@ const LOG_LEN: u32 = 9;
 /// More than any queue holds.
 const TERMS: u64 = 64;
 
-/// Every element that it spells is in range, and few of its digits are zero.
-pub const FILLER: [u8; (SCALAR_BYTES as usize) << LOG_LEN] = [1; _];
+/// Every element that it spells is in range. Its scalars' bytes go from 1 to 16, so that as digits they reach the
+/// read register of every RAM.
+pub static FILLER: [u8; (SCALAR_BYTES as usize) << LOG_LEN] = {
+    let (mut bytes, mut index) = ([0; _], 0);
+    while index < bytes.len() {
+        bytes[index] = (index / SCALAR_BYTES as usize % 16) as u8 + 1;
+        index += 1;
+    }
+    bytes
+};
 /// The filler, and two buffers of its size.
 pub const BYTES: u64 = 3 * FILLER.len() as u64;
 
+/// Several cores may run it at once on the same buffers, since nothing reads its results.
 pub fn lower(routine: &mut Routine, filler: u64) {
     let [target, scratch] = [1, 2].map(|index| filler + index * FILLER.len() as u64);
     let one = <Bls12_381 as PairingCurve>::Fr::one();
@@ -28,7 +37,14 @@ pub fn lower(routine: &mut Routine, filler: u64) {
     Transform { log_len: LOG_LEN, root: one, shift: one, direction: Direction::Forward }
         .lower(routine, filler, target, scratch);
 
-    routine.use_points::<Bls12_381>();
+    // The upper lane's registers load only for narrow points, and the top bits of the others only for wide ones.
+    sum_filler::<Bn254>(routine, filler);
+    sum_filler::<Bls12_381>(routine, filler);
+    routine.code.emit(Instruction::Wipe);
+}
+
+fn sum_filler<E: PairingCurve>(routine: &mut Routine, filler: u64) {
+    routine.use_points::<E>();
     let (code, count, lowest_bit) = (&mut routine.code, SECOND_SOURCE, TARGET);
     for (register, value) in [(SOURCE, filler), (count, TERMS), (lowest_bit, 0)] {
         code.set(register, value);
@@ -37,5 +53,4 @@ pub fn lower(routine: &mut Routine, filler: u64) {
         code.emit(Instruction::MsmBegin { in_g2, window_bits: 8 });
         code.emit(Instruction::MsmAccumulate { points: SOURCE, scalars: SOURCE, count, lowest_bit, windows });
     }
-    code.emit(Instruction::Wipe);
 }

@@ -9,9 +9,9 @@ mod tiles;
 
 use ark_ff::One;
 use proverd_algebra::{PairingCurve, with_curve};
-use proverd_engine::{Kind, Op, Program, Step};
+use proverd_engine::{BufferId, Op, Program};
 
-use crate::lower::msm::Shape;
+use crate::lower::msm::shares;
 
 /// From asking for a beat until it is used.
 const READ_LATENCY: f64 = 45.0;
@@ -19,8 +19,14 @@ const READ_LATENCY: f64 = 45.0;
 const WRITE_LATENCY: f64 = 45.0;
 const PE_LATENCY: f64 = 18.0;
 
+/// On one core.
 pub fn cycles(program: &Program) -> u64 {
-    program.steps().iter().map(|step| step_cycles(program, step)).sum::<f64>() as u64
+    cycles_on(program, 1)
+}
+
+/// On a design of this many cores, which is at least 1.
+pub fn cycles_on(program: &Program, cores: u32) -> u64 {
+    (0..program.steps().len()).map(|id| step_cycles(program, id, cores)).sum::<f64>() as u64
 }
 
 /// Reading some beats while nothing else runs, and the instructions around that.
@@ -28,7 +34,8 @@ fn fetch(beats: u32) -> f64 {
     READ_LATENCY + f64::from(beats) + 3.0
 }
 
-fn step_cycles(program: &Program, step: &Step) -> f64 {
+fn step_cycles(program: &Program, id: BufferId, cores: u32) -> f64 {
+    let step = &program.steps()[id];
     let len_of = |buffer: usize| program.steps()[buffer].len as u64;
     let len = step.len as u64;
     let work = match step.op {
@@ -46,8 +53,9 @@ fn step_cycles(program: &Program, step: &Step) -> f64 {
             tiles::ntt(len.ilog2(), direction, on_coset)
         }
         Op::Msm { bases, .. } => {
-            let shape = Shape { curve: program.curve(), in_g2: step.kind == Kind::G2, len: len_of(bases) };
-            tiles::scale(shape.len) + fetch(7) + msm::passes(shape, shape.windows()) + WRITE_LATENCY
+            // All the scalars pass through the one port.
+            let longest = shares(program, id, cores)[0];
+            tiles::scale(len_of(bases)) + fetch(7) + msm::passes(longest, longest.windows()) + WRITE_LATENCY
         }
         Op::MillerLoop(_) | Op::Product(_) | Op::FinalExponentiation(_) => {
             with_curve!(program.curve(), E => pairing::step::<E>(program, &step.op))

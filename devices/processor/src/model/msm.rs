@@ -3,7 +3,10 @@
 use super::READ_LATENCY;
 use crate::{
     isa::{BEAT_BYTES, MSM_CHUNK},
-    lower::msm::{Shape, Windows},
+    lower::{
+        SCALAR_BYTES,
+        msm::{Shape, Windows},
+    },
 };
 
 /// With fewer buckets than sums under way, results meet new points and each other instead.
@@ -32,21 +35,27 @@ fn pass(shape: Shape, window_bits: u32, lowest_bit: u32, count: u32) -> f64 {
     let used_bits =
         |window: u32| (shape.scalar_bits() + 1 - lowest_bit - window * window_bits).min(window_bits);
     let in_use = |window: u32| f64::from(1 << (used_bits(window) - 1));
-    let turns_for_each_point = (0..count).map(|window| {
-        // A point that finds its bucket's content in the adder costs a second addition.
-        let under_way = round_trip / turn / windows / in_use(window);
-        (1.0 - 0.5 / in_use(window)) * (1.0 + under_way.min(MOST_COLLISIONS))
-    });
-    let adding = len * turn * turns_for_each_point.sum::<f64>();
-    let term_bytes = 32 + (if shape.in_g2 { 4 } else { 2 } * shape.curve.coordinate_bytes()) as u64;
+    let turns_for_each_point = |lane: u32| {
+        let own = (lane..count).step_by(shape.lanes() as usize);
+        let turns = own.clone().map(|window| {
+            // A point that finds its bucket's content in the adder costs a second addition.
+            let under_way = round_trip / turn / own.len() as f64 / in_use(window);
+            (1.0 - 0.5 / in_use(window)) * (1.0 + under_way.min(MOST_COLLISIONS))
+        });
+        turns.sum::<f64>()
+    };
+    let adding = len * turn * (0..shape.lanes()).map(turns_for_each_point).fold(0.0, f64::max);
+    let term_bytes = (SCALAR_BYTES + shape.point_bytes()) * u64::from(shape.cores);
     let reading = (shape.len.next_multiple_of(MSM_CHUNK.into()) * term_bytes / BEAT_BYTES) as f64;
     let last_sums = round_trip * any_of(windows * len * (len - 1.0) / 2.0, 1.0 / buckets);
     let accumulate = READ_LATENCY + adding.max(reading) + last_sums;
 
     let levels = f64::from(window_bits - 1);
-    let folds = windows * (2.0 * buckets - levels - 2.0);
+    let folds_each = 2.0 * buckets - levels - 2.0;
+    // The lanes fold side by side.
+    let folds = f64::from(count.div_ceil(shape.lanes())) * folds_each;
     // Each round passes over bucket 0, so 2-bit windows have nothing to wait for.
-    let additions = folds - windows * levels;
+    let additions = windows * (folds_each - levels);
     let reduce = folds * turn + levels * round_trip * any_of(len * additions, 0.5 / buckets);
 
     // Each bit is a doubling, and an addition unless no digit has it. The largest digit is rare.

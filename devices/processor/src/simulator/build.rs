@@ -39,10 +39,13 @@ pub struct Recipe<'a> {
     pub files: &'a [(&'a str, &'a str)],
     /// The files to compile, apart from the RTL.
     pub arguments: &'a [&'a str],
+    /// More of Verilator's options, such as `-GCores=2`.
+    pub options: &'a [&'a str],
 }
 
 impl Recipe<'static> {
-    pub const SIMULATOR: Self = Self { top: "processor", files: &[], arguments: &["sim/main.cpp"] };
+    pub const SIMULATOR: Self =
+        Self { top: "processor", files: &[], arguments: &["sim/main.cpp"], options: &[] };
 }
 
 /// Where simulators are kept unless the user says otherwise.
@@ -56,7 +59,7 @@ impl Recipe<'_> {
     pub fn path(&self, folder: &Path) -> PathBuf {
         let mut hasher = blake3::Hasher::new();
         let texts = SOURCES.iter().chain(self.files).map(|(_, text)| text);
-        for text in texts.chain(FLAGS).chain(self.arguments) {
+        for text in texts.chain(FLAGS).chain(self.arguments).chain(self.options) {
             hasher.update(blake3::hash(text.as_bytes()).as_bytes());
         }
         folder.join(format!("{}-{}", self.top, &hasher.finalize().to_hex()[..16]))
@@ -93,6 +96,7 @@ impl Recipe<'_> {
         let output = Command::new("verilator")
             .current_dir(work)
             .args(FLAGS.iter().flat_map(|flags| flags.split(' ')))
+            .args(self.options)
             .args(["--build-jobs", &jobs, "--top-module", self.top])
             .args(self.arguments.iter().map(|name| work.join(name)))
             .env_remove("MAKEFLAGS")

@@ -1,18 +1,19 @@
-// Reads "g2 wide modulus inverse b3 nonresidue twist0 twist1 twist2", then "valid left right" for each cycle.
-// Prints "cycle x y z". All is hex.
+// Reads "g2 wide modulus inverse b3 nonresidue twist0 twist1 twist2", then "valid left right" for each lane of
+// each cycle. Prints "lane cycle x y z". All is hex.
 module adder_bench import fp_pkg::*, isa_pkg::*, array_pkg::*; (
   input logic clk_i, rst_ni
 );
   localparam int Stdin = 32'h8000_0000;
   int cycle_q = 0, idle_q = 0;
-  logic in_g2, wide, valid_q, done;
+  logic in_g2, wide;
+  logic [1:0] valid_q, done;
   logic [2:0] nonresidue;
   logic [3:0] small_b3;
   logic [TileBits-1:0] inverse;
   logic [Pes-1:0] pe_valid, pe_done, unused_done, unused_busy;
   fp_t modulus, real_b3, imaginary_b3, b3_sum, twist[3];
-  fp_per_pe_t pe_a, pe_b, products;
-  point_t left_q, right_q, sum;
+  lanes_per_pe_t pe_a, pe_b, products;
+  point_pair_t left_q, right_q, sum;
 
   initial begin
     if ($fscanf(Stdin, "%h %h %h %h %h %h", in_g2, wide, modulus, inverse, small_b3, nonresidue) != 6) $stop;
@@ -29,20 +30,23 @@ module adder_bench import fp_pkg::*, isa_pkg::*, array_pkg::*; (
     .point_valid_i(pe_valid), .point_a_i(pe_a), .point_b_i(pe_b), .point_valid_o(pe_done),
     .product_o(products), .busy_o(unused_busy)
   );
-  point_adder u_adder (
-    .clk_i, .rst_ni, .in_g2_i(in_g2), .modulus_i(modulus), .nonresidue_i(nonresidue), .small_b3_i(small_b3),
-    .twist_i(twist), .valid_i(valid_q), .left_i(left_q), .right_i(right_q), .valid_o(done), .sum_o(sum),
+  adder_lanes u_adder (
+    .clk_i, .rst_ni, .split_i(!wide), .in_g2_i(in_g2), .modulus_i(modulus), .nonresidue_i(nonresidue),
+    .small_b3_i(small_b3), .twist_i(twist),
+    .valid_i(valid_q), .left_i(left_q), .right_i(right_q), .valid_o(done), .sum_o(sum),
     .pe_valid_o(pe_valid), .pe_a_o(pe_a), .pe_b_o(pe_b), .pe_valid_i(pe_done), .pe_product_i(products)
   );
 
   always @(posedge clk_i) begin
     logic valid;
     point_t left, right;
-    valid_q <= 1'b0;
+    valid_q <= '0;
     if (rst_ni) begin
-      if ($fscanf(Stdin, "%h %h %h", valid, left, right) == 3) {valid_q, left_q, right_q} <= {valid, left, right};
-      else idle_q <= idle_q + 1;
-      if (done) $display("%h %h %h %h", cycle_q - 1, sum.x, sum.y, sum.z);
+      for (int i = 0; i < 2; i++) begin
+        if ($fscanf(Stdin, "%h %h %h", valid, left, right) != 3) idle_q <= idle_q + 1;
+        else {valid_q[i], left_q[i], right_q[i]} <= {valid, left, right};
+        if (done[i]) $display("%h %h %h %h %h", i, cycle_q - 1, sum[i].x, sum[i].y, sum[i].z);
+      end
       if (idle_q > 200) $finish;
       cycle_q <= cycle_q + 1;
     end

@@ -7,11 +7,11 @@ module arbiter_bench import fp_pkg::*, isa_pkg::*, array_pkg::*; (
   localparam int Stdin = 32'h8000_0000;
   int cycle_q = 0;
   logic [6:0] latency, slot_q = '0;
-  logic in_g2, valid_q, ended_q, idle, imaginary, ready, write, add, unused_stalled, unused_move_ready;
-  logic [1:0] read;
+  logic in_g2, valid_q, ended_q, idle, imaginary, ready, add, unused_stalled, unused_move_ready, unused_source;
   logic [127:0] adding_q;
   logic [63:0] value_q, sums[128];
-  bucket_t bucket_q, read_bucket[2], written_bucket;
+  bucket_t bucket_q;
+  bucket_access_t access;
   point_t memory[Buckets], written, left, right;
   point_pair_t buckets_q, unused_sum;
 
@@ -25,8 +25,7 @@ module arbiter_bench import fp_pkg::*, isa_pkg::*, array_pkg::*; (
     .point_valid_i(valid_q), .point_bucket_i(bucket_q), .point_i(point_t'(value_q) << imaginary),
     .imaginary_o(imaginary), .point_ready_o(ready),
     .move_valid_i(1'b0), .move_i('0), .move_ready_o(unused_move_ready),
-    .read_o(read), .read_bucket_o(read_bucket), .buckets_i(buckets_q),
-    .write_o(write), .written_bucket_o(written_bucket), .bucket_o(written),
+    .has_source_o(unused_source), .has_source_i(1'b0), .access_o(access), .buckets_i(buckets_q), .bucket_o(written),
     .add_o(add), .left_o(left), .right_o(right),
     .added_i(adding_q[latency-1]), .added_sum_i(point_t'(sums[slot_q-latency]))
   );
@@ -37,9 +36,9 @@ module arbiter_bench import fp_pkg::*, isa_pkg::*, array_pkg::*; (
     adding_q     <= rst_ni ? {adding_q[126:0], add} : '0;
     sums[slot_q] <= 64'(left + right);
     slot_q       <= slot_q + 7'd1;
-    if (read[0]) buckets_q[0] <= memory[read_bucket[0]];
-    if (read[1]) buckets_q[1] <= memory[read_bucket[1]];
-    if (write) memory[written_bucket] <= written;
+    if (access.reads[0]) buckets_q[0] <= memory[access.read[0]];
+    if (access.reads[1]) buckets_q[1] <= memory[access.read[1]];
+    if (access.writes) memory[access.written] <= written;
 
     if (!rst_ni) begin
       {valid_q, ended_q} <= '0;
@@ -51,7 +50,7 @@ module arbiter_bench import fp_pkg::*, isa_pkg::*, array_pkg::*; (
     if (rst_ni && ended_q && idle) begin
       $display("%h", cycle_q);
       for (int i = 0; i < Buckets; i++) begin
-        if (u_arbiter.full_q[in_g2 ? i % (Buckets / 2) : i]) $display("%h %h", i, 64'(memory[i]));
+        if (u_arbiter.full_q[i >> in_g2]) $display("%h %h", i, 64'(memory[i]));
       end
       $finish;
     end

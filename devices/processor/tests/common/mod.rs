@@ -1,5 +1,7 @@
 #![allow(dead_code, reason = "each test program uses a part")]
 
+pub mod watched;
+
 use proverd_engine::{Cancel, Engine, Outcome, Program, reference};
 use proverd_processor::simulator::{Simulator, build::default_folder};
 
