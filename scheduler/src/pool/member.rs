@@ -8,14 +8,11 @@ use std::{
 
 use parking_lot::Mutex;
 use proverd_engine::{
-    Audit, Cancel, Curve, Data, Device, DeviceKind, EngineError, Finding, Op, Operator, Outcome, Program,
-    Trust, benchmark,
+    Audit, Cancel, Curve, Data, Device, DeviceKind, EngineError, Finding, Operator, Outcome, Program, Trust,
+    benchmark,
 };
 
-use super::{
-    placement::{Mode, Quote},
-    usage::Usage,
-};
+use super::{placement::Quote, usage::Usage};
 use crate::Metrics;
 
 pub(super) const POLL: Duration = Duration::from_millis(20);
@@ -129,26 +126,7 @@ impl Member {
     }
 
     pub fn quote(&self, program: &Program) -> Quote {
-        let (mut passing_bytes, mut missing_bytes) = (0, 0);
-        for (index, step) in program.steps().iter().enumerate() {
-            match &step.op {
-                Op::Input(data) if step.is_resident => {
-                    missing_bytes += u64::from(!self.device.holds(data)) * program.bytes_of(index)
-                }
-                Op::Input(_) => passing_bytes += program.bytes_of(index),
-                _ => {}
-            }
-        }
-        passing_bytes += program.outputs().iter().map(|&id| program.bytes_of(id)).sum::<u64>();
-        let mut modes: Vec<_> = program.operators().map(Mode::from).collect();
-        modes.dedup();
-        Quote {
-            compute: self.device.cost(program),
-            link: self.device.link(),
-            passing_bytes,
-            missing_bytes,
-            modes,
-        }
+        Quote::new(program, self.device.cost(program), self.device.link(), |data| self.device.holds(data))
     }
 
     /// Runs the program, and gives up on it once it is late by `expected`, which may grow meanwhile. The

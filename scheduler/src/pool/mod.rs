@@ -2,7 +2,7 @@
 
 mod member;
 mod pinned;
-mod placement;
+pub mod placement;
 mod status;
 mod usage;
 
@@ -31,10 +31,6 @@ use crate::{Error, Metrics, Result};
 
 /// The index of the local CPU, which takes whatever nothing else can and is never quarantined.
 const CPU: usize = 0;
-
-/// An MSM is always cut in the same places, so that its parts stay resident.
-const MSM_PARTS: usize = 4;
-const SPLIT_MSM_FROM: usize = 1 << 16;
 
 /// The wait when every device that could take a program is busy.
 const BUSY_PAUSE: Duration = Duration::from_millis(250);
@@ -183,8 +179,7 @@ impl Pool {
     }
 
     fn place_parts(&self, program: &Program) -> Option<Vec<(Program, Place)>> {
-        program.lone_msm_len().filter(|&len| len >= SPLIT_MSM_FROM && self.shared.members.len() > 1)?;
-        let parts: Vec<_> = (0..MSM_PARTS).map(|index| program.msm_part(index, MSM_PARTS)).collect();
+        let parts = placement::parts(program, self.shared.members.len())?;
         let (whole, quotes) =
             (self.quotes(program, &[]), parts.iter().map(|part| self.quotes(part, &[])).collect::<Vec<_>>());
         let mut loads = self.shared.loads.lock();

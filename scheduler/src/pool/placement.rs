@@ -6,7 +6,7 @@
 
 use std::time::{Duration, Instant};
 
-use proverd_engine::{Link, Operator};
+use proverd_engine::{Data, Link, Op, Operator, Program};
 
 /// How much of its past a factor keeps at each program's end.
 const MEMORY: f64 = 0.8;
@@ -19,6 +19,9 @@ const PRIOR: f64 = 1e-3;
 const FIRST_LOAD_SHARE: f64 = 1.0 / 16.0;
 /// Parts cost more in all than the whole, so a split must save at least this share of the time.
 const SPLIT_SAVES: f64 = 0.2;
+/// An MSM is always cut in the same places, so that its parts stay resident.
+const MSM_PARTS: usize = 4;
+const SPLIT_MSM_FROM: usize = 1 << 16;
 
 /// What a reconfigurable device is set up for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +52,26 @@ pub struct Quote {
     pub missing_bytes: u64,
     /// In order, with no two neighbours alike.
     pub modes: Vec<Mode>,
+}
+
+impl Quote {
+    /// `holds` says whether the device has a resident input.
+    pub fn new(program: &Program, compute: Duration, link: Link, holds: impl Fn(&Data) -> bool) -> Self {
+        let (mut passing_bytes, mut missing_bytes) = (0, 0);
+        for (index, step) in program.steps().iter().enumerate() {
+            match &step.op {
+                Op::Input(data) if step.is_resident => {
+                    missing_bytes += u64::from(!holds(data)) * program.bytes_of(index)
+                }
+                Op::Input(_) => passing_bytes += program.bytes_of(index),
+                _ => {}
+            }
+        }
+        passing_bytes += program.outputs().iter().map(|&id| program.bytes_of(id)).sum::<u64>();
+        let mut modes: Vec<_> = program.operators().map(Mode::from).collect();
+        modes.dedup();
+        Self { compute, link, passing_bytes, missing_bytes, modes }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -166,6 +189,12 @@ impl Load {
 pub fn earliest(loads: &[Load], quotes: &[Option<Quote>], now: Instant) -> Option<(usize, f64)> {
     let times = loads.iter().zip(quotes).map(|(load, quote)| Some(load.finish_after(quote.as_ref()?, now)));
     times.enumerate().filter_map(|(index, time)| Some((index, time?))).min_by(|a, b| a.1.total_cmp(&b.1))
+}
+
+/// The parts of a program that a pool of this many devices might share out.
+pub fn parts(program: &Program, devices: usize) -> Option<Vec<Program>> {
+    program.lone_msm_len().filter(|&len| len >= SPLIT_MSM_FROM && devices > 1)?;
+    Some((0..MSM_PARTS).map(|index| program.msm_part(index, MSM_PARTS)).collect())
 }
 
 /// A device for each part, if that is clearly faster than the whole on any one.
