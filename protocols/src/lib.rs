@@ -20,6 +20,7 @@ pub mod operators;
 pub mod plonk;
 mod proof_data;
 mod proving;
+mod rehearsal;
 mod source;
 
 pub use claim::Claim;
@@ -28,4 +29,5 @@ pub use host::{Host, Phase};
 pub use key_info::{KeyInfo, System};
 pub use keys::{Format, KeySources, Proved, Prover, Verifier, Warning, open_prover, open_verifier};
 pub use proof_data::{BinaryProof, ProofData, ProofEncoding, ProofJson};
+pub use rehearsal::rehearse;
 pub use source::{FileSource, Source};

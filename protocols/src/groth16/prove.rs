@@ -9,10 +9,10 @@
 use std::sync::Arc;
 
 use ark_ec::{AffineRepr, CurveGroup};
-use proverd_algebra::{G1, Group, PairingCurve, lanes::TunedField};
+use proverd_algebra::{G1, G2, Group, PairingCurve, lanes::TunedField};
 use proverd_engine::{Direction, Domain, Finding, InG1, InG2, Report, Scalars, Vector};
 
-use super::{Commitments, Proof, VerifyingKey, blind, constraints, matrices::Matrices};
+use super::{Commitments, MatricesBuilder, Proof, VerifyingKey, blind, constraints, matrices::Matrices};
 use crate::{
     Format, Host, KeyInfo, KeySources, Phase, ProofData, ProofEncoding, Proved, Prover, Result, Source,
     claim,
@@ -93,6 +93,28 @@ impl<E: PairingCurve> ProvingKey<E> {
                 Some((self.beta_g1 + Awaited::msm(host, &bases, witness).point(&mut report)?).into_affine());
         }
         Ok((Unblinded { proof, b_g1 }, report))
+    }
+
+    pub(crate) fn rehearse(host: &Host, info: KeyInfo) -> Result<()> {
+        let (g1, g2) = (G1::<E>::generator(), G2::<E>::generator());
+        let (rows, wires) = (info.domain_size as usize, info.wires as usize);
+        let (domain, coset) = super::domains(info.domain_size);
+        let key = Self {
+            info,
+            verifying: VerifyingKey::new(g1, g2, g2, g2, vec![g1])?,
+            beta_g1: g1,
+            delta_g1: g1,
+            matrices: MatricesBuilder::new(rows, 0).finish(),
+            a: Vector::new(vec![g1; wires]),
+            b: Vector::new(vec![g2; wires]),
+            l: Vector::new(vec![g1; wires]),
+            h: Vector::new(vec![g1; rows]),
+            h_takes_coefficients: false,
+            domain,
+            coset,
+        };
+        let witness = Vector::new(vec![E::Fr::default(); wires]);
+        key.unblinded(host, &KeySources::snarkjs(Arc::new(Vec::new()), None), &witness).map(drop)
     }
 
     fn blinded(&self, Unblinded { proof, b_g1 }: &Unblinded<E>) -> Result<Proof<E>> {

@@ -1,13 +1,14 @@
 //! The prover's five rounds. NTTs, MSMs and products of values go to the engine.
 
-use std::sync::Arc;
+use std::{array::from_fn, sync::Arc};
 
+use ark_ec::AffineRepr;
 use ark_ff::AdditiveGroup;
-use proverd_algebra::{G1, Group, PairingCurve, sub_secret};
+use proverd_algebra::{G1, G2, Group, PairingCurve, sub_secret};
 use proverd_engine::{Direction, Report, Scalars, Vector};
 
 use super::{
-    EXTRA_COEFFICIENTS, FIRST_SIGMA, Proof, ProvingKey,
+    EXTRA_COEFFICIENTS, FIRST_SIGMA, KeyParts, Proof, ProvingKey, SnarkjsKey, VerifyingKey, Wiring,
     key::Values,
     polynomial::{combine, divide, evaluate},
     quotient::Dividend,
@@ -15,9 +16,9 @@ use super::{
     verify::{Challenges, powers},
 };
 use crate::{
-    Host, KeySources, Phase, ProofData, ProofEncoding, Proved, Prover, Result, Source, claim,
+    Host, KeyInfo, KeySources, Phase, ProofData, ProofEncoding, Proved, Prover, Result, Source, claim,
     formats::{calldata, snarkjs},
-    proving::{Awaited, despite_lies, fresh_scalar, read_witness, secret_program},
+    proving::{Awaited, despite_lies, fresh_scalar, read_witness, root_of_unity, secret_program},
 };
 
 /// The polynomials of the first three rounds, and their commitments.
@@ -125,6 +126,29 @@ impl<E: PairingCurve> ProvingKey<E> {
         let opening = Vector::new(divide(host, combine(host, &terms, z.len())?, xi)?);
         let [w] = self.commit(host, [&opening], report)?;
         Ok(Proof { points: [a, b, c, z_point, t1, t2, t3, w, w_next.point(report)?], evaluations })
+    }
+
+    pub(crate) fn rehearse(host: &Host, info: KeyInfo) -> Result<()> {
+        let (g, h, rows) = (G1::<E>::generator(), G2::<E>::generator(), info.domain_size);
+        let verifying = SnarkjsKey(VerifyingKey::new(KeyParts {
+            rows: rows.into(),
+            omega: root_of_unity(rows.into()),
+            public_signals: 0,
+            shifts: [2u64, 3].map(E::Fr::from),
+            polynomials: [g; 8],
+            commitment_selectors: Vec::new(),
+            g,
+            h,
+            tau_h: h,
+        })?);
+        let zeros = || vec![E::Fr::ZERO; rows as usize];
+        let wiring = Wiring { additions: Vec::new(), columns: Default::default() };
+        let (polynomials, powers) =
+            (from_fn(|_| Vector::new(zeros())), vec![g; rows as usize + EXTRA_COEFFICIENTS]);
+        let (key, mut report) =
+            (Self::new(host, info, verifying, wiring, polynomials, powers)?, Report::default());
+        let committed = key.commit_all(host, from_fn(|_| zeros()), &[], &mut report)?;
+        key.open(host, committed, &[], &mut report).map(drop)
     }
 }
 
