@@ -9,6 +9,7 @@ use proverd_protocols::{Format, System};
 
 use super::{
     admin::{TenantCommand, TokenCommand, WithStorage},
+    plan::Plan,
     rtl::Schedule,
 };
 use crate::{
@@ -216,6 +217,8 @@ pub enum ClientCommand {
     Setup { r1cs: PathBuf, zkey: PathBuf },
     /// Time one operator in-process, and check its result
     Bench(Bench),
+    /// Predict what a fleet would deliver under a workload
+    Plan(Plan),
     /// Build the crypto-processor's simulator, or try its compiler
     #[command(subcommand)]
     Rtl(RtlCommand),

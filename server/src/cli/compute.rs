@@ -35,7 +35,7 @@ pub async fn msm(options: &Options, operands: Operands, group: WhichGroup) -> Re
 }
 
 async fn run(options: &Options, operands: Operands, mut task: Task) -> Result<()> {
-    let bytes = text::hex(&files::read_text(&operands.file, "input", MAX_HEX_BYTES)?, "input")?;
+    let bytes = text::hex(&files::read_text(&operands.file, "input", "hex", MAX_HEX_BYTES)?, "input")?;
     task.plan(bytes.size())?;
     if options.server().is_none() && !operands.detach {
         let (outcome, _) = local_workshop(options)?

@@ -106,7 +106,7 @@ fn read_head(path: &Path, limit: u64) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub fn read_text(path: &Path, input: &str, limit: u64) -> Result<String> {
+pub fn read_text(path: &Path, input: &str, form: &str, limit: u64) -> Result<String> {
     let bytes = read_head(path, limit)?;
     if bytes.len() as u64 > limit {
         return Err(Problem::new(
@@ -115,7 +115,7 @@ pub fn read_text(path: &Path, input: &str, limit: u64) -> Result<String> {
         ));
     }
     text::any_unicode(&bytes).ok_or_else(|| {
-        Problem::new(ErrorReason::WrongFileKind, format!("the {input} should be hex, but it is not text"))
+        Problem::new(ErrorReason::WrongFileKind, format!("the {input} should be {form}, but it is not text"))
     })
 }
 
@@ -200,7 +200,11 @@ impl Output {
         file.map_err(|error| self.failed(error))
     }
 
-    fn write(&self, bytes: &[u8]) -> Result<()> {
+    pub fn would_replace(&self, input: &Path) -> bool {
+        self.draft.is_some() && input.canonicalize().is_ok_and(|place| place == self.path)
+    }
+
+    pub fn write(&self, bytes: &[u8]) -> Result<()> {
         self.file()?.write_all(bytes).map_err(|error| self.failed(error))
     }
 
@@ -228,11 +232,7 @@ impl ProofOutputs {
 
     /// Inputs are JSON as a proof is, so only their place tells that they would be overwritten.
     pub fn spare(&self, inputs: &Path) -> Result<()> {
-        let place = inputs.canonicalize().ok();
-        match [&self.proof, &self.public]
-            .iter()
-            .any(|output| output.draft.is_some() && Some(&output.path) == place.as_ref())
-        {
+        match self.proof.would_replace(inputs) || self.public.would_replace(inputs) {
             true => {
                 Err(unusable(inputs, "it holds the inputs, and will not be overwritten; name another file"))
             }

@@ -11,6 +11,7 @@ mod demo;
 mod files;
 mod job;
 mod lines;
+mod plan;
 mod print;
 mod prove;
 mod rtl;
@@ -186,6 +187,7 @@ async fn run_client(options: &Options, command: ClientCommand) -> Result<Exit> {
         ClientCommand::RotateWitnessKey(storage) => admin::rotate_witness_key(options, &storage).await?,
         ClientCommand::Setup { r1cs, zkey } => setup(&r1cs, &zkey).await?,
         ClientCommand::Bench(arguments) => bench::run(options, arguments).await?,
+        ClientCommand::Plan(arguments) => plan::run(options, arguments).await?,
         ClientCommand::Rtl(RtlCommand::Build) => rtl::build(options).await?,
         ClientCommand::Rtl(RtlCommand::Schedule(arguments)) => rtl::schedule(options, arguments).await?,
         ClientCommand::Tensor(command) => tensor::run(options, command).await?,

@@ -48,7 +48,7 @@ fn request(place: &Place, device_kind: i32, data: ProofData) -> v1::VerifyReques
 pub async fn run(options: &Options, arguments: Verify) -> Result<Exit> {
     let calldata = arguments
         .calldata
-        .map(|path| files::read_text(&path, "calldata", files::MAX_CALLDATA_BYTES))
+        .map(|path| files::read_text(&path, "calldata", "hex", files::MAX_CALLDATA_BYTES))
         .transpose()?;
     let pair =
         arguments.proof.zip(arguments.public).map(|(proof, public)| files::read_proof_files(&proof, &public));

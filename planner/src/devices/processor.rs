@@ -1,0 +1,96 @@
+//! The crypto-processor: its own cycle model at a stated clock, slowed where its memory cannot keep up.
+
+use std::path::Path;
+
+use proverd_engine::{Device, Kind, Link, Op, Program};
+use proverd_processor::{MsmShape, fpga::Card, isa::BEAT_BYTES, model};
+
+use super::{GIBI, GIGA};
+use crate::{
+    big_t::{Time, Unit},
+    file::ProcessorEntry,
+};
+
+const BUTTERFLIES_PER_CYCLE: f64 = 8.0;
+const STAGES_PER_PASS: f64 = 8.0;
+
+pub struct Processor {
+    /// Never opened: it only says what the device supports and how much it holds.
+    card: proverd_processor::Processor<Card>,
+    hertz: f64,
+    bytes_per_second: f64,
+}
+
+impl Processor {
+    pub fn new(entry: &ProcessorEntry) -> Self {
+        let memory = entry.memory_gib.map_or(Card::USUAL_MEMORY, |size| (size.0 * GIBI) as u64);
+        Self {
+            card: proverd_processor::Processor::new(Card::at(Path::new(""), memory)),
+            hertz: entry.clock_mhz.0 * 1e6,
+            bytes_per_second: entry.memory_gb_per_second.map_or(f64::INFINITY, |rate| rate.0 * GIGA),
+        }
+    }
+
+    pub fn megahertz(&self) -> f64 {
+        self.hertz / 1e6
+    }
+
+    pub fn usual_link(&self) -> Link {
+        self.card.link()
+    }
+
+    pub fn room(&self) -> Option<u64> {
+        self.card.info().memory_bytes
+    }
+
+    pub fn estimate(&self, program: &Program) -> Option<f64> {
+        let is_supported = program.operators().all(|operator| self.card.supports(program.curve(), operator));
+        is_supported.then(|| model::cycles(program) as f64 / self.hertz)
+    }
+
+    pub fn time(&self, program: &Program) -> Time {
+        let steps = program.steps();
+        let cycles_before = |end: usize| {
+            let start = Program::from_parts(program.curve(), steps[..end].to_vec(), Vec::new());
+            model::cycles(&start.expect("the start of a program is a program")) as f64
+        };
+        let totals = Vec::from_iter((0..=steps.len()).map(cycles_before));
+        let computed = (0..steps.len()).filter(|&id| steps[id].operator().is_some());
+        let running: Time = computed.map(|id| self.step(program, id, totals[id + 1] - totals[id])).sum();
+        // All that derives from the witness is overwritten afterwards.
+        let wiped: u64 =
+            (0..steps.len()).filter(|&id| !steps[id].is_resident).map(|id| program.bytes_of(id)).sum();
+        running + Time::on(Unit::Dram, self.memory_span(0.0, wiped as f64))
+    }
+
+    /// The port moves a beat each way in a cycle.
+    fn memory_span(&self, read: f64, written: f64) -> f64 {
+        (read.max(written) / (BEAT_BYTES as f64 * self.hertz)).max((read + written) / self.bytes_per_second)
+    }
+
+    fn step(&self, program: &Program, id: usize, cycles: f64) -> Time {
+        let (step, bytes) = (&program.steps()[id], |id| program.bytes_of(id) as f64);
+        let len = step.len as f64;
+        let (unit, busy_cycles, read, written) = match step.op {
+            Op::Ntt { .. } => {
+                let swept = (len.log2() / STAGES_PER_PASS).ceil() * bytes(id);
+                (Unit::Pes, len / 2.0 * len.log2() / BUTTERFLIES_PER_CYCLE, swept, swept)
+            }
+            Op::Msm { bases, scalars } => {
+                let (curve, len) = (program.curve(), program.steps()[bases].len as u64);
+                let passes = MsmShape { curve, in_g2: step.kind == Kind::G2, len }.windows().passes().count();
+                (Unit::Pes, cycles, passes as f64 * (bytes(bases) + bytes(scalars)), bytes(scalars))
+            }
+            Op::Window { .. } | Op::RotateLeft { .. } => (Unit::Copies, cycles, bytes(id), bytes(id)),
+            _ => (
+                Unit::Pes,
+                len / BUTTERFLIES_PER_CYCLE,
+                step.op.operands().into_iter().map(bytes).sum(),
+                bytes(id),
+            ),
+        };
+        let memory = self.memory_span(read, written);
+        let bound = if busy_cycles / self.hertz >= memory { unit } else { Unit::Dram };
+        Time::on(bound, memory.max(cycles / self.hertz))
+    }
+}

@@ -1,0 +1,39 @@
+//! What a reader of the figures could miss.
+
+use super::{DeviceReport, rounded};
+use crate::{circuit::Circuit, devices::Fleet, simulation::Simulation};
+
+/// Above this share of the capacity, queues are long and a run is too short to settle.
+const NEARLY_FULL: f64 = 0.9;
+const UNDERUSED: f64 = 0.85;
+
+/// `load` is a share of the capacity, and `saturated` the devices at that capacity.
+pub fn on_load(load: f64, saturated: &[DeviceReport]) -> Vec<String> {
+    let mut notes = Vec::new();
+    if load >= 1.0 {
+        let times = rounded(load);
+        notes.push(format!(
+            "Overloaded: the load is {times} times the capacity, so the queue grows until calls are refused."
+        ));
+    } else if load > NEARLY_FULL {
+        notes.push("The load is within a tenth of the capacity, where a small error in a cost moves the latency far.".into());
+    }
+    if saturated.iter().all(|device| device.utilisation.value < UNDERUSED) {
+        notes.push("Even at the capacity no device is full; more concurrent_proofs may raise it.".into());
+    }
+    notes
+}
+
+pub fn on_memory(circuits: &[Circuit], fleet: &Fleet, simulation: &Simulation) -> Vec<String> {
+    let outgrown = circuits.iter().enumerate().filter(|&(index, _)| simulation.outgrows_a_device(index));
+    let mut notes = Vec::from_iter(outgrown.map(|(_, Circuit { name, .. })| {
+        format!("A program of \"{name}\" is too large for a device's memory, and cannot run there whole.")
+    }));
+    let keys: u64 = circuits.iter().map(|circuit| circuit.key.resident_bytes()).sum();
+    if fleet.groups.iter().filter_map(|group| group.model.room()).any(|room| room < keys) {
+        notes.push(
+            "The keys may not all fit in a device's memory; the time to load them again is left out.".into(),
+        );
+    }
+    notes
+}
