@@ -3,6 +3,7 @@
 use std::{collections::HashMap, path::PathBuf};
 
 use proverd_algebra::{Curve, UnknownCurve};
+use proverd_processor::isa::MAX_CORES;
 use proverd_protocols::{
     System,
     limits::{MAX_LOG_DOMAIN, MAX_WIRES},
@@ -71,6 +72,7 @@ pub struct ProcessorEntry {
     pub name: Option<Name>,
     pub count: Option<Count<MAX_DEVICES>>,
     pub clock_mhz: Megahertz,
+    pub cores: Option<Count<{ MAX_CORES as u64 }>>,
     pub memory_gb_per_second: Option<Amount>,
     pub memory_gib: Option<Amount>,
     pub link_gb_per_second: Option<Amount>,

@@ -120,6 +120,13 @@ fn a_processor_makes_proofs_at_the_rate_of_its_rtl() {
     assert_near(on_a_card(FREE_LINK).capacity_per_second.value, 1e9 / 11_604_206.0, 0.15);
 }
 
+/// Only its MSMs are shared out, and each core reduces buckets of its own.
+#[test]
+fn a_second_core_nearly_doubles_a_processor() {
+    let capacity = |cores| on_a_card(&format!("cores = {cores}\n{FREE_LINK}")).capacity_per_second.value;
+    assert!((1.5..2.0).contains(&(capacity(2) / capacity(1))));
+}
+
 #[test]
 fn the_bottleneck_is_the_unit_that_is_starved() {
     let found = |report: Report| report.devices[1].bottleneck.as_ref().map(|found| (found.term, found.unit));

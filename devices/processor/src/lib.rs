@@ -28,7 +28,7 @@ use proverd_engine::{
 };
 
 use self::driver::{Driver, Owner, control::fault};
-pub use self::{driver::control, lower::msm::Shape as MsmShape, port::Port};
+pub use self::{driver::control, port::Port};
 
 const CANCEL_POLL: Duration = Duration::from_millis(20);
 /// A shorter run says more about transfers than about the clock.

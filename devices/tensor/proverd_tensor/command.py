@@ -38,11 +38,10 @@ def main() -> NoReturn:
         os._exit(status)
 
     def fail(status: int, message: str) -> NoReturn:
-        print(
-            message if settings.is_child else f"error: {message}",
-            file=sys.stdout if settings.is_child else sys.stderr,
-            flush=True,
-        )
+        if settings.is_child:
+            print(message, flush=True)
+        else:
+            print(f"error: {message}", file=sys.stderr, flush=True)
         stop(status)
 
     def stop_with_parent() -> None:
@@ -91,6 +90,6 @@ def serve(engine: Engine, settings: Settings) -> tuple[grpc.Server, str]:
     else:
         port = server.add_insecure_port(settings.listen)
     server.start()
-    return server, settings.listen if settings.listen.startswith(
-        "unix:"
-    ) else f"{settings.listen.rpartition(':')[0]}:{port}"
+    if settings.listen.startswith("unix:"):
+        return server, settings.listen
+    return server, f"{settings.listen.rpartition(':')[0]}:{port}"

@@ -156,9 +156,8 @@ def _add_trees(group: Group, leaves: Array, trees: int, lanes: int) -> Array:
 
     def step(entries: Array, start: Array) -> tuple[Array, None]:
         pairs = lax.dynamic_slice_in_dim(entries, 2 * start, 2 * lanes)
-        return lax.dynamic_update_slice_in_dim(
-            entries, group.add(pairs[::2], pairs[1::2]), len(leaves) + start, 0
-        ), None
+        sums = group.add(pairs[::2], pairs[1::2])
+        return lax.dynamic_update_slice_in_dim(entries, sums, len(leaves) + start, 0), None
 
     entries, _ = lax.scan(step, jnp.concatenate([leaves, group.infinity(count + 2 * lanes)]), jnp.asarray(starts))
     return entries[len(leaves) : len(leaves) + count]

@@ -24,10 +24,10 @@ def _file(path: str) -> bytes:
     try:
         data = Path(path).read_bytes()
         text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        raise argparse.ArgumentTypeError(
-            f"{path} cannot be read as text: {getattr(error, 'strerror', 'it is not')}"
-        ) from None
+    except OSError as error:
+        raise argparse.ArgumentTypeError(f"{path} cannot be read: {error.strerror}") from None
+    except UnicodeError:
+        raise argparse.ArgumentTypeError(f"{path} is not text") from None
     if not text.strip():
         raise argparse.ArgumentTypeError(f"{path} is empty")
     return text.strip().replace("\r\n", "\n").encode() + b"\n"

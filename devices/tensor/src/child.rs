@@ -2,8 +2,8 @@
 
 use std::{
     env,
-    io::{self, BufRead, BufReader},
     fs::Permissions,
+    io::{self, BufRead, BufReader},
     os::unix::{fs::PermissionsExt, process::CommandExt},
     process::{self, Stdio},
     sync::{LazyLock, mpsc},
@@ -25,8 +25,9 @@ const START_TIMEOUT: Duration = Duration::from_secs(180);
 const LONGEST_FOLDER: usize = 80;
 
 /// Drives the connection, since an in-process command's one thread may be waiting for it.
-static RUNTIME: LazyLock<io::Result<Runtime>> =
-    LazyLock::new(|| Builder::new_multi_thread().worker_threads(1).thread_name("tensor").enable_all().build());
+static RUNTIME: LazyLock<io::Result<Runtime>> = LazyLock::new(|| {
+    Builder::new_multi_thread().worker_threads(1).thread_name("tensor").enable_all().build()
+});
 
 struct Process(process::Child);
 
@@ -46,7 +47,8 @@ pub(crate) struct Child {
 impl Child {
     pub fn start(installation: &Installation) -> Result<Self, String> {
         let text = |error: io::Error| error.to_string();
-        let parent = Some(env::temp_dir()).filter(|path| path.is_absolute() && path.as_os_str().len() <= LONGEST_FOLDER);
+        let parent = Some(env::temp_dir())
+            .filter(|path| path.is_absolute() && path.as_os_str().len() <= LONGEST_FOLDER);
         let mut private = tempfile::Builder::new();
         private.prefix("proverd-").permissions(Permissions::from_mode(0o700));
         let folder = private.tempdir_in(parent.unwrap_or("/tmp".into())).map_err(text)?;
@@ -98,7 +100,9 @@ fn await_readiness(child: &mut process::Child) -> Result<(), String> {
     match answered.recv_timeout(START_TIMEOUT) {
         Ok(Some(line)) if line == "ready" => Ok(()),
         Ok(Some(reason)) => Err(reason),
-        Ok(None) => Err(ended.recv_timeout(Duration::from_secs(1)).ok().flatten().unwrap_or("it ended".into())),
+        Ok(None) => {
+            Err(ended.recv_timeout(Duration::from_secs(1)).ok().flatten().unwrap_or("it ended".into()))
+        }
         Err(_) => Err(format!("it was not ready after {START_TIMEOUT:?}")),
     }
 }

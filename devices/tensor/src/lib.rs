@@ -17,7 +17,8 @@ use std::{
 pub use install::{InstallError, Installation};
 use parking_lot::RwLock;
 use proverd_engine::{
-    Cancel, Curve, Data, Device, DeviceInfo, DeviceKind, Engine, EngineError, Link, Operator, Pending, Program,
+    Cancel, Curve, Data, Device, DeviceInfo, DeviceKind, Engine, EngineError, Link, Operator, Pending,
+    Program,
 };
 
 use self::child::Child;
@@ -52,7 +53,8 @@ impl Engine for Tensor {
 
 impl Device for Tensor {
     fn info(&self) -> DeviceInfo {
-        let unstarted = DeviceInfo { kind: DeviceKind::Tensor, description: String::new(), memory_bytes: Some(0) };
+        let unstarted =
+            DeviceInfo { kind: DeviceKind::Tensor, description: String::new(), memory_bytes: Some(0) };
         self.child().map_or(unstarted, |child| child.remote.info())
     }
 

@@ -17,7 +17,8 @@ fn started() -> Tensor {
 fn the_tensor_device_matches_the_reference() {
     let tensor = started();
     for curve in Curve::ALL {
-        let has: Vec<_> = Operator::ALL.into_iter().filter(|&operator| tensor.supports(curve, operator)).collect();
+        let has: Vec<_> =
+            Operator::ALL.into_iter().filter(|&operator| tensor.supports(curve, operator)).collect();
         assert_eq!(has, [Operator::Ntt, Operator::Vector, Operator::MsmG1]);
     }
     // For each curve: 8 NTTs, 6 cases of vectors, 270 MSMs and a commitment.

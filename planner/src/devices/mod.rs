@@ -43,10 +43,13 @@ pub enum Model {
 
 impl Model {
     pub fn describe(&self) -> String {
+        let counted = |count: f64, what| format!("{count} {what}{}", if count == 1.0 { "" } else { "s" });
         match self {
-            Self::Cpu(cpu) => format!("CPU, {} core{}", cpu.cores, if cpu.cores == 1 { "" } else { "s" }),
-            Self::Processor(processor) => format!("processor, {} MHz", processor.megahertz()),
-            Self::Tpu(tpu) => format!("TPU, {} chip{}", tpu.chips, if tpu.chips == 1.0 { "" } else { "s" }),
+            Self::Cpu(cpu) => format!("CPU, {}", counted(cpu.cores.into(), "core")),
+            Self::Processor(card) => {
+                format!("processor, {} at {} MHz", counted(card.cores.into(), "core"), card.megahertz())
+            }
+            Self::Tpu(tpu) => format!("TPU, {}", counted(tpu.chips, "chip")),
         }
     }
 

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use proverd_engine::{Device, Kind, Link, Op, Program};
-use proverd_processor::{MsmShape, fpga::Card, isa::BEAT_BYTES, model};
+use proverd_engine::{Device, Link, Op, Program};
+use proverd_processor::{fpga::Card, isa::BEAT_BYTES, model};
 
 use super::{GIBI, GIGA};
 use crate::{
@@ -17,6 +17,7 @@ const STAGES_PER_PASS: f64 = 8.0;
 pub struct Processor {
     /// Never opened: it only says what the device supports and how much it holds.
     card: proverd_processor::Processor<Card>,
+    pub cores: u32,
     hertz: f64,
     bytes_per_second: f64,
 }
@@ -26,6 +27,7 @@ impl Processor {
         let memory = entry.memory_gib.map_or(Card::USUAL_MEMORY, |size| (size.0 * GIBI) as u64);
         Self {
             card: proverd_processor::Processor::new(Card::at(Path::new(""), memory)),
+            cores: entry.cores.map_or(1, |cores| cores.0 as u32),
             hertz: entry.clock_mhz.0 * 1e6,
             bytes_per_second: entry.memory_gb_per_second.map_or(f64::INFINITY, |rate| rate.0 * GIGA),
         }
@@ -45,14 +47,14 @@ impl Processor {
 
     pub fn estimate(&self, program: &Program) -> Option<f64> {
         let is_supported = program.operators().all(|operator| self.card.supports(program.curve(), operator));
-        is_supported.then(|| model::cycles(program) as f64 / self.hertz)
+        is_supported.then(|| model::cycles_on(program, self.cores) as f64 / self.hertz)
     }
 
     pub fn time(&self, program: &Program) -> Time {
         let steps = program.steps();
         let cycles_before = |end: usize| {
             let start = Program::from_parts(program.curve(), steps[..end].to_vec(), Vec::new());
-            model::cycles(&start.expect("the start of a program is a program")) as f64
+            model::cycles_on(&start.expect("the start of a program is a program"), self.cores) as f64
         };
         let totals = Vec::from_iter((0..=steps.len()).map(cycles_before));
         let computed = (0..steps.len()).filter(|&id| steps[id].operator().is_some());
@@ -77,8 +79,7 @@ impl Processor {
                 (Unit::Pes, len / 2.0 * len.log2() / BUTTERFLIES_PER_CYCLE, swept, swept)
             }
             Op::Msm { bases, scalars } => {
-                let (curve, len) = (program.curve(), program.steps()[bases].len as u64);
-                let passes = MsmShape { curve, in_g2: step.kind == Kind::G2, len }.windows().passes().count();
+                let passes = model::msm_passes(program, id, self.cores);
                 (Unit::Pes, cycles, passes as f64 * (bytes(bases) + bytes(scalars)), bytes(scalars))
             }
             Op::Window { .. } | Op::RotateLeft { .. } => (Unit::Copies, cycles, bytes(id), bytes(id)),

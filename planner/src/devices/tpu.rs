@@ -28,14 +28,14 @@ const SUM: f64 = 2.0;
 const WORD_BYTES: f64 = 4.0;
 /// A shuffle moves one element, or one row of a vector register.
 const ROW_WORDS: f64 = 128.0;
-const SCALAR_RESIDUES: f64 = 44.0;
+const SCALAR_RESIDUES: f64 = 40.0;
 const SCALAR_BITS: f64 = 256.0;
 const MAX_WINDOW_BITS: u32 = 13;
 /// A longer NTT has three factors.
-const MAX_TWO_FACTOR_LOG_LEN: u32 = 20;
+const MAX_TWO_FACTOR_LOG_LEN: u32 = 14;
 
 fn base_residues(curve: Curve) -> f64 {
-    if curve == Curve::Bn254 { SCALAR_RESIDUES } else { 62.0 }
+    if curve == Curve::Bn254 { SCALAR_RESIDUES } else { 58.0 }
 }
 
 /// Those of a matrix of 2K by 2K + 2 bytes.
@@ -78,9 +78,9 @@ impl Tpu {
         }
     }
 
-    /// Each chip holds all of a program, and residues take more room than the host's bytes.
+    /// As the worker declares it. Each chip holds all of a program, in residues.
     pub fn room(&self) -> u64 {
-        (self.memory_bytes * 32.0 / (SCALAR_RESIDUES * WORD_BYTES)) as u64
+        (self.memory_bytes / 32.0) as u64
     }
 
     /// `None` if the program has an operator that the device lacks.

@@ -137,7 +137,8 @@ async fn run(Cli { options, command }: Cli) -> Result<Exit> {
         Command::Serve(config) => return serve(&config).await,
         Command::Worker(config) => {
             if options.pin()? == Some(DeviceKind::Tensor) {
-                let advice = "a tensor worker is `proverd-tensor`, whose path `proverd tensor install` prints";
+                let advice =
+                    "a tensor worker is `proverd-tensor`, whose path `proverd tensor install` prints";
                 return Err(Problem::bad_request("device", advice));
             }
             let device = daemon::devices::local(options.pin()?)?.map(|recruit| recruit.device);

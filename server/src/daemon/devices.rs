@@ -86,7 +86,9 @@ fn simulated(index: usize) -> Result<Recruit> {
 fn tensor() -> Result<Recruit> {
     let installation = Installation::in_folder(&cache_folder()?);
     if !installation.is_current() {
-        return Err(invalid("--device tensor needs this version's worker; `proverd tensor install` installs it"));
+        return Err(invalid(
+            "--device tensor needs this version's worker; `proverd tensor install` installs it",
+        ));
     }
     let device = Arc::new(Tensor::new(installation));
     Ok(Recruit { name: "tensor-0".into(), device, trust: Trust::ALL, is_tested: false })
@@ -145,8 +147,9 @@ impl DeviceConfig {
     pub fn recruits(&self) -> Result<Vec<Recruit>> {
         let simulators = self.device.iter().filter(|device| *device == "rtl").count();
         let all = self.device.iter().map(String::as_str);
-        let others =
-            all.clone().filter(|&device| !matches!(device, "cpu" | "rtl" | "tensor") && !device.starts_with("fpga:"));
+        let others = all
+            .clone()
+            .filter(|&device| !matches!(device, "cpu" | "rtl" | "tensor") && !device.starts_with("fpga:"));
         let remote = others.enumerate().map(|(index, device)| self.remote(index, device));
         let tensor = all.clone().any(|device| device == "tensor").then(tensor);
         (0..simulators).map(simulated).chain(tensor).chain(cards(all)).chain(remote).collect()

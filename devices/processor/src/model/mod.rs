@@ -29,6 +29,11 @@ pub fn cycles_on(program: &Program, cores: u32) -> u64 {
     (0..program.steps().len()).map(|id| step_cycles(program, id, cores)).sum::<f64>() as u64
 }
 
+/// How often the MSM of this step reads its terms.
+pub fn msm_passes(program: &Program, id: BufferId, cores: u32) -> usize {
+    shares(program, id, cores).first().map_or(0, |longest| longest.windows().passes().count())
+}
+
 /// Reading some beats while nothing else runs, and the instructions around that.
 fn fetch(beats: u32) -> f64 {
     READ_LATENCY + f64::from(beats) + 3.0
