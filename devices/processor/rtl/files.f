@@ -17,6 +17,7 @@ bus/axi_writer.sv
 bus/burst_splitter.sv
 bus/host_registers.sv
 bus/port_sharer.sv
+bus/read_buffer.sv
 bus/turn_taker.sv
 common/delay.sv
 common/escort.sv

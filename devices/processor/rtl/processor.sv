@@ -55,6 +55,7 @@ module processor import isa_pkg::*, bus_pkg::*; #(
 
   logic [Cores-1:0] arvalid, arready, rvalid, rready, awvalid, awready, wvalid, wready, bvalid;
   burst_t ar[Cores], aw[Cores], mem_ar, mem_aw;
+  read_t r[Cores], mem_r;
   write_t w[Cores], mem_w;
 
   // Each core has its own reader and writer, so that a fence waits for its own transfers only.
@@ -73,7 +74,7 @@ module processor import isa_pkg::*, bus_pkg::*; #(
       .halted_o(halted[i]), .illegal_o(illegal[i]), .bucket_stall_o(bucket_stall[i]), .busy_pes_o(busy_pes[i]),
       .bus_idle_i(&bus_idle[i]),
       .read_span_valid_o(read_span_valid), .read_span_o(read_span), .read_span_ready_i(read_span_ready),
-      .read_valid_i(rvalid[i]), .read_beat_i(mem_rdata_i), .read_ready_o(read_ready),
+      .read_valid_i(rvalid[i]), .read_beat_i(r[i].data), .read_ready_o(read_ready),
       .write_span_valid_o(write_span_valid), .write_span_o(write_span), .write_span_ready_i(write_span_ready),
       .write_valid_o(write_valid), .write_beat_o(write_beat), .write_halves_o(write_halves),
       .write_ready_i(write_ready)
@@ -84,7 +85,7 @@ module processor import isa_pkg::*, bus_pkg::*; #(
       .span_valid_i(read_span_valid), .span_i(read_span), .span_ready_o(read_span_ready), .beat_ready_i(read_ready),
       .idle_o(bus_idle[i][0]), .stalled_o(bus_stalled[i][0]), .error_o(bus_error[i][0]),
       .arvalid_o(arvalid[i]), .araddr_o(araddr), .arlen_o(arlen), .arready_i(arready[i]),
-      .rvalid_i(rvalid[i]), .rlast_i(mem_rlast_i), .rresp_i(mem_rresp_i), .rready_o(rready[i])
+      .rvalid_i(rvalid[i]), .rlast_i(r[i].last), .rresp_i(r[i].resp), .rready_o(rready[i])
     );
 
     axi_writer u_writer (
@@ -106,20 +107,21 @@ module processor import isa_pkg::*, bus_pkg::*; #(
     assign {mem_arvalid_o, mem_rready_o, mem_awvalid_o, mem_wvalid_o} = {arvalid, rready, awvalid, wvalid};
     assign {arready, rvalid}         = {mem_arready_i, mem_rvalid_i};
     assign {awready, wready, bvalid} = {mem_awready_i, mem_wready_i, mem_bvalid_i};
-    assign mem_ar = ar[0], mem_aw = aw[0], mem_w = w[0];
+    assign mem_ar = ar[0], mem_aw = aw[0], mem_w = w[0], r[0] = mem_r;
   end else begin : gen_port
     port_sharer #(.Cores(Cores)) u_sharer (
       .clk_i, .rst_ni,
-      .arvalid_i(arvalid), .ar_i(ar), .arready_o(arready), .rvalid_o(rvalid), .rready_i(rready),
+      .arvalid_i(arvalid), .ar_i(ar), .arready_o(arready), .rvalid_o(rvalid), .r_o(r), .rready_i(rready),
       .awvalid_i(awvalid), .aw_i(aw), .awready_o(awready), .wvalid_i(wvalid), .w_i(w), .wready_o(wready),
       .bvalid_o(bvalid),
       .arvalid_o(mem_arvalid_o), .ar_o(mem_ar), .arready_i(mem_arready_i),
-      .rvalid_i(mem_rvalid_i), .rlast_i(mem_rlast_i), .rready_o(mem_rready_o),
+      .rvalid_i(mem_rvalid_i), .r_i(mem_r), .rready_o(mem_rready_o),
       .awvalid_o(mem_awvalid_o), .aw_o(mem_aw), .awready_i(mem_awready_i),
       .wvalid_o(mem_wvalid_o), .w_o(mem_w), .wready_i(mem_wready_i), .bvalid_i(mem_bvalid_i)
     );
   end
 
+  assign mem_r                                   = {mem_rlast_i, mem_rresp_i, mem_rdata_i};
   assign {mem_arlen_o, mem_araddr_o}             = mem_ar;
   assign {mem_awlen_o, mem_awaddr_o}             = mem_aw;
   assign {mem_wlast_o, mem_wstrb_o, mem_wdata_o} = mem_w;

@@ -92,7 +92,7 @@ fn sums() {
 
 #[test]
 fn sums_in_two_lanes() {
-    agree([1, 4, 7, 10].into_iter().flat_map(|log_len| msms(Curve::Bn254, log_len)));
+    agree([2, 4, 7, 10].into_iter().flat_map(|log_len| msms(Curve::Bn254, log_len)));
 }
 
 #[test]

@@ -14,11 +14,17 @@ package bus_pkg;
     logic [10:0]   beats;
   } span_t;
 
-  // What AXI's address channels and its write channel carry.
+  // What AXI's address and data channels carry.
   typedef struct packed {
     logic [7:0]  len;
     logic [63:0] addr;
   } burst_t;
+
+  typedef struct packed {
+    logic       last;
+    logic [1:0] resp;
+    beat_t      data;
+  } read_t;
 
   typedef struct packed {
     logic        last;
