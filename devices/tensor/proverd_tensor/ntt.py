@@ -22,8 +22,8 @@ from .residues import TERMS
 from .scalars import SMALLEST, Scalars, in_blocks
 
 LONGEST = TERMS**3
-# See the benchmark in docs/tensor.md.
-FIVE_STEPS_FROM = 1 << 15
+# On a matrix unit the reductions cost more than the products, so 3 steps are used for as long as the bounds allow.
+LONGEST_IN_THREE_STEPS = TERMS**2
 
 
 class Domain(NamedTuple):
@@ -46,7 +46,7 @@ class Tables(NamedTuple):
 
 
 def factors(length: int, count: int | None = None) -> list[int]:
-    count = count or (1 if length <= SMALLEST else 2 if length < FIVE_STEPS_FROM else 3)
+    count = count or (1 if length <= SMALLEST else 2 if length <= LONGEST_IN_THREE_STEPS else 3)
     split = [1 << (length.bit_length() - 1 + index) // count for index in range(count)]
     if max(split) > TERMS:
         raise ValueError(f"a factor above {TERMS} would overflow")

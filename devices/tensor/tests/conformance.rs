@@ -29,7 +29,7 @@ fn the_tensor_device_matches_the_reference() {
 #[ignore = "takes ten minutes"]
 fn the_tensor_device_matches_the_reference_at_large_sizes() {
     let tensor = started();
-    let sizes = [(Operator::Ntt, [14, 15, 16, 20]), (Operator::MsmG1, [12, 14, 16, 19])];
+    let sizes = [(Operator::Ntt, [14, 18, 19, 20]), (Operator::MsmG1, [12, 14, 16, 19])];
     for (operator, logs) in sizes {
         for (log_len, curve) in logs.into_iter().zip(Curve::ALL.into_iter().cycle()) {
             let program = benchmark::program(operator, curve, log_len).unwrap();

@@ -17,7 +17,7 @@ def evaluate(coefficients, x):
     return value
 
 
-@pytest.mark.parametrize(("log", "factors"), [(0, None), (5, None), (7, 2), (7, 3), (15, None)])
+@pytest.mark.parametrize(("log", "factors"), [(0, None), (5, None), (7, 2), (7, 3), (15, None), (15, 3)])
 def test_a_coset_transform_and_its_inverse(log, factors):
     rng, length = random.Random(log), 1 << log
     shift = pow(7, (R - 1) // (2 * length) * 5, R)
@@ -35,7 +35,7 @@ def test_a_coset_transform_and_its_inverse(log, factors):
 
 def test_the_steps_are_chosen_by_size_and_never_overflow():
     splits = [ntt.factors(1 << log) for log in range(28)]
-    assert [len(split) for split in splits] == [1] * 7 + [2] * 8 + [3] * 13
+    assert [len(split) for split in splits] == [1] * 7 + [2] * 12 + [3] * 9
     assert all(np.prod(split) == 1 << log and max(split) <= TERMS for log, split in enumerate(splits))
     with pytest.raises(ValueError, match="overflow"):
         ntt.factors(1 << 19, 2)
