@@ -1,9 +1,8 @@
 //! A CPU, from the times of a few kernels on one core. Other sizes follow by counting operations.
 
-use std::{collections::HashMap, time::Duration};
+use std::collections::HashMap;
 
-use proverd_algebra::lanes::Isa;
-use proverd_engine::{Cores, Curve, Device, Kind, Op, Program, Step};
+use proverd_engine::{Curve, Kind, Op, Program, Step};
 
 use super::{GIGA, Work};
 use crate::{
@@ -52,11 +51,6 @@ impl Cpu {
     pub fn new(cores: u32, memory_gb_per_second: Option<Amount>, speeds: HashMap<Curve, Speeds>) -> Self {
         let stated = memory_gb_per_second.map(|rate| rate.0 * GIGA / f64::from(cores));
         Self { cores, speeds, bytes_per_second_and_core: stated.unwrap_or(BYTES_PER_SECOND_AND_CORE) }
-    }
-
-    /// The device's own rough model, which the pool corrects as it goes.
-    pub fn estimate(&self, program: &Program) -> Duration {
-        proverd_cpu::Cpu::new(Cores::inline(), Isa::best()).cost(program) / self.cores
     }
 
     /// `wide_share` is for the scalars of its MSMs.

@@ -59,7 +59,11 @@ impl Model {
             return None;
         }
         let (estimate, time) = match self {
-            Self::Cpu(cpu) => return Some((cpu.estimate(program), cpu.work(program, wide_share))),
+            Self::Cpu(cpu) => {
+                // The pool cannot see a witness's values.
+                let estimate = cpu.work(program, 1.0).time.seconds() / f64::from(cpu.cores);
+                return Some((Duration::from_secs_f64(estimate), cpu.work(program, wide_share)));
+            }
             Self::Processor(processor) => (processor.estimate(program)?, processor.time(program)),
             Self::Tpu(tpu) => tpu.time(program).map(|time| (time.seconds(), time))?,
         };

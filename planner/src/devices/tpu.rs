@@ -32,7 +32,7 @@ const SCALAR_RESIDUES: f64 = 40.0;
 const SCALAR_BITS: f64 = 256.0;
 const MAX_WINDOW_BITS: u32 = 13;
 /// A longer NTT has three factors.
-const MAX_TWO_FACTOR_LOG_LEN: u32 = 14;
+const MAX_TWO_FACTOR_LOG_LEN: u32 = 18;
 
 fn base_residues(curve: Curve) -> f64 {
     if curve == Curve::Bn254 { SCALAR_RESIDUES } else { 58.0 }
