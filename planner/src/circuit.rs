@@ -56,12 +56,14 @@ fn sizes(entry: &CircuitEntry, folder: &Path) -> Result<KeyInfo, String> {
         (None, None) => return Err("it needs constraints or a key".into()),
         (None, Some(constraints)) => {
             let system = entry.system.map(|name| name.0).unwrap_or_default();
+            // A Groth16 key has a row for the constant 1.
+            let rows = constraints.0 + u64::from(system == System::Groth16);
             KeyInfo {
                 system,
                 curve: entry.curve.map_or(Curve::Bn254, |name| name.0),
                 public_signals: 0,
                 wires: entry.wires.map_or(constraints.0, |wires| wires.0) as u32,
-                domain_size: constraints.0.next_power_of_two() as u32,
+                domain_size: rows.next_power_of_two() as u32,
                 coefficients: if system == System::Groth16 {
                     TERMS_PER_CONSTRAINT * constraints.0
                 } else {

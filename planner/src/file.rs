@@ -103,7 +103,7 @@ pub struct CircuitEntry {
     pub key: Option<PathBuf>,
     pub system: Option<SystemName>,
     pub curve: Option<CurveName>,
-    pub constraints: Option<Count<{ 1 << MAX_LOG_DOMAIN }>>,
+    pub constraints: Option<Count<{ (1 << MAX_LOG_DOMAIN) - 1 }>>,
     pub wires: Option<Count<{ MAX_WIRES as u64 }>>,
     pub wide_share: Option<Share>,
 }

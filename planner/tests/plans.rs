@@ -23,8 +23,10 @@ fn plan(top: &str, cores: u32, rest: &str) -> Report {
     try_plan(&text(top, cores, rest)).unwrap()
 }
 
+/// It fills 2^log_len rows.
 fn circuit(log_len: u32, per_second: f64) -> String {
-    format!("[[circuit]]\nname = 'c{log_len}'\nconstraints = {}\nper_second = {per_second}\n", 1 << log_len)
+    let constraints = (1 << log_len) - 1;
+    format!("[[circuit]]\nname = 'c{log_len}'\nconstraints = {constraints}\nper_second = {per_second}\n")
 }
 
 /// The time of a proof on a host of one core, which is never idle while it has one.
@@ -175,6 +177,16 @@ fn the_pool_splits_an_msm_from_its_own_threshold() {
 }
 
 #[test]
+fn the_constant_takes_a_row_in_groth16() {
+    let described = |more: &str| {
+        let circuit = format!("[[circuit]]\nname = 'c'\nper_second = 1\nconstraints = 1024\n{more}");
+        plan("", 1, &circuit).circuits[0].description.clone()
+    };
+    assert_eq!(described(""), "groth16, bn254, 2^11 rows");
+    assert_eq!(described("system = 'plonk'"), "plonk, bn254, 2^10 rows");
+}
+
+#[test]
 fn bad_plans_are_refused_with_their_cause() {
     let good = circuit(10, 1.0);
     let cases = [
@@ -183,10 +195,10 @@ fn bad_plans_are_refused_with_their_cause() {
         (good.replace("= 1\n", "= 0\n"), "`per_second = 0`): it must be from 0.001 to 1000000"),
         (good.replace("= 1\n", "= nan\n"), "`per_second = nan`"),
         (good.replace("= 1\n", "= 1e300\n"), "`per_second = 1e300`"),
-        (good.replace("1024", "10.5"), "a whole number from 1 to 134217728"),
-        (good.replace("1024", "100_000_000\nsystem = 'plonk'"), "PLONK takes at most 67108864"),
-        (good.replace("constraints = 1024", ""), "needs constraints or a key"),
-        (good.replace("constraints = 1024", "key = '.'"), "not a file"),
+        (good.replace("1023", "10.5"), "a whole number from 1 to 134217727"),
+        (good.replace("1023", "100_000_000\nsystem = 'plonk'"), "PLONK takes at most 67108864"),
+        (good.replace("constraints = 1023", ""), "needs constraints or a key"),
+        (good.replace("constraints = 1023", "key = '.'"), "not a file"),
         (good.replace("'c10'", "\"\\u001b[2J\""), "printable"),
         (format!("{good}key = 'a.zkey'"), "leave those out"),
         (format!("{good}curve = 'p256'"), "unknown curve"),
@@ -212,7 +224,7 @@ fn amount() -> impl Strategy<Value = f64> {
 prop_compose! {
     fn any_plan()(
         (replicas, slots, seed) in (prop_oneof![1..4, Just(10_000)], 1..6, 0..1000),
-        (cores, log_len, is_plonk) in (1..64u32, 0..=26u32, prop::bool::weighted(0.25)),
+        (cores, log_len, is_plonk) in (1..64u32, 1..=26u32, prop::bool::weighted(0.25)),
         (kind, count, megahertz) in (0..4usize, 1..3, 1..2000),
         [rate, link, memory] in [amount(), amount(), amount()],
     ) -> String {

@@ -1,7 +1,7 @@
 //! The part of a proof that no device takes from the host.
 //!
-//! The counts are in multiplications and pairings of the same CPU. They were read off the phases that the
-//! daemon logs, on a Zen 3.
+//! The counts are in multiplications and pairings of the same CPU. They are estimates. Those of Groth16's
+//! phases are within a factor of 1.5 of what the daemon logs on a 2.0 GHz Xeon, where they are 3% of a proof.
 
 use proverd_protocols::{KeyInfo, System};
 

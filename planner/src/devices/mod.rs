@@ -79,6 +79,10 @@ impl Model {
         }
     }
 
+    pub fn room_for_keys(&self) -> Option<u64> {
+        if let Self::Tpu(tpu) = self { Some(tpu.room_for_keys()) } else { self.room() }
+    }
+
     pub fn cores(&self) -> Option<u32> {
         if let Self::Cpu(cpu) = self { Some(cpu.cores) } else { None }
     }

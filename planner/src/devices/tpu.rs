@@ -24,13 +24,13 @@ const EFFICIENCY: f64 = 0.14;
 /// Vector operations for each residue.
 const PRODUCT: f64 = 5.0;
 const REDUCTION: f64 = 20.0;
-const SUM: f64 = 2.0;
 const WORD_BYTES: f64 = 4.0;
 /// A shuffle moves one element, or one row of a vector register.
 const ROW_WORDS: f64 = 128.0;
 const SCALAR_RESIDUES: f64 = 40.0;
 const SCALAR_BITS: f64 = 256.0;
-const MAX_WINDOW_BITS: u32 = 13;
+/// The sizes to which the worker pads an MSM, as logarithms, and their windows' bits. The last is repeated.
+const MSM_PLANS: [(u32, u32); 6] = [(6, 4), (9, 6), (12, 9), (14, 10), (16, 12), (18, 13)];
 /// A longer NTT has three factors.
 const MAX_TWO_FACTOR_LOG_LEN: u32 = 18;
 
@@ -83,6 +83,11 @@ impl Tpu {
         (self.memory_bytes / 32.0) as u64
     }
 
+    /// It keeps vectors in a quarter of its memory, where a key takes up to twice what it does on the host.
+    pub fn room_for_keys(&self) -> u64 {
+        (self.memory_bytes / 8.0) as u64
+    }
+
     /// `None` if the program has an operator that the device lacks.
     pub fn time(&self, program: &Program) -> Option<Time> {
         program.steps().iter().map(|step| self.step(program, step)).sum()
@@ -94,12 +99,9 @@ impl Tpu {
             Op::Input(_) => Operations::default(),
             Op::Ntt { .. } => ntt(step.len.ilog2()),
             Op::Msm { bases, .. } if step.kind == Kind::G1 => {
-                return Some(self.msm(program.curve(), program.steps()[bases].len as f64));
+                return Some(self.msm(program.curve(), program.steps()[bases].len));
             }
-            Op::Add(..) | Op::Sub(..) => {
-                Operations { vector: SUM * words, words: 3.0 * words, ..Default::default() }
-            }
-            Op::Mul(..) | Op::Scale { .. } => Operations {
+            Op::Add(..) | Op::Sub(..) | Op::Mul(..) | Op::Scale { .. } => Operations {
                 multiply_adds: len * multiply_adds_of_reduction(SCALAR_RESIDUES),
                 vector: (PRODUCT + REDUCTION) * words,
                 shuffles: 0.0,
@@ -112,16 +114,15 @@ impl Tpu {
         }))
     }
 
-    /// The chips share out the windows, at the width that ends soonest.
-    fn msm(&self, curve: Curve, len: f64) -> Time {
-        let at_width = |bits: u32| {
+    /// The chips share out the windows.
+    fn msm(&self, curve: Curve, len: usize) -> Time {
+        let [.., largest] = MSM_PLANS;
+        let piece = |len: usize| {
+            let (log_padded, bits) = MSM_PLANS.into_iter().find(|plan| len <= 1 << plan.0).unwrap_or(largest);
             let rounds = ((SCALAR_BITS / f64::from(bits)).ceil() / self.chips).ceil();
-            self.longest_span(msm_window(base_residues(curve), len, bits)) * rounds
+            self.longest_span(msm_window(base_residues(curve), len as f64, log_padded, bits)) * rounds
         };
-        (2..=MAX_WINDOW_BITS)
-            .map(at_width)
-            .min_by(|a, b| a.seconds().total_cmp(&b.seconds()))
-            .unwrap_or_default()
+        (0..len).step_by(1 << largest.0).map(|start| piece((len - start).min(1 << largest.0))).sum()
     }
 
     fn longest_span(&self, work: Operations) -> Time {
@@ -149,15 +150,15 @@ fn ntt(log_len: u32) -> Operations {
     }
 }
 
-/// A sort and a gather of the points, an addition for each, and a tree over the buckets.
-fn msm_window(residues: f64, len: f64, bits: u32) -> Operations {
+/// A sort of the padded terms, a gather and an addition for each real one, and a tree over the buckets.
+fn msm_window(residues: f64, len: f64, log_padded: u32, bits: u32) -> Operations {
     const PRODUCTS: f64 = 12.0;
     const REDUCTIONS: f64 = 9.0;
     let additions = len + 3.0 * f64::from(bits - 1).exp2();
     Operations {
         multiply_adds: additions * REDUCTIONS * multiply_adds_of_reduction(residues),
         vector: additions * residues * (PRODUCTS * PRODUCT + REDUCTIONS * REDUCTION),
-        shuffles: len * (len.log2() + 1.0),
+        shuffles: f64::from(log_padded << log_padded) + len,
         words: len * 2.0 * residues,
     }
 }
@@ -173,9 +174,8 @@ mod tests {
         let tpu = Tpu::new(&TpuEntry { chips: Some(Count(8)), ..TpuEntry::default() });
         let ntts = [(16, 24.8e-6), (18, 109e-6), (20, 716e-6), (22, 4694e-6), (24, 21382e-6)]
             .map(|(log_len, published)| (tpu.longest_span(ntt(log_len)) * (1.0 / 8.0), published, Unit::Vpu));
-        let msms = [(22, 1.61), (24, 6.42), (26, 25.64)].map(|(log_len, published)| {
-            (tpu.msm(Curve::Bn254, f64::from(1 << log_len)), published, Unit::Xlu)
-        });
+        let msms = [(22, 1.61), (24, 6.42), (26, 25.64)]
+            .map(|(log_len, published)| (tpu.msm(Curve::Bn254, 1 << log_len), published, Unit::Xlu));
         for (time, published, unit) in ntts.into_iter().chain(msms) {
             assert!((0.5..2.0).contains(&(time.seconds() / published)), "{time:?} against {published}");
             assert_eq!(time.bottleneck(), Some(unit));

@@ -30,7 +30,7 @@ pub fn on_memory(circuits: &[Circuit], fleet: &Fleet, simulation: &Simulation) -
         format!("A program of \"{name}\" is too large for a device's memory, and cannot run there whole.")
     }));
     let keys: u64 = circuits.iter().map(|circuit| circuit.key.resident_bytes()).sum();
-    if fleet.groups.iter().filter_map(|group| group.model.room()).any(|room| room < keys) {
+    if fleet.groups.iter().filter_map(|group| group.model.room_for_keys()).any(|room| room < keys) {
         notes.push(
             "The keys may not all fit in a device's memory; the time to load them again is left out.".into(),
         );
