@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import threading
 import time
 from contextlib import closing
 from pathlib import Path
@@ -158,6 +159,22 @@ def test_only_callers_with_the_token_are_served(worker):
         assert worker.run([step("INPUT", 0)], [], metadata=metadata).startswith("UNAUTHENTICATED")
 
 
+@pytest.mark.parametrize("method", ["/proverd.v1.Engine/DescribeEngine", "/grpc.health.v1.Health/Check"])
+def test_strangers_who_never_send_their_message_hold_up_no_work(worker, method):
+    done = threading.Event()
+    with grpc.insecure_channel(worker.address, [("grpc.enable_http_proxy", 0)]) as channel:
+        calls = [channel.stream_unary(method).future(iter(done.wait, True)) for _ in range(100)]
+        try:
+            # It is answered after the calls before it have arrived.
+            last = channel.unary_unary("/proverd.v1.Engine/DescribeEngine").future(b"", timeout=30)
+            assert last.code() == grpc.StatusCode.UNAUTHENTICATED
+            assert worker.engine.DescribeEngine(api.DescribeEngineRequest(), metadata=BEARER, timeout=30).memory_bytes
+        finally:
+            for call in calls:
+                call.cancel()
+            done.set()
+
+
 def test_the_vector_that_was_idle_for_longest_makes_room(worker):
     """A quarter of 64 MiB holds three of these."""
 
@@ -207,5 +224,7 @@ def test_bad_settings_name_their_cause(program, worker, tmp_path, outputs):
 
     prove = ["prove", SMALL.key, SMALL.witness, *outputs, *PINNED]
     assert "proverd tensor install" in run(*prove, env={"XDG_CACHE_HOME": str(tmp_path)}, status=2).stderr
-    assert "abacus" in run(*prove, env={"JAX_PLATFORMS": "abacus"}, status=3).stderr
+    for platform in "abacus", "cuda":
+        assert platform in run(*prove, env={"JAX_PLATFORMS": platform}, status=3).stderr
+    assert "--device-timeout" in run(*prove, env={"PROVERD_DEVICE_TIMEOUT": "soon"}, status=2).stderr
     assert "python3" in run("tensor", "install", env={"XDG_CACHE_HOME": str(tmp_path), "PATH": ""}, status=2).stderr

@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import NoReturn
 
 import grpc
-from grpc_health.v1 import health, health_pb2_grpc
+from grpc_health.v1 import health_pb2_grpc
 from proverd.v1 import engine_pb2_grpc
 
 from . import host
 from .accelerator import Accelerator
+from .gate import Gate, health_checks
 from .memory import MAX_CALLS
 from .service import Engine
 from .settings import Settings, parse
@@ -56,7 +57,7 @@ def main() -> NoReturn:
     try:
         devices = host.chips()
         accelerator = Accelerator(devices, settings.memory_budget or host.usual_memory(devices))
-        engine = Engine(accelerator, settings.token)
+        engine = Engine(accelerator)
     except RuntimeError as error:
         fail(FAULT, f"JAX cannot use the accelerator: {' '.join(str(error).split())}")
     try:
@@ -79,9 +80,9 @@ def serve(engine: Engine, settings: Settings) -> tuple[grpc.Server, str]:
         ("grpc.http2.max_ping_strikes", 0),
     ]
     # The threads past MAX_CALLS answer probes, and say that the worker is busy.
-    server = grpc.server(ThreadPoolExecutor(2 * MAX_CALLS), options=options)
+    server = grpc.server(ThreadPoolExecutor(2 * MAX_CALLS), interceptors=[Gate(settings.token)], options=options)
     engine_pb2_grpc.add_EngineServicer_to_server(engine, server)
-    health_pb2_grpc.add_HealthServicer_to_server(health.HealthServicer(), server)
+    health_pb2_grpc.add_HealthServicer_to_server(health_checks(), server)
     if settings.tls_key and settings.tls_cert:
         identity, authorities = [(settings.tls_key, settings.tls_cert)], settings.tls_client_ca
         port = server.add_secure_port(

@@ -1,6 +1,5 @@
 """The Engine service."""
 
-import hmac
 import logging
 import secrets
 from collections.abc import Iterator
@@ -32,10 +31,8 @@ class Loaded(NamedTuple):
 
 
 class Engine(engine_pb2_grpc.EngineServicer):
-    """Without a token, its callers must have been authenticated by their certificates."""
-
-    def __init__(self, accelerator: Accelerator, token: str | None) -> None:
-        self._accelerator, self._token = accelerator, token
+    def __init__(self, accelerator: Accelerator) -> None:
+        self._accelerator = accelerator
         self._admission = Admission(accelerator.program_bytes)
         self._loaded = Kept[str, Loaded](accelerator.kept_bytes)
         self._speed = accelerator.measure_speed()
@@ -118,7 +115,6 @@ class Engine(engine_pb2_grpc.EngineServicer):
                 raise Refusal("the call was cancelled", grpc.StatusCode.CANCELLED)
 
         try:
-            self._authenticate(context)
             yield check_cancelled
         except Refusal as refusal:
             context.abort(refusal.code, str(refusal))
@@ -129,11 +125,3 @@ class Engine(engine_pb2_grpc.EngineServicer):
             cause = str(error) if isinstance(error, RuntimeError) else ""
             logging.error("a call failed: %s %s", type(error).__name__, cause)
             context.abort(grpc.StatusCode.INTERNAL, f"{type(error).__name__} {cause[:200]}")
-
-    def _authenticate(self, context: grpc.ServicerContext) -> None:
-        if self._token is None:
-            return
-        said = next((str(value) for name, value in context.invocation_metadata() if name == "authorization"), "")
-        scheme, _, token = said.partition(" ")
-        if scheme.lower() != "bearer" or not hmac.compare_digest(token.strip().encode(), self._token.encode()):
-            raise Refusal("this worker needs its token", grpc.StatusCode.UNAUTHENTICATED)
