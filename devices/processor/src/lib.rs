@@ -37,6 +37,7 @@ const TELLING_SECONDS: f64 = 0.5;
 /// What the processor is on.
 pub trait Board: Send + Sync + 'static {
     const KIND: DeviceKind;
+    /// It follows the number of PEs.
     const DESCRIPTION: &'static str;
     const CYCLES_PER_SECOND: f64;
     /// Whether its memory is all zeros whenever it is opened.
@@ -139,7 +140,11 @@ impl<B: Board> Device for Processor<B> {
     fn info(&self) -> DeviceInfo {
         // The rest is for scratch space, which is no larger than the largest buffer, and for padding.
         let for_buffers = self.0.board.memory_bytes() / 16 * 7;
-        DeviceInfo { kind: B::KIND, description: B::DESCRIPTION.into(), memory_bytes: Some(for_buffers) }
+        let description = match self.0.cores.load(Ordering::Relaxed) {
+            1 => format!("{} PEs, {}", isa::PES, B::DESCRIPTION),
+            cores => format!("{cores} cores of {} PEs, {}", isa::PES, B::DESCRIPTION),
+        };
+        DeviceInfo { kind: B::KIND, description, memory_bytes: Some(for_buffers) }
     }
 
     fn supports(&self, _: Curve, operator: Operator) -> bool {

@@ -50,6 +50,7 @@ fn is_faster_as_modelled(program: &Program, most: f64) {
     let unopened_cost = device.cost(program);
     run_checked(&device, &sum::<Bn254, InG1>(0, Trust::TRUSTED));
     assert!(device.cost(program) < unopened_cost);
+    assert_eq!(device.info().description, "2 cores of 12 PEs, simulated");
 
     let outcome = run_checked(&device, program);
     let (counted, modelled, alone) = (cycles(&outcome), model::cycles_on(program, 2), model::cycles(program));

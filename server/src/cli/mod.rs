@@ -38,7 +38,7 @@ use self::{
     files::Output,
 };
 use crate::{
-    daemon::{self, Config, Daemon},
+    daemon::{self, Config, Daemon, devices::Patience},
     problem::{Problem, Result},
     workshop::{Circuit, GeneratorFile, Settings, Workshop},
 };
@@ -224,9 +224,10 @@ async fn setup(r1cs: &Path, zkey: &Path) -> Result<()> {
 /// It has the CPU, and the device that the work is pinned to.
 fn local_workshop(options: &Options) -> Result<Workshop> {
     let settings: Settings = parse_group(Settings::augment_args(clap::Command::new("proverd")), &[])?;
+    let patience: Patience = parse_group(Patience::augment_args(clap::Command::new("proverd")), &[])?;
     let registry = prometheus::Registry::new();
     let devices = daemon::devices::local(options.pin()?)?.into_iter().collect();
-    Workshop::new(&settings, devices, Default::default(), &registry, &Metrics::new(&registry))
+    Workshop::new(&settings, devices, patience.watchdog(), &registry, &Metrics::new(&registry))
 }
 
 /// Where a proof is made or verified.

@@ -35,9 +35,8 @@ pub struct DeviceConfig {
     #[arg(long, env = DEVICE_VARIABLE, value_name = "KIND[:ARG]", value_delimiter = ',')]
     pub device: Vec<String>,
 
-    /// The least time before a device that has not answered counts as hung
-    #[arg(long, env = "PROVERD_DEVICE_TIMEOUT", value_name = "TIME", default_value = "30s", value_parser = super::config::at_least_a_second)]
-    device_timeout: Duration,
+    #[command(flatten)]
+    pub patience: Patience,
 
     /// The token for remote workers, unless PROVERD_WORKER_TOKEN holds it
     #[arg(long, env = "PROVERD_WORKER_TOKEN_FILE", value_name = "FILE", value_parser = path)]
@@ -54,6 +53,20 @@ pub struct DeviceConfig {
     /// Its private key
     #[arg(long, env = "PROVERD_WORKER_CLIENT_KEY", value_name = "FILE", value_parser = path)]
     worker_client_key: Option<PathBuf>,
+}
+
+// Apart from the rest, since in-process commands read it too.
+#[derive(Args, Clone)]
+pub struct Patience {
+    /// The least time before a device that has not answered counts as hung
+    #[arg(long, env = "PROVERD_DEVICE_TIMEOUT", value_name = "TIME", default_value = "30s", value_parser = super::config::at_least_a_second)]
+    device_timeout: Duration,
+}
+
+impl Patience {
+    pub fn watchdog(&self) -> Watchdog {
+        Watchdog { timeout: self.device_timeout, ..Watchdog::default() }
+    }
 }
 
 fn trust(flags: &str) -> Result<Trust> {
@@ -139,10 +152,6 @@ pub fn local(kind: Option<DeviceKind>) -> Result<Option<Recruit>> {
 }
 
 impl DeviceConfig {
-    pub fn watchdog(&self) -> Watchdog {
-        Watchdog { timeout: self.device_timeout, ..Watchdog::default() }
-    }
-
     /// All but the CPU. None is connected to yet.
     pub fn recruits(&self) -> Result<Vec<Recruit>> {
         let simulators = self.device.iter().filter(|device| *device == "rtl").count();

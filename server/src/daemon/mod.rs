@@ -89,7 +89,7 @@ impl Daemon {
         let workshop = Arc::new(Workshop::new(
             &config.settings,
             config.devices.recruits()?,
-            config.devices.watchdog(),
+            config.devices.patience.watchdog(),
             &registry,
             &metrics,
         )?);

@@ -41,7 +41,7 @@ impl Card {
 
 impl Board for Card {
     const KIND: DeviceKind = DeviceKind::Fpga;
-    const DESCRIPTION: &'static str = "12 PEs, on an FPGA";
+    const DESCRIPTION: &'static str = "on an FPGA";
     /// What fpga/u250.tcl asks for. It has not been measured, and the pool corrects it.
     const CYCLES_PER_SECOND: f64 = 100e6;
     const STARTS_BLANK: bool = false;

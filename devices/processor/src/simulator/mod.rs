@@ -78,7 +78,7 @@ impl Simulator {
 
 impl Board for Simulator {
     const KIND: DeviceKind = DeviceKind::Rtl;
-    const DESCRIPTION: &'static str = "12 PEs, simulated";
+    const DESCRIPTION: &'static str = "simulated";
     /// With every PE busy. The pool corrects it by the times that it sees.
     const CYCLES_PER_SECOND: f64 = 50e3;
     const STARTS_BLANK: bool = true;
