@@ -23,7 +23,7 @@ from harness import CACHE, HERE, RaceError, run, say
 
 TOLERANCE = 0.2
 LOAD = 0.5  # of the predicted capacity
-LONE_PROOFS = 9
+LONE_PROOFS = 5  # before, between and after the loads, since a shared machine has slow spells
 SATURATING_CALLERS = 4  # twice what the daemon admits, so that one always waits
 MOST_CALLERS = 64
 MOST_PROOFS = 5000
@@ -82,12 +82,12 @@ def prove(daemon: Daemon, circuit: Circuit) -> float:
     return time.perf_counter()
 
 
-def lone_latency(daemon: Daemon, circuit: Circuit) -> float:
+def lone_latencies(daemon: Daemon, circuit: Circuit) -> list[float]:
     def timed() -> float:
         start = time.perf_counter()
         return prove(daemon, circuit) - start
 
-    return statistics.median(timed() for _ in range(LONE_PROOFS))
+    return [timed() for _ in range(LONE_PROOFS)]
 
 
 def saturated_rate(daemon: Daemon, circuit: Circuit, count: int) -> float:
@@ -136,10 +136,12 @@ def compare(args: argparse.Namespace, circuit: Circuit) -> list[Row]:
         say(f"loading the daemon with {circuit.name}")
         prove(daemon, circuit)
         before = machine_seconds(), daemon.cpu_seconds(), callers_seconds()
-        lone = lone_latency(daemon, circuit)
+        lone = lone_latencies(daemon, circuit)
         saturating = count(capacity, 0.2)
         throughput = saturated_rate(daemon, circuit, saturating)
+        lone += lone_latencies(daemon, circuit)
         latencies = open_loop(daemon, circuit, rate, count(rate, 0.8), args.seed)
+        lone += lone_latencies(daemon, circuit)
         after = machine_seconds(), daemon.cpu_seconds(), callers_seconds()
 
     machine, own, callers = (end - start for start, end in zip(before, after, strict=True))
@@ -149,8 +151,8 @@ def compare(args: argparse.Namespace, circuit: Circuit) -> list[Row]:
     lightest = predicted["latency_against_load"][0]["latency_seconds"]
     rows = [
         Row("capacity, proofs/s", capacity, throughput),
-        Row("processor time of a proof, ms", 1e3 * busy_seconds, 1e3 * own / (LONE_PROOFS + saturating + len(latencies))),
-        Row("latency alone, ms", 1e3 * lightest["p50"]["value"], 1e3 * lone),
+        Row("processor time of a proof, ms", 1e3 * busy_seconds, 1e3 * own / (len(lone) + saturating + len(latencies))),
+        Row("latency alone, ms", 1e3 * lightest["p50"]["value"], 1e3 * statistics.median(lone)),
         Row("mean latency at half load, ms", 1e3 * latency["mean"]["value"], 1e3 * statistics.mean(latencies)),
         Row("p50 at half load, ms", 1e3 * latency["p50"]["value"], 1e3 * deciles[4]),
         Row("p90 at half load, ms", 1e3 * latency["p90"]["value"], 1e3 * deciles[8]),
