@@ -20,6 +20,7 @@ fn conforms(curve: Curve, max_log_len: u32) {
     assert_eq!(check_curves(&device, &[curve], max_log_len), Ok(cases));
 }
 
+// The suite takes minutes for each curve, so the quick run has one of each width. The other tests use all three.
 #[test]
 fn bn254() {
     conforms(Curve::Bn254, 5);
@@ -28,11 +29,6 @@ fn bn254() {
 #[test]
 fn bls12_381() {
     conforms(Curve::Bls12_381, 5);
-}
-
-#[test]
-fn bls12_377() {
-    conforms(Curve::Bls12_377, 5);
 }
 
 #[test]
