@@ -1,6 +1,6 @@
 //! Whole plans, held to queueing theory, to the RTL's counter and to the laws that any queue obeys.
 
-use std::{num::NonZeroUsize, path::Path};
+use std::{num::NonZeroUsize, path::Path, time::Duration};
 
 use proptest::{prelude::*, test_runner::RngSeed};
 use proverd_algebra::lanes::Isa;
@@ -15,7 +15,7 @@ fn text(top: &str, cores: u32, rest: &str) -> String {
 }
 
 fn try_plan(text: &str) -> Result<Report, String> {
-    let machine = Machine { threads: NonZeroUsize::MIN, isa: Isa::best() };
+    let machine = Machine { threads: NonZeroUsize::MIN, isa: Isa::best(), measuring_time: Duration::ZERO };
     proverd_planner::plan(text, Path::new(""), machine).map_err(|refusal| refusal.to_string())
 }
 

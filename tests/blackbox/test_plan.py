@@ -61,7 +61,9 @@ def test_only_the_seed_changes_a_run(tmp_path: Path) -> None:
 def test_this_machine_is_measured_and_a_key_gives_its_sizes(tmp_path: Path) -> None:
     (tmp_path / "my key.zkey").write_bytes((SMALL_BLS.folder / "plonk/circuit.zkey").read_bytes())
     power = json.loads((SMALL_BLS.folder / "plonk/verification_key.json").read_text())["power"]
-    found = report(saved(tmp_path, '[[circuit]]\nname = "c"\nkey = "my key.zkey"\nper_second = 0.01'))
+    plan = saved(tmp_path, '[[circuit]]\nname = "c"\nkey = "my key.zkey"\nper_second = 0.01')
+    assert "--measure-seconds" in run("plan", plan, "--measure-seconds", "0", status=2).stderr
+    found = report(plan, "--measure-seconds", "1")
     assert found["circuits"][0]["description"] == f"plonk, bls12-381, 2^{power} rows"
     assert {figure["source"] for figure in found["host_speeds"]["bls12-381"].values()} == {"measured"}
     assert list(unlabelled(found)) == []

@@ -61,11 +61,11 @@ def squarings(program: str, log_n: int) -> Circuit:
     return Circuit(f"2^{log_n}", files.key, files.witness)
 
 
-def plan(daemon: Daemon, circuit: Circuit, rate: float, host: str = "") -> Any:
+def plan(daemon: Daemon, circuit: Circuit, rate: float, *flags: str, host: str = "") -> Any:
     path = daemon.scratch / "plan.toml"
     key = json.dumps(str(circuit.key.resolve()), ensure_ascii=False)
     path.write_text(f'{host}\n[[circuit]]\nname = "load"\nkey = {key}\nper_second = {rate}\n')
-    return json.loads(run(daemon.program, "plan", path, "--json").output)
+    return json.loads(run(daemon.program, "plan", path, "--json", *flags).output)
 
 
 def stated_host(report: Any) -> str:
@@ -125,10 +125,10 @@ def compare(args: argparse.Namespace, circuit: Circuit) -> list[Row]:
     """The prediction is complete before the first proof is asked for."""
     with serve(args.proverd) as daemon:
         daemon.client("circuit", "add", "load", circuit.key)
-        first = plan(daemon, circuit, 1)
+        first = plan(daemon, circuit, 1, "--measure-seconds", str(args.measure_seconds))
         capacity = first["capacity_per_second"]["value"]
         rate = LOAD * capacity
-        predicted = plan(daemon, circuit, rate, stated_host(first))
+        predicted = plan(daemon, circuit, rate, host=stated_host(first))
 
         def count(per_second: float, share_of_time: float) -> int:
             return min(MOST_PROOFS, max(8, round(per_second * share_of_time * args.seconds)))
@@ -143,6 +143,7 @@ def compare(args: argparse.Namespace, circuit: Circuit) -> list[Row]:
         latencies = open_loop(daemon, circuit, rate, count(rate, 0.8), args.seed)
         lone += lone_latencies(daemon, circuit)
         after = machine_seconds(), daemon.cpu_seconds(), callers_seconds()
+        drift = plan(daemon, circuit, 1)["capacity_per_second"]["value"] / capacity - 1
 
     machine, own, callers = (end - start for start, end in zip(before, after, strict=True))
     cores, latency = predicted["host_cores"], predicted["latency_seconds"]
@@ -163,7 +164,7 @@ def compare(args: argparse.Namespace, circuit: Circuit) -> list[Row]:
         print(f"{row.name:32}{row.predicted:10.2f}{row.measured:10.2f}{row.ratio:7.2f}")
     others = max(0, machine - own - callers)
     print(f"of the processor time, the callers took {callers / machine:.0%} and other processes {others / machine:.0%}")
-    print(flush=True)
+    print(f"measured again afterwards, the machine's speed differs by {drift:+.0%}\n", flush=True)
     return rows
 
 
@@ -174,6 +175,7 @@ def parse_args() -> argparse.Namespace:
     parser.add_argument("--log-n", type=int, nargs="+", choices=sizes, default=[13, 15], metavar="N", help="2^N rows")
     parser.add_argument("--circuit", type=Path, nargs=2, metavar=("ZKEY", "WTNS"), help="this circuit instead")
     parser.add_argument("--seconds", type=float, default=85, help="of load on each circuit")
+    parser.add_argument("--measure-seconds", type=int, default=60, help="for which the planner times the machine")
     parser.add_argument("--seed", type=int, default=1, help="picks the order of the arrivals")
     args = parser.parse_args()
     if not 1 <= args.seconds <= 3600:

@@ -1,9 +1,15 @@
 //! The speeds of this machine, from its kernels alone.
 //!
 //! Every core runs the same kernel at once, since cores that share a cache or a pipeline slow each other.
-//! The time is the processor's, not the wall's, so other processes disturb it little.
+//! The time is the processor's, not the wall's, so other processes disturb it little. Neighbours on a shared
+//! host do, in spells of seconds, so the kernels take turns for a while and their means count.
 
-use std::{hint::black_box, num::NonZeroUsize, thread};
+use std::{
+    hint::black_box,
+    num::NonZeroUsize,
+    thread,
+    time::{Duration, Instant},
+};
 
 use ark_ff::{FftField, Field};
 use proverd_algebra::{PairingCurve, lanes::Isa, with_curve};
@@ -14,8 +20,7 @@ use rustix::time::{ClockId, clock_gettime};
 
 use super::cpu::{Speeds, TIMED_LOG_LEN};
 
-/// The median counts. The kernels take turns, so that a slow spell falls on all alike.
-const ROUNDS: usize = 7;
+const LEAST_ROUNDS: usize = 3;
 const NTTS: u32 = 8;
 const PAIRINGS: u32 = 16;
 const MULTIPLICATIONS: u32 = 1 << 18;
@@ -24,6 +29,8 @@ const MULTIPLICATIONS: u32 = 1 << 18;
 pub struct Machine {
     pub threads: NonZeroUsize,
     pub isa: Isa,
+    /// For each curve.
+    pub measuring_time: Duration,
 }
 
 impl Machine {
@@ -37,20 +44,19 @@ impl Machine {
                 },
             );
         let ntts = with_curve!(curve, E => round_trips::<E>());
-        let rounds = [(); ROUNDS].map(|()| {
-            [
+        let (start, mut rounds) = (Instant::now(), Vec::new());
+        while rounds.len() < LEAST_ROUNDS || start.elapsed() < self.measuring_time {
+            rounds.push([
                 self.time(&|| run(&ntts)) / f64::from(NTTS),
                 self.time(&|| run(&g1)),
                 self.time(&|| run(&g2)),
                 self.time(&|| (0..PAIRINGS).for_each(|_| run(&pairing))) / f64::from(PAIRINGS),
                 self.time(&|| with_curve!(curve, E => multiply::<<E as PairingCurve>::Fr>()))
                     / f64::from(MULTIPLICATIONS),
-            ]
-        });
+            ]);
+        }
         let [ntt, msm_g1, msm_g2, pairing, multiplication] = std::array::from_fn(|kernel| {
-            let mut times = rounds.map(|round| round[kernel]);
-            times.sort_by(f64::total_cmp);
-            times[ROUNDS / 2]
+            rounds.iter().map(|round| round[kernel]).sum::<f64>() / rounds.len() as f64
         });
         Speeds { ntt, msm_g1, msm_g2, pairing, multiplication }
     }

@@ -1,6 +1,9 @@
 //! `proverd plan`: what a fleet would deliver.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use clap::Args;
 use proverd_algebra::lanes::Isa;
@@ -20,9 +23,12 @@ pub struct Plan {
     /// Draw latency against load into this file
     #[arg(long, value_name = "FILE")]
     svg: Option<PathBuf>,
+    /// How long to time this machine on each curve, if the plan gives no speeds for the host
+    #[arg(long, value_name = "SECONDS", default_value_t = 10, value_parser = clap::value_parser!(u64).range(1..=600))]
+    measure_seconds: u64,
 }
 
-pub async fn run(options: &Options, Plan { plan, svg }: Plan) -> Result<()> {
+pub async fn run(options: &Options, Plan { plan, svg, measure_seconds }: Plan) -> Result<()> {
     let text = files::read_text(&plan, "plan", "TOML", MAX_PLAN_BYTES)?;
     let chart = svg.as_deref().map(Output::new).transpose()?;
     if chart.as_ref().is_some_and(|chart| chart.would_replace(&plan)) {
@@ -35,6 +41,7 @@ pub async fn run(options: &Options, Plan { plan, svg }: Plan) -> Result<()> {
     let machine = proverd_planner::Machine {
         threads: settings.threads(),
         isa: settings.cpu_arithmetic.unwrap_or_else(Isa::best),
+        measuring_time: Duration::from_secs(measure_seconds),
     };
     let spinner = print::spinner("planning");
     let work = move || {
