@@ -4,9 +4,12 @@
 
 use std::ptr;
 
-use ark_bls12_381::{Fq, Fq2, Fq6, Fq12, G1Affine, G2Affine};
-use ark_ff::BigInt;
+use ark_bls12_381::{Fq, Fq2, Fq6, Fq12, Fr, G1Affine, G2Affine};
+use ark_ec::AffineRepr;
+use ark_ff::{BigInt, BigInteger, PrimeField};
 use blst::{blst_fp, blst_fp2, blst_fp6, blst_fp12, blst_p1, blst_p1_affine, blst_p2, blst_p2_affine};
+
+use crate::Secret;
 
 fn to_fp2(value: &Fq2) -> blst_fp2 {
     blst_fp2 { fp: [value.c0, value.c1].map(|part| blst_fp { l: part.0.0 }) }
@@ -41,6 +44,20 @@ fn to_p2(point: &G2Affine) -> blst_p2_affine {
     blst_p2_affine { x: to_fp2(&point.x), y: to_fp2(&point.y) }
 }
 
+fn from_p1(point: &blst_p1) -> G1Affine {
+    let mut affine = blst_p1_affine::default();
+    // SAFETY: the function reads one point and writes another, and both outlive the call.
+    unsafe { blst::blst_p1_to_affine(&mut affine, point) };
+    G1Affine::new_unchecked(from_fp(affine.x), from_fp(affine.y))
+}
+
+fn from_p2(point: &blst_p2) -> G2Affine {
+    let mut affine = blst_p2_affine::default();
+    // SAFETY: the function reads one point and writes another, and both outlive the call.
+    unsafe { blst::blst_p2_to_affine(&mut affine, point) };
+    G2Affine::new_unchecked(from_fp2(affine.x), from_fp2(affine.y))
+}
+
 pub(crate) fn in_g1(point: &G1Affine) -> bool {
     // SAFETY: the function only reads the point, which outlives the call.
     unsafe { blst::blst_p1_affine_in_g1(&to_p1(point)) }
@@ -54,42 +71,92 @@ pub(crate) fn in_g2(point: &G2Affine) -> bool {
 /// RFC 9380's `hash_to_curve` with SHA-256 and SSWU, or its `encode_to_curve` if not `uniform`.
 pub fn hash_to_g1(message: &[u8], tag: &[u8], uniform: bool) -> G1Affine {
     let hash = if uniform { blst::blst_hash_to_g1 } else { blst::blst_encode_to_g1 };
-    let (mut point, mut affine) = (blst_p1::default(), blst_p1_affine::default());
+    let mut point = blst_p1::default();
     // SAFETY: each pointer comes with its slice's length, and the optional prefix is empty.
-    unsafe {
-        hash(&mut point, message.as_ptr(), message.len(), tag.as_ptr(), tag.len(), ptr::null(), 0);
-        blst::blst_p1_to_affine(&mut affine, &point);
-    }
-    G1Affine::new_unchecked(from_fp(affine.x), from_fp(affine.y))
+    unsafe { hash(&mut point, message.as_ptr(), message.len(), tag.as_ptr(), tag.len(), ptr::null(), 0) };
+    from_p1(&point)
 }
 
 pub fn hash_to_g2(message: &[u8], tag: &[u8], uniform: bool) -> G2Affine {
     let hash = if uniform { blst::blst_hash_to_g2 } else { blst::blst_encode_to_g2 };
-    let (mut point, mut affine) = (blst_p2::default(), blst_p2_affine::default());
+    let mut point = blst_p2::default();
     // SAFETY: each pointer comes with its slice's length, and the optional prefix is empty.
+    unsafe { hash(&mut point, message.as_ptr(), message.len(), tag.as_ptr(), tag.len(), ptr::null(), 0) };
+    from_p2(&point)
+}
+
+/// RFC 9380's `hash_to_field`. `hash_to_curve` maps two elements, and `encode_to_curve` one.
+pub fn hash_to_field<const N: usize>(message: &[u8], tag: &[u8]) -> [Fq; N] {
+    const { assert!(N == 1 || N == 2) };
+    let mut bytes = [[0; 64]; N];
+    expand_into(bytes.as_flattened_mut(), message, tag);
+    bytes.map(|bytes| Fq::from_be_bytes_mod_order(&bytes))
+}
+
+/// The rest of those two: the sum of the elements' maps to the curve, with the cofactor cleared.
+pub fn map_to_g1(first: &Fq, second: Option<&Fq>) -> G1Affine {
+    let (mut point, first) = (blst_p1::default(), blst_fp { l: first.0.0 });
+    let second = second.map(|value| blst_fp { l: value.0.0 });
+    // SAFETY: all three outlive the call, and blst takes null for the last.
+    unsafe { blst::blst_map_to_g1(&mut point, &first, second.as_ref().map_or(ptr::null(), ptr::from_ref)) };
+    from_p1(&point)
+}
+
+/// `KeyGen` of the IETF's draft on BLS signatures.
+pub fn derive_secret_key(seed: &[u8; 32]) -> Fr {
+    let mut key = blst::blst_scalar::default();
+    // SAFETY: the seed comes with its length, and the optional `key_info` is empty.
+    unsafe { blst::blst_keygen(&mut key, seed.as_ptr(), seed.len(), ptr::null(), 0) };
+    Secret::from_le(&key.b).expect("blst reduces it").0
+}
+
+/// blst splits the scalar by the curve's endomorphisms: in two here, and in four in G2.
+pub(crate) fn mul_g1(point: &G1Affine, scalar: &Fr) -> G1Affine {
+    let (mut base, mut product, scalar) = (blst_p1::default(), blst_p1::default(), Secret(*scalar).integer());
+    // SAFETY: the points outlive the calls, and the scalar's 32 bytes hold the bits that are named.
     unsafe {
-        hash(&mut point, message.as_ptr(), message.len(), tag.as_ptr(), tag.len(), ptr::null(), 0);
-        blst::blst_p2_to_affine(&mut affine, &point);
+        blst::blst_p1_from_affine(&mut base, &to_p1(point));
+        blst::blst_p1_mult(&mut product, &base, scalar.to_bytes_le().as_ptr(), Fr::MODULUS_BIT_SIZE as usize);
     }
-    G2Affine::new_unchecked(from_fp2(affine.x), from_fp2(affine.y))
+    from_p1(&product)
+}
+
+pub(crate) fn mul_g2(point: &G2Affine, scalar: &Fr) -> G2Affine {
+    let (mut base, mut product, scalar) = (blst_p2::default(), blst_p2::default(), Secret(*scalar).integer());
+    // SAFETY: the points outlive the calls, and the scalar's 32 bytes hold the bits that are named.
+    unsafe {
+        blst::blst_p2_from_affine(&mut base, &to_p2(point));
+        blst::blst_p2_mult(&mut product, &base, scalar.to_bytes_le().as_ptr(), Fr::MODULUS_BIT_SIZE as usize);
+    }
+    from_p2(&product)
+}
+
+/// The product of the Miller values, in a time that shows only how many pairs have a point at infinity.
+pub fn miller_loop_secret(g1: &[G1Affine], g2: &[G2Affine]) -> Fq12 {
+    let finite = g1.iter().zip(g2).filter(|(p, q)| !p.is_zero() && !q.is_zero());
+    let (g1, g2): (Vec<_>, Vec<_>) = finite.map(|(p, q)| (to_p1(p), to_p2(q))).unzip();
+    from_fp12(&if g1.is_empty() { blst_fp12::default() } else { blst_fp12::miller_loop_n(&g2, &g1) })
+}
+
+/// Maps the product of Miller values into GT, in constant time.
+pub fn final_exponentiation_secret(factors: &[Fq12]) -> Fq12 {
+    from_fp12(&factors.iter().map(to_fp12).fold(blst_fp12::default(), |a, b| a * b).final_exp())
 }
 
 /// RFC 9380's `expand_message_xmd` with SHA-256. It belongs to no one curve.
 pub fn expand_message<const LEN: usize>(message: &[u8], tag: &[u8]) -> [u8; LEN] {
     const { assert!(LEN > 0 && LEN <= 255 * 32) };
     let mut bytes = [0; LEN];
+    expand_into(&mut bytes, message, tag);
+    bytes
+}
+
+fn expand_into(bytes: &mut [u8], message: &[u8], tag: &[u8]) {
+    let (output, len) = (bytes.as_mut_ptr(), bytes.len());
     // SAFETY: each pointer comes with its slice's length.
     unsafe {
-        blst::blst_expand_message_xmd(
-            bytes.as_mut_ptr(),
-            LEN,
-            message.as_ptr(),
-            message.len(),
-            tag.as_ptr(),
-            tag.len(),
-        );
-    }
-    bytes
+        blst::blst_expand_message_xmd(output, len, message.as_ptr(), message.len(), tag.as_ptr(), tag.len())
+    };
 }
 
 pub(crate) fn sqrt_fp(value: &Fq) -> Option<Fq> {

@@ -13,6 +13,7 @@ use ark_ff::{BigInt, CyclotomicMultSubgroup, Field, Fp12Config, PrimeField};
 use crate::{
     BaseField, PrimeLimbs, bls12_381,
     lanes::{Isa, QuadraticField},
+    mul_secret,
     pairing::{Family, Parameters},
     subgroup::{InBls12_377G1, InBls12_377G2, InBn254G2},
 };
@@ -104,10 +105,15 @@ pub trait Group:
     fn in_subgroup_on(isa: Isa, point: &Point<Self>) -> bool;
 
     fn sqrt(value: &Self::BaseField) -> Option<Self::BaseField>;
+
+    /// In constant time, for a point of the subgroup.
+    fn mul_secret(point: &Point<Self>, scalar: &Self::ScalarField) -> Point<Self> {
+        mul_secret(&[(*point, &[*scalar])])
+    }
 }
 
 macro_rules! groups {
-    ($($group:ty: |$isa:pat_param, $point:pat_param| $test:expr, $sqrt:path;)*) => {$(
+    ($($group:ty: |$isa:pat_param, $point:pat_param| $test:expr, $sqrt:path $(, $mul:path)?;)*) => {$(
         impl Group for $group {
             fn in_subgroup_on($isa: Isa, $point: &Point<Self>) -> bool {
                 $test
@@ -116,6 +122,10 @@ macro_rules! groups {
             fn sqrt(value: &Self::BaseField) -> Option<Self::BaseField> {
                 $sqrt(value)
             }
+
+            $(fn mul_secret(point: &Point<Self>, scalar: &Self::ScalarField) -> Point<Self> {
+                $mul(point, scalar)
+            })?
         }
     )*};
 }
@@ -124,8 +134,8 @@ groups! {
     // The whole curve has order r.
     ark_bn254::g1::Config: |_, _| true, Field::sqrt;
     ark_bn254::g2::Config: |isa, point| isa.run_single(InBn254G2(point)), Field::sqrt;
-    ark_bls12_381::g1::Config: |_, point| bls12_381::in_g1(point), bls12_381::sqrt_fp;
-    ark_bls12_381::g2::Config: |_, point| bls12_381::in_g2(point), bls12_381::sqrt_fp2;
+    ark_bls12_381::g1::Config: |_, point| bls12_381::in_g1(point), bls12_381::sqrt_fp, bls12_381::mul_g1;
+    ark_bls12_381::g2::Config: |_, point| bls12_381::in_g2(point), bls12_381::sqrt_fp2, bls12_381::mul_g2;
     ark_bls12_377::g1::Config: |isa, point| isa.run_single(InBls12_377G1(point)), Field::sqrt;
     ark_bls12_377::g2::Config: |isa, point| isa.run_single(InBls12_377G2(point)), Field::sqrt;
 }

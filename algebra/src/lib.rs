@@ -11,13 +11,16 @@ mod curve;
 mod encoding;
 mod invert;
 mod jacobian;
+pub mod jubjub;
 pub mod lanes;
 pub mod pairing;
 mod secret;
+mod secret_mul;
 mod small_msm;
 mod subgroup;
 
 pub use curve::{Bls12_377, Bls12_381, Bn254, Curve, G1, G2, Group, PairingCurve, Point, UnknownCurve};
 pub use encoding::{BaseField, PointError, PrimeLimbs, curve_point, decompressed_point, subgroup_point};
-pub use secret::{invert_secret, mul_secret, sub_secret};
+pub use secret::Secret;
+pub use secret_mul::mul_secret;
 pub use small_msm::{msm_small_vartime, mul_each_vartime, to_affine_vartime};

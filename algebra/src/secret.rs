@@ -1,112 +1,93 @@
-//! Subtraction, inversion and scalar multiplication in constant time.
+//! Arithmetic in a prime field, in constant time.
 
-use ark_ec::AdditiveGroup;
-use ark_ff::{BigInteger, Field, Zero};
+use std::ops::{Add, Mul, Neg, Sub};
+
+use ark_ff::BigInteger;
 
 use crate::{
-    BaseField, Group, Point, PrimeLimbs,
+    PrimeLimbs,
     lanes::{Lanes, Mask, Portable, TunedField, single},
 };
 
-type Plain<F> = <F as TunedField>::On<Portable>;
+pub(crate) type Plain<F> = <F as TunedField>::On<Portable>;
 
-/// Homogeneous coordinates; infinity is (0 : 1 : 0).
-#[derive(Clone, Copy)]
-struct Homogeneous<L>([L; 3]);
+/// An element whose operations have no branch or memory address that depends on its value, as arkworks's do.
+#[derive(Clone, Copy, Default)]
+pub struct Secret<F>(pub F);
 
-impl<L: Lanes> Homogeneous<L> {
-    /// The complete addition law for y² = x³ + b (Renes, Costello and Batina, 2016). It has no
-    /// exceptions in a group of odd order, so it doubles too.
-    #[inline(never)]
-    fn add(&self, other: &Self, three_b: &L) -> Self {
-        let ([x1, y1, z1], [x2, y2, z2]) = (self.0, other.0);
-        let (xx, yy, zz) = (mul(x1, x2), mul(y1, y2), mul(z1, z2));
-        let xy = mul(x1 + y1, x2 + y2) - xx - yy;
-        let yz = mul(y1 + z1, y2 + z2) - yy - zz;
-        let xz = mul(x1 + z1, x2 + z2) - xx - zz;
-        let (b_zz, b_xz, three_xx) = (mul(*three_b, zz), mul(*three_b, xz), xx.double() + xx);
-        let (plus, minus) = (yy + b_zz, yy - b_zz);
-        Self([
-            mul(xy, minus) - mul(yz, b_xz),
-            mul(plus, minus) + mul(three_xx, b_xz),
-            mul(yz, plus) + mul(three_xx, xy),
-        ])
+impl<F: PrimeLimbs> Secret<F> {
+    fn lane(self) -> Plain<F> {
+        Plain::<F>::splat(&self.0)
     }
 
-    fn select(mask: Mask, set: &Self, clear: &Self) -> Self {
-        Self([0, 1, 2].map(|i| L::select(mask, set.0[i], clear.0[i])))
+    /// The element with this little-endian value, if that is below the modulus.
+    pub fn from_le(bytes: &[u8]) -> Option<Self> {
+        F::from_montgomery_le(bytes).map(|shrunk| Self(shrunk) * Self(F::montgomery_radix()))
+    }
+
+    pub fn from_be(bytes: &[u8]) -> Option<Self> {
+        Self::from_le(&Vec::from_iter(bytes.iter().rev().copied()))
+    }
+
+    pub fn from_signed(value: i64) -> Self {
+        let mut bytes = vec![0; F::BYTES];
+        bytes[..8].copy_from_slice(&value.to_le_bytes());
+        let wrapped = Self::from_le(&bytes).expect("every modulus is above 2^64");
+        wrapped - Self::select(value < 0, Self(F::from(1u128 << 64)), Self::default())
+    }
+
+    /// The value, out of Montgomery form.
+    pub fn integer(self) -> F::BigInt {
+        (self * Self(F::montgomery_unit())).0.montgomery_form()
+    }
+
+    pub fn is_zero(self) -> bool {
+        self.lane().is_zero() != 0
+    }
+
+    pub fn select(condition: bool, if_true: Self, if_false: Self) -> Self {
+        Self(Plain::<F>::select(Mask::from(condition), if_true.lane(), if_false.lane()).first())
+    }
+
+    /// Zero gives zero. It is Fermat's power, whose time depends on the field alone.
+    pub fn invert(self) -> Self {
+        let mut exponent = F::MODULUS;
+        exponent.sub_with_borrow(&2u64.into());
+        (0..F::MODULUS_BIT_SIZE as usize).rev().fold(Self(F::ONE), |power, bit| match exponent.get_bit(bit) {
+            true => power * power * self,
+            false => power * power,
+        })
     }
 }
 
-fn mul<L: Lanes>(a: L, b: L) -> L {
-    single::mul(&a, &b)
-}
+impl<F: PrimeLimbs> Add for Secret<F> {
+    type Output = Self;
 
-pub fn sub_secret<F: PrimeLimbs>(a: &F, b: &F) -> F {
-    (Plain::<F>::splat(a) - Plain::<F>::splat(b)).first()
-}
-
-/// 1/value, or zero for zero, by Fermat's theorem: the time depends on the field alone.
-pub fn invert_secret<F: PrimeLimbs>(value: &F) -> F {
-    let mut exponent = F::MODULUS;
-    exponent.sub_with_borrow(&2u64.into());
-    let (base, mut power) = (Plain::<F>::splat(value), Plain::<F>::splat(&F::ONE));
-    for bit in (0..F::MODULUS_BIT_SIZE as usize).rev() {
-        power = mul(power, power);
-        if exponent.get_bit(bit) {
-            power = mul(power, base);
-        }
+    fn add(self, other: Self) -> Self {
+        Self((self.lane() + other.lane()).first())
     }
-    power.first()
 }
 
-/// 1/z, as z̄ / (z·z̄) in an extension.
-fn invert_coordinate<F: BaseField>(z: Plain<F>) -> Plain<F> {
-    let parts = |value: Plain<F>| value.first().to_base_prime_field_elements().collect::<Vec<_>>();
-    let join = |parts: [F::BasePrimeField; 2]| {
-        let Ok(value) = F::try_from_parts::<std::convert::Infallible>(|i| Ok(parts[i]));
-        Plain::<F>::splat(&value)
-    };
-    let conjugate = join([parts(z)[0], parts(-z)[F::DEGREE - 1]]);
-    let norm = parts(mul(z, conjugate))[0];
-    mul(conjugate, join([invert_secret(&norm), Zero::zero()]))
-}
+impl<F: PrimeLimbs> Sub for Secret<F> {
+    type Output = Self;
 
-/// Σ (product of the factors)·point over the terms, with no branch or memory address that depends
-/// on a factor or a point. Points must be in the subgroup.
-pub fn mul_secret<G: Group>(terms: &[(Point<G>, &[G::ScalarField])]) -> Point<G> {
-    let lift = Plain::<G::BaseField>::splat;
-    let three_b = lift(&(G::COEFF_B.double() + G::COEFF_B));
-    let (zero, one) = (lift(&Zero::zero()), lift(&Field::ONE));
-    let infinity = Homogeneous([zero, one, zero]);
-    let prepare = |(point, factors): &(Point<G>, &[G::ScalarField])| {
-        let finite = Homogeneous([lift(&point.x), lift(&point.y), one]);
-        let base = Homogeneous::select(finite.0[1].is_zero(), &infinity, &finite);
-        let mut multiples = [infinity; 16];
-        for i in 1..16 {
-            multiples[i] = multiples[i - 1].add(&base, &three_b);
-        }
-        // Starting from 1/R leaves the plain integer in the limbs.
-        let lift = Plain::<G::ScalarField>::splat;
-        let scalar = factors.iter().fold(lift(&PrimeLimbs::montgomery_unit()), |a, b| mul(a, lift(b)));
-        (multiples, scalar.first().montgomery_form().0)
-    };
-    let prepared: Vec<_> = terms.iter().map(prepare).collect();
-
-    let mut sum = infinity;
-    for position in (0..64).rev() {
-        for _ in 0..4 {
-            sum = sum.add(&sum, &three_b);
-        }
-        for (multiples, scalar) in &prepared {
-            let digit = scalar[position / 16] >> (4 * (position % 16)) & 15;
-            let chosen = multiples.iter().zip(0u64..).fold(infinity, |chosen, (multiple, i)| {
-                Homogeneous::select(((i ^ digit).wrapping_sub(1) >> 63) as Mask, multiple, &chosen)
-            });
-            sum = sum.add(&chosen, &three_b);
-        }
+    fn sub(self, other: Self) -> Self {
+        Self((self.lane() - other.lane()).first())
     }
-    // At infinity the inverse is zero, which gives (0, 0).
-    let scale = invert_coordinate::<G::BaseField>(sum.0[2]);
-    Point::<G>::new_unchecked(mul(sum.0[0], scale).first(), mul(sum.0[1], scale).first())
+}
+
+impl<F: PrimeLimbs> Mul for Secret<F> {
+    type Output = Self;
+
+    fn mul(self, other: Self) -> Self {
+        Self(single::mul(&self.lane(), &other.lane()).first())
+    }
+}
+
+impl<F: PrimeLimbs> Neg for Secret<F> {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        Self((-self.lane()).first())
+    }
 }

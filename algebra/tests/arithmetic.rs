@@ -97,7 +97,7 @@ fn scalar_multiplications_match_arkworks() {
                 assert_eq!(mul_each_vartime::<G>(isa, &[p, q], &[a, b]), [p * a, q * b]);
             }
             assert_eq!(mul_secret::<G>(&[(p, &[]), (-p, &[])]), Point::<G>::zero());
-            assert_eq!(invert_secret(&a), a.inverse().unwrap_or_default());
+            assert_eq!(Secret(a).invert().0, a.inverse().unwrap_or_default());
         }
     }
     for_each_group!(check);

@@ -168,6 +168,7 @@ prime_fields! {
     ark_bls12_381::Fq => B::Bls12_381Fq,
     ark_bls12_377::Fr => B::Fp256<ark_bls12_377::FrConfig>,
     ark_bls12_377::Fq => B::Fp384<ark_bls12_377::FqConfig>,
+    ark_ed_on_bls12_381::Fr => B::Fp256<ark_ed_on_bls12_381::FrConfig>,
 }
 
 macro_rules! quadratic_fields {

@@ -42,7 +42,12 @@ pub(crate) fn on_one_core(program: &Program, isa: Isa) -> Duration {
                 let windows = 256.0 / (operand.log2() - 4.0).max(3.0);
                 group * (operand * windows * AFFINE_ADDITION * batched + SCALAR_MULTIPLICATION * SINGLE_NANOS)
             }
-            Op::ScalarMul { .. } => operand * group * SCALAR_MULTIPLICATION * SINGLE_NANOS,
+            Op::ScalarMul { .. } | Op::SecretMul { .. } | Op::MapToG1(_) => {
+                operand * group * SCALAR_MULTIPLICATION * SINGLE_NANOS
+            }
+            Op::SecretPairing { .. } => {
+                (operand * FRESH_PAIR + MILLER_SQUARINGS + FINAL_EXPONENTIATION) * base_field * SINGLE_NANOS
+            }
             Op::MillerLoop(ref lists) => {
                 let each = |pairs: &Pairs| if pairs.is_prepared { PREPARED_PAIR } else { FRESH_PAIR };
                 let lines: f64 =

@@ -7,7 +7,7 @@ use proverd_algebra::{
 use proverd_engine::{BufferId, Cancelled, Data, Direction, Kind, Op, Program, Step};
 
 use crate::{
-    Context, msm, ntt, pairing,
+    Context, msm, ntt, pairing, secret,
     vector::{self, Arithmetic},
 };
 
@@ -128,6 +128,14 @@ impl<'a> Interpreter<'a> {
                 let power = |value| final_exponentiation::<E>(context.isa, value);
                 Data::new(context.cores.map(&context.cancel, natural(values)?.values(), power)?)
             }
+            Op::SecretMul { points, scalars } => {
+                secret::mul::<E>(context, step.kind, &natural(points)?, &natural(scalars)?)?
+            }
+            Op::SecretPairing { g1, g2 } => secret::pairing(context, &natural(g1)?, &natural(g2)?)?,
+            Op::MapToG1(elements) => secret::map_to_g1(
+                context,
+                &elements.into_iter().map(natural).collect::<Result<Vec<_>, _>>()?,
+            )?,
         };
         Ok((data, Order::Natural))
     }

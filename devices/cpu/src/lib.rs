@@ -9,6 +9,7 @@ mod interpreter;
 mod msm;
 mod ntt;
 mod pairing;
+mod secret;
 mod vector;
 
 use std::time::{Duration, Instant};
@@ -65,8 +66,8 @@ impl Device for Cpu {
         DeviceInfo { kind: DeviceKind::Cpu, description, memory_bytes: None }
     }
 
-    fn supports(&self, _: Curve, _: Operator) -> bool {
-        true
+    fn supports(&self, curve: Curve, operator: Operator) -> bool {
+        operator.exists_on(curve)
     }
 
     fn cost(&self, program: &Program) -> Duration {

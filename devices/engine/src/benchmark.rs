@@ -34,7 +34,7 @@ fn build<E: PairingCurve>(operator: Operator, log_len: u32, rng: &mut impl Rng) 
             let product = program.final_exponentiation(miller);
             program.output(product);
         }
-        Operator::Vector | Operator::ScalarMul => return None,
+        _ => return None,
     }
     Some(program.finish())
 }

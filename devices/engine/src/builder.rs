@@ -4,11 +4,11 @@
 
 use std::marker::PhantomData;
 
-use proverd_algebra::PairingCurve;
+use proverd_algebra::{Bls12_381, PairingCurve};
 
 use crate::{
-    BufferId, Data, Direction, Domain, Element, InFq12, InG1, InG2, Op, Outcome, Pairs, PointElement,
-    Program, Scalars, Step, Trust, Vector,
+    BufferId, Data, Direction, Domain, Element, InFq, InFq12, InG1, InG2, InJubjub, JubjubScalars, Op,
+    Outcome, Pairs, PointElement, Program, Scalars, Step, Trust, Vector,
 };
 
 pub struct Buffer<K>(BufferId, PhantomData<fn() -> K>);
@@ -157,6 +157,15 @@ impl<E: PairingCurve> ProgramBuilder<E> {
         self.push(Op::ScalarMul { points: points.0, scalars: scalars.0 }, self.common_len(points, scalars))
     }
 
+    /// The same in constant time. It is unspecified if a point is outside the subgroup.
+    pub fn secret_mul<K: PointElement<E>>(
+        &mut self,
+        points: Buffer<K>,
+        scalars: Buffer<Scalars>,
+    ) -> Buffer<K> {
+        self.push(Op::SecretMul { points: points.0, scalars: scalars.0 }, self.common_len(points, scalars))
+    }
+
     pub fn pairs(&self, g1: Buffer<InG1>, g2: Buffer<InG2>) -> Pairs {
         self.common_len(g1, g2);
         Pairs { g1: g1.0, g2: g2.0, is_prepared: false }
@@ -191,5 +200,29 @@ impl<E: PairingCurve> ProgramBuilder<E> {
 
     pub fn finish(self) -> Program {
         self.0
+    }
+}
+
+impl ProgramBuilder<Bls12_381> {
+    /// As [`Self::secret_mul`], in Jubjub's subgroup of prime order.
+    pub fn jubjub_mul(
+        &mut self,
+        points: Buffer<InJubjub>,
+        scalars: Buffer<JubjubScalars>,
+    ) -> Buffer<InJubjub> {
+        self.push(Op::SecretMul { points: points.0, scalars: scalars.0 }, self.common_len(points, scalars))
+    }
+
+    /// One value in GT, the product of the pairings. Its time shows only which points are at infinity.
+    pub fn secret_pairing(&mut self, g1: Buffer<InG1>, g2: Buffer<InG2>) -> Buffer<InFq12> {
+        self.common_len(g1, g2);
+        self.push(Op::SecretPairing { g1: g1.0, g2: g2.0 }, 1)
+    }
+
+    /// RFC 9380's map of each element of one or two buffers, summed across those, with the cofactor cleared.
+    pub fn map_to_g1(&mut self, elements: &[Buffer<InFq>]) -> Buffer<InG1> {
+        assert!(matches!(elements.len(), 1 | 2), "a point is the sum of one map or two");
+        let len = self.common_len(elements[0], elements[elements.len() - 1]);
+        self.push(Op::MapToG1(elements.iter().map(|buffer| buffer.0).collect()), len)
     }
 }

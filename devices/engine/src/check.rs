@@ -55,6 +55,8 @@ fn is_well_formed(curve: Curve, earlier: &[Step], step: &Step) -> bool {
             own == (Kind::Fq12, 1) && factors.iter().all(|&id| shape(id).0 == Kind::Fq12)
         }
         Op::FinalExponentiation(values) => step.kind == Kind::Fq12 && shape(values) == own,
+        // They never come from outside.
+        Op::SecretMul { .. } | Op::SecretPairing { .. } | Op::MapToG1(_) => false,
     }
 }
 

@@ -10,7 +10,7 @@ use std::{
 
 use ark_ff::Field;
 use parking_lot::Mutex;
-use proverd_algebra::{Curve, G1, G2, Group, PairingCurve, Point};
+use proverd_algebra::{Curve, G1, G2, Group, PairingCurve, Point, jubjub};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -18,12 +18,18 @@ pub enum Kind {
     G1,
     G2,
     Fq12,
+    Fq,
+    /// This and the next are on BLS12-381 only.
+    Jubjub,
+    JubjubScalar,
 }
 
 impl Kind {
     pub fn bytes(self, curve: Curve) -> usize {
         match self {
-            Self::Scalar => 32,
+            Self::Scalar | Self::JubjubScalar => 32,
+            Self::Jubjub => 64,
+            Self::Fq => curve.coordinate_bytes(),
             Self::G1 => 2 * curve.coordinate_bytes(),
             Self::G2 => 4 * curve.coordinate_bytes(),
             Self::Fq12 => 12 * curve.coordinate_bytes(),
@@ -57,6 +63,9 @@ elements! {
     InG1: G1, G1<E>;
     InG2: G2, G2<E>;
     InFq12: Fq12, E::Fq12;
+    InFq: Fq, E::Fq;
+    InJubjub: Jubjub, jubjub::Point;
+    JubjubScalars: JubjubScalar, jubjub::Scalar;
 }
 
 impl<E: PairingCurve> PointElement<E> for InG1 {

@@ -21,7 +21,10 @@ mod sums;
 pub use builder::{Buffer, Output, ProgramBuilder};
 pub use check::Malformed;
 pub use cores::{Cancel, CancelOnDrop, Cancelled, Cores};
-pub use data::{Data, Domain, Element, InFq12, InG1, InG2, Kind, PointElement, Scalars, Vector};
+pub use data::{
+    Data, Domain, Element, InFq, InFq12, InG1, InG2, InJubjub, JubjubScalars, Kind, PointElement, Scalars,
+    Vector,
+};
 pub use device::{
     Audit, Clocked, Device, DeviceInfo, DeviceKind, Engine, EngineError, Finding, Link, Outcome, Pending,
     Ran, Report,

@@ -54,6 +54,15 @@ pub enum Op {
     /// The product of all values of all these buffers.
     Product(Vec<BufferId>),
     FinalExponentiation(BufferId),
+    SecretMul {
+        points: BufferId,
+        scalars: BufferId,
+    },
+    SecretPairing {
+        g1: BufferId,
+        g2: BufferId,
+    },
+    MapToG1(Vec<BufferId>),
 }
 
 /// Points of G1 and of G2 that are paired index by index.
@@ -78,7 +87,7 @@ impl Op {
             Self::MillerLoop(lists) => {
                 lists.iter_mut().flat_map(|pairs| [&mut pairs.g1, &mut pairs.g2]).for_each(visit);
             }
-            Self::Product(factors) => factors.iter_mut().for_each(visit),
+            Self::Product(all) | Self::MapToG1(all) => all.iter_mut().for_each(visit),
             Self::Window { values: a, .. }
             | Self::RotateLeft { values: a, .. }
             | Self::FinalExponentiation(a) => visit(a),
@@ -88,7 +97,9 @@ impl Op {
             | Self::Ntt { values: a, domain: b, .. }
             | Self::Scale { values: a, factor: b }
             | Self::Msm { bases: a, scalars: b }
-            | Self::ScalarMul { points: a, scalars: b } => [a, b].into_iter().for_each(visit),
+            | Self::ScalarMul { points: a, scalars: b }
+            | Self::SecretMul { points: a, scalars: b }
+            | Self::SecretPairing { g1: a, g2: b } => [a, b].into_iter().for_each(visit),
         }
     }
 }
@@ -102,11 +113,32 @@ pub enum Operator {
     MsmG2,
     ScalarMul,
     Pairing,
+    SecretMul,
+    SecretPairing,
+    MapToG1,
 }
 
 impl Operator {
-    pub const ALL: [Self; 6] =
-        [Self::Ntt, Self::Vector, Self::MsmG1, Self::MsmG2, Self::ScalarMul, Self::Pairing];
+    pub const ALL: [Self; 9] = [
+        Self::Ntt,
+        Self::Vector,
+        Self::MsmG1,
+        Self::MsmG2,
+        Self::ScalarMul,
+        Self::Pairing,
+        Self::SecretMul,
+        Self::SecretPairing,
+        Self::MapToG1,
+    ];
+
+    pub fn exists_on(self, curve: Curve) -> bool {
+        curve == Curve::Bls12_381 || !matches!(self, Self::SecretPairing | Self::MapToG1)
+    }
+
+    /// These serve the schemes that have secret keys. No message can spell them, so no key reaches another host.
+    pub fn is_local(self) -> bool {
+        matches!(self, Self::SecretMul | Self::SecretPairing | Self::MapToG1)
+    }
 
     pub fn name(self) -> &'static str {
         match self {
@@ -116,6 +148,9 @@ impl Operator {
             Self::MsmG2 => "msm-g2",
             Self::ScalarMul => "scalar-mul",
             Self::Pairing => "pairing",
+            Self::SecretMul => "secret-mul",
+            Self::SecretPairing => "secret-pairing",
+            Self::MapToG1 => "map-to-g1",
         }
     }
 }
@@ -151,6 +186,9 @@ impl Step {
             Op::Msm { .. } => Operator::MsmG2,
             Op::ScalarMul { .. } => Operator::ScalarMul,
             Op::MillerLoop(_) | Op::Product(_) | Op::FinalExponentiation(_) => Operator::Pairing,
+            Op::SecretMul { .. } => Operator::SecretMul,
+            Op::SecretPairing { .. } => Operator::SecretPairing,
+            Op::MapToG1(_) => Operator::MapToG1,
         })
     }
 }

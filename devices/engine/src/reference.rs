@@ -1,13 +1,14 @@
 //! The meaning of every operator, in plain arkworks. It is for tests and checks, and is no device.
 
 use ark_ec::{
-    CurveGroup, VariableBaseMSM,
+    AffineRepr, CurveGroup, VariableBaseMSM,
+    hashing::{curve_maps::wb::WBMap, map_to_curve_hasher::MapToCurve},
     pairing::{MillerLoopOutput, Pairing},
     short_weierstrass::Projective,
 };
 use ark_ff::{FftField, Field, Zero};
 use ark_poly::{EvaluationDomain, Radix2EvaluationDomain};
-use proverd_algebra::{G1, G2, Group, PairingCurve, Point, with_curve};
+use proverd_algebra::{Bls12_381, G1, G2, Group, PairingCurve, jubjub, with_curve};
 
 use crate::{Data, Direction, Kind, Op, Program, Step};
 
@@ -46,10 +47,19 @@ fn run_step<E: PairingCurve>(step: &Step, buffers: &[Data]) -> Data {
         Op::RotateLeft { values, by } => indexed(&|i| scalars(values)[(i + by) % step.len]),
         Op::Msm { bases, scalars: k } if step.kind == Kind::G1 => msm::<E::G1>(&buffers[bases], scalars(k)),
         Op::Msm { bases, scalars: k } => msm::<E::G2>(&buffers[bases], scalars(k)),
-        Op::ScalarMul { points, scalars: k } if step.kind == Kind::G1 => {
-            mul::<E::G1>(&buffers[points], scalars(k))
+        Op::ScalarMul { points, scalars } | Op::SecretMul { points, scalars } => match step.kind {
+            Kind::G1 => mul::<G1<E>>(&buffers[points], &buffers[scalars]),
+            Kind::G2 => mul::<G2<E>>(&buffers[points], &buffers[scalars]),
+            _ => mul::<jubjub::Point>(&buffers[points], &buffers[scalars]),
+        },
+        Op::SecretPairing { g1, g2 } => {
+            let (g1, g2) = (buffers[g1].values::<G1<E>>(), buffers[g2].values::<G2<E>>());
+            Data::new(vec![E::Ark::multi_pairing(g1.iter().copied(), g2.iter().copied()).0])
         }
-        Op::ScalarMul { points, scalars: k } => mul::<E::G2>(&buffers[points], scalars(k)),
+        Op::MapToG1(ref elements) => {
+            let point = |index: usize| map_to_g1(elements.iter().map(|&id| buffers[id].values()[index]));
+            Data::new((0..step.len).map(point).collect())
+        }
         Op::MillerLoop(ref lists) => {
             let g1 = lists.iter().flat_map(|pairs| buffers[pairs.g1].values::<G1<E>>());
             let g2 = lists.iter().flat_map(|pairs| buffers[pairs.g2].values::<G2<E>>());
@@ -80,7 +90,13 @@ fn msm<G: Group>(bases: &Data, scalars: &[G::ScalarField]) -> Data {
     Data::new(vec![Projective::<G>::msm_unchecked(bases.values(), scalars).into_affine()])
 }
 
-fn mul<G: Group>(points: &Data, scalars: &[G::ScalarField]) -> Data {
-    let products = points.values::<Point<G>>().iter().zip(scalars).map(|(point, scalar)| *point * scalar);
-    Data::new(products.map(CurveGroup::into_affine).collect())
+fn mul<P: AffineRepr>(points: &Data, scalars: &Data) -> Data {
+    let terms = points.values::<P>().iter().zip(scalars.values::<P::ScalarField>());
+    Data::new(terms.map(|(point, scalar)| (*point * scalar).into_affine()).collect())
+}
+
+fn map_to_g1(elements: impl Iterator<Item = <Bls12_381 as PairingCurve>::Fq>) -> G1<Bls12_381> {
+    let map =
+        |element| WBMap::<<Bls12_381 as PairingCurve>::G1>::map_to_curve(element).expect("the map is total");
+    elements.map(map).sum::<Projective<_>>().into_affine().clear_cofactor()
 }

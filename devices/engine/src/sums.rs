@@ -1,7 +1,7 @@
 //! What a pool needs to know of a program's mathematics: how to cut it, and how to compare results.
 
 use ark_ec::short_weierstrass::Projective;
-use proverd_algebra::{Curve, G1, G2, Group, PairingCurve, Point, to_affine_vartime, with_curve};
+use proverd_algebra::{Curve, G1, G2, Group, PairingCurve, Point, jubjub, to_affine_vartime, with_curve};
 
 use crate::{Cancel, Cancelled, Data, Kind, Op, Program, Step};
 
@@ -80,5 +80,8 @@ fn are_equal(curve: Curve, kind: Kind, a: &Data, b: &Data) -> bool {
         Kind::G1 => equal::<G1<E>>(a, b),
         Kind::G2 => equal::<G2<E>>(a, b),
         Kind::Fq12 => equal::<<E as PairingCurve>::Fq12>(a, b),
+        Kind::Fq => equal::<<E as PairingCurve>::Fq>(a, b),
+        Kind::Jubjub => equal::<jubjub::Point>(a, b),
+        Kind::JubjubScalar => equal::<jubjub::Scalar>(a, b),
     })
 }

@@ -148,7 +148,7 @@ impl<B: Board> Device for Processor<B> {
     }
 
     fn supports(&self, _: Curve, operator: Operator) -> bool {
-        operator != Operator::ScalarMul
+        operator != Operator::ScalarMul && !operator.is_local()
     }
 
     fn cost(&self, program: &Program) -> Duration {

@@ -260,7 +260,8 @@ impl Device for Remote {
         let said = self.description.read();
         let mut on_curve =
             said.capabilities.iter().filter(|capability| capability.curve() == names::curve(curve));
-        on_curve.any(|capability| capability.operators.iter().any(|name| name == operator.name()))
+        !operator.is_local()
+            && on_curve.any(|capability| capability.operators.iter().any(|name| name == operator.name()))
     }
 
     fn cost(&self, program: &Program) -> Duration {

@@ -36,6 +36,7 @@ pub(crate) fn encode(step: &Step) -> v1::Step {
         Op::MillerLoop(_) => (Opcode::MillerLoop, 0),
         Op::Product(_) => (Opcode::Product, 0),
         Op::FinalExponentiation(_) => (Opcode::FinalExponentiation, 0),
+        Op::SecretMul { .. } | Op::SecretPairing { .. } | Op::MapToG1(_) => (Opcode::Unspecified, 0),
     };
     let lists = if let Op::MillerLoop(lists) = &step.op { &lists[..] } else { &[] };
     v1::Step {

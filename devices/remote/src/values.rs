@@ -32,6 +32,7 @@ pub(crate) fn chunks(curve: Curve, kind: Kind, len: usize, data: Data) -> impl I
             Kind::G1 => write_points::<<E as PairingCurve>::G1>(&part, &mut bytes),
             Kind::G2 => write_points::<<E as PairingCurve>::G2>(&part, &mut bytes),
             Kind::Fq12 => part.values::<<E as PairingCurve>::Fq12>().iter().for_each(|value| write(value, &mut bytes)),
+            Kind::Fq | Kind::Jubjub | Kind::JubjubScalar => unreachable!("only local operators take it"),
         });
         bytes.into()
     })
@@ -83,6 +84,7 @@ impl Decoder {
             Kind::G1 => Box::new(Typed::<G1<E>>(Vec::with_capacity(len), read_point)),
             Kind::G2 => Box::new(Typed::<G2<E>>(Vec::with_capacity(len), read_point)),
             Kind::Fq12 => Box::new(Typed::<<E as PairingCurve>::Fq12>(Vec::with_capacity(len), read)),
+            Kind::Fq | Kind::Jubjub | Kind::JubjubScalar => unreachable!("no message can name it"),
         });
         Self {
             values,

@@ -106,7 +106,9 @@ impl Worker {
 impl Engine for Worker {
     async fn describe_engine(&self, _: Request<v1::DescribeEngineRequest>) -> Reply<v1::Device> {
         let info = DeviceInfo { memory_bytes: Some(self.program_bytes), ..self.device.info() };
-        Ok(Response::new(names::device(info, |curve, operator| self.device.supports(curve, operator))))
+        Ok(Response::new(names::device(info, |curve, operator| {
+            !operator.is_local() && self.device.supports(curve, operator)
+        })))
     }
 
     async fn load_vector(

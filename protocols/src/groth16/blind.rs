@@ -1,7 +1,7 @@
 //! From the unblinded proof, which is as secret as the witness, to one that reveals nothing.
 //! docs/groth16.md gives the argument.
 
-use proverd_algebra::{G1, G2, PairingCurve, invert_secret, mul_secret};
+use proverd_algebra::{G1, G2, PairingCurve, Secret, mul_secret};
 use zeroize::Zeroizing;
 
 use super::Proof;
@@ -13,7 +13,7 @@ pub(super) fn rerandomise<E: PairingCurve>(
     r1: &E::Fr,
     r2: &E::Fr,
 ) -> Proof<E> {
-    let (inverse, both) = (Zeroizing::new([invert_secret(r1)]), Zeroizing::new([*r1, *r2]));
+    let (inverse, both) = (Zeroizing::new([Secret(*r1).invert().0]), Zeroizing::new([*r1, *r2]));
     Proof {
         a: mul_secret(&[(proof.a, &*inverse)]),
         b: mul_secret(&[(proof.b, &both[..1]), (delta, &*both)]),

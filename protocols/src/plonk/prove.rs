@@ -4,7 +4,7 @@ use std::{array::from_fn, sync::Arc};
 
 use ark_ec::AffineRepr;
 use ark_ff::AdditiveGroup;
-use proverd_algebra::{G1, G2, Group, PairingCurve, sub_secret};
+use proverd_algebra::{G1, G2, Group, PairingCurve, Secret};
 use proverd_engine::{Direction, Report, Scalars, Vector};
 
 use super::{
@@ -43,7 +43,7 @@ impl<E: PairingCurve> ProvingKey<E> {
         let mut blinded = [coefficients, &[E::Fr::ZERO; EXTRA_COEFFICIENTS]].concat();
         for i in 0..terms {
             blinded[self.size() + i] = *fresh_scalar()?;
-            blinded[i] = sub_secret(&blinded[i], &blinded[self.size() + i]);
+            blinded[i] = (Secret(blinded[i]) - Secret(blinded[self.size() + i])).0;
         }
         Ok(Vector::new(blinded))
     }
@@ -52,7 +52,7 @@ impl<E: PairingCurve> ProvingKey<E> {
     fn blinded_parts(&self, mut parts: [Vec<E::Fr>; 3]) -> Result<[Values<E>; 3]> {
         for i in 0..2 {
             parts[i][self.size()] = *fresh_scalar()?;
-            parts[i + 1][0] = sub_secret(&parts[i + 1][0], &parts[i][self.size()]);
+            parts[i + 1][0] = (Secret(parts[i + 1][0]) - Secret(parts[i][self.size()])).0;
         }
         Ok(parts.map(Vector::new))
     }

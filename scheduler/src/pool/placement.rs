@@ -36,7 +36,9 @@ impl From<Operator> for Mode {
         match operator {
             Operator::Ntt | Operator::Vector => Self::Ntt,
             Operator::MsmG1 | Operator::MsmG2 | Operator::ScalarMul => Self::Msm,
-            Operator::Pairing => Self::Pairing,
+            Operator::Pairing | Operator::SecretMul | Operator::SecretPairing | Operator::MapToG1 => {
+                Self::Pairing
+            }
         }
     }
 }

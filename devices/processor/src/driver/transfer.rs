@@ -54,7 +54,7 @@ pub fn write<E: PairingCurve>(port: &mut dyn Port, address: u64, kind: Kind, dat
         Kind::G1 => write_all(port, address, data.values(), put_point::<E::G1>),
         Kind::G2 => write_all(port, address, data.values(), put_point::<E::G2>),
         // Each step that takes them gets its own copy.
-        Kind::Fq12 => Ok(()),
+        Kind::Fq12 | Kind::Fq | Kind::Jubjub | Kind::JubjubScalar => Ok(()),
     }
 }
 
