@@ -1,6 +1,6 @@
 //! For the black-box tests: whether ark-groth16 accepts each `{"key", "proof", "public"}` line of its input.
 
-#[path = "../tests/common/mod.rs"]
+#[path = "../tests/protocols/common/mod.rs"]
 mod common;
 
 use proverd_algebra::{Curve, with_curve};

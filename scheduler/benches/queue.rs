@@ -1,7 +1,7 @@
 //! What the queue's statements cost as it grows, and the jobs a second that a store sustains.
 //! It uses SQLite, or the PostgreSQL server of `TEST_POSTGRES`.
 
-#[path = "../tests/common/mod.rs"]
+#[path = "../tests/scheduler/common/mod.rs"]
 mod common;
 
 use std::time::{Duration, Instant};

@@ -35,10 +35,11 @@ module controller import fp_pkg::*, isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg
   phase_e phase_q;
   beat_t code[ProgramWords/8], line_q;
   address_t registers_q[16];
+  address_t elapsed_q;  // the cycles since the start, less whole periods of a pad
   logic [63:0] word;
   logic [10:0] counter_q, length_q;
   logic [7:0] beat_q, end_q;  // the next line of code or slot to arrive, and the one after the last
-  logic legal, is_queued, is_local, arrives, has_bad_length;
+  logic legal, is_queued, is_local, is_padding, is_early, arrives, has_bad_length;
 
   set_t set;
   add_t add;
@@ -62,7 +63,10 @@ module controller import fp_pkg::*, isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg
   assign is_local       = op_o inside {OpSet, OpAdd, OpLoop};
   assign is_queued      = op_o inside {OpPowers, OpLoad, OpNtt, OpVector, OpStore, OpZero};
   assign illegal_o      = phase_q == Issuing && (!legal || counter_q >= length_q);
-  assign issue_o        = phase_q == Issuing && !illegal_o && (is_local || (is_queued ? queues_ready_i : all_idle_i));
+  assign is_padding     = phase_q == Issuing && op_o == OpPad;
+  assign is_early       = is_padding && elapsed_q != address_o;
+  assign issue_o        = phase_q == Issuing && !illegal_o && !is_early
+      && (is_local || (is_queued ? queues_ready_i : all_idle_i));
   assign halted_o       = issue_o && op_o == OpHalt;
   assign beat_ready_o   = phase_q inside {Fetching, Loading};
   assign arrives        = beat_valid_i && beat_ready_o;
@@ -70,6 +74,7 @@ module controller import fp_pkg::*, isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg
   always_ff @(posedge clk_i) begin
     if (arrives && phase_q == Fetching) code[beat_q[6:0]] <= beat_i;
     if (phase_q == Reading) line_q <= code[counter_q[9:3]];
+    elapsed_q <= phase_q == Stopped ? '0 : elapsed_q + 1'b1 - (is_padding && elapsed_q > address_o ? address_o : '0);
 
     if (issue_o && op_o == OpSet) registers_q[set.target] <= set.value;
     else if (issue_o && op_o == OpAdd) registers_q[add.target] <= address_o + add.value;

@@ -117,6 +117,7 @@ module decoder import isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg::*, pairing_p
   always_comb begin
     case (op_o)
       OpHalt, OpFence, OpSet, OpAdd, OpLoop, OpWipe, OpMsmReduce, OpMsmAggregate, OpMsmStore: legal_o = 1'b1;
+      OpPad:       legal_o = address_o >> 1 != '0;
       OpConstants: legal_o = constants.count != '0 && 5'(constants.first) + 5'(constants.count) <= 5'(Slots);
       OpPowers:    legal_o = powers.name <= TableSteps && powers.log_len <= 4'(LogTileRows);
       OpLoad:      legal_o = load.part <= PartSecond && is_transfer(loading_o.transfer, load.part != PartWhole);

@@ -1,7 +1,7 @@
 // Generated from src/isa/mod.rs; see docs/processor-isa.md.
 package isa_pkg;
   localparam logic [31:0] DesignId = 32'h50525644;
-  localparam int DesignVersion = 2;
+  localparam int DesignVersion = 3;
   localparam int AddressBits = 40;
   localparam int ProgramWords = 1024;
   localparam int ProgramStride = 16384;
@@ -137,6 +137,7 @@ package isa_pkg;
     OpLoop = 8'd5,
     OpConstants = 8'd6,
     OpWipe = 8'd7,
+    OpPad = 8'd8,
     OpPowers = 8'd16,
     OpLoad = 8'd17,
     OpNtt = 8'd18,
@@ -174,6 +175,10 @@ package isa_pkg;
     slot_e first;
     logic [3:0] address;
   } constants_t;
+
+  typedef struct packed {
+    logic [3:0] period;
+  } pad_t;
 
   typedef struct packed {
     logic [3:0] log_len;

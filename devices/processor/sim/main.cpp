@@ -10,10 +10,22 @@
 #include "memory.h"
 #include "verilated.h"
 
+#ifdef OBSERVED
+#include "observer.h"  // from the tests of leakage
+#else
+struct Observer {
+  Observer(VerilatedContext&, Memory&) {}
+  void start() {}
+  void after_edge() {}
+};
+#endif
+
 namespace {
 
 // src/simulator/mod.rs has the same list.
 enum Action : uint64_t { kReadRegister = 1, kWriteRegister, kReadMemory, kWriteMemory, kAwaitInterrupt };
+// From src/isa/mod.rs.
+constexpr uint32_t kCommand = 0x08, kStart = 1;
 
 template <typename Transfer>
 void transfer_all(Transfer transfer, void* buffer, uint64_t bytes) {
@@ -34,6 +46,7 @@ class Board {
     context_.randReset(2);
     context_.randSeed(static_cast<int>(seed % 1000 + 1));
     top_ = std::make_unique<Vtop>(&context_);
+    observer_ = std::make_unique<Observer>(context_, memory);
     top_->host_awvalid_i = top_->host_wvalid_i = top_->host_arvalid_i = 0;
     top_->host_bready_i = top_->host_rready_i = 1;
     top_->rst_ni = 0;
@@ -57,6 +70,7 @@ class Board {
   }
 
   void write_register(uint8_t offset, uint32_t value) {
+    if (offset == kCommand && value == kStart) observer_->start();
     top_->host_awaddr_i = offset;
     top_->host_wdata_i = value;
     top_->host_awvalid_i = top_->host_wvalid_i = 1;
@@ -79,6 +93,7 @@ class Board {
     memory.sample(*top_);
     top_->clk_i = 1;
     top_->eval();
+    observer_->after_edge();
     memory.drive(*top_);
   }
 
@@ -89,6 +104,7 @@ class Board {
 
   VerilatedContext context_;
   std::unique_ptr<Vtop> top_;
+  std::unique_ptr<Observer> observer_;
 };
 
 }  // namespace

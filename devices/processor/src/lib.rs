@@ -4,6 +4,7 @@
 #![doc(hidden)]
 
 pub mod compiler;
+mod countermeasures;
 mod driver;
 pub mod fpga;
 pub mod isa;
@@ -28,7 +29,7 @@ use proverd_engine::{
 };
 
 use self::driver::{Driver, Owner, control::fault};
-pub use self::{driver::control, port::Port};
+pub use self::{countermeasures::Countermeasures, driver::control, port::Port};
 
 const CANCEL_POLL: Duration = Duration::from_millis(20);
 /// A shorter run says more about transfers than about the clock.
@@ -64,6 +65,7 @@ pub struct Processor<B>(Arc<Shared<B>>);
 
 struct Shared<B> {
     board: B,
+    countermeasures: Countermeasures,
     owner: Owner,
     /// `None` until the first program, and after a fault.
     driver: Mutex<Option<Driver>>,
@@ -77,8 +79,13 @@ struct Shared<B> {
 
 impl<B: Board> Processor<B> {
     pub fn new(board: B) -> Self {
+        Self::with(board, Countermeasures::USUAL)
+    }
+
+    pub fn with(board: B, countermeasures: Countermeasures) -> Self {
         Self(Arc::new(Shared {
             board,
+            countermeasures,
             owner: Owner::unique(),
             driver: Mutex::default(),
             faults: Mutex::default(),
@@ -95,6 +102,7 @@ impl<B: Board> Shared<B> {
             self.owner,
             self.board.memory_bytes(),
             B::STARTS_BLANK,
+            self.countermeasures,
         )
         .inspect(|driver| self.cores.store(driver.cores(), Ordering::Relaxed))
     }
@@ -147,13 +155,14 @@ impl<B: Board> Device for Processor<B> {
         DeviceInfo { kind: B::KIND, description, memory_bytes: Some(for_buffers) }
     }
 
-    fn supports(&self, _: Curve, operator: Operator) -> bool {
-        operator != Operator::ScalarMul && !operator.is_local()
+    fn supports(&self, curve: Curve, operator: Operator) -> bool {
+        operator != Operator::ScalarMul && operator.exists_on(curve)
     }
 
     fn cost(&self, program: &Program) -> Duration {
         let output_bytes = program.outputs().iter().map(|&id| program.bytes_of(id)).sum();
-        let cycles = model::cycles_on(program, self.0.cores.load(Ordering::Relaxed));
+        let cycles =
+            model::cycles_with(program, self.0.cores.load(Ordering::Relaxed), self.0.countermeasures);
         Duration::from_secs_f64(cycles as f64 / *self.0.cycles_per_second.lock())
             + self.0.board.slow_read(output_bytes)
     }

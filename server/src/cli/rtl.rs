@@ -46,7 +46,7 @@ pub async fn schedule(options: &Options, arguments: Schedule) -> Result<()> {
     let (curve, spinner) = (options.required_curve()?, print::spinner("compiling"));
     let compile = move || {
         let microcode = Microcode::compile(curve, settings)?;
-        Ok((microcode.check(1)?, microcode.check(16)?, microcode))
+        Ok((microcode.check(curve, 1)?, microcode.check(curve, 16)?, microcode))
     };
     let compiled = tokio::task::spawn_blocking(compile).await.map_err(system_fault)?;
     drop(spinner);

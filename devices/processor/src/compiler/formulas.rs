@@ -1,4 +1,4 @@
-//! The routines' mathematics, over Fp12 = Fp2[w] / (w⁶ − ξ) and the twist y²z = x³ + bz³.
+//! The pairing's mathematics, over Fp12 = Fp2[w] / (w⁶ − ξ) and the twist y²z = x³ + bz³.
 //!
 //! Products in Fp12 are schoolbook. A multiplication takes one issue slot, as an addition does, so Karatsuba's
 //! method would add more instructions than it saves.
@@ -7,9 +7,13 @@ use std::array::from_fn;
 
 use ark_ec::short_weierstrass::SWCurveConfig;
 use ark_ff::{AdditiveGroup, Field};
-use proverd_algebra::{BaseField, PairingCurve, PrimeLimbs, pairing::Family};
+use proverd_algebra::{PairingCurve, pairing::Family};
 
-use super::graph::{Fp2, Graph, Node};
+use super::{
+    entries::from_parts,
+    graph::{Fp2, Graph, Node},
+    script::radix,
+};
 use crate::isa::Space::{Constant, First, Result, Second};
 
 /// A routine on Fp12 has its operands at `first` and `second`. A step of the Miller loop works on f at `result`, with
@@ -62,18 +66,12 @@ const RADIX: u32 = 4;
 /// Six of them: what the Frobenius map multiplies each power of w by.
 const FROBENIUS: u32 = 5;
 
-pub fn from_parts<E: PairingCurve>(parts: [E::Fq; 2]) -> E::Fq2 {
-    let Ok(value) = E::Fq2::try_from_parts(|part| Ok::<_, std::convert::Infallible>(parts[part]));
-    value
-}
-
 /// The first entries of the global bank.
 pub fn constants<E: PairingCurve>() -> Vec<E::Fq2> {
-    let xi = from_parts::<E>(E::PARAMETERS.nonresidue.map(E::Fq::from));
-    let radix = E::Fq2::from_base_prime_field(E::Fq::ONE / E::Fq::montgomery_unit());
+    let xi = from_parts::<E::Fq2>(E::PARAMETERS.nonresidue.map(E::Fq::from));
     let [for_w2, for_w3] = (E::PARAMETERS.frobenius)();
     let factors = (0..6).map(|power| (for_w3 / for_w2).pow([power]));
-    [E::Fq2::ZERO, E::Fq2::ONE, xi, E::G2::COEFF_B * E::Fq2::from(3u8), radix]
+    [E::Fq2::ZERO, E::Fq2::ONE, xi, E::G2::COEFF_B * E::Fq2::from(3u8), radix()]
         .into_iter()
         .chain(factors)
         .collect()
@@ -224,7 +222,7 @@ impl<'g> Tower<'g> {
 }
 
 pub fn trace<E: PairingCurve>(routine: Routine) -> Vec<Node> {
-    let (graph, u) = (Graph::default(), from_parts::<E>([E::Fq::ZERO, E::Fq::ONE]));
+    let (graph, u) = (Graph::default(), from_parts::<E::Fq2>([E::Fq::ZERO, E::Fq::ONE]));
     let has_plain_xi = E::PARAMETERS.nonresidue == [1, 1] && u.square() == -E::Fq2::ONE;
     Tower { graph: &graph, has_plain_xi, is_m_twist: E::PARAMETERS.is_m_twist }.trace(routine);
     graph.finish()

@@ -62,7 +62,11 @@ impl Graph {
     }
 
     pub fn read_all<const N: usize>(&self, space: Space) -> [Fp2<'_>; N] {
-        std::array::from_fn(|offset| self.read(space, offset as u32))
+        self.read_from(space, 0)
+    }
+
+    pub fn read_from<const N: usize>(&self, space: Space, first: u32) -> [Fp2<'_>; N] {
+        std::array::from_fn(|offset| self.read(space, first + offset as u32))
     }
 
     pub fn write(&self, space: Space, offset: u32, value: Fp2) {
@@ -72,7 +76,11 @@ impl Graph {
     }
 
     pub fn write_all<const N: usize>(&self, space: Space, values: [Fp2; N]) {
-        (0..).zip(values).for_each(|(offset, value)| self.write(space, offset, value));
+        self.write_from(space, 0, values);
+    }
+
+    pub fn write_from<const N: usize>(&self, space: Space, first: u32, values: [Fp2; N]) {
+        (first..).zip(values).for_each(|(offset, value)| self.write(space, offset, value));
     }
 
     fn node(&self, operation: Operation, mut operands: [Source; 2]) -> Source {

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use ark_ff::{AdditiveGroup, Field};
-use proverd_algebra::{G1, G2, PairingCurve, PrimeLimbs};
+use ark_ff::Field;
+use proverd_algebra::{BaseField, G1, G2, PairingCurve, PrimeLimbs};
 
 use super::{
-    Microcode, Settings, constants, entries,
-    formulas::from_parts,
+    Microcode, Settings, constants,
+    entries::{self, from_parts},
     graph::Entry,
     plan::{self, Call},
+    script::{Action, Machine, Script},
 };
 use crate::isa::{Micro, Operation, PAIR_ENTRIES, Space, Unit};
 
@@ -35,70 +36,98 @@ struct InFlight<F> {
     value: F,
 }
 
-pub struct Interpreter<'a, E: PairingCurve> {
-    microcode: &'a Microcode,
+pub struct Interpreter<F> {
+    settings: Settings,
     /// The global bank is under [`Space::Constant`], which starts at its first entry.
-    stored: BTreeMap<Entry, E::Fq2>,
+    stored: BTreeMap<Entry, F>,
     pub cycles: u64,
 }
 
-fn compute<E: PairingCurve>(operation: Operation, left: E::Fq2, right: E::Fq2) -> E::Fq2 {
-    let [[real, imaginary], [divisor, _]] = [left, right].map(entries::parts::<E>);
+/// Runs each script in a new interpreter.
+pub struct Interpreted;
+
+impl Machine for Interpreted {
+    type Error = Hazard;
+
+    fn run<R: Copy + Eq, F: BaseField>(
+        &mut self,
+        script: &Script<R>,
+        inputs: &[F],
+    ) -> Result<Vec<F>, Hazard> {
+        let mut interpreter = Interpreter::new(script.microcode.settings);
+        let (mut inputs, mut outputs) = (inputs.iter().copied(), Vec::new());
+        for action in &script.actions {
+            match *action {
+                Action::Load { index, count } => {
+                    interpreter.load(index, inputs.by_ref().take(count as usize))
+                }
+                Action::Call(call) => interpreter.run(script.microcode, &[call])?,
+                Action::Store { index, count } => outputs.extend(interpreter.read(index, count)?),
+            }
+        }
+        Ok(outputs)
+    }
+}
+
+fn compute<F: BaseField>(operation: Operation, left: F, right: F) -> F {
+    let [[real, imaginary], [divisor, _]] = [left, right].map(entries::parts);
     match operation {
         Operation::Copy => left,
         Operation::Add => left + right,
         Operation::Subtract => left - right,
         Operation::Negate => -left,
-        Operation::Conjugate => from_parts::<E>([real, -imaginary]),
-        Operation::Rotate => from_parts::<E>([-imaginary, real]),
+        Operation::Conjugate => from_parts([real, -imaginary]),
+        Operation::Rotate => from_parts([-imaginary, real]),
         Operation::Multiply => left * right,
-        Operation::Divide => from_parts::<E>([
-            real * divisor.inverse().unwrap_or_default() * E::Fq::montgomery_unit(),
-            E::Fq::ZERO,
-        ]),
+        Operation::Divide => F::from_base_prime_field(
+            real * divisor.inverse().unwrap_or_default() * F::BasePrimeField::montgomery_unit(),
+        ),
     }
 }
 
-impl<'a, E: PairingCurve> Interpreter<'a, E> {
-    pub fn new(microcode: &'a Microcode) -> Self {
-        let mut interpreter = Self { microcode, stored: BTreeMap::new(), cycles: 0 };
-        interpreter.load(0, constants::<E>());
-        interpreter
+impl<F: BaseField> Interpreter<F> {
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, stored: BTreeMap::new(), cycles: 0 }
     }
 
-    pub fn load(&mut self, first: u32, values: impl IntoIterator<Item = E::Fq2>) {
+    pub fn load(&mut self, first: u32, values: impl IntoIterator<Item = F>) {
         self.stored.extend((first..).map(|index| (Space::Constant, index)).zip(values));
     }
 
-    pub fn accumulator(&self) -> Result<E::Fq12, Hazard> {
-        let read = |offset| self.stored.get(&(Space::Constant, plan::ACCUMULATOR + offset)).copied();
-        let values: Option<Vec<_>> = (0..plan::FP12_ENTRIES).map(read).collect();
-        values.map(|values| entries::to_fq12::<E>(&values)).ok_or(Hazard::Unwritten)
+    fn read(&self, first: u32, count: u32) -> Result<Vec<F>, Hazard> {
+        let read = |index| self.stored.get(&(Space::Constant, index)).copied().ok_or(Hazard::Unwritten);
+        (first..first + count).map(read).collect()
     }
 
-    pub fn run(&mut self, calls: &[Call]) -> Result<(), Hazard> {
+    pub fn accumulator<E: PairingCurve<Fq2 = F>>(&self) -> Result<E::Fq12, Hazard> {
+        self.read(plan::ACCUMULATOR, plan::FP12_ENTRIES).map(|values| entries::to_fq12::<E>(&values))
+    }
+
+    pub fn run<R: Copy + Eq>(&mut self, microcode: &Microcode<R>, calls: &[Call<R>]) -> Result<(), Hazard> {
         for call in calls {
             for turn in 0..call.times {
                 let ([result, first, second], moved) =
                     (call.arguments, u32::from(call.advances) * turn * PAIR_ENTRIES);
-                self.routine(
-                    self.microcode.instructions(call.routine),
-                    [result, first + moved, second + moved],
-                )?;
+                self.routine(microcode.instructions(call.routine), [result, first + moved, second + moved])?;
             }
         }
         Ok(())
     }
 
     /// No point may be at infinity.
-    pub fn pairing(&mut self, pairs: &[(G1<E>, G2<E>)]) -> Result<E::Fq12, Hazard> {
-        self.run(&[plan::RESET])?;
+    pub fn pairing<E: PairingCurve<Fq2 = F>>(
+        &mut self,
+        microcode: &Microcode,
+        pairs: &[(G1<E>, G2<E>)],
+    ) -> Result<E::Fq12, Hazard> {
+        self.load(0, constants::<E>());
+        self.run(microcode, &[plan::RESET])?;
         for group in pairs.chunks(plan::PAIRS_AT_ONCE as usize) {
             self.load(plan::PAIRS, group.iter().flat_map(entries::of_pair::<E>));
-            self.run(&plan::miller_loop::<E>(group.len() as u32))?;
+            self.run(microcode, &plan::miller_loop::<E>(group.len() as u32))?;
         }
-        self.run(&plan::final_exponentiation::<E>())?;
-        self.accumulator()
+        self.run(microcode, &plan::final_exponentiation::<E>())?;
+        self.accumulator::<E>()
     }
 
     pub fn routine(&mut self, code: &[Micro], [result, first, second]: [u32; 3]) -> Result<(), Hazard> {
@@ -108,8 +137,8 @@ impl<'a, E: PairingCurve> Interpreter<'a, E> {
             Space::Second => (Space::Constant, second + index),
             other => (other, index),
         };
-        let settings: &Settings = &self.microcode.settings;
-        let (mut flying, mut cycle) = (Vec::<InFlight<E::Fq2>>::new(), 0);
+        let settings = self.settings;
+        let (mut flying, mut cycle) = (Vec::<InFlight<F>>::new(), 0);
         self.stored.retain(|&(space, _), _| space == Space::Constant);
         for micro in code {
             let read = |entry: Entry| match entry {
@@ -127,7 +156,7 @@ impl<'a, E: PairingCurve> Interpreter<'a, E> {
                 unit: micro.operation.unit(),
                 ready: cycle + settings.latency(micro.operation),
                 place: resolve(micro.result_space, micro.result),
-                value: compute::<E>(micro.operation, read(left)?, read(right)?),
+                value: compute(micro.operation, read(left)?, read(right)?),
             };
             if flying.iter().any(|each| {
                 each.ready == new.ready && each.place.0 == new.place.0 && new.place.0 != Space::Bypass

@@ -1,14 +1,19 @@
 //! The pairing compiler. [`formulas`] are traced into a [`graph`], which is [`schedule`]d and then given registers
 //! by [`allocate`]. The [`interpreter`] checks the result, and [`plan`] strings routines together.
+//! The [`ladder`] and the [`map`] have routines of their own, which they string into a [`script`].
 
 mod allocate;
 pub mod entries;
 mod formulas;
 mod graph;
 mod interpreter;
+pub mod ladder;
+pub mod laws;
 mod listing;
+pub mod map;
 pub mod plan;
 mod schedule;
+pub mod script;
 
 use std::sync::OnceLock;
 
@@ -18,9 +23,10 @@ use proverd_engine::conformance::random_points;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
+use self::graph::Node;
 pub use self::{
-    formulas::{Routine, constants, from_parts},
-    interpreter::{Hazard, Interpreter},
+    formulas::{Routine, constants},
+    interpreter::{Hazard, Interpreted, Interpreter},
     listing::listing,
 };
 use crate::isa::{DIVIDER_LATENCY, MULTIPLIER_LATENCY, Micro, Operation, Unit};
@@ -78,59 +84,65 @@ pub enum CompileError {
     WrongResult,
 }
 
-/// All routines of one curve.
-pub struct Microcode {
-    curve: Curve,
+/// Routines that are loaded together. Unless it says otherwise, they are those of one curve's pairing.
+pub struct Microcode<R = Routine> {
     settings: Settings,
-    pub routines: Vec<(Routine, Vec<Micro>)>,
+    pub routines: Vec<(R, Vec<Micro>)>,
 }
 
 impl Microcode {
     pub fn compile(curve: Curve, settings: Settings) -> Result<Self, CompileError> {
-        fn compile<E: PairingCurve>(settings: &Settings) -> Result<Vec<(Routine, Vec<Micro>)>, CompileError> {
-            let compile = |routine| {
-                let nodes = formulas::trace::<E>(routine);
-                Ok((
-                    routine,
-                    allocate::instructions(&nodes, &schedule::schedule(&nodes, settings), settings)?,
-                ))
-            };
-            Routine::all::<E>().into_iter().map(compile).collect()
-        }
-        Ok(Self { routines: with_curve!(curve, E => compile::<E>(&settings))?, curve, settings })
+        with_curve!(curve, E => Self::traced(Routine::all::<E>(), formulas::trace::<E>, settings))
     }
 
     /// For the RTL, compiled on first use.
     pub fn of(curve: Curve) -> &'static Self {
         static COMPILED: [OnceLock<Microcode>; Curve::ALL.len()] = [const { OnceLock::new() }; _];
-        let compile =
-            || Self::compile(curve, Settings::default()).expect("the seed is fixed, and the tests use it");
+        let compile = || with_curve!(curve, E => Self::for_rtl(Routine::all::<E>(), formulas::trace::<E>));
         COMPILED[curve as usize].get_or_init(compile)
     }
 
     /// Interprets a product of this many random pairings, compares it with arkworks's, and gives its routines' cycles.
-    pub fn check(&self, pairs: usize) -> Result<u64, CompileError> {
+    pub fn check(&self, curve: Curve, pairs: usize) -> Result<u64, CompileError> {
         fn check<E: PairingCurve>(microcode: &Microcode, count: usize) -> Result<u64, CompileError> {
             let rng = &mut ChaCha8Rng::seed_from_u64(microcode.settings.seed);
             let (g1, g2) = (random_points::<E::G1>(count, rng), random_points::<E::G2>(count, rng));
             let pairs: Vec<_> = g1.iter().copied().zip(g2.iter().copied()).collect();
-            let mut interpreter = Interpreter::<E>::new(microcode);
-            let is_right = interpreter.pairing(&pairs)? == E::Ark::multi_pairing(g1, g2).0;
+            let mut interpreter = Interpreter::new(microcode.settings);
+            let is_right = interpreter.pairing::<E>(microcode, &pairs)? == E::Ark::multi_pairing(g1, g2).0;
             is_right.then_some(interpreter.cycles).ok_or(CompileError::WrongResult)
         }
-        with_curve!(self.curve, E => check::<E>(self, pairs))
+        with_curve!(curve, E => check::<E>(self, pairs))
+    }
+}
+
+impl<R: Copy + Eq> Microcode<R> {
+    fn traced(
+        all: impl IntoIterator<Item = R>,
+        trace: impl Fn(R) -> Vec<Node>,
+        settings: Settings,
+    ) -> Result<Self, CompileError> {
+        let compile = |routine| {
+            let nodes = trace(routine);
+            Ok((routine, allocate::instructions(&nodes, &schedule::schedule(&nodes, &settings), &settings)?))
+        };
+        all.into_iter().map(compile).collect::<Result<_, _>>().map(|routines| Self { settings, routines })
     }
 
-    pub fn instructions(&self, routine: Routine) -> &[Micro] {
+    fn for_rtl(all: impl IntoIterator<Item = R>, trace: impl Fn(R) -> Vec<Node>) -> Self {
+        Self::traced(all, trace, Settings::default()).expect("the seed is fixed, and the tests use it")
+    }
+
+    pub fn instructions(&self, routine: R) -> &[Micro] {
         self.routines.iter().find(|(each, _)| *each == routine).map_or(&[], |(_, code)| code)
     }
 
-    pub fn cycles(&self, routine: Routine) -> u32 {
+    pub fn cycles(&self, routine: R) -> u32 {
         self.instructions(routine).iter().map(|micro| 1 + micro.pause).sum()
     }
 
     /// Where the routine lies among [`Self::words`].
-    pub fn start(&self, routine: Routine) -> u32 {
+    pub fn start(&self, routine: R) -> u32 {
         self.routines.iter().take_while(|(each, _)| *each != routine).map(|(_, code)| code.len() as u32).sum()
     }
 

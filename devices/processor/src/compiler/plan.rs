@@ -22,8 +22,8 @@ pub const FACTOR: u32 = ACCUMULATOR + FP12_ENTRIES;
 
 /// See [`crate::isa::Instruction::Call`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Call {
-    pub routine: Routine,
+pub struct Call<R = Routine> {
+    pub routine: R,
     /// `result`, `first` and `second`.
     pub arguments: [u32; 3],
     pub times: u32,

@@ -11,9 +11,9 @@ use zeroize::Zeroizing;
 use super::control::fault;
 use crate::{
     Port,
-    compiler::entries,
+    compiler::{entries, plan::FP12_ENTRIES},
     isa::BEAT_BYTES,
-    lower::{msm::SUM_BYTES, pairing::FQ12_BYTES},
+    lower::{msm::SUM_BYTES, pairing::FQ12_BYTES, script::ENTRY_BYTES},
 };
 
 /// The values in one transfer.
@@ -88,16 +88,18 @@ pub fn read_scalars<F: PrimeLimbs>(
     Ok(Data::new(values))
 }
 
+/// What the pairing engine has stored.
+pub fn read_entries<F: BaseField>(port: &mut dyn Port, address: u64, count: usize) -> io::Result<Vec<F>> {
+    let mut bytes = Zeroizing::new(vec![0; count * ENTRY_BYTES as usize]);
+    port.read_memory(address, &mut bytes)?;
+    let entry = |bytes: &[u8]| F::try_from_parts(|part| element(&bytes[part * BEAT_BYTES as usize..]));
+    bytes.chunks(ENTRY_BYTES as usize).map(entry).collect()
+}
+
 pub fn read_fq12<E: PairingCurve>(port: &mut dyn Port, address: u64, len: usize) -> io::Result<Data> {
-    let read = |index| {
-        let mut bytes = [0; FQ12_BYTES as usize];
-        port.read_memory(address + index * FQ12_BYTES, &mut bytes)?;
-        let entry =
-            |bytes: &[u8]| E::Fq2::try_from_parts(|part| element(&bytes[part * BEAT_BYTES as usize..]));
-        let values: io::Result<Vec<_>> = bytes.chunks(2 * BEAT_BYTES as usize).map(entry).collect();
-        Ok(entries::to_fq12::<E>(&values?))
-    };
-    (0..len as u64).map(read).collect::<io::Result<Vec<_>>>().map(Data::new)
+    let read = |index| read_entries(port, address + index * FQ12_BYTES, FP12_ENTRIES as usize);
+    let values = (0..len as u64).map(read).map(|values| Ok(entries::to_fq12::<E>(&values?)));
+    values.collect::<io::Result<Vec<_>>>().map(Data::new)
 }
 
 /// Turns what the cores' `msm_store`s wrote into a point like any other. Adding their sums and dividing by Z is all the

@@ -11,7 +11,7 @@ use self::describe::{enumerations, instructions, micro};
 /// What [`Csr::Id`] reads: "PRVD".
 pub const ID: u32 = 0x5052_5644;
 /// It changes whenever a driver would need to.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 pub const ADDRESS_BITS: u32 = 40;
 /// The memory port's width, and the alignment of programs, constants and points.
 pub const BEAT_BYTES: u64 = 64;
@@ -65,6 +65,8 @@ instructions! {
     Constants = 6 { address: Register = 4, first: Slot = 4, count: u32 = 4 },
     /// Zeroes the on-chip memory and the running sum. Runs alone.
     Wipe = 7,
+    /// Waits as `fence` does, and then until the cycles since the start are a multiple of `period`, which is 2 or more.
+    Pad = 8 { period: Register = 4 },
 
     /// Fills 2^`log_len` entries of the table with first·ratio^i, from its two slots. Earlier tiles must be
     /// fenced off; later `ntt`s and stores wait for it.

@@ -4,13 +4,14 @@ pub mod msm;
 pub mod ntt;
 pub mod pairing;
 mod routine;
+pub mod script;
 pub mod scrub;
 pub mod vector;
 
 use std::collections::BTreeMap;
 
 use proverd_algebra::PairingCurve;
-use proverd_engine::{BufferId, Data, Kind, Op, Program};
+use proverd_engine::{BufferId, Data, Kind, Op, Operator, Program};
 
 pub use self::routine::Routine;
 use crate::isa::{Lanewise, Register};
@@ -26,9 +27,20 @@ pub fn cores_for(program: &Program, id: BufferId, cores: u32) -> u32 {
     msm::shares(program, id, cores).len().max(1) as u32
 }
 
+/// Whether a step reads the buffer where it lies in the device's memory. The others get their operands from the host.
+pub fn reads_in_place(program: &Program, buffer: BufferId) -> bool {
+    let mut readers = program.steps().iter().filter(|step| step.op.operands().contains(&buffer));
+    readers.any(|step| step.operator().is_some_and(|operator| !uses_pairing_engine(operator)))
+}
+
+pub fn uses_pairing_engine(operator: Operator) -> bool {
+    matches!(operator, Operator::Pairing | Operator::SecretMul | Operator::SecretPairing | Operator::MapToG1)
+}
+
 /// Fills a routine for each of [`cores_for`]'s cores.
 ///
-/// `at` has each buffer's address, and `on_host` all but the computed scalars. `None` for an operator that the processor lacks.
+/// `at` has each buffer's address, and `on_host` all but the computed scalars. `None` for an operator that is
+/// a script, or that the processor lacks.
 pub fn step<E: PairingCurve>(
     routines: &mut [Routine],
     program: &Program,

@@ -12,6 +12,7 @@ use crate::{
 
 const COUNT: Register = Register(3);
 const LOWEST_BIT: Register = Register(4);
+const PERIOD: Register = Register(5);
 /// Projective coordinates of G2, a beat for each part. Each core's sum follows the last one's.
 pub const SUM_BYTES: u64 = 6 * BEAT_BYTES;
 
@@ -94,6 +95,15 @@ pub fn lower<E: PairingCurve>(
         lower_share::<E>(routine, share, terms, target, scratch + first * SCALAR_BYTES);
         first += share.len;
         target += SUM_BYTES;
+    }
+}
+
+/// Makes every core stop at one cycle, whatever its scalars. If memory is so slow that one misses it, that core stops
+/// at the next multiple.
+pub fn pad(routines: &mut [Routine], shares: &[Shape]) {
+    for routine in routines {
+        routine.code.set(PERIOD, model::msm::ceiling(shares));
+        routine.code.emit(Instruction::Pad { period: PERIOD });
     }
 }
 

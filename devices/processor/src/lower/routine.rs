@@ -2,10 +2,11 @@
 
 use ark_ec::short_weierstrass::SWCurveConfig;
 use ark_ff::{Field, PrimeField};
-use proverd_algebra::{PairingCurve, PrimeLimbs};
+use proverd_algebra::{BaseField, PairingCurve, PrimeLimbs};
+use zeroize::Zeroizing;
 
 use crate::{
-    compiler::from_parts,
+    compiler::entries::from_parts,
     driver::put_element,
     isa::{Assembler, BEAT_BYTES, Instruction, PROGRAM_STRIDE, PROGRAM_WORDS, Register, Slot},
 };
@@ -17,7 +18,7 @@ const POINTER: Register = Register(7);
 pub struct Routine {
     pub code: Assembler,
     /// What the scratch space must hold at the start.
-    pub scratch: Vec<u8>,
+    pub scratch: Zeroizing<Vec<u8>>,
     constants: Vec<u8>,
     address: u64,
 }
@@ -37,7 +38,12 @@ fn montgomery_inverse<F: PrimeField>() -> u128 {
 }
 
 fn small<F: Field>(value: F, limit: u8) -> u8 {
-    (1..=limit).find(|&number| F::from(number) == value).expect("the three curves' constants are small")
+    (0..=limit).find(|&number| F::from(number) == value).expect("the three curves' constants are small")
+}
+
+/// −u², or 0 in a prime field.
+fn nonresidue<F: BaseField>() -> u8 {
+    small(-from_parts::<F>([0u8, 1].map(Into::into)).square(), 7)
 }
 
 impl Routine {
@@ -45,7 +51,7 @@ impl Routine {
     pub const BYTES: u64 = PROGRAM_STRIDE as u64;
 
     pub fn at(address: u64) -> Self {
-        Self { code: Assembler::default(), scratch: Vec::new(), constants: Vec::new(), address }
+        Self { code: Assembler::default(), scratch: Zeroizing::default(), constants: Vec::new(), address }
     }
 
     /// One for each core, where that core looks for it.
@@ -62,12 +68,16 @@ impl Routine {
     }
 
     pub fn end_scratch_beat(&mut self) {
-        self.scratch.resize(self.scratch.len().next_multiple_of(BEAT_BYTES as usize), 0);
+        let len = self.scratch.len().next_multiple_of(BEAT_BYTES as usize);
+        self.scratch.resize(len, 0);
     }
 
-    fn push_bytes(&mut self, bytes: impl IntoIterator<Item = u8>) {
+    /// Puts them among the constants, and gives their address.
+    pub fn push_bytes(&mut self, bytes: impl IntoIterator<Item = u8>) -> u64 {
+        let address = self.next_address();
         self.constants.extend(bytes);
         self.end_constant();
+        address
     }
 
     /// Puts elements among the constants, a beat each, and gives the address of the first.
@@ -86,8 +96,7 @@ impl Routine {
     }
 
     fn push_field<F: PrimeLimbs>(&mut self, small_b3: u8, nonresidue: u8) -> u64 {
-        let address = self.next_address();
-        self.push_bytes(F::MODULUS.as_ref().iter().flat_map(|limb| limb.to_le_bytes()));
+        let address = self.push_bytes(F::MODULUS.as_ref().iter().flat_map(|limb| limb.to_le_bytes()));
         self.push_bytes(montgomery_inverse::<F>().to_le_bytes());
         self.push(&[F::ONE]);
         self.push_bytes([u8::from(F::BYTES > 32), small_b3, nonresidue]);
@@ -99,10 +108,15 @@ impl Routine {
         self.load_slots(Slot::Modulus, 4, address);
     }
 
+    /// For the pairing engine, which needs no curve.
+    pub fn use_field<F: BaseField>(&mut self) {
+        let address = self.push_field::<F::BasePrimeField>(0, nonresidue::<F>());
+        self.load_slots(Slot::Modulus, 4, address);
+    }
+
     pub fn use_points<E: PairingCurve>(&mut self) {
-        let u = from_parts::<E>([0u8, 1].map(E::Fq::from));
         let address =
-            self.push_field::<E::Fq>(small(E::G1::COEFF_B * E::Fq::from(3u8), 15), small(-u.square(), 7));
+            self.push_field::<E::Fq>(small(E::G1::COEFF_B * E::Fq::from(3u8), 15), nonresidue::<E::Fq2>());
         let b3: Vec<_> = (E::G2::COEFF_B * E::Fq2::from(3u8)).to_base_prime_field_elements().collect();
         self.push(&[b3[0], b3[1], b3[0] + b3[1]]);
         self.load_slots(Slot::Modulus, 7, address);

@@ -1,6 +1,6 @@
 //! The MSM engine.
 
-use super::READ_LATENCY;
+use super::{READ_LATENCY, WRITE_LATENCY, fetch, tiles};
 use crate::{
     isa::{BEAT_BYTES, MSM_CHUNK},
     lower::{
@@ -27,6 +27,34 @@ pub fn passes(shape: Shape, windows: Windows) -> f64 {
     windows.passes().map(|(lowest_bit, count)| pass(shape, windows.bits, lowest_bit, count)).sum()
 }
 
+fn reading(shape: Shape) -> f64 {
+    let term_bytes = (SCALAR_BYTES + shape.point_bytes()) * u64::from(shape.cores);
+    (shape.len.next_multiple_of(MSM_CHUNK.into()) * term_bytes / BEAT_BYTES) as f64
+}
+
+/// Cycles that no scalars make the whole step exceed, with a memory that is half as fast as the model's.
+pub fn ceiling(shares: &[Shape]) -> u64 {
+    let slowest = |&shape: &Shape| {
+        let windows = shape.windows();
+        windows.passes().map(|(_, count)| slowest_pass(shape, windows.bits, count)).sum::<f64>()
+    };
+    let transfers = tiles::scale(shares.iter().map(|share| share.len).sum()) + 3.0 * fetch(7) + WRITE_LATENCY;
+    (2.0 * transfers + shares.iter().map(slowest).fold(0.0, f64::max)) as u64
+}
+
+fn slowest_pass(shape: Shape, window_bits: u32, count: u32) -> f64 {
+    let ((turn, round_trip), in_a_lane) = (turn_and_loop(shape), f64::from(count.div_ceil(shape.lanes())));
+    // Each addition may also wait for its turn, and for the walker.
+    let (bits, addition) = (f64::from(window_bits), round_trip + 2.0 * turn + 2.0);
+    // A point waits only while two partial sums of a bucket merge, and there are no more of those than points.
+    let adding = 2.0 * shape.len as f64 * in_a_lane * turn;
+    // The sums that are still under way then merge in pairs.
+    let last_sums = (round_trip.log2().ceil() + 1.0) * addition;
+    let accumulate = 2.0 * READ_LATENCY + adding.max(2.0 * reading(shape)) + last_sums;
+    let reduce = in_a_lane * f64::from(1 << window_bits) * turn + bits * addition;
+    accumulate + reduce + 2.0 * f64::from(count) * bits * addition + HANDSHAKES
+}
+
 fn pass(shape: Shape, window_bits: u32, lowest_bit: u32, count: u32) -> f64 {
     let ((turn, round_trip), len) = (turn_and_loop(shape), shape.len as f64);
     let (buckets, windows) = (f64::from(1 << (window_bits - 1)), f64::from(count));
@@ -45,10 +73,8 @@ fn pass(shape: Shape, window_bits: u32, lowest_bit: u32, count: u32) -> f64 {
         turns.sum::<f64>()
     };
     let adding = len * turn * (0..shape.lanes()).map(turns_for_each_point).fold(0.0, f64::max);
-    let term_bytes = (SCALAR_BYTES + shape.point_bytes()) * u64::from(shape.cores);
-    let reading = (shape.len.next_multiple_of(MSM_CHUNK.into()) * term_bytes / BEAT_BYTES) as f64;
     let last_sums = round_trip * any_of(windows * len * (len - 1.0) / 2.0, 1.0 / buckets);
-    let accumulate = READ_LATENCY + adding.max(reading) + last_sums;
+    let accumulate = READ_LATENCY + adding.max(reading(shape)) + last_sums;
 
     let levels = f64::from(window_bits - 1);
     let folds_each = 2.0 * buckets - levels - 2.0;

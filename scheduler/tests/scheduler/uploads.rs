@@ -1,6 +1,4 @@
-mod common;
-
-use common::*;
+use crate::common::*;
 use proverd_scheduler::*;
 use rand::{Rng, RngCore, SeedableRng, rngs::StdRng};
 

@@ -1,9 +1,7 @@
 //! The RTL against the reference, with a memory that stalls at random.
 
-mod common;
-
+use crate::common::{run_checked, simulator};
 use ark_ff::{AdditiveGroup, FftField, Field, UniformRand};
-use common::{run_checked, simulator};
 use num_bigint::BigUint;
 use proverd_algebra::{Bls12_377, Bls12_381, Bn254, PairingCurve, with_curve};
 use proverd_engine::{
@@ -15,8 +13,10 @@ use rand::{Rng, SeedableRng, rngs::StdRng};
 
 fn conforms(curve: Curve, max_log_len: u32) {
     let device = Processor::new(simulator(curve as u64 + 1));
-    // Transforms, vectors, in each group 45 patterns at 6 lengths and a commitment, and pairings.
-    let cases = max_log_len as usize + 1 + 6 + 2 * (45 * 6 + 1) + 21;
+    // Transforms, vectors, in each group 45 patterns at 6 lengths with a commitment and a secret product, and
+    // pairings. BLS12-381 also has Jubjub, three secret pairings and two maps.
+    let own = if curve == Curve::Bls12_381 { 6 } else { 0 };
+    let cases = max_log_len as usize + 1 + 6 + 2 * (45 * 6 + 2) + 21 + own;
     assert_eq!(check_curves(&device, &[curve], max_log_len), Ok(cases));
 }
 

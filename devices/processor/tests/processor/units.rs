@@ -17,7 +17,7 @@ use rand::{Rng, SeedableRng, rngs::StdRng, seq::SliceRandom};
 
 /// The numbers on each line that the bench prints.
 fn run(top: &str, source: &str, input: &str) -> Vec<Vec<BigUint>> {
-    let files = [("bench.sv", source), ("clock.cpp", include_str!("benches/clock.cpp"))];
+    let files = [("bench.sv", source), ("clock.cpp", include_str!("../benches/clock.cpp"))];
     let recipe = Recipe { top, files: &files, arguments: &["bench.sv", "clock.cpp"], options: &[] };
     let bench =
         recipe.build(Path::new(env!("CARGO_TARGET_TMPDIR"))).unwrap_or_else(|error| panic!("{error}"));
@@ -117,7 +117,7 @@ fn the_multiplier_agrees_with_big_integers_in_17_cycles_in_one_lane_or_two() {
             expected.push(vec![(cycle + 17).into(), case[2].clone()]);
             cycle += 1;
         }
-        let products = run("multiplier_bench", include_str!("benches/multiplier_bench.sv"), &input);
+        let products = run("multiplier_bench", include_str!("../benches/multiplier_bench.sv"), &input);
         assert_lines(&products, &expected, p, split);
     });
 }
@@ -131,7 +131,7 @@ fn no_carry_or_borrow_of_a_modular_adder_leaves_its_lane() {
             expected.push(case[2..].to_vec());
         }
         assert_lines(
-            &run("lanes_bench", include_str!("benches/lanes_bench.sv"), &input),
+            &run("lanes_bench", include_str!("../benches/lanes_bench.sv"), &input),
             &expected,
             p,
             split,
@@ -189,7 +189,7 @@ fn adds<G: Group>(small_b3: u8, nonresidue: u8) {
         cycle += turn;
     }
 
-    let mut lines = run("adder_bench", include_str!("benches/adder_bench.sv"), &input);
+    let mut lines = run("adder_bench", include_str!("../benches/adder_bench.sv"), &input);
     lines.sort_by_key(|line| line[0].clone());
     assert_eq!(lines.len(), degree * lanes * 4 * few.len().pow(2));
     let started =
@@ -244,7 +244,7 @@ fn the_arbiter_loses_no_point_and_keeps_its_pace_however_they_collide() {
                 (0..=in_g2)
                     .for_each(|part| *expected.entry((bucket << in_g2) + part).or_default() += value << part);
             }
-            let lines = run("arbiter_bench", include_str!("benches/arbiter_bench.sv"), &input);
+            let lines = run("arbiter_bench", include_str!("../benches/arbiter_bench.sv"), &input);
             let number = |value: &BigUint| u64::try_from(value).unwrap();
             let sums: BTreeMap<_, _> =
                 lines[1..].iter().map(|line| (number(&line[0]) as u32, number(&line[1]))).collect();

@@ -1,9 +1,7 @@
 //! The cycle model against the RTL's counter. `--nocapture` shows the figures.
 
-mod common;
-
+use crate::common::{cycles, run_checked, simulator};
 use ark_ff::{FftField, UniformRand};
-use common::{cycles, run_checked, simulator};
 use proverd_algebra::{Bls12_381, Bn254, PairingCurve, with_curve};
 use proverd_engine::{
     Curve, Direction, Domain, InFq12, InG1, InG2, Operator, PointElement, Program, ProgramBuilder, Scalars,

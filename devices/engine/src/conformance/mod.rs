@@ -1,5 +1,7 @@
 //! The suite that holds every device to the reference, bit for bit.
 
+mod secrets;
+
 use ark_ec::{AffineRepr, CurveGroup, short_weierstrass::Projective};
 use ark_ff::{AdditiveGroup, FftField, Field, UniformRand};
 use proverd_algebra::{Curve, Group, PairingCurve, Point, with_curve};
@@ -27,7 +29,14 @@ pub fn check_curves(device: &dyn Device, curves: &[Curve], max_log_len: u32) -> 
             suite.points::<E, InG1>();
             suite.points::<E, InG2>();
             suite.pairings::<E>();
+            suite.secret_products::<E, InG1>();
+            suite.secret_products::<E, InG2>();
         });
+        if curve == Curve::Bls12_381 {
+            suite.jubjub_products();
+            suite.secret_pairings();
+            suite.maps();
+        }
     }
     if suite.failures.is_empty() { Ok(suite.ran) } else { Err(suite.failures) }
 }

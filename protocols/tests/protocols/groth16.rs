@@ -1,12 +1,10 @@
 //! Proofs are judged by ark-groth16, and files come from circom and snarkjs.
 
-mod common;
-
 use std::sync::Arc;
 
+use crate::common::*;
 use ark_ec::AffineRepr;
 use ark_ff::BigInteger;
-use common::*;
 use proverd_algebra::{Bls12_381, Bn254, G1, PairingCurve, PrimeLimbs};
 use proverd_engine::{Audit, Cancel, Data, Engine, EngineError, Finding, Kind, Pending, Program};
 use proverd_protocols::{formats::calldata, *};

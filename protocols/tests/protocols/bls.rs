@@ -1,8 +1,6 @@
 //! Signatures that blst's own API makes, in both arrangements of the groups.
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use proverd_algebra::bls12_381::expand_message;
 use proverd_protocols::{
     bls::{self, Ciphersuite, Signed},

@@ -18,7 +18,7 @@ use rand::{SeedableRng, rngs::StdRng};
 fn products_of_pairings() {
     for curve in Curve::ALL {
         for count in [0, 1, 2, 16, 17] {
-            Microcode::of(curve).check(count).unwrap();
+            Microcode::of(curve).check(curve, count).unwrap();
         }
         assert!(Microcode::of(curve).words().count() <= MICROCODE_WORDS as usize);
         assert!(with_curve!(curve, E => constants::<E>().len()) <= ACCUMULATOR as usize);
@@ -33,7 +33,7 @@ fn the_check_finds_a_wrong_instruction_and_a_lost_pause() {
         let (_, code) =
             microcode.routines.iter_mut().find(|(routine, _)| *routine == Routine::Multiply).unwrap();
         change(code.last_mut().unwrap());
-        microcode.check(1)
+        microcode.check(Curve::Bls12_381, 1)
     };
     assert!(matches!(
         check_with(|micro| micro.operation = Operation::Negate),
@@ -51,7 +51,7 @@ proptest! {
     ) {
         let settings = Settings { multiplier_latency, adder_latency, forwards, trials: 20, seed };
         let microcode = Microcode::compile(Curve::ALL[curve], settings).unwrap();
-        microcode.check(2).unwrap();
+        microcode.check(Curve::ALL[curve], 2).unwrap();
     }
 }
 
@@ -73,12 +73,16 @@ fn routines_on_fp12_may_overwrite_their_operands() {
             (Routine::Invert, zero, [ACCUMULATOR; 2], zero),
             (Routine::CyclotomicSquare, unitary, [ACCUMULATOR; 2], unitary.cyclotomic_square()),
         ] {
-            let mut interpreter = Interpreter::<E>::new(Microcode::of(E::CURVE));
+            let mut interpreter = Interpreter::new(Settings::default());
+            interpreter.load(0, constants::<E>());
             interpreter.load(ACCUMULATOR, [value, b].iter().flat_map(entries::of_fq12::<E>));
             interpreter
-                .run(&[Call { routine, arguments: [ACCUMULATOR, first, second], ..plan::RESET }])
+                .run(
+                    Microcode::of(E::CURVE),
+                    &[Call { routine, arguments: [ACCUMULATOR, first, second], ..plan::RESET }],
+                )
                 .unwrap();
-            assert_eq!(interpreter.accumulator(), Ok(expected), "{routine:?}");
+            assert_eq!(interpreter.accumulator::<E>(), Ok(expected), "{routine:?}");
         }
     }
     Curve::ALL.into_iter().for_each(|curve| with_curve!(curve, E => check::<E>()));
@@ -97,7 +101,9 @@ fn the_interpreter_finds_each_hazard_and_not_a_cycle_sooner() {
         let run = |&pause| {
             let code =
                 [micro(first, one, Space::Bank0, pause), micro(second, operand, Space::Bank0, last_pause)];
-            Interpreter::<Bls12_381>::new(Microcode::of(Curve::Bls12_381)).routine(&code, [0; 3]).err()
+            let mut interpreter = Interpreter::new(Settings::default());
+            interpreter.load(0, constants::<Bls12_381>());
+            interpreter.routine(&code, [0; 3]).err()
         };
         pauses.iter().map(run).collect::<Vec<_>>()
     };

@@ -1,16 +1,14 @@
 //! Batches that mix keys, curves and kinds of claim. Each claim's truth is known from how it was made.
 
-mod common;
-
 use std::sync::{
     Arc,
     atomic::{AtomicUsize, Ordering},
 };
 
+use crate::common::*;
 use ark_bn254::{Fq, Fr, G1Affine};
 use ark_ec::{AffineRepr, CurveGroup};
 use ark_ff::{BigInteger, PrimeField};
-use common::*;
 use proverd_engine::{Cancel, Engine, Op, Pending, Program};
 use proverd_protocols::{
     bls::{Ciphersuite, Signed},

@@ -1,10 +1,8 @@
 //! Workers and the sweeper, with an executor that does what each job's spec says.
 
-mod common;
-
 use std::{sync::Arc, time::Duration};
 
-use common::*;
+use crate::common::*;
 use proverd_scheduler::*;
 use tokio_util::sync::CancellationToken;
 

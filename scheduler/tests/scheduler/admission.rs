@@ -1,11 +1,9 @@
-mod common;
-
 use std::sync::{
     Arc,
     atomic::{AtomicUsize, Ordering::SeqCst},
 };
 
-use common::metrics;
+use crate::common::metrics;
 use futures::{FutureExt, poll};
 use proverd_engine::{Cancel, Cancelled};
 use proverd_scheduler::*;

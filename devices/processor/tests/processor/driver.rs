@@ -1,17 +1,15 @@
 //! Faults, cancelling, residence and wiping.
 
-mod common;
-
 use std::{io, sync::atomic::Ordering::SeqCst, thread, time::Duration};
 
-use common::{run_checked, simulator, watched::Watched};
+use crate::common::{run_checked, run_words, simulator, watched::Watched};
 use proverd_algebra::Bn254;
 use proverd_engine::{
     Cancel, Curve, Device, Engine, EngineError, InG1, Op, Operator, Program, ProgramBuilder, Scalars, Trust,
     Vector, benchmark, conformance,
 };
 use proverd_processor::{
-    Board, Port, Processor, control,
+    Board, Port, Processor,
     isa::{Assembler, Instruction, Lanewise, Layout, Part, Register, Slot},
     simulator::Simulator,
 };
@@ -19,12 +17,6 @@ use rand::{Rng, SeedableRng, rngs::StdRng};
 
 fn program(operator: Operator, log_len: u32) -> Program {
     benchmark::program(operator, Curve::Bn254, log_len).unwrap()
-}
-
-fn run_words(port: &mut dyn Port, code: &[u8]) -> Result<(), String> {
-    control::attach(port).unwrap();
-    port.write_memory(0, code).unwrap();
-    control::run(port, 1, 0, code.len() as u32 / 8, || Ok(())).map(drop).map_err(|error| error.to_string())
 }
 
 #[test]
@@ -55,6 +47,7 @@ fn a_bad_program_ends_its_own_run_only() {
         assembled(0, Instruction::Ntt { log_rows: 9, on_coset: false, one_column: false }),
         assembled(0, Instruction::Vector { operation: Lanewise::Add, rows: 129 }),
         assembled(0, Instruction::MsmBegin { in_g2: false, window_bits: 12 }),
+        assembled(1, Instruction::Pad { period: address }),
         assembled(0, Instruction::Microcode { address, beats: 257 }),
         assembled(0, Instruction::GlobalLoad { address, index: 255, count: 2 }),
         assembled(0, Instruction::GlobalStore { address, index: 0, count: 0 }),

@@ -1,10 +1,8 @@
 //! Seeded property tests of the parsers: harmless changes are accepted, and harmful ones never pass.
 
-mod common;
-
 use std::sync::LazyLock;
 
-use common::*;
+use crate::common::*;
 use num_bigint::BigUint;
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 use proverd_algebra::Bn254;

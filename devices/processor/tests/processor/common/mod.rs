@@ -1,9 +1,13 @@
-#![allow(dead_code, reason = "each test program uses a part")]
-
 pub mod watched;
 
 use proverd_engine::{Cancel, Engine, Outcome, Program, reference};
-use proverd_processor::simulator::{Simulator, build::default_folder};
+use proverd_processor::{
+    Countermeasures, Port, control,
+    simulator::{Simulator, build::default_folder},
+};
+
+pub const UNPROTECTED: Countermeasures =
+    Countermeasures { randomises_coordinates: false, splits_scalars: false, ..Countermeasures::USUAL };
 
 /// Built on first use, where `proverd rtl build` puts it.
 pub fn simulator(stall_seed: u64) -> Simulator {
@@ -19,4 +23,10 @@ pub fn run_checked(device: &dyn Engine, program: &Program) -> Outcome {
 
 pub fn cycles(outcome: &Outcome) -> u64 {
     outcome.report.ran.clocked.values().map(|clocked| clocked.cycles).sum()
+}
+
+pub fn run_words(port: &mut dyn Port, code: &[u8]) -> Result<(), String> {
+    control::attach(port).unwrap();
+    port.write_memory(0, code).unwrap();
+    control::run(port, 1, 0, code.len() as u32 / 8, || Ok(())).map(drop).map_err(|error| error.to_string())
 }

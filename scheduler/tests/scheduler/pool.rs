@@ -1,7 +1,5 @@
 //! The pool, over devices that compute with the reference and misbehave on request.
 
-mod common;
-
 use std::{
     sync::{
         Arc,
@@ -114,7 +112,7 @@ fn pool_with(share: f64, trust: Trust, timeout: Duration) -> (Pool, Mock, Mock) 
         1,
         vec![recruit],
         Watchdog { timeout, rest: Duration::from_millis(5) },
-        common::metrics(),
+        crate::common::metrics(),
     );
     wait_until(|| !is_quarantined(&pool));
     (pool, cpu, fpga)
@@ -296,7 +294,7 @@ fn pinned_work_waits_for_a_new_devices_first_self_test() {
         trust: Trust::ALL,
         is_tested: false,
     };
-    let pool = Pool::new(Arc::new(cpu), 1, vec![recruit], Watchdog::default(), common::metrics());
+    let pool = Pool::new(Arc::new(cpu), 1, vec![recruit], Watchdog::default(), crate::common::metrics());
     let pending =
         pool.pinned(Some(DeviceKind::Fpga)).unwrap().submit(small_msm(Trust::ALL), &Cancel::default());
     assert_eq!(run(&pool, &small_msm(Trust::ALL)).unwrap(), "cpu");
@@ -334,7 +332,7 @@ fn a_worker_that_never_answered_does_not_hold_up_what_the_pinned_kind_lacks() {
         is_tested: false,
     };
     let others = vec![recruit("fpga-0", fpga), recruit("remote-0", unknown)];
-    let pool = Pool::new(Arc::new(cpu), 1, others, Watchdog::default(), common::metrics());
+    let pool = Pool::new(Arc::new(cpu), 1, others, Watchdog::default(), crate::common::metrics());
     let ntt = benchmark::program(Operator::Ntt, Curve::Bn254, 1).unwrap();
     assert_eq!(run(&pool.pinned(Some(DeviceKind::Fpga)).unwrap(), &ntt).unwrap(), "cpu");
 }

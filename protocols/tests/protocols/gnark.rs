@@ -1,13 +1,11 @@
 //! Keys and proofs that gnark made: tests/fixtures/gnark.json.
 
-mod common;
-
 use std::sync::{Arc, LazyLock};
 
+use crate::common::*;
 use ark_bn254::{Fq, Fq2, Fr, G1Affine, G2Affine};
 use ark_ec::{AffineRepr, CurveGroup};
 use ark_ff::{BigInteger, PrimeField};
-use common::*;
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 use proverd_algebra::Curve;
 use proverd_protocols::*;

@@ -1,8 +1,6 @@
 //! The state machine, with the time given by the test.
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use proverd_scheduler::*;
 
 async fn insert(store: &Store, id: &str, priority: i32, deadline: Option<Millis>, attempts: u32) {

@@ -1,10 +1,8 @@
 //! A design of two cores.
 
-mod common;
-
 use std::path::Path;
 
-use common::{cycles, run_checked, watched::Watched};
+use crate::common::{cycles, run_checked, watched::Watched};
 use proverd_algebra::{Bls12_381, Bn254, PairingCurve};
 use proverd_engine::{
     Curve, Device, Engine, EngineError, InG1, InG2, Operator, PointElement, Program, ProgramBuilder, Scalars,
@@ -63,6 +61,11 @@ fn is_faster_as_modelled(program: &Program, most: f64) {
 #[test]
 fn a_sum_takes_fewer_cycles_than_on_one_core() {
     is_faster_as_modelled(&sum::<Bls12_381, InG1>(1 << 10, Trust::TRUSTED), 0.8);
+}
+
+#[test]
+fn both_cores_are_padded() {
+    crate::padding::is_padded::<Bn254, InG1>(two_cores(1), 2, 40);
 }
 
 #[test]

@@ -1,9 +1,8 @@
 //! Keys and proofs that ark-groth16 makes, and proofs that it must accept.
 
-mod common;
-
 use std::sync::{Arc, LazyLock};
 
+use crate::common::*;
 use ark_ec::pairing::Pairing;
 use ark_ff::{Field, PrimeField};
 use ark_groth16::{
@@ -15,7 +14,6 @@ use ark_relations::gr1cs::{
     ConstraintSynthesizer, ConstraintSystemRef, LinearCombination, SynthesisError, Variable,
 };
 use ark_serialize::{CanonicalDeserialize, CanonicalSerialize, Compress};
-use common::*;
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 use proverd_algebra::{Bn254, Curve, PairingCurve, with_curve};
 use proverd_engine::{DeviceKind, Operator};

@@ -1,10 +1,8 @@
 //! PLONK against the keys and proofs of snarkjs and gnark. The black-box tests have snarkjs judge new proofs.
 
-mod common;
-
 use std::sync::{Arc, LazyLock, Mutex};
 
-use common::*;
+use crate::common::*;
 use num_bigint::BigUint;
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 use proverd_algebra::Curve;

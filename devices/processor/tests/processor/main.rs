@@ -1,0 +1,14 @@
+//! One program, since each would compile the curves' arithmetic again.
+
+mod common;
+mod compiler;
+mod conformance;
+mod cores;
+mod driver;
+mod generated;
+mod leakage;
+mod model;
+mod padding;
+mod scripts;
+mod secrets;
+mod units;

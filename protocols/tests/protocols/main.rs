@@ -1,0 +1,11 @@
+//! One program, since each would compile the curves' arithmetic again.
+
+mod arkworks;
+mod batch;
+mod bls;
+mod common;
+mod formats;
+mod gnark;
+mod groth16;
+mod inputs;
+mod plonk;
