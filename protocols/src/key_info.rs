@@ -6,6 +6,7 @@ use crate::{
     ProofEncoding, Refusal, Result, Source,
     error::{refusal, refuse},
     formats::{calldata, r1cs::R1cs, wtns},
+    kzg,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -13,6 +14,8 @@ pub enum System {
     #[default]
     Groth16,
     Plonk,
+    /// Its key is a setup, which has no circuit.
+    Kzg,
 }
 
 impl System {
@@ -20,6 +23,7 @@ impl System {
         match self {
             Self::Groth16 => "groth16",
             Self::Plonk => "plonk",
+            Self::Kzg => "kzg",
         }
     }
 
@@ -33,7 +37,7 @@ pub struct KeyInfo {
     pub system: System,
     pub curve: Curve,
     pub public_signals: u32,
-    /// The next three are zero for a verifying key.
+    /// The next three are zero for a verifying key. A KZG setup has only a domain.
     pub wires: u32,
     pub domain_size: u32,
     /// Those of Groth16's matrices, or of PLONK's additions.
@@ -49,9 +53,11 @@ impl KeyInfo {
         self.wires > 0
     }
 
-    /// Refuses a key that only verifies.
+    /// Refuses a key that only verifies, and a KZG setup.
     pub fn require_proving(&self) -> Result<()> {
-        if !self.can_prove() {
+        if self.system == System::Kzg {
+            return Err(kzg::setup_instead_of_key().into());
+        } else if !self.can_prove() {
             refuse!(
                 WrongFileKind,
                 "key",
@@ -97,7 +103,10 @@ impl KeyInfo {
     pub fn resident_bytes(&self) -> u64 {
         let (wires, domain) = (u64::from(self.wires), u64::from(self.domain_size));
         let g1 = 2 * self.curve.coordinate_bytes() as u64;
-        if self.system == System::Plonk {
+        if self.system == System::Kzg {
+            // The Lagrange points, and the open setup that they keep alive.
+            return domain * (g1 + 2 * 48 + 48) + (1 << 20);
+        } else if self.system == System::Plonk {
             // Eight polynomials; five vectors at 4n points and four at 3n; twiddle factors both ways; wires.
             return domain * (g1 + (8 + 5 * 4 + 4 * 3) * 32 + 4 * 2 * 40 + 12)
                 + self.coefficients * 40
@@ -117,6 +126,8 @@ impl KeyInfo {
                 System::Groth16 => domain * 3 * 32 + longest_msm * 4 * 40,
                 // The quotient has eight vectors at 3n points, beside the proof's own.
                 System::Plonk => domain * (8 * 3 + 8) * 32,
+                // A blob and its quotient, or the points of a setup that is being checked.
+                System::Kzg => domain * (5 * 32 + 4 * 96),
             };
         let for_each_core = longest_msm * 12 + longest_msm.min(1 << 16) * 200 + (1 << 20);
         (shared + cores.min(64) as u64 * for_each_core).max(self.coefficients * 12)

@@ -9,7 +9,7 @@ use crate::{
     Claim, Host, KeyInfo, ProofData, ProofEncoding, Refusal, Result, Source, System, claim,
     error::{refusal, refuse},
     formats::{FileKind, arkworks, gnark, snarkjs, text, zkey},
-    groth16,
+    groth16, kzg,
     limits::MAX_KEY_JSON_BYTES,
 };
 
@@ -19,6 +19,8 @@ pub enum Format {
     Snarkjs,
     Gnark,
     Arkworks,
+    /// A KZG setup.
+    Eip4844,
 }
 
 impl KeyInfo {
@@ -29,6 +31,11 @@ impl KeyInfo {
             Format::Snarkjs => match FileKind::of(key)? {
                 FileKind::Zkey => zkey::key_info(key)?,
                 FileKind::Json => snarkjs::key_info(&key_text(key)?)?,
+                FileKind::KzgSetup => refuse!(
+                    WrongFileKind,
+                    "key",
+                    "the key file is a KZG setup, so its format must be given as KEY_FORMAT_EIP4844_SETUP"
+                ),
                 other => {
                     let wanted =
                         "a .zkey or a verification_key.json, unless its format is given as gnark or arkworks";
@@ -39,15 +46,16 @@ impl KeyInfo {
                 let (curve, bytes) = (sources.given_curve()?, gnark_key(key)?);
                 // A key of the other system is read too, only to be named for what it is.
                 with_curve!(curve, E => match gnark::system_of_key(&bytes) {
-                    System::Groth16 => gnark::groth16::key_info::<E>(&bytes)?,
                     System::Plonk => {
                         Self::verifying(System::Plonk, curve, gnark::plonk::read_key::<E>(bytes)?.key.parts.public_signals)
                     }
+                    _ => gnark::groth16::key_info::<E>(&bytes)?,
                 })
             }
             Format::Arkworks => with_curve!(sources.given_curve()?, E => {
                 arkworks::Key::open::<E>(key)?.info(E::CURVE, sources.r1cs.as_deref())
             }),
+            Format::Eip4844 => kzg::Setup::key_info(key)?,
         };
         sources.check(&info)?;
         Ok(info)
@@ -98,6 +106,10 @@ pub trait Verifier: Send + Sync {
 
     /// The verifying key in its own format.
     fn export(&self) -> Vec<u8>;
+
+    fn as_setup(self: Arc<Self>) -> Option<Arc<kzg::Setup>> {
+        None
+    }
 }
 
 /// The files of a circuit. A prover goes back to them only on rare paths.
@@ -122,7 +134,8 @@ impl KeySources {
         if self.curve.is_some_and(|given| given != found.curve) {
             refuse!(CurveMismatch, "curve", "the key is for the curve {}, not the one given", found.curve);
         }
-        let given = self.system.or((self.format != Format::Snarkjs).then_some(System::Groth16));
+        let is_unnamed = matches!(self.format, Format::Gnark | Format::Arkworks);
+        let given = self.system.or(is_unnamed.then_some(System::Groth16));
         given
             .filter(|&given| given != found.system)
             .map_or(Ok(()), |given| Err(found.system.instead_of("key", given)))
@@ -184,6 +197,7 @@ fn gnark_key(key: &dyn Source) -> Result<Vec<u8>> {
 pub fn open_verifier(host: &Host, sources: &KeySources) -> Result<Arc<dyn Verifier>> {
     let (info, key) = (KeyInfo::read(sources)?, &*sources.key);
     with_curve!(info.curve, E => Ok(match (sources.format, info.system, info.can_prove()) {
+        (Format::Eip4844, ..) | (_, System::Kzg, _) => Arc::new(kzg::Setup::open(key)?),
         (Format::Snarkjs, System::Groth16, true) => Arc::new(zkey::groth16::Zkey::open(key)?.verifying_key::<E>(host)?),
         (Format::Snarkjs, System::Groth16, false) => Arc::new(snarkjs::groth16::read_key::<E>(host, &key_text(key)?)?),
         (Format::Snarkjs, System::Plonk, true) => Arc::new(zkey::plonk::Zkey::open(key)?.verifying_key::<E>()?),
@@ -202,5 +216,6 @@ pub fn open_prover(host: &Host, sources: &KeySources) -> Result<Arc<dyn Prover>>
         (Format::Arkworks, _, Some(r1cs)) => Arc::new(groth16::arkworks::proving_key::<E>(host, info, key, &**r1cs)?),
         (_, System::Groth16, _) => Arc::new(zkey::groth16::Zkey::open(key)?.proving_key::<E>(host)?),
         (_, System::Plonk, _) => Arc::new(zkey::plonk::Zkey::open(key)?.proving_key::<E>(host)?),
+        (_, System::Kzg, _) => return Err(kzg::setup_instead_of_key().into()),
     }))
 }

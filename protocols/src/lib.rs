@@ -15,6 +15,7 @@ pub mod groth16;
 mod host;
 mod key_info;
 mod keys;
+pub mod kzg;
 pub mod limits;
 pub mod operators;
 pub mod plonk;

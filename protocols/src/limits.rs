@@ -31,3 +31,6 @@ pub const MAX_SIGNERS: usize = 1 << 14;
 pub const MAX_DOMAIN_TAG_BYTES: usize = 4096;
 /// Keys times the length of their one message, where each key is hashed with it.
 pub const MAX_AUGMENTED_BYTES: usize = 16 << 20;
+/// In each list of a KZG setup, and so the scalars of a blob.
+pub const MAX_SETUP_POINTS: usize = 1 << 12;
+pub const MAX_SETUP_BYTES: u64 = 4 << 20;

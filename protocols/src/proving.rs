@@ -1,4 +1,4 @@
-//! What the provers of both systems share: randomness, sums on the engine, and suspicion of devices.
+//! What the provers share: randomness, sums on the engine, and suspicion of devices.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use proverd_engine::{
 use rand::{RngCore, rngs::OsRng};
 use zeroize::Zeroizing;
 
-use crate::{Host, KeyInfo, KeySources, Phase, Proved, Result, Source, formats::wtns};
+use crate::{Host, KeyInfo, KeySources, Phase, Result, Source, formats::wtns};
 
 /// Each wrong result puts a device out of the pool, so more would take a pool full of liars.
 const MAX_LIES: usize = 4;
@@ -89,7 +89,7 @@ pub(crate) fn audit(host: &Host, report: &Report) -> Result<Vec<Finding>, Engine
 }
 
 /// `attempt` gives nothing if a device lied.
-pub(crate) fn despite_lies(mut attempt: impl FnMut() -> Result<Option<Proved>>) -> Result<Proved> {
+pub(crate) fn despite_lies<T>(mut attempt: impl FnMut() -> Result<Option<T>>) -> Result<T> {
     let proved = (0..MAX_LIES).find_map(|_| attempt().transpose());
     proved.unwrap_or_else(|| {
         Err(EngineError::Fault(format!("devices gave wrong results {MAX_LIES} times")).into())

@@ -2,7 +2,7 @@
 
 use proverd_algebra::{Bn254, Curve};
 
-use crate::{Host, KeyInfo, Result, System, groth16, plonk};
+use crate::{Host, KeyInfo, Result, System, groth16, kzg, plonk};
 
 /// Submits and awaits the programs of one proof on BN254, from a blank key and witness. `rows` must be a
 /// power of two, and at least 8.
@@ -11,5 +11,6 @@ pub fn rehearse(host: &Host, system: System, rows: u32, wires: u32) -> Result<()
     match system {
         System::Groth16 => groth16::ProvingKey::<Bn254>::rehearse(host, info),
         System::Plonk => plonk::ProvingKey::<Bn254>::rehearse(host, info),
+        System::Kzg => Err(kzg::setup_instead_of_key().into()),
     }
 }

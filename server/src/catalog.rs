@@ -55,6 +55,7 @@ pub struct Catalog {
 pub fn residence(tenant: &str, files: &v1::CircuitFiles) -> String {
     match files.format() {
         KeyFormat::Unspecified | KeyFormat::Snarkjs => format!("{}/{tenant}", files.key_sha256),
+        KeyFormat::Eip4844Setup => format!("{}/setup/{tenant}", files.key_sha256),
         _ => format!("{}/{}/{}/{}/{tenant}", files.key_sha256, files.format, files.curve, files.r1cs_sha256),
     }
 }
@@ -132,7 +133,8 @@ impl Catalog {
     pub async fn bind(&self, tenant: &str, mut files: v1::CircuitFiles) -> Result<Binding> {
         let format = convert::given_format(files.format)?;
         convert::given_system(files.system)?;
-        if convert::given_curve(files.curve)?.is_none() && format != Format::Snarkjs {
+        if convert::given_curve(files.curve)?.is_none() && matches!(format, Format::Gnark | Format::Arkworks)
+        {
             return Err(Problem::missing("curve"));
         }
         let find = async |field, digest: &mut String| -> Result<Upload> {

@@ -26,6 +26,7 @@ pub fn format(format: Format) -> v1::KeyFormat {
         Format::Snarkjs => v1::KeyFormat::Snarkjs,
         Format::Gnark => v1::KeyFormat::Gnark,
         Format::Arkworks => v1::KeyFormat::Arkworks,
+        Format::Eip4844 => v1::KeyFormat::Eip4844Setup,
     }
 }
 
@@ -34,7 +35,7 @@ pub fn given_format(number: i32) -> Result<Format> {
         v1::KeyFormat::Unspecified | v1::KeyFormat::Snarkjs => Ok(Format::Snarkjs),
         v1::KeyFormat::Gnark => Ok(Format::Gnark),
         v1::KeyFormat::Arkworks => Ok(Format::Arkworks),
-        v1::KeyFormat::Eip4844Setup => Err(Problem::unsupported("format", "KZG")),
+        v1::KeyFormat::Eip4844Setup => Ok(Format::Eip4844),
     }
 }
 
@@ -42,6 +43,7 @@ pub fn system(system: System) -> v1::ProofSystem {
     match system {
         System::Groth16 => v1::ProofSystem::Groth16,
         System::Plonk => v1::ProofSystem::Plonk,
+        System::Kzg => v1::ProofSystem::Kzg,
     }
 }
 
@@ -50,6 +52,7 @@ pub fn given_system(number: i32) -> Result<Option<System>> {
         v1::ProofSystem::Unspecified => None,
         v1::ProofSystem::Groth16 => Some(System::Groth16),
         v1::ProofSystem::Plonk => Some(System::Plonk),
+        v1::ProofSystem::Kzg => Some(System::Kzg),
     })
 }
 

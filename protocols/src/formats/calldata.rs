@@ -23,6 +23,7 @@ fn proof_words(system: System) -> usize {
     match system {
         System::Groth16 => 8,
         System::Plonk => 2 * POINTS.len() + EVALUATIONS.len(),
+        System::Kzg => 0,
     }
 }
 
@@ -95,6 +96,7 @@ pub fn from_json(json: &ProofJson) -> Result<BinaryProof, Refusal> {
     Ok(match snarkjs::system_of_proof(&json.proof)? {
         System::Groth16 => write_groth16(&snarkjs::groth16::read_proof::<Bn254>(&json.proof)?, &public()?),
         System::Plonk => write_plonk(&snarkjs::plonk::read_proof::<Bn254>(&json.proof)?, &public()?),
+        System::Kzg => return Err(System::Kzg.instead_of("proof", System::Groth16)),
     })
 }
 

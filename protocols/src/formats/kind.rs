@@ -11,6 +11,7 @@ pub enum FileKind {
     R1cs,
     Wasm,
     Json,
+    KzgSetup,
     Empty,
     Other(&'static str),
 }
@@ -44,6 +45,7 @@ impl FileKind {
         let is_text = text.len() + 3 >= head.len().min(4096) / 2;
         match text.trim_ascii_start() {
             [] if is_text => Self::Empty,
+            text if is_text && super::eip4844::is_start(text) => Self::KzgSetup,
             [b'{' | b'[', ..] if is_text => Self::Json,
             [b'<', ..] if is_text => {
                 Self::Other("an HTML or XML page, as a failed download leaves; fetch it again")
@@ -78,6 +80,7 @@ impl FileKind {
             Self::Wasm => "a WebAssembly module (.wasm)",
             Self::Json if input == "witness" => "JSON; send it as the circuit's inputs",
             Self::Json => "JSON",
+            Self::KzgSetup => "a KZG setup",
             Self::Empty => "empty",
             Self::Other(description) => description,
         };

@@ -7,6 +7,7 @@ use super::{FileKind, arkworks, calldata, gnark, json::Node, text};
 use crate::{
     BinaryProof, Format, ProofData, ProofJson, Refusal, System,
     error::refuse,
+    kzg,
     limits::{MAX_LINE_BYTES, MAX_PROOF_JSON_BYTES, MAX_PUBLIC_JSON_BYTES},
 };
 
@@ -19,6 +20,7 @@ fn binary(format: Format, proof: Vec<u8>, public: Vec<u8>) -> Result<ProofData, 
     match format {
         Format::Gnark => Ok(ProofData::Gnark(BinaryProof { proof, public })),
         Format::Arkworks => Ok(ProofData::Arkworks(BinaryProof { proof, public })),
+        Format::Eip4844 => Err(kzg::setup_instead_of_key()),
         Format::Snarkjs => {
             refuse!(Malformed, "proof", "the proof should be a JSON object; for one in hex, give its format")
         }

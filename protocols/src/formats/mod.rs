@@ -3,6 +3,7 @@
 pub mod arkworks;
 pub mod calldata;
 mod cursor;
+pub mod eip4844;
 pub mod gnark;
 pub mod inputs;
 mod json;

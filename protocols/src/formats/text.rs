@@ -25,8 +25,34 @@ pub fn any_unicode(bytes: &[u8]) -> Option<String> {
     }
 }
 
+/// One run of hex digits, with or without `0x`. A table keeps it free of branches, for a blob's sake.
+pub(super) fn hex_run(run: &str) -> Option<Vec<u8>> {
+    const NO_DIGIT: u8 = 0xff;
+    const VALUES: [u8; 256] = {
+        let (mut values, mut byte) = ([NO_DIGIT; 256], 0);
+        while byte < values.len() {
+            if let Some(value) = (byte as u8 as char).to_digit(16) {
+                values[byte] = value as u8;
+            }
+            byte += 1;
+        }
+        values
+    };
+    let digits = run.strip_prefix("0x").or(run.strip_prefix("0X")).unwrap_or(run);
+    let ((pairs, []), mut seen) = (digits.as_bytes().as_chunks::<2>(), 0) else { return None };
+    let bytes = pairs.iter().map(|&[high, low]| {
+        let (high, low) = (VALUES[usize::from(high)], VALUES[usize::from(low)]);
+        seen |= high | low;
+        high << 4 | low
+    });
+    Some(bytes.collect()).filter(|_| seen != NO_DIGIT)
+}
+
 /// Hex digits in either case. White space may stand between any two, and `0x` before each run of them.
 pub fn hex(text: &str, input: &'static str) -> Result<Vec<u8>, Refusal> {
+    if let Some(bytes) = hex_run(text) {
+        return Ok(bytes);
+    }
     let (mut digits, text) = (String::with_capacity(text.len()), text.trim_start_matches('\u{feff}'));
     for run in text.split_whitespace() {
         let unprefixed = run.strip_prefix("0x").or(run.strip_prefix("0X"));

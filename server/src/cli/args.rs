@@ -193,6 +193,9 @@ pub enum ClientCommand {
     /// Verify and aggregate BLS signatures on BLS12-381
     #[command(subcommand)]
     Bls(BlsCommand),
+    /// Commit to blobs, and prove and verify their openings, as in EIP-4844
+    #[command(subcommand)]
+    Kzg(super::kzg::KzgCommand),
     /// Print the arguments of snarkjs's Solidity verifier
     Calldata { public: PathBuf, proof: PathBuf },
     /// Follow the daemon's durable jobs
@@ -242,7 +245,7 @@ pub enum CircuitCommand {
     /// Upload a key, and wait until the circuit is ready
     Add {
         name: String,
-        /// A proving key, or a verifying key for a circuit that only verifies
+        /// A proving key, a verifying key for a circuit that only verifies, or a KZG setup
         key: PathBuf,
         #[command(flatten)]
         companions: Companions,
@@ -254,7 +257,7 @@ pub enum CircuitCommand {
     List,
     /// Describe a circuit
     Show { name: String },
-    /// Print a circuit's verifying key, in its own format
+    /// Print a circuit's verifying key, in its own format, or the whole of a KZG setup
     Export { name: String },
     /// Free a circuit's name
     Remove { name: String },

@@ -13,8 +13,12 @@ use proverd_proto::v1::{self, ErrorReason};
 use proverd_protocols::{
     FileSource, Format, KeyInfo, KeySources, ProofJson, Source, System,
     formats::{FileKind, gnark, text, wtns},
-    limits::{MAX_INPUT_JSON_BYTES, MAX_KEY_JSON_BYTES, MAX_PROOF_JSON_BYTES, MAX_PUBLIC_JSON_BYTES},
+    limits::{
+        MAX_INPUT_JSON_BYTES, MAX_KEY_JSON_BYTES, MAX_PROOF_JSON_BYTES, MAX_PUBLIC_JSON_BYTES,
+        MAX_SETUP_BYTES,
+    },
 };
+use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
 use super::args::{Companions, Options};
@@ -42,9 +46,13 @@ pub struct CircuitFiles {
 
 /// Refuses a key with a bad header before any of it is sent anywhere.
 pub fn open_circuit(options: &Options, key: &Path, companions: &Companions) -> Result<CircuitFiles> {
-    let (format, mut key, mut system) = (options.format(), open(key)?, options.system());
-    let curve = if format == Format::Snarkjs { options.curve } else { Some(options.required_curve()?) };
-    if format != Format::Snarkjs && key.size() <= MAX_KEY_JSON_BYTES {
+    let (mut format, mut key, mut system) = (options.format(), open(key)?, options.system());
+    if FileKind::of(&*key).is_ok_and(|kind| kind == FileKind::KzgSetup) {
+        format = Format::Eip4844;
+    }
+    let is_binary = matches!(format, Format::Gnark | Format::Arkworks);
+    let curve = if is_binary { Some(options.required_curve()?) } else { options.curve };
+    if is_binary && key.size() <= MAX_KEY_JSON_BYTES {
         let bytes =
             text::unhexed(key.head(MAX_KEY_JSON_BYTES).map_err(proverd_protocols::Error::from)?, "key")?;
         system = system.or((format == Format::Gnark).then(|| gnark::system_of_key(&bytes)));
@@ -62,6 +70,22 @@ pub fn open_circuit(options: &Options, key: &Path, companions: &Companions) -> R
         proverd_circom::check_file(&**generator)?;
     }
     Ok(CircuitFiles { sources: KeySources { system: Some(info.system), ..sources }, generator })
+}
+
+/// Refuses a KZG setup with a bad layout before any of it is sent anywhere.
+pub fn open_setup(path: &Path) -> Result<CircuitFiles> {
+    let sources = KeySources { format: Format::Eip4844, ..KeySources::snarkjs(open(path)?, None) };
+    KeyInfo::read(&sources)?;
+    Ok(CircuitFiles { sources, generator: None })
+}
+
+/// Empty for a circuit's key, which may take longer to hash than to use.
+pub fn digest_of_setup(sources: &KeySources) -> Result<String> {
+    if sources.format != Format::Eip4844 {
+        return Ok(String::new());
+    }
+    let file = sources.key.head(MAX_SETUP_BYTES).map_err(proverd_protocols::Error::from)?;
+    Ok(hex::encode(Sha256::digest(file)))
 }
 
 /// Inputs come back as UTF-8.
@@ -86,18 +110,20 @@ fn kind_of(path: &Path) -> Option<FileKind> {
 /// The argument as a registered name, unless it stands for a key file. A file that is no key, such
 /// as the witness generator that circom names after its circuit, does not hide a name.
 pub fn circuit_name<'a>(options: &Options, argument: &'a Path) -> Option<&'a str> {
-    let has_key_extension =
-        argument.extension().is_some_and(|extension| extension == "zkey" || extension == "json");
+    let has_key_extension = argument
+        .extension()
+        .is_some_and(|extension| ["zkey", "json", "txt"].iter().any(|key| extension == *key));
     let is_key = has_key_extension
         || options.format() != Format::Snarkjs && argument.is_file()
         || kind_of(argument).is_some_and(|kind| {
-            matches!(kind, FileKind::Zkey | FileKind::Json) || argument.extension().is_some()
+            matches!(kind, FileKind::Zkey | FileKind::Json | FileKind::KzgSetup)
+                || argument.extension().is_some()
         });
     argument.to_str().filter(|name| !is_key && convert::check_name(name).is_ok())
 }
 
 /// Up to one byte more than the limit.
-fn read_head(path: &Path, limit: u64) -> Result<Vec<u8>> {
+pub fn read_head(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let (mut bytes, place) =
         (Vec::new(), if path == Path::new("-") { Path::new("/dev/stdin") } else { path });
     File::open(place)
@@ -141,7 +167,7 @@ fn is_precious(path: &Path) -> bool {
             .is_some_and(|key| KeyInfo::read(&KeySources { key, r1cs: None, format, curve, system }).is_ok())
     };
     let binary = [(Format::Arkworks, None), (Format::Gnark, None), (Format::Gnark, Some(System::Plonk))];
-    matches!(kind, FileKind::Zkey | FileKind::Wtns | FileKind::R1cs | FileKind::Wasm)
+    matches!(kind, FileKind::Zkey | FileKind::Wtns | FileKind::R1cs | FileKind::Wasm | FileKind::KzgSetup)
         || reads_as(Format::Snarkjs, None, None)
         || Curve::ALL
             .into_iter()

@@ -32,6 +32,8 @@ pub struct Lines {
     reader: BufReader<Box<dyn Read + Send>>,
     name: String,
     progress: ProgressBar,
+    is_pipe: bool,
+    chunk_bytes: usize,
 }
 
 impl Lines {
@@ -51,7 +53,14 @@ impl Lines {
             reader: BufReader::with_capacity(1 << 20, Box::new(text)),
             name: path.display().to_string(),
             progress,
+            is_pipe: size.is_none(),
+            chunk_bytes: CHUNK_BYTES,
         })
+    }
+
+    /// For long lines, whose `check` keeps its own requests within their limit.
+    pub fn in_chunks_of(self, chunk_bytes: usize) -> Self {
+        Self { chunk_bytes, ..self }
     }
 
     /// Nothing at the end of the file.
@@ -84,7 +93,7 @@ impl Lines {
         };
         for number in 1.. {
             // What has come is answered before the wait for more, so that a pipe can be a conversation.
-            if chunk.len() == CHUNK_LINES || !self.reader.buffer().contains(&b'\n') {
+            if chunk.len() == CHUNK_LINES || self.is_pipe && !self.reader.buffer().contains(&b'\n') {
                 send(&mut chunk)?;
             }
             let line = match self.next() {
@@ -98,7 +107,7 @@ impl Lines {
                 continue;
             }
             let (len, text) = (text.map_or(0, str::len), text.map_err(Clone::clone).and_then(one_object));
-            if bytes + len > CHUNK_BYTES {
+            if bytes + len > self.chunk_bytes {
                 send(&mut chunk)?;
             }
             bytes = if chunk.is_empty() { len } else { bytes + len };

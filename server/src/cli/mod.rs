@@ -10,6 +10,7 @@ mod compute;
 mod demo;
 mod files;
 mod job;
+mod kzg;
 mod lines;
 mod plan;
 mod print;
@@ -24,7 +25,7 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser};
 use futures::{Stream, StreamExt, stream};
 use proverd_engine::DeviceKind;
 use proverd_proto::v1::{self, ErrorReason};
-use proverd_protocols::{formats::calldata, groth16};
+use proverd_protocols::{Format, formats::calldata, groth16};
 use proverd_scheduler::{Metrics, Tenant};
 use tokio::{
     runtime::Builder,
@@ -35,7 +36,7 @@ use tokio::{
 use self::{
     args::{Cli, ClientCommand, Command, Companions, Options, RtlCommand},
     client::Client,
-    files::Output,
+    files::{CircuitFiles, Output},
 };
 use crate::{
     daemon::{self, Config, Daemon, devices::Patience},
@@ -168,6 +169,7 @@ async fn run_client(options: &Options, command: ClientCommand) -> Result<Exit> {
         ClientCommand::Pairing { operands, value } => compute::pairing(options, operands, value).await?,
         ClientCommand::Msm { operands, group } => compute::msm(options, operands, group).await?,
         ClientCommand::Bls(command) => return bls::run(options, command).await,
+        ClientCommand::Kzg(command) => return kzg::run(options, command).await,
         ClientCommand::Job(command) => job::run(options, command).await?,
         ClientCommand::Devices { drain, resume } => {
             let client = Client::connect(options).await?;
@@ -243,7 +245,6 @@ impl Place {
         companions: &Companions,
         needs_daemon: bool,
     ) -> Result<Self> {
-        let reference = |reference| v1::CircuitRef { reference: Some(reference) };
         if let Some(name) = files::circuit_name(options, circuit) {
             let given = [("r1cs", &companions.r1cs), ("wasm", &companions.wasm)];
             if let Some((flag, _)) = given.into_iter().find(|(_, path)| path.is_some()) {
@@ -254,16 +255,28 @@ impl Place {
                     ),
                 ));
             }
-            return Ok(Self::Daemon(
-                Client::connect(options).await?,
-                reference(v1::circuit_ref::Reference::Name(name.into())),
-            ));
+            return Self::named(options, name).await;
         }
         let files = files::open_circuit(options, circuit, companions)?;
+        if files.sources.format == Format::Eip4844 {
+            return Err(proverd_protocols::kzg::setup_instead_of_key().into());
+        }
+        Self::of_files(options, files, needs_daemon).await
+    }
+
+    fn on_daemon(client: Client, reference: v1::circuit_ref::Reference) -> Self {
+        Self::Daemon(client, v1::CircuitRef { reference: Some(reference) })
+    }
+
+    async fn named(options: &Options, name: &str) -> Result<Self> {
+        Ok(Self::on_daemon(Client::connect(options).await?, v1::circuit_ref::Reference::Name(name.into())))
+    }
+
+    async fn of_files(options: &Options, files: CircuitFiles, needs_daemon: bool) -> Result<Self> {
         if needs_daemon || options.server().is_some() {
             let client = Client::connect(options).await?;
             let files = client.upload_circuit(files).await?;
-            return Ok(Self::Daemon(client, reference(v1::circuit_ref::Reference::Files(files))));
+            return Ok(Self::on_daemon(client, v1::circuit_ref::Reference::Files(files)));
         }
         let workshop = local_workshop(options)?;
         let key = workshop.open_key(files.sources.clone()).await?;
@@ -272,7 +285,7 @@ impl Place {
             Arc::new(Circuit {
                 tenant: Tenant::named(Tenant::DEFAULT),
                 residence: String::new(),
-                key_sha256: String::new(),
+                key_sha256: files::digest_of_setup(&files.sources)?,
                 key,
                 sources: files.sources,
                 generator: files

@@ -182,6 +182,8 @@ fn circuit_fields(circuit: &v1::Circuit) -> Fields {
     let if_ready =
         |value: Value| if circuit.state() == v1::CircuitState::Ready { value } else { Value::Null };
     let if_proving = |value: Value| if circuit.can_prove { value } else { Value::Null };
+    let unless_setup =
+        |value: Value| if files.system() == v1::ProofSystem::Kzg { Value::Null } else { value };
     vec![
         ("name", json!(circuit.name)),
         ("state", json!(plain_name(circuit.state().as_str_name(), "CIRCUIT_STATE_"))),
@@ -195,8 +197,8 @@ fn circuit_fields(circuit: &v1::Circuit) -> Fields {
         ),
         ("curve", if_ready(json!(plain_name(files.curve().as_str_name(), "CURVE_")))),
         ("can_prove", if_ready(json!(circuit.can_prove))),
-        ("public_signals", if_ready(json!(circuit.public_signals))),
-        ("wires", if_proving(json!(circuit.wires))),
+        ("public_signals", unless_setup(if_ready(json!(circuit.public_signals)))),
+        ("wires", unless_setup(if_proving(json!(circuit.wires)))),
         ("domain_size", if_proving(json!(circuit.domain_size))),
         ("resident", if_proving(json!(circuit.resident))),
         ("key_sha256", given(&files.key_sha256)),
@@ -278,13 +280,14 @@ pub fn devices(options: &Options, devices: &[v1::Device]) -> Result<()> {
     )
 }
 
+/// The key and the devices that gave a result.
+pub fn provenance(key_sha256: &str, runs: &[v1::OperatorRun]) -> Fields {
+    vec![("key_sha256", given(key_sha256)), ("ran", ran(runs)), ("clock", clocks(runs))]
+}
+
 pub fn proved(options: &Options, proved: &v1::ProveResponse) -> Result<()> {
-    let fields = vec![
-        ("key_sha256", given(&proved.key_sha256)),
-        ("ran", ran(&proved.ran)),
-        ("clock", clocks(&proved.ran)),
-        ("warnings", reasons(&proved.warnings)),
-    ];
+    let mut fields = provenance(&proved.key_sha256, &proved.ran);
+    fields.push(("warnings", reasons(&proved.warnings)));
     if options.json { line(object(fields)) } else { Ok(()) }
 }
 

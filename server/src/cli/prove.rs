@@ -32,6 +32,7 @@ pub async fn run(options: &Options, arguments: Prove) -> Result<()> {
             Format::Snarkjs => v1::ProofEncoding::Snarkjs,
             Format::Arkworks => v1::ProofEncoding::Arkworks,
             Format::Gnark => return Err(Problem::unsupported("format", "making gnark's proofs")),
+            Format::Eip4844 => return Err(proverd_protocols::kzg::setup_instead_of_key().into()),
         });
     }
     let (form, witness) = files::open_witness(&arguments.witness)?;

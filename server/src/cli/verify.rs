@@ -5,6 +5,7 @@ use proverd_proto::v1::{self, circuit_ref::Reference, verify_result::Outcome};
 use proverd_protocols::{
     Format, ProofData, System,
     formats::{calldata, lines},
+    kzg,
 };
 use proverd_scheduler::Sender;
 
@@ -33,6 +34,9 @@ async fn dialect(options: &Options, place: &Place) -> Result<(Format, System)> {
     let files = files.unwrap_or_default();
     options.check_curve(convert::given_curve(files.curve)?)?;
     let system = convert::given_system(files.system)?;
+    if system == Some(System::Kzg) {
+        return Err(kzg::setup_instead_of_key().into());
+    }
     if let Some((found, given)) = system.zip(options.system()).filter(|(found, given)| found != given) {
         return Err(found.instead_of("key", given).into());
     }
@@ -110,12 +114,15 @@ async fn verify_all(
             let response =
                 patiently(async || Ok(client.verifier().batch_verify(request.clone()).await?.into_inner()))
                     .await?;
-            let results = response.results.into_iter().map(|result| match result.outcome {
-                Some(Outcome::Response(response)) => Ok(response),
-                Some(Outcome::Problem(problem)) => Err(problem.into()),
-                None => Err(no_verdict()),
-            });
-            Ok(results.collect())
+            Ok(response.results.into_iter().map(response_of).collect())
         }
+    }
+}
+
+pub fn response_of(result: v1::VerifyResult) -> Result<v1::VerifyResponse> {
+    match result.outcome {
+        Some(Outcome::Response(response)) => Ok(response),
+        Some(Outcome::Problem(problem)) => Err(problem.into()),
+        None => Err(no_verdict()),
     }
 }

@@ -4,6 +4,7 @@ mod circuits;
 mod devices;
 mod executor;
 mod jobs;
+mod kzg;
 mod pairings;
 mod prover;
 mod registration;
@@ -93,6 +94,12 @@ impl Service {
 impl Api {
     fn sender<T>(&self, request: &Request<T>) -> Sender {
         Sender::new(&self.tenant, request.remote_addr())
+    }
+
+    /// Calls that compute are still answered during a drain, but do not prolong it.
+    async fn until_stopped<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let _under_way = (!self.draining.is_cancelled()).then(|| self.under_way.token());
+        self.stopping.run_until_cancelled(work).await.ok_or_else(Problem::draining)?
     }
 }
 

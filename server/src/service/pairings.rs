@@ -78,11 +78,8 @@ impl Api {
         task: fn(T) -> Task,
         result: fn(Outcome) -> Option<R>,
     ) -> Reply<R> {
-        // Calls are still answered during a drain, but do not prolong it.
-        let _under_way = (!self.draining.is_cancelled()).then(|| self.under_way.token());
         let caller = Caller::Call(self.sender(&request));
-        let work = self.stopping.run_until_cancelled(self.compute(caller, task(request.into_inner())));
-        let (outcome, _) = work.await.ok_or_else(Problem::draining)??;
+        let (outcome, _) = self.until_stopped(self.compute(caller, task(request.into_inner()))).await?;
         Ok(Response::new(result(outcome).expect("a task gives its own kind of outcome")))
     }
 }
@@ -137,11 +134,24 @@ impl Pairings for Service {
         reply(api.workshop.aggregate(request.into_inner())).await
     }
 
-    async fn open_blob(&self, _: Request<v1::OpenBlobRequest>) -> Reply<v1::KzgOpening> {
-        Err(Problem::unsupported("setup", "KZG").into())
+    async fn commit_to_blob(
+        &self,
+        request: Request<v1::CommitToBlobRequest>,
+    ) -> Reply<v1::CommitToBlobResponse> {
+        let api = self.for_caller(&request)?;
+        reply(api.commit_to_blob(request.into_inner())).await
     }
 
-    async fn verify_openings(&self, _: Request<v1::VerifyOpeningsRequest>) -> Reply<v1::CheckResults> {
-        Err(Problem::unsupported("setup", "KZG").into())
+    async fn open_blob(&self, request: Request<v1::OpenBlobRequest>) -> Reply<v1::OpenBlobResponse> {
+        let api = self.for_caller(&request)?;
+        reply(api.open_blob(request.into_inner())).await
+    }
+
+    async fn verify_openings(
+        &self,
+        request: Request<v1::VerifyOpeningsRequest>,
+    ) -> Reply<v1::VerifyOpeningsResponse> {
+        let api = self.for_caller(&request)?;
+        reply(api.verify_openings(api.sender(&request), request.into_inner())).await
     }
 }

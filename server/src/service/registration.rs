@@ -130,7 +130,7 @@ impl Api {
             files: Some(files),
             state: v1::CircuitState::Ready.into(),
             warnings: circuit.key.warnings(),
-            can_prove: info.can_prove(),
+            can_prove: info.can_prove() || info.system == System::Kzg,
             public_signals: info.public_signals.into(),
             wires: info.wires.into(),
             domain_size: info.domain_size.into(),

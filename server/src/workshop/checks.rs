@@ -1,4 +1,4 @@
-//! Proofs, signatures and pairing checks, which all go through the coalescer.
+//! Proofs, signatures, openings and pairing checks, which all go through the coalescer.
 
 use std::sync::Arc;
 
@@ -98,7 +98,7 @@ impl Checker for Claims {
     }
 }
 
-async fn redeem(receipt: Receipt<Claims>) -> Result<Checked> {
+pub(super) async fn redeem(receipt: Receipt<Claims>) -> Result<Checked> {
     receipt.await.map_err(|_| Problem::new(ErrorReason::DeviceFault, "a worker panicked"))??
 }
 
@@ -118,7 +118,7 @@ fn proof_check(circuit: &Circuit, proof: Option<v1::Proof>) -> Result<Check> {
     Ok(Check::new("proof", cost, move |_| Ok(verifier.claim(&data)?)))
 }
 
-fn proof_response(circuit: &Circuit, checked: &Checked) -> v1::VerifyResponse {
+pub(super) fn proof_response(circuit: &Circuit, checked: &Checked) -> v1::VerifyResponse {
     v1::VerifyResponse {
         verdict: checked.verdict(),
         key_sha256: circuit.key_sha256.clone(),
@@ -157,7 +157,7 @@ impl Workshop {
         redeem(self.coalescer(pin)?.try_submit(sender, check.cost, check)?).await
     }
 
-    async fn submit(
+    pub(super) async fn submit(
         &self,
         sender: Sender,
         pin: Option<DeviceKind>,

@@ -1,5 +1,6 @@
 //! The work itself, on this machine. The daemon and in-process commands both go through here.
 
+mod blobs;
 mod checks;
 mod computing;
 pub mod cost;

@@ -5,7 +5,7 @@ use proverd_scheduler::register;
 
 use crate::problem::Problem;
 
-const CHECK_KINDS: [&str; 3] = ["proof", "signature", "pairing"];
+const CHECK_KINDS: [&str; 4] = ["proof", "signature", "opening", "pairing"];
 
 pub fn label(problem: &Problem) -> &'static str {
     if problem.is_refusal() { "refused" } else { "fault" }
@@ -30,7 +30,7 @@ impl Outcomes {
             counters("proverd_proofs_total", "Attempts at a proof that ran to their end.", &["outcome"][..]);
         let verifications = counters(
             "proverd_verifications_total",
-            "Proofs, signatures and pairing checks that went through a batch.",
+            "Proofs, signatures, KZG openings and pairing checks that went through a batch.",
             &["kind", "outcome"],
         );
         // A counter must be scraped at 0, or `rate` misses its first event.

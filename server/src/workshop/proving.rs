@@ -5,8 +5,8 @@ use std::{io, sync::Arc};
 use proverd_engine::DeviceKind;
 use proverd_proto::v1::{self, ErrorReason};
 use proverd_protocols::{
-    Format, Host, KeySources, Phase, ProofEncoding, Proved, Prover, Source, limits::MAX_INPUT_JSON_BYTES,
-    open_prover,
+    Format, Host, KeySources, Phase, ProofEncoding, Proved, Prover, Source, System,
+    limits::MAX_INPUT_JSON_BYTES, open_prover,
 };
 use proverd_scheduler::{Demand, Stage, Ticket};
 
@@ -96,7 +96,7 @@ impl ProveOptions {
 }
 
 impl Workshop {
-    fn demand(&self, circuit: &Circuit, job_priority: Option<i32>) -> Demand {
+    pub(super) fn demand(&self, circuit: &Circuit, job_priority: Option<i32>) -> Demand {
         let (key_bytes, working_bytes) =
             (circuit.key.info.resident_bytes(), circuit.key.info.working_bytes(self.cores.count()));
         Demand {
@@ -135,7 +135,8 @@ impl Workshop {
     /// Checks all that [`Self::open_key`] did not.
     pub async fn validate(&self, circuit: &Circuit) -> Result<()> {
         if !circuit.key.info.can_prove() && circuit.sources.r1cs.is_none() && circuit.generator.is_none() {
-            return Ok(());
+            let is_setup = circuit.key.info.system == System::Kzg;
+            return if is_setup { self.validate_setup(circuit).await } else { Ok(()) };
         }
         circuit.key.info.require_proving()?;
         let check = |host: &Host, prover: &dyn Prover, sources: &KeySources, _: &mut Ticket| {

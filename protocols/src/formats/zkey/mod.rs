@@ -48,10 +48,8 @@ fn system(sections: &Sections) -> Result<System> {
 
 /// Reads the header, and checks the file's layout.
 pub(crate) fn key_info(source: &dyn Source) -> Result<KeyInfo> {
-    Ok(match system(&ZKEY.open(source)?)? {
-        System::Groth16 => groth16::Zkey::open(source)?.info,
-        System::Plonk => plonk::Zkey::open(source)?.info,
-    })
+    let is_plonk = system(&ZKEY.open(source)?)? == System::Plonk;
+    Ok(if is_plonk { plonk::Zkey::open(source)?.info } else { groth16::Zkey::open(source)?.info })
 }
 
 /// The counts with which every header starts, and a reader that stands after them.

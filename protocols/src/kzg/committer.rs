@@ -1,0 +1,109 @@
+//! Commitments and proofs, which are each one MSM over the resident Lagrange points.
+
+use std::sync::Arc;
+
+use proverd_algebra::{Bls12_381, G1};
+use proverd_engine::{EngineError, Finding, InG1, ProgramBuilder, Ran, Report, Scalars, Trust, Vector};
+
+use super::{Fr, Opening, Setup, Statement, challenge, consistency, read_point, read_scalar};
+use crate::{
+    Host, Result, claim,
+    error::refuse,
+    formats::points::{Layout, big_endian},
+    proving::{Awaited, audit, despite_lies},
+};
+
+pub struct Committer {
+    setup: Arc<Setup>,
+    /// In a blob's order.
+    lagrange: Vector<Bls12_381, InG1>,
+}
+
+/// An opening that has been verified.
+#[derive(Debug)]
+pub struct Opened {
+    pub commitment: Vec<u8>,
+    pub z: Vec<u8>,
+    pub y: Vec<u8>,
+    pub proof: Vec<u8>,
+    pub ran: Ran,
+}
+
+impl Committer {
+    /// Decompresses the Lagrange points, and checks that they are those of the setup's τ.
+    pub fn load(host: &Host, setup: Arc<Setup>) -> Result<Self> {
+        Ok(Self { lagrange: consistency::lagrange_points(&host.on_cpu(), &setup)?, setup })
+    }
+
+    /// Checks the parts of the setup that no call uses, so that what is exported can be trusted.
+    pub fn validate(&self, host: &Host) -> Result<()> {
+        consistency::check_powers(&host.on_cpu(), &self.setup, &self.lagrange)
+    }
+
+    fn sum(&self, host: &Host, values: Vec<Fr>, report: &mut Report) -> Result<G1<Bls12_381>, EngineError> {
+        let mut program = ProgramBuilder::<Bls12_381>::default().needing(Trust::TRUSTED);
+        let (bases, scalars) = (program.resident(&self.lagrange), program.input::<Scalars>(values));
+        let sum = program.msm(bases, scalars);
+        Awaited::start(host, program, sum).point(report)
+    }
+
+    pub fn commit(&self, host: &Host, blob: &[u8]) -> Result<(Vec<u8>, Ran)> {
+        let (values, mut report) = (self.setup.domain.read_blob(blob)?.values(), Report::default());
+        Ok((Layout::ZCASH.write(&self.sum(host, values, &mut report)?), report.ran))
+    }
+
+    /// Opens at `z`, or else at the blob's challenge. The commitment is computed unless it is given.
+    pub fn open(
+        &self,
+        host: &Host,
+        blob: &[u8],
+        z: Option<&[u8]>,
+        commitment: Option<&[u8]>,
+    ) -> Result<Opened> {
+        let z = z.map(|z| read_scalar(z, "z")).transpose()?;
+        let given = commitment.map(|commitment| read_point(commitment, "commitment")).transpose()?;
+        despite_lies(|| {
+            let mut report = Report::default();
+            let opened = self.unchecked_opening(host, blob, z, given, &mut report)?;
+            if self.holds(host, &opened)? {
+                Ok(Some(opened))
+            } else if audit(host, &report)?.contains(&Finding::Wrong) {
+                Ok(None)
+            } else if given.is_some() {
+                refuse!(
+                    InputMismatch,
+                    "commitment",
+                    "the commitment is not that of this blob under this setup; leave it out to have it computed"
+                )
+            } else {
+                Err(EngineError::Fault("the opening of a blob failed its check".into()).into())
+            }
+        })
+    }
+
+    fn unchecked_opening(
+        &self,
+        host: &Host,
+        bytes: &[u8],
+        z: Option<Fr>,
+        commitment: Option<G1<Bls12_381>>,
+        report: &mut Report,
+    ) -> Result<Opened> {
+        let domain = &self.setup.domain;
+        let blob = domain.read_blob(bytes)?;
+        let values = blob.values();
+        let commitment = commitment.map_or_else(|| self.sum(host, values.clone(), report), Ok)?;
+        let commitment = Layout::ZCASH.write(&commitment);
+        let z = z.unwrap_or_else(|| challenge(bytes, &commitment));
+        let y = domain.evaluate(&blob, z);
+        let proof = Layout::ZCASH.write(&self.sum(host, domain.quotient(&values, z, y), report)?);
+        Ok(Opened { commitment, z: big_endian(&z), y: big_endian(&y), proof, ran: report.ran.clone() })
+    }
+
+    /// Verifies, on the CPU, the very bytes that would be released.
+    fn holds(&self, host: &Host, Opened { commitment, z, y, proof, .. }: &Opened) -> Result<bool> {
+        let opening = Opening { commitment, statement: Statement::Evaluation { z, y }, proof };
+        let Ok(claim) = self.setup.claim_of(opening) else { return Ok(false) };
+        Ok(claim::check(&*host.cpu, host.isa, &host.cancel, &[claim])?.valid[0])
+    }
+}
