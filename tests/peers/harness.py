@@ -62,11 +62,14 @@ def run(*words: Word, check: bool = True, env: dict[str, str] | None = None, cwd
     return Finished(child.returncode, output, seconds, usage.ru_maxrss)
 
 
+def build_crate(folder: str) -> None:
+    cargo = {"CARGO_TARGET_DIR": str(CACHE / "target"), "RUSTFLAGS": "-C target-cpu=native"}
+    run("cargo", "build", "-q", "--release", "--locked", "--manifest-path", HERE / folder / "Cargo.toml", env=cargo)
+
+
 def build_peers() -> None:
     say("building the peers")
-    cargo = {"CARGO_TARGET_DIR": str(CACHE / "target"), "RUSTFLAGS": "-C target-cpu=native"}
-    manifest = HERE / "ark/Cargo.toml"
-    run("cargo", "build", "-q", "--release", "--locked", "--manifest-path", manifest, env=cargo)
+    build_crate("ark")
     run("go", "-C", HERE / "go", "build", "-buildvcs=false", "-o", GNARK, ".")
 
 

@@ -1,0 +1,132 @@
+"""The race against the c-kzg crate, with every process on one core."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import random
+import re
+import subprocess
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from daemon import Daemon, serve
+from harness import CACHE, HERE, RaceError, Result, build_crate, report_each, run
+
+CKZG = CACHE / "target/release/race-ckzg"
+ORDER = 0x73EDA753299D7D483339D80809A1D80553BDA402FFFE5BFEFFFFFFFF00000001
+SCALARS_IN_A_BLOB = 4096
+BLOBS_TO_VERIFY = 64
+# The most that one transaction carries.
+BLOBS_TO_COMMIT = 6
+SETUP = "mainnet"
+
+
+@dataclass(frozen=True)
+class Blob:
+    path: Path
+    commitment: str
+    proof: str
+
+
+class Peer:
+    """c-kzg, which keeps its setup and blobs in memory between runs."""
+
+    def __init__(self, process: subprocess.Popen[str]) -> None:
+        self.process = process
+
+    def line(self) -> str:
+        assert self.process.stdout
+        if line := self.process.stdout.readline():
+            return str(line)
+        raise RaceError("the c-kzg peer exited during the race")
+
+    def seconds(self, work: str) -> float:
+        print(work, file=self.process.stdin, flush=True)
+        return float(self.line())
+
+    def peak_kib(self) -> int:
+        return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[0])
+
+
+def trusted_setup() -> Path:
+    """Ethereum's, as the crate ships it."""
+    metadata = run("cargo", "metadata", "--locked", "--format-version", 1, "--manifest-path", HERE / "ckzg/Cargo.toml")
+    [crate] = [package for package in json.loads(metadata.output)["packages"] if package["name"] == "c-kzg"]
+    return Path(crate["manifest_path"]).parent / "src/trusted_setup.txt"
+
+
+def write_blobs(folder: Path, seed: int) -> list[Path]:
+    rng, paths = random.Random(seed), [folder / f"{index}.blob" for index in range(BLOBS_TO_VERIFY)]
+    for path in paths:
+        path.write_bytes(b"".join(rng.randrange(ORDER).to_bytes(32, "big") for _ in range(SCALARS_IN_A_BLOB)))
+    return paths
+
+
+def write_batch(path: Path, blobs: Sequence[Blob], as_hex: bool) -> Path:
+    with path.open("w") as file:
+        for blob in blobs:
+            data = {"blob": f"0x{blob.path.read_bytes().hex()}"} if as_hex else {"blob_file": str(blob.path)}
+            print(json.dumps({"commitment": blob.commitment, "proof": blob.proof} | data), file=file)
+    return path
+
+
+def time_commit(daemon: Daemon, blobs: Sequence[Blob]) -> float:
+    done = daemon.client("kzg", "commit", "--setup", SETUP, *(blob.path for blob in blobs))
+    if done.output.split()[::2] != [blob.commitment for blob in blobs]:
+        raise RaceError("proverd's commitments are not c-kzg's")
+    return done.seconds
+
+
+def time_verify(daemon: Daemon, batch: Path, verdicts: list[str]) -> float:
+    done = daemon.client("kzg", "verify-batch", "--setup", SETUP, batch, check=False)
+    if done.output.split() != verdicts:
+        raise RaceError(f"proverd gave a wrong verdict for {batch.name}")
+    return done.seconds
+
+
+def compare(daemon: Daemon, blobs: Sequence[Blob]) -> None:
+    """Every commitment and proof must be c-kzg's, and another blob's proof must fail."""
+    for blob in blobs:
+        opened = json.loads(daemon.client("kzg", "prove", "--setup", SETUP, blob.path, "--json").output)
+        if (opened["commitment"], opened["proof"]) != (blob.commitment, blob.proof):
+            raise RaceError(f"proverd's commitment or proof for {blob.path.name} is not c-kzg's")
+    mixed = [Blob(blobs[0].path, blobs[0].commitment, blobs[1].proof), *blobs[1:]]
+    batch = write_batch(daemon.scratch / "mixed.jsonl", mixed, as_hex=False)
+    time_verify(daemon, batch, ["invalid"] + ["valid"] * len(blobs[1:]))
+
+
+def race(args: argparse.Namespace) -> int:
+    build_crate("ckzg")
+    setup = trusted_setup()
+    # Children inherit it, so the daemon and its client share the core that c-kzg has to itself.
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    with serve(args.proverd) as daemon:
+        daemon.client("circuit", "add", SETUP, setup)
+        paths = write_blobs(daemon.scratch, args.seed)
+        with subprocess.Popen([CKZG, setup, *paths], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as child:
+            peer = Peer(child)
+            blobs = [Blob(path, *peer.line().split()) for path in paths]
+
+            def heat(title: str, work: str, products: dict[str, Callable[[], float]]) -> int:
+                # The runners take turns, so that a drift in the machine's speed falls on all alike.
+                runners = [partial(peer.seconds, work), *products.values()]
+                rounds = [[runner() for runner in runners] for _ in range(1 + args.runs)]
+                theirs, *ours = map(list, zip(*rounds[1:], strict=True))
+                results = [Result(name, times, daemon.peak_kib()) for name, times in zip(products, ours, strict=True)]
+                return report_each(title, [Result("c-kzg", theirs, peer.peak_kib())], results, args.min_ratio)
+
+            status = 0
+            for title, count in (("committing to a blob", 1), (f"committing to {BLOBS_TO_COMMIT}", BLOBS_TO_COMMIT)):
+                status |= heat(title, f"commit {count}", {"proverd": partial(time_commit, daemon, blobs[:count])})
+            verifiers: dict[str, Callable[[], float]] = {}
+            for form in ("files", "hex"):
+                batch = write_batch(daemon.scratch / f"{form}.jsonl", blobs, as_hex=form == "hex")
+                verifiers[f"proverd, {form}"] = partial(time_verify, daemon, batch, ["valid"] * len(blobs))
+            status |= heat(f"verifying {len(blobs)} blobs", "verify", verifiers)
+        # Last, since a false proof sets this address apart for a minute.
+        compare(daemon, blobs)
+    return status
