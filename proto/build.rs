@@ -13,8 +13,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     tonic_prost_build::configure()
         .bytes(".")
         .codec_path("crate::codec::Bounded")
-        // A debug print of a request must not show a witness.
+        // A debug print of a request must not show a witness or a plaintext.
         .skip_debug([
+            ".proverd.v1.EncryptToIdentityRequest",
             ".proverd.v1.Witness",
             ".proverd.v1.StreamProveRequest",
             ".proverd.v1.WriteUploadRequest",

@@ -18,7 +18,7 @@ pub mod v1 {
         )*};
     }
 
-    debug_without_contents!(Witness, StreamProveRequest, WriteUploadRequest);
+    debug_without_contents!(EncryptToIdentityRequest, Witness, StreamProveRequest, WriteUploadRequest);
 }
 
 /// The encoded `FileDescriptorSet` of the API, for reflection.

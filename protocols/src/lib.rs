@@ -13,6 +13,8 @@ mod error;
 pub mod formats;
 pub mod groth16;
 mod host;
+pub mod ibe;
+pub mod ipe;
 mod key_info;
 mod keys;
 pub mod kzg;
@@ -22,6 +24,7 @@ pub mod plonk;
 mod proof_data;
 mod proving;
 mod rehearsal;
+pub mod secret_mul;
 mod source;
 
 pub use claim::Claim;

@@ -34,3 +34,13 @@ pub const MAX_AUGMENTED_BYTES: usize = 16 << 20;
 /// In each list of a KZG setup, and so the scalars of a blob.
 pub const MAX_SETUP_POINTS: usize = 1 << 12;
 pub const MAX_SETUP_BYTES: u64 = 4 << 20;
+/// A key, a vector, a chain's description, or a ciphertext of a vector.
+pub const MAX_SCHEME_FILE_BYTES: u64 = 1 << 20;
+pub const MAX_IDENTITY_BYTES: usize = 1024;
+/// What is encrypted to an identity directly.
+pub const IBE_MESSAGE_BYTES: std::ops::RangeInclusive<usize> = 16..=32;
+pub const MAX_AGE_HEADER_BYTES: usize = 64 << 10;
+/// In inner-product encryption, where a key takes time in its square.
+pub const MAX_VECTOR_LEN: usize = 4096;
+/// Searching that far takes 50 MB.
+pub const MAX_INNER_PRODUCT: u64 = 10_000_000_000_000;

@@ -37,3 +37,10 @@ for target, name in [
 ]:
     save(target, "plonk", (HERE / "../fixtures/bn254/plonk" / name).read_bytes())
 save("input_json", "bus", b'{"a": [["1", -2], ["0x3", 4]], "ends": [{"x": 1, "y": [2]}]}')
+for file in [*(HERE / "../fixtures/ibe").iterdir(), *(HERE / "../fixtures/ipe").iterdir()]:
+    save("scheme_file", f"{file.parent.name}-{file.name}", file.read_bytes())
+save("scheme_file", "vector", b'[3, "-14", 15.0]')
+signature = (HERE / "../fixtures/ibe/alice.key").read_text().strip()
+save("scheme_file", "beacon", json.dumps({"round": 1, "signature": signature}).encode())
+chain = {"public_key": signature, "hash": "ab" * 32, "scheme": "pedersen-bls-unchained", "genesis_time": 1, "period": 3}
+save("scheme_file", "chain", json.dumps(chain).encode())

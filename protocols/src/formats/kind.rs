@@ -29,14 +29,14 @@ const SIGNATURES: [(&[u8], FileKind); 9] = [
 ];
 
 impl FileKind {
-    pub(super) const PLAIN_TEXT: Self = Self::Other("text that does not start as JSON does, with { or [");
+    pub(crate) const PLAIN_TEXT: Self = Self::Other("text that does not start as JSON does, with { or [");
     pub(super) const UNKNOWN: Self = Self::Other("of an unknown kind");
 
     pub fn of(source: &dyn Source) -> io::Result<Self> {
         Ok(Self::of_head(&source.head(4096)?))
     }
 
-    pub(super) fn of_head(head: &[u8]) -> Self {
+    pub(crate) fn of_head(head: &[u8]) -> Self {
         if let Some((_, kind)) = SIGNATURES.iter().find(|(signature, _)| head.starts_with(signature)) {
             return *kind;
         }

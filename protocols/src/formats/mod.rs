@@ -1,12 +1,16 @@
 //! Other tools' files. Each reader turns outside bytes into checked values or a refusal.
 
+pub(crate) mod age;
 pub mod arkworks;
 pub mod calldata;
 mod cursor;
+pub mod drand;
 pub mod eip4844;
 pub mod gnark;
 pub mod inputs;
+pub mod integers;
 mod json;
+pub mod key_file;
 mod kind;
 pub mod lines;
 pub(crate) mod points;

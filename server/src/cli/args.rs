@@ -2,10 +2,11 @@
 
 use std::{path::PathBuf, time::Duration};
 
+use bytes::Bytes;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use proverd_engine::{Curve, DeviceKind};
 use proverd_proto::v1::{self, ErrorReason};
-use proverd_protocols::{Format, System};
+use proverd_protocols::{Format, System, operators};
 
 use super::{
     admin::{TenantCommand, TokenCommand, WithStorage},
@@ -37,6 +38,10 @@ pub struct Options {
     /// The daemon to use. Without one, a key file is used in-process, and all else goes to 127.0.0.1:50051
     #[arg(long, env = "PROVERD_SERVER", global = true, value_name = "URL", display_order = 100)]
     pub server: Option<String>,
+
+    /// Whether that came from the flag, and not from the variable.
+    #[arg(skip)]
+    pub names_server: bool,
 
     /// Run on this kind of device only: cpu, rtl, fpga or tensor
     // A list of texts, because `serve` has a flag of the same name and clap gives both one value.
@@ -98,6 +103,12 @@ pub enum WhichGroup {
 impl From<WhichGroup> for i32 {
     fn from(group: WhichGroup) -> Self {
         if group == WhichGroup::G1 { v1::Group::G1 } else { v1::Group::G2 }.into()
+    }
+}
+
+impl From<WhichGroup> for operators::WhichGroup {
+    fn from(group: WhichGroup) -> Self {
+        if group == WhichGroup::G1 { Self::G1 } else { Self::G2 }
     }
 }
 
@@ -190,12 +201,20 @@ pub enum ClientCommand {
         #[arg(long)]
         group: WhichGroup,
     },
-    /// Verify and aggregate BLS signatures on BLS12-381
+    /// Print a point times a secret scalar, in constant time
+    Mul(super::mul::Mul),
+    /// Make, verify and aggregate BLS signatures on BLS12-381
     #[command(subcommand)]
     Bls(BlsCommand),
     /// Commit to blobs, and prove and verify their openings, as in EIP-4844
     #[command(subcommand)]
     Kzg(super::kzg::KzgCommand),
+    /// Encrypt files to an identity, or until a round of drand
+    #[command(subcommand)]
+    Ibe(super::ibe::IbeCommand),
+    /// Encrypt vectors so that a key reveals only an inner product
+    #[command(subcommand)]
+    Ipe(super::ipe::IpeCommand),
     /// Print the arguments of snarkjs's Solidity verifier
     Calldata { public: PathBuf, proof: PathBuf },
     /// Follow the daemon's durable jobs
@@ -342,9 +361,24 @@ pub struct Suite {
     pub tag: Option<String>,
 }
 
-/// Every key, message and signature is hex.
+/// The proof-of-possession suite for signatures in this group. With G2 it is Ethereum's.
+pub fn domain_tag(given: Option<&str>, signature_group: WhichGroup) -> Bytes {
+    let group = if signature_group == WhichGroup::G1 { "G1" } else { "G2" };
+    given.map_or_else(|| format!("BLS_SIG_BLS12381{group}_XMD:SHA-256_SSWU_RO_POP_"), String::from).into()
+}
+
+impl Suite {
+    pub fn domain_tag(&self) -> Bytes {
+        let signature_group = if self.keys_in == WhichGroup::G1 { WhichGroup::G2 } else { WhichGroup::G1 };
+        domain_tag(self.tag.as_deref(), signature_group)
+    }
+}
+
+/// Every public key, message and signature is hex.
 #[derive(Subcommand)]
 pub enum BlsCommand {
+    #[command(flatten)]
+    WithKey(super::sign::SignCommand),
     /// Print whether a signature is valid or invalid
     Verify {
         /// For an aggregate signature, all keys with commas between them

@@ -9,10 +9,10 @@ use serde_json::json;
 
 use super::{
     Exit,
-    args::{BlsCommand, Options, Suite, WhichGroup},
+    args::{BlsCommand, Options, Suite, WhichGroup, domain_tag},
     client::{Client, patiently},
     lines::{Lines, exit_for, no_verdict},
-    local_workshop, print,
+    local_workshop, print, sign,
 };
 use crate::{
     problem::{Problem, Result},
@@ -24,6 +24,15 @@ const G1_BYTES: usize = 48;
 enum Place {
     InProcess(Box<Workshop>),
     Daemon(Client),
+}
+
+impl Place {
+    async fn find(options: &Options) -> Result<Self> {
+        Ok(match options.server() {
+            Some(_) => Self::Daemon(Client::connect(options).await?),
+            None => Self::InProcess(Box::new(local_workshop(options)?)),
+        })
+    }
 }
 
 /// Makes the same call in-process or on the daemon.
@@ -82,20 +91,13 @@ fn from_line(line: &str) -> Result<v1::SignedMessages> {
     signed(keys.iter().map(String::as_str), messages.iter().map(String::as_str), &line.signature)
 }
 
-/// The proof-of-possession suite for signatures in this group. With G2 it is Ethereum's.
-fn tag(given: Option<&str>, signature_group: WhichGroup) -> Bytes {
-    let group = if signature_group == WhichGroup::G1 { "G1" } else { "G2" };
-    given.map_or_else(|| format!("BLS_SIG_BLS12381{group}_XMD:SHA-256_SSWU_RO_POP_"), String::from).into()
-}
-
 async fn verify(
     options: &Options,
     place: &Place,
     suite: &Suite,
     items: Vec<v1::SignedMessages>,
 ) -> Result<v1::CheckResults> {
-    let signature_group = if suite.keys_in == WhichGroup::G1 { WhichGroup::G2 } else { WhichGroup::G1 };
-    let (domain_tag, device_kind) = (tag(suite.tag.as_deref(), signature_group), options.device_kind()?);
+    let (domain_tag, device_kind) = (suite.domain_tag(), options.device_kind()?);
     let request =
         v1::VerifySignaturesRequest { key_group: suite.keys_in.into(), domain_tag, items, device_kind };
     call!(place, request, |workshop| workshop.verify_signatures(Sender::LOCAL, request), verify_signatures)
@@ -111,14 +113,11 @@ fn verdict(result: v1::CheckResult) -> Result<Verdict> {
 
 pub async fn run(options: &Options, command: BlsCommand) -> Result<Exit> {
     options.check_curve(Some(proverd_engine::Curve::Bls12_381))?;
-    let place = &match options.server() {
-        Some(_) => Place::Daemon(Client::connect(options).await?),
-        None => Place::InProcess(Box::new(local_workshop(options)?)),
-    };
-    let point = match command {
+    let (point, ran) = match command {
+        BlsCommand::WithKey(command) => return sign::run(options, command).await.map(|()| Exit::Done),
         BlsCommand::Verify { pubkey, message, signature, suite } => {
             let item = signed(pubkey.split(','), message.split(','), &signature)?;
-            let mut answer = verify(options, place, &suite, vec![item]).await?;
+            let mut answer = verify(options, &Place::find(options).await?, &suite, vec![item]).await?;
             let verdict = verdict(answer.results.pop().unwrap_or_default())?;
             let (exit, name) = (exit_for(verdict)?, print::verdict_name(verdict));
             print::line(if options.json {
@@ -129,6 +128,7 @@ pub async fn run(options: &Options, command: BlsCommand) -> Result<Exit> {
             return Ok(exit);
         }
         BlsCommand::VerifyBatch { file, suite } => {
+            let place = &Place::find(options).await?;
             let check = async |items| {
                 Ok(verify(options, place, &suite, items).await?.results.into_iter().map(verdict).collect())
             };
@@ -138,10 +138,14 @@ pub async fn run(options: &Options, command: BlsCommand) -> Result<Exit> {
             let points = points.iter().map(|point| bytes(point, "point")).collect::<Result<Vec<_>>>()?;
             let group = if points[0].len() <= G1_BYTES { WhichGroup::G1 } else { WhichGroup::G2 };
             let request = v1::AggregateSignaturesRequest { group: group.into(), points };
-            call!(place, request, |workshop| workshop.aggregate(request), aggregate_signatures)?.point
+            let place = &Place::find(options).await?;
+            (
+                call!(place, request, |workshop| workshop.aggregate(request), aggregate_signatures)?.point,
+                Vec::new(),
+            )
         }
-        BlsCommand::Hash { message, group, tag: given } => {
-            let (message, domain_tag) = (bytes(&message, "message")?, tag(given.as_deref(), group));
+        BlsCommand::Hash { message, group, tag } => {
+            let (message, domain_tag) = (bytes(&message, "message")?, domain_tag(tag.as_deref(), group));
             let encoding = v1::PointEncoding::Zcash.into();
             let request = v1::HashToCurveRequest {
                 group: group.into(),
@@ -149,11 +153,12 @@ pub async fn run(options: &Options, command: BlsCommand) -> Result<Exit> {
                 domain_tag,
                 encoding,
                 nonuniform: false,
+                device_kind: options.device_kind()?,
             };
-            call!(place, request, |workshop| workshop.hash_to_curve(request), hash_to_curve)?.point
+            let place = &Place::find(options).await?;
+            let hashed = call!(place, request, |workshop| workshop.hash_to_curve(request), hash_to_curve)?;
+            (hashed.point, hashed.ran)
         }
     };
-    let point = hex::encode(point);
-    print::line(if options.json { json!({ "result": point }).to_string() } else { point })
-        .map(|()| Exit::Done)
+    print::result(options, Some(hex::encode(point).into()), &ran).map(|()| Exit::Done)
 }

@@ -12,7 +12,7 @@ use proverd_engine::Curve;
 use proverd_proto::v1::{self, ErrorReason};
 use proverd_protocols::{
     FileSource, Format, KeyInfo, KeySources, ProofJson, Source, System,
-    formats::{FileKind, gnark, text, wtns},
+    formats::{FileKind, gnark, key_file, text, wtns},
     limits::{
         MAX_INPUT_JSON_BYTES, MAX_KEY_JSON_BYTES, MAX_PROOF_JSON_BYTES, MAX_PUBLIC_JSON_BYTES,
         MAX_SETUP_BYTES,
@@ -168,6 +168,7 @@ fn is_precious(path: &Path) -> bool {
     };
     let binary = [(Format::Arkworks, None), (Format::Gnark, None), (Format::Gnark, Some(System::Plonk))];
     matches!(kind, FileKind::Zkey | FileKind::Wtns | FileKind::R1cs | FileKind::Wasm | FileKind::KzgSetup)
+        || key.as_ref().is_some_and(|key| key.head(4096).is_ok_and(|head| key_file::is_key(&head)))
         || reads_as(Format::Snarkjs, None, None)
         || Curve::ALL
             .into_iter()

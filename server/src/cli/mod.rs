@@ -9,19 +9,24 @@ mod client;
 mod compute;
 mod demo;
 mod files;
+mod ibe;
+mod ipe;
 mod job;
 mod kzg;
 mod lines;
+mod mul;
 mod plan;
 mod print;
 mod prove;
 mod rtl;
+mod secrets;
+mod sign;
 mod tensor;
 mod verify;
 
 use std::{io::BufWriter, path::Path, process::ExitCode, sync::Arc, thread, time::Duration};
 
-use clap::{Args, CommandFactory, FromArgMatches, Parser};
+use clap::{Args, CommandFactory, FromArgMatches, parser::ValueSource};
 use futures::{Stream, StreamExt, stream};
 use proverd_engine::DeviceKind;
 use proverd_proto::v1::{self, ErrorReason};
@@ -83,7 +88,10 @@ fn system_fault(error: impl std::fmt::Display) -> Problem {
 }
 
 fn parse() -> Result<Cli> {
-    let cli = Cli::parse();
+    let matches = Cli::command().get_matches();
+    let mut cli =
+        Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.format(&mut Cli::command()).exit());
+    cli.options.names_server = matches.value_source("server") == Some(ValueSource::CommandLine);
     let Command::Serve(config) = &cli.command else { return Ok(cli) };
     let Some(path) = &config.config else { return Ok(cli) };
     let serve =
@@ -168,6 +176,9 @@ async fn run_client(options: &Options, command: ClientCommand) -> Result<Exit> {
         ClientCommand::VerifyBatch(arguments) => return verify::run_batch(options, arguments).await,
         ClientCommand::Pairing { operands, value } => compute::pairing(options, operands, value).await?,
         ClientCommand::Msm { operands, group } => compute::msm(options, operands, group).await?,
+        ClientCommand::Mul(arguments) => mul::run(options, arguments).await?,
+        ClientCommand::Ibe(command) => ibe::run(options, command).await?,
+        ClientCommand::Ipe(command) => ipe::run(options, command).await?,
         ClientCommand::Bls(command) => return bls::run(options, command).await,
         ClientCommand::Kzg(command) => return kzg::run(options, command).await,
         ClientCommand::Job(command) => job::run(options, command).await?,

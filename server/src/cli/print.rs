@@ -285,6 +285,15 @@ pub fn provenance(key_sha256: &str, runs: &[v1::OperatorRun]) -> Fields {
     vec![("key_sha256", given(key_sha256)), ("ran", ran(runs)), ("clock", clocks(runs))]
 }
 
+/// A value by itself, or in JSON with the devices that gave it.
+pub fn result(options: &Options, value: Option<Value>, runs: &[v1::OperatorRun]) -> Result<()> {
+    if !options.json {
+        return value.map_or(Ok(()), |value| line(plain(&value)));
+    }
+    let operators = if runs.is_empty() { Value::Null } else { ran(runs) };
+    line(object(vec![("result", value.unwrap_or_default()), ("ran", operators), ("clock", clocks(runs))]))
+}
+
 pub fn proved(options: &Options, proved: &v1::ProveResponse) -> Result<()> {
     let mut fields = provenance(&proved.key_sha256, &proved.ran);
     fields.push(("warnings", reasons(&proved.warnings)));

@@ -134,6 +134,14 @@ impl Pairings for Service {
         reply(api.workshop.aggregate(request.into_inner())).await
     }
 
+    async fn encrypt_to_identity(
+        &self,
+        request: Request<v1::EncryptToIdentityRequest>,
+    ) -> Reply<v1::EncryptToIdentityResponse> {
+        let api = self.for_caller(&request)?;
+        reply(api.workshop.encrypt_to_identity(request.into_inner())).await
+    }
+
     async fn commit_to_blob(
         &self,
         request: Request<v1::CommitToBlobRequest>,

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use proverd_engine::{DeviceKind, Direction};
-use proverd_proto::v1::{self, job::Outcome, payload};
+use proverd_engine::{DeviceKind, Direction, Ran};
+use proverd_proto::v1::{self, encrypt_to_identity_request::Recipient, job::Outcome, payload};
 use proverd_protocols::{
     Host, Source, bls,
-    operators::{Computation, Computed, Operation},
+    ibe::{self, Ciphertext, Identity},
+    operators::{Computation, Computed, Operation, WhichGroup},
 };
 use proverd_scheduler::{Demand, Sender, Stage, Tenant, Ticket};
 
@@ -180,15 +181,30 @@ impl Workshop {
     pub async fn hash_to_curve(&self, request: v1::HashToCurveRequest) -> Result<v1::HashToCurveResponse> {
         let (group, encoding) =
             (convert::group("group", request.group)?, convert::point_encoding(request.encoding)?);
-        let hash = move |_: &Host| {
-            Ok(bls::hash_to_curve(
-                group,
-                encoding,
-                &request.message,
-                &request.domain_tag,
-                !request.nonuniform,
-            )?)
+        let pin = convert::pin(request.device_kind)?;
+        let hash = move |host: &Host| {
+            let (message, tag, uniform) = (&request.message, &request.domain_tag, !request.nonuniform);
+            match (group, pin) {
+                (WhichGroup::G1, Some(_)) => bls::hash_to_g1_on_engine(host, encoding, message, tag, uniform),
+                _ => Ok((bls::hash_to_curve(group, encoding, message, tag, uniform)?, Ran::default())),
+            }
         };
-        Ok(v1::HashToCurveResponse { point: self.light(None, hash).await?.into() })
+        let (point, ran) = self.light(pin, hash).await?;
+        Ok(v1::HashToCurveResponse { point: point.into(), ran: convert::ran(&ran) })
+    }
+
+    pub async fn encrypt_to_identity(
+        &self,
+        request: v1::EncryptToIdentityRequest,
+    ) -> Result<v1::EncryptToIdentityResponse> {
+        let v1::EncryptToIdentityRequest { key_group, public_key, recipient, message, device_kind } = request;
+        let identity = match recipient.ok_or_else(|| Problem::missing("recipient"))? {
+            Recipient::Identity(name) => Identity::Named(name.into()),
+            Recipient::Round(round) => Identity::Round(round),
+        };
+        let group = convert::group("key_group", key_group)?;
+        let encrypt = move |host: &Host| ibe::encrypt(host, group, &public_key, &identity, &message);
+        let (Ciphertext { u, v, w }, ran) = self.light(convert::pin(device_kind)?, encrypt).await?;
+        Ok(v1::EncryptToIdentityResponse { u: u.into(), v: v.into(), w: w.into(), ran: convert::ran(&ran) })
     }
 }

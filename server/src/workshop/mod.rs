@@ -154,6 +154,15 @@ impl Workshop {
         .await
     }
 
+    /// For a command that has the process to itself, and so needs no admission.
+    pub async fn alone<R: Send + 'static>(
+        &self,
+        pin: Option<DeviceKind>,
+        work: impl FnOnce(&Host) -> proverd_protocols::Result<R> + Send + 'static,
+    ) -> Result<R> {
+        Self::blocking(self.host(self.cores.clone(), pin)?, work).await
+    }
+
     pub async fn open_key(&self, sources: KeySources) -> Result<OpenKey> {
         let open = move |host: &Host| {
             Ok(OpenKey { info: KeyInfo::read(&sources)?, verifier: open_verifier(host, &sources)? })

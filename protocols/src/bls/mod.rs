@@ -1,6 +1,9 @@
 //! BLS signatures on BLS12-381 (draft-irtf-cfrg-bls-signature), with points in Zcash's compressed form.
 //! blst hashes, takes roots and checks subgroups; the pairings go to the engine as claims.
 
+pub(crate) mod side;
+mod sign;
+
 use std::{
     collections::HashSet,
     sync::{Arc, LazyLock},
@@ -9,10 +12,12 @@ use std::{
 use ark_ec::{AffineRepr, short_weierstrass::Projective};
 use proverd_algebra::{
     Bls12_381, G2, Group, PairingCurve, Point,
-    bls12_381::{hash_to_g1, hash_to_g2},
+    bls12_381::{hash_to_field, hash_to_g1, hash_to_g2},
     to_affine_vartime,
 };
+use proverd_engine::{ProgramBuilder, Ran, Trust};
 
+pub use self::sign::SecretKey;
 use crate::{
     Claim, Host, Refusal, Result,
     claim::{Anchor, Anchored, Equation},
@@ -185,4 +190,22 @@ pub fn hash_to_curve(
         WhichGroup::G1 => layout.write(&hash_to_g1(message, tag, uniform)),
         WhichGroup::G2 => layout.write(&hash_to_g2(message, tag, uniform)),
     })
+}
+
+/// The same in G1, with the map to the curve on the engine.
+pub fn hash_to_g1_on_engine(
+    host: &Host,
+    encoding: PointEncoding,
+    message: &[u8],
+    tag: &[u8],
+    uniform: bool,
+) -> Result<(Vec<u8>, Ran)> {
+    check_tag(tag)?;
+    let elements: &[_] =
+        if uniform { &hash_to_field::<2>(message, tag) } else { &hash_to_field::<1>(message, tag) };
+    let mut program = ProgramBuilder::serial(host.cores.count() == 1).needing(Trust::TRUSTED);
+    let point = side::map_to_g1(&mut program, elements);
+    let point = program.output(point);
+    let outcome = host.engine.submit(program.finish(), &host.cancel).wait()?;
+    Ok((encoding.layout(Bls12_381::CURVE)?.write(&point.read(&outcome)[0]), outcome.report.ran))
 }

@@ -1,0 +1,118 @@
+use rand::{Rng, SeedableRng, rngs::StdRng};
+
+use super::{
+    file::{Lock, Locked, Recipient, new_key},
+    *,
+};
+use crate::Error;
+
+const CHUNK: usize = 64 << 10;
+
+struct Authority {
+    host: Host,
+    master: SecretKey,
+    group: WhichGroup,
+}
+
+impl Authority {
+    fn new(group: WhichGroup) -> Self {
+        Self { host: Host::for_tests(), master: SecretKey::read(&[7; 32], "key").unwrap(), group }
+    }
+
+    fn key(&self, name: &str) -> IdentityKey {
+        extract(&self.host, &self.master, self.group, &Identity::Named(name.into())).unwrap().0
+    }
+
+    fn encrypt(&self, name: &str, message: &[u8]) -> Result<Ciphertext> {
+        let public_key = self.master.public_key(&self.host, self.group)?.0;
+        Ok(encrypt(&self.host, self.group, &public_key, &Identity::Named(name.into()), message)?.0)
+    }
+
+    fn file(&self, name: &str, plaintext: &[u8], is_armored: bool) -> Vec<u8> {
+        let (file_key, mut file) = (new_key(), Vec::new());
+        let wrapped = self.encrypt(name, &file_key).unwrap();
+        let lock = Lock { file_key, recipient: Recipient::Named(name.into()), wrapped };
+        lock.encrypt(&self.host.cancel, plaintext, &mut file, is_armored).unwrap();
+        file
+    }
+
+    /// `None` for a refusal.
+    fn open(&self, key: &IdentityKey, file: &[u8]) -> Option<Vec<u8>> {
+        let mut plaintext = Vec::new();
+        let opened = Locked::open(file).and_then(|locked| {
+            let (unlocked, _) = locked.unlock(&self.host, key)?;
+            locked.decrypt(&self.host.cancel, &unlocked, &mut plaintext)
+        });
+        assert!(matches!(opened, Ok(()) | Err(Error::Refused(_))), "{opened:?}");
+        opened.ok().map(|()| plaintext)
+    }
+
+    fn assert_no_change_passes(&self, key: &IdentityKey, file: &[u8], places: impl Iterator<Item = usize>) {
+        let mut rng = StdRng::seed_from_u64(2);
+        for place in places {
+            let mut altered = file.to_vec();
+            altered[place] ^= 1 << rng.gen_range(0..8);
+            assert_eq!(self.open(key, &altered), None, "byte {place} was altered");
+            assert_eq!(self.open(key, &file[..place]), None, "it was cut at byte {place}");
+        }
+    }
+}
+
+#[test]
+fn a_bare_ciphertext_opens_only_whole_and_with_its_own_key() {
+    for (group, len) in [(WhichGroup::G1, 32), (WhichGroup::G2, 16)] {
+        let (authority, message) = (Authority::new(group), vec![0xab; len]);
+        let Ciphertext { u, v, w } = authority.encrypt("alice", &message).unwrap();
+        let (bare, key) = ([u, v, w].concat(), authority.key("alice"));
+        assert_eq!(authority.open(&key, &bare), Some(message));
+        assert_eq!(authority.open(&authority.key("bob"), &bare), None);
+        authority.assert_no_change_passes(&key, &bare, 0..bare.len());
+    }
+}
+
+#[test]
+fn a_message_too_short_to_hide_or_too_long_to_mask_is_refused() {
+    for len in [0, 15, 33] {
+        let result = Authority::new(WhichGroup::G2).encrypt("alice", &vec![1; len]);
+        assert!(matches!(result, Err(Error::Refused(Refusal { input: "message", .. }))));
+    }
+}
+
+#[test]
+fn files_of_sizes_around_a_chunk_and_a_line_come_back() {
+    let (authority, mut rng) = (Authority::new(WhichGroup::G2), StdRng::seed_from_u64(3));
+    let key = authority.key("alice");
+    for len in (0..49).chain([CHUNK - 1, CHUNK, CHUNK + 1, 2 * CHUNK]) {
+        let plaintext: Vec<u8> = (0..len).map(|_| rng.r#gen()).collect();
+        for is_armored in [false, true] {
+            let file = authority.file("alice", &plaintext, is_armored);
+            assert_eq!(authority.open(&key, &file).as_ref(), Some(&plaintext));
+        }
+    }
+}
+
+#[test]
+fn no_byte_of_a_file_can_be_changed_or_cut() {
+    let authority = Authority::new(WhichGroup::G2);
+    let key = authority.key("alice");
+    let binary = authority.file("alice", b"attack at dawn", false);
+    authority.assert_no_change_passes(&key, &binary, 0..binary.len());
+    let armored = authority.file("alice", b"attack at dawn", true);
+    let all_but_line_ends = (0..armored.len()).filter(|&place| armored[place] != b'\n');
+    authority.assert_no_change_passes(&key, &armored, all_but_line_ends);
+    for file in [binary, armored] {
+        assert_eq!(authority.open(&key, &[&file[..], b"x"].concat()), None);
+    }
+}
+
+#[test]
+fn chunks_cannot_be_dropped_or_swapped() {
+    let authority = Authority::new(WhichGroup::G2);
+    let (key, file) = (authority.key("alice"), authority.file("alice", &[0; 3 * CHUNK], false));
+    let (start, chunks) = file.split_at(file.len() - 3 * (CHUNK + 16));
+    let chunks: Vec<_> = chunks.chunks(CHUNK + 16).collect();
+    for order in [&[0, 1, 2][..], &[0, 1], &[0, 2], &[1, 0, 2], &[0, 1, 2, 2]] {
+        let file = order.iter().fold(start.to_vec(), |file, &index| [&file, chunks[index]].concat());
+        assert_eq!(authority.open(&key, &file).is_some(), order == [0, 1, 2]);
+    }
+}
