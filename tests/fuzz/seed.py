@@ -44,3 +44,8 @@ signature = (HERE / "../fixtures/ibe/alice.key").read_text().strip()
 save("scheme_file", "beacon", json.dumps({"round": 1, "signature": signature}).encode())
 chain = {"public_key": signature, "hash": "ab" * 32, "scheme": "pedersen-bls-unchained", "genesis_time": 1, "period": 3}
 save("scheme_file", "chain", json.dumps(chain).encode())
+# The small setup of tests/blackbox/test_kzg.py: 8 Lagrange points, 3 in G2 and 8 in monomial form.
+setup = (HERE / "seeds/kzg_setup.txt").read_text().split()
+save("kzg_setup", "whole", "\n".join(setup).encode())
+save("kzg_setup", "older", "\r\n".join(setup[:13]).encode("utf-16"))
+save("kzg_setup", "json", json.dumps({"g1_lagrange": setup[2:10], "g2_monomial": setup[10:13]}).encode())

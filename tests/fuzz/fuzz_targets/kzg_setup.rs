@@ -1,0 +1,26 @@
+#![no_main]
+
+use std::sync::Arc;
+
+use proverd_fuzz::*;
+use proverd_protocols::{
+    Format, KeyInfo, KeySources, Verifier,
+    formats::eip4844::SetupFile,
+    kzg::{Committer, SCALAR_BYTES, Setup},
+};
+
+/// What is read must survive an export, and a setup that loads must give openings that verify.
+fn try_setup(data: Vec<u8>) -> Option<()> {
+    let setup = Arc::new(unless_refused(Setup::open(&data))?);
+    assert_eq!(SetupFile::read(&setup.export()).unwrap(), SetupFile::read(&data).unwrap());
+    let info = KeyInfo::read(&KeySources { format: Format::Eip4844, ..snarkjs_key(&data) }).unwrap();
+    let committer = unless_refused(Committer::load(&HOST, setup))?;
+    let blob: Vec<_> =
+        (0..SCALAR_BYTES * info.domain_size as usize).map(|index| (index % 101) as u8).collect();
+    committer.open(&HOST, &blob, None, None).unwrap();
+    unless_refused(committer.validate(&HOST))
+}
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    try_setup(data.to_vec());
+});
