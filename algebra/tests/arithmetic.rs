@@ -97,8 +97,27 @@ fn scalar_multiplications_match_arkworks() {
                 assert_eq!(mul_each_vartime::<G>(isa, &[p, q], &[a, b]), [p * a, q * b]);
             }
             assert_eq!(mul_secret::<G>(&[(p, &[]), (-p, &[])]), Point::<G>::zero());
-            assert_eq!(Secret(a).invert().0, a.inverse().unwrap_or_default());
         }
+    }
+    for_each_group!(check);
+}
+
+#[test]
+fn secret_elements_match_arkworks() {
+    fn check<G: Group>() {
+        let mut rng = StdRng::seed_from_u64(2);
+        for _ in 0..50 {
+            let (a, b): (G::ScalarField, G::ScalarField) = (awkward(&mut rng), awkward(&mut rng));
+            let (x, y) = (Secret(a), Secret(b));
+            let results = [x + y, x - y, x * y, -x, x.invert()].map(|each| each.0);
+            assert_eq!(results, [a + b, a - b, a * b, -a, a.inverse().unwrap_or_default()]);
+            assert_eq!((x.integer(), x.is_zero()), (a.into_bigint(), a.is_zero()));
+            assert_eq!(Secret::from_be(&a.into_bigint().to_bytes_be()).map(|each| each.0), Some(a));
+        }
+        for value in [0, 1, -1, i64::MIN, i64::MAX] {
+            assert_eq!(Secret::<G::ScalarField>::from_signed(value).0, value.into());
+        }
+        assert!(Secret::<G::ScalarField>::from_le(&G::ScalarField::MODULUS.to_bytes_le()).is_none());
     }
     for_each_group!(check);
 }

@@ -46,12 +46,12 @@ def container(magic: bytes, version: int, *sections: bytes) -> bytes:
     return magic + struct.pack("<II", version, len(sections)) + b"".join(bodies)
 
 
-def write_squarings(circuit: Circuit, count: int) -> None:
+def write_squarings(circuit: Circuit, count: int, secret: int = 3**150) -> None:
     """Wire 2 is secret, each constraint squares a wire into the next, and the last square is public."""
     wires = [*range(2, count + 2), 1]
     values = [1] * (count + 2)
     for step, wire in enumerate(wires):
-        values[wire] = pow(values[wires[step - 1]], 2, BN254_ORDER) if step else 3**150
+        values[wire] = pow(values[wires[step - 1]], 2, BN254_ORDER) if step else secret
     term = [struct.pack("<II", 1, wire) + (1).to_bytes(32, "little") for wire in wires]
     header = FIELD + struct.pack("<IIIIQI", len(values), 1, 0, 1, len(values), count)
     constraints = b"".join(term[step] * 2 + term[step + 1] for step in range(count))

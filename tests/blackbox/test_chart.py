@@ -202,6 +202,15 @@ def test_the_objects_fit_together(release):
     assert maps["proverd-dashboards"]["data"] == files
 
 
+def test_countermeasures_go_to_the_members_with_a_card(release):
+    carded = {"device": "fpga:/dev/xdma0", "resources": {"limits": {"example.com/fpga": 1}}}
+    release.apply({"config": {"countermeasures": "pad-msm,blind-pairings"}, "workers": {"card": carded}}, *EXAMPLES)
+    members = {name: item["data"].get("proverd.toml", "") for name, item in release.all("configmaps").items()}
+    members |= {name: json.dumps(item["spec"]) for name, item in release.all("statefulsets").items()}
+    hardened = {name for name, text in members.items() if "pad-msm,blind-pairings" in text}
+    assert hardened == {"proverd-fpga", "proverd-worker-card"}
+
+
 def test_the_autoscaler_and_the_alerts_read_only_their_own_release(release, tmp_path):
     release.apply({"monitoring": {"runbookUrl": "https://wiki.example/proverd"}}, *EXAMPLES)
     (tmp_path / "rules").write_text(yaml.safe_dump(release.all("prometheusrules")["proverd"]["spec"]))
@@ -245,6 +254,7 @@ def test_settings_that_would_lose_data_or_not_work_are_refused(release):
         ({"extraEnv": [{"name": "PROVERD_ARTIFACTS", "value": "file:///tmp"}]}, "cannot set PROVERD_ARTIFACTS"),
         ({"devices": ["fpga:/dev/xdma0"]}, "does not claim it"),
         ({"workers": {"w": {"device": "fpga:/dev/xdma0"}}}, "does not claim it"),
+        ({"config": {"countermeasures": "pad-msm"}}, "reaches none"),
         ({"workers": {"w": {"secrets": False}}}, "would get no work"),
         (SHARED | {"autoscaling": {"kind": "keda"}}, "needs autoscaling.prometheusUrl"),
         ({"tls": {"requireClientCertificates": True}}, "existingSecrets.tls"),

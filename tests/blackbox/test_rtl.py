@@ -103,6 +103,29 @@ def test_no_value_of_a_witness_stays_in_the_simulator(serve, wide, outputs):
     assert sum(form[8:24] in memory for form in forms) == 0
 
 
+def test_padded_proofs_of_unlike_witnesses_take_the_same_cycles(serve, outputs, tmp_path):
+    (tmp_path / "config").write_text('device = ["rtl"]\ncountermeasures = ["pad-msm", "blind-pairings"]')
+    daemon = serve("--config", tmp_path / "config")
+    circuit, witnesses = Circuit(tmp_path), []
+    for secret in (1, 3**150):
+        write_squarings(circuit, 4, secret)
+        witnesses.append(circuit.witness.rename(tmp_path / f"{secret}.wtns"))
+    run("setup", circuit.r1cs, circuit.key)
+
+    def clocks(command):
+        reports = (command("prove", circuit.key, each, *outputs, "--device", "rtl", "--json") for each in witnesses)
+        return [{name: each["cycles"] for name, each in json.loads(done.stdout)["clock"].items()} for done in reports]
+
+    plain, padded = clocks(run), clocks(daemon.run)
+    assert plain[0] != plain[1] and padded[0] == padded[1]
+
+
+def test_countermeasures_that_would_do_nothing_are_refused():
+    for command in ("serve", "worker"):
+        assert "needs an rtl or fpga" in run(command, "--countermeasures", "pad-msm", env=TOKEN, status=2).stderr
+    assert "blind-pairings" in run("serve", "--device", "rtl", "--countermeasures", "all", status=2).stderr
+
+
 def test_a_cancelled_job_frees_the_simulator(serve, slow, outputs):
     daemon = serve("--device", "rtl")
     eventually(lambda: rtl_state(daemon) == "ready")

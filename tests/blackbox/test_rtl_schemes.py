@@ -1,5 +1,7 @@
 """A small case of each secret-key scheme on the simulated processor, which must give what the CPU gives."""
 
+import json
+
 import pytest
 from harness import run
 from schemes import FIXTURES, JUBJUB_BASE, jubjub_hex, printed, reported, saved
@@ -58,3 +60,11 @@ def test_ipe(tmp_path):
     on_rtl(["secret-mul"], "ipe", "key", master, saved(tmp_path / "x", "3 -5"), key)
     on_rtl(["secret-mul"], "ipe", "encrypt", master, saved(tmp_path / "y", "7 11"), ciphertext)
     assert on_rtl(["secret-pairing"], "ipe", "decrypt", key, ciphertext) == 3 * 7 - 5 * 11
+
+
+def test_blinding_costs_cycles_and_changes_no_result():
+    words = ["ipe", "decrypt", FIXTURES / "ipe/x.key", FIXTURES / "ipe/y.ciphertext", "--device", "rtl", "--json"]
+    settings = [{}, {"PROVERD_COUNTERMEASURES": "blind-pairings"}]
+    plain, blinded = (json.loads(printed(*words, env=env)) for env in settings)
+    assert plain["result"] == blinded["result"] == 3 * 92 - 14 * 65 - 15 * 35
+    assert blinded["clock"]["secret-pairing"]["cycles"] > 2 * plain["clock"]["secret-pairing"]["cycles"]

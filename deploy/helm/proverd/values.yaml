@@ -65,7 +65,7 @@ groups:
 replicas: 1
 # Cards, as for `serve --device`: fpga:/dev/xdma0. Claim them in resources.limits.
 devices: []
-# Flags of `serve`, by their names: docs/operations.md.
+# Flags of `serve`, by their names: docs/operations.md. `countermeasures` goes to the replicas and workers with a card.
 config:
   log-format: json
   require-contribution: true

@@ -44,7 +44,7 @@ use self::{
     files::{CircuitFiles, Output},
 };
 use crate::{
-    daemon::{self, Config, Daemon, devices::Patience},
+    daemon::{self, Config, Daemon, countermeasures::Hardening, devices::Patience},
     problem::{Problem, Result},
     workshop::{Circuit, GeneratorFile, Settings, Workshop},
 };
@@ -150,7 +150,9 @@ async fn run(Cli { options, command }: Cli) -> Result<Exit> {
                     "a tensor worker is `proverd-tensor`, whose path `proverd tensor install` prints";
                 return Err(Problem::bad_request("device", advice));
             }
-            let device = daemon::devices::local(options.pin()?)?.map(|recruit| recruit.device);
+            let device =
+                daemon::devices::local(options.pin()?, &config.hardening)?.map(|recruit| recruit.device);
+            config.hardening.check(device.is_some())?;
             config.logging.start();
             return daemon::worker::run(&config, device, stop_signals()?).await.map(|()| Exit::Done);
         }
@@ -238,8 +240,9 @@ async fn setup(r1cs: &Path, zkey: &Path) -> Result<()> {
 fn local_workshop(options: &Options) -> Result<Workshop> {
     let settings: Settings = parse_group(Settings::augment_args(clap::Command::new("proverd")), &[])?;
     let patience: Patience = parse_group(Patience::augment_args(clap::Command::new("proverd")), &[])?;
+    let hardening: Hardening = parse_group(Hardening::augment_args(clap::Command::new("proverd")), &[])?;
     let registry = prometheus::Registry::new();
-    let devices = daemon::devices::local(options.pin()?)?.into_iter().collect();
+    let devices = daemon::devices::local(options.pin()?, &hardening)?.into_iter().collect();
     Workshop::new(&settings, devices, patience.watchdog(), &registry, &Metrics::new(&registry))
 }
 

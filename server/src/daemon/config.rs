@@ -188,7 +188,7 @@ impl Config {
                 .map_or_else(|| vec![plain(&value)], |items| items.iter().map(plain).collect());
             if id == "config" || value.is_table() || !serve.get_arguments().any(|arg| *arg.get_id() == *id) {
                 unknown.push(format!("{key:?}"));
-            } else if values.len() != 1 && id != "device" {
+            } else if values.len() != 1 && !matches!(&*id, "device" | "countermeasures") {
                 return Err(in_file(&format!("{key} takes one value")));
             } else {
                 serve = serve.mut_arg(id, |arg| arg.default_values(values));

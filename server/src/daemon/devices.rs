@@ -19,7 +19,10 @@ use proverd_remote::Remote;
 use proverd_scheduler::{Recruit, Watchdog};
 use proverd_tensor::{Installation, Tensor};
 
-use super::config::{invalid, path};
+use super::{
+    config::{invalid, path},
+    countermeasures::Hardening,
+};
 use crate::{
     problem::{Problem, Result},
     tls::{self, ClientTls},
@@ -37,6 +40,9 @@ pub struct DeviceConfig {
 
     #[command(flatten)]
     pub patience: Patience,
+
+    #[command(flatten)]
+    hardening: Hardening,
 
     /// The token for remote workers, unless PROVERD_WORKER_TOKEN holds it
     #[arg(long, env = "PROVERD_WORKER_TOKEN_FILE", value_name = "FILE", value_parser = path)]
@@ -85,13 +91,13 @@ pub fn cache_folder() -> Result<PathBuf> {
     build::default_folder().ok_or_else(|| invalid("this device needs XDG_CACHE_HOME or HOME to be set"))
 }
 
-fn simulated(index: usize) -> Result<Recruit> {
+fn simulated(index: usize, hardening: &Hardening) -> Result<Recruit> {
     let program = Recipe::SIMULATOR.path(&cache_folder()?);
     if !program.exists() {
         let missing = program.display();
         return Err(invalid(format!("--device rtl needs {missing}; `proverd rtl build` makes it")));
     }
-    let device = Arc::new(Processor::new(Simulator::new(&program)));
+    let device = Arc::new(Processor::with(Simulator::new(&program), hardening.countermeasures()));
     Ok(Recruit { name: format!("rtl-{index}"), device, trust: Trust::ALL, is_tested: false })
 }
 
@@ -107,7 +113,10 @@ fn tensor() -> Result<Recruit> {
     Ok(Recruit { name: "tensor-0".into(), device, trust: Trust::ALL, is_tested: false })
 }
 
-fn cards<'a>(devices: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item = Result<Recruit>> {
+fn cards<'a>(
+    devices: impl IntoIterator<Item = &'a str>,
+    hardening: &Hardening,
+) -> impl Iterator<Item = Result<Recruit>> {
     devices.into_iter().filter_map(|device| device.strip_prefix("fpga:")).enumerate().map(|(index, place)| {
         let (path, memory) = match place.split_once('?') {
             None => (place, Some(Card::USUAL_MEMORY)),
@@ -119,16 +128,16 @@ fn cards<'a>(devices: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item =
         let Some(memory) = memory.filter(|_| !path.is_empty()) else {
             return Err(invalid("an fpga --device has a path, and may have 1MiB to 64GiB of memory, as in fpga:/dev/xdma0?memory=16GiB"));
         };
-        let device = Arc::new(Processor::new(Card::at(path.as_ref(), memory)));
+        let device = Arc::new(Processor::with(Card::at(path.as_ref(), memory), hardening.countermeasures()));
         Ok(Recruit { name: format!("fpga-{index}"), device, trust: Trust::ALL, is_tested: false })
     })
 }
 
 /// The device that a worker or an in-process command gets for its `--device`, if that is not the CPU.
-pub fn local(kind: Option<DeviceKind>) -> Result<Option<Recruit>> {
+pub fn local(kind: Option<DeviceKind>, hardening: &Hardening) -> Result<Option<Recruit>> {
     match kind {
         // It was tested when it was built, and a test would take longer than most commands.
-        Some(DeviceKind::Rtl) => Ok(Some(Recruit { is_tested: true, ..simulated(0)? })),
+        Some(DeviceKind::Rtl) => Ok(Some(Recruit { is_tested: true, ..simulated(0, hardening)? })),
         Some(DeviceKind::Fpga) => {
             let listed = std::env::var(DEVICE_VARIABLE).unwrap_or_default();
             let missing = || {
@@ -136,7 +145,7 @@ pub fn local(kind: Option<DeviceKind>) -> Result<Option<Recruit>> {
                     "with no daemon, --device fpga needs the card in {DEVICE_VARIABLE}, as in fpga:/dev/xdma0"
                 ))
             };
-            cards(listed.split(',')).next().ok_or_else(missing)?.map(Some)
+            cards(listed.split(','), hardening).next().ok_or_else(missing)?.map(Some)
         }
         // A self-test would compile kernels for curves that the command does not use.
         Some(DeviceKind::Tensor) => {
@@ -161,7 +170,10 @@ impl DeviceConfig {
             .filter(|&device| !matches!(device, "cpu" | "rtl" | "tensor") && !device.starts_with("fpga:"));
         let remote = others.enumerate().map(|(index, device)| self.remote(index, device));
         let tensor = all.clone().any(|device| device == "tensor").then(tensor);
-        (0..simulators).map(simulated).chain(tensor).chain(cards(all)).chain(remote).collect()
+        let cards = Vec::from_iter(cards(all, &self.hardening));
+        self.hardening.check(simulators + cards.len() > 0)?;
+        let simulated = (0..simulators).map(|index| simulated(index, &self.hardening));
+        simulated.chain(tensor).chain(cards).chain(remote).collect()
     }
 
     fn remote(&self, index: usize, device: &str) -> Result<Recruit> {

@@ -2,6 +2,7 @@
 
 mod auth;
 mod config;
+pub mod countermeasures;
 pub mod devices;
 mod disk;
 mod grpc;

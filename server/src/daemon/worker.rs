@@ -19,6 +19,7 @@ use super::{
     auth::bearer_token,
     bind,
     config::{address, invalid, path},
+    countermeasures::Hardening,
     devices::WORKER_TOKEN_VARIABLE,
     http,
     logging::Logging,
@@ -43,6 +44,9 @@ pub struct WorkerConfig {
     /// The token that callers must show, unless PROVERD_WORKER_TOKEN holds it
     #[arg(long, env = "PROVERD_WORKER_TOKEN_FILE", value_name = "FILE", value_parser = path)]
     worker_token_file: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub hardening: Hardening,
 
     #[command(flatten)]
     pub logging: Logging,

@@ -59,7 +59,11 @@
 {{- with $values.traces.endpoint }}
   {{- $_ := set $config "otlp-endpoint" . }}
 {{- end }}
-{{- range $key, $value := merge $config ($group.config | default dict) }}
+{{- $config = merge $config ($group.config | default dict) }}
+{{- if not (and $group.devices $config.countermeasures) }}
+  {{- $config = omit $config "countermeasures" }}
+{{- end }}
+{{- range $key, $value := $config }}
 {{ $key }} = {{ toRawJson $value }}
 {{- end }}
 {{- end }}

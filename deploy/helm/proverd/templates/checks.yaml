@@ -46,7 +46,7 @@
   {{- end }}
 {{- end }}
 
-{{- $settable := list "log" "log-format" "max-connection-age" "device-timeout" "job-lease" "job-attempts" "job-retention" "artifact-retention" "max-upload" "max-queued-jobs" "threads" "memory-budget" "concurrent-proofs" "generator-memory" "generator-timeout" "cpu-arithmetic" "require-contribution" }}
+{{- $settable := list "log" "log-format" "max-connection-age" "device-timeout" "countermeasures" "job-lease" "job-attempts" "job-retention" "artifact-retention" "max-upload" "max-queued-jobs" "threads" "memory-budget" "concurrent-proofs" "generator-memory" "generator-timeout" "cpu-arithmetic" "require-contribution" }}
 {{- range $group, $settings := $groups }}
   {{- $scaling := $settings.autoscaling }}
   {{- $isScaled := ne $scaling.kind "none" }}
@@ -75,6 +75,8 @@
   {{- end }}
 {{- end }}
 
+{{- $asksForCountermeasures := false }}
+{{- $getsCountermeasures := false }}
 {{- range $members := list $groups $workers }}
   {{- range $member, $settings := $members }}
     {{- range $settings.extraEnv }}
@@ -87,7 +89,14 @@
     {{- if and $hasCard (not (contains "/" $limits)) }}
       {{- $problems = append $problems (printf "%s has a card but does not claim it; name its device plugin's resource in resources.limits" $member) }}
     {{- end }}
+    {{- if dig "config" "countermeasures" "" $settings }}
+      {{- $asksForCountermeasures = true }}
+      {{- $getsCountermeasures = or $getsCountermeasures $hasCard }}
+    {{- end }}
   {{- end }}
+{{- end }}
+{{- if and $asksForCountermeasures (not $getsCountermeasures) }}
+  {{- $problems = append $problems "config.countermeasures is for cards, and reaches none" }}
 {{- end }}
 
 {{- with $problems }}

@@ -43,6 +43,9 @@ spec:
             - {{ print "--listen=" $.Values.listenHost ":50052" | quote }}
             - {{ print "--http=" $.Values.listenHost ":9464" | quote }}
             - --log-format={{ $set | dig "config" "log-format" "text" }}
+            {{- with and (ne $set.device "cpu") (dig "config" "countermeasures" "" $set) }}
+            - {{ print "--countermeasures=" . | quote }}
+            {{- end }}
             - --worker-token-file=/run/proverd/workers/token
             - --tls-cert=/run/proverd/workers/tls.crt
             - --tls-key=/run/proverd/workers/tls.key

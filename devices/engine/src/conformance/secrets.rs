@@ -83,6 +83,6 @@ impl Suite<'_> {
 mod tests {
     #[test]
     fn the_kernel_is_reached() {
-        assert_eq!(proverd_algebra::bls12_381::map_to_g1(&super::TO_KERNEL, None), Default::default());
+        assert!(ark_ec::AffineRepr::is_zero(&proverd_algebra::bls12_381::map_to_g1(&super::TO_KERNEL, None)));
     }
 }
