@@ -2,7 +2,7 @@
 
 use ark_ec::AffineRepr;
 use proverd_algebra::{
-    Bls12_381, Curve, PairingCurve, Point, PointError, PrimeLimbs, Secret, jubjub, with_curve,
+    Bls12_381, Curve, Group, PairingCurve, Point, PointError, PrimeLimbs, Secret, jubjub, with_curve,
 };
 use proverd_engine::{InG1, InG2, InJubjub, JubjubScalars, PointElement, ProgramBuilder, Ran, Scalars};
 use zeroize::Zeroizing;
@@ -38,20 +38,21 @@ pub fn in_pairing_group(
     point: Option<&[u8]>,
 ) -> Result<(Vec<u8>, Ran)> {
     with_curve!(curve, E => match group {
-        WhichGroup::G1 => multiply::<E, InG1>(host, scalar_file, point),
-        WhichGroup::G2 => multiply::<E, InG2>(host, scalar_file, point),
+        WhichGroup::G1 => multiply::<E, InG1, _>(host, scalar_file, point),
+        WhichGroup::G2 => multiply::<E, InG2, _>(host, scalar_file, point),
     })
 }
 
-fn multiply<E: PairingCurve, K: PointElement<E>>(
+// `G` is named because the optimiser of rustc 1.95 overflows on `K::Group` here.
+fn multiply<E: PairingCurve, K: PointElement<E, Group = G>, G: Group>(
     host: &Host,
     scalar_file: &[u8],
     point: Option<&[u8]>,
 ) -> Result<(Vec<u8>, Ran)> {
     let layouts: &[_] = if E::CURVE == Curve::Bn254 { &[Layout::Eip] } else { &[Layout::ZCASH, Layout::Eip] };
-    let size = |layout: &Layout| layout.point_bytes::<K::Group>();
+    let size = |layout: &Layout| layout.point_bytes::<G>();
     let (layout, point) = match point {
-        None => (layouts[0], Point::<K::Group>::generator()),
+        None => (layouts[0], Point::<G>::generator()),
         Some(bytes) => {
             let Some(layout) = layouts.iter().find(|layout| size(layout) == bytes.len()) else {
                 let sizes: Vec<_> = layouts.iter().map(|layout| size(layout).to_string()).collect();

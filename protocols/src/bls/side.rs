@@ -36,11 +36,9 @@ pub(crate) trait Side: PointElement<Bls12_381> + Sized {
         program.input(vec![Point::<Self::Group>::generator()])
     }
 
-    /// A point of the subgroup.
-    fn read(bytes: &[u8], input: &'static str, name: &str) -> Result<Point<Self::Group>, Refusal> {
-        // Only what is no key gets to the slower reader, which names the fault.
-        Self::uncompress(bytes).map_or_else(|| super::read(bytes, input, name), Ok)
-    }
+    /// A point of the subgroup. Only what is no key gets to the slower reader, which names the fault.
+    // With a default body, the optimiser of rustc 1.95 overflows on `Self::Group`.
+    fn read(bytes: &[u8], input: &'static str, name: &str) -> Result<Point<Self::Group>, Refusal>;
 
     fn read_finite(bytes: &[u8], input: &'static str, name: &str) -> Result<Point<Self::Group>, Refusal> {
         let point = Self::read(bytes, input, name)?;
@@ -86,6 +84,10 @@ impl Side for InG1 {
         let blst_p1_affine { x, y } = point.into();
         Some(Point::new_unchecked(from_fp(x), from_fp(y)))
     }
+
+    fn read(bytes: &[u8], input: &'static str, name: &str) -> Result<G1<Bls12_381>, Refusal> {
+        Self::uncompress(bytes).map_or_else(|| super::read(bytes, input, name), Ok)
+    }
 }
 
 impl Side for InG2 {
@@ -110,5 +112,9 @@ impl Side for InG2 {
         let blst_p2_affine { x, y } = point.into();
         let [x, y] = [x, y].map(|value| Fq2::new(from_fp(value.fp[0]), from_fp(value.fp[1])));
         Some(Point::new_unchecked(x, y))
+    }
+
+    fn read(bytes: &[u8], input: &'static str, name: &str) -> Result<G2<Bls12_381>, Refusal> {
+        Self::uncompress(bytes).map_or_else(|| super::read(bytes, input, name), Ok)
     }
 }
