@@ -92,7 +92,7 @@ def test_redjubjubs_keys_and_signatures():
         for secret, public, signature in [("sk", "vk", "sig"), ("rsk", "rvk", "rsig")]:
             assert times(case[secret], GENERATORS["skb"]) == case[public]
             r, s = case[signature][:64], case[signature][64:]
-            digest = blake2b(bytes.fromhex(r + case["m"]), person=b"Zcash_RedJubjubH").digest()
+            digest = blake2b(bytes.fromhex(r + case[public] + case["m"]), person=b"Zcash_RedJubjubH").digest()
             challenge = (int.from_bytes(digest, "little") % JUBJUB_ORDER).to_bytes(32, "little").hex()
             terms = (jubjub_point(bytes.fromhex(point)) for point in (r, times(challenge, case[public])))
             assert times(s, GENERATORS["skb"]) == jubjub_hex(jubjub_add(*terms))
