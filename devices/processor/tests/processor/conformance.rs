@@ -20,15 +20,10 @@ fn conforms(curve: Curve, max_log_len: u32) {
     assert_eq!(check_curves(&device, &[curve], max_log_len), Ok(cases));
 }
 
-// The suite takes minutes for each curve, so the quick run has one of each width. The other tests use all three.
+// The suite takes minutes for each curve, so the quick run has the one with two lanes. The other tests use all three.
 #[test]
 fn bn254() {
     conforms(Curve::Bn254, 5);
-}
-
-#[test]
-fn bls12_381() {
-    conforms(Curve::Bls12_381, 5);
 }
 
 #[test]
@@ -81,26 +76,31 @@ fn a_transform_of_four_passes() {
     transforms::<Bn254>(25, &KINDS[1..2]);
 }
 
-/// The length alone sets the windows, so these are mostly zeros, which take little time.
+/// The length alone sets the windows, so the scalars are mostly zeros, which take little time.
+fn sparse_sum<E: PairingCurve, K: PointElement<E>>(len: usize) {
+    let (mut program, rng) = (ProgramBuilder::<E>::default(), &mut StdRng::seed_from_u64(1));
+    let mut scalars = vec![E::Fr::ZERO; len];
+    for value in [-E::Fr::ONE].into_iter().chain(random_scalars(400, rng)) {
+        scalars[rng.gen_range(0..len)] = value;
+    }
+    let (bases, scalars) = (program.input::<K>(random_points(len, rng)), program.input::<Scalars>(scalars));
+    let sum = program.msm(bases, scalars);
+    program.output(sum);
+    run_checked(&Processor::new(simulator(len as u64)), &program.finish());
+}
+
 #[test]
 fn sums_with_the_widest_windows() {
-    fn check<E: PairingCurve, K: PointElement<E>>(len: usize) {
-        let (mut program, rng) = (ProgramBuilder::<E>::default(), &mut StdRng::seed_from_u64(1));
-        let mut scalars = vec![E::Fr::ZERO; len];
-        for value in [-E::Fr::ONE].into_iter().chain(random_scalars(400, rng)) {
-            scalars[rng.gen_range(0..len)] = value;
-        }
-        let (bases, scalars) =
-            (program.input::<K>(random_points(len, rng)), program.input::<Scalars>(scalars));
-        let sum = program.msm(bases, scalars);
-        program.output(sum);
-        run_checked(&Processor::new(simulator(len as u64)), &program.finish());
-    }
-    check::<Bls12_381, InG1>(9_000);
-    check::<Bls12_377, InG1>(20_000);
-    check::<Bls12_381, InG2>(20_000);
-    check::<Bn254, InG1>(20_000);
-    check::<Bn254, InG2>(20_000);
+    sparse_sum::<Bls12_381, InG1>(9_000);
+    sparse_sum::<Bn254, InG1>(20_000);
+}
+
+#[test]
+#[ignore = "takes long"]
+fn sums_with_the_widest_windows_in_the_other_groups() {
+    sparse_sum::<Bls12_377, InG1>(20_000);
+    sparse_sum::<Bls12_381, InG2>(20_000);
+    sparse_sum::<Bn254, InG2>(20_000);
 }
 
 /// Each length has windows of another width, and most leave the top pass an odd number. All the digits of a term lie in

@@ -85,7 +85,7 @@ fn vectors() {
 
 #[test]
 fn sums() {
-    agree((0..=11).flat_map(|log_len| msms(Curve::ALL[log_len as usize % 3], log_len)));
+    agree((0..=9).flat_map(|log_len| msms(Curve::ALL[log_len as usize % 3], log_len)));
 }
 
 #[test]
@@ -112,8 +112,9 @@ fn pairings() {
 #[test]
 #[ignore = "takes long"]
 fn large_sizes() {
-    let sums = [(Curve::Bls12_381, 12), (Curve::Bn254, 12), (Curve::Bn254, 13), (Curve::Bls12_377, 14)];
-    let sums = sums.into_iter().flat_map(|(curve, log_len)| msms(curve, log_len));
+    let sums = [(Curve::Bls12_381, [10, 12]), (Curve::Bn254, [12, 13]), (Curve::Bls12_377, [11, 14])];
+    let sums =
+        sums.into_iter().flat_map(|(curve, sizes)| sizes.map(|log_len| msms(curve, log_len))).flatten();
     agree(
         [16, 18, 20]
             .map(ntt)
