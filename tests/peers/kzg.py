@@ -113,7 +113,7 @@ def race(args: argparse.Namespace) -> int:
 
             def heat(title: str, work: str, products: dict[str, Callable[[], float]]) -> int:
                 # The runners take turns, so that a drift in the machine's speed falls on all alike.
-                runners = [partial(peer.seconds, work), *products.values()]
+                runners: list[Callable[[], float]] = [partial(peer.seconds, work), *products.values()]
                 rounds = [[runner() for runner in runners] for _ in range(1 + args.runs)]
                 theirs, *ours = map(list, zip(*rounds[1:], strict=True))
                 results = [Result(name, times, daemon.peak_kib()) for name, times in zip(products, ours, strict=True)]
