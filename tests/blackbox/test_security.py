@@ -139,7 +139,8 @@ def test_another_tenants_things_are_as_if_they_did_not_exist(guarded):
     assert upload.complete and not answer("CreateUpload", begin).complete
     words[1] = "own"
     assert guarded.run(*words, env={"PROVERD_TOKEN": other}).stdout.strip() != job_id
-    owning_nothing = {"HashToCurve", "VerifySignatures", "AggregateSignatures", "ListDevices", "DrainDevice"}
+    owning_nothing = {"HashToCurve", "VerifySignatures", "AggregateSignatures", "EncryptToIdentity"}
+    owning_nothing |= {"ListDevices", "DrainDevice"}
     assert set(METHODS) == {*real, "ListCircuits", "ListJobs", "CreateUpload", *owning_nothing}
 
 
