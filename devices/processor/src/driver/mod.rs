@@ -18,6 +18,7 @@ use proverd_engine::{BufferId, Cancel, Clocked, Data, EngineError, Kind, Op, Ope
 use self::{
     control::fault,
     memory::{Block, End, Memory},
+    steps::Steps,
 };
 pub use self::{memory::Owner, transfer::put_element};
 use crate::{
@@ -114,7 +115,8 @@ impl Driver {
             self.place(program)
         });
         let addresses = addresses.ok_or_else(too_small)?;
-        let results = with_curve!(program.curve(), E => self.run_at::<E>(program, &addresses, cancel));
+        let steps = Steps { driver: self, program, addresses: &addresses, cancel };
+        let results = with_curve!(program.curve(), E => steps.run::<E>());
         if !program.needs().secrets {
             return results;
         }

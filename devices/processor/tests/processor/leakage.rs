@@ -7,13 +7,13 @@ use ark_ff::UniformRand;
 use proverd_algebra::{Bls12_381, G1, PairingCurve};
 use proverd_engine::{Cancel, Engine, EngineError, InG1, Program, ProgramBuilder, Trust};
 use proverd_processor::{
-    Countermeasures, Port, Processor, control,
+    Countermeasures, Port, Processor,
     isa::{Assembler, Csr},
     simulator::{Simulator, build::Recipe},
 };
 use rand::{Rng, SeedableRng, rngs::StdRng};
 
-use crate::common::{UNPROTECTED, run_checked, watched::Watched};
+use crate::common::{UNPROTECTED, run_checked, run_words_at, watched::Watched};
 
 type Fr = <Bls12_381 as PairingCurve>::Fr;
 
@@ -154,9 +154,7 @@ fn wiping_leaves_no_register_that_depends_on_the_scalar() {
         let Probe { mut board, device } = Probe::new(Countermeasures::USUAL);
         run_checked(&device, &multiplication(scalar.into(), needs));
         // The observer writes the state out as a run starts. This one lies between its two reports.
-        let (address, code) = (STATE / 2, Assembler::default().finish());
-        board.write_memory(address, &code).unwrap();
-        control::run(&mut board, 1, address, code.len() as u32 / 8, || Ok(())).unwrap();
+        run_words_at(&mut board, STATE / 2, &Assembler::default().finish()).unwrap();
         let mut len = [0; 8];
         board.read_memory(STATE, &mut len).unwrap();
         let mut state = vec![0; usize::from_ne_bytes(len)];

@@ -27,6 +27,13 @@ pub fn cycles(outcome: &Outcome) -> u64 {
 
 pub fn run_words(port: &mut dyn Port, code: &[u8]) -> Result<(), String> {
     control::attach(port).unwrap();
-    port.write_memory(0, code).unwrap();
-    control::run(port, 1, 0, code.len() as u32 / 8, || Ok(())).map(drop).map_err(|error| error.to_string())
+    run_words_at(port, 0, code)
+}
+
+/// It does not attach first, so the run finds the registers as they were.
+pub fn run_words_at(port: &mut dyn Port, address: u64, code: &[u8]) -> Result<(), String> {
+    port.write_memory(address, code).unwrap();
+    control::run(port, 1, address, code.len() as u32 / 8, || Ok(()))
+        .map(drop)
+        .map_err(|error| error.to_string())
 }
