@@ -1,6 +1,7 @@
 """PLONK from end to end, with snarkjs making the keys and judging the proofs."""
 
 import json
+import subprocess
 from contextlib import closing
 
 import pytest
@@ -27,12 +28,16 @@ template Inverse() { signal input x; signal y; y <-- 1 / x; x * y === 1; }
 component main = Inverse();"""
 
 
-def set_up(circuit, power, inputs, is_contributed=True):
-    first, second, final = (circuit.folder / f"{step}.ptau" for step in range(3))
+def ceremony(folder, power, is_contributed):
+    first, second, final = (folder / f"{step}.ptau" for step in range(3))
     assert snarkjs("powersoftau", "new", "bn128", str(power), first)
     assert snarkjs("powersoftau", "contribute", first, second, "-e=throwaway")
     assert snarkjs("powersoftau", "prepare", "phase2", second if is_contributed else first, final)
-    assert snarkjs("plonk", "setup", circuit.r1cs, final, circuit.key)
+    return final
+
+
+def set_up(circuit, ptau, inputs):
+    assert snarkjs("plonk", "setup", circuit.r1cs, ptau, circuit.key)
     assert snarkjs("zkey", "export", "verificationkey", circuit.key, circuit.verifying_key)
     (circuit.folder / "input.json").write_text(json.dumps(inputs))
     assert snarkjs("wtns", "calculate", circuit.wasm, circuit.folder / "input.json", circuit.witness)
@@ -42,7 +47,9 @@ def set_up(circuit, power, inputs, is_contributed=True):
 @pytest.fixture(scope="module")
 def mixer(tmp_path_factory):
     """It has more rows than one task of the host takes."""
-    return set_up(circom(MIXER, tmp_path_factory.mktemp("mixer")), 12, {"seed": "5", "salt": ["1", "-2", "3"]})
+    folder = tmp_path_factory.mktemp("mixer")
+    subprocess.run(["node", ROOT / "tests/blackbox/ptau.cjs", "12", folder / "known.ptau"], check=True, timeout=300)
+    return set_up(circom(MIXER, folder), folder / "known.ptau", {"seed": "5", "salt": ["1", "-2", "3"]})
 
 
 def accepted(key, outputs):
@@ -78,7 +85,7 @@ def test_a_registered_circuit_names_its_dialect_and_loads_once(daemon, mixer, ou
 
 @pytest.mark.parametrize("is_contributed", [True, False])
 def test_the_smallest_key_proves_and_a_known_tau_is_a_warning(outputs, tmp_path, is_contributed):
-    circuit = set_up(circom(NOTHING_PUBLIC, tmp_path / "small"), 3, {"x": "9"}, is_contributed)
+    circuit = set_up(circom(NOTHING_PUBLIC, tmp_path / "small"), ceremony(tmp_path, 3, is_contributed), {"x": "9"})
     done = run("prove", circuit.key, circuit.witness, *outputs)
     assert accepted(circuit.verifying_key, outputs) and ("forge" in done.stderr) != is_contributed
     strict = {"PROVERD_REQUIRE_CONTRIBUTION": "1"}

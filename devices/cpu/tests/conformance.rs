@@ -1,15 +1,21 @@
-use std::num::NonZeroUsize;
+use std::{num::NonZeroUsize, thread};
 
 use proverd_algebra::lanes::Isa;
 use proverd_cpu::Cpu;
 use proverd_engine::{Cores, conformance};
 
+fn check(isa: Isa, threads: usize) {
+    let cpu = Cpu::new(Cores::new(NonZeroUsize::new(threads).unwrap()).unwrap(), isa);
+    let cases = conformance::check(&cpu, 14).unwrap_or_else(|failures| panic!("{isa}: {failures:#?}"));
+    assert!(cases > 1000, "{isa}: only {cases} cases ran");
+}
+
 #[test]
 fn every_backend_matches_the_reference() {
-    // Thread counts differ so that sums are cut into tasks in different ways.
-    for (isa, threads) in Isa::available().into_iter().rev().zip([2, 48, 1, 3]) {
-        let cpu = Cpu::new(Cores::new(NonZeroUsize::new(threads).unwrap()).unwrap(), isa);
-        let cases = conformance::check(&cpu, 14).unwrap_or_else(|failures| panic!("{isa}: {failures:#?}"));
-        assert!(cases > 1000, "{isa}: only {cases} cases ran");
-    }
+    thread::scope(|scope| {
+        // Thread counts differ so that sums are cut into tasks in different ways.
+        for (isa, threads) in Isa::available().into_iter().rev().zip([2, 48, 1, 3]) {
+            scope.spawn(move || check(isa, threads));
+        }
+    });
 }
