@@ -54,11 +54,13 @@ install_test_tools() {
     hash -r
 }
 
-# check_types PATH...: mypy, with the API's stubs.
+# check_types FOLDER PATH...: mypy, with the API's stubs, which it keeps in the folder with its cache.
 check_types() {
-    mkdir -p target/python-stubs
-    python -m grpc_tools.protoc -Iproto --mypy{,_grpc}_out=quiet:target/python-stubs proto/proverd/v1/*.proto
-    MYPYPATH=target/python-stubs mypy --strict --follow-imports silent --cache-dir target/mypy "$@"
+    local stubs=$1/python-stubs cache=$1/mypy
+    shift
+    mkdir -p "$stubs"
+    python -m grpc_tools.protoc -Iproto --mypy{,_grpc}_out="quiet:$stubs" proto/proverd/v1/*.proto
+    MYPYPATH=$stubs mypy --strict --follow-imports silent --cache-dir "$cache" "$@"
 }
 
 # From 1.21 on, Go fetches whichever later version a module asks for. Debian 12 has 1.19.
