@@ -18,7 +18,7 @@ pub enum Error {
     Overloaded,
     #[error("the work needs about {} MiB but the memory budget leaves {} MiB; raise --memory-budget", needed >> 20, budget >> 20)]
     OverBudget { needed: u64, budget: u64 },
-    #[error("there is no {0} device in the pool")]
+    #[error("there is no {0} device in the pool, or each one is drained")]
     NoSuchDevice(DeviceKind),
     #[error("the tenant's files would pass its quota of {quota} bytes; remove circuits, or ask for more")]
     OverQuota { quota: u64 },
