@@ -14,6 +14,10 @@ use wasmtime::{Memory, Result, Store, TypedFunc, WasmParams, WasmResults};
 use crate::{GENERATOR, fnv, not_circoms, refusal, runtime::failed_assertion, sandbox::State};
 
 const ELEMENT_BYTES: usize = 32;
+/// How far after the shared memory the first releases of 2.0 keep their table of input signals,
+const INPUT_TABLE_OFFSET: usize = 40;
+/// and the count of the inputs that are still to be set.
+const INPUT_COUNTER_OFFSET: usize = INPUT_TABLE_OFFSET + 256 * 20;
 
 pub(crate) struct Instance<'a> {
     store: &'a mut Store<State>,
@@ -60,6 +64,31 @@ impl<'a> Instance<'a> {
         Ok(instance)
     }
 
+    /// Refuses a module that could not be given inputs, or could not give its witness.
+    pub fn check_exports(&mut self) -> Result<()> {
+        self.function::<u32, ()>("init")?;
+        self.function::<(u32, u32, u32), ()>("setInputSignal")?;
+        self.function::<u32, ()>("getWitness")?;
+        if self.exports("getInputSignalSize") {
+            self.function::<(u32, u32), i32>("getInputSignalSize")?;
+        }
+        self.input_count().map(drop)
+    }
+
+    fn exports(&mut self, name: &str) -> bool {
+        self.exports.get_export(&mut *self.store, name).is_some()
+    }
+
+    fn input_count(&mut self) -> Result<u32> {
+        if self.exports("getInputSize") || self.exports("getInputSignalSize") {
+            return self.call("getInputSize", ());
+        }
+        // circom 2.0.0 and 2.0.1 have neither function, but `init` sets their counter.
+        self.call::<_, ()>("init", 0)?;
+        let counter = self.bytes(self.shared_at + INPUT_COUNTER_OFFSET, 4)?;
+        Ok(u32::from_le_bytes(counter.try_into()?))
+    }
+
     fn function<P: WasmParams, R: WasmResults>(&mut self, name: &str) -> Result<TypedFunc<P, R>> {
         let found = self.exports.get_typed_func(&mut *self.store, name);
         Ok(found.map_err(|_| not_circoms(format_args!("it lacks the function {name}")))?)
@@ -91,7 +120,7 @@ impl<'a> Instance<'a> {
     /// The length that the circuit has for each signal, and 0 if it has no such signal. An unknown
     /// name reads scratch memory, so this must come before any arithmetic.
     fn lengths(&mut self, signals: &[Signal], hashes: &[u64], total: u32) -> Result<Vec<u32>> {
-        if self.exports.get_export(&mut *self.store, "getInputSignalSize").is_some() {
+        if self.exports("getInputSignalSize") {
             let length = self.function::<_, i32>("getInputSignalSize")?;
             return hashes
                 .iter()
@@ -99,8 +128,8 @@ impl<'a> Instance<'a> {
                 .collect();
         }
         // The first releases of 2.0 tell no lengths, and let a long array run on into the next signal.
-        // Their table of 256 hashes and first positions lies 40 bytes after the shared memory.
-        let table = self.bytes(self.shared_at + 40, 256 * 12)?.chunks(12);
+        // Their table has 256 hashes, each with its first position.
+        let table = self.bytes(self.shared_at + INPUT_TABLE_OFFSET, 256 * 12)?.chunks(12);
         let number = |bytes: &[u8]| bytes.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte));
         let entries = table.map(|entry| (number(&entry[..8]), number(&entry[8..])));
         let starts: HashMap<_, _> = entries.filter(|&(hash, _)| hash != 0).collect();
@@ -116,7 +145,8 @@ impl<'a> Instance<'a> {
     }
 
     fn check_shape(&mut self, signals: &[Signal], hashes: &[u64]) -> Result<()> {
-        let (total, mut given) = (self.call::<_, u32>("getInputSize", ())?, 0);
+        let total = self.input_count()?;
+        let mut given = 0;
         for (signal, expected) in signals.iter().zip(self.lengths(signals, hashes, total)?) {
             match signal.value_count() {
                 count if count == expected as usize => given += count,

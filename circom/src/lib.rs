@@ -85,7 +85,9 @@ impl Generator {
 
     /// Refuses a generator that is not for this key's circuit, as far as that shows without inputs.
     pub fn check(&self, key: &KeyInfo, limits: Limits, cancel: &Cancel) -> Result<()> {
-        sandbox::run(&self.0, limits, cancel, |store, module| Instance::open(store, module, key).map(drop))
+        sandbox::run(&self.0, limits, cancel, |store, module| {
+            Instance::open(store, module, key)?.check_exports()
+        })
     }
 
     /// A `.wtns` file, from the text of an `input.json`.

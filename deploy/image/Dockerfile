@@ -1,4 +1,4 @@
-# From the root of the repository: docker build --file deploy/image/Dockerfile --tag proverd:0.1.0 .
+# From the root of the repository: docker build --file deploy/image/Dockerfile --tag proverd:0.2.0 .
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"os"
+	"regexp"
 	"strings"
 	"time"
 
@@ -32,6 +33,13 @@ func (token bearer) GetRequestMetadata(context.Context, ...string) (map[string]s
 
 // A daemon on loopback may have tokens and no TLS.
 func (bearer) RequireTransportSecurity() bool { return false }
+
+var loopback = regexp.MustCompile(`^(localhost|127(\.\d+){3}|\[::1\])(:\d+)?/?$`)
+
+func allowsPlaintext(address string) bool {
+	allowed := os.Getenv("PROVERD_ALLOW_PLAINTEXT")
+	return loopback.MatchString(address) || allowed == "1" || allowed == "true"
+}
 
 func transport(scheme, authorities string) (credentials.TransportCredentials, error) {
 	switch {
@@ -69,6 +77,10 @@ func connect() (*daemon, error) {
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 30 * time.Second}),
 	}
 	if token := strings.TrimSpace(os.Getenv("PROVERD_TOKEN")); token != "" {
+		if security.Info().SecurityProtocol != "tls" && !allowsPlaintext(address) {
+			return nil, refusal("BAD_REQUEST",
+				"PROVERD_TOKEN would cross the network in the clear; use https, or set PROVERD_ALLOW_PLAINTEXT=1")
+		}
 		options = append(options, grpc.WithPerRPCCredentials(bearer(token)))
 	}
 	conn, err := grpc.NewClient(strings.TrimSuffix(address, "/"), options...)

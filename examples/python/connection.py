@@ -1,6 +1,7 @@
 """The channel to the daemon, from the variables that its command line reads."""
 
 import os
+import re
 from pathlib import Path
 
 import grpc
@@ -16,11 +17,20 @@ OPTIONS = [
 ]
 
 
-def open_channel() -> grpc.Channel:
+def check_plaintext(address: str) -> None:
+    is_loopback = re.fullmatch(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", address)
+    if not is_loopback and os.environ.get("PROVERD_ALLOW_PLAINTEXT") not in ("1", "true"):
+        message = "PROVERD_TOKEN would cross the network in the clear; use https, or set PROVERD_ALLOW_PLAINTEXT=1"
+        raise Failure(grpc.StatusCode.INVALID_ARGUMENT, "BAD_REQUEST", message)
+
+
+def open_channel(has_token: bool) -> grpc.Channel:
     scheme, _, address = (os.environ.get("PROVERD_SERVER") or "127.0.0.1:50051").rpartition("://")
     address, authorities = address.rstrip("/"), os.environ.get("PROVERD_SERVER_CA")
     match scheme or ("https" if authorities else "http"):
         case "http":
+            if has_token:
+                check_plaintext(address)
             return grpc.insecure_channel(address, OPTIONS)
         case "https":
             roots = Path(authorities).read_bytes() if authorities else None
@@ -30,7 +40,8 @@ def open_channel() -> grpc.Channel:
 
 class Daemon:
     def __init__(self) -> None:
-        channel, token = open_channel(), os.environ.get("PROVERD_TOKEN", "").strip()
+        token = os.environ.get("PROVERD_TOKEN", "").strip()
+        channel = open_channel(bool(token))
         self.circuits = circuits_pb2_grpc.CircuitsStub(channel)
         self.jobs = jobs_pb2_grpc.JobsStub(channel)
         self.prover = prover_pb2_grpc.ProverStub(channel)

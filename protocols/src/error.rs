@@ -54,6 +54,8 @@ pub enum Reason {
     GeneratorInvalid,
     GeneratorOutOfMemory,
     GeneratorTimedOut,
+    HashNotNamed,
+    UnsupportedVersion,
 }
 
 macro_rules! refusal {

@@ -6,7 +6,8 @@ use proverd_algebra::{Curve, PairingCurve, with_curve};
 use proverd_engine::Ran;
 
 use crate::{
-    Claim, Host, KeyInfo, ProofData, ProofEncoding, Refusal, Result, Source, System, claim,
+    Claim, Host, KeyInfo, NamedHashes, ProofData, ProofEncoding, Refusal, Result, Source, System, Weakness,
+    claim,
     error::{refusal, refuse},
     formats::{FileKind, arkworks, gnark, snarkjs, text, zkey},
     groth16, kzg,
@@ -47,7 +48,7 @@ impl KeyInfo {
                 // A key of the other system is read too, only to be named for what it is.
                 with_curve!(curve, E => match gnark::system_of_key(&bytes) {
                     System::Plonk => {
-                        Self::verifying(System::Plonk, curve, gnark::plonk::read_key::<E>(bytes)?.key.parts.public_signals)
+                        Self::verifying(System::Plonk, curve, gnark::plonk::read_key::<E>(bytes, sources.hashes)?.key.parts.public_signals)
                     }
                     _ => gnark::groth16::key_info::<E>(&bytes)?,
                 })
@@ -62,28 +63,6 @@ impl KeyInfo {
     }
 }
 
-/// Each says that a key's proofs can be forged.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Warning {
-    NoContribution,
-    KnownTau,
-}
-
-impl Warning {
-    pub fn message(self) -> &'static str {
-        match self {
-            Self::NoContribution => {
-                "the key has no phase-2 contribution, so anyone can forge its proofs; \
-                 run `snarkjs zkey contribute` before real use"
-            }
-            Self::KnownTau => {
-                "the key's powers of tau had no contribution, so anyone can forge its proofs; \
-                 make it from a ceremony's .ptau before real use"
-            }
-        }
-    }
-}
-
 #[derive(Debug)]
 pub struct Proved {
     pub data: ProofData,
@@ -91,7 +70,8 @@ pub struct Proved {
 }
 
 pub trait Verifier: Send + Sync {
-    fn warnings(&self) -> Vec<Warning>;
+    /// Why anyone can forge this key's proofs, if that shows. Finding out takes some milliseconds.
+    fn weakness(&self) -> Option<Weakness>;
 
     /// An upper estimate, with what the CPU attaches to the key.
     fn resident_bytes(&self) -> u64;
@@ -99,9 +79,15 @@ pub trait Verifier: Send + Sync {
     /// Checks all but the pairings.
     fn claim(&self, data: &ProofData) -> Result<Claim, Refusal>;
 
+    /// The verdict on a proof whose claim has failed. A proof of gnark's may have been made with other
+    /// hashes than were expected, and is then not false.
+    fn reconsider(&self, _host: &Host, _data: &ProofData) -> Result<bool> {
+        Ok(false)
+    }
+
     /// Checks one proof by itself.
     fn verify(&self, host: &Host, data: &ProofData) -> Result<bool> {
-        Ok(claim::check(&*host.engine, host.isa, &host.cancel, &[self.claim(data)?])?.valid[0])
+        Ok(claim::holds(host, self.claim(data)?)? || self.reconsider(host, data)?)
     }
 
     /// The verifying key in its own format.
@@ -122,23 +108,33 @@ pub struct KeySources {
     pub curve: Option<Curve>,
     /// Checked if given. A key that does not name its own is otherwise Groth16's.
     pub system: Option<System>,
+    /// Only for gnark's keys.
+    pub hashes: NamedHashes,
 }
 
 impl KeySources {
     pub fn snarkjs(key: Arc<dyn Source>, r1cs: Option<Arc<dyn Source>>) -> Self {
-        Self { key, r1cs, format: Format::Snarkjs, curve: None, system: None }
+        Self { key, r1cs, format: Format::Snarkjs, curve: None, system: None, hashes: NamedHashes::default() }
     }
 
-    /// Refuses a key that is not on the curve, or of the system, that was given.
+    /// Refuses a key that is not on the curve or of the system that was given, or has no use for a named hash.
     pub fn check(&self, found: &KeyInfo) -> Result<(), Refusal> {
         if self.curve.is_some_and(|given| given != found.curve) {
             refuse!(CurveMismatch, "curve", "the key is for the curve {}, not the one given", found.curve);
         }
         let is_unnamed = matches!(self.format, Format::Gnark | Format::Arkworks);
         let given = self.system.or(is_unnamed.then_some(System::Groth16));
-        given
-            .filter(|&given| given != found.system)
-            .map_or(Ok(()), |given| Err(found.system.instead_of("key", given)))
+        if let Some(given) = given.filter(|&given| given != found.system) {
+            return Err(found.system.instead_of("key", given));
+        }
+        let is_gnark = self.format == Format::Gnark;
+        if self.hashes.commitment.is_some() && !is_gnark {
+            refuse!(ProtocolMismatch, "commitment_hash", "--hash is only for gnark's keys");
+        }
+        if self.hashes.transcript.is_some() && !(is_gnark && found.system == System::Plonk) {
+            refuse!(ProtocolMismatch, "transcript_hash", "--transcript is only for gnark's PLONK keys");
+        }
+        Ok(())
     }
 
     fn given_curve(&self) -> Result<Curve, Refusal> {
@@ -202,8 +198,8 @@ pub fn open_verifier(host: &Host, sources: &KeySources) -> Result<Arc<dyn Verifi
         (Format::Snarkjs, System::Groth16, false) => Arc::new(snarkjs::groth16::read_key::<E>(host, &key_text(key)?)?),
         (Format::Snarkjs, System::Plonk, true) => Arc::new(zkey::plonk::Zkey::open(key)?.verifying_key::<E>()?),
         (Format::Snarkjs, System::Plonk, false) => Arc::new(snarkjs::plonk::read_key::<E>(&key_text(key)?)?),
-        (Format::Gnark, System::Groth16, _) => Arc::new(gnark::groth16::read_key::<E>(host, gnark_key(key)?)?),
-        (Format::Gnark, System::Plonk, _) => Arc::new(gnark::plonk::read_key::<E>(gnark_key(key)?)?),
+        (Format::Gnark, System::Groth16, _) => Arc::new(gnark::groth16::read_key::<E>(host, gnark_key(key)?, sources.hashes)?),
+        (Format::Gnark, System::Plonk, _) => Arc::new(gnark::plonk::read_key::<E>(gnark_key(key)?, sources.hashes)?),
         (Format::Arkworks, ..) => Arc::new(arkworks::Key::open::<E>(key)?.verifying_key::<E>(host)?),
     }))
 }

@@ -43,9 +43,12 @@ enum Backing {
 }
 
 impl FileSource {
-    /// A pipe cannot be read twice, so up to `pipe_limit` bytes of it are held in memory.
     pub fn open(path: &Path, pipe_limit: u64) -> io::Result<Self> {
-        let file = File::open(path)?;
+        Self::new(File::open(path)?, pipe_limit)
+    }
+
+    /// A pipe cannot be read twice, so up to `pipe_limit` bytes of it are held in memory.
+    pub fn new(file: File, pipe_limit: u64) -> io::Result<Self> {
         let metadata = file.metadata()?;
         if metadata.is_file() {
             return Ok(Self(Backing::File(file, metadata.len())));

@@ -1,12 +1,13 @@
 //! Local copies of artifacts from a distant store.
 //!
-//! A copy is used only once this process has hashed it. It is named by its upload and not by its
-//! digest, so that the speed of a first read does not show one tenant what another has.
+//! A copy is no more trusted than the store: [`crate::artifacts`] checks what is read from either. It is named
+//! by its upload and not by its digest, so that the speed of a first read does not show one tenant what another has.
 
 use std::{
     collections::HashMap,
     fs::{self, File},
     io::{self, Write},
+    ops::Range,
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
     sync::Arc,
@@ -15,16 +16,15 @@ use std::{
 
 use bytes::Bytes;
 use parking_lot::Mutex;
-use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 use tokio::{sync::OnceCell, task::spawn_blocking};
 
-use crate::{Error, PART_BYTES, Result, UploadReader};
+use crate::{Objects, PART_BYTES, Result, Upload};
 
 struct Entry {
     bytes: u64,
     last_used: SystemTime,
-    /// Whether there is a checked copy. If there is none, the local disk failed.
+    /// Whether there is a copy. If there is none, the local disk failed or the store lacks a part.
     is_here: Arc<OnceCell<bool>>,
 }
 
@@ -32,16 +32,6 @@ pub(crate) struct Cache {
     directory: PathBuf,
     capacity: u64,
     entries: Mutex<HashMap<String, Entry>>,
-}
-
-fn has_digest(path: &Path, sha256: &str) -> io::Result<bool> {
-    let (mut file, mut hasher, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 1 << 20]);
-    loop {
-        match io::Read::read(&mut file, &mut buffer)? {
-            0 => return Ok(hex::encode(hasher.finalize()) == sha256),
-            len => hasher.update(&buffer[..len]),
-        }
-    }
 }
 
 impl Cache {
@@ -97,51 +87,39 @@ impl Cache {
     }
 
     /// `None` if the bytes must be read from the store after all.
-    pub async fn read(
-        &self,
-        source: &UploadReader,
-        sha256: &str,
-        offset: u64,
-        len: u64,
-    ) -> Result<Option<Bytes>> {
-        if source.size() > self.capacity {
+    pub async fn read(&self, objects: &Objects, upload: &Upload, range: Range<u64>) -> Result<Option<Bytes>> {
+        if upload.size > self.capacity {
             return Ok(None);
         }
-        let ((is_here, evicted), path) =
-            (self.entry(source.id(), source.size()), self.directory.join(source.id()));
+        let path = self.directory.join(&upload.id);
+        let (is_here, evicted) = self.entry(&upload.id, upload.size);
         for id in evicted {
             self.forget(&id).await;
         }
-        if !*is_here.get_or_try_init(|| self.fetch(source, sha256, path.clone())).await? {
+        if !*is_here.get_or_try_init(|| self.fetch(objects, upload, path.clone())).await? {
             return Ok(None);
         }
         let read = move || {
-            let mut bytes = vec![0; len as usize];
-            File::open(path)
-                .and_then(|file| file.read_exact_at(&mut bytes, offset))
-                .ok()
-                .map(|()| bytes.into())
+            let mut bytes = vec![0; (range.end - range.start) as usize];
+            File::open(path)?.read_exact_at(&mut bytes, range.start).map(|()| bytes.into())
         };
-        Ok(spawn_blocking(read).await?)
+        Ok(spawn_blocking(read).await?.ok())
     }
 
-    async fn fetch(&self, source: &UploadReader, sha256: &str, path: PathBuf) -> Result<bool> {
-        let (kept, expected, directory) = (path.clone(), sha256.to_owned(), self.directory.clone());
-        let start = move || {
-            (!has_digest(&kept, &expected).unwrap_or(false)).then(|| NamedTempFile::new_in(directory))
-        };
-        let Some(mut draft) = spawn_blocking(start).await? else { return Ok(true) };
-        let mut hasher = Sha256::new();
-        for offset in (0..source.size()).step_by(PART_BYTES as usize) {
-            let part = source.read_stored(offset, PART_BYTES).await?;
-            // If the disk fails, the rest is still read and hashed.
-            let write = move || {
-                (draft.and_then(|mut file| file.write_all(&part).map(|()| file)), hasher.chain_update(&part))
-            };
-            (draft, hasher) = spawn_blocking(write).await?;
+    async fn fetch(&self, objects: &Objects, upload: &Upload, path: PathBuf) -> Result<bool> {
+        if tokio::fs::metadata(&path).await.is_ok_and(|kept| kept.len() == upload.size) {
+            return Ok(true);
         }
-        if hex::encode(hasher.finalize()) != sha256 {
-            return Err(Error::Damaged);
+        let directory = self.directory.clone();
+        let mut draft = spawn_blocking(move || NamedTempFile::new_in(directory)).await?;
+        for start in (0..upload.size).step_by(PART_BYTES as usize) {
+            if draft.is_err() {
+                break;
+            }
+            let range = start..upload.size.min(start + PART_BYTES);
+            let Some(part) = objects.read(&upload.id, range).await? else { return Ok(false) };
+            draft = spawn_blocking(move || draft.and_then(|mut file| file.write_all(&part).map(|()| file)))
+                .await?;
         }
         let kept = spawn_blocking(move || draft?.persist(path).map_err(|error| error.error)).await?;
         Ok(kept.inspect_err(|error| tracing::warn!(%error, "an artifact could not be cached")).is_ok())

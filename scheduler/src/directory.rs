@@ -99,7 +99,7 @@ impl Directory {
         };
         tokio::time::timeout(MAX_AGE, read_anew)
             .await
-            .map_err(|_| Error::Storage("the database does not answer".into()))?
+            .map_err(|_| Error::Database("it does not answer".into()))?
     }
 
     /// One that has no settings of its own has the defaults.
@@ -114,7 +114,7 @@ impl Directory {
         }
         let snapshot = self.snapshot.read();
         if snapshot.taken.elapsed() > MAX_AGE {
-            return Err(Error::Storage("tokens cannot be checked while the database does not answer".into()));
+            return Err(Error::Database("tokens cannot be checked while it does not answer".into()));
         }
         Ok(snapshot.tokens.get(&hash.0).map(|token| (token.tenant.clone(), token.role)))
     }

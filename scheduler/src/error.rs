@@ -22,8 +22,15 @@ pub enum Error {
     NoSuchDevice(DeviceKind),
     #[error("the tenant's files would pass its quota of {quota} bytes; remove circuits, or ask for more")]
     OverQuota { quota: u64 },
-    #[error("a stored file does not have its SHA-256; `proverd circuit add --replace` sends it again")]
-    Damaged,
+    #[error("the stored file with SHA-256 {sha256} is damaged or missing")]
+    Damaged { sha256: String },
+    #[error(
+        "the stored witness is damaged, missing, or sealed under a witness key that is lost; submit it again"
+    )]
+    WitnessLost,
+    /// This and the next may name hosts, buckets and paths, so their causes are for the operator alone.
+    #[error("the database failed: {0}")]
+    Database(String),
     #[error("storage failed: {0}")]
     Storage(String),
     /// The daemon cannot start with these settings.
@@ -33,7 +40,7 @@ pub enum Error {
 
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
-        Self::Storage(error.to_string())
+        Self::Database(error.to_string())
     }
 }
 

@@ -7,6 +7,7 @@
 #![doc(hidden)]
 
 mod admission;
+mod artifacts;
 mod backlog;
 mod cache;
 mod coalescer;
@@ -32,7 +33,7 @@ pub use objects::Objects;
 pub use pool::{DeviceState, DeviceStatus, Observer, Pool, Recruit, Watchdog, placement};
 pub use queue::{Executor, Plan, Queue, QueueConfig, Setback, Submission, WitnessInput};
 pub use reader::UploadReader;
-pub use rotation::reseal;
+pub use rotation::{fail_unreadable_jobs, reseal};
 pub use sealing::WitnessKeys;
 pub use store::{
     CircuitRecord, CircuitState, Ending, Failure, Job, JobState, Millis, NewJob, Opener, Role, Store,

@@ -1,18 +1,33 @@
 //! The object store, and the names of an upload's parts in it.
 
-use std::{collections::HashMap, io::ErrorKind, path::PathBuf, sync::Arc, time::Duration};
-
-use futures::{StreamExt, TryStreamExt};
-use object_store::{
-    ObjectStore, ObjectStoreExt, RetryConfig, aws::AmazonS3Builder, local::LocalFileSystem, path::Path,
-    prefix::PrefixStore,
+use std::{
+    collections::HashMap,
+    error::Error as _,
+    io::{self, ErrorKind},
+    iter::successors,
+    ops::Range,
+    path::PathBuf,
+    sync::Arc,
+    time::Duration,
 };
 
-use crate::{Error, Result, cache::Cache};
+use bytes::Bytes;
+use futures::{StreamExt, TryStreamExt};
+use object_store::{
+    ObjectStore, ObjectStoreExt, PutMode, RetryConfig, aws::AmazonS3Builder, local::LocalFileSystem,
+    path::Path, prefix::PrefixStore,
+};
+
+use crate::{Error, PART_BYTES, Result, cache::Cache};
+
+/// The waits, in milliseconds, between the tries at a write that conflicts with another.
+const CONFLICT_PAUSES: [u64; 6] = [0, 50, 100, 200, 400, 800];
+/// Linux's EIO.
+const BAD_SECTOR: i32 = 5;
 
 #[derive(Clone)]
 pub struct Objects {
-    pub(crate) store: Arc<dyn ObjectStore>,
+    store: Arc<dyn ObjectStore>,
     /// Set if the objects are local files.
     directory: Option<PathBuf>,
     pub(crate) cache: Option<Arc<Cache>>,
@@ -20,6 +35,13 @@ pub struct Objects {
 
 pub(crate) fn part_path(upload_id: &str, index: u64) -> Path {
     Path::from(format!("{upload_id}/{index:06}"))
+}
+
+/// Whether a part's bytes are gone, as opposed to out of reach for now.
+fn is_lost(error: &object_store::Error) -> bool {
+    let mut causes = successors(error.source(), |&cause| cause.source());
+    matches!(error, object_store::Error::NotFound { .. })
+        || causes.any(|cause| cause.downcast_ref().and_then(io::Error::raw_os_error) == Some(BAD_SECTOR))
 }
 
 impl Objects {
@@ -83,10 +105,58 @@ impl Objects {
             .await?)
     }
 
-    pub(crate) async fn remove_parts(&self, upload_id: &str) -> Result<()> {
+    /// A range of an upload that lies within one part. `None` if the part is lost or too short.
+    pub(crate) async fn read(&self, upload_id: &str, range: Range<u64>) -> Result<Option<Bytes>> {
+        let path = part_path(upload_id, range.start / PART_BYTES);
+        let start = range.start % PART_BYTES;
+        let len = range.end - range.start;
+        match self.store.get_range(&path, start..start + len).await {
+            Ok(bytes) => Ok((bytes.len() as u64 == len).then_some(bytes)),
+            Err(error) if is_lost(&error) => Ok(None),
+            // A range past the end of a part is an error like any other.
+            Err(error) => match self.store.head(&path).await {
+                Ok(part) if part.size < start + len => Ok(None),
+                _ => Err(error.into()),
+            },
+        }
+    }
+
+    /// `None` if the part is lost.
+    pub(crate) async fn read_whole(&self, path: &Path) -> Result<Option<Bytes>> {
+        match async { self.store.get(path).await?.bytes().await }.await {
+            Err(error) if is_lost(&error) => Ok(None),
+            read => Ok(Some(read?)),
+        }
+    }
+
+    /// Once this succeeds the part is stored, by this call or by an earlier one.
+    pub(crate) async fn write_once(&self, path: &Path, part: Bytes) -> Result<()> {
+        for pause in CONFLICT_PAUSES {
+            if pause > 0 {
+                tokio::time::sleep(Duration::from_millis(pause)).await;
+            }
+            match self.store.put_opts(path, part.clone().into(), PutMode::Create.into()).await {
+                // object_store says this for S3's 409 too, which means that nothing was written.
+                Err(object_store::Error::AlreadyExists { .. }) => {}
+                written => return Ok(written.map(drop)?),
+            }
+            match self.store.head(path).await {
+                Err(object_store::Error::NotFound { .. }) => {}
+                found => return Ok(found.map(drop)?),
+            }
+        }
+        Err(Error::Storage(format!("each write of part {path} met a conflict")))
+    }
+
+    /// Drops the local copy of an upload, if there is one.
+    pub(crate) async fn forget_copy(&self, upload_id: &str) {
         if let Some(cache) = &self.cache {
             cache.forget(upload_id).await;
         }
+    }
+
+    pub(crate) async fn remove_parts(&self, upload_id: &str) -> Result<()> {
+        self.forget_copy(upload_id).await;
         let Some(directory) = &self.directory else {
             let removals = self
                 .store

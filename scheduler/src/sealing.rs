@@ -45,9 +45,7 @@ impl Cipher {
                 .decrypt(nonce.into(), Payload { msg, aad: place.as_bytes() })
                 .ok()
         });
-        plain.ok_or_else(|| {
-            Error::Storage("a stored witness is damaged, or was sealed under another witness key".into())
-        })
+        plain.ok_or(Error::WitnessLost)
     }
 }
 
@@ -106,10 +104,7 @@ impl WitnessKeys {
     pub(crate) fn open(&self, place: &str, sealed: &[u8]) -> Result<Zeroizing<[u8; 32]>> {
         let opened = self.0.iter().map(|key| key.open(place, sealed)).reduce(Result::or);
         let key = Zeroizing::new(opened.expect("there is a key")?);
-        key[..]
-            .try_into()
-            .map(Zeroizing::new)
-            .map_err(|_| Error::Storage("a stored key has the wrong length".into()))
+        key[..].try_into().map(Zeroizing::new).map_err(|_| Error::WitnessLost)
     }
 
     pub(crate) fn upload_cipher(&self, upload_id: &str, sealed_key: &[u8]) -> Result<Cipher> {

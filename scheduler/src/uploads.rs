@@ -5,6 +5,7 @@
 //! file at the same time cannot spoil it.
 
 use std::{
+    ops::RangeInclusive,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -13,16 +14,14 @@ use std::{
 };
 
 use bytes::{Bytes, BytesMut};
-
-use object_store::PutMode;
 use sha2::{Digest, Sha256};
 use tokio::task::spawn_blocking;
 use uuid::Uuid;
 use zeroize::Zeroizing;
 
 use crate::{
-    Directory, Error, Objects, Result, Store, Upload, UploadReader, WitnessKeys, now, objects::part_path,
-    rotation, sealing::Cipher, store::millis,
+    Directory, Error, Objects, Result, Store, Upload, UploadReader, WitnessKeys, artifacts::Artifacts, now,
+    objects::part_path, reader::Contents, rotation, sealing::Cipher, store::millis,
 };
 
 pub const PART_BYTES: u64 = 8 << 20;
@@ -34,6 +33,7 @@ const WITNESS_IDLE: Duration = Duration::from_secs(3600);
 pub struct Uploads {
     store: Store,
     objects: Objects,
+    artifacts: Artifacts,
     directory: Arc<Directory>,
     keys: Arc<WitnessKeys>,
     fingerprint_key: Zeroizing<[u8; 32]>,
@@ -52,9 +52,16 @@ impl Uploads {
         keys: WitnessKeys,
         retention: Duration,
     ) -> Result<Self> {
-        let (fingerprint_key, log_is_stale) =
-            (rotation::fingerprint_key(&store, &keys).await?, Arc::new(true.into()));
-        Ok(Self { store, objects, directory, keys: keys.into(), fingerprint_key, retention, log_is_stale })
+        Ok(Self {
+            fingerprint_key: rotation::fingerprint_key(&store, &keys).await?,
+            artifacts: Artifacts::new(store.clone(), objects.clone()),
+            store,
+            objects,
+            directory,
+            keys: keys.into(),
+            retention,
+            log_is_stale: Arc::new(true.into()),
+        })
     }
 
     /// A keyed hash, which confirms no guess to someone who only has the database.
@@ -72,8 +79,20 @@ impl Uploads {
         upload.sealed_key.as_ref().map(|sealed| self.keys.upload_cipher(&upload.id, sealed)).transpose()
     }
 
-    /// An upload with no digest is a witness.
+    /// An upload with no digest is a witness. An artifact that is here already is returned as it is, unless
+    /// it is damaged: then it comes back empty, to be sent again.
     pub async fn create(&self, tenant: &str, size: u64, sha256: Option<String>) -> Result<Upload> {
+        let upload = self.find_or_insert(tenant, size, sha256).await?;
+        self.unless_damaged(upload, false).await
+    }
+
+    /// The same, but the store's copy is hashed again even if this process has found it sound before.
+    pub async fn create_anew(&self, tenant: &str, size: u64, sha256: Option<String>) -> Result<Upload> {
+        let upload = self.find_or_insert(tenant, size, sha256).await?;
+        self.unless_damaged(upload, true).await
+    }
+
+    async fn find_or_insert(&self, tenant: &str, size: u64, sha256: Option<String>) -> Result<Upload> {
         if let Some(quota) = self.directory.tenant(tenant).max_stored_bytes
             && self.store.stored_bytes(tenant, sha256.as_deref().unwrap_or_default()).await? + size > quota
         {
@@ -82,49 +101,61 @@ impl Uploads {
         let id = Uuid::new_v4().simple().to_string();
         let sealed_key = sha256.is_none().then(|| self.keys.new_sealed_key(&id)).transpose()?;
         let new = Upload { id, sha256, size, committed: 0, complete: false, sealed_key, used_at: now() };
-        let upload = self.store.insert_upload(tenant, &new).await?.ok_or(Error::NotFound("upload"))?;
-        if upload.committed > 0 {
-            // The files may have been lost since, as when only the database was restored.
-            let sizes = self.objects.part_sizes(&upload.id).await?;
-            let is_whole = |start: u64| {
-                sizes.get(&part_path(&upload.id, start / PART_BYTES)) == Some(&PART_BYTES.min(size - start))
-            };
-            if !(0..upload.committed).step_by(PART_BYTES as usize).all(is_whole) {
-                return self.reopen(&upload).await;
-            }
+        self.store.insert_upload(tenant, &new).await?.ok_or(Error::NotFound("upload"))
+    }
+
+    async fn unless_damaged(&self, upload: Upload, hash_anew: bool) -> Result<Upload> {
+        if upload.committed == 0 {
+            return Ok(upload);
         }
-        Ok(upload)
+        // The files may have been lost since, as when only the database was restored.
+        let sizes = self.objects.part_sizes(&upload.id).await?;
+        let is_there = |start: u64| {
+            let expected = PART_BYTES.min(upload.size - start);
+            sizes.get(&part_path(&upload.id, start / PART_BYTES)) == Some(&expected)
+        };
+        if !(0..upload.committed).step_by(PART_BYTES as usize).all(is_there) {
+            return self.reopen(&upload).await;
+        } else if upload.committed < upload.size {
+            return Ok(upload);
+        }
+        let checked = match upload.complete && !hash_anew {
+            true => self.artifacts.check(&upload).await,
+            false => self.artifacts.check_anew(&upload).await,
+        };
+        match checked {
+            Err(Error::Damaged { .. }) => self.reopen(&upload).await,
+            checked => checked.map(|()| Upload { complete: true, ..upload }),
+        }
     }
 
     /// Drops an artifact's bytes, so that it can be sent again while circuits still name it.
     async fn reopen(&self, upload: &Upload) -> Result<Upload> {
-        self.store.reopen_upload(&upload.id).await?;
+        // The parts go first, since a bad one that stayed would win over the one that is sent.
         self.objects.remove_parts(&upload.id).await?;
+        self.store.reopen_upload(&upload.id).await?;
         Ok(Upload { committed: 0, complete: false, ..upload.clone() })
     }
 
-    /// Whether an artifact's stored bytes have its digest. If not, it is emptied.
-    pub async fn check_digest(&self, upload: &Upload) -> Result<bool> {
-        let Some(expected) = &upload.sha256 else { return Ok(true) };
-        let digest = self
-            .reader_unchecked(upload)?
-            .fold(Sha256::new(), |hasher, part| hasher.update(part))
-            .await?
-            .finalize();
-        let matches = hex::encode(digest) == *expected;
-        if !matches {
-            self.reopen(upload).await?;
-        }
-        Ok(matches)
+    /// The damaged or missing files of the tenant's circuits whose names are in this range.
+    pub async fn damaged_in_circuits(
+        &self,
+        tenant: &str,
+        names: RangeInclusive<&str>,
+    ) -> Result<Vec<Upload>> {
+        let damaged = self.store.incomplete_files_of_circuits(tenant, names).await?;
+        damaged.iter().for_each(|upload| self.artifacts.look_again(upload));
+        Ok(damaged)
     }
 
     pub async fn get(&self, tenant: &str, id: &str) -> Result<Upload> {
         self.store.upload(tenant, id).await?.ok_or(Error::NotFound("upload"))
     }
 
-    /// A complete artifact. Asking for it keeps it for at least half of the retention time.
+    /// An artifact that has been sent whole. If it has been damaged since, that shows when it is read. Asking
+    /// for it keeps it for at least half of the retention time.
     pub async fn artifact(&self, tenant: &str, sha256: &str) -> Result<Upload> {
-        let mut found = self.store.complete_artifact(tenant, sha256).await?;
+        let mut found = self.store.sent_artifact(tenant, sha256).await?;
         if let Some(idle) =
             found.as_ref().filter(|upload| upload.used_at < now() - millis(self.retention / 2))
         {
@@ -159,20 +190,12 @@ impl Uploads {
     }
 
     pub fn reader(&self, upload: &Upload) -> Result<UploadReader> {
-        if !upload.complete {
-            return Err(Error::WrongState("the upload is not complete; send the rest of it"));
-        }
-        self.reader_unchecked(upload)
-    }
-
-    fn reader_unchecked(&self, upload: &Upload) -> Result<UploadReader> {
-        Ok(UploadReader {
-            objects: self.objects.clone(),
-            sha256: upload.sha256.clone(),
-            id: upload.id.clone(),
-            size: upload.size,
-            cipher: self.cipher(upload)?,
-        })
+        let contents = match self.cipher(upload)? {
+            None => Contents::Artifact(self.artifacts.clone()),
+            Some(cipher) if upload.complete => Contents::Witness(self.objects.clone(), cipher),
+            Some(_) => return Err(Error::WrongState("the upload is not complete; send the rest of it")),
+        };
+        Ok(UploadReader { upload: upload.clone(), contents })
     }
 
     /// Returns false, and changes nothing, if a circuit or a job uses the upload.
@@ -201,6 +224,7 @@ impl Uploads {
     }
 
     pub(crate) async fn collect_garbage(&self) -> Result<()> {
+        self.artifacts.forget_idle();
         for id in self
             .store
             .mark_stale_uploads(now() - millis(self.retention), now() - millis(WITNESS_IDLE))
@@ -251,10 +275,7 @@ impl UploadWriter {
             let place = path.to_string();
             part = spawn_blocking(move || cipher.seal(&place, &part)).await??.into();
         }
-        match self.uploads.objects.store.put_opts(&path, part.into(), PutMode::Create.into()).await {
-            Ok(_) | Err(object_store::Error::AlreadyExists { .. }) => {}
-            Err(error) => return Err(error.into()),
-        }
+        self.uploads.objects.write_once(&path, part).await?;
         self.advance(self.cipher.is_some() && self.written == self.upload.size).await
     }
 
@@ -274,8 +295,14 @@ impl UploadWriter {
         if self.upload.complete || self.upload.committed < self.upload.size {
             return Ok(self.upload);
         }
-        if !self.uploads.check_digest(&self.upload).await? {
-            return Err(Error::DigestMismatch);
+        if self.upload.sha256.is_some() {
+            match self.uploads.artifacts.check_anew(&self.upload).await {
+                Err(Error::Damaged { .. }) => {
+                    self.uploads.reopen(&self.upload).await?;
+                    return Err(Error::DigestMismatch);
+                }
+                checked => checked?,
+            }
         }
         self.advance(true).await?;
         Ok(self.upload)

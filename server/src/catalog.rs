@@ -9,14 +9,14 @@ use std::{
 use parking_lot::Mutex;
 use prost::Message;
 use proverd_proto::v1::{self, CircuitState, ErrorReason, KeyFormat, circuit_ref::Reference};
-use proverd_protocols::{Format, KeySources};
+use proverd_protocols::{Format, KeySources, Source};
 use proverd_scheduler::{Directory, Store, Upload, Uploads};
 use tokio::sync::OnceCell;
 
 use crate::{
     convert,
     problem::{Problem, Result},
-    stored,
+    stored::{self, Label},
     workshop::{Circuit, GeneratorFile, OpenKey, Workshop},
 };
 
@@ -27,6 +27,8 @@ const OPEN_KEY_BYTES: u64 = 32 << 20;
 /// A circuit's files, checked to exist.
 #[derive(Clone)]
 pub struct Binding {
+    /// For messages. Files that a request gives by their digests have none.
+    pub name: Option<Arc<str>>,
     pub files: v1::CircuitFiles,
     pub key: Upload,
     pub r1cs: Option<Upload>,
@@ -56,7 +58,20 @@ pub fn residence(tenant: &str, files: &v1::CircuitFiles) -> String {
     match files.format() {
         KeyFormat::Unspecified | KeyFormat::Snarkjs => format!("{}/{tenant}", files.key_sha256),
         KeyFormat::Eip4844Setup => format!("{}/setup/{tenant}", files.key_sha256),
-        _ => format!("{}/{}/{}/{}/{tenant}", files.key_sha256, files.format, files.curve, files.r1cs_sha256),
+        _ => {
+            let v1::CircuitFiles {
+                key_sha256,
+                r1cs_sha256,
+                format,
+                curve,
+                commitment_hash,
+                transcript_hash,
+                ..
+            } = files;
+            format!(
+                "{key_sha256}/{format}/{curve}/{commitment_hash}/{transcript_hash}/{r1cs_sha256}/{tenant}"
+            )
+        }
     }
 }
 
@@ -119,7 +134,10 @@ impl Catalog {
         let record = self.store.circuit(tenant, name).await?.ok_or_else(|| no_such_circuit(name))?;
         let circuit = v1::Circuit::decode(&record.message[..])?;
         let problem = match circuit.state() {
-            CircuitState::Ready => return self.bind(tenant, circuit.files.unwrap_or_default()).await,
+            CircuitState::Ready => {
+                let binding = self.bind(tenant, circuit.files.unwrap_or_default()).await?;
+                return Ok(Binding { name: Some(name.as_str().into()), ..binding });
+            }
             CircuitState::Failed => {
                 format!("failed its validation: {}", circuit.problem.unwrap_or_default().message)
             }
@@ -133,6 +151,7 @@ impl Catalog {
     pub async fn bind(&self, tenant: &str, mut files: v1::CircuitFiles) -> Result<Binding> {
         let format = convert::given_format(files.format)?;
         convert::given_system(files.system)?;
+        convert::given_hashes(&files)?;
         if convert::given_curve(files.curve)?.is_none() && matches!(format, Format::Gnark | Format::Arkworks)
         {
             return Err(Problem::missing("curve"));
@@ -148,21 +167,33 @@ impl Catalog {
         let r1cs = find_if_given("r1cs_sha256", &mut files.r1cs_sha256).await?;
         let generator =
             find_if_given("witness_generator_sha256", &mut files.witness_generator_sha256).await?;
-        Ok(Binding { files, key, r1cs, generator })
+        Ok(Binding { name: None, files, key, r1cs, generator })
     }
 
     pub async fn open(&self, tenant: &str, binding: &Binding) -> Result<Circuit> {
-        let r1cs = binding.r1cs.as_ref().map(|r1cs| stored::source(&self.uploads, r1cs)).transpose()?;
-        let (format, curve) =
-            (convert::given_format(binding.files.format)?, convert::given_curve(binding.files.curve)?);
-        let (key, system) =
-            (stored::source(&self.uploads, &binding.key)?, convert::given_system(binding.files.system)?);
-        let sources = KeySources { key, r1cs, format, curve, system };
-        let generator =
-            binding.generator.as_ref().map(|file| stored::source(&self.uploads, file)).transpose()?;
-        let residence = residence(tenant, &binding.files);
-        let cell = self.key_cell(&residence);
-        let key = cell.get_or_try_init(|| self.workshop.open_key(sources.clone())).await?.clone();
+        let files = &binding.files;
+        let source = |role, upload: &Upload| {
+            stored::source(&self.uploads, upload, Label { role, circuit: binding.name.clone() })
+        };
+        let source_if_given = |role, upload: &Option<Upload>| -> Result<Option<Arc<dyn Source>>> {
+            upload.as_ref().map(|upload| Ok(source(role, upload)? as _)).transpose()
+        };
+        let key_file = source("key", &binding.key)?;
+        let generator = source_if_given("wasm", &binding.generator)?;
+        let sources = KeySources {
+            key: key_file.clone(),
+            r1cs: source_if_given("r1cs", &binding.r1cs)?,
+            format: convert::given_format(files.format)?,
+            curve: convert::given_curve(files.curve)?,
+            system: convert::given_system(files.system)?,
+            hashes: convert::given_hashes(files)?,
+        };
+        let residence = residence(tenant, files);
+        let open_key = async || {
+            key_file.prepare().await?;
+            self.workshop.open_key(sources.clone()).await
+        };
+        let key = self.key_cell(&residence).get_or_try_init(open_key).await?.clone();
         sources.check(&key.info)?;
         let generator = generator.map(|source| GeneratorFile {
             residence: format!(
@@ -175,6 +206,7 @@ impl Catalog {
             tenant: self.directory.tenant(tenant),
             residence,
             key_sha256: binding.files.key_sha256.clone(),
+            allows_forgeable_key: files.allow_forgeable_key,
             key,
             sources,
             generator,

@@ -3,7 +3,8 @@
 use proverd_engine::{Curve, DeviceKind, Ran};
 use proverd_proto::v1::{self, proof::Encoding, submit_job_request::Work};
 use proverd_protocols::{
-    BinaryProof, Format, Phase, ProofData, ProofJson, System, Warning,
+    BinaryProof, CommitmentHash, Format, NamedHashes, Phase, ProofData, ProofJson, System, TranscriptHash,
+    Weakness,
     operators::{PointEncoding, WhichGroup},
 };
 use proverd_remote::names::{clock, curve_named, device_kind_named};
@@ -54,6 +55,38 @@ pub fn given_system(number: i32) -> Result<Option<System>> {
         v1::ProofSystem::Plonk => Some(System::Plonk),
         v1::ProofSystem::Kzg => Some(System::Kzg),
     })
+}
+
+pub fn commitment_hash(hash: Option<CommitmentHash>) -> v1::CommitmentHash {
+    match hash {
+        None => v1::CommitmentHash::Unspecified,
+        Some(CommitmentHash::Rfc9380) => v1::CommitmentHash::Rfc9380,
+        Some(CommitmentHash::Keccak256) => v1::CommitmentHash::Keccak256,
+        Some(CommitmentHash::Sha256) => v1::CommitmentHash::Sha256,
+    }
+}
+
+pub fn transcript_hash(hash: Option<TranscriptHash>) -> v1::TranscriptHash {
+    match hash {
+        None => v1::TranscriptHash::Unspecified,
+        Some(TranscriptHash::Sha256) => v1::TranscriptHash::Sha256,
+        Some(TranscriptHash::Keccak256) => v1::TranscriptHash::Keccak256,
+    }
+}
+
+pub fn given_hashes(files: &v1::CircuitFiles) -> Result<NamedHashes> {
+    let commitment = match known("commitment_hash", files.commitment_hash)? {
+        v1::CommitmentHash::Unspecified => None,
+        v1::CommitmentHash::Rfc9380 => Some(CommitmentHash::Rfc9380),
+        v1::CommitmentHash::Keccak256 => Some(CommitmentHash::Keccak256),
+        v1::CommitmentHash::Sha256 => Some(CommitmentHash::Sha256),
+    };
+    let transcript = match known("transcript_hash", files.transcript_hash)? {
+        v1::TranscriptHash::Unspecified => None,
+        v1::TranscriptHash::Sha256 => Some(TranscriptHash::Sha256),
+        v1::TranscriptHash::Keccak256 => Some(TranscriptHash::Keccak256),
+    };
+    Ok(NamedHashes { commitment, transcript })
 }
 
 pub fn group(field: &str, number: i32) -> Result<WhichGroup> {
@@ -147,11 +180,8 @@ pub fn merge_runs(all: &mut Vec<v1::OperatorRun>, more: &[v1::OperatorRun]) {
     }
 }
 
-pub fn warning(warning: Warning) -> v1::Warning {
-    let reason = match warning {
-        Warning::NoContribution | Warning::KnownTau => "NO_CONTRIBUTION",
-    };
-    v1::Warning { reason: reason.into(), message: warning.message().into() }
+pub fn warning(weakness: Weakness) -> v1::Warning {
+    v1::Warning { reason: "NO_CONTRIBUTION".into(), message: weakness.to_string() }
 }
 
 pub fn phase(phase: Phase) -> v1::Phase {

@@ -20,7 +20,20 @@ pub struct Problem {
     pub reason: ErrorReason,
     pub message: String,
     pub field: String,
+    /// Set if storage is out of reach or a stored file is damaged, both of which can be waited out.
+    pub is_outage: bool,
+    /// The message with the names of hosts, buckets and paths in it, which no caller gets.
+    pub private_message: Option<String>,
 }
+
+impl fmt::Display for Problem {
+    /// For the log, and for the person who ran this process.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.private_message.as_ref().unwrap_or(&self.message))
+    }
+}
+
+impl std::error::Error for Problem {}
 
 fn code_of(reason: ErrorReason) -> Code {
     use ErrorReason::*;
@@ -46,6 +59,9 @@ fn code_of(reason: ErrorReason) -> Code {
         | GeneratorInvalid
         | GeneratorOutOfMemory
         | GeneratorTimedOut
+        | ForgeableKey
+        | HashNotNamed
+        | UnsupportedVersion
         | DigestMismatch => Code::InvalidArgument,
         NotFound => Code::NotFound,
         CircuitExists | RequestIdConflict => Code::AlreadyExists,
@@ -57,6 +73,7 @@ fn code_of(reason: ErrorReason) -> Code {
         Draining | StorageFault | DeviceFault => Code::Unavailable,
         DeadlineExceeded => Code::DeadlineExceeded,
         AttemptsExhausted => Code::Aborted,
+        WitnessLost => Code::DataLoss,
         Cancelled => Code::Cancelled,
         Unspecified => Code::Unknown,
     }
@@ -68,7 +85,39 @@ fn reason_named(name: &str) -> ErrorReason {
 
 impl Problem {
     pub fn new(reason: ErrorReason, message: impl fmt::Display) -> Self {
-        Self { code: code_of(reason), reason, message: message.to_string(), field: String::new() }
+        Self {
+            code: code_of(reason),
+            reason,
+            message: message.to_string(),
+            field: String::new(),
+            is_outage: false,
+            private_message: None,
+        }
+    }
+
+    /// `file` says which one it is, as in "the key of the circuit transfer".
+    pub fn damaged(file: impl fmt::Display, sha256: &str) -> Self {
+        let message = format!(
+            "the daemon's copy of {file} (SHA-256 {sha256}) is damaged or missing; send the file again, \
+             as `proverd circuit add --replace` does"
+        );
+        Self { is_outage: true, ..Self::new(ErrorReason::StorageFault, message) }
+    }
+
+    fn outage(what: &str, error: impl fmt::Display) -> Self {
+        let message = format!("the daemon's {what} failed, and its log says how; try again shortly");
+        Self {
+            is_outage: true,
+            private_message: Some(error.to_string()),
+            ..Self::new(ErrorReason::StorageFault, message)
+        }
+    }
+
+    /// Logs a fault of the service, since its caller may be told less.
+    pub fn log_if_fault(&self) {
+        if matches!(self.reason, ErrorReason::StorageFault | ErrorReason::DeviceFault) {
+            tracing::error!(reason = self.reason_name(), "{self}");
+        }
     }
 
     pub fn bad_request(field: &str, message: impl fmt::Display) -> Self {
@@ -129,6 +178,7 @@ impl From<Refusal> for Problem {
             WrongFileKind Truncated Malformed LimitExceeded OutOfRange NotOnCurve NotInSubgroup CurveMismatch
             ProtocolMismatch PublicCountMismatch WitnessLengthMismatch WitnessUnsatisfied KeyInvalid R1csMismatch
             InputMismatch AssertionFailed GeneratorInvalid GeneratorOutOfMemory GeneratorTimedOut
+            HashNotNamed UnsupportedVersion
         );
         Self::new(reason, refusal.message).in_field(refusal.input)
     }
@@ -150,7 +200,10 @@ impl From<proverd_protocols::Error> for Problem {
         match error {
             proverd_protocols::Error::Refused(refusal) => refusal.into(),
             proverd_protocols::Error::Engine(error) => error.into(),
-            proverd_protocols::Error::Io(_) => Self::new(ErrorReason::StorageFault, error),
+            // A stored file's source has put its own problem in the error.
+            proverd_protocols::Error::Io(error) => error.downcast().unwrap_or_else(|error| {
+                Self::new(ErrorReason::StorageFault, proverd_protocols::Error::Io(error))
+            }),
         }
     }
 }
@@ -168,7 +221,10 @@ impl From<proverd_scheduler::Error> for Problem {
             OverBudget { .. } => ErrorReason::OverMemoryBudget,
             NoSuchDevice(_) => ErrorReason::NoSuchDevice,
             OverQuota { .. } => ErrorReason::OverQuota,
-            Storage(_) | Damaged => ErrorReason::StorageFault,
+            WitnessLost => ErrorReason::WitnessLost,
+            Damaged { sha256 } => return Self::damaged("a file", &sha256),
+            Database(_) => return Self::outage("database", error),
+            Storage(_) => return Self::outage("storage", error),
         };
         Self::new(reason, error)
     }
@@ -189,9 +245,7 @@ impl From<Problem> for Status {
         if problem.is_retryable() {
             details.set_retry_info(Some(RETRY_DELAY));
         }
-        if matches!(problem.reason, ErrorReason::StorageFault | ErrorReason::DeviceFault) {
-            tracing::error!(reason = problem.reason_name(), "{}", problem.message);
-        }
+        problem.log_if_fault();
         Self::with_error_details(problem.code, problem.message, details)
     }
 }
@@ -222,7 +276,7 @@ impl From<Problem> for v1::Problem {
 impl From<v1::Problem> for Problem {
     fn from(problem: v1::Problem) -> Self {
         let reason = reason_named(&problem.reason);
-        Self { code: problem.code.into(), reason, message: problem.message, field: problem.field }
+        Self { code: problem.code.into(), ..Self::new(reason, problem.message).in_field(&problem.field) }
     }
 }
 

@@ -1,8 +1,8 @@
 //! Certificates and tokens, from the files that hold them, for both ends of a connection.
 
 use std::{
-    env, fs,
-    net::IpAddr,
+    env,
+    net::{IpAddr, SocketAddr},
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -14,6 +14,7 @@ use tonic::transport::{Certificate, ClientTlsConfig, Endpoint, Identity, Server,
 use crate::{
     daemon::path,
     problem::{Problem, Result},
+    stdio,
 };
 
 fn invalid(message: impl std::fmt::Display) -> Problem {
@@ -27,7 +28,7 @@ pub fn root_cause(error: &dyn std::error::Error) -> String {
 }
 
 fn read(path: &Path) -> Result<String> {
-    let bytes = fs::read(path).map_err(|error| invalid(format!("{}: {error}", path.display())))?;
+    let bytes = stdio::read_setting(path).map_err(|error| invalid(format!("{}: {error}", path.display())))?;
     let text = proverd_protocols::formats::text::any_unicode(&bytes).unwrap_or_default();
     Ok(text.trim_start_matches('\u{feff}').into())
 }
@@ -92,6 +93,17 @@ pub struct ServerTls {
 }
 
 impl ServerTls {
+    /// Refuses to take tokens where they would cross a network in the clear.
+    pub fn check_for_tokens(&self, listen: SocketAddr, allow_plaintext: bool) -> Result<()> {
+        if self.tls_cert.is_some() || listen.ip().to_canonical().is_loopback() || allow_plaintext {
+            return Ok(());
+        }
+        Err(invalid(
+            "--listen is beyond loopback, where tokens would cross the network in the clear; \
+             add --tls-cert and --tls-key, or --allow-plaintext if a mesh encrypts the calls",
+        ))
+    }
+
     pub fn server(&self) -> Result<Server> {
         let server = Server::builder()
             // Windows and frames large enough that a witness crosses loopback at memory speed.
@@ -167,5 +179,16 @@ pub fn is_in_the_clear(endpoint: &Endpoint) -> bool {
     let host = endpoint.uri().host().unwrap_or_default().trim_matches(['[', ']']);
     endpoint.uri().scheme_str() != Some("https")
         && host != "localhost"
-        && !host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+        && !host.parse().is_ok_and(|ip: IpAddr| ip.to_canonical().is_loopback())
+}
+
+/// Refuses to send a secret, such as "the token", where it could be read on a network.
+pub fn check_for_secret(secret: &str, endpoint: &Endpoint, allow_plaintext: bool) -> Result<()> {
+    if allow_plaintext || !is_in_the_clear(endpoint) {
+        return Ok(());
+    }
+    Err(invalid(format!(
+        "{secret} would cross the network in the clear to {}; use https, or --allow-plaintext if a mesh encrypts the calls",
+        endpoint.uri()
+    )))
 }

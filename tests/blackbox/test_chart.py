@@ -202,6 +202,13 @@ def test_the_objects_fit_together(release):
     assert maps["proverd-dashboards"]["data"] == files
 
 
+def test_only_turning_tls_off_allows_plaintext(release):
+    for has_tls in (True, False):
+        release.apply({"tls": {"enabled": has_tls}})
+        settings = release.all("configmaps")["proverd-cpu"]["data"]["proverd.toml"]
+        assert ("tls-cert" in settings, "allow-plaintext = true" in settings) == (has_tls, not has_tls)
+
+
 def test_countermeasures_go_to_the_members_with_a_card(release):
     carded = {"device": "fpga:/dev/xdma0", "resources": {"limits": {"example.com/fpga": 1}}}
     release.apply({"config": {"countermeasures": "pad-msm,blind-pairings"}, "workers": {"card": carded}}, *EXAMPLES)

@@ -280,3 +280,9 @@ def test_a_token_over_tls(client, serve, outputs, tmp_path):
     assert "PERMISSION_DENIED" in client.run(daemon, "prove", *words, env=holding("verify"), status=2).stderr
     distrusting = holding("prove", theirs) | {"RETRY_SECONDS": "0"}
     assert "certificate" in client.run(daemon, "prove", *words, env=distrusting, status=3).stderr.lower()
+
+
+def test_no_token_is_sent_in_the_clear_beyond_loopback(client, daemon):
+    # The kernel would take this address for the machine itself, so nothing leaves it even if the check fails.
+    env = {"PROVERD_SERVER": daemon.address.replace("127.0.0.1", "0.0.0.0"), "PROVERD_TOKEN": "secret"}
+    assert "in the clear" in client.run(daemon, "register", "c", SMALL.key, env=env, status=2).stderr

@@ -18,6 +18,10 @@ from schemes import FIXTURES, flipped, is_private, piped, printed, refusal, save
 MASTER, ALICE = FIXTURES / "ibe/master.key", FIXTURES / "ibe/alice.key"
 SECRET = int(MASTER.read_text(), 16)
 PUBLIC = G2_to_signature(multiply(G2, SECRET))
+QUICKNET = bytes.fromhex(
+    "83cf0f2896adee7eb8b5f01fcad3912212c437e0073e911fb90022d3e760183c8c4b450b6a0a6c3ac6a5776a2d106451"
+    "0d1fec758c921cc22b0e17e63aaf4bcb5ed66304de9cf809bd274ca73bab4af5a6e9c76a4bc09e76eae8991ef5ece45a"
+)
 TO_ALICE = ["--identity", "alice@example.com"]
 # Three chunks, the last one short.
 PLAINTEXT = random.Random(2).randbytes(150_000)
@@ -64,7 +68,9 @@ def test_tlock_js_opens_our_files_and_we_open_its(group, scheme):
 
     drand(group, scheme)
     armor = ["--armor"] if group == "g2" else []
-    assert "has passed" in run("ibe", "encrypt", "chain.json", "plain", "ours", "--round", 1000, *armor).stderr
+    encrypt = ["ibe", "encrypt", "chain.json", "plain", "ours", "--round", 1000, *armor]
+    assert "has passed" in refusal(*encrypt) and not Path("ours").exists()
+    run(*encrypt, "--force")
     tlock_js("decrypt", "ours", "by-them")
     tlock_js("encrypt", "plain", "theirs")
     run("ibe", "decrypt", "beacon.json", "theirs", "by-us")
@@ -91,7 +97,7 @@ def test_a_beacon_of_another_round_or_chain_is_named():
     chain = drand("g2", "bls-unchained-g1-rfc9380")
     run("ibe", "encrypt", chain["public_key"], "plain", "later", "--round", 1001, "--chain-hash", chain["hash"])
     assert "is of round 1000, but the ciphertext is for round 1001" in undecryptable("beacon.json", "later")
-    run("ibe", "encrypt", "quicknet", "plain", "elsewhere", "--round", 1000)
+    run("ibe", "encrypt", "quicknet", "plain", "elsewhere", "--round", 1000, "--force")
     assert "round 1000 of the chain 52db9ba7" in undecryptable("beacon.json", "elsewhere")
     assert run("ibe", "encrypt", "quicknet", "plain", "future", "--round", 10**12).stderr == ""
 
@@ -139,10 +145,12 @@ def test_the_daemon_encrypts_short_messages_and_logs_none(daemon):
         ({"message": message[:15]}, "MALFORMED"),
         ({"identity": None}, "BAD_REQUEST"),
         ({"identity": None, "round": 0}, "OUT_OF_RANGE"),
+        ({"identity": None, "round": 1000, "public_key": QUICKNET}, "OUT_OF_RANGE"),
         ({"key_group": "GROUP_G1"}, "MALFORMED"),
         ({"public_key": b"\xc0" + bytes(95)}, "KEY_INVALID"),
     ]:
         assert failure(lambda changes=changes: encrypt(**changes)) == ("INVALID_ARGUMENT", reason)
+    assert encrypt(identity=None, round=1000, public_key=QUICKNET, force=True).u
 
     daemon.run("ibe", "encrypt", PUBLIC.hex(), "plain", "sealed", *TO_ALICE)
     assert piped(b"", "ibe", "decrypt", ALICE, "sealed", "-") == PLAINTEXT

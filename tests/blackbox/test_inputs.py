@@ -1,4 +1,4 @@
-"""Proofs from an input.json, with modules that five versions of circom compile."""
+"""Proofs from an input.json, with modules that five versions of circom compile, and one as circom 2.0.0 made them."""
 
 import json
 
@@ -48,14 +48,25 @@ def with_key(circuit):
     return circuit
 
 
+def without_export(wasm, name):
+    module = wasm.read_bytes()
+    assert name in module
+    wasm.write_bytes(module.replace(name, b"x" * len(name)))
+
+
 def saved(folder, inputs, name="input.json"):
     (folder / name).write_text(json.dumps(inputs))
     return folder / name
 
 
-@pytest.fixture(scope="module", params=["2.0.3", "2.0.6", "2.0.8", "2.1", "2.2"])
+@pytest.fixture(scope="module", params=["2.0.0", "2.0.3", "2.0.6", "2.0.8", "2.1", "2.2"])
 def grid(request, tmp_path_factory):
-    return with_key(circom(GRID, tmp_path_factory.mktemp("grid"), version=request.param))
+    if request.param != "2.0.0":
+        return with_key(circom(GRID, tmp_path_factory.mktemp("grid"), version=request.param))
+    # npm has no circom that old. Its modules have the layout of 2.0.3's, and lack this one export.
+    circuit = circom(GRID, tmp_path_factory.mktemp("grid"), version="2.0.3")
+    without_export(circuit.wasm, b"getInputSize")
+    return with_key(circuit)
 
 
 @pytest.fixture(scope="module")
@@ -197,3 +208,45 @@ def test_generating_overlaps_proving_and_outlasts_a_restart(serve, unruly, outpu
     daemon.run("job", "cancel", job)
     # There is one slot, so this ends only if the cancelled module has stopped.
     daemon.run("prove", unruly.key, saved(tmp_path, {"mode": 0}), *outputs, "--wasm", unruly.wasm)
+
+
+def test_a_value_is_what_snarkjs_takes_it_for(outputs, tmp_path):
+    source = "template Echo() { signal input x[8]; signal output y[8]; y <== x; } component main = Echo();"
+    circuit = with_key(circom(f"pragma circom 2.1.0; {source}", tmp_path / "echo"))
+    inputs = tmp_path / "input.json"
+    inputs.write_text('{"x": [true, false, "0b101", "0o17", "+2", " 7 ", 1e18, -2.50e1]}')
+    run("prove", circuit.key, inputs, *outputs, "--wasm", circuit.wasm)
+    ours = json.loads(outputs[1].read_text())
+    assert snarkjs("groth16", "fullprove", inputs, circuit.wasm, circuit.key, *outputs)
+    assert ours == json.loads(outputs[1].read_text())
+
+
+@pytest.mark.parametrize("export", ["setInputSignal", "getInputSize"])
+def test_a_module_that_could_never_prove_is_refused_at_registration(daemon, factors, tmp_path, export):
+    (wasm := tmp_path / "circuit.wasm").write_bytes(factors.wasm.read_bytes())
+    without_export(wasm, export.encode())
+    assert export in daemon.run("circuit", "add", "c", SMALL.key, "--wasm", wasm, status=2).stderr
+
+
+def test_replacing_a_key_keeps_the_files_that_fit_it_and_drops_none_unasked(daemon, factors, outputs, tmp_path):
+    def replace(*words, status=0):
+        return daemon.run("circuit", "add", "c", *words, "--replace", status=status).stderr
+
+    def files():
+        shown = json.loads(daemon.run("circuit", "show", "c", "--json").stdout)
+        return [name.removesuffix("_sha256") for name in ("wasm_sha256", "r1cs_sha256") if name in shown]
+
+    daemon.run("circuit", "add", "c", SMALL.key, "--wasm", factors.wasm, "--r1cs", SMALL.r1cs)
+    run("setup", SMALL.r1cs, tmp_path / "next.zkey")
+    replace(tmp_path / "next.zkey")
+    assert files() == ["wasm", "r1cs"]
+    for misfit in (SMALL_BLS.key, SMALL.verifying_key):
+        assert "--drop-wasm --drop-r1cs" in replace(misfit, status=2)
+    said = replace(SMALL_BLS.key, "--drop-wasm", status=2)
+    assert "--drop-r1cs" in said and "--drop-wasm" not in said
+    assert "--drop" not in replace(SMALL_BLS.key, "--wasm", factors.wasm, status=2)
+    daemon.run("prove", "c", ROOT / "tests/fixtures/input.json", *outputs)
+    replace(SMALL.key, "--drop-r1cs")
+    assert files() == ["wasm"]
+    replace(SMALL_BLS.key, "--drop-wasm")
+    assert files() == []

@@ -106,10 +106,10 @@ def test_each_wrong_file_has_its_own_error(tmp_path):
 
 
 @pytest.mark.parametrize("step", ["key", "encrypt"])
-def test_a_bad_vector_leaves_no_file_and_a_zero_one_is_warned_of(tmp_path, step):
+def test_a_bad_vector_leaves_no_file(tmp_path, step):
     vector, output = tmp_path / "vector", tmp_path / "output"
-    for text, cause in [("1 2", "has 2 entries, but the master key is for 3"), ("1 2.5 3", "entry 2")]:
+    short = "has 2 entries, but the master key is for 3"
+    for text, cause in [("1 2", short), ("1 2.5 3", "entry 2"), ("0 0 0", "all zeros")]:
         assert cause in refusal("ipe", step, MASTER, saved(vector, text), output)
         assert list(tmp_path.iterdir()) == [vector]
-    assert "will not be overwritten" in refusal("ipe", step, MASTER, saved(vector, "0 0 0"), vector)
-    assert "all zeros" in run("ipe", step, MASTER, vector, output).stderr
+    assert "will not be overwritten" in refusal("ipe", step, MASTER, saved(vector, "0 0 1"), vector)

@@ -369,3 +369,13 @@ def test_a_batch_of_blobs_may_be_longer_than_a_message(server, tmp_path):
     assert (
         server.run("circuit", "export", "mainnet").stdout.split() == (VECTORS / "trusted_setup.txt").read_text().split()
     )
+
+
+def test_no_opening_is_verified_under_a_setup_with_a_small_secret(tmp_path):
+    toy = TEXT.replace(LISTS["g2_monomial"][1].hex(), G2_to_signature(multiply(G2, 1337)).hex())
+    (tmp_path / "toy.txt").write_text(toy)
+    # With the secret, any commitment opens to any value: here that of 5 to 6, at 7.
+    forged = [in_g1(5), word(7), word(6), in_g1((5 - 6) * pow(1337 - 7, -1, ORDER))]
+    words = ["kzg", "verify", "--setup", tmp_path / "toy.txt", *map(prefixed, forged)]
+    assert "forge" in run(*words, status=2).stderr
+    assert run(*words, "--allow-forgeable-key").stdout == "valid\n"

@@ -92,6 +92,7 @@ def writable_memory(pid):
     return found
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root may read the memory of a process that cannot be dumped")
 def test_no_value_of_a_witness_stays_in_the_simulator(serve, wide, outputs):
     daemon = serve("--device", "rtl")
     daemon.run("prove", wide.key, wide.witness, *outputs, "--device", "rtl")

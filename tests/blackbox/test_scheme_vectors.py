@@ -68,7 +68,7 @@ def test_quicknets_signature_opens_the_bare_ciphertext_and_our_own_files(tmp_pat
     assert piped(bare.encode(), "ibe", "decrypt", key, "-", "-").hex() == case["message"]
     assert "altered" in refusal("ibe", "decrypt", key, saved(tmp_path / "bare", bare[:-1] + "0"), "-")
     for public_key in ["quicknet", QUICKNET["public_key"], VECTORS / "tlock/quicknet.json"]:
-        file = piped(b"ours", "ibe", "encrypt", public_key, "-", "-", "--round", QUICKNET["round"])
+        file = piped(b"ours", "ibe", "encrypt", public_key, "-", "-", "--round", QUICKNET["round"], "--force")
         assert f"\n-> tlock {QUICKNET['round']} {QUICKNET['chain_hash']}\n".encode() in file
         assert piped(file, "ibe", "decrypt", key, "-", "-") == b"ours"
 

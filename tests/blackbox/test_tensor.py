@@ -221,6 +221,9 @@ def test_bad_settings_name_their_cause(program, worker, tmp_path, outputs):
     assert "64MiB" in refusal("--memory-budget", "lots")
     assert "missing.pem" in refusal("--tls-cert", tmp_path / "missing.pem")
     assert "in use" in refusal("--listen", worker.address)
+    # An address for documentation, which no machine can bind.
+    assert "--allow-plaintext" in refusal("--listen", "192.0.2.1:1")
+    assert "cannot listen" in refusal("--listen", "192.0.2.1:1", "--allow-plaintext")
 
     prove = ["prove", SMALL.key, SMALL.witness, *outputs, *PINNED]
     assert "proverd tensor install" in run(*prove, env={"XDG_CACHE_HOME": str(tmp_path)}, status=2).stderr

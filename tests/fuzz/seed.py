@@ -28,7 +28,15 @@ for index, made in enumerate(json.loads((HERE / "../fixtures/gnark.json").read_t
 save("line", "calldata", (HERE / "../fixtures/bn254/calldata.txt").read_bytes())
 for folder in (HERE / "../fixtures/gnark-plonk").iterdir():
     for file in folder.iterdir():
-        save("binary_key" if file.name == "vk.bin" else "binary_proof", f"{folder.name}-{file.name}", file.read_bytes())
+        save(
+            "binary_key" if file.name.startswith("vk") else "binary_proof",
+            f"{folder.name}-{file.name}",
+            file.read_bytes(),
+        )
+for file in (HERE / "../fixtures/gnark-older").iterdir():
+    for index, made in enumerate(json.loads(file.read_text())):
+        save("binary_key", f"{file.stem}-{index}", bytes.fromhex(made["keys"][0]))
+        save("binary_proof", f"{file.stem}-{index}", bytes.fromhex(made["proofs"][0]))
 for target, name in [
     ("zkey", "circuit.zkey"),
     ("key_json", "verification_key.json"),
@@ -36,7 +44,7 @@ for target, name in [
     ("line", "calldata.txt"),
 ]:
     save(target, "plonk", (HERE / "../fixtures/bn254/plonk" / name).read_bytes())
-save("input_json", "bus", b'{"a": [["1", -2], ["0x3", 4]], "ends": [{"x": 1, "y": [2]}]}')
+save("input_json", "bus", b'{"a": [["1", -2], ["0x3", 4]], "ends": [{"x": 1, "y": [2e1, true, "0b1"]}]}')
 for file in [*(HERE / "../fixtures/ibe").iterdir(), *(HERE / "../fixtures/ipe").iterdir()]:
     save("scheme_file", f"{file.parent.name}-{file.name}", file.read_bytes())
 save("scheme_file", "vector", b'[3, "-14", 15.0]')

@@ -2,7 +2,7 @@
 
 image:
   repository: proverd
-  # The chart's appVersion, if empty. It may end in a digest: 0.1.0@sha256:…
+  # The chart's appVersion, if empty. It may end in a digest: 0.2.0@sha256:…
   tag: ""
   pullPolicy: IfNotPresent
   pullSecrets: []
@@ -49,7 +49,7 @@ existingSecrets:
   workers: ""
 
 tls:
-  # Turn it off only where a mesh encrypts the calls.
+  # Turn it off only where a mesh encrypts the calls. The command line then needs --allow-plaintext.
   enabled: true
   requireClientCertificates: false
   # More names or addresses for the certificate that the chart makes. To change them later, delete its Secret first.

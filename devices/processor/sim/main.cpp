@@ -3,6 +3,7 @@
 // It serves requests on descriptor 0, a socket, until that closes. A request is three native 64-bit words: what to
 // do, where, and a value or length. The clock runs only while a register is accessed or the interrupt is awaited.
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <memory>
@@ -111,6 +112,8 @@ class Board {
 
 int main(int argc, char** argv) {
   require(argc == 3 || argc == 4, "this program is started by proverd");
+  // Its memory holds witnesses and keys, and exec has undone the parent's own setting.
+  require(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) == 0, "core dumps cannot be turned off");
   const int file = argc == 4 ? open(argv[3], O_RDWR) : -1;
   require(argc == 3 || file >= 0, "the memory's file cannot be opened");
   Board board(std::strtoull(argv[1], nullptr, 10), std::strtoull(argv[2], nullptr, 10), file);

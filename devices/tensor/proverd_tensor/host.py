@@ -11,13 +11,18 @@ from pathlib import Path
 import jax
 
 _M_PERTURB = -6
+_PR_SET_DUMPABLE = 4
 
 
 def protect_secrets() -> None:
     """Turns core dumps off, and has glibc overwrite blocks when they are freed."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    libc = ctypes.CDLL(None, use_errno=True)
+    # The limit alone does not stop a dump that is piped to a handler.
+    if libc.prctl(_PR_SET_DUMPABLE, ctypes.c_ulong(0)) != 0:
+        raise OSError(ctypes.get_errno(), "core dumps could not be turned off")
     with suppress(AttributeError):
-        ctypes.CDLL(None).mallopt(_M_PERTURB, 0xFF)
+        libc.mallopt(_M_PERTURB, 0xFF)
 
 
 def chips() -> list[jax.Device]:

@@ -1,13 +1,16 @@
 """The command's flags. They have the names and variables of `proverd worker`'s."""
 
 import argparse
+import ipaddress
 import os
 import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 TOKEN_VARIABLE = "PROVERD_WORKER_TOKEN"
+PLAINTEXT_VARIABLE = "PROVERD_ALLOW_PLAINTEXT"
 
 
 class Settings(NamedTuple):
@@ -22,7 +25,7 @@ class Settings(NamedTuple):
 
 def _file(path: str) -> bytes:
     try:
-        data = Path(path).read_bytes()
+        data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
         text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
     except OSError as error:
         raise argparse.ArgumentTypeError(f"{path} cannot be read: {error.strerror}") from None
@@ -48,6 +51,16 @@ def _address(text: str) -> str:
     return text
 
 
+def _is_local(address: str) -> bool:
+    host = address.rpartition(":")[0].strip("[]")
+    if address.startswith("unix:") or host == "localhost":
+        return True
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
 def parse() -> Settings:
     """Exits with status 2 on a bad setting."""
     parser = argparse.ArgumentParser(
@@ -65,6 +78,12 @@ def parse() -> Settings:
     flag("tls-key", _file, "FILE", "its private key")
     flag("tls-client-ca", _file, "FILE", "require of each client a certificate from one of these authorities")
     flag("memory-budget", _size, "SIZE", "the memory to use on each chip [default: all, or half of the host's]")
+    parser.add_argument(
+        "--allow-plaintext",
+        action="store_true",
+        default=os.environ.get(PLAINTEXT_VARIABLE, "").lower() in ("1", "t", "true", "y", "yes", "on"),
+        help=f"take a token without TLS beyond loopback, as behind a mesh [env: {PLAINTEXT_VARIABLE}]",
+    )
     # For proverd, which reads a line once the worker serves, and ends it by closing its input.
     parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
     given = parser.parse_args()
@@ -78,5 +97,10 @@ def parse() -> Settings:
         parser.error("a worker's token needs 16 characters, and no spaces; `openssl rand -hex 32` makes one")
     if bool(given.tls_cert) != bool(given.tls_key) or given.tls_client_ca and not given.tls_cert:
         parser.error("TLS needs both --tls-cert and --tls-key")
+    if not (given.tls_cert or given.allow_plaintext or _is_local(given.listen)):
+        parser.error(
+            "--listen is beyond loopback, where the token would cross the network in the clear; "
+            "add --tls-cert and --tls-key, or --allow-plaintext if a mesh encrypts the calls"
+        )
     tls = given.tls_cert, given.tls_key, given.tls_client_ca
     return Settings(given.listen, token, *tls, given.memory_budget, given.child)

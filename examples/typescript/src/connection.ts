@@ -18,6 +18,14 @@ function bearer(token: string): Interceptor {
   };
 }
 
+function checkPlaintext({ protocol, hostname }: URL): void {
+  const isLoopback = /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
+  if (protocol === "http:" && !isLoopback && !["1", "true"].includes(process.env.PROVERD_ALLOW_PLAINTEXT ?? "")) {
+    const message = "PROVERD_TOKEN would cross the network in the clear; use https, or set PROVERD_ALLOW_PLAINTEXT=1";
+    throw new Failure(Code.InvalidArgument, "BAD_REQUEST", message);
+  }
+}
+
 export function connect() {
   const { PROVERD_SERVER, PROVERD_SERVER_CA: authorities, PROVERD_TOKEN: token } = process.env;
   const server = PROVERD_SERVER || "127.0.0.1:50051";
@@ -25,6 +33,7 @@ export function connect() {
   if (!/^https?:/.test(baseUrl) || !URL.canParse(baseUrl)) {
     throw new Failure(Code.InvalidArgument, "BAD_REQUEST", "PROVERD_SERVER must be [http[s]://]HOST:PORT");
   }
+  if (token) checkPlaintext(new URL(baseUrl));
   const transport = createGrpcTransport({
     baseUrl,
     nodeOptions: authorities ? { ca: readFileSync(authorities) } : {},

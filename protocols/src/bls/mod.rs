@@ -1,6 +1,7 @@
 //! BLS signatures on BLS12-381 (draft-irtf-cfrg-bls-signature), with points in Zcash's compressed form.
 //! blst hashes, takes roots and checks subgroups; the pairings go to the engine as claims.
 
+mod scheme;
 pub(crate) mod side;
 mod sign;
 
@@ -17,6 +18,7 @@ use proverd_algebra::{
 };
 use proverd_engine::{ProgramBuilder, Ran, Trust};
 
+use self::scheme::Scheme;
 pub use self::sign::SecretKey;
 use crate::{
     Claim, Host, Refusal, Result,
@@ -39,6 +41,7 @@ static NEGATED_GENERATOR: LazyLock<Arc<Anchor<Bls12_381>>> =
 pub struct Ciphersuite {
     key_group: WhichGroup,
     tag: Vec<u8>,
+    scheme: Option<Scheme>,
 }
 
 /// A signature by all of the keys: of one message, or of one each.
@@ -78,11 +81,11 @@ fn read<G: Group>(
 
 impl Ciphersuite {
     pub fn new(key_group: WhichGroup, tag: &[u8]) -> Result<Self, Refusal> {
-        check_tag(tag).map(|()| Self { key_group, tag: tag.into() })
+        check_tag(tag).map(|()| Self { key_group, tag: tag.into(), scheme: Scheme::of_tag(tag) })
     }
 
     fn is_augmented(&self) -> bool {
-        self.tag.ends_with(b"_AUG_")
+        self.scheme == Some(Scheme::Augmented)
     }
 
     pub fn claim<Bytes: AsRef<[u8]>>(&self, signed: &Signed<Bytes>) -> Result<Claim, Refusal> {
@@ -143,12 +146,21 @@ impl Ciphersuite {
         let keys = keys
             .map(|(index, key)| read::<G>(key.as_ref(), "public_keys", format_args!("public key {index}")));
         let mut keys = keys.collect::<Result<Vec<_>, _>>()?;
-        // The tag's ending names the scheme's defence against keys that are made to cancel others.
-        let (is_basic, is_augmented) = (self.tag.ends_with(b"_NUL_"), self.is_augmented());
-        let distinct = || signed.messages.iter().map(AsRef::as_ref).collect::<HashSet<_>>().len();
-        if keys.iter().any(AffineRepr::is_zero) || is_basic && distinct() < keys.len() {
+        // Two signers of one message are what a key that cancels another needs.
+        let shares_a_message =
+            || signed.messages.iter().map(AsRef::as_ref).collect::<HashSet<_>>().len() < keys.len();
+        if self.scheme.is_none() && shares_a_message() {
+            refuse!(
+                Malformed,
+                "domain_tag",
+                "two keys sign one message, but the domain tag names no scheme that keeps one key from cancelling \
+                 another; its last field must be POP, AUG or NUL, as in …_POP_"
+            );
+        }
+        if keys.iter().any(AffineRepr::is_zero) || self.scheme == Some(Scheme::Basic) && shares_a_message() {
             return Ok(None);
         }
+        let is_augmented = self.is_augmented();
         if signed.messages.len() == 1 && !is_augmented {
             keys = vec![to_affine_vartime(&keys.iter().sum())];
         }

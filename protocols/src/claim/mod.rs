@@ -21,6 +21,7 @@ use proverd_algebra::{
 use proverd_engine::{Cancel, Engine, EngineError, InG1, InG2, Ran, Vector};
 
 use self::batch::Batch;
+use crate::Host;
 
 /// A claim with more pairs gains less from sharing a final exponentiation than its weight costs.
 pub(crate) const MAX_BATCHED_PAIRS: usize = 6;
@@ -48,6 +49,10 @@ impl<E: PairingCurve> Anchor<E> {
             bases: Vector::new(vec![g1]),
             constant: Some(OnceLock::new()),
         })
+    }
+
+    pub fn point(&self) -> G2<E> {
+        self.g2[0]
     }
 
     pub fn known_value(&self, isa: Isa) -> Option<&E::Fq12> {
@@ -127,6 +132,11 @@ pub fn check(
         with_curve!(curve, E => check_on::<E>(engine, isa, cancel, claims, &mut verdicts)?);
     }
     Ok(verdicts)
+}
+
+/// Checks one claim by itself.
+pub(crate) fn holds(host: &Host, claim: Claim) -> Result<bool, EngineError> {
+    Ok(check(&*host.engine, host.isa, &host.cancel, &[claim])?.valid[0])
 }
 
 fn check_on<E: PairingCurve>(

@@ -122,6 +122,12 @@ pub fn from_text(text: &str, system: System) -> Result<BinaryProof, Refusal> {
         refuse!(WrongFileKind, "calldata", "the calldata is empty");
     } else if text.starts_with('[') {
         return from_arguments(text);
+    } else if system == System::Plonk && text.starts_with("0x") && text.contains(",[") {
+        refuse!(
+            UnsupportedVersion,
+            "calldata",
+            "the calldata has its proof as bytes, so it is from snarkjs before 0.7, whose PLONK had another transcript"
+        );
     }
     let (mut words, count) = (text::hex(text, "calldata")?, proof_words(system));
     if words.len() % 32 == 4 {

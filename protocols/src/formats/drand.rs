@@ -96,7 +96,19 @@ impl Chain {
         Ok(Some(Self { key_group, public_key, hash, schedule: info.genesis_time.zip(info.period) }))
     }
 
-    pub fn time_of(&self, round: u64) -> Option<SystemTime> {
+    /// Refuses a round whose key is already public, as far as this machine's clock tells.
+    pub fn require_future(&self, round: u64) -> Result<(), Refusal> {
+        if self.time_of(round).is_some_and(|time| time <= SystemTime::now()) {
+            refuse!(
+                OutOfRange,
+                "round",
+                "round {round} has passed, so anyone could open the file now; name a later one, or add --force"
+            );
+        }
+        Ok(())
+    }
+
+    fn time_of(&self, round: u64) -> Option<SystemTime> {
         let (genesis, period) = self.schedule?;
         let seconds = round.checked_sub(1)?.checked_mul(period)?.checked_add(genesis)?;
         SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(seconds))

@@ -2,10 +2,13 @@
 
 use std::{collections::HashSet, fmt};
 
-use num_bigint::BigUint;
+use num_bigint::Sign;
 use proverd_algebra::PrimeLimbs;
 
-use super::json::{Node, plain_digits, whole_number};
+use super::{
+    input_number::{self, NumberError},
+    json::{Node, plain_digits},
+};
 use crate::{
     Refusal,
     error::{refusal, refuse},
@@ -47,28 +50,34 @@ impl Signal<'_> {
             if let Some(value) = plain_digits(text) {
                 return Ok(value);
             }
-            let place = format_args!("value {index} of the input signal {self}");
-            let Some((is_negative, digits, radix)) = whole_number(text) else {
-                refuse!(
+            let number = input_number::read(item).map_err(|error| self.refusal(index, error))?;
+            let (sign, magnitude) = number.to_bytes_le();
+            let value = F::from_le_bytes_mod_order(&magnitude);
+            Ok(if sign == Sign::Minus { -value } else { value })
+        })
+    }
+
+    fn refusal(&self, index: usize, error: NumberError) -> Refusal {
+        let place = format!("value {index} of the input signal {self}");
+        match error {
+            NumberError::NotWhole => {
+                refusal!(
                     Malformed,
                     INPUT,
                     "{place} is not a number; write a whole one, in decimal or after 0x"
-                );
-            };
-            let value =
-                (digits.len() <= MAX_NUMBER_DIGITS).then(|| BigUint::parse_bytes(digits.as_bytes(), radix));
-            let value = value
-                .flatten()
-                .map(|value| F::from_le_bytes_mod_order(&value.to_bytes_le()))
-                .ok_or_else(|| {
-                    refusal!(
-                        LimitExceeded,
-                        INPUT,
-                        "{place} is too long: the limit for a number is {MAX_NUMBER_DIGITS} digits"
-                    )
-                })?;
-            Ok(if is_negative { -value } else { value })
-        })
+                )
+            }
+            NumberError::Rounded => refusal!(
+                Malformed,
+                INPUT,
+                "{place} is a number that JavaScript would round, or has rounded; write all of its digits, in quotes"
+            ),
+            NumberError::TooLong => refusal!(
+                LimitExceeded,
+                INPUT,
+                "{place} is too long: the limit for a number is {MAX_NUMBER_DIGITS} digits"
+            ),
+        }
     }
 }
 

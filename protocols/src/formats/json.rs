@@ -82,11 +82,14 @@ impl<'a> Visitor<'a> for Items {
 impl<'a> Node<'a> {
     pub fn document(text: &'a str, input: &'static str, limit: u64) -> Result<Self> {
         text::check(text.as_bytes(), input, limit)?;
-        let raw = serde_json::from_str(text.trim_start_matches('\u{feff}'));
-        Ok(Self {
-            input,
-            raw: raw.map_err(|error| refusal!(Malformed, input, "the {input} JSON is broken: {error}"))?,
-        })
+        // rapidsnark can leave the rest of its buffer after the JSON.
+        let json = text.trim_start_matches('\u{feff}').trim_end_matches(['\0', ' ', '\t', '\r', '\n']);
+        let raw = serde_json::from_str(json).map_err(|error| {
+            let cause =
+                if text.contains('\0') { "; it has NUL bytes, as a file that was cut off may" } else { "" };
+            refusal!(Malformed, input, "the {input} JSON is broken: {error}{cause}")
+        })?;
+        Ok(Self { input, raw })
     }
 
     /// The fields of an object in their order, repeated ones too.
@@ -238,18 +241,20 @@ impl<'a> Node<'a> {
     }
 
     fn off_curve<G: Group>(self, name: &str, x: G::BaseField, y: G::BaseField) -> Refusal {
-        let hint = match curve_point::<G>(swapped(x), swapped(y)) {
-            Ok(_) if G::BaseField::DEGREE == 2 => {
-                "; swap the halves of each coordinate, which are in calldata order"
-            }
-            _ => "",
+        let with_halves_swapped = [(swapped(x), swapped(y)), (swapped(x), y), (x, swapped(y))];
+        let hint = match with_halves_swapped.iter().position(|&(x, y)| curve_point::<G>(x, y).is_ok()) {
+            _ if G::BaseField::DEGREE == 1 => "",
+            Some(0) => "; swap the halves of each coordinate, which are in calldata order",
+            Some(1) => "; swap the halves of its x, which are in calldata order",
+            Some(_) => "; swap the halves of its y, which are in calldata order",
+            None => "",
         };
         refusal!(NotOnCurve, self.input, "{name} in the {} JSON is not on the curve{hint}", self.input)
     }
 }
 
 /// Whether a number is negative, its digits, and their radix.
-pub(super) fn whole_number(text: &str) -> Option<(bool, &str, u32)> {
+fn whole_number(text: &str) -> Option<(bool, &str, u32)> {
     let unsigned = text.strip_prefix('-').unwrap_or(text);
     let hex = unsigned.strip_prefix("0x").or(unsigned.strip_prefix("0X"));
     let (digits, radix) = hex.map_or((unsigned, 10), |hex| (hex, 16));

@@ -16,8 +16,13 @@ pub enum FileKind {
     Other(&'static str),
 }
 
-const SIGNATURES: [(&[u8], FileKind); 9] = [
+const SIGNATURES: [(&[u8], FileKind); 10] = [
     (b"zkey", FileKind::Zkey),
+    // A witness goes on with its version, 2.
+    (
+        b"wtns.",
+        FileKind::Other("a graph of circom-witnesscalc; use the .wasm that circom makes, or a .wtns file"),
+    ),
     (b"wtns", FileKind::Wtns),
     (b"r1cs", FileKind::R1cs),
     (b"ptau", FileKind::Other("a powers-of-tau file (.ptau)")),
@@ -30,6 +35,9 @@ const SIGNATURES: [(&[u8], FileKind); 9] = [
 
 impl FileKind {
     pub(crate) const PLAIN_TEXT: Self = Self::Other("text that does not start as JSON does, with { or [");
+    const NULL: Self = Self::Other(
+        "`null`, as early versions of rapidsnark write for no public signals; write [] for those",
+    );
     pub(super) const UNKNOWN: Self = Self::Other("of an unknown kind");
 
     pub fn of(source: &dyn Source) -> io::Result<Self> {
@@ -40,6 +48,12 @@ impl FileKind {
         if let Some((_, kind)) = SIGNATURES.iter().find(|(signature, _)| head.starts_with(signature)) {
             return *kind;
         }
+        if !head.is_empty() && head.iter().all(|&byte| byte == 0) {
+            return Self::Other("NUL bytes and nothing else, as a crash can leave; copy it again");
+        }
+        // rapidsnark's padding can be longer than its JSON.
+        let padding = head.iter().rev().take_while(|&&byte| byte == 0).count();
+        let head = if matches!(head, [b'{' | b'[', ..]) { &head[..head.len() - padding] } else { head };
         // Dropping these bytes sees through byte order marks and UTF-16.
         let text: Vec<u8> = head.iter().take(4096).copied().filter(|byte| (1..0x80).contains(byte)).collect();
         let is_text = text.len() + 3 >= head.len().min(4096) / 2;
@@ -47,6 +61,7 @@ impl FileKind {
             [] if is_text => Self::Empty,
             text if is_text && super::eip4844::is_start(text) => Self::KzgSetup,
             [b'{' | b'[', ..] if is_text => Self::Json,
+            text if text.trim_ascii_end() == b"null" => Self::NULL,
             [b'<', ..] if is_text => {
                 Self::Other("an HTML or XML page, as a failed download leaves; fetch it again")
             }
@@ -66,6 +81,8 @@ impl FileKind {
         let is_signed =
             SIGNATURES.iter().any(|(signature, _)| signature.len() > 2 && head.starts_with(signature));
         let is_plain = |text: String| {
+            let is_json = text.starts_with(['{', '[']);
+            let text = if is_json { text.trim_end_matches('\0') } else { &text };
             text.chars().take(64).all(|c| c.is_ascii_graphic() || c.is_whitespace() || c == '\u{feff}')
         };
         (is_signed || super::text::any_unicode(&head[..head.len().min(64)]).is_some_and(is_plain))

@@ -7,6 +7,7 @@ mod cursor;
 pub mod drand;
 pub mod eip4844;
 pub mod gnark;
+mod input_number;
 pub mod inputs;
 pub mod integers;
 mod json;

@@ -4,20 +4,18 @@
 //!
 //!   Π e(cⁱ·Dᵢ, −σᵢ·G) · e(K, G) = 1,   where c is a hash of the hashes.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use ark_ec::AffineRepr;
 use ark_ff::Field;
 use proverd_algebra::{G1, G2, PairingCurve};
 
 use crate::{
-    Refusal,
+    CommitmentHash, Refusal, Weakness,
     claim::{Anchor, Anchored, Equation},
     error::refuse,
-    formats::{
-        gnark::{hash_to_field, raw_point},
-        points::big_endian,
-    },
+    formats::{gnark::raw_point, points::big_endian},
+    weakness::Guessable,
 };
 
 /// Those of a proof.
@@ -63,16 +61,31 @@ impl<E: PairingCurve> CommitmentKeys<E> {
         self.each.len()
     }
 
+    /// Whoever knows a σ can pass any point off as a commitment. With one σ for two commitments, terms can be
+    /// moved from one to the other.
+    pub fn weakness(&self) -> Option<Weakness> {
+        let guessable = Guessable::multiples_of(self.generator.point());
+        let mut seen = HashSet::new();
+        let mut sigmas = self.each.iter().map(|(_, sigma)| sigma.point());
+        sigmas.any(|sigma| !seen.insert(sigma.x) || guessable.contains(sigma)).then_some(Weakness::KnownSigma)
+    }
+
     /// Appends the hashes to `wires`, which starts with the constant and the public signals.
-    pub fn equation(&self, commitments: &Commitments<E>, wires: &mut Vec<E::Fr>) -> Equation<E> {
+    pub fn equation(
+        &self,
+        commitments: &Commitments<E>,
+        hash: CommitmentHash,
+        wires: &mut Vec<E::Fr>,
+    ) -> Equation<E> {
         let first = wires.len();
         for ((hashed, _), point) in self.each.iter().zip(&commitments.points) {
             let mut message = raw_point(point);
             message.extend(hashed.iter().flat_map(|&wire| big_endian(&wires[wire])));
-            wires.push(hash_to_field(&message, "bsb22-commitment"));
+            wires.push(hash.to_field(&message, "bsb22-commitment"));
         }
-        let challenge: E::Fr =
-            hash_to_field(&wires[first..].iter().flat_map(big_endian).collect::<Vec<_>>(), "G16-BSB22");
+        // A prover has no say in this hash.
+        let hashes: Vec<_> = wires[first..].iter().flat_map(big_endian).collect();
+        let challenge: E::Fr = CommitmentHash::Rfc9380.to_field(&hashes, "G16-BSB22");
         let powers = std::iter::successors(Some(E::Fr::ONE), |power| Some(*power * challenge));
         let mut anchored = vec![Anchored::point(&self.generator, commitments.knowledge)];
         for ((_, sigma), term) in self.each.iter().zip(commitments.points.iter().copied().zip(powers)) {

@@ -18,6 +18,7 @@ pub use commitments::Commitments;
 pub(crate) use matrices::MatricesBuilder;
 pub use prove::ProvingKey;
 pub use setup::setup;
+pub(crate) use verify::GnarkOptions;
 pub use verify::VerifyingKey;
 
 use crate::proving::root_of_unity;

@@ -12,7 +12,7 @@ use ark_ec::{AffineRepr, CurveGroup};
 use proverd_algebra::{G1, G2, Group, PairingCurve, lanes::TunedField};
 use proverd_engine::{Direction, Domain, Finding, InG1, InG2, Report, Scalars, Vector};
 
-use super::{Commitments, MatricesBuilder, Proof, VerifyingKey, blind, constraints, matrices::Matrices};
+use super::{MatricesBuilder, Proof, VerifyingKey, blind, constraints, matrices::Matrices};
 use crate::{
     Format, Host, KeyInfo, KeySources, Phase, ProofData, ProofEncoding, Proved, Prover, Result, Source,
     claim,
@@ -191,7 +191,7 @@ impl<E: PairingCurve> Prover for ProvingKey<E> {
             drop(phase);
 
             let _phase = host.enter(Phase::Check);
-            let claim = self.verifying.claim_of(&proof, &Commitments::default(), public);
+            let claim = self.verifying.claim_of(&proof, public);
             if in_subgroups(&proof) && claim::check(&*host.cpu, host.isa, &host.cancel, &[claim])?.valid[0] {
                 let data = match encoding {
                     ProofEncoding::Snarkjs => {

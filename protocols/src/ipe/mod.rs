@@ -85,6 +85,15 @@ impl MasterKey {
                 "the vector has {len} entries, but the master key is for {wanted}"
             );
         }
+        // Without a branch on any one entry.
+        if vector.iter().fold(0, |bits, entry| bits | entry) == 0 {
+            refuse!(
+                OutOfRange,
+                "vector",
+                "the vector is all zeros, which anyone could see from its file; to hide it, give every vector one \
+                 more entry: 1 on this side, and 0 on the other"
+            );
+        }
         Ok(Zeroizing::new(vector.iter().map(|&entry| Secret::from_signed(entry).0).collect()))
     }
 

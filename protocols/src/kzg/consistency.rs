@@ -3,8 +3,6 @@
 //! Each list must step by τ. That is tested for a combination with random weights of 128 bits, after
 //! each point has passed its own subgroup check, so a list that does not passes with probability 2^−128.
 
-use std::iter::successors;
-
 use ark_ec::{AffineRepr, short_weierstrass::Projective};
 use ark_ff::AdditiveGroup;
 use proverd_algebra::{Bls12_381, G1, G2, Group, PairingCurve, Point};
@@ -13,8 +11,8 @@ use rand::Rng;
 
 use super::{Fr, Setup, domain::bit_reversed};
 use crate::{
-    Claim, Host, Refusal, Result,
-    claim::{self, Equation},
+    Claim, Host, Refusal, Result, Verifier,
+    claim::{Equation, holds},
     error::refuse,
     formats::{
         eip4844::{G1_POWER, G2_POWER, LAGRANGE},
@@ -27,8 +25,6 @@ type G1Group = <Bls12_381 as PairingCurve>::G1;
 type G2Group = <Bls12_381 as PairingCurve>::G2;
 
 const POINTS_PER_TASK: usize = 128;
-/// Secrets up to this size are tried. It covers 1337, that of the specs' setups for testing.
-const SMALL_SECRETS: usize = 1 << 12;
 
 /// The checked Lagrange points, in a blob's order.
 pub(super) fn lagrange_points(host: &Host, setup: &Setup) -> Result<Vector<Bls12_381, InG1>> {
@@ -77,9 +73,7 @@ pub(super) fn check_powers(host: &Host, setup: &Setup, lagrange: &[G1<Bls12_381>
         }
     }
 
-    let mut small = successors(Some(one.into_group()), |&multiple| Some(multiple + one)).take(SMALL_SECRETS);
-    if small.any(|multiple| multiple == tau || multiple == -tau) || repeats(&g1_powers) || repeats(&g2_powers)
-    {
+    if setup.weakness().is_some() || repeats(&g1_powers) || repeats(&g2_powers) {
         refuse!(
             KeyInvalid,
             "setup",
@@ -96,10 +90,6 @@ fn repeats<G: Group>(powers: &[Point<G>]) -> bool {
 
 fn is_tau_times(setup: &Setup, lower: G1<Bls12_381>, upper: G1<Bls12_381>) -> Claim {
     setup.opens(upper, Fr::ZERO, Fr::ZERO, lower)
-}
-
-fn holds(host: &Host, claim: Claim) -> Result<bool> {
-    Ok(claim::check(&*host.engine, host.isa, &host.cancel, &[claim])?.valid[0])
 }
 
 fn weights(len: usize) -> Vec<Fr> {

@@ -9,13 +9,14 @@ use proverd_engine::Vector;
 
 use super::{Fr, challenge, domain::Domain, read_point, read_scalar, setup_instead_of_key};
 use crate::{
-    Claim, KeyInfo, ProofData, Refusal, Result, Source, System, Verifier, Warning,
+    Claim, KeyInfo, ProofData, Refusal, Result, Source, System, Verifier, Weakness,
     claim::{Anchor, Anchored, Equation},
     error::refuse,
     formats::{
         eip4844::{G2_POWER, SetupFile},
         points::Layout,
     },
+    weakness::Guessable,
 };
 
 pub struct Setup {
@@ -100,8 +101,10 @@ impl Setup {
 }
 
 impl Verifier for Setup {
-    fn warnings(&self) -> Vec<Warning> {
-        Vec::new()
+    fn weakness(&self) -> Option<Weakness> {
+        Guessable::multiples_of(self.one.point())
+            .contains(self.minus_tau.point())
+            .then_some(Weakness::KnownTau)
     }
 
     /// Two compressed points and one and a half scalars for each root, and the lines of two G2 points.

@@ -9,7 +9,7 @@ use super::{
     verify::{Challenges, Linearisation, Opened},
 };
 use crate::{
-    Claim, ProofData, Refusal, Verifier, Warning,
+    Claim, ProofData, Refusal, Verifier, Weakness,
     error::refuse,
     formats::{calldata, points::big_endian, snarkjs},
 };
@@ -73,8 +73,8 @@ impl<E: PairingCurve> SnarkjsKey<E> {
 }
 
 impl<E: PairingCurve> Verifier for SnarkjsKey<E> {
-    fn warnings(&self) -> Vec<Warning> {
-        self.0.warnings()
+    fn weakness(&self) -> Option<Weakness> {
+        self.0.weakness()
     }
 
     fn resident_bytes(&self) -> u64 {

@@ -14,9 +14,10 @@ use proverd_engine::{Domain, Vector};
 
 use super::{FIRST_SIGMA, Proof};
 use crate::{
-    Claim, Refusal, Warning,
+    Claim, Refusal, Weakness,
     claim::{Anchor, Anchored, Equation},
     error::refuse,
+    weakness::Guessable,
 };
 
 /// Where G stands among the key's bases: after its polynomials, and before gnark's further selectors.
@@ -99,8 +100,8 @@ impl<E: PairingCurve> VerifyingKey<E> {
     }
 
     /// A ceremony starts with τ = 1, and only a contribution moves it.
-    pub(super) fn warnings(&self) -> Vec<Warning> {
-        (self.parts.tau_h.x == self.parts.h.x).then_some(Warning::KnownTau).into_iter().collect()
+    pub(super) fn weakness(&self) -> Option<Weakness> {
+        Guessable::multiples_of(self.parts.h).contains(self.parts.tau_h).then_some(Weakness::KnownTau)
     }
 
     pub(super) fn resident_bytes(&self) -> u64 {

@@ -37,7 +37,7 @@ macro_rules! schemes {
                     secret.sign(
                         message.as_bytes(),
                         tag.as_bytes(),
-                        if tag.ends_with("_AUG_") { key } else { &[] },
+                        if tag.contains("_AUG") { key } else { &[] },
                     )
                 });
                 let each: Vec<_> = each.collect();
@@ -53,12 +53,20 @@ macro_rules! schemes {
                 verify(WhichGroup::$keys_in, tag, keys, messages, signature)
             };
             let (distinct, long_tag) = (["", "b", "c", "d", "e", "f", "g", "h", "i"], "x".repeat(300));
-            for tag in ["a_POP_", "a_AUG_", "a_NUL_", &long_tag] {
+            for tag in ["a_POP_", "a_AUG_", "a_NUL_", "a_POP:1_", "a_AUG:x=y_", "a_NUL:version=2_", &long_tag]
+            {
                 for count in [1, 2, 9] {
                     let (keys, signature) = (&keys[..count], sign(tag, &distinct[..count]));
                     assert!(valid(tag, keys, &distinct[..count], &signature).unwrap());
                     assert!(!valid("another", keys, &distinct[..count], &signature).unwrap());
-                    let (shared, is_allowed) = (sign(tag, &vec!["m"; count]), count == 1 || tag != "a_NUL_");
+                    let shared = sign(tag, &vec!["m"; count]);
+                    if count > 1 && tag == long_tag {
+                        for messages in [&["m"][..], &vec!["m"; count]] {
+                            assert_eq!(refusal(valid(tag, keys, messages, &shared)).input, "domain_tag");
+                        }
+                        continue;
+                    }
+                    let is_allowed = count == 1 || !tag.contains("_NUL");
                     assert_eq!(valid(tag, keys, &["m"], &shared).unwrap(), is_allowed);
                     assert_eq!(valid(tag, keys, &vec!["m"; count], &shared).unwrap(), is_allowed);
                     assert!(!valid(tag, keys, &["n"], &shared).unwrap());
@@ -66,17 +74,17 @@ macro_rules! schemes {
             }
 
             // Infinity signs everything for a key at infinity, and for keys that cancel.
-            let signature = sign("t", &["m"]);
+            let signature = sign("a_POP_", &["m"]);
             let infinity = |len: usize| [vec![0xc0], vec![0; len - 1]].concat();
             let (no_key, no_signature, mut opposite) =
                 (infinity(keys[0].len()), infinity(signature.len()), keys[0].clone());
             opposite[0] ^= 0x20;
-            assert!(!valid("t", std::slice::from_ref(&no_key), &["m"], &no_signature).unwrap());
-            assert!(!valid("t", &[keys[0].clone(), no_key], &["m"], &signature).unwrap());
-            assert!(!valid("t", &[keys[0].clone(), opposite], &["m"], &no_signature).unwrap());
-            assert_eq!(refusal(valid("t", &[], &["m"], &no_signature)).input, "public_keys");
-            assert_eq!(refusal(valid("t", &keys[..3], &["m", "n"], &signature)).input, "messages");
-            assert_eq!(refusal(valid("t", &keys[..1], &["m"], &keys[0])).input, "signature");
+            assert!(!valid("a_POP_", std::slice::from_ref(&no_key), &["m"], &no_signature).unwrap());
+            assert!(!valid("a_POP_", &[keys[0].clone(), no_key], &["m"], &signature).unwrap());
+            assert!(!valid("a_POP_", &[keys[0].clone(), opposite], &["m"], &no_signature).unwrap());
+            assert_eq!(refusal(valid("a_POP_", &[], &["m"], &no_signature)).input, "public_keys");
+            assert_eq!(refusal(valid("a_POP_", &keys[..3], &["m", "n"], &signature)).input, "messages");
+            assert_eq!(refusal(valid("a_POP_", &keys[..1], &["m"], &keys[0])).input, "signature");
             assert_eq!(
                 refusal(valid("a_AUG_", &keys, &[&"m".repeat(2 << 20)], &signature)).reason,
                 Reason::LimitExceeded

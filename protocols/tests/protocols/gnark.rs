@@ -117,12 +117,16 @@ proptest! {
         let mut files = [set.keys[usize::from(raw)].clone(), set.proofs[usize::from(raw)].clone(), set.public.clone()];
         let place = place.index(files[file].len());
         let is_cut = flip < 64;
+        let left_out = files[file].len() - place;
+        let g1_bytes = set.curve.coordinate_bytes() << usize::from(raw);
         if is_cut { files[file].truncate(place) } else { files[file][place] ^= flip }
         match open(set.curve, &files[0]).and_then(|verifier| verifier.verify(&HOST, &data(&files[1], &files[2]))) {
             Err(Error::Refused(refusal)) => prop_assert!(!is_cut || place < 8 || refusal.reason == Reason::Truncated, "{refusal:?}"),
             Err(fault) => panic!("{fault}"),
+            // Cut just there, a file is a whole one of gnark 0.8.
+            Ok(_) if is_cut => prop_assert!(set.commitments == 0 && left_out == [8, 4 + g1_bytes, 0][file]),
             // A key has points that no verifier uses, and so has a proof with no commitments.
-            Ok(valid) => prop_assert!(!is_cut && (!valid || file == 0 || file == 1 && set.commitments == 0 && place >= files[1].len() * 3 / 4)),
+            Ok(valid) => prop_assert!(!valid || file == 0 || file == 1 && set.commitments == 0 && place >= files[1].len() * 3 / 4),
         }
     }
 }

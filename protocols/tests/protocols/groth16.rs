@@ -35,7 +35,7 @@ fn keys_from_setup_prove_on_every_backend_at_sizes_around_a_power_of_two() {
             let (files, mut key) = (demo::hash_chain::<E>(rounds, 99), Vec::new());
             groth16::setup(&files.r1cs, &mut key).unwrap();
             let verifier = open_verifier(&host(), &snarkjs_key(&key)).unwrap();
-            assert_eq!(verifier.warnings(), []);
+            assert_eq!(verifier.weakness(), None);
             open_prover(&host(), &snarkjs_key(&key)).unwrap().validate(&host(), Some(&files.r1cs)).unwrap();
             for isa in proverd_algebra::lanes::Isa::available() {
                 let engine = Arc::new(proverd_cpu::Cpu::new(host().cores, isa));
@@ -74,17 +74,6 @@ fn exports_equal_those_of_snarkjs() {
     let arguments = calldata::to_arguments(&calldata::from_json(&fixture_proof("bn254")).unwrap());
     assert_eq!(arguments.as_bytes(), fixture("bn254", "calldata.txt").trim_ascii());
     assert_eq!(calldata::from_json(&fixture_proof("bls12-381")).err().unwrap().reason, Reason::CurveMismatch);
-}
-
-#[test]
-fn only_a_key_without_a_contribution_is_warned_of() {
-    for curve in CURVES {
-        let warnings = |name| open_verifier(&host(), &snarkjs_key(&fixture(curve, name))).unwrap().warnings();
-        assert_eq!(
-            (warnings("uncontributed.zkey"), warnings("circuit.zkey")),
-            (vec![Warning::NoContribution], vec![])
-        );
-    }
 }
 
 fn chain_with_key(rounds: u32) -> (demo::Files, Vec<u8>) {

@@ -22,18 +22,34 @@ fn a_bus_s_fields_get_circom_s_names() {
 }
 
 #[test]
+fn javascript_s_other_spellings_are_read_where_they_are_exact() {
+    let text = r#"{"x": [true, false, "0b101", "0O17", "+2", " 7\n", "\u0039", 1e3, 2.50E1, 4.0, -0.0, 0e999, 1e22]}"#;
+    let expected = [1, 0, 5, 15, 2, 7, 9, 1000, 25, 4, 0, 0, 10u128.pow(22)].map(BigUint::from);
+    assert_eq!(read(text).unwrap()[0].1, expected);
+    assert_eq!(read(r#"{"x": -1e3}"#).unwrap(), read(r#"{"x": "-1000"}"#).unwrap());
+}
+
+#[test]
 fn what_is_no_whole_number_is_refused_and_never_quoted() {
     let long = format!("\"{}\"", "7".repeat(300));
     for value in [
-        "7.0",
-        "7e3",
-        "true",
+        "7.5",
+        "7e-1",
+        "7e30",
+        "7e999",
+        "7e-999",
+        "7.000000000000000000001",
+        "9007199254740997.0",
         "null",
         r#""""#,
         r#""7,7""#,
         r#""[7]""#,
-        r#"" 7""#,
-        r#""+7""#,
+        r#""7 7""#,
+        r#""7_7""#,
+        r#""+-7""#,
+        r#""7e3""#,
+        r#""0b7""#,
+        r#""true""#,
         r#""0x""#,
         r#"[1, {"x": 7}]"#,
         &long,
@@ -65,7 +81,7 @@ proptest! {
 
     #[test]
     fn numbers_are_exact_in_any_spelling_and_nesting(
-        numbers in prop::collection::vec((prop::collection::vec(any::<u8>(), 0..48), any::<bool>(), 0..3, 0..3usize), 0..12),
+        numbers in prop::collection::vec((prop::collection::vec(any::<u8>(), 0..48), any::<bool>(), 0..5, 0..3usize), 0..12),
     ) {
         let order = BigInt::from(BigUint::from(Fr::MODULUS));
         let (texts, expected): (Vec<_>, Vec<_>) = numbers.iter().map(|(bytes, is_negative, spelling, depth)| {
@@ -73,6 +89,8 @@ proptest! {
             let text = match spelling {
                 0 => format!("{sign}{magnitude}"),
                 1 => format!("\"{sign}{magnitude}\""),
+                2 => format!("\"{sign}0b{magnitude:b}\""),
+                3 => format!("\" {sign}0o{magnitude:o}\""),
                 _ => format!("\"{sign}0x{magnitude:X}\""),
             };
             let value = BigInt::from_biguint(if *is_negative { Sign::Minus } else { Sign::Plus }, magnitude);

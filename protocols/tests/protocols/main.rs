@@ -6,6 +6,8 @@ mod bls;
 mod common;
 mod formats;
 mod gnark;
+mod gnark_dialects;
 mod groth16;
 mod inputs;
 mod plonk;
+mod weakness;

@@ -165,9 +165,6 @@ fn a_key_that_would_prove_nothing_is_refused() {
     ] {
         assert_eq!(refusal(open(name, value)).reason, reason, "{name}");
     }
-    let generator = json(fixture("bn254", "verification_key.json"))["vk_gamma_2"].clone();
-    assert_eq!(open("X_2", generator).unwrap().warnings(), [Warning::KnownTau]);
-    assert_eq!(verifier("bn254").warnings(), []);
 }
 
 #[test]

@@ -21,6 +21,8 @@ use super::{
 use crate::{Ending, Failure, Job, JobState, Stage, Success, Tenant, now, store::millis};
 
 const PHASE_INTERVAL: Duration = Duration::from_millis(250);
+/// More than it takes to claim a job and put it off.
+const TURN_OF_A_JOB: Duration = Duration::from_millis(10);
 
 pub enum Setback {
     /// Another attempt would fail in the same way.
@@ -160,7 +162,7 @@ impl Queue {
                 Some(Ok(result)) => Next::End(Ending::Succeeded(result)),
                 Some(Err(Setback::Refused(failure))) => Next::End(Ending::Failed(failure)),
                 Some(Err(Setback::Fault(fault))) => self.after_fault(job, &fault).await,
-                Some(Err(Setback::NotNow(cause))) => self.put_off(&cause),
+                Some(Err(Setback::NotNow(cause))) => self.put_off(job, &cause),
                 None => Next::Requeue { after: Duration::ZERO, refund: true },
             };
             // Through a full disk the result is held on to. If the daemon stops first, the job runs again.
@@ -177,15 +179,18 @@ impl Queue {
         }
     }
 
-    fn put_off(&self, cause: &str) -> Next {
+    fn put_off(&self, job: &Job, cause: &str) -> Next {
         tracing::warn!(cause, "a job was put off");
-        Next::Requeue { after: 2 * self.config.backoff, refund: true }
+        // Otherwise the first jobs of a long line would come back before the workers reach those that can run.
+        let queued = self.queued.lock().get(&job.given.tenant).copied().unwrap_or(0);
+        let for_the_line = TURN_OF_A_JOB.saturating_mul(queued.try_into().unwrap_or(u32::MAX));
+        Next::Requeue { after: 2 * self.config.backoff + for_the_line, refund: true }
     }
 
     async fn after_fault(&self, job: &Job, fault: &str) -> Next {
         // However long an outage lasts, it must not use a job's attempts up.
         if !self.uploads.is_reachable().await {
-            return self.put_off(fault);
+            return self.put_off(job, fault);
         }
         tracing::warn!(fault, attempts_left = job.attempts_left, "an attempt failed");
         if job.attempts_left <= 0 {

@@ -36,6 +36,11 @@ impl Failure {
         }
     }
 
+    pub(crate) fn witness_key_lost() -> Self {
+        let message = "the job's witness was sealed under a witness key that is lost; submit it again, under a new request id";
+        Self { reason: "WITNESS_LOST".into(), message: message.into(), field: String::new() }
+    }
+
     pub(crate) fn attempts_exhausted(last_fault: &str) -> Self {
         let message = format!("every attempt at the job ended in a fault; the last: {last_fault}");
         Self { reason: "ATTEMPTS_EXHAUSTED".into(), message, field: String::new() }
@@ -270,6 +275,13 @@ impl Store {
              WHERE tenant = $1 AND id = $2 AND ended_at IS NULL RETURNING *",
         );
         Ok(jobs(update.bind(tenant).bind(id).bind(now).fetch_all(&self.writer).in_time().await?)?.pop())
+    }
+
+    /// Fails the unfinished job that has this witness, and returns it.
+    pub(crate) async fn fail_job_of_witness(&self, upload_id: &str, failure: Failure) -> Result<Option<Job>> {
+        let update = query(fail_where!("witness_upload = $4 AND ended_at IS NULL"));
+        let update = update.bind(super::now()).bind(failure.reason).bind(failure.message).bind(upload_id);
+        Ok(jobs(update.fetch_all(&self.writer).in_time().await?)?.pop())
     }
 
     /// Fails the jobs that are past their deadline. Takes back those whose lease ended before

@@ -74,7 +74,10 @@ enum Backend {
     Sqlite {
         _lock: Option<Arc<File>>,
     },
-    Postgres(Arc<PgConnectOptions>),
+    Postgres {
+        options: Arc<PgConnectOptions>,
+        _relay: Option<Arc<postgres::Relay>>,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -113,13 +116,13 @@ impl Store {
 
     /// Whether other daemons may be using it.
     pub fn is_shared(&self) -> bool {
-        matches!(self.backend, Backend::Postgres(_))
+        matches!(self.backend, Backend::Postgres { .. })
     }
 
     /// Reports what all replicas do to jobs. It never returns.
     pub(crate) async fn listen(&self, on_change: impl Fn(Change)) {
         match &self.backend {
-            Backend::Postgres(options) => postgres::listen(options, on_change).await,
+            Backend::Postgres { options, .. } => postgres::listen(options, on_change).await,
             Backend::Sqlite { .. } => std::future::pending().await,
         }
     }
@@ -159,7 +162,7 @@ macro_rules! stored_enum {
             fn from_column(text: String) -> $crate::Result<Self> {
                 match text.as_str() {
                     $($text => Ok(Self::$variant),)*
-                    _ => Err($crate::Error::Storage(format!("the database has the unknown value {text:?}"))),
+                    _ => Err($crate::Error::Database(format!("it has the unknown value {text:?}"))),
                 }
             }
         }

@@ -1,3 +1,5 @@
+use std::ops::RangeInclusive;
+
 use sqlx::{Row, any::AnyRow, query};
 
 use super::{InTime, Millis, Store};
@@ -10,6 +12,7 @@ pub struct Upload {
     pub sha256: Option<String>,
     pub size: u64,
     pub committed: u64,
+    /// It turns false again when an artifact is found to be damaged.
     pub complete: bool,
     pub(crate) sealed_key: Option<Vec<u8>>,
     pub(crate) used_at: Millis,
@@ -27,21 +30,29 @@ fn upload(row: AnyRow) -> Result<Upload> {
     })
 }
 
+/// Whether a circuit or a job uses the upload.
+macro_rules! is_used {
+    () => {
+        "(EXISTS (SELECT 1 FROM circuits WHERE key_upload = uploads.id)
+          OR EXISTS (SELECT 1 FROM circuits WHERE r1cs_upload = uploads.id)
+          OR EXISTS (SELECT 1 FROM circuits WHERE generator_upload = uploads.id)
+          OR EXISTS (SELECT 1 FROM jobs WHERE key_upload = uploads.id AND ended_at IS NULL)
+          OR EXISTS (SELECT 1 FROM jobs WHERE r1cs_upload = uploads.id AND ended_at IS NULL)
+          OR EXISTS (SELECT 1 FROM jobs WHERE generator_upload = uploads.id AND ended_at IS NULL)
+          OR EXISTS (SELECT 1 FROM jobs WHERE witness_upload = uploads.id AND ended_at IS NULL)
+          OR EXISTS (SELECT 1 FROM jobs WHERE result_upload = uploads.id))"
+    };
+}
+
 /// Marks the uploads that meet the condition and that no circuit or job uses.
 macro_rules! mark_unused {
     ($condition:literal) => {
         concat!(
             "UPDATE uploads SET state = 'erasing', sha256 = NULL, sealed_key = NULL WHERE (",
             $condition,
-            ") AND NOT EXISTS (SELECT 1 FROM circuits WHERE key_upload = uploads.id)
-             AND NOT EXISTS (SELECT 1 FROM circuits WHERE r1cs_upload = uploads.id)
-             AND NOT EXISTS (SELECT 1 FROM circuits WHERE generator_upload = uploads.id)
-             AND NOT EXISTS (SELECT 1 FROM jobs WHERE key_upload = uploads.id AND ended_at IS NULL)
-             AND NOT EXISTS (SELECT 1 FROM jobs WHERE r1cs_upload = uploads.id AND ended_at IS NULL)
-             AND NOT EXISTS (SELECT 1 FROM jobs WHERE generator_upload = uploads.id AND ended_at IS NULL)
-             AND NOT EXISTS (SELECT 1 FROM jobs WHERE witness_upload = uploads.id AND ended_at IS NULL)
-             AND NOT EXISTS (SELECT 1 FROM jobs WHERE result_upload = uploads.id)
-             RETURNING id"
+            ") AND NOT ",
+            is_used!(),
+            " RETURNING id"
         )
     };
 }
@@ -71,9 +82,30 @@ impl Store {
         select.bind(tenant).bind(id).fetch_optional(&self.reader).in_time().await?.map(upload).transpose()
     }
 
-    pub(crate) async fn complete_artifact(&self, tenant: &str, sha256: &str) -> Result<Option<Upload>> {
-        let select = query("SELECT * FROM uploads WHERE tenant = $1 AND sha256 = $2 AND state = 'complete'");
-        select.bind(tenant).bind(sha256).fetch_optional(&self.reader).in_time().await?.map(upload).transpose()
+    /// The artifact with this digest that is complete, or else one that has been and is damaged.
+    pub(crate) async fn sent_artifact(&self, tenant: &str, sha256: &str) -> Result<Option<Upload>> {
+        let select = query(concat!(
+            "SELECT * FROM uploads WHERE tenant = $1 AND sha256 = $2
+             AND (state = 'complete' OR (committed = size AND size > 0) OR ",
+            is_used!(),
+            ")"
+        ));
+        let rows = select.bind(tenant).bind(sha256).fetch_all(&self.reader).in_time().await?;
+        let found = rows.into_iter().map(upload).collect::<Result<Vec<_>>>()?;
+        Ok(found.into_iter().max_by_key(|upload| upload.complete))
+    }
+
+    pub(crate) async fn incomplete_files_of_circuits(
+        &self,
+        tenant: &str,
+        names: RangeInclusive<&str>,
+    ) -> Result<Vec<Upload>> {
+        let select = query(
+            "SELECT uploads.* FROM circuits JOIN uploads ON uploads.id IN (key_upload, r1cs_upload, generator_upload)
+             WHERE circuits.tenant = $1 AND name >= $2 AND name <= $3 AND uploads.state = 'open'",
+        );
+        let select = select.bind(tenant).bind(*names.start()).bind(*names.end());
+        select.fetch_all(&self.reader).in_time().await?.into_iter().map(upload).collect()
     }
 
     /// The size of all the tenant's uploads but for one of this digest.
@@ -101,6 +133,22 @@ impl Store {
         );
         let update = update.bind(id).bind(committed as i64).bind(i64::from(complete)).bind(now);
         update.fetch_all(&self.writer).in_time().await?.pop().map(upload).transpose()
+    }
+
+    /// Its parts stay committed, so it is as if it had arrived and not yet passed its digest.
+    pub(crate) async fn mark_upload_damaged(&self, id: &str) -> Result<()> {
+        let update = query("UPDATE uploads SET state = 'open' WHERE id = $1 AND state = 'complete'");
+        update.bind(id).execute(&self.writer).in_time().await?;
+        Ok(())
+    }
+
+    /// Does nothing to an upload that has been emptied or erased meanwhile.
+    pub(crate) async fn complete_upload(&self, id: &str, now: Millis) -> Result<()> {
+        let update = query(
+            "UPDATE uploads SET state = 'complete', used_at = $2 WHERE id = $1 AND state = 'open' AND committed = size",
+        );
+        update.bind(id).bind(now).execute(&self.writer).in_time().await?;
+        Ok(())
     }
 
     pub(crate) async fn reopen_upload(&self, id: &str) -> Result<()> {

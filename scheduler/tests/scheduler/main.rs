@@ -3,6 +3,7 @@
 mod admission;
 mod coalescer;
 mod common;
+mod damage;
 mod pool;
 mod queue;
 mod store;

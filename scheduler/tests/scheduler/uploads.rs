@@ -1,12 +1,6 @@
 use crate::common::*;
 use proverd_scheduler::*;
-use rand::{Rng, RngCore, SeedableRng, rngs::StdRng};
-
-fn noise(len: u64) -> Vec<u8> {
-    let mut bytes = vec![0; len as usize];
-    StdRng::seed_from_u64(len).fill_bytes(&mut bytes);
-    bytes
-}
+use rand::{Rng, SeedableRng, rngs::StdRng};
 
 #[tokio::test]
 async fn any_chunking_and_any_interruption_store_the_same_bytes() {
@@ -72,7 +66,7 @@ async fn a_witness_is_sealed_and_its_damage_is_noticed() {
     assert!(!sealed.windows(8).any(|window| window == &bytes[500..508]));
     sealed[100] ^= 1;
     std::fs::write(&part, sealed).unwrap();
-    assert!(matches!(disk.content(&upload).await, Err(Error::Storage(_))));
+    assert_eq!(disk.content(&upload).await, Err(Error::WitnessLost));
 }
 
 #[tokio::test]
@@ -99,18 +93,9 @@ async fn another_witness_key_is_refused_only_while_a_job_needs_the_old_one() {
 }
 
 #[tokio::test]
-async fn a_lost_or_rotten_artifact_can_be_sent_again() {
+async fn erasing_takes_the_draft_that_a_crash_left() {
     let (disk, bytes) = (Disk::new().await, noise(1000));
     let upload = disk.put(&bytes, digest(&bytes)).await.unwrap();
-    std::fs::remove_file(&disk.parts()[0]).unwrap();
-    assert_eq!(disk.put(&bytes, digest(&bytes)).await.unwrap().id, upload.id);
-    assert!(disk.uploads.check_digest(&upload).await.unwrap());
-
-    std::fs::write(&disk.parts()[0], [0; 1000]).unwrap();
-    assert!(!disk.uploads.check_digest(&upload).await.unwrap());
-    disk.put(&bytes, digest(&bytes)).await.unwrap();
-    assert_eq!(disk.content(&upload).await.unwrap(), bytes);
-
     std::fs::write(disk.parts()[0].with_file_name("000001#1"), "the draft of a part").unwrap();
     assert!(disk.uploads.erase(&upload.id).await.unwrap() && disk.parts().is_empty());
 }

@@ -4,7 +4,7 @@
 use bytesize::ByteSize;
 use clap::{Args, Subcommand, ValueEnum};
 use proverd_proto::v1::ErrorReason;
-use proverd_scheduler::{Opener, Role, Tenant, Token, issue_token, now, reseal};
+use proverd_scheduler::{Opener, Role, Tenant, Token, fail_unreadable_jobs, issue_token, now, reseal};
 use serde_json::json;
 
 use super::{
@@ -179,8 +179,22 @@ pub async fn tenant(
     print::record(options, tenant_fields(&new))
 }
 
-pub async fn rotate_witness_key(options: &Options, storage: &Storage) -> Result<()> {
-    let keys = storage.witness_keys()?;
-    let count = reseal(&storage.open(Opener::Administrator).await?, &keys).await?;
-    print::record(options, vec![("resealed", json!(count))])
+#[derive(Args)]
+pub struct RotateWitnessKey {
+    /// For a key that is lost: first fail the jobs whose witnesses none of the keys opens
+    #[arg(long)]
+    fail_unreadable_jobs: bool,
+    #[command(flatten)]
+    storage: Storage,
+}
+
+pub async fn rotate_witness_key(options: &Options, arguments: &RotateWitnessKey) -> Result<()> {
+    let keys = arguments.storage.witness_keys()?;
+    let store = arguments.storage.open(Opener::Administrator).await?;
+    let failed = match arguments.fail_unreadable_jobs {
+        true => Some(fail_unreadable_jobs(&store, &keys).await?),
+        false => None,
+    };
+    let count = reseal(&store, &keys).await?;
+    print::record(options, vec![("resealed", json!(count)), ("failed_jobs", json!(failed))])
 }

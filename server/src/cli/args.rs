@@ -3,19 +3,19 @@
 use std::{path::PathBuf, time::Duration};
 
 use bytes::Bytes;
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand, ValueEnum, builder::BoolishValueParser};
 use proverd_engine::{Curve, DeviceKind};
 use proverd_proto::v1::{self, ErrorReason};
-use proverd_protocols::{Format, System, operators};
+use proverd_protocols::{CommitmentHash, Format, NamedHashes, System, TranscriptHash, operators};
 
 use super::{
-    admin::{TenantCommand, TokenCommand, WithStorage},
+    admin::{RotateWitnessKey, TenantCommand, TokenCommand, WithStorage},
     plan::Plan,
     rtl::Schedule,
 };
 use crate::{
     convert,
-    daemon::{Config, Storage, worker::WorkerConfig},
+    daemon::{Config, worker::WorkerConfig},
     problem::{Problem, Result},
 };
 
@@ -24,7 +24,7 @@ use crate::{
 #[command(
     name = "proverd",
     version,
-    after_help = "Exit status: 0 done or valid, 1 invalid, 2 refused input or usage, 3 service fault."
+    after_help = "In place of a file, - is the standard input or output.\nExit status: 0 done or valid, 1 invalid, 2 refused input or usage, 3 service fault."
 )]
 pub struct Cli {
     #[command(flatten)]
@@ -64,6 +64,22 @@ pub struct Options {
     #[arg(long, global = true, display_order = 100)]
     pub curve: Option<Curve>,
 
+    /// How gnark hashed its commitments [default: rfc9380; a proof that needs another is refused]
+    #[arg(long, global = true, display_order = 100)]
+    hash: Option<HashName>,
+
+    /// How gnark's PLONK drew its challenges [default: sha256; a proof that needs the other is refused]
+    #[arg(long, global = true, display_order = 100)]
+    transcript: Option<TranscriptName>,
+
+    /// Verify under this key even if anyone can forge its proofs
+    #[arg(long, global = true, display_order = 100)]
+    pub allow_forgeable_key: bool,
+
+    /// Allow tokens without TLS beyond loopback, as behind a mesh that encrypts the calls
+    #[arg(long, env = "PROVERD_ALLOW_PLAINTEXT", global = true, value_parser = BoolishValueParser::new(), display_order = 101)]
+    pub allow_plaintext: bool,
+
     /// The daemon's token, unless PROVERD_TOKEN holds it
     #[arg(long, env = "PROVERD_TOKEN_FILE", global = true, value_name = "FILE", display_order = 101)]
     pub token_file: Option<PathBuf>,
@@ -86,6 +102,19 @@ enum Toolchain {
     Snarkjs,
     Gnark,
     Arkworks,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum HashName {
+    Rfc9380,
+    Keccak256,
+    Sha256,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum TranscriptName {
+    Sha256,
+    Keccak256,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -117,6 +146,11 @@ impl Options {
         self.server.as_deref().filter(|url| !url.is_empty())
     }
 
+    /// The daemon of `--server` alone, for a secret that a variable left in a shell must not send away.
+    pub fn named_server(&self) -> Option<&str> {
+        self.server().filter(|_| self.names_server)
+    }
+
     pub fn format(&self) -> Format {
         match self.format {
             None | Some(Toolchain::Snarkjs) => Format::Snarkjs,
@@ -131,6 +165,19 @@ impl Options {
 
     pub fn system(&self) -> Option<System> {
         self.system.map(|system| if system == ProofSystem::Plonk { System::Plonk } else { System::Groth16 })
+    }
+
+    pub fn hashes(&self) -> NamedHashes {
+        let commitment = self.hash.map(|name| match name {
+            HashName::Rfc9380 => CommitmentHash::Rfc9380,
+            HashName::Keccak256 => CommitmentHash::Keccak256,
+            HashName::Sha256 => CommitmentHash::Sha256,
+        });
+        let transcript = self.transcript.map(|name| match name {
+            TranscriptName::Sha256 => TranscriptHash::Sha256,
+            TranscriptName::Keccak256 => TranscriptHash::Keccak256,
+        });
+        NamedHashes { commitment, transcript }
     }
 
     pub fn required_curve(&self) -> Result<Curve> {
@@ -234,7 +281,7 @@ pub enum ClientCommand {
     /// Set tenants' shares and quotas, in the daemon's database
     Tenant(WithStorage<TenantCommand>),
     /// Seal all stored witnesses under the first of the witness keys
-    RotateWitnessKey(Storage),
+    RotateWitnessKey(RotateWitnessKey),
     /// Make a single-party key, for development only
     Setup { r1cs: PathBuf, zkey: PathBuf },
     /// Time one operator in-process, and check its result
@@ -268,9 +315,8 @@ pub enum CircuitCommand {
         key: PathBuf,
         #[command(flatten)]
         companions: Companions,
-        /// Take the name over from other files, once these have been validated
-        #[arg(long)]
-        replace: bool,
+        #[command(flatten)]
+        replacing: Replacing,
     },
     /// List the circuits
     List,
@@ -280,6 +326,19 @@ pub enum CircuitCommand {
     Export { name: String },
     /// Free a circuit's name
     Remove { name: String },
+}
+
+#[derive(Args, Clone, Copy, Default)]
+pub struct Replacing {
+    /// Give the circuit these files, once they have been validated. A .wasm or an r1cs that is not given is kept
+    #[arg(long)]
+    pub replace: bool,
+    /// With --replace: do not keep the circuit's .wasm
+    #[arg(long, requires = "replace", conflicts_with = "wasm")]
+    pub drop_wasm: bool,
+    /// With --replace: do not keep its r1cs
+    #[arg(long, requires = "replace", conflicts_with = "r1cs")]
+    pub drop_r1cs: bool,
 }
 
 /// The files that may come with a proving key's.

@@ -1,24 +1,28 @@
 use std::time::Duration;
 
 use proverd_proto::v1::{self, CircuitState, circuit_ref::Reference};
+use proverd_protocols::NamedHashes;
 
 use super::{
-    args::{CircuitCommand, Options},
-    client::{Client, patiently},
+    args::{CircuitCommand, Options, Replacing},
+    client::{Client, StoredCopy, patiently},
     files::{self, CircuitFiles},
     print,
 };
-use crate::{convert, problem::Result};
+use crate::{
+    convert,
+    problem::{Problem, Result},
+};
 
 const LONGEST_POLL: Duration = Duration::from_millis(250);
 
 pub async fn run(options: &Options, command: CircuitCommand) -> Result<()> {
     let connect = || Client::connect(options);
     match command {
-        CircuitCommand::Add { name, key, companions, replace } => {
+        CircuitCommand::Add { name, key, companions, replacing } => {
             convert::check_name(&name)?;
             let files = files::open_circuit(options, &key, &companions)?;
-            let circuit = add(&connect().await?, name, files, replace).await?;
+            let circuit = add(&connect().await?, name, files, replacing).await?;
             print::warnings(&circuit.warnings);
             print::circuit(options, &circuit)
         }
@@ -66,11 +70,17 @@ pub async fn run(options: &Options, command: CircuitCommand) -> Result<()> {
 }
 
 /// Returns the circuit once it is ready. A refused one is not left behind.
-pub async fn add(client: &Client, name: String, files: CircuitFiles, replace: bool) -> Result<v1::Circuit> {
-    let (files, mut service) = (Some(client.upload_circuit(files).await?), client.circuits());
+pub async fn add(
+    client: &Client,
+    name: String,
+    files: CircuitFiles,
+    replacing: Replacing,
+) -> Result<v1::Circuit> {
+    let files = Some(client.upload_circuit(files, StoredCopy::Recheck).await?);
+    let mut service = client.circuits();
     let _spinner = print::spinner("checking the key");
-    if replace {
-        let request = v1::ReplaceCircuitRequest { name, files };
+    if let Replacing { replace: true, drop_wasm, drop_r1cs } = replacing {
+        let request = v1::ReplaceCircuitRequest { name, files, drop_r1cs, drop_witness_generator: drop_wasm };
         return patiently(async || Ok(service.replace_circuit(request.clone()).await?.into_inner())).await;
     }
     let mut circuit =
@@ -82,7 +92,32 @@ pub async fn add(client: &Client, name: String, files: CircuitFiles, replace: bo
         circuit = service.get_circuit(v1::GetCircuitRequest { name: name.clone() }).await?.into_inner();
     }
     let Some(problem) = circuit.problem.take() else { return Ok(circuit) };
-    // The refusal matters more than a failure to tidy up.
-    let _ = service.delete_circuit(v1::DeleteCircuitRequest { name }).await;
+    if circuit.state() == CircuitState::Failed {
+        // The refusal matters more than a failure to tidy up.
+        let _ = service.delete_circuit(v1::DeleteCircuitRequest { name }).await;
+    }
     Err(problem.into())
+}
+
+/// A registered circuit has its own flags, so those that come with its name can only agree with them.
+pub async fn check_key_flags(options: &Options, client: &Client, name: &str) -> Result<()> {
+    let given = options.hashes();
+    if given == NamedHashes::default() && !options.allow_forgeable_key {
+        return Ok(());
+    }
+    let circuit =
+        client.circuits().get_circuit(v1::GetCircuitRequest { name: name.into() }).await?.into_inner();
+    let files = circuit.files.unwrap_or_default();
+    let registered = convert::given_hashes(&files)?;
+    let is_forgeable = !circuit.warnings.is_empty();
+    let disagreements = [
+        ("hash", given.commitment.is_some() && given.commitment != registered.commitment),
+        ("transcript", given.transcript.is_some() && given.transcript != registered.transcript),
+        ("allow-forgeable-key", options.allow_forgeable_key && is_forgeable && !files.allow_forgeable_key),
+    ];
+    let Some((flag, _)) = disagreements.into_iter().find(|(_, disagrees)| *disagrees) else { return Ok(()) };
+    let message = format!(
+        "the circuit {name} was not registered with that --{flag}; give the flag to `circuit add --replace`"
+    );
+    Err(Problem::bad_request(flag, message))
 }

@@ -34,6 +34,15 @@ const MAX_TRIES: u32 = 120;
 #[derive(Clone)]
 pub struct Client(Channel);
 
+/// What to do about a file that the daemon already has.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum StoredCopy {
+    /// It is sent again only if the daemon has found it damaged.
+    Keep,
+    /// The daemon reads and hashes it once more, which takes time.
+    Recheck,
+}
+
 /// A file on its way out. A request stream cannot carry an error, so a failed read is kept here.
 pub struct Sending {
     source: Arc<dyn Source>,
@@ -82,10 +91,19 @@ pub async fn patiently<T>(mut call: impl AsyncFnMut() -> Result<T>) -> Result<T>
 
 impl Client {
     pub async fn connect(options: &Options) -> Result<Self> {
+        Self::connect_with_secret(options, None).await
+    }
+
+    /// `secret` names a key that will be sent. Neither it nor the token crosses a network in the clear.
+    pub async fn connect_with_secret(options: &Options, secret: Option<&str>) -> Result<Self> {
         let (certificate, key) = (options.client_cert.as_deref(), options.client_key.as_deref());
         let files = ClientTls { authorities: options.server_ca.as_deref(), certificate, key };
         let endpoint = files.endpoint("--server", options.server().unwrap_or(DEFAULT_SERVER))?;
-        let bearer = tls::bearer(tls::token(options.token_file.as_deref(), "PROVERD_TOKEN")?.as_deref());
+        let token = tls::token(options.token_file.as_deref(), "PROVERD_TOKEN")?;
+        if let Some(secret) = secret.or(token.is_some().then_some("the token")) {
+            tls::check_for_secret(secret, &endpoint, options.allow_plaintext)?;
+        }
+        let bearer = tls::bearer(token.as_deref());
         endpoint.connect().await.map(|channel| Self(InterceptedService::new(channel, bearer))).map_err(
             |error| {
                 let (url, cause) = (endpoint.uri(), tls::root_cause(&error));
@@ -125,10 +143,13 @@ impl Client {
 
     pub async fn upload_circuit(
         &self,
-        CircuitFiles { sources, generator }: CircuitFiles,
+        CircuitFiles { sources, generator, allows_forgeable_key }: CircuitFiles,
+        stored_copy: StoredCopy,
     ) -> Result<v1::CircuitFiles> {
         let digest = async |label, file: Option<&Arc<dyn Source>>| match file {
-            Some(file) => self.upload(label, UploadKind::Artifact, file).await.map(|upload| upload.sha256),
+            Some(file) => {
+                self.send(label, UploadKind::Artifact, file, stored_copy).await.map(|upload| upload.sha256)
+            }
             None => Ok(String::new()),
         };
         Ok(v1::CircuitFiles {
@@ -138,6 +159,9 @@ impl Client {
             format: convert::format(sources.format).into(),
             system: sources.system.map_or(0, |system| convert::system(system).into()),
             curve: sources.curve.map_or(0, |curve| convert::curve(curve).into()),
+            allow_forgeable_key: allows_forgeable_key,
+            commitment_hash: convert::commitment_hash(sources.hashes.commitment).into(),
+            transcript_hash: convert::transcript_hash(sources.hashes.transcript).into(),
         })
     }
 
@@ -148,6 +172,17 @@ impl Client {
         kind: UploadKind,
         source: &Arc<dyn Source>,
     ) -> Result<v1::Upload> {
+        self.send(label, kind, source, StoredCopy::Keep).await
+    }
+
+    async fn send(
+        &self,
+        label: &str,
+        kind: UploadKind,
+        source: &Arc<dyn Source>,
+        stored_copy: StoredCopy,
+    ) -> Result<v1::Upload> {
+        let recheck = stored_copy == StoredCopy::Recheck;
         let (sending, size_bytes) = (Sending::new(source), source.size());
         let mut sha256 = String::new();
         if kind == UploadKind::Artifact {
@@ -161,7 +196,7 @@ impl Client {
         }
         let upload = self
             .circuits()
-            .create_upload(v1::CreateUploadRequest { kind: kind.into(), size_bytes, sha256 })
+            .create_upload(v1::CreateUploadRequest { kind: kind.into(), size_bytes, sha256, recheck })
             .await?
             .into_inner();
         if upload.complete {

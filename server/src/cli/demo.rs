@@ -11,7 +11,11 @@ use proverd_protocols::{KeySources, Source, demo::hash_chain, groth16};
 use serde_json::json;
 
 use super::{
-    args::Options, circuit, client::Client, files::CircuitFiles, parse_group, print, prove, system_fault,
+    args::{Options, Replacing},
+    circuit,
+    client::Client,
+    files::CircuitFiles,
+    parse_group, print, prove, system_fault,
 };
 use crate::{
     daemon::{Config, Daemon},
@@ -46,8 +50,13 @@ async fn round_trip(options: &Options) -> Result<()> {
     let (files, mut key) = (hash_chain::<Bn254>(ROUNDS, rand::random()), Vec::new());
     tokio::task::block_in_place(|| groth16::setup(&files.r1cs, &mut key))?;
     let sources = KeySources::snarkjs(Arc::new(key), Some(Arc::new(files.r1cs)));
-    let circuit =
-        circuit::add(&client, "demo".into(), CircuitFiles { sources, generator: None }, false).await?;
+    let circuit = circuit::add(
+        &client,
+        "demo".into(),
+        CircuitFiles { sources, generator: None, allows_forgeable_key: false },
+        Replacing::default(),
+    )
+    .await?;
     say(format!(
         "Registered a circuit of {} constraints on BN254: \"I know the start of this chain of fifth powers\".",
         3 * ROUNDS

@@ -25,6 +25,7 @@ use super::args::{Companions, Options};
 use crate::{
     convert,
     problem::{Problem, Result},
+    stdio,
     workshop::Form,
 };
 
@@ -35,13 +36,25 @@ pub fn unusable(path: &Path, problem: impl std::fmt::Display) -> Problem {
     Problem::bad_request("file", format!("{}: {problem}", path.display()))
 }
 
+pub fn json_needs_stdout() -> Problem {
+    Problem::bad_request("json", "--json needs the standard output; name a file")
+}
+
 pub fn open(path: &Path) -> Result<Arc<dyn Source>> {
-    Ok(Arc::new(FileSource::open(path, MAX_PIPE_BYTES).map_err(|error| unusable(path, error))?))
+    let source = stdio::open(path).and_then(|file| FileSource::new(file, MAX_PIPE_BYTES));
+    Ok(Arc::new(source.map_err(|error| unusable(path, error))?))
+}
+
+/// A plain file, for a look that uses nothing up.
+fn peek(path: &Path) -> Option<Arc<dyn Source>> {
+    let is_plain = !stdio::is_dash(path) && path.is_file();
+    Some(Arc::new(is_plain.then(|| FileSource::open(path, 0))?.ok()?))
 }
 
 pub struct CircuitFiles {
     pub sources: KeySources,
     pub generator: Option<Arc<dyn Source>>,
+    pub allows_forgeable_key: bool,
 }
 
 /// Refuses a key with a bad header before any of it is sent anywhere.
@@ -60,7 +73,8 @@ pub fn open_circuit(options: &Options, key: &Path, companions: &Companions) -> R
     }
     let [r1cs, generator] =
         [&companions.r1cs, &companions.wasm].map(|path| path.as_deref().map(open).transpose());
-    let (sources, generator) = (KeySources { key, r1cs: r1cs?, format, curve, system }, generator?);
+    let sources = KeySources { key, r1cs: r1cs?, format, curve, system, hashes: options.hashes() };
+    let generator = generator?;
     let info = KeyInfo::read(&sources)?;
     if let Some(r1cs) = &sources.r1cs {
         info.check_r1cs_header(&**r1cs)?;
@@ -69,14 +83,15 @@ pub fn open_circuit(options: &Options, key: &Path, companions: &Companions) -> R
         info.require_proving()?;
         proverd_circom::check_file(&**generator)?;
     }
-    Ok(CircuitFiles { sources: KeySources { system: Some(info.system), ..sources }, generator })
+    let sources = KeySources { system: Some(info.system), ..sources };
+    Ok(CircuitFiles { sources, generator, allows_forgeable_key: options.allow_forgeable_key })
 }
 
 /// Refuses a KZG setup with a bad layout before any of it is sent anywhere.
-pub fn open_setup(path: &Path) -> Result<CircuitFiles> {
+pub fn open_setup(options: &Options, path: &Path) -> Result<CircuitFiles> {
     let sources = KeySources { format: Format::Eip4844, ..KeySources::snarkjs(open(path)?, None) };
     KeyInfo::read(&sources)?;
-    Ok(CircuitFiles { sources, generator: None })
+    Ok(CircuitFiles { sources, generator: None, allows_forgeable_key: options.allow_forgeable_key })
 }
 
 /// Empty for a circuit's key, which may take longer to hash than to use.
@@ -103,10 +118,6 @@ pub fn open_witness(path: &Path) -> Result<(Form, Arc<dyn Source>)> {
     Ok(read()?)
 }
 
-fn kind_of(path: &Path) -> Option<FileKind> {
-    path.is_file().then(|| FileKind::of(&*open(path).ok()?).ok()).flatten()
-}
-
 /// The argument as a registered name, unless it stands for a key file. A file that is no key, such
 /// as the witness generator that circom names after its circuit, does not hide a name.
 pub fn circuit_name<'a>(options: &Options, argument: &'a Path) -> Option<&'a str> {
@@ -115,7 +126,7 @@ pub fn circuit_name<'a>(options: &Options, argument: &'a Path) -> Option<&'a str
         .is_some_and(|extension| ["zkey", "json", "txt"].iter().any(|key| extension == *key));
     let is_key = has_key_extension
         || options.format() != Format::Snarkjs && argument.is_file()
-        || kind_of(argument).is_some_and(|kind| {
+        || peek(argument).and_then(|file| FileKind::of(&*file).ok()).is_some_and(|kind| {
             matches!(kind, FileKind::Zkey | FileKind::Json | FileKind::KzgSetup)
                 || argument.extension().is_some()
         });
@@ -124,9 +135,8 @@ pub fn circuit_name<'a>(options: &Options, argument: &'a Path) -> Option<&'a str
 
 /// Up to one byte more than the limit.
 pub fn read_head(path: &Path, limit: u64) -> Result<Vec<u8>> {
-    let (mut bytes, place) =
-        (Vec::new(), if path == Path::new("-") { Path::new("/dev/stdin") } else { path });
-    File::open(place)
+    let mut bytes = Vec::new();
+    stdio::open(path)
         .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
         .map_err(|error| unusable(path, error))?;
     Ok(bytes)
@@ -159,16 +169,15 @@ pub fn read_proof(proof: &Path, public: &Path) -> Result<ProofJson> {
 
 /// Whether a file is a key, a witness, a witness generator or an r1cs.
 fn is_precious(path: &Path) -> bool {
-    let (Some(kind), Ok(key)) = (kind_of(path), path.is_file().then(|| open(path)).transpose()) else {
-        return false;
-    };
+    let Some(file) = peek(path) else { return false };
+    let Ok(kind) = FileKind::of(&*file) else { return false };
     let reads_as = |format, curve, system| {
-        key.clone()
-            .is_some_and(|key| KeyInfo::read(&KeySources { key, r1cs: None, format, curve, system }).is_ok())
+        KeyInfo::read(&KeySources { format, curve, system, ..KeySources::snarkjs(file.clone(), None) })
+            .is_ok()
     };
     let binary = [(Format::Arkworks, None), (Format::Gnark, None), (Format::Gnark, Some(System::Plonk))];
     matches!(kind, FileKind::Zkey | FileKind::Wtns | FileKind::R1cs | FileKind::Wasm | FileKind::KzgSetup)
-        || key.as_ref().is_some_and(|key| key.head(4096).is_ok_and(|head| key_file::is_key(&head)))
+        || file.head(4096).is_ok_and(|head| key_file::is_key(&head))
         || reads_as(Format::Snarkjs, None, None)
         || Curve::ALL
             .into_iter()
@@ -178,13 +187,16 @@ fn is_precious(path: &Path) -> bool {
 /// A file that is written beside its place, and moved there by [`Self::keep`].
 pub struct Output {
     path: PathBuf,
-    /// `None` for a device or a pipe, which is written directly.
+    /// `None` for the standard output, a device or a pipe, which is written directly.
     draft: Option<NamedTempFile>,
 }
 
 impl Output {
     /// Fails now, before the work, if the file could not be written.
     pub fn new(path: &Path) -> Result<Self> {
+        if stdio::is_dash(path) {
+            return Ok(Self { path: path.into(), draft: None });
+        }
         // Arguments in the wrong order must not cost a key or a witness.
         if is_precious(path) {
             return Err(unusable(
@@ -220,11 +232,16 @@ impl Output {
     }
 
     pub fn file(&self) -> Result<File> {
-        let file = self.draft.as_ref().map_or_else(
-            || File::options().append(true).open(&self.path),
-            |draft| draft.as_file().try_clone(),
-        );
+        let file = match &self.draft {
+            Some(draft) => draft.as_file().try_clone(),
+            None if self.is_standard_output() => stdio::output(),
+            None => File::options().append(true).open(&self.path),
+        };
         file.map_err(|error| self.failed(error))
+    }
+
+    pub fn is_standard_output(&self) -> bool {
+        stdio::is_dash(&self.path)
     }
 
     pub fn would_replace(&self, input: &Path) -> bool {
@@ -248,11 +265,14 @@ pub struct ProofOutputs {
 }
 
 impl ProofOutputs {
-    pub fn new(proof: Option<&Path>, public: Option<&Path>) -> Result<Option<Self>> {
+    pub fn new(options: &Options, proof: Option<&Path>, public: Option<&Path>) -> Result<Option<Self>> {
         let Some((proof, public)) = proof.zip(public) else { return Ok(None) };
         let outputs = Self { proof: Output::new(proof)?, public: Output::new(public)? };
         if outputs.proof.draft.is_some() && outputs.proof.path == outputs.public.path {
             return Err(unusable(proof, "the proof and the public signals need a file each"));
+        } else if options.json && (outputs.proof.is_standard_output() || outputs.public.is_standard_output())
+        {
+            return Err(json_needs_stdout());
         }
         Ok(Some(outputs))
     }

@@ -4,7 +4,6 @@ use std::{
     fs::File,
     io::{self, BufWriter, Read, Seek},
     path::{Path, PathBuf},
-    time::SystemTime,
 };
 
 use bytes::Bytes;
@@ -74,6 +73,9 @@ pub struct Encrypt {
     /// Write text in place of binary
     #[arg(long)]
     armor: bool,
+    /// Encrypt to a round that has passed, although anyone can then open the file
+    #[arg(long, conflicts_with = "identity")]
+    force: bool,
 }
 
 /// A file that is written must be new. `-` is the standard input or output.
@@ -163,21 +165,19 @@ impl PublicKey {
             (Identity::Round(_), Some(hash)) if own.is_some_and(|own| own != hash) => Err(
                 Problem::bad_request("chain_hash", "--chain-hash is not the hash of the public key's chain"),
             ),
-            (Identity::Round(round), Some(hash)) => {
-                let time = self.chain.as_ref().and_then(|chain| chain.time_of(round));
-                if time.is_some_and(|time| time <= SystemTime::now()) {
-                    print::warning(&format!("round {round} has passed, so anyone can open the file now"));
-                }
-                Ok(Recipient::Round(round, hash))
-            }
+            (Identity::Round(round), Some(hash)) => Ok(Recipient::Round(round, hash)),
         }
     }
 }
 
 async fn encrypt(options: &Options, arguments: Encrypt) -> Result<()> {
-    secrets::check_apart(&arguments.public_key, &arguments.plaintext)?;
     let public_key = PublicKey::read(&arguments.public_key)?;
     let recipient = public_key.recipient(arguments.who.identity(), arguments.chain_hash.as_deref())?;
+    if let (Recipient::Round(round, _), Some(chain)) = (&recipient, &public_key.chain)
+        && !arguments.force
+    {
+        chain.require_future(*round)?;
+    }
     let plaintext = secrets::open(&arguments.plaintext, "plaintext")?;
     let (output, file_key) =
         (NewFile::new(options, &arguments.ciphertext, Readers::Anyone)?, file::new_key());
@@ -191,12 +191,13 @@ async fn encrypt(options: &Options, arguments: Encrypt) -> Result<()> {
         }),
         message: Bytes::from_owner(file_key.clone()),
         device_kind: options.device_kind()?,
+        force: arguments.force,
     };
     let spinner = print::spinner("encrypting");
-    let v1::EncryptToIdentityResponse { u, v, w, ran } = match options.server() {
+    let v1::EncryptToIdentityResponse { u, v, w, ran } = match options.named_server() {
         None => local_workshop(options)?.encrypt_to_identity(request).await?,
         Some(_) => {
-            let client = Client::connect(options).await?;
+            let client = Client::connect_with_secret(options, Some("the file's key")).await?;
             patiently(async || Ok(client.pairings().encrypt_to_identity(request.clone()).await?.into_inner()))
                 .await?
         }
@@ -233,7 +234,6 @@ fn decrypt_to_stream(
 
 async fn decrypt(options: &Options, key: &Path, ciphertext: &Path, plaintext: &Path) -> Result<()> {
     let local = Local::new(options)?;
-    secrets::check_apart(key, ciphertext)?;
     let (key, source) =
         (IdentityKey::read(&secrets::read(key, "key")?)?, secrets::open(ciphertext, "ciphertext")?);
     let output = NewFile::new(options, plaintext, Readers::Owner)?;

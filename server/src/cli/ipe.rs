@@ -63,17 +63,10 @@ async fn encode(
     readers: Readers,
     encode: Encode,
 ) -> Result<()> {
-    secrets::check_apart(master_key, vector)?;
     let master = MasterKey::read(&secrets::read(master_key, "master key")?)?;
     let vector = integers::read(&secrets::read(vector, "vector")?)?;
-    let (output, is_zero) =
-        (NewFile::new(options, output, readers)?, vector.iter().fold(0, |bits, entry| bits | entry) == 0);
+    let output = NewFile::new(options, output, readers)?;
     let (file, ran) = local.run(move |host| encode(&master, host, &vector)).await?;
-    if is_zero {
-        print::warning(
-            "the vector is all zeros, which anyone can see from the file; the scheme hides every other",
-        );
-    }
     output.holding(&file)?.keep(options, None, &convert::ran(&ran))
 }
 
@@ -93,7 +86,6 @@ pub async fn run(options: &Options, command: IpeCommand) -> Result<()> {
                 .await
         }
         IpeCommand::Decrypt { key, ciphertext, bound } => {
-            secrets::check_apart(&key, &ciphertext)?;
             let (key, ciphertext) = (secrets::read(&key, "key")?, secrets::read(&ciphertext, "ciphertext")?);
             let (product, ran) = local.run(move |host| ipe::decrypt(host, &key, &ciphertext, bound)).await?;
             print::result(options, Some(product.into()), &convert::ran(&ran))

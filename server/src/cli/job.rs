@@ -26,7 +26,7 @@ pub async fn run(options: &Options, command: JobCommand) -> Result<()> {
             client.jobs().cancel_job(v1::CancelJobRequest { job_id: id }).await?.get_ref(),
         ),
         JobCommand::Wait { id, proof, public } => {
-            let outputs = ProofOutputs::new(proof.as_deref(), public.as_deref())?;
+            let outputs = ProofOutputs::new(options, proof.as_deref(), public.as_deref())?;
             let job = wait(&client, id).await?;
             if let Some(outcome @ (Outcome::Pairing(_) | Outcome::Msm(_) | Outcome::Ntt(_))) = &job.outcome
                 && outputs.is_none()

@@ -1,7 +1,6 @@
 //! A file with an item on each line, which is read, checked and answered as a stream.
 
 use std::{
-    fs::File,
     io::{BufRead, BufReader, Read},
     path::Path,
 };
@@ -16,7 +15,10 @@ use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 
 use super::{Exit, args::Options, files::unusable, print};
-use crate::problem::{Problem, Result};
+use crate::{
+    problem::{Problem, Result},
+    stdio,
+};
 
 /// A chunk is one request. It ends before it would pass either size, unless it is a single line.
 const CHUNK_LINES: usize = 128;
@@ -39,14 +41,9 @@ pub struct Lines {
 impl Lines {
     /// `-` is the standard input.
     pub fn open(path: &Path) -> Result<Self> {
-        let (source, size): (Box<dyn Read + Send>, _) = if path == Path::new("-") {
-            (Box::new(std::io::stdin()), None)
-        } else {
-            let file = File::open(path).map_err(|error| unusable(path, error))?;
-            let size =
-                file.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len());
-            (Box::new(file), size)
-        };
+        let source = stdio::open(path).map_err(|error| unusable(path, error))?;
+        let size =
+            source.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len());
         let progress = print::lines_bar(size);
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).build(progress.wrap_read(source));
         Ok(Self {

@@ -40,7 +40,7 @@ use tokio::{
 
 use self::{
     args::{Cli, ClientCommand, Command, Companions, Options, RtlCommand},
-    client::Client,
+    client::{Client, StoredCopy},
     files::{CircuitFiles, Output},
 };
 use crate::{
@@ -73,7 +73,7 @@ pub fn main() -> ExitCode {
         result
     });
     let exit = result.unwrap_or_else(|problem| {
-        print::error(&problem.message);
+        print::error(&problem.to_string());
         if problem.is_refusal() || problem.reason == ErrorReason::Cancelled {
             Exit::Refused
         } else {
@@ -154,7 +154,9 @@ async fn run(Cli { options, command }: Cli) -> Result<Exit> {
                 daemon::devices::local(options.pin()?, &config.hardening)?.map(|recruit| recruit.device);
             config.hardening.check(device.is_some())?;
             config.logging.start();
-            return daemon::worker::run(&config, device, stop_signals()?).await.map(|()| Exit::Done);
+            return daemon::worker::run(&config, options.allow_plaintext, device, stop_signals()?)
+                .await
+                .map(|()| Exit::Done);
         }
         Command::Client(command) => command,
     };
@@ -200,7 +202,7 @@ async fn run_client(options: &Options, command: ClientCommand) -> Result<Exit> {
         }
         ClientCommand::Token(command) => admin::token(options, command).await?,
         ClientCommand::Tenant(command) => admin::tenant(options, command).await?,
-        ClientCommand::RotateWitnessKey(storage) => admin::rotate_witness_key(options, &storage).await?,
+        ClientCommand::RotateWitnessKey(arguments) => admin::rotate_witness_key(options, &arguments).await?,
         ClientCommand::Setup { r1cs, zkey } => setup(&r1cs, &zkey).await?,
         ClientCommand::Bench(arguments) => bench::run(options, arguments).await?,
         ClientCommand::Plan(arguments) => plan::run(options, arguments).await?,
@@ -283,13 +285,15 @@ impl Place {
     }
 
     async fn named(options: &Options, name: &str) -> Result<Self> {
-        Ok(Self::on_daemon(Client::connect(options).await?, v1::circuit_ref::Reference::Name(name.into())))
+        let client = Client::connect(options).await?;
+        circuit::check_key_flags(options, &client, name).await?;
+        Ok(Self::on_daemon(client, v1::circuit_ref::Reference::Name(name.into())))
     }
 
     async fn of_files(options: &Options, files: CircuitFiles, needs_daemon: bool) -> Result<Self> {
         if needs_daemon || options.server().is_some() {
             let client = Client::connect(options).await?;
-            let files = client.upload_circuit(files).await?;
+            let files = client.upload_circuit(files, StoredCopy::Keep).await?;
             return Ok(Self::on_daemon(client, v1::circuit_ref::Reference::Files(files)));
         }
         let workshop = local_workshop(options)?;
@@ -300,6 +304,7 @@ impl Place {
                 tenant: Tenant::named(Tenant::DEFAULT),
                 residence: String::new(),
                 key_sha256: files::digest_of_setup(&files.sources)?,
+                allows_forgeable_key: files.allows_forgeable_key,
                 key,
                 sources: files.sources,
                 generator: files

@@ -37,6 +37,10 @@ pub async fn run(options: &Options, Plan { plan, svg, measure_seconds }: Plan) -
             "it holds the plan, and will not be overwritten; name another file",
         ));
     }
+    let prints_chart = chart.as_ref().is_some_and(Output::is_standard_output);
+    if prints_chart && options.json {
+        return Err(files::json_needs_stdout());
+    }
     let settings: Machine = parse_group(Machine::augment_args(clap::Command::new("proverd")), &[])?;
     let machine = proverd_planner::Machine {
         threads: settings.threads(),
@@ -54,10 +58,10 @@ pub async fn run(options: &Options, Plan { plan, svg, measure_seconds }: Plan) -
     if let Some(chart) = &chart {
         chart.write(report.svg().as_bytes())?;
     }
-    print::line(if options.json {
-        serde_json::to_string(&report).map_err(system_fault)?
-    } else {
-        report.to_string()
-    })?;
+    if options.json {
+        print::line(serde_json::to_string(&report).map_err(system_fault)?)?;
+    } else if !prints_chart {
+        print::line(report)?;
+    }
     chart.map_or(Ok(()), Output::keep)
 }

@@ -8,12 +8,12 @@ use std::{
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use proverd_proto::v1::{self, ErrorReason, job::Outcome};
-use proverd_protocols::{BinaryProof, formats::calldata};
+use proverd_protocols::{BinaryProof, CommitmentHash, TranscriptHash, formats::calldata};
 use serde_json::{Map, Value, json};
 
 use super::args::Options;
 use crate::{
-    convert::plain_name,
+    convert::{given_hashes, plain_name},
     problem::{Problem, Result},
 };
 
@@ -179,8 +179,9 @@ pub fn table(options: &Options, columns: &[&str], records: impl Iterator<Item = 
 fn circuit_fields(circuit: &v1::Circuit) -> Fields {
     let (files, problem) =
         (circuit.files.clone().unwrap_or_default(), circuit.problem.clone().unwrap_or_default());
-    let if_ready =
-        |value: Value| if circuit.state() == v1::CircuitState::Ready { value } else { Value::Null };
+    let is_validated = matches!(circuit.state(), v1::CircuitState::Ready | v1::CircuitState::Damaged);
+    let if_ready = |value: Value| if is_validated { value } else { Value::Null };
+    let hashes = given_hashes(&files).unwrap_or_default();
     let if_proving = |value: Value| if circuit.can_prove { value } else { Value::Null };
     let unless_setup =
         |value: Value| if files.system() == v1::ProofSystem::Kzg { Value::Null } else { value };
@@ -196,6 +197,9 @@ fn circuit_fields(circuit: &v1::Circuit) -> Fields {
             json!((circuit.dialect != 0).then(|| plain_name(circuit.dialect().as_str_name(), "KEY_FORMAT_"))),
         ),
         ("curve", if_ready(json!(plain_name(files.curve().as_str_name(), "CURVE_")))),
+        ("hash", json!(hashes.commitment.map(CommitmentHash::name))),
+        ("transcript", json!(hashes.transcript.map(TranscriptHash::name))),
+        ("allow_forgeable_key", json!(files.allow_forgeable_key.then_some(true))),
         ("can_prove", if_ready(json!(circuit.can_prove))),
         ("public_signals", unless_setup(if_ready(json!(circuit.public_signals)))),
         ("wires", unless_setup(if_proving(json!(circuit.wires)))),

@@ -37,7 +37,7 @@ pub async fn run(options: &Options, arguments: Prove) -> Result<()> {
     }
     let (form, witness) = files::open_witness(&arguments.witness)?;
     let place = Place::find(options, &arguments.circuit, &arguments.companions, is_job).await?;
-    let outputs = ProofOutputs::new(arguments.proof.as_deref(), arguments.public.as_deref())?;
+    let outputs = ProofOutputs::new(options, arguments.proof.as_deref(), arguments.public.as_deref())?;
     outputs.as_ref().map_or(Ok(()), |outputs| outputs.spare(&arguments.witness))?;
     let response = match place {
         Place::InProcess(workshop, circuit) => {

@@ -3,7 +3,7 @@
 use std::{
     fs::{File, Permissions},
     io::{self, ErrorKind, Read, Write},
-    os::{fd::AsFd, unix::fs::PermissionsExt},
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
@@ -12,9 +12,14 @@ use proverd_protocols::{Host, limits::MAX_SCHEME_FILE_BYTES};
 use tempfile::NamedTempFile;
 use zeroize::Zeroizing;
 
-use super::{args::Options, files::unusable, local_workshop, print};
+use super::{
+    args::Options,
+    files::{json_needs_stdout, unusable},
+    local_workshop, print,
+};
 use crate::{
     problem::{Problem, Result},
+    stdio,
     workshop::Workshop,
 };
 
@@ -23,7 +28,7 @@ pub struct Local<'a>(&'a Options, Workshop);
 
 impl<'a> Local<'a> {
     pub fn new(options: &'a Options) -> Result<Self> {
-        if options.names_server && options.server().is_some() {
+        if options.named_server().is_some() {
             let reason =
                 "this command handles a secret key, and none is ever sent to a daemon; leave out --server";
             return Err(Problem::bad_request("server", reason));
@@ -40,36 +45,20 @@ impl<'a> Local<'a> {
     }
 }
 
-fn is_dash(path: &Path) -> bool {
-    path == Path::new("-")
-}
-
-/// The first reader would leave nothing for the second.
-pub fn check_apart(first: &Path, second: &Path) -> Result<()> {
-    match [first, second].iter().all(|&path| is_dash(path) || path == Path::new("/dev/stdin")) {
-        true => Err(Problem::bad_request("file", "only one of the inputs can be the standard input")),
-        false => Ok(()),
-    }
-}
-
-/// `-` is the standard input, without the buffer that would keep a copy.
 pub fn open(path: &Path, input: &str) -> Result<File> {
     let is_value = |text: &str| text.chars().all(|c| c.is_ascii_hexdigit() || " \"xX,;+-[]".contains(c));
-    let file = if is_dash(path) {
-        io::stdin().as_fd().try_clone_to_owned().map(File::from)
-    } else {
-        File::open(path)
-    };
-    match file {
+    match stdio::open(path) {
         Ok(_) if path.is_dir() => Err(unusable(path, "it is a directory")),
         Ok(file) => Ok(file),
         // It may be the secret itself, which is not to be repeated.
-        Err(error) if path.to_str().is_some_and(is_value) => Err(Problem::bad_request(
-            "file",
-            format!(
-                "the {input} is read from a file, never from an argument, and that file is unusable: {error}"
-            ),
-        )),
+        Err(error) if !stdio::is_dash(path) && path.to_str().is_some_and(is_value) => {
+            Err(Problem::bad_request(
+                "file",
+                format!(
+                    "the {input} is read from a file, never from an argument, and that file is unusable: {error}"
+                ),
+            ))
+        }
         Err(error) => Err(unusable(path, error)),
     }
 }
@@ -116,9 +105,9 @@ fn folder_of(path: &Path) -> &Path {
 impl NewFile {
     /// Fails now, before the work, if the file could not be written.
     pub fn new(options: &Options, path: &Path, readers: Readers) -> Result<Self> {
-        let sink = if is_dash(path) || path == Path::new("/dev/stdout") {
+        let sink = if stdio::is_dash(path) || path == Path::new("/dev/stdout") {
             if options.json {
-                return Err(Problem::bad_request("json", "--json needs the standard output; name a file"));
+                return Err(json_needs_stdout());
             }
             Sink::StandardOutput
         } else if path.is_dir() {
@@ -147,7 +136,7 @@ impl NewFile {
     pub fn file(&self) -> Result<File> {
         let file = match &self.sink {
             Sink::Draft(draft) => draft.as_file().try_clone(),
-            Sink::StandardOutput => io::stdout().as_fd().try_clone_to_owned().map(File::from),
+            Sink::StandardOutput => stdio::output(),
             Sink::Stream(file) => file.try_clone(),
         };
         file.map_err(|error| Self::failed(&self.path, error))

@@ -1,7 +1,7 @@
 //! The settings of `proverd serve`. A flag beats its variable, which beats the config file.
 
 use std::{
-    env, fs,
+    env,
     net::{SocketAddr, ToSocketAddrs},
     path::{Path, PathBuf},
     time::Duration,
@@ -16,6 +16,7 @@ use super::{devices::DeviceConfig, logging::Logging, storage::Storage};
 use crate::{
     problem::{Problem, Result},
     status::Access,
+    stdio,
     tls::{self, ClientTls, ServerTls},
     workshop::Settings,
 };
@@ -53,6 +54,11 @@ pub struct Config {
     #[arg(long, env = "PROVERD_ALLOW_UNAUTHENTICATED", value_name = "BOOL", value_parser = clap::builder::BoolishValueParser::new())]
     #[arg(num_args = 0..=1, default_value = "false", default_missing_value = "true", action = clap::ArgAction::Set)]
     pub allow_unauthenticated: bool,
+
+    /// Allow tokens without TLS beyond loopback, as behind a mesh that encrypts the calls
+    #[arg(long, env = "PROVERD_ALLOW_PLAINTEXT", value_name = "BOOL", value_parser = clap::builder::BoolishValueParser::new())]
+    #[arg(num_args = 0..=1, default_value = "false", default_missing_value = "true", action = clap::ArgAction::Set)]
+    pub allow_plaintext: bool,
 
     /// How long a stop waits for running proofs
     #[arg(long, env = "PROVERD_DRAIN_TIMEOUT", value_name = "TIME", default_value = "25s", value_parser = humantime::parse_duration)]
@@ -173,7 +179,8 @@ impl Config {
     /// Makes the file's values the defaults of the `serve` command.
     pub fn apply_file(mut serve: Command, path: &Path) -> Result<Command> {
         let in_file = |problem: &dyn std::fmt::Display| invalid(format!("{}: {problem}", path.display()));
-        let text = fs::read_to_string(path).map_err(|error| in_file(&error))?;
+        let bytes = stdio::read_setting(path).map_err(|error| in_file(&error))?;
+        let text = str::from_utf8(&bytes).map_err(|error| in_file(&error))?;
         // The parser's full report would quote a line, and the line may hold a password.
         let table: toml::Table = text.parse().map_err(|error: toml::de::Error| {
             let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
@@ -235,9 +242,14 @@ impl Config {
         if self.storage.is_shared() && self.artifacts.is_none() {
             problems.push("replicas must share their files; give --artifacts".into());
         }
+        if self.settings.allow_forgeable_key && self.settings.require_contribution {
+            problems.push("give either --allow-forgeable-key or --require-contribution".into());
+        }
+        let takes_tokens = self.auth == Auth::Tokens;
         problems.extend(
             [
-                self.devices.recruits().err(),
+                self.tls.check_for_tokens(self.listen, self.allow_plaintext).err().filter(|_| takes_tokens),
+                self.devices.recruits(self.allow_plaintext).err(),
                 self.tls.server().err(),
                 self.admin_token().err(),
                 self.collector().err(),

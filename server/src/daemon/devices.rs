@@ -162,13 +162,13 @@ pub fn local(kind: Option<DeviceKind>, hardening: &Hardening) -> Result<Option<R
 
 impl DeviceConfig {
     /// All but the CPU. None is connected to yet.
-    pub fn recruits(&self) -> Result<Vec<Recruit>> {
+    pub fn recruits(&self, allow_plaintext: bool) -> Result<Vec<Recruit>> {
         let simulators = self.device.iter().filter(|device| *device == "rtl").count();
         let all = self.device.iter().map(String::as_str);
         let others = all
             .clone()
             .filter(|&device| !matches!(device, "cpu" | "rtl" | "tensor") && !device.starts_with("fpga:"));
-        let remote = others.enumerate().map(|(index, device)| self.remote(index, device));
+        let remote = others.enumerate().map(|(index, device)| self.remote(index, device, allow_plaintext));
         let tensor = all.clone().any(|device| device == "tensor").then(tensor);
         let cards = Vec::from_iter(cards(all, &self.hardening));
         self.hardening.check(simulators + cards.len() > 0)?;
@@ -176,7 +176,7 @@ impl DeviceConfig {
         simulated.chain(tensor).chain(cards).chain(remote).collect()
     }
 
-    fn remote(&self, index: usize, device: &str) -> Result<Recruit> {
+    fn remote(&self, index: usize, device: &str, allow_plaintext: bool) -> Result<Recruit> {
         let Some(url) = device.strip_prefix("remote:") else {
             return Err(invalid("--device must be cpu, rtl, tensor, fpga:PATH or remote:URL"));
         };
@@ -194,6 +194,8 @@ impl DeviceConfig {
             return Err(invalid(format!(
                 "a remote --device needs {WORKER_TOKEN_VARIABLE}, --worker-token-file or --worker-client-cert"
             )));
+        } else if token.is_some() {
+            tls::check_for_secret("the workers' token", &endpoint, allow_plaintext)?;
         }
         // Until it has been timed it is taken for a few cores like ours, so that it does get timed.
         let like_ours = Cpu::new(Cores::inline(), Isa::best());

@@ -35,6 +35,8 @@ pub fn filter(text: &str) -> Result<Targets, String> {
     Ok(Targets::new()
         .with_default(level.min(LevelFilter::WARN))
         .with_target("proverd", level)
+        // It quotes a line of ~/.pgpass that it cannot read, password and all.
+        .with_target("sqlx_postgres::options", LevelFilter::OFF)
         .with_targets(asked))
 }
 

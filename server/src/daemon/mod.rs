@@ -89,7 +89,7 @@ impl Daemon {
         let metrics = Metrics::new(&registry);
         let workshop = Arc::new(Workshop::new(
             &config.settings,
-            config.devices.recruits()?,
+            config.devices.recruits(config.allow_plaintext)?,
             config.devices.patience.watchdog(),
             &registry,
             &metrics,
@@ -120,7 +120,9 @@ impl Daemon {
         let ((grpc, address), (http, http_address)) =
             (bind("--listen", config.listen).await?, bind("--http", config.http).await?);
         if !address.ip().is_loopback() && config.tls.tls_cert.is_none() {
-            tracing::warn!("without TLS, witnesses and tokens cross the network in the clear");
+            tracing::warn!(
+                "TLS is off beyond loopback, as was allowed, so the network must keep the calls secret"
+            );
         }
         tracing::info!(
             version = env!("CARGO_PKG_VERSION"),

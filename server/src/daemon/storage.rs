@@ -11,7 +11,7 @@ use clap::Args;
 use proverd_scheduler::{Opener, Store, WitnessKeys, is_postgres};
 
 use super::config::{invalid, path};
-use crate::problem::Result;
+use crate::{problem::Result, stdio};
 
 /// Not a flag, because other users can read a process's arguments.
 const WITNESS_KEY_VARIABLE: &str = "PROVERD_WITNESS_KEY";
@@ -76,6 +76,10 @@ impl Storage {
                 .to_string_lossy()
                 .parse()
                 .map_err(|error| invalid(format!("{WITNESS_KEY_VARIABLE}: {error}"))),
+            (None, Some(path)) if stdio::is_dash(path) => {
+                let keys = stdio::read_setting(path).map_err(|error| invalid(format!("-: {error}")))?;
+                Ok(String::from_utf8_lossy(&keys).parse()?)
+            }
             (None, Some(path)) if !Path::exists(path) => {
                 Err(invalid(format!("{}: there is no such file", path.display())))
             }

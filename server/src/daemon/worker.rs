@@ -61,6 +61,7 @@ pub struct WorkerConfig {
 /// Serves the device, or else the CPU. It ends at once on a stop signal, since its callers do the work again elsewhere.
 pub async fn run(
     config: &WorkerConfig,
+    allow_plaintext: bool,
     device: Option<Arc<dyn Device>>,
     mut stop_signals: impl Stream<Item = ()> + Unpin,
 ) -> Result<()> {
@@ -71,7 +72,10 @@ pub async fn run(
                 "a worker serves only callers that it knows; give {WORKER_TOKEN_VARIABLE}, --worker-token-file or --tls-client-ca"
             )));
         }
-        Some(token) => tls::check_token_length("a worker's token", token)?,
+        Some(token) => {
+            tls::check_token_length("a worker's token", token)?;
+            config.tls.check_for_tokens(config.listen, allow_plaintext)?;
+        }
         None => {}
     }
     // Hashes are compared, so that the time taken says nothing of the token.

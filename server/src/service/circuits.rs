@@ -6,7 +6,6 @@ use super::{Replies, Reply, Service, reply, uploads::describe};
 use crate::{
     catalog::no_such_circuit,
     convert::{self, Page},
-    problem::Result,
 };
 
 const EXPORT_CHUNK_BYTES: usize = 1 << 20;
@@ -58,9 +57,8 @@ impl Circuits for Service {
         let name = &request.get_ref().name;
         reply(async {
             convert::check_name(name)?;
-            api.describe_circuit(
-                &api.store.circuit(&api.tenant, name).await?.ok_or_else(|| no_such_circuit(name))?,
-            )
+            let record = api.store.circuit(&api.tenant, name).await?;
+            api.describe_circuit(&record.ok_or_else(|| no_such_circuit(name))?).await
         })
         .await
     }
@@ -77,8 +75,7 @@ impl Circuits for Service {
                 .circuits_after(&api.tenant, page.after.as_deref().unwrap_or(""), page.size + 1)
                 .await?;
             let next_page_token = page.cut(&mut records, |record| &record.name);
-            let circuits =
-                records.iter().map(|record| api.describe_circuit(record)).collect::<Result<_>>()?;
+            let circuits = api.describe_circuits(&records).await?;
             Ok(v1::ListCircuitsResponse { circuits, next_page_token })
         })
         .await

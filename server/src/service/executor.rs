@@ -13,7 +13,7 @@ use super::{Api, Service};
 use crate::{
     catalog::residence,
     problem::Result,
-    stored,
+    stored::{self, Label},
     traces::{self, Span},
     workshop::{Caller, Form, Origin, ProveOptions, Task, Witness},
 };
@@ -55,7 +55,7 @@ impl Api {
         let (_, circuit) = self.catalog.resolve(&given.tenant, request.circuit).await?;
         let sealed =
             self.uploads.get(&given.tenant, given.witness_upload.as_deref().unwrap_or_default()).await?;
-        let sealed = stored::source(&self.uploads, &sealed)?;
+        let sealed = stored::source(&self.uploads, &sealed, Label::of("witness"))?;
         // Read in one go, so that each part is decrypted once.
         let (size, read) =
             (sealed.size(), Box::new(move || Ok(Arc::new(sealed.head(u64::MAX)?) as Arc<dyn Source>)));
@@ -116,6 +116,8 @@ impl Executor for Service {
             ErrorReason::Overloaded | ErrorReason::NoSuchDevice => Setback::NotNow(problem.message),
             // The replica that accepted it has the memory.
             ErrorReason::OverMemoryBudget if self.0.store.is_shared() => Setback::NotNow(problem.message),
+            // Only the operator can end it, and failing the job would erase its witness.
+            _ if problem.is_outage => Setback::NotNow(problem.to_string()),
             _ if problem.is_refusal() => Setback::Refused(problem.into()),
             _ => Setback::Fault(problem.message),
         })

@@ -8,6 +8,7 @@ mod kzg;
 mod pairings;
 mod prover;
 mod registration;
+mod replacement;
 mod submission;
 mod uploads;
 mod verifier;

@@ -9,7 +9,7 @@ use super::{Api, Reply, Service, reply};
 use crate::{
     convert,
     problem::{Problem, Result},
-    stored,
+    stored::{self, Label},
     workshop::{Caller, Task},
 };
 
@@ -46,9 +46,8 @@ impl Api {
     pub(super) async fn compute(&self, caller: Caller, mut task: Task) -> Result<(Outcome, Option<String>)> {
         let input: Arc<dyn Source> = match self.take_input(&mut task).await? {
             Input::Inline(bytes) => Arc::new(Vec::from(bytes)),
-            Input::Artifact(upload) => stored::source(&self.uploads, &upload)?,
+            Input::Artifact(upload) => stored::source(&self.uploads, &upload, Label::of("operands"))?,
         };
-        let is_job = matches!(caller, Caller::Job { .. });
         let (mut outcome, _memory) =
             self.workshop.compute(&self.directory.tenant(&self.tenant), caller, &task, input).await?;
         let mut upload_id = None;
@@ -58,14 +57,7 @@ impl Api {
             && let payload::Source::Data(bytes) = source
             && bytes.len() > MAX_INLINE_RESULT
         {
-            let stored = self.uploads.put_artifact(&self.tenant, bytes.clone()).await;
-            let upload = stored.map_err(|error| match error {
-                // A job waits for room, however long the disk stays full.
-                proverd_scheduler::Error::Storage(_) if is_job => {
-                    Problem::new(v1::ErrorReason::Overloaded, error)
-                }
-                _ => error.into(),
-            })?;
+            let upload = self.uploads.put_artifact(&self.tenant, bytes.clone()).await?;
             (*source, upload_id) =
                 (payload::Source::Sha256(upload.sha256.unwrap_or_default()), Some(upload.id));
         }

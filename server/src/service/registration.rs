@@ -5,7 +5,7 @@ use std::time::Duration;
 use prost::Message;
 use proverd_proto::v1::{self, ErrorReason};
 use proverd_protocols::System;
-use proverd_scheduler::{CircuitRecord, CircuitState, Millis, now};
+use proverd_scheduler::{CircuitRecord, CircuitState, Millis, Upload, now};
 use tracing::Instrument;
 use uuid::Uuid;
 
@@ -14,29 +14,60 @@ use crate::{
     catalog::{Binding, residence},
     convert,
     problem::{Problem, RETRY_DELAY, Result},
-    workshop::Circuit,
+    stored::Label,
 };
 
 /// Tries at a validation that ends in faults, before the circuit is marked as failed.
 const VALIDATION_ATTEMPTS: u32 = 4;
 
-/// Equal for two records that have the same files, and read them in the same way.
-fn reading(record: &CircuitRecord) -> Result<(String, [Option<&String>; 2])> {
+/// Equal for two records that have the same files, and use them in the same way.
+fn reading(record: &CircuitRecord) -> Result<(String, bool, [Option<&String>; 2])> {
     let files = v1::Circuit::decode(&record.message[..])?.files.unwrap_or_default();
-    Ok((residence(&record.tenant, &files), [record.r1cs_upload.as_ref(), record.generator_upload.as_ref()]))
+    let companions = [record.r1cs_upload.as_ref(), record.generator_upload.as_ref()];
+    Ok((residence(&record.tenant, &files), files.allow_forgeable_key, companions))
+}
+
+/// Names the first of a circuit's files that is among the damaged ones.
+fn damage(record: &CircuitRecord, damaged: &[Upload]) -> Option<Problem> {
+    let files = [
+        ("key", Some(&record.key_upload)),
+        ("r1cs", record.r1cs_upload.as_ref()),
+        ("wasm", record.generator_upload.as_ref()),
+    ];
+    files.into_iter().find_map(|(role, id)| {
+        let upload = damaged.iter().find(|upload| Some(&upload.id) == id)?;
+        let label = Label { role, circuit: Some(record.name.as_str().into()) };
+        Some(Problem::damaged(label, upload.sha256.as_deref()?))
+    })
 }
 
 impl Api {
-    pub(super) fn describe_circuit(&self, record: &CircuitRecord) -> Result<v1::Circuit> {
-        let circuit = v1::Circuit::decode(&record.message[..])?;
-        let key = circuit.files.as_ref().map(|files| residence(&record.tenant, files));
-        Ok(v1::Circuit {
-            resident: key.is_some_and(|key| self.workshop.admission.is_resident(&key)),
-            ..circuit
-        })
+    /// The records must be in the order of their names.
+    pub(super) async fn describe_circuits(&self, records: &[CircuitRecord]) -> Result<Vec<v1::Circuit>> {
+        let Some((first, last)) = records.first().zip(records.last()) else { return Ok(Vec::new()) };
+        let damaged = self.uploads.damaged_in_circuits(&self.tenant, &first.name..=&last.name).await?;
+        let describe = |record: &CircuitRecord| {
+            let mut circuit = v1::Circuit::decode(&record.message[..])?;
+            let key = circuit.files.as_ref().map(|files| residence(&record.tenant, files));
+            circuit.resident = key.is_some_and(|key| self.workshop.admission.is_resident(&key));
+            if let Some(problem) = damage(record, &damaged).filter(|_| record.state == CircuitState::Ready) {
+                circuit.set_state(v1::CircuitState::Damaged);
+                circuit.problem = Some(problem.into());
+            }
+            Ok(circuit)
+        };
+        records.iter().map(describe).collect()
     }
 
-    async fn new_record(&self, name: String, files: Option<v1::CircuitFiles>) -> Result<CircuitRecord> {
+    pub(super) async fn describe_circuit(&self, record: &CircuitRecord) -> Result<v1::Circuit> {
+        Ok(self.describe_circuits(std::slice::from_ref(record)).await?.remove(0))
+    }
+
+    pub(super) async fn new_record(
+        &self,
+        name: String,
+        files: Option<v1::CircuitFiles>,
+    ) -> Result<CircuitRecord> {
         convert::check_name(&name)?;
         let binding =
             self.catalog.bind(&self.tenant, files.ok_or_else(|| Problem::missing("files"))?).await?;
@@ -67,13 +98,13 @@ impl Api {
             loop {
                 if api.store.bind_circuit(&new, false, api.lease_end()).await? {
                     api.validate_in_background(new.clone());
-                    return api.describe_circuit(&new);
+                    return api.describe_circuit(&new).await;
                 }
                 match api.store.circuit(&new.tenant, &new.name).await? {
-                    Some(old) if reading(&old)? == reading(&new)? => return api.describe_circuit(&old),
+                    Some(old) if reading(&old)? == reading(&new)? => return api.describe_circuit(&old).await,
                     Some(_) => {
                         let message = format!(
-                            "the circuit {} exists with other files; use --replace, or another name",
+                            "the circuit {} exists with other files or flags; use --replace, or another name",
                             new.name
                         );
                         return Err(Problem::new(ErrorReason::CircuitExists, message).in_field("name"));
@@ -85,39 +116,13 @@ impl Api {
         bind.await.map_err(proverd_scheduler::Error::from)?
     }
 
-    pub(super) async fn replace(&self, request: v1::ReplaceCircuitRequest) -> Result<v1::Circuit> {
-        let ready = self.validated(&self.new_record(request.name, request.files).await?).await?;
-        self.store.bind_circuit(&ready, true, 0).await?;
-        self.catalog.forget_bindings();
-        tracing::info!(circuit = ready.name, "circuit replaced");
-        self.describe_circuit(&ready)
-    }
-
-    async fn check_files(&self, tenant: &str, binding: &Binding) -> Result<Circuit> {
-        let checked = async {
-            let circuit = self.catalog.open(tenant, binding).await?;
-            self.workshop.validate(&circuit).await.map(|()| circuit)
-        };
-        let result = checked.await;
-        if result.as_ref().is_err_and(|problem| {
-            problem.code == tonic::Code::InvalidArgument || problem.reason == ErrorReason::StorageFault
-        }) {
-            // The user's file may be good, and the stored copy rotten.
-            for upload in [&binding.key].into_iter().chain(&binding.r1cs).chain(&binding.generator) {
-                if !self.uploads.check_digest(upload).await? {
-                    let message = "the daemon's copy of a file was damaged, and has been dropped; add the circuit again";
-                    return Err(Problem::new(ErrorReason::DigestMismatch, message));
-                }
-            }
-        }
-        result
-    }
-
     /// The record as it is once ready.
-    async fn validated(&self, record: &CircuitRecord) -> Result<CircuitRecord> {
+    pub(super) async fn validated(&self, record: &CircuitRecord) -> Result<CircuitRecord> {
         let message = v1::Circuit::decode(&record.message[..])?;
         let binding = self.catalog.bind(&record.tenant, message.files.clone().unwrap_or_default()).await?;
-        let circuit = self.check_files(&record.tenant, &binding).await?;
+        let binding = Binding { name: Some(record.name.as_str().into()), ..binding };
+        let circuit = self.catalog.open(&record.tenant, &binding).await?;
+        self.workshop.validate(&circuit).await?;
         let info = &circuit.key.info;
         let files = v1::CircuitFiles {
             format: convert::format(circuit.sources.format).into(),
@@ -170,7 +175,7 @@ impl Api {
                 Ok(ready) => break ready,
                 Err(problem) => problem,
             };
-            tracing::warn!(reason = problem.reason_name(), "{}", problem.message);
+            tracing::warn!(reason = problem.reason_name(), "{problem}");
             faults += u32::from(problem.reason != ErrorReason::Overloaded);
             if !problem.is_retryable() || faults == VALIDATION_ATTEMPTS {
                 let mut failed = v1::Circuit::decode(&record.message[..]).unwrap_or_default();

@@ -6,13 +6,13 @@ use prost::Message;
 use proverd_proto::v1::{
     self, circuit_ref::Reference, payload, submit_job_request::Work, witness::Source as WitnessSource,
 };
-use proverd_protocols::{Host, formats::FileKind};
+use proverd_protocols::{Host, Source, formats::FileKind};
 use proverd_scheduler::{Job, Millis, Plan, Stage, Submission, WitnessInput, now};
 
 use super::{Api, checked_id, executor::Spec, pairings::Input};
 use crate::{
     problem::{Problem, Result},
-    stored,
+    stored::{self, Label},
     workshop::{Circuit, Form, ProveOptions, Task, cost},
 };
 
@@ -138,7 +138,7 @@ impl Api {
 
     /// Inputs are read in full only by the job, within its memory.
     async fn check_witness(&self, circuit: Circuit, form: Form, witness: &WitnessInput) -> Result<()> {
-        let source = match witness {
+        let source: Arc<dyn Source> = match witness {
             WitnessInput::Inline(bytes) => Arc::new(bytes.to_vec()),
             WitnessInput::Upload(id) => {
                 let upload = self.find_upload(id).await?;
@@ -146,7 +146,7 @@ impl Api {
                     let field = if form == Form::Wtns { "wtns_upload_id" } else { "input_json_upload_id" };
                     return Err(Problem::bad_request(field, "the upload is an artifact, not a witness"));
                 }
-                stored::source(&self.uploads, &upload)?
+                stored::source(&self.uploads, &upload, Label::of("witness"))?
             }
         };
         circuit.check_witness_size(form, source.size())?;

@@ -40,7 +40,11 @@ impl Api {
             );
             return Err(Problem::new(ErrorReason::LimitExceeded, message).in_field("size_bytes"));
         }
-        Ok(describe(self.uploads.create(&self.tenant, request.size_bytes, sha256).await?))
+        let upload = match request.recheck {
+            true => self.uploads.create_anew(&self.tenant, request.size_bytes, sha256).await?,
+            false => self.uploads.create(&self.tenant, request.size_bytes, sha256).await?,
+        };
+        Ok(describe(upload))
     }
 
     pub(super) async fn find_upload(&self, id: &str) -> Result<Upload> {

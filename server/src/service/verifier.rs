@@ -13,7 +13,7 @@ use tonic::{Request, Response, Status, Streaming};
 
 use super::{Api, Replies, Reply, Service, reply};
 use crate::{
-    problem::Result,
+    problem::{Problem, Result},
     workshop::{Circuit, check_count, verify_result},
 };
 
@@ -38,7 +38,8 @@ impl Api {
                     .catalog
                     .resolve(&self.tenant, reference.clone())
                     .await
-                    .map(|(_, circuit)| Arc::new(circuit)),
+                    .map(|(_, circuit)| Arc::new(circuit))
+                    .inspect_err(Problem::log_if_fault),
             };
             latest = Some((reference, circuit.clone()));
             resolved.push((circuit, request));

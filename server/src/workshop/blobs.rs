@@ -113,7 +113,9 @@ impl Workshop {
         request: v1::VerifyOpeningsRequest,
     ) -> Result<v1::VerifyOpeningsResponse> {
         check_count("items", request.items.len())?;
-        let (setup, items) = (circuit.setup()?, Arc::new(request.items));
+        let setup = circuit.setup()?;
+        self.check_verifiable(circuit).map_err(|problem| problem.in_field("setup"))?;
+        let items = Arc::new(request.items);
         let checks = items.iter().enumerate().map(|(index, item)| {
             let cost = if matches!(item.claim, Some(kzg_opening::Claim::Blob(_))) { BLOB_COST } else { 1 };
             // The message is counted as memory only while its call lasts, so the queue must not keep it.

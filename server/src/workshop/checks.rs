@@ -29,12 +29,15 @@ const BYTES_PER_COST: usize = 4096;
 const GNARK_BYTES_PER_COST: usize = 200;
 
 type Parse = Box<dyn FnOnce(&Host) -> proverd_protocols::Result<Claim> + Send>;
+type Reconsider = Box<dyn FnOnce(&Host) -> proverd_protocols::Result<bool> + Send>;
 
 /// Its bytes are parsed in its batch, where the subgroup checks are on a core of their own.
 pub struct Check {
     kind: &'static str,
     cost: u32,
     parse: Parse,
+    /// Gives the verdict if the claim fails. Without it, that is `invalid`.
+    reconsider: Option<Reconsider>,
 }
 
 impl Check {
@@ -43,7 +46,7 @@ impl Check {
         cost: usize,
         parse: impl FnOnce(&Host) -> proverd_protocols::Result<Claim> + Send + 'static,
     ) -> Self {
-        Self { kind, cost: cost.try_into().unwrap_or(u32::MAX), parse: Box::new(parse) }
+        Self { kind, cost: cost.try_into().unwrap_or(u32::MAX), parse: Box::new(parse), reconsider: None }
     }
 }
 
@@ -64,42 +67,55 @@ pub struct Claims {
     outcomes: IntCounterVec,
 }
 
+pub struct Answer {
+    result: Result<Checked>,
+    /// Whether its claim held. One that did not has slowed its batch, whatever the result then was.
+    claim_held: Option<bool>,
+}
+
 impl Checker for Claims {
     type Item = Check;
-    type Answer = Result<Checked>;
+    type Answer = Answer;
 
-    fn check(&self, items: Vec<(Check, bool)>) -> Vec<Result<Checked>> {
-        let (host, mut claims, mut places) = (&self.host, Vec::new(), Vec::new());
-        for (Check { kind, parse, .. }, is_likely_false) in items {
+    fn check(&self, items: Vec<(Check, bool)>) -> Vec<Answer> {
+        let host = &self.host;
+        let mut claims = Vec::new();
+        let mut places = Vec::new();
+        for (Check { kind, parse, reconsider, .. }, is_likely_false) in items {
             let place = parse(host).map(|claim| {
                 claims.push(if is_likely_false { claim.alone() } else { claim });
                 claims.len() - 1
             });
-            places.push((kind, place));
+            places.push((kind, place, reconsider));
         }
         let verdicts = claim::check(&*host.engine, host.isa, &host.cancel, &claims)
             .map(|verdicts| (verdicts.valid, Arc::new(convert::ran(&verdicts.ran))));
-        let answers = places.into_iter().map(|(kind, place)| {
-            let answer = place.map_err(Problem::from).and_then(|place| {
+        let answers = places.into_iter().map(|(kind, place, reconsider)| {
+            let of_claim = place.map_err(Problem::from).and_then(|place| {
                 let (valid, ran) = verdicts.as_ref().map_err(Clone::clone)?;
                 Ok(Checked { is_true: valid[place], ran: ran.clone() })
             });
-            let outcome = answer
+            let claim_held = of_claim.as_ref().ok().map(|checked| checked.is_true);
+            let result = of_claim.and_then(|checked| match reconsider {
+                Some(reconsider) if !checked.is_true => Ok(Checked { is_true: reconsider(host)?, ..checked }),
+                _ => Ok(checked),
+            });
+            let outcome = result
                 .as_ref()
                 .map_or_else(outcomes::label, |checked| if checked.is_true { "valid" } else { "invalid" });
             self.outcomes.with_label_values(&[kind, outcome]).inc();
-            answer
+            Answer { result, claim_held }
         });
         answers.collect()
     }
 
-    fn is_true(answer: &Result<Checked>) -> Option<bool> {
-        answer.as_ref().ok().map(|checked| checked.is_true)
+    fn is_true(answer: &Answer) -> Option<bool> {
+        answer.claim_held
     }
 }
 
 pub(super) async fn redeem(receipt: Receipt<Claims>) -> Result<Checked> {
-    receipt.await.map_err(|_| Problem::new(ErrorReason::DeviceFault, "a worker panicked"))??
+    receipt.await.map_err(|_| Problem::new(ErrorReason::DeviceFault, "a worker panicked"))??.result
 }
 
 pub fn check_count(field: &str, count: usize) -> Result<()> {
@@ -108,14 +124,6 @@ pub fn check_count(field: &str, count: usize) -> Result<()> {
         return Err(Problem::new(ErrorReason::LimitExceeded, message).in_field(field));
     }
     Ok(())
-}
-
-fn proof_check(circuit: &Circuit, proof: Option<v1::Proof>) -> Result<Check> {
-    let (data, verifier) = (convert::proof_data(proof)?, circuit.key.verifier.clone());
-    let [proof, public] = data.files().map(<[u8]>::len);
-    let commitments = if matches!(data, ProofData::Gnark(_)) { proof / GNARK_BYTES_PER_COST } else { 0 };
-    let cost = 1 + commitments + (proof + public) / BYTES_PER_COST;
-    Ok(Check::new("proof", cost, move |_| Ok(verifier.claim(&data)?)))
 }
 
 pub(super) fn proof_response(circuit: &Circuit, checked: &Checked) -> v1::VerifyResponse {
@@ -135,6 +143,21 @@ pub fn verify_result(result: Result<v1::VerifyResponse>) -> v1::VerifyResult {
 }
 
 impl Workshop {
+    fn proof_check(&self, circuit: &Circuit, proof: Option<v1::Proof>) -> Result<Check> {
+        self.check_verifiable(circuit)?;
+        let data = Arc::new(convert::proof_data(proof)?);
+        let [proof, public] = data.files().map(<[u8]>::len);
+        let commitments = if matches!(*data, ProofData::Gnark(_)) { proof / GNARK_BYTES_PER_COST } else { 0 };
+        let cost = 1 + commitments + (proof + public) / BYTES_PER_COST;
+        let verifier = circuit.key.verifier.clone();
+        let reconsider: Reconsider = {
+            let (verifier, data) = (verifier.clone(), data.clone());
+            Box::new(move |host| verifier.reconsider(host, &data))
+        };
+        let check = Check::new("proof", cost, move |_| Ok(verifier.claim(&data)?));
+        Ok(Check { reconsider: Some(reconsider), ..check })
+    }
+
     /// Each pin has its own, so that a slow device holds up only those who asked for it.
     fn coalescer(&self, pin: Option<DeviceKind>) -> Result<Arc<Coalescer<Claims>>> {
         self.pool.check_pin(pin)?;
@@ -176,7 +199,7 @@ impl Workshop {
         request: v1::VerifyRequest,
     ) -> Result<v1::VerifyResponse> {
         let checked = self
-            .check(sender, convert::pin(request.device_kind)?, proof_check(circuit, request.proof)?)
+            .check(sender, convert::pin(request.device_kind)?, self.proof_check(circuit, request.proof)?)
             .await?;
         Ok(proof_response(circuit, &checked))
     }
@@ -196,7 +219,7 @@ impl Workshop {
                 requests.next_if(|(_, request)| request.device_kind == device_kind)
             {
                 circuits.push(circuit.and_then(|circuit| {
-                    checks.push(proof_check(&circuit, request.proof)?);
+                    checks.push(self.proof_check(&circuit, request.proof)?);
                     Ok(circuit)
                 }));
             }

@@ -6,6 +6,7 @@ use proverd_engine::{DeviceKind, Direction, Ran};
 use proverd_proto::v1::{self, encrypt_to_identity_request::Recipient, job::Outcome, payload};
 use proverd_protocols::{
     Host, Source, bls,
+    formats::drand::Chain,
     ibe::{self, Ciphertext, Identity},
     operators::{Computation, Computed, Operation, WhichGroup},
 };
@@ -197,11 +198,19 @@ impl Workshop {
         &self,
         request: v1::EncryptToIdentityRequest,
     ) -> Result<v1::EncryptToIdentityResponse> {
-        let v1::EncryptToIdentityRequest { key_group, public_key, recipient, message, device_kind } = request;
+        let v1::EncryptToIdentityRequest { key_group, public_key, recipient, message, device_kind, force } =
+            request;
         let identity = match recipient.ok_or_else(|| Problem::missing("recipient"))? {
             Recipient::Identity(name) => Identity::Named(name.into()),
             Recipient::Round(round) => Identity::Round(round),
         };
+        let quicknet = Chain::quicknet();
+        if let Identity::Round(round) = identity
+            && public_key == quicknet.public_key
+            && !force
+        {
+            quicknet.require_future(round)?;
+        }
         let group = convert::group("key_group", key_group)?;
         let encrypt = move |host: &Host| ibe::encrypt(host, group, &public_key, &identity, &message);
         let (Ciphertext { u, v, w }, ran) = self.light(convert::pin(device_kind)?, encrypt).await?;

@@ -21,7 +21,7 @@ use proverd_circom::Limits;
 use proverd_cpu::Cpu;
 use proverd_engine::{Cancel, Cores, DeviceKind};
 use proverd_proto::v1::{self, ErrorReason};
-use proverd_protocols::{Host, KeyInfo, KeySources, Verifier, open_verifier};
+use proverd_protocols::{Host, KeyInfo, KeySources, Verifier, Weakness, open_verifier};
 use proverd_scheduler::{Admission, Coalescer, Metrics, Pool, Recruit, Tenant, Watchdog};
 
 use self::{checks::Claims, gate::Gate, outcomes::Outcomes, timeline::Recent};
@@ -48,11 +48,12 @@ const MAX_WAITING_LIGHT_WORK: usize = 4096;
 pub struct OpenKey {
     pub info: KeyInfo,
     pub verifier: Arc<dyn Verifier>,
+    pub weakness: Option<Weakness>,
 }
 
 impl OpenKey {
     pub fn warnings(&self) -> Vec<v1::Warning> {
-        self.verifier.warnings().into_iter().map(convert::warning).collect()
+        self.weakness.into_iter().map(convert::warning).collect()
     }
 }
 
@@ -62,6 +63,8 @@ pub struct Circuit {
     /// Equal for two circuits only if they may share a resident key.
     pub residence: String,
     pub key_sha256: String,
+    /// Whether its owner wants verdicts even if anyone can forge its proofs.
+    pub allows_forgeable_key: bool,
     pub key: OpenKey,
     pub sources: KeySources,
     pub generator: Option<GeneratorFile>,
@@ -84,6 +87,7 @@ pub struct Workshop {
     light_work: Gate,
     coalescers: Mutex<HashMap<Option<DeviceKind>, Arc<Coalescer<Claims>>>>,
     require_contribution: bool,
+    allows_forgeable_keys: bool,
     generator_limits: Limits,
 }
 
@@ -110,6 +114,7 @@ impl Workshop {
             isa,
             cpu,
             require_contribution: settings.require_contribution,
+            allows_forgeable_keys: settings.allow_forgeable_key,
             generator_limits: Limits {
                 memory_bytes: settings.generator_memory.as_u64(),
                 time: settings.generator_timeout,
@@ -165,12 +170,24 @@ impl Workshop {
 
     pub async fn open_key(&self, sources: KeySources) -> Result<OpenKey> {
         let open = move |host: &Host| {
-            Ok(OpenKey { info: KeyInfo::read(&sources)?, verifier: open_verifier(host, &sources)? })
+            let info = KeyInfo::read(&sources)?;
+            let verifier = open_verifier(host, &sources)?;
+            Ok(OpenKey { info, weakness: verifier.weakness(), verifier })
         };
         let key = self.light(None, open).await?;
-        if let Some(warning) = key.verifier.warnings().first().filter(|_| self.require_contribution) {
-            return Err(Problem::new(ErrorReason::NoContribution, warning.message()).in_field("key"));
+        if let Some(weakness) = key.weakness.filter(|_| self.require_contribution) {
+            return Err(Problem::new(ErrorReason::NoContribution, weakness).in_field("key"));
         }
         Ok(key)
+    }
+
+    /// Refuses a key under which a verdict would mean nothing, unless that is what was asked for.
+    fn check_verifiable(&self, circuit: &Circuit) -> Result<()> {
+        let is_allowed = circuit.allows_forgeable_key || self.allows_forgeable_keys;
+        let Some(weakness) = circuit.key.weakness.filter(|_| !is_allowed) else { return Ok(()) };
+        let message = format!(
+            "{weakness}. To verify under it all the same, give --allow-forgeable-key with the key file or to `circuit add`"
+        );
+        Err(Problem::new(ErrorReason::ForgeableKey, message).in_field("key"))
     }
 }

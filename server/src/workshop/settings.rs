@@ -43,7 +43,12 @@ pub struct Settings {
     #[arg(long, env = "PROVERD_GENERATOR_TIMEOUT", value_name = "TIME", default_value = "60s", value_parser = at_least_a_second)]
     pub generator_timeout: Duration,
 
-    /// Refuse keys whose setup had no contribution
+    /// Verify under any key, even one whose proofs anyone can forge. For development only
+    #[arg(long, env = "PROVERD_ALLOW_FORGEABLE_KEY", value_name = "BOOL", value_parser = BoolishValueParser::new())]
+    #[arg(num_args = 0..=1, default_value = "false", default_missing_value = "true", action = clap::ArgAction::Set)]
+    pub allow_forgeable_key: bool,
+
+    /// Refuse a key whose proofs anyone can forge, even for proving and whatever its owner allows
     #[arg(long, env = "PROVERD_REQUIRE_CONTRIBUTION", value_name = "BOOL", value_parser = BoolishValueParser::new())]
     #[arg(num_args = 0..=1, default_value = "false", default_missing_value = "true", action = clap::ArgAction::Set)]
     pub require_contribution: bool,

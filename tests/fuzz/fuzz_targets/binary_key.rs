@@ -1,7 +1,5 @@
 #![no_main]
 
-use std::sync::Arc;
-
 use proverd_algebra::Curve;
 use proverd_fuzz::*;
 use proverd_protocols::{Format, KeySources, formats::gnark, open_verifier};
@@ -11,7 +9,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         [Format::Gnark, Format::Arkworks].into_iter().flat_map(|f| Curve::ALL.map(|c| (f, Some(c))))
     {
         let system = (format == Format::Gnark).then(|| gnark::system_of_key(data));
-        let sources = KeySources { key: Arc::new(data.to_vec()), r1cs: None, format, curve, system };
+        let sources = KeySources { format, curve, system, ..snarkjs_key(data) };
         if let Some(key) = unless_refused(open_verifier(&HOST, &sources)) {
             assert!(data.starts_with(&key.export()));
         }

@@ -49,6 +49,8 @@
 {{- end }}
 {{- if $values.tls.enabled }}
   {{- $_ := merge $config (dict "tls-cert" "/run/proverd/tls/tls.crt" "tls-key" "/run/proverd/tls/tls.key") }}
+{{- else }}
+  {{- $_ := set $config "allow-plaintext" true }}
 {{- end }}
 {{- if $values.tls.requireClientCertificates }}
   {{- $_ := set $config "tls-client-ca" "/run/proverd/tls/ca.crt" }}

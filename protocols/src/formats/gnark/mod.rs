@@ -6,8 +6,7 @@ pub(crate) mod plonk;
 
 use std::fmt::Display;
 
-use ark_ff::PrimeField;
-use proverd_algebra::{Group, PairingCurve, Point, PrimeLimbs, bls12_381::expand_message};
+use proverd_algebra::{Group, PairingCurve, Point, PrimeLimbs};
 
 use super::{cursor::Cursor, points::Layout};
 use crate::{Refusal, System, error::refuse, limits::MAX_COMMITMENTS};
@@ -40,10 +39,15 @@ fn commitments<G: Group>(proof: &mut Cursor, expected: usize) -> Result<Vec<Poin
     (0..given).map(|index| point(proof, format_args!("commitment {index}"))).collect()
 }
 
-/// A PLONK key starts with its number of rows in 64 bits, and a Groth16 key with a random point.
+/// A PLONK key starts with its number of rows in 64 bits or, from gnark 0.15 on, with a zero. A Groth16 key
+/// starts with a random point.
 pub fn system_of_key(key: &[u8]) -> System {
-    let rows = key.first_chunk().map_or(0, |&bytes| u64::from_be_bytes(bytes));
-    if rows.is_power_of_two() && rows < 1 << 48 { System::Plonk } else { System::Groth16 }
+    let Some(&first_word) = key.first_chunk() else { return System::Groth16 };
+    let rows = u64::from_be_bytes(first_word);
+    let is_size = rows.is_power_of_two() && rows < 1 << 48;
+    // An uncompressed point with a small x, such as BN254's generator, has more zeros than that.
+    let has_version = rows == plonk::VERSION_MARKER && !key[8..].starts_with(&[0; 8]);
+    if is_size || has_version { System::Plonk } else { System::Groth16 }
 }
 
 /// Whether the lengths of a proof's parts add up for this system. No point is decoded.
@@ -54,6 +58,9 @@ fn has_shape_of<E: PairingCurve>(system: System, bytes: &[u8]) -> bool {
     let walk = |proof: &mut Cursor| {
         if system == System::Groth16 {
             skip::<E::G1>(proof, 1).and(skip::<E::G2>(proof, 1)).and(skip::<E::G1>(proof, 1))?;
+            if proof.rest.is_empty() {
+                return Ok(());
+            }
         } else {
             skip::<E::G1>(proof, 8)?;
             let values = count(proof, 32, "", u32::MAX)?;
@@ -80,11 +87,6 @@ fn read_proof_of<E: PairingCurve, T>(
 /// A point as gnark hashes it.
 pub(crate) fn raw_point<G: Group>(point: &Point<G>) -> Vec<u8> {
     Layout::FlagsFirst { compressed: false }.write(point)
-}
-
-/// RFC 9380's `hash_to_field`, as gnark uses it by default.
-pub(crate) fn hash_to_field<F: PrimeField>(message: &[u8], tag: &str) -> F {
-    F::from_be_bytes_mod_order(&expand_message::<48>(message, tag.as_bytes()))
 }
 
 pub fn read_public<E: PairingCurve>(bytes: &[u8]) -> Result<Vec<E::Fr>, Refusal> {

@@ -5,8 +5,8 @@ use proverd_algebra::{Curve, PairingCurve, PrimeLimbs};
 
 use super::{FORMAT, count, point, read_proof_of};
 use crate::{
-    Refusal, System,
-    error::refuse,
+    NamedHashes, Refusal, System,
+    error::{refusal, refuse},
     formats::{cursor::Cursor, snarkjs::plonk::each},
     limits::{MAX_COMMITMENTS, MAX_PUBLIC_SIGNALS},
     plonk::{GnarkKey, GnarkProof, KeyParts, Proof, VerifyingKey},
@@ -15,6 +15,10 @@ use crate::{
 /// The values at ξ of a proof with no commitments.
 const CLAIMED_VALUES: usize = 6;
 
+/// From gnark 0.15 on, a key starts with this where it had its size, and then with the version of its layout.
+pub(super) const VERSION_MARKER: u64 = 0;
+const KEY_VERSION: u64 = 1;
+
 /// A key holds the Miller lines of its two G2 points, which are never read: they follow from the
 /// points, and nothing vouches for them. Each step has two lines of two elements of Fq2.
 fn line_bytes(curve: Curve) -> usize {
@@ -22,8 +26,40 @@ fn line_bytes(curve: Curve) -> usize {
     2 * steps * 2 * 4 * curve.coordinate_bytes()
 }
 
+fn rows(key: &mut Cursor) -> Result<u64, Refusal> {
+    let first_word = u64::from_be_bytes(key.array("its size")?);
+    if first_word != VERSION_MARKER {
+        return Ok(first_word);
+    }
+    let version = u64::from_be_bytes(key.array("its version")?);
+    if version != KEY_VERSION {
+        refuse!(
+            UnsupportedVersion,
+            "key",
+            "the key has version {version} of gnark's layout for PLONK; the newest known is {KEY_VERSION}, of gnark 0.16"
+        );
+    }
+    Ok(u64::from_be_bytes(key.array("its size")?))
+}
+
+/// The PLONK of gnark 0.9 and earlier has another equation, and its keys end without lines.
+fn from_old_gnark(version: &str) -> Refusal {
+    refusal!(
+        UnsupportedVersion,
+        "key",
+        "the key is a PLONK key of gnark {version}, whose proofs have another form; make it again with gnark 0.10 or later"
+    )
+}
+
+/// Whether a key of gnark 0.8 follows its count of public signals with these bytes: eight compressed points,
+/// perhaps after a coset shift.
+fn is_end_of_oldest_key<E: PairingCurve>(rest: &[u8]) -> bool {
+    let points = 8 * E::Fq::BYTES;
+    rest.len() == points || rest.len() == E::Fr::BYTES + points
+}
+
 fn parts<E: PairingCurve>(key: &mut Cursor) -> Result<KeyParts<E>, Refusal> {
-    let rows = u64::from_be_bytes(key.array("its size")?);
+    let rows = rows(key)?;
     let (inverse, omega) =
         (key.scalar::<E::Fr>("the inverse of its size")?, key.scalar("its root of unity")?);
     if !rows.is_power_of_two() {
@@ -44,6 +80,9 @@ fn parts<E: PairingCurve>(key: &mut Cursor) -> Result<KeyParts<E>, Refusal> {
             "the key has {public_signals} public signals; the limit is {MAX_PUBLIC_SIGNALS}"
         );
     }
+    if is_end_of_oldest_key::<E>(key.rest) {
+        return Err(from_old_gnark("0.8 or earlier"));
+    }
     let shift: E::Fr = key.scalar("its coset shift")?;
     let [s1, s2, s3, ql, qr, qm, qo, qk] =
         each(["S1", "S2", "S3", "Ql", "Qr", "Qm", "Qo", "Qk"], |name| point(key, name))?;
@@ -62,11 +101,15 @@ fn parts<E: PairingCurve>(key: &mut Cursor) -> Result<KeyParts<E>, Refusal> {
     })
 }
 
-pub(crate) fn read_key<E: PairingCurve>(file: Vec<u8>) -> Result<GnarkKey<E>, Refusal> {
+pub(crate) fn read_key<E: PairingCurve>(file: Vec<u8>, hashes: NamedHashes) -> Result<GnarkKey<E>, Refusal> {
     let (parts, commitment_rows) = Cursor::read_all(&file, "key", FORMAT, |key| {
         let parts = parts::<E>(key)?;
-        key.take(line_bytes(E::CURVE), "its lines")?;
         let commitments = parts.commitment_selectors.len();
+        let rows_of_commitments = key.rest.strip_prefix(&(commitments as u32).to_be_bytes());
+        if rows_of_commitments.is_some_and(|rows| rows.len() == 8 * commitments) {
+            return Err(from_old_gnark("0.9"));
+        }
+        key.take(line_bytes(E::CURVE), "its lines")?;
         if count(key, 8, "rows of commitments", MAX_COMMITMENTS)? != commitments {
             refuse!(
                 Malformed,
@@ -89,7 +132,7 @@ pub(crate) fn read_key<E: PairingCurve>(file: Vec<u8>) -> Result<GnarkKey<E>, Re
         let rows = rows.collect::<Result<_, Refusal>>()?;
         Ok((parts, rows))
     })?;
-    Ok(GnarkKey { key: VerifyingKey::new(parts)?, commitment_rows, file })
+    Ok(GnarkKey { key: VerifyingKey::new(parts)?, commitment_rows, hashes, file })
 }
 
 pub(crate) fn read_proof<E: PairingCurve>(bytes: &[u8], expected: usize) -> Result<GnarkProof<E>, Refusal> {

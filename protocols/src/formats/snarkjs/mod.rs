@@ -58,6 +58,17 @@ impl<'a> Document<'a> {
             Some("fflonk") => {
                 refuse!(ProtocolMismatch, input, "the {input}'s protocol is fflonk, not groth16 or plonk")
             }
+            Some("groth") => refuse!(
+                UnsupportedVersion,
+                input,
+                "the {input} is in the form of snarkjs 0.1, whose protocol is \"groth\"; write \"groth16\" for that, and \
+                 in a key rename vk_alfa_1 to vk_alpha_1 and add \"curve\": \"bn128\""
+            ),
+            Some("original" | "kimleeoh") => refuse!(
+                UnsupportedVersion,
+                input,
+                "the {input} is of a protocol that only snarkjs 0.1 had, not of groth16 or plonk"
+            ),
             Some(_) => refuse!(ProtocolMismatch, input, "the {input}'s protocol is not groth16 or plonk"),
             None if self.has("pi_a") || self.has("IC") => Ok(Some(System::Groth16)),
             None => Ok((self.has("Wxi") || self.has("Qm")).then_some(System::Plonk)),

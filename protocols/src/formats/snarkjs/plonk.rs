@@ -60,6 +60,14 @@ pub(crate) fn read_key<E: PairingCurve>(text: &str) -> Result<SnarkjsKey<E>, Ref
 
 pub fn read_proof<E: PairingCurve>(text: &str) -> Result<Proof<E>, Refusal> {
     let proof = Document::proof(text, System::Plonk, E::CURVE)?;
+    if proof.has("eval_r") {
+        refuse!(
+            UnsupportedVersion,
+            "proof",
+            "the proof has the field eval_r, so it is from snarkjs before 0.7, whose PLONK had another transcript; \
+             prove it again with proverd or with snarkjs 0.7"
+        );
+    }
     Ok(Proof {
         points: each(POINTS, |name| proof.point(name))?,
         evaluations: each(EVALUATIONS, |name| proof.field(name)?.element(name))?,

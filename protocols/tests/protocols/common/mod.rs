@@ -65,7 +65,7 @@ pub fn section(file: &[u8], id: u32) -> std::ops::Range<usize> {
 
 pub fn binary_key(format: Format, curve: Curve, key: &[u8], r1cs: Option<&[u8]>) -> KeySources {
     let r1cs = r1cs.map(|bytes| Arc::new(bytes.to_vec()) as Arc<dyn Source>);
-    KeySources { key: Arc::new(key.to_vec()), r1cs, format, curve: Some(curve), system: None }
+    KeySources { r1cs, format, curve: Some(curve), ..snarkjs_key(key) }
 }
 
 /// Its keys and proofs are compressed, and then raw.

@@ -3,6 +3,7 @@
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use proverd_scheduler::*;
+use rand::{RngCore, SeedableRng, rngs::StdRng};
 
 pub const TENANT: &str = "team";
 
@@ -33,6 +34,11 @@ async fn postgres_url() -> Option<String> {
     Some(format!("{}/{name}", server.rsplit_once('/').unwrap().0))
 }
 
+async fn open_uploads(directory: &tempfile::TempDir, store: &Store, tenants: &Arc<Directory>) -> Uploads {
+    let objects = Objects::in_directory(&directory.path().join("objects")).unwrap();
+    Uploads::new(store.clone(), objects, tenants.clone(), key("1"), Duration::from_millis(200)).await.unwrap()
+}
+
 impl Disk {
     pub async fn new() -> Self {
         // A path that would break a URL.
@@ -42,15 +48,14 @@ impl Disk {
             Some(url) => Store::open_url(url, Opener::Daemon).await.unwrap(),
             None => Store::open_file(&directory.path().join("db"), Opener::Daemon).await.unwrap(),
         };
-        let (objects, tenants) = (
-            Objects::in_directory(&directory.path().join("objects")).unwrap(),
-            Directory::open(store.clone(), None).await.unwrap(),
-        );
-        let uploads =
-            Uploads::new(store.clone(), objects, tenants.clone(), key("1"), Duration::from_millis(200))
-                .await
-                .unwrap();
+        let tenants = Directory::open(store.clone(), None).await.unwrap();
+        let uploads = open_uploads(&directory, &store, &tenants).await;
         Self { directory, store, uploads, tenants, url }
+    }
+
+    /// Forgets all that was known of the uploads.
+    pub async fn restart(&mut self) {
+        self.uploads = open_uploads(&self.directory, &self.store, &self.tenants).await;
     }
 
     pub fn queue(&self, config: QueueConfig) -> Arc<Queue> {
@@ -73,6 +78,12 @@ impl Disk {
     pub async fn content(&self, upload: &Upload) -> Result<Vec<u8>> {
         self.uploads.reader(upload)?.fold(Vec::new(), |all, part| all.extend_from_slice(part)).await
     }
+}
+
+pub fn noise(len: u64) -> Vec<u8> {
+    let mut bytes = vec![0; len as usize];
+    StdRng::seed_from_u64(len).fill_bytes(&mut bytes);
+    bytes
 }
 
 pub fn digest(bytes: &[u8]) -> Option<String> {

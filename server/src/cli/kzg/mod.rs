@@ -98,7 +98,7 @@ impl Setup {
         options.check_curve(Some(proverd_engine::Curve::Bls12_381))?;
         match files::circuit_name(options, &self.setup) {
             Some(name) => Place::named(options, name).await,
-            None => Place::of_files(options, files::open_setup(&self.setup)?, false).await,
+            None => Place::of_files(options, files::open_setup(options, &self.setup)?, false).await,
         }
     }
 }

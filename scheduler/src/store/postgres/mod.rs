@@ -1,14 +1,20 @@
 //! PostgreSQL, for any number of replicas.
 
-use std::time::Duration;
+mod relay;
+mod settings;
+
+use std::{sync::Arc, time::Duration};
 
 use sqlx::{
-    Connection, Executor, PgConnection,
+    ConnectOptions, Connection, Executor, PgConnection,
     any::AnyPoolOptions,
     migrate::MigrateError,
     postgres::{PgConnectOptions, PgListener, PgPoolOptions},
 };
+use url::Url;
 
+pub(super) use self::relay::Relay;
+use self::{relay::Server, settings::Settings};
 use super::{Backend, Store, no_answer};
 use crate::{Error, Result};
 
@@ -24,16 +30,38 @@ const SETTINGS: &str = "SET statement_timeout = '30s'; SET enable_sort = off; SE
 /// A quiet listener asks this often whether the server is still there.
 const LISTENER_PING: Duration = Duration::from_secs(15);
 
-pub(super) async fn open(url: &str) -> Result<Store> {
-    // The URL is never quoted, since it may hold a password.
-    let options: PgConnectOptions =
-        url.parse().map_err(|_| Error::Config("--database-url is not a valid PostgreSQL URL".into()))?;
-    let failed = |error: sqlx::Error| match error {
+/// The URL is never quoted, since it may hold a password.
+fn invalid_url() -> Error {
+    Error::Config("--database-url is not a valid PostgreSQL URL".into())
+}
+
+fn failed(error: sqlx::Error) -> Error {
+    match error {
         sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut => {
-            Error::Storage(format!("the database does not answer: {error}"))
+            Error::Database(format!("it does not answer: {error}"))
         }
         _ => Error::Config(format!("the database: {error}")),
-    };
+    }
+}
+
+/// The URL for sqlx, and the relay that it leads to if it needs one.
+async fn route(url: &str) -> Result<(Url, Option<Relay>)> {
+    let Settings { mut url, private_trust } = Settings::read(url, |name| std::env::var(name).ok())?;
+    let direct = PgConnectOptions::from_url(&url).map_err(|_| invalid_url())?;
+    let is_socket = direct.get_socket().is_some() || direct.get_host().starts_with('/');
+    let Some(trust) = private_trust.filter(|_| !is_socket) else { return Ok((url, None)) };
+    let host = direct.get_host().trim_matches(['[', ']']).to_owned();
+    let relay = Relay::start(Server { host, port: direct.get_port(), trust }).await.map_err(failed)?;
+    // Later parameters take the place of earlier ones.
+    url.query_pairs_mut()
+        .append_pair("host", &relay.folder().to_string_lossy())
+        .append_pair("sslmode", "disable");
+    Ok((url, Some(relay)))
+}
+
+pub(super) async fn open(url: &str) -> Result<Store> {
+    let (url, relay) = route(url).await?;
+    let options = PgConnectOptions::from_url(&url).map_err(|_| invalid_url())?;
     let connect = tokio::time::timeout(2 * CONNECT_TIMEOUT, PgConnection::connect_with(&options)).await;
     let mut first = connect.unwrap_or(Err(sqlx::Error::PoolTimedOut)).map_err(failed)?;
     // It takes an advisory lock, so of replicas that start together one migrates and the others wait.
@@ -60,8 +88,9 @@ pub(super) async fn open(url: &str) -> Result<Store> {
             tokio::time::timeout(CONNECT_TIMEOUT, link.ping()).await.map_err(|_| no_answer())?.map(|()| true)
         })
     });
-    let pool = pool.connect(url).await.map_err(failed)?;
-    Ok(Store { reader: pool.clone(), writer: pool, backend: Backend::Postgres(options.into()) })
+    let pool = pool.connect(url.as_str()).await.map_err(failed)?;
+    let backend = Backend::Postgres { options: options.into(), _relay: relay.map(Arc::new) };
+    Ok(Store { reader: pool.clone(), writer: pool, backend })
 }
 
 /// What any replica, this one included, has done.

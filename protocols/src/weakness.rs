@@ -1,0 +1,165 @@
+//! Signs, in a verifying key itself, that the secrets of its setup are no secrets.
+//!
+//! An honest setup draws its secrets at random, and shows any of these signs with a probability below
+//! 2^−200. No search can tell whether somebody kept a secret that was well chosen.
+
+use std::{
+    collections::{HashMap, HashSet},
+    fmt,
+    iter::successors,
+};
+
+use ark_ec::{AffineRepr, CurveGroup};
+use ark_ff::{CyclotomicMultSubgroup, Field};
+use proverd_algebra::{
+    G1, G2, Group, PairingCurve, Point,
+    lanes::Isa,
+    pairing::{final_exponentiation, miller_loop},
+};
+
+/// Why anyone can forge the proofs of a key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Weakness {
+    /// Groth16's β is still the generator, as in a `.ptau` that nobody contributed to.
+    NoPhase1,
+    /// Groth16's δ is still γ or the generator, as straight after `snarkjs groth16 setup`.
+    NoPhase2,
+    /// Another small linear relation holds among Groth16's α, β, γ, δ and the generators.
+    RelatedSecrets,
+    /// Every IC point is at infinity, so (α, β, 0) proves any statement.
+    NoStatement,
+    /// The σ of one of gnark's commitments can be guessed, or serves two of them.
+    KnownSigma,
+    /// The τ of a PLONK key or a KZG setup can be guessed.
+    KnownTau,
+}
+
+impl fmt::Display for Weakness {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let cause = match self {
+            Self::NoPhase1 => "the key's powers of tau had no contribution",
+            Self::NoPhase2 => "the key has no phase-2 contribution",
+            Self::RelatedSecrets => "the key's alpha, beta, gamma and delta are not independent secrets",
+            Self::NoStatement => "the key has all of its IC points at infinity",
+            Self::KnownSigma => "the key's commitments had no contribution, or share their secret",
+            Self::KnownTau => "the key's tau had no contribution, or is a number that can be guessed",
+        };
+        let remedy = match self {
+            Self::NoPhase1 | Self::KnownTau => "make it from a ceremony's powers of tau",
+            Self::NoPhase2 => "add one, as `snarkjs zkey contribute` does,",
+            Self::RelatedSecrets | Self::NoStatement | Self::KnownSigma => "make it again with a real setup",
+        };
+        write!(f, "{cause}, so anyone can forge its proofs; {remedy} before real use")
+    }
+}
+
+/// Whether two points are equal or opposite. Neither may be infinity.
+fn is_same_up_to_sign<G: Group>(first: &Point<G>, second: &Point<G>) -> bool {
+    first.x == second.x
+}
+
+/// The weakness of a Groth16 key's α and [β, γ, δ], none of which is at infinity.
+pub(crate) fn of_groth16<E: PairingCurve>(alpha: G1<E>, in_g2: [G2<E>; 3]) -> Option<Weakness> {
+    let [beta, gamma, delta] = in_g2;
+    let is_as_at_the_start =
+        |point| is_same_up_to_sign(point, &gamma) || is_same_up_to_sign(point, &G2::<E>::generator());
+    if is_as_at_the_start(&beta) {
+        Some(Weakness::NoPhase1)
+    } else if is_as_at_the_start(&delta) {
+        Some(Weakness::NoPhase2)
+    } else {
+        has_small_relation(in_target_group::<E>(alpha, in_g2)).then_some(Weakness::RelatedSecrets)
+    }
+}
+
+/// The factors of α, β, δ, γ and 1 in a sum of them.
+type Factors = [i16; 5];
+
+/// γ need not be secret, and snarkjs leaves it at 1. So a relation matters only if it has α, β or δ in it.
+const SECRETS: usize = 3;
+/// The largest factor in a relation between two of the five.
+const MAX_FACTOR: i16 = 128;
+
+/// α is in G1 and the others in G2, so they can be compared only once they have been paired.
+fn in_target_group<E: PairingCurve>(alpha: G1<E>, [beta, gamma, delta]: [G2<E>; 3]) -> [E::Fq12; 5] {
+    let isa = Isa::best();
+    let g1 = G1::<E>::generator();
+    let g2 = G2::<E>::generator();
+    let pairs = [(alpha, g2), (g1, beta), (g1, delta), (g1, gamma), (g1, g2)];
+    pairs.map(|pair| final_exponentiation::<E>(isa, &miller_loop::<E>(isa, &[pair], &[])))
+}
+
+/// Two different sums with one value give a relation. The sums are those with factors of −1, 0 and 1, and
+/// the multiples of each element. So this finds every relation whose factors are from −2 to 2, and every
+/// one between two elements whose factors are within [`MAX_FACTOR`].
+fn has_small_relation<F: Field + CyclotomicMultSubgroup>(elements: [F; 5]) -> bool {
+    let negated = |value: &F| value.cyclotomic_inverse().expect("a pairing is not zero");
+    let with_factor = |mut factors: Factors, index: usize, factor: i16| {
+        factors[index] = factor;
+        factors
+    };
+
+    let mut sums = vec![(F::ONE, Factors::default())];
+    for (index, element) in elements.iter().enumerate() {
+        let negative = negated(element);
+        for (value, factors) in sums.clone() {
+            sums.push((value * element, with_factor(factors, index, 1)));
+            sums.push((value * negative, with_factor(factors, index, -1)));
+        }
+    }
+    for (index, element) in elements.iter().enumerate() {
+        let mut multiple = *element;
+        for factor in 2..=MAX_FACTOR {
+            multiple *= element;
+            sums.push((multiple, with_factor(Factors::default(), index, factor)));
+            sums.push((negated(&multiple), with_factor(Factors::default(), index, -factor)));
+        }
+    }
+
+    let mut seen = HashMap::with_capacity(sums.len());
+    sums.iter().any(|(value, factors)| {
+        let earlier = seen.entry(value).or_insert(factors);
+        earlier[..SECRETS] != factors[..SECRETS]
+    })
+}
+
+/// The multiples of a point by secrets that anyone could guess: the numbers within 2^16 of zero, such as the
+/// 42 and 1337 of examples, and the square roots of −1, which gnark's `NewSRS` takes for benchmarks.
+pub(crate) struct Guessable<G: Group> {
+    /// The x coordinates of the first [`Self::BABY_STEPS`] multiples.
+    small: HashSet<G::BaseField>,
+    giant_step: Point<G>,
+    times_root: Point<G>,
+}
+
+impl<G: Group> Guessable<G> {
+    const BABY_STEPS: usize = 256;
+    /// To each side of zero.
+    const GIANT_STEPS: usize = 128;
+
+    /// `base` must not be infinity.
+    pub fn multiples_of(base: Point<G>) -> Self {
+        let small = walk(base, base, Self::BABY_STEPS);
+        let stride = G::ScalarField::from(2 * Self::BABY_STEPS as u64 + 1);
+        let root = (-G::ScalarField::ONE).sqrt().expect("the scalar fields have roots of unity of order 4");
+        Self {
+            small: small.iter().map(|point| point.x).collect(),
+            giant_step: (base * stride).into_affine(),
+            times_root: (base * root).into_affine(),
+        }
+    }
+
+    pub fn contains(&self, point: Point<G>) -> bool {
+        let is_small = |point: &Point<G>| point.is_zero() || self.small.contains(&point.x);
+        let reaches_small = |step| walk(point, step, Self::GIANT_STEPS + 1).iter().any(is_small);
+        reaches_small(self.giant_step)
+            || reaches_small(-self.giant_step)
+            || is_same_up_to_sign(&point, &self.times_root)
+    }
+}
+
+/// The first `count` of `start`, `start + step` and so on.
+fn walk<G: Group>(start: Point<G>, step: Point<G>, count: usize) -> Vec<Point<G>> {
+    let points = successors(Some(start.into_group()), |point| Some(*point + step));
+    CurveGroup::normalize_batch(&points.take(count).collect::<Vec<_>>())
+}
