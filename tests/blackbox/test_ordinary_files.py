@@ -59,7 +59,7 @@ def test_a_dash_is_the_standard_input_or_output_for_any_file(daemon, tmp_path, o
     key, server = piped(SMALL.r1cs.read_bytes(), "setup", "-", "-"), ["--server", daemon.address]
     piped(key, *server, "circuit", "add", "c", "-")
     job = piped(SMALL.witness.read_bytes(), *server, "prove", "c", "-", "--detach").decode().strip()
-    public = piped(b"any token", *server, "--token-file", "-", "job", "wait", job, outputs[0], "-")
+    public = piped(b"any-token\n", *server, "--token-file", "-", "job", "wait", job, outputs[0], "-")
     assert json.loads(public) == json.loads(PUBLIC.read_text())
 
     plan = (ROOT / "docs/plans/thousand.toml").read_bytes()

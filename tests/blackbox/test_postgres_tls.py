@@ -75,7 +75,7 @@ def test_a_server_is_trusted_exactly_when_libpq_trusts_it(postgres, authorities,
     ]:
         assert both_connect(url, env) == expected, (url, env)
     run("tenant", "list", "--database-url", f"{postgres.url}?sslrootcert=system", env={"SSL_CERT_FILE": ours})
-    run("tenant", "list", "--database-url", f"{postgres.url}?sslrootcert=system", status=2)
+    run("tenant", "list", "--database-url", f"{postgres.url}?sslrootcert=system", status=3)
 
 
 def test_a_self_signed_server_may_be_its_own_authority(postgres, folder):
