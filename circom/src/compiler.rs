@@ -15,13 +15,13 @@ use std::{
 };
 
 use bytesize::ByteSize;
-use proverd_algebra::Curve;
+use proverd_algebra::lanes::Isa;
 use proverd_engine::{Cancel, EngineError};
 use proverd_protocols::{Reason, Result};
 use rustix::process::{Resource, Rlimit, Signal, set_parent_process_death_signal, setrlimit};
 use wasmtime::Module;
 
-use crate::{GENERATOR, Generator, Limits, montgomery, not_circoms, refusal, sandbox};
+use crate::{GENERATOR, Generator, Limits, cache, field, not_circoms, refusal, sandbox};
 
 const NAME: &str = "proverd-compiler";
 const REFUSED: i32 = 2;
@@ -36,19 +36,22 @@ pub struct Compiler<'a> {
     pub program: &'a Path,
     pub threads: usize,
     pub limits: Limits,
+    /// For the field routines that the module imports.
+    pub isa: Isa,
+    /// A folder that keeps compiled modules between runs of the program.
+    pub cache: Option<&'a Path>,
 }
 
-/// The output is the number of routines that were made faster, in a byte, and then the code.
-fn compile_here(curve: Curve, threads: usize) -> std::result::Result<Vec<u8>, (i32, String)> {
+fn compile_here(threads: usize) -> std::result::Result<Vec<u8>, (i32, String)> {
     let mut module = Vec::new();
     io::stdin().read_to_end(&mut module).map_err(|_| (OUT_OF_MEMORY, String::new()))?;
-    let (module, replaced) = montgomery::speed_up(&module, curve).unwrap_or((module, 0));
+    let module = field::replace_runtime(&module).unwrap_or(module);
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(threads)
         .build()
         .map_err(|_| (OUT_OF_MEMORY, String::new()))?;
     match pool.install(|| sandbox::engine()?.precompile_module(&module)) {
-        Ok(code) => Ok([&[replaced as u8], &code[..]].concat()),
+        Ok(code) => Ok(code),
         Err(error) if error.is::<wasmtime::OutOfMemory>() => Err((OUT_OF_MEMORY, String::new())),
         Err(error) => Err((REFUSED, error.root_cause().to_string())),
     }
@@ -60,8 +63,7 @@ pub fn compile_and_exit_if_asked() {
         return;
     }
     let run = || {
-        let [_, curve, threads, bytes, seconds] =
-            <[String; 5]>::try_from(Vec::from_iter(std::env::args())).ok()?;
+        let [_, threads, bytes, seconds] = <[String; 4]>::try_from(Vec::from_iter(std::env::args())).ok()?;
         for (resource, limit) in
             [(Resource::Data, bytes), (Resource::Cpu, seconds), (Resource::Core, "0".into())]
         {
@@ -71,27 +73,25 @@ pub fn compile_and_exit_if_asked() {
             let _ = setrlimit(resource, Rlimit { current: Some(limit), maximum: Some(limit + grace) });
         }
         set_parent_process_death_signal(Some(Signal::KILL)).ok()?;
-        let (status, output) = compile_here(curve.parse().ok()?, threads.parse().ok()?)
+        let (status, output) = compile_here(threads.parse().ok()?)
             .map_or_else(|(status, cause)| (status, cause.into_bytes()), |code| (0, code));
         io::stdout().write_all(&output).and_then(|()| io::stdout().flush()).ok().map(|()| status)
     };
     process::exit(run().unwrap_or(1));
 }
 
+fn fault(cause: impl std::fmt::Display) -> EngineError {
+    EngineError::Fault(format!("the compiler of witness generators failed: {cause}"))
+}
+
 impl Compiler<'_> {
     /// The output is cut off one byte past `most`.
-    fn run(
-        &self,
-        module: Vec<u8>,
-        curve: Curve,
-        most: u64,
-        cancel: &Cancel,
-    ) -> io::Result<(ExitStatus, Vec<u8>)> {
+    fn run(&self, module: Vec<u8>, most: u64, cancel: &Cancel) -> io::Result<(ExitStatus, Vec<u8>)> {
         let Limits { memory_bytes, time } = self.limits;
         let numbers =
             [self.threads.clamp(1, MAX_THREADS) as u64, memory_bytes + BASE_BYTES, time.as_secs().max(1)];
         let mut command = Command::new(self.program);
-        command.arg0(NAME).arg(curve.name()).args(numbers.map(|number| number.to_string())).env_clear();
+        command.arg0(NAME).args(numbers.map(|number| number.to_string())).env_clear();
         // In a group of its own, so that Ctrl-C is the daemon's to handle.
         command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut child = command.spawn()?;
@@ -118,12 +118,27 @@ impl Compiler<'_> {
         Ok((child.wait()?, output?.unwrap_or_default()))
     }
 
-    pub(crate) fn compile(&self, module: Vec<u8>, curve: Curve, cancel: &Cancel) -> Result<Module> {
-        let fault = |cause: &dyn std::fmt::Display| {
-            EngineError::Fault(format!("the compiler of witness generators failed: {cause}"))
-        };
+    pub(crate) fn compile(&self, module: Vec<u8>, cancel: &Cancel) -> Result<Module> {
+        let engine = sandbox::engine().map_err(fault)?;
+        // SAFETY: the bytes are all that this same program's `precompile_module` gave. They come through a pipe
+        // that no one else holds, or with their checksum from a file that no one else can write.
+        let load = |code: &[u8]| unsafe { Module::deserialize(&engine, code) };
+        let entry = self.cache.and_then(|folder| cache::Entry::new(folder, self.program, &module).ok());
+        // Loading fails if a machine with another CPU shares the cache.
+        if let Some(kept) = entry.as_ref().and_then(|entry| load(&entry.read().ok()?).ok()) {
+            return Ok(kept);
+        }
+        let code = self.machine_code(module, cancel)?;
+        tracing::debug!(bytes = code.len(), "generator compiled");
+        if let Some(entry) = entry {
+            let _ = entry.write(&code);
+        }
+        Ok(load(&code).map_err(fault)?)
+    }
+
+    fn machine_code(&self, module: Vec<u8>, cancel: &Cancel) -> Result<Vec<u8>> {
         let most = Generator::resident_bytes(module.len() as u64);
-        let (status, output) = self.run(module, curve, most, cancel).map_err(|error| fault(&error))?;
+        let (status, output) = self.run(module, most, cancel).map_err(fault)?;
         cancel.check()?;
         let is = |signal: Signal| status.signal() == Some(signal.as_raw());
         let hit = |reason, limit: String| {
@@ -133,13 +148,7 @@ impl Compiler<'_> {
             _ if output.len() as u64 > most => {
                 hit(Reason::LimitExceeded, format!("limit of {} of code", ByteSize(most)))
             }
-            (Some(0), [replaced, code @ ..]) => {
-                tracing::debug!(faster_routines = replaced, bytes = code.len(), "generator compiled");
-                let engine = sandbox::engine().map_err(|error| fault(&error))?;
-                // SAFETY: the bytes are all that this same program's `precompile_module` gave, for an
-                // engine with these settings, through a pipe that no one else holds.
-                return Ok(unsafe { Module::deserialize(&engine, code) }.map_err(|error| fault(&error))?);
-            }
+            (Some(0), _) => return Ok(output),
             (Some(REFUSED), cause) => match String::from_utf8_lossy(cause) {
                 cause if cause.contains("unexpected end") => {
                     refusal(Reason::Truncated, GENERATOR, "the witness generator is truncated; copy it again")
@@ -157,7 +166,7 @@ impl Compiler<'_> {
                     ByteSize(self.limits.memory_bytes)
                 ),
             ),
-            _ => return Err(fault(&status).into()),
+            _ => return Err(fault(status).into()),
         }
         .into())
     }

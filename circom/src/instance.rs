@@ -4,14 +4,14 @@
 use std::collections::HashMap;
 
 use ark_ff::{BigInteger, PrimeField};
-use proverd_algebra::{Curve, PairingCurve, PrimeLimbs, with_curve};
+use proverd_algebra::{Curve, PairingCurve, PrimeLimbs, lanes::Isa, with_curve};
 use proverd_protocols::{
     KeyInfo, Reason,
     formats::{inputs::Signal, wtns},
 };
-use wasmtime::{Memory, Result, Store, TypedFunc, WasmParams, WasmResults};
+use wasmtime::{Memory, Result, Store, Trap, TypedFunc, WasmParams, WasmResults};
 
-use crate::{GENERATOR, fnv, not_circoms, refusal, runtime::failed_assertion, sandbox::State};
+use crate::{GENERATOR, field, fnv, not_circoms, refusal, runtime::failed_assertion, sandbox::State};
 
 const ELEMENT_BYTES: usize = 32;
 /// How far after the shared memory the first releases of 2.0 keep their table of input signals,
@@ -24,6 +24,8 @@ pub(crate) struct Instance<'a> {
     exports: wasmtime::Instance,
     memory: Memory,
     shared_at: usize,
+    curve: Curve,
+    wires: u32,
 }
 
 fn halves(hash: u64) -> (u32, u32) {
@@ -34,33 +36,49 @@ fn mismatch(message: String) -> wasmtime::Error {
     refusal(Reason::InputMismatch, "input", message).into()
 }
 
+fn check_fit(key: &KeyInfo, curve: Option<Curve>, wires: u32) -> Result<()> {
+    if curve != Some(key.curve) {
+        let message = format!(
+            "the witness generator is for {}, but the key is for {}; give circom the right --prime",
+            curve.map_or("another curve or field".into(), |curve| format!("the curve {curve}")),
+            key.curve
+        );
+        return Err(refusal(Reason::CurveMismatch, GENERATOR, message).into());
+    }
+    if wires != key.wires {
+        let message = format!(
+            "the witness generator is of another circuit: it makes {wires} values, and the key needs {}",
+            key.wires
+        );
+        return Err(refusal(Reason::WitnessLengthMismatch, GENERATOR, message).into());
+    }
+    Ok(())
+}
+
 impl<'a> Instance<'a> {
-    pub fn open(store: &'a mut Store<State>, exports: wasmtime::Instance, key: &KeyInfo) -> Result<Self> {
-        let memory =
-            exports.get_memory(&mut *store, "memory").ok_or_else(|| not_circoms("it exports no memory"))?;
-        let mut instance = Self { store, exports, memory, shared_at: 0 };
+    /// Refuses a module that is not for the key, if there is one.
+    pub fn open(
+        store: &'a mut Store<State>,
+        exports: wasmtime::Instance,
+        key: Option<&KeyInfo>,
+    ) -> Result<Self> {
+        let memory = store.data().memory.expect("the sandbox has found it");
+        let mut instance = Self { store, exports, memory, shared_at: 0, curve: Curve::Bn254, wires: 0 };
         match instance.call::<_, u32>("getVersion", ())? {
             2 => {}
             version => return Err(not_circoms(format_args!("it is of circom {version}")).into()),
         }
         instance.shared_at = instance.call::<_, u32>("getSharedRWMemoryStart", ())? as usize;
-        let curve = instance.curve()?;
-        if curve != Some(key.curve) {
-            let message = format!(
-                "the witness generator is for {}, but the key is for {}; give circom the right --prime",
-                curve.map_or("another curve or field".into(), |curve| format!("the curve {curve}")),
-                key.curve
-            );
-            return Err(refusal(Reason::CurveMismatch, GENERATOR, message).into());
+        let curve = instance.read_curve()?;
+        instance.wires = instance.call("getWitnessSize", ())?;
+        if let Some(key) = key {
+            check_fit(key, curve, instance.wires)?;
         }
-        let wires: u32 = instance.call("getWitnessSize", ())?;
-        if wires != key.wires {
-            let message = format!(
-                "the witness generator is of another circuit: it makes {wires} values, and the key needs {}",
-                key.wires
-            );
-            return Err(refusal(Reason::WitnessLengthMismatch, GENERATOR, message).into());
-        }
+        instance.curve = curve.ok_or_else(|| {
+            let message =
+                "the witness generator is for another field than those of BN254, BLS12-381 and BLS12-377";
+            refusal(Reason::CurveMismatch, GENERATOR, message)
+        })?;
         Ok(instance)
     }
 
@@ -107,7 +125,7 @@ impl<'a> Instance<'a> {
         self.bytes(self.shared_at, ELEMENT_BYTES)
     }
 
-    fn curve(&mut self) -> Result<Option<Curve>> {
+    fn read_curve(&mut self) -> Result<Option<Curve>> {
         if self.call::<_, u32>("getFieldNumLen32", ())? as usize != ELEMENT_BYTES / 4 {
             return Ok(None);
         }
@@ -175,7 +193,7 @@ impl<'a> Instance<'a> {
     }
 
     /// The circuit runs when its last input is set.
-    pub fn compute<F: PrimeLimbs>(&mut self, signals: &[Signal]) -> Result<()> {
+    fn compute<F: PrimeLimbs>(&mut self, signals: &[Signal]) -> Result<()> {
         let hashes =
             Vec::from_iter(signals.iter().map(|signal| fnv(signal.name.encode_utf16().map(u64::from))));
         self.check_shape(signals, &hashes)?;
@@ -194,11 +212,40 @@ impl<'a> Instance<'a> {
         }
     }
 
-    pub fn witness(&mut self, key: &KeyInfo) -> Result<Vec<u8>> {
-        let (get, mut file) = (self.function::<u32, ()>("getWitness")?, wtns::start_of_file(key));
-        for wire in 0..key.wires {
+    /// Reads the signals where they lie, which spares a call for each.
+    fn copy_values(&mut self, isa: Isa, file: &mut Vec<u8>) -> Result<()> {
+        let table_at = self.call::<_, u32>(field::WIRES_EXPORT, ())? as usize;
+        let signals_at: u32 = self.call(field::SIGNALS_EXPORT, ())?;
+        let memory = self.memory.data(&*self.store);
+        let table =
+            memory.get(table_at..table_at + 4 * self.wires as usize).ok_or(Trap::MemoryOutOfBounds)?;
+        let addresses = table.as_chunks().0.iter().map(|signal| {
+            signals_at.wrapping_add(u32::from_le_bytes(*signal).wrapping_mul(field::ELEMENT_BYTES))
+        });
+        isa.run(field::CopyOut { curve: self.curve, memory, addresses, file })
+    }
+
+    fn fetch_values(&mut self, file: &mut Vec<u8>) -> Result<()> {
+        let get = self.function::<u32, ()>("getWitness")?;
+        for wire in 0..self.wires {
             get.call(&mut *self.store, wire)?;
             file.extend_from_slice(self.shared()?);
+        }
+        Ok(())
+    }
+
+    /// A `.wtns` file.
+    pub fn witness(&mut self, signals: &[Signal], isa: Isa) -> Result<Vec<u8>> {
+        // With no key, only this bounds the file.
+        if self.wires as usize * ELEMENT_BYTES > self.memory.data_size(&*self.store) {
+            return Err(not_circoms("its witness is larger than its memory").into());
+        }
+        with_curve!(self.curve, E => self.compute::<<E as PairingCurve>::Fr>(signals))?;
+        let mut file = wtns::start_of_file(self.curve, self.wires);
+        if self.exports(field::SIGNALS_EXPORT) {
+            self.copy_values(isa, &mut file)?;
+        } else {
+            self.fetch_values(&mut file)?;
         }
         Ok(file)
     }

@@ -3,13 +3,15 @@
 //! This crate is a part of `proverd`; its Rust interface is not stable.
 #![doc(hidden)]
 
+mod cache;
 mod compiler;
+mod field;
 mod instance;
-mod montgomery;
+mod log;
 mod runtime;
 mod sandbox;
 
-use proverd_algebra::{Curve, PairingCurve, with_curve};
+use proverd_algebra::lanes::Isa;
 use proverd_engine::Cancel;
 use proverd_protocols::{
     KeyInfo, Reason, Refusal, Result, Source,
@@ -19,9 +21,10 @@ use wasmtime::InstancePre;
 
 pub use self::{
     compiler::{Compiler, compile_and_exit_if_asked},
+    log::OnLine,
     sandbox::Limits,
 };
-use self::{instance::Instance, sandbox::State};
+use self::{instance::Instance, log::Log, sandbox::State};
 
 pub const MAX_MODULE_BYTES: u64 = 256 << 20;
 
@@ -63,7 +66,10 @@ pub fn check_file(file: &dyn Source) -> Result<()> {
 }
 
 /// A compiled module. Each use starts from a new instance of it.
-pub struct Generator(InstancePre<State>);
+pub struct Generator {
+    module: InstancePre<State>,
+    isa: Isa,
+}
 
 impl Generator {
     /// An upper estimate of the memory that a module of this size holds once compiled.
@@ -77,26 +83,44 @@ impl Generator {
         16 * file_bytes + 64 * file_bytes.min(4 << 20) + (4 << 20)
     }
 
-    /// The result serves keys on this curve only.
-    pub fn compile(compiler: &Compiler, file: &dyn Source, curve: Curve, cancel: &Cancel) -> Result<Self> {
+    pub fn compile(compiler: &Compiler, file: &dyn Source, cancel: &Cancel) -> Result<Self> {
         check_file(file)?;
-        Ok(Self(runtime::link(&compiler.compile(file.head(MAX_MODULE_BYTES)?, curve, cancel)?)?))
+        let module = compiler.compile(file.head(MAX_MODULE_BYTES)?, cancel)?;
+        Ok(Self { module: runtime::link(&module, compiler.isa)?, isa: compiler.isa })
+    }
+
+    /// Whether circom's field runtime was replaced by ours.
+    pub fn has_native_runtime(&self) -> bool {
+        self.module.module().get_export(field::SIGNALS_EXPORT).is_some()
     }
 
     /// Refuses a generator that is not for this key's circuit, as far as that shows without inputs.
     pub fn check(&self, key: &KeyInfo, limits: Limits, cancel: &Cancel) -> Result<()> {
-        sandbox::run(&self.0, limits, cancel, |store, module| {
-            Instance::open(store, module, key)?.check_exports()
+        sandbox::run(&self.module, limits, cancel, |store, module| {
+            Instance::open(store, module, Some(key))?.check_exports()
         })
     }
 
-    /// A `.wtns` file, from the text of an `input.json`.
+    /// A `.wtns` file for a key, from the text of an `input.json`. The circuit's `log()` goes nowhere.
     pub fn generate(&self, key: &KeyInfo, inputs: &str, limits: Limits, cancel: &Cancel) -> Result<Vec<u8>> {
         let signals = inputs::read(inputs)?;
-        sandbox::run(&self.0, limits, cancel, |store, module| {
-            let mut instance = Instance::open(store, module, key)?;
-            with_curve!(key.curve, E => instance.compute::<<E as PairingCurve>::Fr>(&signals))?;
-            instance.witness(key)
+        sandbox::run(&self.module, limits, cancel, |store, module| {
+            Instance::open(store, module, Some(key))?.witness(&signals, self.isa)
+        })
+    }
+
+    /// The same with no key, for the owner of the inputs, who may see the circuit's `log()`.
+    pub fn generate_with_log(
+        &self,
+        inputs: &str,
+        on_line: OnLine,
+        limits: Limits,
+        cancel: &Cancel,
+    ) -> Result<Vec<u8>> {
+        let signals = inputs::read(inputs)?;
+        sandbox::run(&self.module, limits, cancel, |store, module| {
+            store.data_mut().log = Some(Log::new(on_line));
+            Instance::open(store, module, None)?.witness(&signals, self.isa)
         })
     }
 }

@@ -1,9 +1,11 @@
-//! The functions that a module may import. `log()` ends in them, and goes nowhere.
+//! The functions that circom has a module import: for its errors, and for `log()`.
 
+use proverd_algebra::lanes::Isa;
 use proverd_protocols::{Reason, Refusal};
+use ruint::aliases::U256;
 use wasmtime::{Caller, Extern, InstancePre, Linker, Module};
 
-use crate::{GENERATOR, not_circoms, refusal, sandbox::State};
+use crate::{GENERATOR, field, not_circoms, refusal, sandbox::State};
 
 /// circom's buffer for a message is no longer.
 const MAX_MESSAGE_BYTES: usize = 256;
@@ -24,14 +26,47 @@ fn place(message: &str) -> Option<String> {
     Some(format!("{kind} {name}, line {line}"))
 }
 
-fn note_place(caller: &mut Caller<State>) -> wasmtime::Result<()> {
-    let Some(Extern::Func(next)) = caller.get_export("getMessageChar") else { return Ok(()) };
-    let (next, mut message) = (next.typed::<(), u32>(&*caller)?, String::new());
+fn read_message(caller: &mut Caller<State>) -> wasmtime::Result<String> {
+    let Some(Extern::Func(next)) = caller.get_export("getMessageChar") else { return Ok(String::new()) };
+    let (next, mut message) = (next.typed::<(), u32>(&*caller)?, Vec::new());
     while message.len() < MAX_MESSAGE_BYTES
         && let Ok(byte @ 1..) = u8::try_from(next.call(&mut *caller, ())?)
     {
-        message.push(byte.into());
+        message.push(byte);
     }
+    Ok(String::from_utf8_lossy(&message).into())
+}
+
+fn log_text(mut caller: Caller<State>) -> wasmtime::Result<()> {
+    let text = if caller.data().log.is_some() { read_message(&mut caller)? } else { String::new() };
+    match &mut caller.data_mut().log {
+        Some(log) if text == "\n" => log.end_line(),
+        Some(log) => log.add(&text),
+        None => {}
+    }
+    Ok(())
+}
+
+fn log_value(mut caller: Caller<State>, ends_line: bool) -> wasmtime::Result<()> {
+    if caller.data().log.is_none() {
+        return Ok(());
+    }
+    let Some(Extern::Func(read)) = caller.get_export("readSharedRWMemory") else { return Ok(()) };
+    let (read, mut value) = (read.typed::<u32, u32>(&caller)?, U256::ZERO);
+    for word in (0..8).rev() {
+        value = value << 32 | U256::from(read.call(&mut caller, word)?);
+    }
+    if let Some(log) = &mut caller.data_mut().log {
+        log.add(&value.to_string());
+        if ends_line {
+            log.end_line();
+        }
+    }
+    Ok(())
+}
+
+fn note_place(caller: &mut Caller<State>) -> wasmtime::Result<()> {
+    let message = read_message(caller)?;
     let places = &mut caller.data_mut().failed_at;
     places.extend(place(&message).filter(|_| places.len() < MAX_PLACES));
     Ok(())
@@ -64,20 +99,25 @@ fn exception(mut caller: Caller<State>, code: i32) -> wasmtime::Result<()> {
     .into())
 }
 
-fn linker(module: &Module) -> wasmtime::Result<Linker<State>> {
+fn linker(module: &Module, isa: Isa) -> wasmtime::Result<Linker<State>> {
     let mut linker = Linker::new(module.engine());
     linker.func_wrap("runtime", "exceptionHandler", exception)?;
     linker.func_wrap("runtime", "printErrorMessage", |mut caller: Caller<State>| note_place(&mut caller))?;
-    linker.func_wrap("runtime", "writeBufferMessage", || ())?;
-    linker.func_wrap("runtime", "showSharedRWMemory", || ())?;
+    linker.func_wrap("runtime", "writeBufferMessage", log_text)?;
+    // Before 2.0.7, `log()` takes one value and no text.
+    let logs_lines = module.imports().all(|import| import.name() != "writeBufferMessage");
+    linker.func_wrap("runtime", "showSharedRWMemory", move |caller: Caller<State>| {
+        log_value(caller, logs_lines)
+    })?;
     linker.func_wrap("runtime", "printDebug", |_: i32| ())?;
+    field::define_imports(&mut linker, isa)?;
     Ok(linker)
 }
 
-pub(crate) fn link(module: &Module) -> Result<InstancePre<State>, Refusal> {
+pub(crate) fn link(module: &Module, isa: Isa) -> Result<InstancePre<State>, Refusal> {
     if ["getFrLen", "getNVars"].iter().all(|name| module.get_export(name).is_some()) {
         let message = "the witness generator was made by circom 1; compile the circuit with circom 2, or send a .wtns file";
         return Err(refusal(Reason::GeneratorInvalid, GENERATOR, message));
     }
-    linker(module).and_then(|linker| linker.instantiate_pre(module)).map_err(not_circoms)
+    linker(module, isa).and_then(|linker| linker.instantiate_pre(module)).map_err(not_circoms)
 }

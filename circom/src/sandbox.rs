@@ -1,7 +1,8 @@
 //! The bounds within which a tenant's module runs. It can reach nothing but its own memory and the
-//! functions of [`crate::runtime`].
+//! functions of [`crate::runtime`] and [`crate::field`].
 
 use std::{
+    ptr, slice,
     sync::mpsc::{self, RecvTimeoutError},
     thread,
     time::Duration,
@@ -10,10 +11,15 @@ use std::{
 use bytesize::ByteSize;
 use proverd_engine::{Cancel, EngineError};
 use proverd_protocols::{Error, Reason, Refusal, Result};
-use rustix::time::{ClockId, clock_gettime};
-use wasmtime::{Config, Engine, Instance, InstancePre, ResourceLimiter, Store, Trap, UpdateDeadline};
+use rustix::{
+    mm::{Advice, madvise},
+    time::{ClockId, clock_gettime},
+};
+use wasmtime::{
+    Caller, Config, Engine, Instance, InstancePre, Memory, ResourceLimiter, Store, Trap, UpdateDeadline,
+};
 
-use crate::{GENERATOR, not_circoms, refusal};
+use crate::{GENERATOR, log::Log, not_circoms, refusal};
 
 /// How often a running module is asked to stop.
 pub(crate) const TICK: Duration = Duration::from_millis(10);
@@ -21,6 +27,9 @@ pub(crate) const TICK: Duration = Duration::from_millis(10);
 const STACK_BYTES: usize = 1 << 20;
 /// circom has one for each instance of a template.
 const MAX_TABLE_ENTRIES: usize = 1 << 20;
+/// About a millisecond of imported arithmetic, which the clock cannot interrupt.
+const PRODUCTS_BETWEEN_CHECKS: u32 = 100_000;
+const HUGE_PAGE: usize = 2 << 20;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -31,15 +40,70 @@ pub struct Limits {
 
 pub(crate) struct State {
     limits: Limits,
+    cancel: Cancel,
+    /// In the thread's processor time.
+    started_at: Duration,
+    unchecked_products: u32,
+    /// Set once the instance exists.
+    pub memory: Option<Memory>,
+    /// The address and the number of its bytes, until it grows.
+    extent: Option<(usize, usize)>,
     /// Where assertions failed, innermost first.
     pub failed_at: Vec<String>,
+    pub log: Option<Log>,
+}
+
+impl State {
+    /// Fails if the module must stop.
+    fn check(&self) -> wasmtime::Result<()> {
+        self.cancel.check().map_err(EngineError::from)?;
+        if thread_time() - self.started_at > self.limits.time {
+            let message = format!(
+                "the witness generator hit its time limit of {:?} (--generator-timeout or PROVERD_GENERATOR_TIMEOUT)",
+                self.limits.time
+            );
+            return Err(refusal(Reason::GeneratorTimedOut, GENERATOR, message).into());
+        }
+        Ok(())
+    }
+
+    /// Counts work that an import is about to do.
+    #[inline]
+    pub fn spend(&mut self, products: u32) -> wasmtime::Result<()> {
+        self.unchecked_products += products;
+        if self.unchecked_products < PRODUCTS_BETWEEN_CHECKS {
+            return Ok(());
+        }
+        self.unchecked_products = 0;
+        self.check()
+    }
+}
+
+/// The module's memory. Asking wasmtime for it would take a third of each field operation.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub(crate) fn memory_of<'a>(caller: &'a mut Caller<State>) -> wasmtime::Result<&'a mut [u8]> {
+    let (address, len) = match caller.data().extent {
+        Some(extent) => extent,
+        None => locate_memory(caller)?,
+    };
+    // SAFETY: a memory moves or changes its size only after `memory_growing`, which forgets the place. It lives as
+    // long as the store, and no other reference to it can be made while the caller is borrowed.
+    Ok(unsafe { slice::from_raw_parts_mut(ptr::with_exposed_provenance_mut(address), len) })
+}
+
+#[cold]
+fn locate_memory(caller: &mut Caller<State>) -> wasmtime::Result<(usize, usize)> {
+    let memory = caller.data().memory.ok_or_else(|| not_circoms("it computes before it is started"))?;
+    let extent = (memory.data_ptr(&*caller).expose_provenance(), memory.data_size(&*caller));
+    caller.data_mut().extent = Some(extent);
+    Ok(extent)
 }
 
 pub(crate) fn engine() -> wasmtime::Result<Engine> {
     let mut config = Config::new();
     config.epoch_interruption(true).max_wasm_stack(STACK_BYTES).memory_init_cow(false);
-    // What neither circom nor `montgomery` uses stays off.
-    config.wasm_wide_arithmetic(true);
+    // What circom does not use stays off.
     config.wasm_relaxed_simd(false).wasm_simd(false).wasm_multi_memory(false).wasm_memory64(false);
     config.wasm_backtrace_max_frames(None).generate_address_map(false).native_unwind_info(false);
     Engine::new(&config)
@@ -47,6 +111,7 @@ pub(crate) fn engine() -> wasmtime::Result<Engine> {
 
 impl ResourceLimiter for State {
     fn memory_growing(&mut self, _: usize, wanted: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        self.extent = None;
         if wanted as u64 > self.limits.memory_bytes {
             let limit = ByteSize(self.limits.memory_bytes);
             let message = format!(
@@ -114,21 +179,21 @@ pub(crate) fn run<R>(
     cancel: &Cancel,
     work: impl FnOnce(&mut Store<State>, Instance) -> wasmtime::Result<R>,
 ) -> Result<R> {
-    let (engine, cancel, start) = (module.module().engine(), cancel.clone(), thread_time());
-    let mut store = Store::new(engine, State { limits, failed_at: Vec::new() });
+    let state = State {
+        limits,
+        cancel: cancel.clone(),
+        started_at: thread_time(),
+        unchecked_products: 0,
+        memory: None,
+        extent: None,
+        failed_at: Vec::new(),
+        log: None,
+    };
+    let engine = module.module().engine();
+    let mut store = Store::new(engine, state);
     store.limiter(|state| state);
     store.set_epoch_deadline(1);
-    store.epoch_deadline_callback(move |_| {
-        cancel.check().map_err(EngineError::from)?;
-        if thread_time() - start > limits.time {
-            let message = format!(
-                "the witness generator hit its time limit of {:?} (--generator-timeout or PROVERD_GENERATOR_TIMEOUT)",
-                limits.time
-            );
-            return Err(refusal(Reason::GeneratorTimedOut, GENERATOR, message).into());
-        }
-        Ok(UpdateDeadline::Continue(1))
-    });
+    store.epoch_deadline_callback(|store| store.data().check().map(|()| UpdateDeadline::Continue(1)));
     let result = thread::scope(|scope| {
         let (_running, ended) = mpsc::channel::<()>();
         thread::Builder::new().name("generator-clock".into()).spawn_scoped(scope, move || {
@@ -137,13 +202,24 @@ pub(crate) fn run<R>(
             }
         })?;
         let instance = module.instantiate(&mut store)?;
+        let memory =
+            instance.get_memory(&mut store, "memory").ok_or_else(|| not_circoms("it exports no memory"))?;
+        store.data_mut().memory = Some(memory);
+        ask_for_huge_pages(memory.data_mut(&mut store));
         let result = work(&mut store, instance);
-        if let Some(memory) = instance.get_memory(&mut store, "memory") {
-            wipe(memory.data_mut(&mut store));
-        }
+        wipe(memory.data_mut(&mut store));
         result
     });
     result.map_err(explain)
+}
+
+/// A generator writes all of its signals once, and on small pages the faults take longer than the arithmetic.
+#[allow(unsafe_code)]
+fn ask_for_huge_pages(memory: &mut [u8]) {
+    if memory.len() >= 2 * HUGE_PAGE {
+        // SAFETY: the memory is whole pages that this instance owns, and the advice changes none of its bytes.
+        let _ = unsafe { madvise(memory.as_mut_ptr().cast(), memory.len(), Advice::LinuxHugepage) };
+    }
 }
 
 /// Pages that were never written are left unmapped.

@@ -2,7 +2,7 @@
 
 use std::{path::Path, time::Duration};
 
-use proverd_algebra::Curve;
+use proverd_algebra::{Curve, lanes::Isa};
 use proverd_circom::{Compiler, Generator, Limits};
 use proverd_engine::{Cancel, EngineError};
 use proverd_protocols::{Error, KeyInfo, Reason, Refusal, Result, System};
@@ -46,9 +46,9 @@ fn module(imports: &str, body: &str, more: &str) -> String {
 }
 
 fn compile(module: &[u8], limits: Limits, cancel: &Cancel) -> Result<Generator> {
-    let compiler =
-        Compiler { program: Path::new(env!("CARGO_BIN_EXE_proverd-compiler")), threads: 1, limits };
-    Generator::compile(&compiler, &module.to_vec(), KEY.curve, cancel)
+    let program = Path::new(env!("CARGO_BIN_EXE_proverd-compiler"));
+    let compiler = Compiler { program, threads: 1, limits, isa: Isa::best(), cache: None };
+    Generator::compile(&compiler, &module.to_vec(), cancel)
 }
 
 fn generate(text: &str, cancel: &Cancel) -> Result<Vec<u8>> {
@@ -197,4 +197,24 @@ fn a_module_that_strains_the_compiler_hits_a_limit_too() {
     let cancel = Cancel::default();
     cancel.cancel();
     assert!(matches!(compile(&strain, AMPLE, &cancel), Err(Error::Engine(EngineError::Cancelled(_)))));
+}
+
+#[test]
+fn the_field_s_imports_hold_a_module_to_its_memory_its_field_and_its_time() {
+    let import = r#"(import "bn254" "Power" (func $power (param i32 i32 i32)))"#;
+    let power = |base: u32| format!("(call $power (i32.const 512) (i32.const {base}) (i32.const 1024))");
+    let long = r"\00\00\00\00\00\00\00\80";
+    let data = format!(
+        r#"(data (i32.const 1024) "{long}\00{}") (data (i32.const 2048) "{long}{ORDER}") (data (i32.const 4096) "\03")"#,
+        &ORDER[3..]
+    );
+    let refused = |body: &str| refusal(&module(import, body, &data));
+    assert!(refused(&power(65536 - 39)).message.contains("out of bounds"));
+    assert!(refused(&power(2048)).message.contains("outside its field"));
+    // With no loop and no call of its own, the module never looks at the clock.
+    let text = module(import, &power(4096).repeat(300), &data);
+    let generator = compile(&wat::parse_str(text).unwrap(), AMPLE, &Cancel::default()).unwrap();
+    let no_time = Limits { time: Duration::ZERO, ..LIMITS };
+    let result = generator.generate(&KEY, r#"{"x": 1}"#, no_time, &Cancel::default());
+    assert!(matches!(result, Err(Error::Refused(Refusal { reason: Reason::GeneratorTimedOut, .. }))));
 }

@@ -43,6 +43,8 @@ pub struct Demand {
     pub working_bytes: u64,
     /// Its modelled time, in microseconds.
     pub cost: u64,
+    /// That of the stage which follows, and which waits as long as this one does.
+    pub later_cost: u64,
     /// Set for a job. Workers bound the number of those, so a full line does not turn them away.
     pub job_priority: Option<i32>,
 }
@@ -143,16 +145,14 @@ impl Admission {
             (has_room && line.insert(place)).then_some(place)
         });
         let (place, tenant) = (place.ok_or(Error::Overloaded)?, demand.tenant.name.clone());
-        let call_cost = if demand.job_priority.is_none() { demand.cost } else { 0 };
+        let call_cost = if demand.job_priority.is_none() { demand.cost + demand.later_cost } else { 0 };
         self.metrics.backlog.add_waiting_call(call_cost);
         let _waiting = Waiting { admission: self, place, tenant, call_cost };
         loop {
             let changed = self.changed.notified();
             let admitted = self.try_admit(&mut self.state.lock(), place, &demand);
             if let Some((cell, evicted)) = admitted {
-                if demand.stage == Stage::Compute {
-                    self.metrics.backlog.start();
-                }
+                self.metrics.backlog.start();
                 return Ok(Ticket { admission: self.clone(), demand, cell, evicted, is_completed: false });
             }
             changed.await;
@@ -302,9 +302,7 @@ impl Ticket {
 
 impl Drop for Ticket {
     fn drop(&mut self) {
-        if self.demand.stage == Stage::Compute {
-            self.admission.metrics.backlog.finish(self.is_completed.then_some(self.demand.cost));
-        }
+        self.admission.metrics.backlog.finish(self.is_completed.then_some(self.demand.cost));
         self.admission.update(|state| {
             state.running[self.demand.stage as usize] -= 1;
             state.shares.finish(&self.demand.tenant, Instant::now());

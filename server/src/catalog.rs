@@ -196,10 +196,7 @@ impl Catalog {
         let key = self.key_cell(&residence).get_or_try_init(open_key).await?.clone();
         sources.check(&key.info)?;
         let generator = generator.map(|source| GeneratorFile {
-            residence: format!(
-                "generator/{}/{}/{tenant}",
-                binding.files.witness_generator_sha256, key.info.curve
-            ),
+            residence: format!("generator/{}/{tenant}", files.witness_generator_sha256),
             source,
         });
         Ok(Circuit {

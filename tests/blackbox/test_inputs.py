@@ -105,12 +105,6 @@ def test_bad_inputs_are_named(grid, outputs, tmp_path, inputs, words):
     assert not outputs[0].exists()
 
 
-def test_each_version_gets_the_faster_multiplication(serve, grid):
-    daemon = serve("--log", "debug")
-    daemon.run("circuit", "add", "c", grid.key, "--wasm", grid.wasm)
-    assert [event["faster_routines"] for event in daemon.events("generator compiled")] == [2]
-
-
 def test_a_bus_is_given_by_its_fields_or_whole(outputs, tmp_path):
     circuit = with_key(circom(BUSES, tmp_path / "buses"))
     for ends in [[{"x": 3, "y": [0, 0]}, {"y": [0, 9], "x": 2}], [3, 0, 0, 2, 0, 9]]:

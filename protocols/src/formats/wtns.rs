@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use ark_ff::{BigInteger, Field, PrimeField, Zero};
-use proverd_algebra::{PairingCurve, PrimeLimbs, with_curve};
+use proverd_algebra::{Curve, PairingCurve, PrimeLimbs, with_curve};
 
 use super::{
     FileKind,
@@ -71,10 +71,10 @@ fn write_header<F: PrimeField>(out: &mut dyn Write, count: u32) -> io::Result<()
     write_section_start(out, 2, 32 * u64::from(count))
 }
 
-/// All that comes before the values of a witness for this key, with room for them.
-pub fn start_of_file(key: &KeyInfo) -> Vec<u8> {
-    let mut file = Vec::with_capacity(128 + 32 * key.wires as usize);
-    with_curve!(key.curve, E => write_header::<<E as PairingCurve>::Fr>(&mut file, key.wires))
+/// All that comes before the values of a witness, with room for them.
+pub fn start_of_file(curve: Curve, wires: u32) -> Vec<u8> {
+    let mut file = Vec::with_capacity(128 + 32 * wires as usize);
+    with_curve!(curve, E => write_header::<<E as PairingCurve>::Fr>(&mut file, wires))
         .expect("writing to memory cannot fail");
     file
 }

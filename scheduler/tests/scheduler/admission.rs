@@ -16,6 +16,7 @@ fn demand(key: &str, key_bytes: u64, working_bytes: u64) -> Demand {
         key_bytes,
         working_bytes,
         cost: 0,
+        later_cost: 0,
         job_priority: None,
     }
 }
@@ -161,4 +162,21 @@ async fn a_parked_witness_counts_but_cannot_keep_all_work_out() {
     assert!(poll!(&mut next).is_pending());
     drop(parked);
     next.await.unwrap();
+}
+
+#[tokio::test]
+async fn a_call_that_waits_for_a_generator_is_backlog_with_its_proof() {
+    let metrics = metrics();
+    let admission = Admission::new(100, 1, metrics.clone());
+    let generation =
+        || Demand { stage: Stage::Generate, cost: 1_000_000, later_cost: 2_000_000, ..demand("wasm", 10, 1) };
+    let mut running = admission.admit(generation()).await.unwrap();
+    let mut waiting = Box::pin(admission.admit(generation()));
+    assert!(poll!(&mut waiting).is_pending());
+    assert!((metrics.waiting().backlog_seconds - 3.0).abs() < 1e-9);
+
+    // However long it took, the pace has learnt from it.
+    running.complete();
+    drop(running);
+    assert!((metrics.waiting().backlog_seconds - 3.0).abs() > 1e-9);
 }

@@ -229,6 +229,8 @@ pub enum ClientCommand {
     Circuit(CircuitCommand),
     /// Make a proof; takes the arguments of rapidsnark and of `snarkjs groth16 prove` or `plonk prove`
     Prove(Prove),
+    /// Compute a witness here, and show the circuit's log(); takes the arguments of `snarkjs wtns calculate`
+    Witness(super::witness::Witness),
     /// Print whether a proof is valid or invalid; takes the arguments of `snarkjs groth16 verify` or `plonk verify`
     Verify(Verify),
     /// Verify the proof on each line of a file, and print an answer for each

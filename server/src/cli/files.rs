@@ -184,6 +184,12 @@ fn is_precious(path: &Path) -> bool {
             .any(|curve| binary.iter().any(|&(format, system)| reads_as(format, Some(curve), system)))
 }
 
+/// Arguments in the wrong order must not cost a key or a witness.
+fn refuse_precious(path: &Path) -> Result<()> {
+    let problem = "it is a key, a witness, a .wasm or an r1cs, and will not be overwritten; remove it or name another file";
+    if is_precious(path) { Err(unusable(path, problem)) } else { Ok(()) }
+}
+
 /// A file that is written beside its place, and moved there by [`Self::keep`].
 pub struct Output {
     path: PathBuf,
@@ -194,17 +200,23 @@ pub struct Output {
 impl Output {
     /// Fails now, before the work, if the file could not be written.
     pub fn new(path: &Path) -> Result<Self> {
+        refuse_precious(path)?;
+        Self::draft(path, 0o666)
+    }
+
+    /// It may replace another witness. A new one is for the user's eyes alone.
+    pub fn for_witness(path: &Path) -> Result<Self> {
+        let kind = peek(path).and_then(|file| FileKind::of(&*file).ok());
+        if kind != Some(FileKind::Wtns) {
+            refuse_precious(path)?;
+        }
+        Self::draft(path, 0o600)
+    }
+
+    fn draft(path: &Path, mode_if_new: u32) -> Result<Self> {
         if stdio::is_dash(path) {
             return Ok(Self { path: path.into(), draft: None });
-        }
-        // Arguments in the wrong order must not cost a key or a witness.
-        if is_precious(path) {
-            return Err(unusable(
-                path,
-                "it is a key, a witness, a .wasm or an r1cs, and will not be overwritten; remove it or name another file",
-            ));
-        }
-        if path.is_dir() {
+        } else if path.is_dir() {
             return Err(unusable(path, "it is a directory"));
         } else if path.starts_with("/dev") && !path.starts_with("/dev/shm")
             || path.exists() && !path.is_file()
@@ -217,7 +229,8 @@ impl Output {
             .map_err(|error| unusable(path, error))?;
         let directory =
             place.parent().unwrap_or(&place).canonicalize().map_err(|error| unusable(path, error))?;
-        let permissions = fs::metadata(&place).map_or(Permissions::from_mode(0o666), |old| old.permissions());
+        let permissions =
+            fs::metadata(&place).map_or(Permissions::from_mode(mode_if_new), |old| old.permissions());
         let draft =
             tempfile::Builder::new().prefix(".proverd-").permissions(permissions).tempfile_in(&directory);
         let draft = draft.map_err(|error| unusable(path, error.kind()))?;
@@ -246,6 +259,12 @@ impl Output {
 
     pub fn would_replace(&self, input: &Path) -> bool {
         self.draft.is_some() && input.canonicalize().is_ok_and(|place| place == self.path)
+    }
+
+    /// Inputs are JSON as a proof is, so only their place tells that they would be overwritten.
+    pub fn spare(&self, inputs: &Path) -> Result<()> {
+        let problem = "it holds the inputs, and will not be overwritten; name another file";
+        if self.would_replace(inputs) { Err(unusable(inputs, problem)) } else { Ok(()) }
     }
 
     pub fn write(&self, bytes: &[u8]) -> Result<()> {
@@ -277,14 +296,8 @@ impl ProofOutputs {
         Ok(Some(outputs))
     }
 
-    /// Inputs are JSON as a proof is, so only their place tells that they would be overwritten.
     pub fn spare(&self, inputs: &Path) -> Result<()> {
-        match self.proof.would_replace(inputs) || self.public.would_replace(inputs) {
-            true => {
-                Err(unusable(inputs, "it holds the inputs, and will not be overwritten; name another file"))
-            }
-            false => Ok(()),
-        }
+        self.proof.spare(inputs).and(self.public.spare(inputs))
     }
 
     /// Writes the drafts.

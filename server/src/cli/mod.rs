@@ -23,6 +23,7 @@ mod secrets;
 mod sign;
 mod tensor;
 mod verify;
+mod witness;
 
 use std::{io::BufWriter, path::Path, process::ExitCode, sync::Arc, thread, time::Duration};
 
@@ -173,6 +174,7 @@ async fn run_client(options: &Options, command: ClientCommand) -> Result<Exit> {
         ClientCommand::Demo => demo::run(options).await?,
         ClientCommand::Circuit(command) => circuit::run(options, command).await?,
         ClientCommand::Prove(arguments) => prove::run(options, arguments).await?,
+        ClientCommand::Witness(arguments) => witness::run(options, arguments).await?,
         ClientCommand::Verify(arguments) => return verify::run(options, arguments).await,
         ClientCommand::Calldata { public, proof } => {
             print::calldata(options, &calldata::from_json(&files::read_proof(&proof, &public)?)?)?;
@@ -245,7 +247,10 @@ fn local_workshop(options: &Options) -> Result<Workshop> {
     let hardening: Hardening = parse_group(Hardening::augment_args(clap::Command::new("proverd")), &[])?;
     let registry = prometheus::Registry::new();
     let devices = daemon::devices::local(options.pin()?, &hardening)?.into_iter().collect();
-    Workshop::new(&settings, devices, patience.watchdog(), &registry, &Metrics::new(&registry))
+    let mut workshop =
+        Workshop::new(&settings, devices, patience.watchdog(), &registry, &Metrics::new(&registry))?;
+    workshop.module_cache = daemon::devices::cache_folder().ok().map(|folder| folder.join("generators"));
+    Ok(workshop)
 }
 
 /// Where a proof is made or verified.

@@ -39,6 +39,11 @@ pub fn warning(message: &str) {
     let _ = writeln!(stderr(), "warning: {message}");
 }
 
+/// A line of a circuit's `log()`.
+pub fn logged(line: &str) {
+    let _ = writeln!(stderr(), "{line}");
+}
+
 pub fn warnings(warnings: &[v1::Warning]) {
     warnings.iter().for_each(|each| warning(&each.message));
 }
@@ -208,6 +213,13 @@ fn circuit_fields(circuit: &v1::Circuit) -> Fields {
         ("key_sha256", given(&files.key_sha256)),
         ("r1cs_sha256", given(&files.r1cs_sha256)),
         ("wasm_sha256", given(&files.witness_generator_sha256)),
+        (
+            "wasm_runtime",
+            json!(
+                (circuit.generator_runtime != 0)
+                    .then(|| plain_name(circuit.generator_runtime().as_str_name(), "GENERATOR_RUNTIME_"))
+            ),
+        ),
         ("warnings", reasons(&circuit.warnings)),
         ("created", time(circuit.create_time)),
     ]

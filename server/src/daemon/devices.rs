@@ -86,7 +86,7 @@ fn trust(flags: &str) -> Result<Trust> {
     })
 }
 
-/// Where the simulator and the tensor worker are installed.
+/// The user's cache, where the simulator, the tensor worker and compiled generators are kept.
 pub fn cache_folder() -> Result<PathBuf> {
     build::default_folder().ok_or_else(|| invalid("this device needs XDG_CACHE_HOME or HOME to be set"))
 }

@@ -95,7 +95,7 @@ impl Daemon {
             &metrics,
         )?);
         let queue = QueueConfig {
-            workers: config.settings.concurrent_proofs.get(),
+            workers: config.settings.concurrent_proofs(),
             max_queued: config.max_queued_jobs,
             retention: config.job_retention,
             lease: config.job_lease,

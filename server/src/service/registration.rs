@@ -122,7 +122,7 @@ impl Api {
         let binding = self.catalog.bind(&record.tenant, message.files.clone().unwrap_or_default()).await?;
         let binding = Binding { name: Some(record.name.as_str().into()), ..binding };
         let circuit = self.catalog.open(&record.tenant, &binding).await?;
-        self.workshop.validate(&circuit).await?;
+        let generator_runtime = self.workshop.validate(&circuit).await?.into();
         let info = &circuit.key.info;
         let files = v1::CircuitFiles {
             format: convert::format(circuit.sources.format).into(),
@@ -139,6 +139,7 @@ impl Api {
             public_signals: info.public_signals.into(),
             wires: info.wires.into(),
             domain_size: info.domain_size.into(),
+            generator_runtime,
             ..message
         };
         for warning in &ready.warnings {

@@ -97,8 +97,9 @@ impl Api {
         let (binding, circuit) = self.catalog.resolve(&self.tenant, prove.circuit.clone()).await?;
         let options = ProveOptions::of(&prove, None)?;
         self.workshop.check_provable(&circuit, &options)?;
-        let cost = cost::of_proof(&circuit.key.info);
         let (form, witness) = witness.ok_or_else(|| Problem::missing("witness"))?;
+        let generating = if form == Form::Inputs { cost::of_generating(&circuit.key.info) } else { 0 };
+        let cost = generating + cost::of_proof(&circuit.key.info);
         self.check_witness(circuit, form, witness).await?;
         prove.circuit = Some(v1::CircuitRef { reference: Some(Reference::Files(binding.files.clone())) });
         let circuit_name = options.origin.circuit_name;

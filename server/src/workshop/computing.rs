@@ -101,6 +101,7 @@ impl Workshop {
             key_bytes: 0,
             working_bytes: computation.working_bytes(self.cores.count()),
             cost,
+            later_cost: 0,
             job_priority,
         }
     }

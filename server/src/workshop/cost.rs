@@ -17,6 +17,11 @@ pub fn of_proof(key: &KeyInfo) -> u64 {
     FIXED + size * coordinate_bytes.pow(2) / 32u64.pow(2)
 }
 
+/// A generator has one core, and its time hangs on its code more than on its size.
+pub fn of_generating(key: &KeyInfo) -> u64 {
+    1000 + u64::from(key.wires) / 5
+}
+
 pub fn of_task(task: &Task, input_bytes: u64) -> u64 {
     FIXED
         + match task {

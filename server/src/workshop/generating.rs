@@ -2,12 +2,12 @@
 
 use std::{path::Path, sync::Arc, time::Duration};
 
-use proverd_circom::{Compiler, Generator, Limits};
-use proverd_proto::v1::ErrorReason;
+use proverd_circom::{Compiler, Generator, Limits, OnLine};
+use proverd_proto::v1::{ErrorReason, GeneratorRuntime};
 use proverd_protocols::{Host, Phase, Source, formats::text, limits::MAX_INPUT_JSON_BYTES};
-use proverd_scheduler::{Demand, Stage};
+use proverd_scheduler::{Demand, Stage, Ticket};
 
-use super::{Circuit, Workshop, proving::ReadWitness};
+use super::{Circuit, Workshop, cost, proving::ReadWitness};
 use crate::problem::{Problem, Result};
 
 /// A module takes 40 bytes for each signal, and the compiler drops many of those from the witness.
@@ -25,7 +25,7 @@ const LEAST_COMPILING_TIME: Duration = Duration::from_secs(60);
 
 #[derive(Clone)]
 pub struct GeneratorFile {
-    /// Equal for two circuits only if they may share a compiled module, which is for one curve.
+    /// Equal for two circuits only if they may share a compiled module.
     pub residence: String,
     pub source: Arc<dyn Source>,
 }
@@ -47,6 +47,23 @@ pub(super) fn blame_generator(problem: Problem) -> Problem {
     Problem { message, ..problem.in_field("witness_generator") }
 }
 
+fn compile(
+    host: &Host,
+    module: &dyn Source,
+    limits: Limits,
+    cache: Option<&Path>,
+) -> proverd_protocols::Result<Generator> {
+    let limits = Limits { time: limits.time.max(LEAST_COMPILING_TIME), ..limits };
+    let compiler = Compiler {
+        program: Path::new(OWN_BINARY),
+        threads: host.cores.count(),
+        limits,
+        isa: host.isa,
+        cache,
+    };
+    Generator::compile(&compiler, module, &host.cancel)
+}
+
 impl Circuit {
     pub fn require_generator(&self) -> Result<&GeneratorFile> {
         self.generator.as_ref().ok_or_else(|| {
@@ -58,15 +75,19 @@ impl Circuit {
 
 impl Workshop {
     /// Waits for admission, and runs `work` with the compiled module and as much memory as it turns out to need.
+    /// `work` completes the ticket if it generates.
     async fn with_generator<R: Send + 'static>(
         &self,
         host: &Host,
         circuit: &Circuit,
         (job_priority, other_bytes): (Option<i32>, u64),
-        work: impl Fn(&Host, &Generator, Limits) -> proverd_protocols::Result<R> + Send + Sync + 'static,
+        work: impl Fn(&Host, &Generator, Limits, &mut Ticket) -> proverd_protocols::Result<R>
+        + Send
+        + Sync
+        + 'static,
     ) -> Result<R> {
         let (file, work) = (circuit.require_generator()?, Arc::new(work));
-        let (file_bytes, curve) = (file.source.size(), circuit.key.info.curve);
+        let file_bytes = file.source.size();
         let key_bytes = Generator::resident_bytes(file_bytes);
         let room = self.admission.generator_room(key_bytes).saturating_sub(other_bytes);
         let most = self.generator_limits.memory_bytes.min(room);
@@ -85,23 +106,22 @@ impl Workshop {
                 key: file.residence.clone(),
                 key_bytes,
                 working_bytes: own_bytes + other_bytes,
-                cost: 0,
+                cost: cost::of_generating(&circuit.key.info),
+                later_cost: cost::of_proof(&circuit.key.info),
                 job_priority,
             };
             let (mut ticket, source, work) =
                 (self.admission.admit(demand).await?, file.source.clone(), work.clone());
             let limits = Limits { memory_bytes, ..self.generator_limits };
+            let cache = self.module_cache.clone();
             // `blocking` cancels its host when it ends.
             let result = Self::blocking(Host { cancel: Default::default(), ..host.clone() }, move |host| {
                 let generator = ticket.key(&host.cancel, || {
                     let _phase = host.enter(Phase::LoadKey);
-                    let limits =
-                        Limits { memory_bytes: own_bytes, time: limits.time.max(LEAST_COMPILING_TIME) };
-                    let compiler =
-                        Compiler { program: Path::new(OWN_BINARY), threads: host.cores.count(), limits };
-                    Generator::compile(&compiler, &*source, curve, &host.cancel).map(Arc::new)
+                    compile(host, &*source, Limits { memory_bytes: own_bytes, ..limits }, cache.as_deref())
+                        .map(Arc::new)
                 })?;
-                work(host, &generator, limits)
+                work(host, &generator, limits, &mut ticket)
             });
             match result.await {
                 Err(problem)
@@ -114,10 +134,35 @@ impl Workshop {
         }
     }
 
-    pub(super) async fn validate_generator(&self, host: &Host, circuit: &Circuit) -> Result<()> {
+    pub(super) async fn validate_generator(
+        &self,
+        host: &Host,
+        circuit: &Circuit,
+    ) -> Result<GeneratorRuntime> {
         let key = circuit.key.info.clone();
-        self.with_generator(host, circuit, (None, 0), move |host, generator, limits| {
-            generator.check(&key, limits, &host.cancel)
+        self.with_generator(host, circuit, (None, 0), move |host, generator, limits, _| {
+            generator.check(&key, limits, &host.cancel)?;
+            Ok(if generator.has_native_runtime() {
+                GeneratorRuntime::Native
+            } else {
+                GeneratorRuntime::Module
+            })
+        })
+        .await
+    }
+
+    /// A `.wtns` file with no key, for a command that has the process to itself.
+    pub async fn generate_alone(
+        &self,
+        module: Arc<dyn Source>,
+        inputs: String,
+        log: OnLine,
+    ) -> Result<Vec<u8>> {
+        let (limits, cache) = (self.generator_limits, self.module_cache.clone());
+        self.alone(None, move |host| {
+            let memory_bytes = limits.memory_bytes.max(Generator::compiling_bytes(module.size()));
+            let generator = compile(host, &*module, Limits { memory_bytes, ..limits }, cache.as_deref())?;
+            generator.generate_with_log(&inputs, log, limits, &host.cancel)
         })
         .await
     }
@@ -132,12 +177,17 @@ impl Workshop {
     ) -> Result<Vec<u8>> {
         let key = circuit.key.info.clone();
         let other_bytes = bytes_for_inputs(input_bytes.min(MAX_INPUT_JSON_BYTES)) + 32 * u64::from(key.wires);
-        self.with_generator(host, circuit, (job_priority, other_bytes), move |host, generator, limits| {
-            let _phase = host.enter(Phase::Generate);
-            let inputs =
-                text::decode(&read()?.head(MAX_INPUT_JSON_BYTES + 1)?, "input", MAX_INPUT_JSON_BYTES)?;
-            generator.generate(&key, &inputs, limits, &host.cancel)
-        })
+        self.with_generator(
+            host,
+            circuit,
+            (job_priority, other_bytes),
+            move |host, generator, limits, ticket| {
+                let _phase = host.enter(Phase::Generate);
+                let inputs =
+                    text::decode(&read()?.head(MAX_INPUT_JSON_BYTES + 1)?, "input", MAX_INPUT_JSON_BYTES)?;
+                generator.generate(&key, &inputs, limits, &host.cancel).inspect(|_| ticket.complete())
+            },
+        )
         .await
     }
 }

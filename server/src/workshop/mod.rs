@@ -12,7 +12,7 @@ mod proving;
 mod settings;
 mod timeline;
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
 use parking_lot::Mutex;
 use prometheus::Registry;
@@ -89,6 +89,8 @@ pub struct Workshop {
     require_contribution: bool,
     allows_forgeable_keys: bool,
     generator_limits: Limits,
+    /// Where compiled generators outlive the process. A daemon has none, and keeps them in memory.
+    pub module_cache: Option<PathBuf>,
 }
 
 impl Workshop {
@@ -106,7 +108,7 @@ impl Workshop {
         let for_proofs = (budget - budget / 8).saturating_sub(BASE_BYTES);
         Ok(Self {
             pool: Pool::new(cpu.clone(), cores.count(), devices, watchdog, metrics.clone()),
-            admission: Admission::new(for_proofs, settings.concurrent_proofs.get(), metrics.clone()),
+            admission: Admission::new(for_proofs, settings.concurrent_proofs(), metrics.clone()),
             intake: Intake::new(budget / 16),
             messages: Intake::new(budget / 16),
             light_work: Gate::new(2 * cores.count().min(64), MAX_WAITING_LIGHT_WORK),
@@ -119,6 +121,7 @@ impl Workshop {
                 memory_bytes: settings.generator_memory.as_u64(),
                 time: settings.generator_timeout,
             },
+            module_cache: None,
             outcomes: Outcomes::new(registry),
             recent: Recent::default(),
             coalescers: Mutex::default(),

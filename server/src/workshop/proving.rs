@@ -106,6 +106,7 @@ impl Workshop {
             key_bytes,
             working_bytes,
             cost: cost::of_proof(&circuit.key.info),
+            later_cost: 0,
             job_priority,
         }
     }
@@ -132,11 +133,14 @@ impl Workshop {
         .await
     }
 
-    /// Checks all that [`Self::open_key`] did not.
-    pub async fn validate(&self, circuit: &Circuit) -> Result<()> {
+    /// Checks all that [`Self::open_key`] did not. Returns how its witness generator computes, if it has one.
+    pub async fn validate(&self, circuit: &Circuit) -> Result<v1::GeneratorRuntime> {
+        let mut runtime = v1::GeneratorRuntime::Unspecified;
         if !circuit.key.info.can_prove() && circuit.sources.r1cs.is_none() && circuit.generator.is_none() {
-            let is_setup = circuit.key.info.system == System::Kzg;
-            return if is_setup { self.validate_setup(circuit).await } else { Ok(()) };
+            if circuit.key.info.system == System::Kzg {
+                self.validate_setup(circuit).await?;
+            }
+            return Ok(runtime);
         }
         circuit.key.info.require_proving()?;
         let check = |host: &Host, prover: &dyn Prover, sources: &KeySources, _: &mut Ticket| {
@@ -144,9 +148,10 @@ impl Workshop {
         };
         let host = self.host(self.cores.clone(), None)?;
         if circuit.generator.is_some() {
-            self.validate_generator(&host, circuit).await?;
+            runtime = self.validate_generator(&host, circuit).await?;
         }
-        self.with_prover(host, circuit, None, check).await
+        self.with_prover(host, circuit, None, check).await?;
+        Ok(runtime)
     }
 
     /// Refuses a proof that could not be made whatever its witness.

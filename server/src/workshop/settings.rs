@@ -32,8 +32,9 @@ pub struct Settings {
     pub machine: Machine,
 
     /// Proofs that share the threads at one time. As many witnesses may be generated beside them
-    #[arg(long, env = "PROVERD_CONCURRENT_PROOFS", value_name = "N", default_value = "2", value_parser = count)]
-    pub concurrent_proofs: NonZeroUsize,
+    /// [default: one for every 4 threads, and at least 2]
+    #[arg(long, env = "PROVERD_CONCURRENT_PROOFS", value_name = "N", value_parser = count)]
+    concurrent_proofs: Option<NonZeroUsize>,
 
     /// The most memory that a circuit's .wasm may take for one witness
     #[arg(long, env = "PROVERD_GENERATOR_MEMORY", value_name = "SIZE", default_value = "2GiB", value_parser = generator_memory)]
@@ -71,6 +72,14 @@ fn generator_memory(text: &str) -> Result<ByteSize, &'static str> {
         .ok()
         .filter(|size| allowed.contains(size))
         .ok_or("it must be from 1MiB to 4GiB, with its unit")
+}
+
+impl Settings {
+    pub fn concurrent_proofs(&self) -> usize {
+        // A proof has stretches that use one thread, and a witness takes up to a quarter of a proof's processor time.
+        let by_threads = (self.machine.threads().get() / 4).max(2);
+        self.concurrent_proofs.map_or(by_threads, NonZeroUsize::get)
+    }
 }
 
 impl Machine {

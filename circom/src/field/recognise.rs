@@ -1,0 +1,150 @@
+//! Whether a module starts with a field runtime that is known, and for which curve.
+
+use proverd_algebra::Curve;
+use wasmparser::{DataKind, ExternalKind, FunctionBody, Operator, Parser, Payload, TypeRef, ValType};
+
+use crate::fnv;
+
+/// The runtime is this many functions, which come first.
+pub(super) const RUNTIME_FUNCTIONS: usize = 81;
+/// Its constants and scratch space lie below this address, after the stack pointer.
+const RUNTIME_DATA: std::ops::Range<i32> = 8..1952;
+
+/// The runtimes that the tests hold ours against, by digest. circom has had the same ones from 2.0.0 to 2.2.3.
+const KNOWN: [(u64, Curve); 3] = [
+    (0x67a9_b9f6_a5eb_be18, Curve::Bn254),
+    (0x7e3b_1ce6_a2cc_ebd2, Curve::Bls12_381),
+    (0x741b_5c12_382f_d3f1, Curve::Bls12_377),
+];
+
+/// What rewriting needs of a module.
+#[derive(Default)]
+pub(super) struct Outline<'a> {
+    /// The index of the first function that is not imported.
+    pub imported_functions: u32,
+    /// For each type.
+    pub parameter_counts: Vec<u32>,
+    /// For each body.
+    pub function_types: Vec<u32>,
+    pub bodies: Vec<FunctionBody<'a>>,
+    get_witness: Option<u32>,
+    getter_type: Option<u32>,
+    runtime_data: Vec<(i32, &'a [u8])>,
+}
+
+/// Where `getWitness` looks.
+pub(super) struct WitnessLayout {
+    /// For each wire, the number of its signal.
+    pub wires: i32,
+    pub signals: i32,
+    /// That of a function which takes nothing and returns such an address.
+    pub getter_type: u32,
+}
+
+impl<'a> Outline<'a> {
+    pub fn of(module: &'a [u8]) -> wasmparser::Result<Self> {
+        let mut outline = Self::default();
+        for payload in Parser::new(0).parse_all(module) {
+            outline.note(payload?)?;
+        }
+        Ok(outline)
+    }
+
+    fn note(&mut self, payload: Payload<'a>) -> wasmparser::Result<()> {
+        match payload {
+            Payload::TypeSection(types) => {
+                for signature in types.into_iter_err_on_gc_types() {
+                    let signature = signature?;
+                    if signature.params().is_empty() && signature.results() == [ValType::I32] {
+                        self.getter_type = Some(self.parameter_counts.len() as u32);
+                    }
+                    self.parameter_counts.push(signature.params().len() as u32);
+                }
+            }
+            Payload::ImportSection(imports) => {
+                for import in imports.into_imports() {
+                    self.imported_functions += u32::from(matches!(import?.ty, TypeRef::Func(_)));
+                }
+            }
+            Payload::FunctionSection(types) => {
+                self.function_types = types.into_iter().collect::<Result<_, _>>()?
+            }
+            Payload::ExportSection(exports) => {
+                for export in exports {
+                    let export = export?;
+                    if (export.name, export.kind) == ("getWitness", ExternalKind::Func) {
+                        self.get_witness = Some(export.index);
+                    }
+                }
+            }
+            Payload::CodeSectionEntry(body) => self.bodies.push(body),
+            Payload::DataSection(segments) => {
+                for segment in segments {
+                    let segment = segment?;
+                    if let DataKind::Active { offset_expr, .. } = segment.kind
+                        && let Operator::I32Const { value } = offset_expr.get_operators_reader().read()?
+                        && RUNTIME_DATA.contains(&value)
+                    {
+                        self.runtime_data.push((value, segment.data));
+                    }
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Of the runtime's instructions and constants. Calls count from its first function, since versions of circom
+    /// differ in their imports.
+    fn digest(&self) -> Option<u64> {
+        let mut units = Vec::new();
+        for body in self.bodies.get(..RUNTIME_FUNCTIONS)? {
+            let mut operators = body.get_operators_reader().ok()?;
+            while !operators.eof() {
+                let (operator, start) = operators.read_with_offset().ok()?;
+                if let Operator::Call { function_index } = operator {
+                    units.push(1 << 32 | u64::from(function_index.checked_sub(self.imported_functions)?));
+                } else {
+                    let bytes = &body.as_bytes()[start - body.range().start..];
+                    units.extend(
+                        bytes[..operators.original_position() - start].iter().copied().map(u64::from),
+                    );
+                }
+            }
+        }
+        for &(address, bytes) in &self.runtime_data {
+            units.push(2 << 32 | address as u64);
+            units.extend(bytes.iter().copied().map(u64::from));
+        }
+        Some(fnv(units.into_iter()))
+    }
+
+    /// A module that is made to collide with a known digest spoils only its own witness.
+    pub fn curve(&self) -> Option<Curve> {
+        let digest = self.digest()?;
+        KNOWN.into_iter().find(|(known, _)| *known == digest).map(|(_, curve)| curve)
+    }
+
+    pub fn witness_layout(&self) -> Option<WitnessLayout> {
+        use Operator::{I32Add, I32Const, I32Load, I32Mul, I32Shl, LocalGet};
+
+        let body = self.bodies.get(self.get_witness?.checked_sub(self.imported_functions)? as usize)?;
+        let start: Vec<_> = body.get_operators_reader().ok()?.into_iter().take(10).flatten().collect();
+        let [
+            I32Const { value: wires },
+            LocalGet { local_index: 0 },
+            I32Const { value: 2 },
+            I32Shl,
+            I32Add,
+            I32Load { .. },
+            I32Const { value: 40 },
+            I32Mul,
+            I32Const { value: signals },
+            I32Add,
+        ] = start[..]
+        else {
+            return None;
+        };
+        Some(WitnessLayout { wires, signals, getter_type: self.getter_type? })
+    }
+}

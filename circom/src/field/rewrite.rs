@@ -1,0 +1,172 @@
+//! A module with our runtime in place of circom's.
+//!
+//! The new runtime has as many functions as the old, so no other function changes its index. In order, they are:
+//! the imports, a small function for each routine, the two that say where the witness lies, and fillers.
+
+use wasm_encoder::{
+    CodeSection, Encode, EntityType, ExportKind, Function, FunctionSection, InstructionSink, Module,
+    RawSection,
+};
+use wasmparser::{BinaryReader, Parser, Payload};
+
+use super::{
+    Routine,
+    calls::{self, Call},
+    inline::{self, Scratch},
+    recognise::{Outline, RUNTIME_FUNCTIONS, WitnessLayout},
+};
+
+pub(crate) const WIRES_EXPORT: &str = "proverd.wires";
+pub(crate) const SIGNALS_EXPORT: &str = "proverd.signals";
+
+/// Inline code costs time to compile, so it goes where it may well run often: in loops, and in functions with
+/// at most this many calls of the runtime.
+const FEW_CALLS: usize = 64;
+const MOST_INLINED_IN_A_FUNCTION: usize = 2_000;
+const MOST_INLINED: usize = 16_000;
+
+struct Rewriter<'a> {
+    outline: &'a Outline<'a>,
+    inlined: usize,
+}
+
+impl Rewriter<'_> {
+    fn import_of(&self, routine: Routine) -> Option<u32> {
+        let place = Routine::IMPORTED.iter().position(|other| *other == routine)?;
+        Some(self.outline.imported_functions + place as u32)
+    }
+
+    fn function_of(&self, routine: Routine) -> u32 {
+        self.defined(Routine::all().take_while(|other| *other != routine).count())
+    }
+
+    /// The index of a function of the new runtime that is not imported.
+    fn defined(&self, place: usize) -> u32 {
+        self.outline.imported_functions + (Routine::IMPORTED.len() + place) as u32
+    }
+
+    fn parameter_count(&self, body_index: usize) -> Option<u32> {
+        let signature = *self.outline.function_types.get(body_index)?;
+        self.outline.parameter_counts.get(signature as usize).copied()
+    }
+
+    /// A function that is not the runtime's, with its calls redirected and with locals for the inline code.
+    fn function(&mut self, body_index: usize) -> Option<Vec<u8>> {
+        let body = &self.outline.bodies[body_index];
+        let calls = calls::find(body, self.outline.imported_functions)?;
+        let is_hot = |call: &Call| call.is_in_loop || calls.len() <= FEW_CALLS;
+        let hot_calls = calls.iter().filter(|call| is_hot(call)).count();
+        let inlines = hot_calls <= MOST_INLINED_IN_A_FUNCTION && self.inlined + hot_calls <= MOST_INLINED;
+        self.inlined += if inlines { hot_calls } else { 0 };
+
+        let mut first_free = self.parameter_count(body_index)?;
+        for group in body.get_locals_reader().ok()? {
+            first_free = first_free.checked_add(group.ok()?.0).filter(|count| *count < 1 << 16)?;
+        }
+        let header_len = body.get_operators_reader().ok()?.original_position() - body.range().start;
+        let (locals, instructions) = body.as_bytes().split_at(header_len);
+        let more_locals = inline::LOCALS.map(|(count, kind)| [encoded(&count), encoded(&kind)].concat());
+        let (mut bytes, mut copied) = (extended(locals, &more_locals)?, 0);
+        for call in &calls {
+            bytes.extend_from_slice(&instructions[copied..call.start]);
+            copied = call.end;
+            let (code, function) = (&mut InstructionSink::new(&mut bytes), self.function_of(call.routine));
+            if let Some(constants) = call.constants.filter(|constants| constants.count > 1) {
+                constants.copy_at_once(code);
+            } else if inlines && is_hot(call) {
+                let slow = self.import_of(call.routine).unwrap_or(function);
+                inline::emit(code, call.routine, slow, Scratch::starting_at(first_free));
+            } else {
+                code.call(function);
+            }
+        }
+        bytes.extend_from_slice(&instructions[copied..]);
+        Some(bytes)
+    }
+
+    fn routine(&self, routine: Routine) -> Option<Vec<u8>> {
+        let Some(import) = self.import_of(routine) else {
+            return Some(self.outline.bodies[routine as usize].as_bytes().to_vec());
+        };
+        let (mut function, parameters) =
+            (Function::new(inline::LOCALS), self.parameter_count(routine as usize)?);
+        let code = &mut function.instructions();
+        for parameter in 0..parameters {
+            code.local_get(parameter);
+        }
+        inline::emit(code, routine, import, Scratch::starting_at(parameters));
+        code.end();
+        Some(function.into_raw_body())
+    }
+
+    fn functions(&mut self, layout: &WitnessLayout) -> Option<(FunctionSection, CodeSection)> {
+        let (mut types, mut code) = (FunctionSection::new(), CodeSection::new());
+        for routine in Routine::all() {
+            types.function(self.outline.function_types[routine as usize]);
+            code.raw(&self.routine(routine)?);
+        }
+        let addresses = [layout.wires, layout.signals].into_iter().chain(std::iter::repeat(0));
+        for address in addresses.take(RUNTIME_FUNCTIONS - Routine::IMPORTED.len() - Routine::all().count()) {
+            let mut getter = Function::new([]);
+            getter.instructions().i32_const(address).end();
+            types.function(layout.getter_type);
+            code.function(&getter);
+        }
+        for body_index in RUNTIME_FUNCTIONS..self.outline.bodies.len() {
+            types.function(self.outline.function_types[body_index]);
+            code.raw(&self.function(body_index)?);
+        }
+        Some((types, code))
+    }
+}
+
+fn encoded(item: &(impl Encode + ?Sized)) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    item.encode(&mut bytes);
+    bytes
+}
+
+/// One of WebAssembly's vectors, a count and then the items, with more items.
+fn extended(vector: &[u8], items: &[Vec<u8>]) -> Option<Vec<u8>> {
+    let mut reader = BinaryReader::new(vector, 0);
+    let count = reader.read_var_u32().ok()?.checked_add(items.len() as u32)?;
+    Some([&encoded(&count), &vector[reader.current_position()..], &items.concat()].concat())
+}
+
+/// `None` if the module's runtime is not known, or the module is broken.
+pub(crate) fn replace_runtime(module: &[u8]) -> Option<Vec<u8>> {
+    let outline =
+        Outline::of(module).ok().filter(|outline| outline.bodies.len() == outline.function_types.len())?;
+    let curve = outline.curve()?;
+    let mut rewriter = Rewriter { outline: &outline, inlined: 0 };
+    let (types, code) = rewriter.functions(&outline.witness_layout()?)?;
+    let imports = Routine::IMPORTED.map(|routine| {
+        let signature = EntityType::Function(outline.function_types[routine as usize]);
+        [encoded(curve.name()), encoded(&*routine.import_name()), encoded(&signature)].concat()
+    });
+    let exports = [(WIRES_EXPORT, 0), (SIGNALS_EXPORT, 1)].map(|(name, place)| {
+        let getter = rewriter.defined(Routine::all().count() + place);
+        [encoded(name), encoded(&ExportKind::Func), encoded(&getter)].concat()
+    });
+
+    let mut rewritten = Module::new();
+    for payload in Parser::new(0).parse_all(module) {
+        let payload = payload.ok()?;
+        let Some((id, range)) = payload.as_section() else { continue };
+        let data = module.get(range)?;
+        match payload {
+            Payload::ImportSection(_) => {
+                rewritten.section(&RawSection { id, data: &extended(data, &imports)? })
+            }
+            Payload::ExportSection(_) => {
+                rewritten.section(&RawSection { id, data: &extended(data, &exports)? })
+            }
+            Payload::FunctionSection(_) => rewritten.section(&types),
+            Payload::CodeSectionStart { .. } => rewritten.section(&code),
+            // It may have the names of the old functions.
+            Payload::CustomSection(_) => continue,
+            _ => rewritten.section(&RawSection { id, data }),
+        };
+    }
+    Some(rewritten.finish())
+}
