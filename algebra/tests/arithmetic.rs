@@ -39,19 +39,47 @@ fn check_lanes<F: BaseField, L: Lanes<Field = F>>() {
         let (x, y) = (L::gather(|lane| &a[lane]), L::gather(|lane| &b[lane]));
         let mask = rng.r#gen::<Mask>() & L::ALL;
         let nonzero = L::select(x.is_zero(), L::splat(&F::ONE), x);
-        let got = [x + y, x - y, x * y, -x, x.square(), L::select(mask, x, y), invert_lanes_vartime(nonzero)];
+        let (loose, selected) = (x.loose_sub(&y).loose_mul(&y).reduced(), L::select(mask, x, y));
+        let got = [x + y, x - y, x * y, -x, x.square(), loose, selected, invert_lanes_vartime(nonzero)];
         for (operation, lanes) in got.into_iter().enumerate() {
             lanes.scatter(|lane, value| {
                 let (a, b) = (a[lane], b[lane]);
                 let picked = if mask >> lane & 1 == 1 { a } else { b };
-                let expected = [a + b, a - b, a * b, -a, a * a, picked];
+                let expected = [a + b, a - b, a * b, -a, a * a, (a - b) * b, picked];
                 let expected = expected.get(operation).copied().or_else(|| a.inverse()).unwrap_or(F::ONE);
                 assert_eq!(value, expected, "operation {operation} of {a} and {b}");
                 assert_eq!(x.is_zero() >> lane & 1 == 1, a.is_zero());
+                assert_eq!(x.equals(&selected) >> lane & 1 == 1, a == picked);
             });
         }
     }
     assert_eq!(F::ZERO.invert_vartime(), F::ZERO);
+}
+
+/// The steps of a batch of affine additions, in which both factors are loose.
+struct LooseSlopes<F>(PhantomData<F>);
+
+impl<F: BaseField> Kernel for LooseSlopes<F> {
+    type Output = ();
+
+    fn run<B: Backend>(self) {
+        let mut rng = StdRng::seed_from_u64(2);
+        for _ in 0..1000 {
+            let mut draw = || F::try_from_parts::<()>(|_| Ok(awkward(&mut rng))).unwrap();
+            let values: [[F; MAX_WIDTH]; 4] = std::array::from_fn(|_| std::array::from_fn(|_| draw()));
+            let [a, b, c, d] = values.each_ref().map(|row| F::On::<B>::gather(|lane| &row[lane]));
+            if c.equals(&d) != 0 {
+                continue;
+            }
+            let (rise, run) = F::rationalised::<B>(a.loose_sub(&b), c.loose_sub(&d));
+            let inverse_square = invert_lanes_vartime(run.loose_square().reduced());
+            let slope = F::loose_scale::<B>(&rise, &run.loose_mul(&inverse_square));
+            slope.loose_square().loose_mul(&slope).reduced().scatter(|lane, cube| {
+                let [a, b, c, d] = values.map(|row| row[lane]);
+                assert_eq!(cube, ((a - b) / (c - d)).pow([3]));
+            });
+        }
+    }
 }
 
 #[test]
@@ -64,6 +92,8 @@ fn lanes_match_arkworks() {
             with_curve!(curve, E => {
                 isa.run(MatchesArkworks::<<E as PairingCurve>::Fq>(PhantomData));
                 isa.run(MatchesArkworks::<<E as PairingCurve>::Fq2>(PhantomData));
+                isa.run(LooseSlopes::<<E as PairingCurve>::Fq>(PhantomData));
+                isa.run(LooseSlopes::<<E as PairingCurve>::Fq2>(PhantomData));
             });
         }
     }

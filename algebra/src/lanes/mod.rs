@@ -46,6 +46,9 @@ pub type Mask = u8;
 pub const MAX_WIDTH: usize = 8;
 
 /// `WIDTH` field elements, each fully reduced, operated on side by side and without branches.
+///
+/// The methods named `loose_` may spare the last reduction, and give a *loose* value, below 2p. That serves only as a
+/// factor of another such method, or for [`Self::reduced`]. Both factors may be loose only in a curve's base field.
 pub trait Lanes:
     Copy
     + Send
@@ -88,6 +91,32 @@ pub trait Lanes:
     #[inline(always)]
     fn double(self) -> Self {
         self + self
+    }
+
+    #[inline(always)]
+    fn equals(&self, other: &Self) -> Mask {
+        (*self - *other).is_zero()
+    }
+
+    /// Of two reduced values.
+    #[inline(always)]
+    fn loose_sub(&self, other: &Self) -> Self {
+        *self - *other
+    }
+
+    #[inline(always)]
+    fn loose_mul(&self, other: &Self) -> Self {
+        *self * *other
+    }
+
+    #[inline(always)]
+    fn loose_square(&self) -> Self {
+        self.square()
+    }
+
+    #[inline(always)]
+    fn reduced(self) -> Self {
+        self
     }
 
     /// The first lane.
@@ -139,10 +168,24 @@ pub trait Backend: Copy + Send + Sync + 'static {
 /// A field that has lanes on every backend.
 pub trait TunedField: Field {
     type On<B: Backend>: Lanes<Field = Self>;
+    /// The prime field under it, or itself.
+    type Prime: TunedField;
 
     /// The inverse, or zero for zero.
     fn invert_vartime(&self) -> Self;
+
+    /// The same fraction with a denominator in the prime field, where inverting costs less. All four may be loose.
+    fn rationalised<B: Backend>(
+        numerator: Self::On<B>,
+        denominator: Self::On<B>,
+    ) -> (Self::On<B>, PrimeOn<Self, B>);
+
+    /// All three may be loose.
+    fn loose_scale<B: Backend>(value: &Self::On<B>, factor: &PrimeOn<Self, B>) -> Self::On<B>;
 }
+
+/// The lanes of the prime field under `F`.
+pub type PrimeOn<F, B> = <<F as TunedField>::Prime as TunedField>::On<B>;
 
 /// A quadratic extension, whose lanes can be taken apart.
 pub trait QuadraticField: TunedField<BasePrimeField: TunedField> {
@@ -153,9 +196,20 @@ macro_rules! prime_fields {
     ($($field:ty => $lanes:ty),* $(,)?) => {$(
         impl TunedField for $field {
             type On<B: Backend> = $lanes;
+            type Prime = Self;
 
             fn invert_vartime(&self) -> Self {
                 invert_vartime(self)
+            }
+
+            #[inline(always)]
+            fn rationalised<B: Backend>(numerator: $lanes, denominator: $lanes) -> ($lanes, $lanes) {
+                (numerator, denominator)
+            }
+
+            #[inline(always)]
+            fn loose_scale<B: Backend>(value: &$lanes, factor: &$lanes) -> $lanes {
+                value.loose_mul(factor)
             }
         }
     )*};
@@ -175,10 +229,26 @@ macro_rules! quadratic_fields {
     ($($ark:ident => $beta:literal),* $(,)?) => {$(
         impl TunedField for $ark::Fq2 {
             type On<B: Backend> = quadratic::Quadratic<<$ark::Fq as TunedField>::On<B>, $ark::Fq2Config, $beta>;
+            type Prime = $ark::Fq;
 
             fn invert_vartime(&self) -> Self {
                 let scale = invert_vartime(&self.norm());
                 Fp2::new(self.c0 * scale, -self.c1 * scale)
+            }
+
+            #[inline(always)]
+            fn rationalised<B: Backend>(
+                numerator: Self::On<B>,
+                denominator: Self::On<B>,
+            ) -> (Self::On<B>, PrimeOn<Self, B>) {
+                (numerator * denominator.conjugate(), denominator.norm())
+            }
+
+            #[inline(always)]
+            fn loose_scale<B: Backend>(value: &Self::On<B>, factor: &PrimeOn<Self, B>) -> Self::On<B> {
+                // The lanes of an extension are never loose.
+                let [a0, a1] = value.parts();
+                QuadraticLanes::from_parts([a0.loose_mul(factor).reduced(), a1.loose_mul(factor).reduced()])
             }
         }
 

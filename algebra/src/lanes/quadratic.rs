@@ -102,6 +102,11 @@ impl<L: PrimeLanes<Field = C::Fp>, C: Fp2Config, const BETA: u8> Lanes for Quadr
     }
 
     #[inline(always)]
+    fn equals(&self, other: &Self) -> Mask {
+        self.0[0].equals(&other.0[0]) & self.0[1].equals(&other.0[1])
+    }
+
+    #[inline(always)]
     fn select(mask: Mask, set: Self, clear: Self) -> Self {
         Self([L::select(mask, set.0[0], clear.0[0]), L::select(mask, set.0[1], clear.0[1])], PhantomData)
     }

@@ -118,7 +118,11 @@ fn plan<F: TunedField, B: Backend>(
         stride *= rows;
     }
     passes.retain(|pass| pass.rows > 1);
-    Ok(Plan { passes, inverse_len: F::from(len as u64).invert_vartime() })
+    let inverse_len = F::from(len as u64).invert_vartime();
+    if let (Direction::Inverse, Some(first)) = (direction, passes.first_mut()) {
+        first.twiddles[1] = Lanes::splat(&(first.twiddles[1].first() * inverse_len));
+    }
+    Ok(Plan { passes, inverse_len })
 }
 
 /// `layers` holds each layer's root, its shift, and the ratio between the factors of two rows.
@@ -226,18 +230,21 @@ fn butterflies<F: TunedField, B: Backend>(
                     let (low, high) = block.split_at_mut(half);
                     for ((a, b), twiddle) in low.iter_mut().zip(high).zip(&twiddles[half..]) {
                         if direction == Direction::Forward {
-                            let product = *b * *twiddle;
+                            let product = b.loose_mul(twiddle).reduced();
                             (*a, *b) = (*a + product, *a - product);
                         } else {
-                            (*a, *b) = (*a + *b, (*a - *b) * *twiddle);
+                            let difference = a.loose_sub(b);
+                            *a = *a + *b;
+                            *b = difference.loose_mul(twiddle).reduced();
                         }
                     }
                 }
             }
             if let Some(scale) = scale {
                 let scale = F::On::<B>::splat(scale);
-                for value in tile {
-                    *value = *value * scale;
+                // The odd rows have had theirs in the last twiddle factor.
+                for value in tile.iter_mut().step_by(2) {
+                    *value = value.loose_mul(&scale).reduced();
                 }
             }
         },

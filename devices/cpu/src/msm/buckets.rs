@@ -45,15 +45,16 @@ pub(super) fn weighted_sum<G: Group, B: Backend>(
 }
 
 #[inline(always)]
-#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+#[allow(unsafe_code)]
 fn prefetch<T>(value: &T) {
-    #[cfg(target_arch = "x86_64")]
     for offset in (0..size_of::<T>()).step_by(64) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        #[allow(unsafe_code)]
-        // SAFETY: every x86-64 CPU has SSE, and a prefetch has no effect that a program can see.
+        let line = std::ptr::from_ref(value).cast::<i8>().wrapping_add(offset);
+        // SAFETY: every CPU of either kind has the instruction, and it has no effect that a program can see.
         unsafe {
-            _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(value).cast::<i8>().wrapping_add(offset));
+            #[cfg(target_arch = "x86_64")]
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(line);
+            #[cfg(target_arch = "aarch64")]
+            std::arch::asm!("prfm pldl1keep, [{}]", in(reg) line, options(nostack, readonly, preserves_flags));
         }
     }
 }
@@ -94,7 +95,7 @@ fn accumulate<G: Group, B: Backend>(
             if step == 0 {
                 sums.push(addend);
             } else {
-                adder.begin(position, &mut sums[position], addend);
+                adder.begin(position, &mut sums[position], &addend);
             }
         }
         adder.finish(sums);

@@ -44,6 +44,9 @@ const MAX_TERMS: usize = 1 << 22;
 
 const MAX_WINDOW_BITS: u32 = 17;
 
+/// Fewer would not fill the batches.
+const LEAST_UNITS_IN_A_TASK: usize = 1 << 14;
+
 pub(crate) fn sum<G: Group>(
     context: &Context,
     bases: &[Point<G>],
@@ -75,27 +78,42 @@ impl Plan {
         const PER_WINDOW_BIT: f64 = 100.0;
         /// Reading a digit, which is paid for a zero too.
         const PER_DIGIT: f64 = 0.1;
+        /// A sum seldom has all cores to itself, so it may spend only this much to spread over more of them.
+        const MOST_WORK: f64 = 1.04;
 
-        let time = |plan: &Self| {
+        let task_time = |plan: &Self| {
             let nonzero = (0..plan.windows).map(|window| terms.with_bits_from(window * plan.window_bits));
             let additions = nonzero.sum::<usize>() as f64 / f64::from(plan.windows);
             let fixed = PER_BUCKET * f64::from(1 << (plan.window_bits - 1))
                 + PER_WINDOW_BIT * f64::from(plan.window_bits);
-            let task = (additions + PER_DIGIT * terms.with_bits_from(0) as f64) / plan.parts as f64 + fixed;
-            // Other programs usually fill the cores that a last round of tasks leaves idle.
-            let tasks = plan.windows as usize * plan.parts;
-            task * (tasks + tasks.next_multiple_of(cores)) as f64
+            (additions + PER_DIGIT * terms.with_bits_from(0) as f64) / plan.parts as f64 + fixed
         };
-        let candidates = (2..=MAX_WINDOW_BITS).flat_map(|window_bits| {
-            // Signed digits need one bit more than the magnitudes have.
-            let windows = (terms.max_bits() + 1).div_ceil(window_bits);
-            (1..=cores.min(terms.wide.len()).max(1)).map(move |parts| Self { window_bits, windows, parts })
-        });
-        candidates
+        let work = |plan: &Self| task_time(plan) * plan.tasks() as f64;
+        // Other programs usually fill the cores that a last round of tasks leaves idle.
+        let time =
+            |plan: &Self| task_time(plan) * (plan.tasks() + plan.tasks().next_multiple_of(cores)) as f64;
+        let candidates = || {
+            (2..=MAX_WINDOW_BITS).flat_map(|window_bits| {
+                // Signed digits need one bit more than the magnitudes have.
+                let windows = (terms.max_bits() + 1).div_ceil(window_bits);
+                (1..=cores.min(terms.wide.len()).max(1)).map(move |parts| Self {
+                    window_bits,
+                    windows,
+                    parts,
+                })
+            })
+        };
+        let least_work = candidates().map(|plan| work(&plan)).fold(f64::INFINITY, f64::min);
+        candidates()
+            .filter(|plan| work(plan) <= MOST_WORK * least_work)
             .map(|plan| (time(&plan), plan))
             .min_by(|a, b| a.0.total_cmp(&b.0))
             .expect("there are candidates")
             .1
+    }
+
+    fn tasks(&self) -> usize {
+        self.windows as usize * self.parts
     }
 }
 
@@ -115,7 +133,9 @@ fn pippenger<G: Group>(
         let parts = terms.wide.chunks(terms.wide.len().div_ceil(parts).max(1));
         tasks.extend(parts.map(|terms| (window, Task::Window { terms, window, bits })));
     }
-    let unit_parts = terms.units.chunks(terms.units.len().div_ceil(context.cores.count()).max(1));
+    let unit_count: usize = terms.units.iter().map(Vec::len).sum();
+    let unit_tasks = (unit_count / LEAST_UNITS_IN_A_TASK).clamp(1, context.cores.count());
+    let unit_parts = terms.units.chunks(terms.units.len().div_ceil(unit_tasks).max(1));
     tasks.extend(unit_parts.map(|units| (0, Task::Units(units))));
 
     let mut by_window = vec![Projective::zero(); windows as usize];

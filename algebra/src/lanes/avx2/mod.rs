@@ -1,16 +1,13 @@
 //! Eight lanes of 32-bit limbs, multiplied with AVX2.
 //!
 //! An element of N words takes L limbs of BITS bits: nine of 29 for 256 bits, and thirteen of 30 for
-//! 384. Sums work on all eight lanes at once. VPMULUDQ takes only every other lane, so a product is
-//! made in two halves, with 64-bit accumulators that need no carries in between.
+//! 384. Sums work on all eight lanes at once, and a [`product`] on four at a time.
 //!
-//! L rounds of reduction divide by 2^(BITS·L), which is 2^s times arkworks' R for s = 5 or 6. One
-//! factor is therefore shifted left by s bits, and both kinds of limbs hold the same Montgomery form.
-//! Between operations every limb is below 2^BITS and the value is below p.
+//! Between operations every limb is below 2^BITS and the value is below p, or below 2p if it is loose.
 #![allow(unsafe_code)]
 
 use std::{
-    arch::{asm, x86_64::*},
+    arch::x86_64::*,
     marker::PhantomData,
     ops::{Add, Mul, Neg, Sub},
 };
@@ -63,6 +60,9 @@ macro_rules! each_limb {
     };
 }
 
+// After the macros, which it uses.
+mod product;
+
 #[inline(always)]
 fn broadcast(word: u32) -> __m256i {
     simd!(_mm256_set1_epi32(word as i32))
@@ -104,17 +104,6 @@ impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Limbs<
             bit += 1;
         }
         limbs
-    };
-
-    /// The limbs of p and then −1/p, each in every lane.
-    const CONSTANTS: [__m256i; 14] = {
-        let (mut constants, mut i) = ([[P::INV as u32 & Self::MASK; 8]; 14], 0);
-        while i < L {
-            constants[i] = [Self::MODULUS[i]; 8];
-            i += 1;
-        }
-        // SAFETY: a vector is eight such words, and every bit pattern is valid for both types.
-        unsafe { std::mem::transmute::<[[u32; 8]; 14], [__m256i; 14]>(constants) }
     };
 
     #[inline(always)]
@@ -163,107 +152,6 @@ impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Limbs<
         }
     }
 
-    /// The value times 2^s.
-    #[inline(always)]
-    fn scaled(&self) -> [__m256i; L] {
-        let (shift, mut scaled) = (BITS * L - 64 * N, self.0);
-        simd! {
-            each_limb!(i < L => {
-                scaled[i] = _mm256_and_si256(shift_left(self.0[i], shift), broadcast(Self::MASK));
-                if i > 0 {
-                    scaled[i] = _mm256_or_si256(scaled[i], shift_right(self.0[i.saturating_sub(1)], BITS - shift));
-                }
-            });
-        }
-        scaled
-    }
-
-    /// Σ a·b / R over K ≤ 4 pairs, in the even lanes and with one reduction. Each `a` is already scaled.
-    /// The sum is below K·p²/R + p, which is below 2p because K·p < R.
-    ///
-    /// A round adds K + 1 products below 2^(2·BITS) to each accumulator. Carries are moved before
-    /// sixteen of 60 bits have gathered; 29-bit limbs never come near that.
-    #[target_feature(enable = "avx2")]
-    #[inline(never)]
-    fn half_dot<const K: usize>(a: [&[__m256i; L]; K], b: [&[__m256i; L]; K], t: &mut [__m256i; L]) {
-        const { assert!(K <= 4 && P::MODULUS.0[N - 1] < u64::MAX / K as u64) };
-        let rounds_between_carries = ((1 << (64 - 2 * BITS)) - 1) / (K + 1);
-        let (constants, mask) = (&Self::CONSTANTS, || _mm256_set1_epi64x(Self::MASK.into()));
-        let carry = |value| _mm256_srlv_epi64(value, _mm256_set1_epi64x(BITS as i64));
-        /// sum + factor·row[index]. Left to itself, the optimiser regroups the sums and spills them.
-        macro_rules! add_product {
-            ($sum:expr, $factor:expr, $row:expr, $index:expr) => {
-                // SAFETY: the CPU has AVX2, and the block reads one vector that is within the row.
-                unsafe {
-                    asm!(
-                        "vpmuludq {product}, {factor}, [{row} + {offset}]",
-                        "vpaddq {sum}, {sum}, {product}",
-                        sum = inout(ymm_reg) $sum,
-                        product = out(ymm_reg) _,
-                        factor = in(ymm_reg) $factor,
-                        row = in(reg) $row,
-                        offset = const 32 * $index,
-                        options(pure, readonly, nostack, preserves_flags),
-                    )
-                }
-            };
-        }
-        macro_rules! add_row {
-            ($sums:ident, $factor:expr, $row:expr) => {
-                add_row!($sums, $factor, $row, 0 1 2 3 4 5 6 7 8 9 10 11 12)
-            };
-            ($sums:ident, $factor:expr, $row:expr, $($index:literal)*) => {$(
-                if $index < L {
-                    add_product!($sums[$index], $factor, $row, $index);
-                }
-            )*};
-        }
-        let mut sums = [_mm256_setzero_si256(); 14];
-        each_limb!(i < L => {
-            unrolled!(k, K, {
-                let factor = a[k][i];
-                add_row!(sums, factor, b[k]);
-            }, 0 1 2 3);
-            let m = _mm256_and_si256(_mm256_mul_epu32(sums[0], constants[L]), mask());
-            add_row!(sums, m, constants);
-            let lowest = carry(sums[0]);
-            each_limb!(j < L => {
-                sums[j] = sums[j + 1];
-            });
-            sums[0] = _mm256_add_epi64(sums[0], lowest);
-            if (i + 1).is_multiple_of(rounds_between_carries) || i + 1 == L {
-                each_limb!(j < L - 1 => {
-                    sums[j + 1] = _mm256_add_epi64(sums[j + 1], carry(sums[j]));
-                    sums[j] = _mm256_and_si256(sums[j], mask());
-                });
-            }
-        });
-        t.copy_from_slice(&sums[..L]);
-    }
-
-    #[inline(always)]
-    fn whole_dot<const K: usize>(a: [&[__m256i; L]; K], b: [&[__m256i; L]; K]) -> Self {
-        simd! {
-            let (mut a_odd, mut b_odd) = ([Self::zero().0; K], [Self::zero().0; K]);
-            unrolled!(k < K => {
-                each_limb!(i < L => {
-                    a_odd[k][i] = _mm256_srli_epi64::<32>(a[k][i]);
-                    b_odd[k][i] = _mm256_srli_epi64::<32>(b[k][i]);
-                });
-            });
-            let (mut even, mut odd) = (Self::zero().0, Self::zero().0);
-            Self::half_dot(a, b, &mut even);
-            Self::half_dot(a_odd.each_ref(), b_odd.each_ref(), &mut odd);
-            let (mut whole, mut lowered) = (even, even);
-            each_limb!(i < L => {
-                whole[i] = _mm256_or_si256(even[i], _mm256_slli_epi64::<32>(odd[i]));
-                lowered[i] = _mm256_sub_epi32(whole[i], broadcast(Self::MODULUS[i]));
-            });
-            let lowered = Self::carry(lowered);
-            Self::blend(_mm256_srai_epi32::<31>(lowered[L - 1]), whole, lowered)
-        }
-    }
-
     #[inline(always)]
     fn blend(mask: __m256i, set: [__m256i; L], mut clear: [__m256i; L]) -> Self {
         simd! {
@@ -272,19 +160,6 @@ impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Limbs<
             });
         }
         Self(clear, PhantomData)
-    }
-
-    /// Out of line, like the next: a kernel's loop must fit the cache of decoded instructions.
-    #[target_feature(enable = "avx2")]
-    #[inline(never)]
-    fn product(a: &Self, b: &Self) -> Self {
-        Self::whole_dot([&a.scaled()], [&b.0])
-    }
-
-    #[target_feature(enable = "avx2")]
-    #[inline(never)]
-    fn two_products([a0, a1]: &[[__m256i; L]; 2], b0: &Self, b1: &Self) -> Self {
-        Self::whole_dot([a0, a1], [&b0.0, &b1.0])
     }
 }
 
@@ -402,6 +277,51 @@ impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Lanes 
     #[inline(always)]
     fn is_zero(self) -> Mask {
         simd!(_mm256_movemask_ps(_mm256_castsi256_ps(self.zero_lanes())) as Mask)
+    }
+
+    #[inline(always)]
+    fn equals(&self, other: &Self) -> Mask {
+        let mut differences = *self;
+        simd! {
+            each_limb!(i < L => {
+                differences.0[i] = _mm256_xor_si256(self.0[i], other.0[i]);
+            });
+        }
+        differences.is_zero()
+    }
+
+    #[inline(always)]
+    fn loose_sub(&self, other: &Self) -> Self {
+        let mut raised = self.0;
+        simd! {
+            each_limb!(i < L => {
+                raised[i] = _mm256_add_epi32(_mm256_sub_epi32(self.0[i], other.0[i]), broadcast(Self::MODULUS[i]));
+            });
+        }
+        Self(Self::carry(raised), PhantomData)
+    }
+
+    #[inline(always)]
+    fn loose_mul(&self, other: &Self) -> Self {
+        Self::loose_dot::<1, false>([&self.scaled()], [&other.0])
+    }
+
+    #[inline(always)]
+    fn loose_square(&self) -> Self {
+        let half_scaled = self.shifted(Self::SCALE_BITS / 2);
+        Self::loose_dot::<1, true>([&half_scaled], [&half_scaled])
+    }
+
+    #[inline(always)]
+    fn reduced(self) -> Self {
+        let mut lowered = self.0;
+        simd! {
+            each_limb!(i < L => {
+                lowered[i] = _mm256_sub_epi32(self.0[i], broadcast(Self::MODULUS[i]));
+            });
+            let lowered = Self::carry(lowered);
+            Self::blend(_mm256_srai_epi32::<31>(lowered[L - 1]), self.0, lowered)
+        }
     }
 
     #[inline(always)]
