@@ -107,3 +107,11 @@ def serve(program: str) -> Iterator[Daemon]:
 def logged_phases() -> list[str]:
     """The phases of each proof that the last daemon made."""
     return re.findall(r'phases="([^"]*)"', LOG.read_text())
+
+
+def generating_seconds(proofs: int) -> list[float]:
+    """The phase `generate` of each proof of the last daemon."""
+    seconds = [float(ms) / 1000 for ms in re.findall(r"\bgenerate=([\d.]+)ms", " ".join(logged_phases()))]
+    if len(seconds) != proofs:
+        raise RaceError(f"proverd did not log a generate phase for each proof; see {LOG}")
+    return seconds

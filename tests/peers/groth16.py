@@ -58,16 +58,16 @@ def gnark_verify(circuit: Path, proofs: Path, runs: int) -> Result:
     return Result("gnark", json.loads(done.output)["seconds"][1:], done.peak_kib)
 
 
-def proverd_prove(program: str, circuit: Path, runs: int) -> Result:
+def proverd_prove(program: str, circuit: Path, runs: int, witness: str = "witness.wtns", *flags: Word) -> Result:
     say("timing proverd")
     expected = json.loads((circuit / "public.json").read_text())
     seconds: list[float] = []
     seen: set[str] = set()
     with serve(program) as daemon:
-        add = daemon.client("circuit", "add", "race", circuit / "circuit.zkey")
+        add = daemon.client("circuit", "add", "race", circuit / "circuit.zkey", *flags)
         for i in range(1 + runs):
             proof, public = daemon.scratch / f"proof{i}.json", daemon.scratch / f"public{i}.json"
-            done = daemon.client("prove", "race", circuit / "witness.wtns", proof, public)
+            done = daemon.client("prove", "race", circuit / witness, proof, public)
             seconds.append(done.seconds)
             if i == 0:
                 settled = daemon.wait_until_idle()

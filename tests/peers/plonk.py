@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import argparse
 import json
-import re
 import statistics
 import tempfile
 from pathlib import Path
 from typing import Any
 
-from daemon import LOG, logged_phases, serve
+from daemon import generating_seconds, serve
 from harness import CACHE, GNARK, RaceError, Result, Word, report_each, run, say
 from plonk_workloads import SNARKJS, SNARKJS_RUNNER, many_proofs, repeated_proofs, workload, write_lines
 
@@ -86,11 +85,9 @@ def proverd_prove(program: str, circuit: Path, runs: int, source: str, *add_flag
 
 
 def proverd_witness(program: str, circuit: Path, runs: int) -> Result:
-    """proverd makes a witness only on the way to a proof, so the time comes from its log."""
+    """In the daemon, which has the module compiled, so the time comes from its log."""
     whole = proverd_prove(program, circuit, runs, "input.json", "--wasm", circuit / "circuit.wasm")
-    seconds = [float(ms) / 1000 for ms in re.findall(r"\bgenerate=([\d.]+)ms", " ".join(logged_phases()))]
-    if len(seconds) != 1 + runs:
-        raise RaceError(f"proverd did not log a generate phase for each proof; see {LOG}")
+    seconds = generating_seconds(1 + runs)
     if not statistics.median(seconds[1:]):
         raise RaceError("the witness is too small for proverd's log to time; raise --log-n")
     note = f"warm-up {seconds[0]:.3f} s; the memory includes the proof, with which it takes {whole.median:.3f} s"
