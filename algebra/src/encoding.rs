@@ -3,7 +3,13 @@
 use ark_ec::AffineRepr;
 use ark_ff::{BigInt, Field, Fp, Fp2, Fp2Config, MontBackend, MontConfig, PrimeField, Zero};
 
-use crate::{Group, Point, lanes::TunedField};
+use crate::{
+    Group, Point,
+    lanes::{
+        Backend, Isa, Kernel, Lanes, TunedField,
+        single::{Single, mul, square},
+    },
+};
 
 /// A prime field held as little-endian 64-bit limbs in Montgomery form, R = 2^(8·BYTES).
 pub trait PrimeLimbs: PrimeField + TunedField {
@@ -103,12 +109,25 @@ pub enum PointError {
     OutsideSubgroup,
 }
 
-/// The finite point (x, y), if it is on the curve.
+/// Whether y² = x³ + b, which is every curve's equation here. Loading a key asks it of millions of points.
+struct IsOnCurve<'a, G: Group>(&'a Point<G>);
+
+impl<G: Group> Kernel for IsOnCurve<'_, G> {
+    type Output = bool;
+
+    fn run<B: Backend>(self) -> bool {
+        debug_assert!(G::COEFF_A.is_zero());
+        let lift = Single::<G::BaseField, B>::splat;
+        let x = lift(&self.0.x);
+        let y = lift(&self.0.y);
+        square(&y).equals(&(mul(&square(&x), &x) + lift(&G::COEFF_B))) != 0
+    }
+}
+
+/// The finite point (x, y), if it is on the curve. (0, 0), which arkworks reads as infinity, is not.
 pub fn curve_point<G: Group>(x: G::BaseField, y: G::BaseField) -> Result<Point<G>, PointError> {
     let point = Point::<G>::new_unchecked(x, y);
-    // arkworks reads (0, 0) as infinity, and would call it a point of the curve.
-    let is_origin = x.is_zero() && y.is_zero();
-    if !is_origin && point.is_on_curve() { Ok(point) } else { Err(PointError::OffCurve) }
+    if Isa::best().run_single(IsOnCurve(&point)) { Ok(point) } else { Err(PointError::OffCurve) }
 }
 
 /// The finite point (x, y), if it is on the curve and has order r.

@@ -24,16 +24,13 @@ pub(crate) fn invert_vartime<P: MontConfig<N>, const N: usize>(
     let (mut f, mut g) = (modulus, split(&value.0.0));
     let (mut d, mut e) = ([0; MAX_LIMBS], split(&P::R2.0));
     let mut eta = -1;
-    while g != [0; MAX_LIMBS] {
+    while g[..=N].iter().any(|limb| *limb != 0) {
         let [top, bottom] = division_steps(&mut eta, f[0] as u64, g[0] as u64);
         (f, g) = (combine::<N>(top, &f, &g, 0, &modulus), combine::<N>(bottom, &f, &g, 0, &modulus));
-        // A multiple of the modulus makes the division exact. It adds less than p to |d| and |e| in
-        // each of at most 18 rounds, and the top limb has 50 bits to spare.
-        let [new_d, new_e] = [top, bottom].map(|row| {
-            let low = row[0].wrapping_mul(d[0]).wrapping_add(row[1].wrapping_mul(e[0])) as u64;
-            combine::<N>(row, &d, &e, (low.wrapping_mul(P::INV) & MASK) as i64, &modulus)
-        });
-        (d, e) = (new_d, new_e);
+        (d, e) = (
+            combine_modular::<P, N>(top, &d, &e, &modulus),
+            combine_modular::<P, N>(bottom, &d, &e, &modulus),
+        );
     }
     if f[N] < 0 {
         d = add_signed::<N>(&[0; MAX_LIMBS], -1, &d);
@@ -58,35 +55,36 @@ fn split<const N: usize>(words: &[u64; N]) -> Long {
 }
 
 /// The matrix of the next 62 steps, scaled by 2^62.
-#[inline]
+#[inline(always)]
 fn division_steps(eta: &mut i64, mut f: u64, mut g: u64) -> [[i64; 2]; 2] {
     let (mut top, mut bottom) = ([1u64, 0], [0u64, 1]);
     let mut left = STEPS;
     loop {
-        let halvings = g.trailing_zeros().min(left);
+        let halvings = (g | 1 << left).trailing_zeros();
         g >>= halvings;
-        top = top.map(|entry| entry << halvings);
+        top = [top[0] << halvings, top[1] << halvings];
         *eta -= i64::from(halvings);
         left -= halvings;
         if left == 0 {
-            return [top, bottom].map(|row| row.map(|entry| entry as i64));
+            return [[top[0] as i64, top[1] as i64], [bottom[0] as i64, bottom[1] as i64]];
         }
         if *eta < 0 {
             *eta = -*eta;
             (f, g) = (g, f.wrapping_neg());
-            (top, bottom) = (bottom, top.map(u64::wrapping_neg));
+            (top, bottom) = (bottom, [top[0].wrapping_neg(), top[1].wrapping_neg()]);
         }
         // No swap can fall in the next eta + 1 steps, so up to six bits of g are cleared at once:
         // f·(f² − 2) is −1/f modulo 64.
         let bits = (*eta + 1).min(i64::from(left)).min(6);
         let multiple = g.wrapping_mul(f).wrapping_mul(f.wrapping_mul(f).wrapping_sub(2)) & ((1 << bits) - 1);
         g = g.wrapping_add(f.wrapping_mul(multiple));
-        bottom = [0, 1].map(|i| bottom[i].wrapping_add(top[i].wrapping_mul(multiple)));
+        bottom[0] = bottom[0].wrapping_add(top[0].wrapping_mul(multiple));
+        bottom[1] = bottom[1].wrapping_add(top[1].wrapping_mul(multiple));
     }
 }
 
 /// (row[0]·a + row[1]·b + multiple·modulus) / 2^62, which must be exact.
-#[inline]
+#[inline(always)]
 fn combine<const N: usize>(row: [i64; 2], a: &Long, b: &Long, multiple: i64, modulus: &Long) -> Long {
     let wide = |x: i64, y: i64| i128::from(x) * i128::from(y);
     let column = |i: usize| wide(row[0], a[i]) + wide(row[1], b[i]) + wide(multiple, modulus[i]);
@@ -99,6 +97,21 @@ fn combine<const N: usize>(row: [i64; 2], a: &Long, b: &Long, multiple: i64, mod
     }
     result[N] = (carry >> STEPS) as i64;
     result
+}
+
+/// (row[0]·a + row[1]·b) / 2^62, modulo p.
+///
+/// A multiple of the modulus makes the division exact. It adds less than p to the magnitude in each of at most 18
+/// rounds, and the top limb has 50 bits to spare.
+#[inline(always)]
+fn combine_modular<P: MontConfig<N>, const N: usize>(
+    row: [i64; 2],
+    a: &Long,
+    b: &Long,
+    modulus: &Long,
+) -> Long {
+    let low = row[0].wrapping_mul(a[0]).wrapping_add(row[1].wrapping_mul(b[0])) as u64;
+    combine::<N>(row, a, b, (low.wrapping_mul(P::INV) & MASK) as i64, modulus)
 }
 
 fn add_signed<const N: usize>(a: &Long, sign: i64, b: &Long) -> Long {
