@@ -39,7 +39,8 @@ fn check_lanes<F: BaseField, L: Lanes<Field = F>>() {
         let (x, y) = (L::gather(|lane| &a[lane]), L::gather(|lane| &b[lane]));
         let mask = rng.r#gen::<Mask>() & L::ALL;
         let nonzero = L::select(x.is_zero(), L::splat(&F::ONE), x);
-        let (loose, selected) = (x.loose_sub(&y).loose_mul(&y).reduced(), L::select(mask, x, y));
+        let loose = x.loose_sub(&y).raw_mul(&y).minus_vartime([]);
+        let selected = L::select(mask, x, y);
         let got = [x + y, x - y, x * y, -x, x.square(), loose, selected, invert_lanes_vartime(nonzero)];
         for (operation, lanes) in got.into_iter().enumerate() {
             lanes.scatter(|lane, value| {
@@ -50,34 +51,85 @@ fn check_lanes<F: BaseField, L: Lanes<Field = F>>() {
                 assert_eq!(value, expected, "operation {operation} of {a} and {b}");
                 assert_eq!(x.is_zero() >> lane & 1 == 1, a.is_zero());
                 assert_eq!(x.equals(&selected) >> lane & 1 == 1, a == picked);
+                assert!(x.may_be_zero() || !a.is_zero());
+                assert!(x.may_equal(&y) || a != b);
             });
         }
     }
     assert_eq!(F::ZERO.invert_vartime(), F::ZERO);
 }
 
-/// The steps of a batch of affine additions, in which both factors are loose.
-struct LooseSlopes<F>(PhantomData<F>);
+/// A batch of affine additions, with loose and raw values as in an MSM. The formulas hold off the curve too.
+struct Chords<F>(PhantomData<F>);
 
-impl<F: BaseField> Kernel for LooseSlopes<F> {
+impl<F: BaseField> Kernel for Chords<F> {
     type Output = ();
 
     fn run<B: Backend>(self) {
         let mut rng = StdRng::seed_from_u64(2);
-        for _ in 0..1000 {
-            let mut draw = || F::try_from_parts::<()>(|_| Ok(awkward(&mut rng))).unwrap();
-            let values: [[F; MAX_WIDTH]; 4] = std::array::from_fn(|_| std::array::from_fn(|_| draw()));
-            let [a, b, c, d] = values.each_ref().map(|row| F::On::<B>::gather(|lane| &row[lane]));
-            if c.equals(&d) != 0 {
-                continue;
+        let mut draw = || F::try_from_parts::<()>(|_| Ok(awkward(&mut rng))).unwrap();
+        let lift =
+            |rows: &[[F; MAX_WIDTH]; 4]| rows.each_ref().map(|row| F::On::<B>::gather(|lane| &row[lane]));
+        for len in 1..60 {
+            let mut batch: Vec<[[F; MAX_WIDTH]; 4]> =
+                (0..len).map(|_| std::array::from_fn(|_| std::array::from_fn(|_| draw()))).collect();
+            batch.retain(|[x1, _, x2, _]| x1.iter().zip(x2).all(|(a, b)| a != b));
+
+            let mut product = Lanes::splat(&Field::ONE);
+            let mut slopes = Vec::new();
+            for [x1, y1, x2, y2] in batch.iter().map(lift) {
+                let mut slope = F::Fraction::<B>::blank();
+                slope.begin(y2.loose_sub(&y1), x2.loose_sub(&x1), &mut product);
+                slopes.push(slope);
             }
-            let (rise, run) = F::rationalised::<B>(a.loose_sub(&b), c.loose_sub(&d));
-            let inverse_square = invert_lanes_vartime(run.loose_square().reduced());
-            let slope = F::loose_scale::<B>(&rise, &run.loose_mul(&inverse_square));
-            slope.loose_square().loose_mul(&slope).reduced().scatter(|lane, cube| {
-                let [a, b, c, d] = values.map(|row| row[lane]);
-                assert_eq!(cube, ((a - b) / (c - d)).pow([3]));
-            });
+            let mut inverse = invert_product_vartime(&product);
+            for (rows, slope) in batch.iter().zip(&mut slopes).rev() {
+                slope.finish(&mut inverse);
+                let [x1, y1, x2, y2] = lift(rows);
+                let x3 = slope.quotient().raw_square().minus_vartime([&x1, &x2]);
+                let y3 = x1.loose_sub(&x3).raw_mul(slope.quotient()).minus_vartime([&y1]);
+                // A real slope is far below the bound of a loose value, and this difference is not.
+                let rise = y2.loose_sub(&y1);
+                let square = rise.raw_square().minus_vartime([&x1, &x2]);
+                let cross = rise.raw_mul(&x2.loose_sub(&x1)).minus_vartime([&y1, &y2]);
+                for (operation, lanes) in [x3, y3, square, cross].into_iter().enumerate() {
+                    lanes.scatter(|lane, value| {
+                        let [x1, y1, x2, y2] = rows.map(|row| row[lane]);
+                        let slope = (y2 - y1) / (x2 - x1);
+                        let x3 = slope.square() - x1 - x2;
+                        let y3 = slope * (x1 - x3) - y1;
+                        let expected =
+                            [x3, y3, (y2 - y1).square() - x1 - x2, (y2 - y1) * (x2 - x1) - y1 - y2];
+                        assert_eq!(value, expected[operation], "operation {operation}");
+                    });
+                }
+            }
+        }
+    }
+}
+
+/// Lazy values, kept growing for longer than any tile of an NTT does.
+struct Butterflies<F>(PhantomData<F>);
+
+impl<F: PrimeLimbs> Kernel for Butterflies<F> {
+    type Output = ();
+
+    fn run<B: Backend>(self) {
+        let mut rng = StdRng::seed_from_u64(6);
+        for round in 0..300 {
+            let mut expected: [F; MAX_WIDTH] = std::array::from_fn(|_| awkward(&mut rng));
+            let mut lazy = F::On::<B>::gather(|lane| &expected[lane]);
+            for _ in 0..28 {
+                // Taking away zero makes a value grow fastest.
+                let factor = if round % 3 == 0 { F::ZERO } else { awkward(&mut rng) };
+                let product = <F::On<B> as Lanes>::Twiddle::new(&factor).times(&lazy);
+                let (sum, difference) = lazy.lazy_sum_and_difference(&product);
+                sum.reduced_vartime()
+                    .scatter(|lane, value| assert_eq!(value, expected[lane] * (F::ONE + factor)));
+                lazy = difference;
+                expected = expected.map(|value| value * (F::ONE - factor));
+                lazy.reduced_vartime().scatter(|lane, value| assert_eq!(value, expected[lane]));
+            }
         }
     }
 }
@@ -85,15 +137,14 @@ impl<F: BaseField> Kernel for LooseSlopes<F> {
 #[test]
 fn lanes_match_arkworks() {
     for isa in Isa::available() {
-        isa.run(MatchesArkworks::<ark_bn254::Fr>(PhantomData));
-        isa.run(MatchesArkworks::<ark_bls12_381::Fr>(PhantomData));
-        isa.run(MatchesArkworks::<ark_bls12_377::Fr>(PhantomData));
         for curve in Curve::ALL {
             with_curve!(curve, E => {
+                isa.run(MatchesArkworks::<<E as PairingCurve>::Fr>(PhantomData));
                 isa.run(MatchesArkworks::<<E as PairingCurve>::Fq>(PhantomData));
                 isa.run(MatchesArkworks::<<E as PairingCurve>::Fq2>(PhantomData));
-                isa.run(LooseSlopes::<<E as PairingCurve>::Fq>(PhantomData));
-                isa.run(LooseSlopes::<<E as PairingCurve>::Fq2>(PhantomData));
+                isa.run(Butterflies::<<E as PairingCurve>::Fr>(PhantomData));
+                isa.run(Chords::<<E as PairingCurve>::Fq>(PhantomData));
+                isa.run(Chords::<<E as PairingCurve>::Fq2>(PhantomData));
             });
         }
     }

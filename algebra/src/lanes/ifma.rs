@@ -246,7 +246,13 @@ impl<P: MontConfig<N>, const N: usize, const L: usize> Mul for Limbs<P, N, L> {
 
 impl<P: MontConfig<N>, const N: usize, const L: usize> Lanes for Limbs<P, N, L> {
     type Field = Fp<MontBackend<P, N>, N>;
+    type Twiddle = Self;
     const WIDTH: usize = 8;
+
+    #[inline(always)]
+    fn enter<R>(work: impl FnOnce() -> R) -> R {
+        Ifma::enter(work)
+    }
 
     #[inline(always)]
     fn gather<'a>(get: impl Fn(usize) -> &'a Self::Field) -> Self {

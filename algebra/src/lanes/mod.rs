@@ -22,6 +22,7 @@ macro_rules! unrolled {
 mod adx;
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+mod fraction;
 #[cfg(target_arch = "x86_64")]
 mod ifma;
 mod isa;
@@ -33,6 +34,7 @@ use std::ops::{Add, Mul, Neg, Sub};
 
 use ark_ff::{Field, Fp, Fp2, MontBackend, MontConfig};
 
+pub use fraction::{Fraction, invert_product_vartime};
 pub use isa::{Isa, IsaError, Kernel};
 pub use quadratic::QuadraticLanes;
 pub(crate) use words::Portable;
@@ -45,10 +47,15 @@ pub type Mask = u8;
 /// The most lanes that any backend has.
 pub const MAX_WIDTH: usize = 8;
 
-/// `WIDTH` field elements, each fully reduced, operated on side by side and without branches.
+/// `WIDTH` field elements, operated on side by side. Only the methods named `_vartime` branch on a value.
 ///
-/// The methods named `loose_` may spare the last reduction, and give a *loose* value, below 2p. That serves only as a
-/// factor of another such method, or for [`Self::reduced`]. Both factors may be loose only in a curve's base field.
+/// A value is fully reduced, unless a method says that it is one of these kinds, which spare reductions:
+///
+/// - A *loose* value is below 2p. Both factors of a product may be loose only in a curve's base field.
+/// - A *raw* product is below 5p, and serves only for [`Self::minus_vartime`].
+/// - A *lazy* value is a sum in an NTT, below 60p, whose limbs may not be carried.
+///
+/// Each kind includes the reduced values, so a backend that gains nothing from them keeps the default methods.
 pub trait Lanes:
     Copy
     + Send
@@ -60,6 +67,7 @@ pub trait Lanes:
     + Neg<Output = Self>
 {
     type Field: Field;
+    type Twiddle: Twiddle<Self>;
     const WIDTH: usize;
     const ALL: Mask = ((1u16 << Self::WIDTH) - 1) as Mask;
 
@@ -98,25 +106,56 @@ pub trait Lanes:
         (*self - *other).is_zero()
     }
 
-    /// Of two reduced values.
+    /// A quick test, which is false only if no lane is equal.
+    #[inline(always)]
+    fn may_equal(&self, other: &Self) -> bool {
+        self.equals(other) != 0
+    }
+
+    /// A quick test, which is false only if no lane is zero.
+    #[inline(always)]
+    fn may_be_zero(&self) -> bool {
+        self.is_zero() != 0
+    }
+
+    /// The loose difference.
     #[inline(always)]
     fn loose_sub(&self, other: &Self) -> Self {
         *self - *other
     }
 
+    /// The raw product of two loose values. In a prime field, that of two reduced values is below 1.5p.
     #[inline(always)]
-    fn loose_mul(&self, other: &Self) -> Self {
+    fn raw_mul(&self, other: &Self) -> Self {
         *self * *other
     }
 
+    /// The raw square of a loose value.
     #[inline(always)]
-    fn loose_square(&self) -> Self {
+    fn raw_square(&self) -> Self {
         self.square()
     }
 
+    /// A raw or loose value minus up to two reduced ones, reduced.
     #[inline(always)]
-    fn reduced(self) -> Self {
-        self
+    fn minus_vartime<const M: usize>(&self, subtrahends: [&Self; M]) -> Self {
+        let mut difference = *self;
+        for subtrahend in subtrahends {
+            difference = difference - *subtrahend;
+        }
+        difference
+    }
+
+    /// The lazy sum and difference of a lazy value and one below 1.5p. Each exceeds `self` by at most 2p.
+    #[inline(always)]
+    fn lazy_sum_and_difference(&self, product: &Self) -> (Self, Self) {
+        (*self + *product, *self - *product)
+    }
+
+    /// A value of any kind, reduced.
+    #[inline(always)]
+    fn reduced_vartime(&self) -> Self {
+        *self
     }
 
     /// The first lane.
@@ -132,7 +171,30 @@ pub trait Lanes:
     }
 }
 
+/// A scalar that is the same in every lane and multiplies many values, so that preparing it pays.
+pub trait Twiddle<L: Lanes>: Send + Sync + 'static {
+    fn new(value: &L::Field) -> Self;
+
+    /// The product with a lazy value, below 1.5p.
+    fn times(&self, lanes: &L) -> L;
+}
+
+impl<L: Lanes> Twiddle<L> for L {
+    #[inline(always)]
+    fn new(value: &L::Field) -> Self {
+        Self::splat(value)
+    }
+
+    #[inline(always)]
+    fn times(&self, lanes: &L) -> L {
+        *self * *lanes
+    }
+}
+
 /// Lanes of a prime field, on which a quadratic extension can be built.
+///
+/// A *skewed* product is the true one times a constant of the backend. Its factors and its result are loose.
+/// It is cheaper than the true one, and as good in a [`Fraction`], where the constant cancels.
 pub trait PrimeLanes: Lanes {
     /// The coefficients of (a0 + a1·u)(b0 + b1·u), where u² = −`BETA`.
     #[inline(always)]
@@ -149,6 +211,37 @@ pub trait PrimeLanes: Lanes {
     #[inline(always)]
     fn dot<const K: usize>(a: &[Self; K], b: &[Self; K]) -> Self {
         (1..K).fold(a[0] * b[0], |sum, i| sum + a[i] * b[i])
+    }
+
+    /// [`Lanes::raw_mul`] in the extension.
+    #[inline(always)]
+    fn raw_mul_quadratic<const BETA: u8>(a: &[Self; 2], b: &[Self; 2]) -> [Self; 2] {
+        Self::mul_quadratic::<BETA>(*a, *b)
+    }
+
+    /// [`Lanes::raw_square`] in the extension.
+    #[inline(always)]
+    fn raw_square_quadratic<const BETA: u8>(a: &[Self; 2]) -> [Self; 2] {
+        Self::square_quadratic::<BETA>(*a)
+    }
+
+    /// The same fraction of the extension with a denominator in this field. All four are loose.
+    #[inline(always)]
+    fn rationalised<const BETA: u8>(numerator: &[Self; 2], denominator: &[Self; 2]) -> ([Self; 2], Self) {
+        quadratic::rationalised::<Self, BETA>(numerator, denominator)
+    }
+
+    /// The skewed product.
+    #[inline(always)]
+    fn skewed_mul(&self, other: &Self) -> Self {
+        *self * *other
+    }
+
+    /// Two skewed products that share the factor `self`: `passenger` ← `passenger`·`self`, and `self` ← `self`·`step`.
+    #[inline(always)]
+    fn skewed_advance(&mut self, passenger: &mut Self, step: &Self) {
+        *passenger = *passenger * *self;
+        *self = *self * *step;
     }
 }
 
@@ -168,24 +261,11 @@ pub trait Backend: Copy + Send + Sync + 'static {
 /// A field that has lanes on every backend.
 pub trait TunedField: Field {
     type On<B: Backend>: Lanes<Field = Self>;
-    /// The prime field under it, or itself.
-    type Prime: TunedField;
+    type Fraction<B: Backend>: Fraction<Lanes = Self::On<B>>;
 
     /// The inverse, or zero for zero.
     fn invert_vartime(&self) -> Self;
-
-    /// The same fraction with a denominator in the prime field, where inverting costs less. All four may be loose.
-    fn rationalised<B: Backend>(
-        numerator: Self::On<B>,
-        denominator: Self::On<B>,
-    ) -> (Self::On<B>, PrimeOn<Self, B>);
-
-    /// All three may be loose.
-    fn loose_scale<B: Backend>(value: &Self::On<B>, factor: &PrimeOn<Self, B>) -> Self::On<B>;
 }
-
-/// The lanes of the prime field under `F`.
-pub type PrimeOn<F, B> = <<F as TunedField>::Prime as TunedField>::On<B>;
 
 /// A quadratic extension, whose lanes can be taken apart.
 pub trait QuadraticField: TunedField<BasePrimeField: TunedField> {
@@ -196,20 +276,10 @@ macro_rules! prime_fields {
     ($($field:ty => $lanes:ty),* $(,)?) => {$(
         impl TunedField for $field {
             type On<B: Backend> = $lanes;
-            type Prime = Self;
+            type Fraction<B: Backend> = fraction::OfPrimes<$lanes>;
 
             fn invert_vartime(&self) -> Self {
                 invert_vartime(self)
-            }
-
-            #[inline(always)]
-            fn rationalised<B: Backend>(numerator: $lanes, denominator: $lanes) -> ($lanes, $lanes) {
-                (numerator, denominator)
-            }
-
-            #[inline(always)]
-            fn loose_scale<B: Backend>(value: &$lanes, factor: &$lanes) -> $lanes {
-                value.loose_mul(factor)
             }
         }
     )*};
@@ -229,26 +299,11 @@ macro_rules! quadratic_fields {
     ($($ark:ident => $beta:literal),* $(,)?) => {$(
         impl TunedField for $ark::Fq2 {
             type On<B: Backend> = quadratic::Quadratic<<$ark::Fq as TunedField>::On<B>, $ark::Fq2Config, $beta>;
-            type Prime = $ark::Fq;
+            type Fraction<B: Backend> = fraction::OfQuadratics<<$ark::Fq as TunedField>::On<B>, $ark::Fq2Config, $beta>;
 
             fn invert_vartime(&self) -> Self {
                 let scale = invert_vartime(&self.norm());
                 Fp2::new(self.c0 * scale, -self.c1 * scale)
-            }
-
-            #[inline(always)]
-            fn rationalised<B: Backend>(
-                numerator: Self::On<B>,
-                denominator: Self::On<B>,
-            ) -> (Self::On<B>, PrimeOn<Self, B>) {
-                (numerator * denominator.conjugate(), denominator.norm())
-            }
-
-            #[inline(always)]
-            fn loose_scale<B: Backend>(value: &Self::On<B>, factor: &PrimeOn<Self, B>) -> Self::On<B> {
-                // The lanes of an extension are never loose.
-                let [a0, a1] = value.parts();
-                QuadraticLanes::from_parts([a0.loose_mul(factor).reduced(), a1.loose_mul(factor).reduced()])
             }
         }
 

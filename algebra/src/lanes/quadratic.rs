@@ -9,7 +9,7 @@ use ark_ff::{AdditiveGroup, Fp2, Fp2Config};
 
 use super::{Lanes, MAX_WIDTH, Mask, PrimeLanes, single::mul};
 
-pub struct Quadratic<L, C, const BETA: u8>([L; 2], PhantomData<fn() -> C>);
+pub struct Quadratic<L, C, const BETA: u8>(pub(super) [L; 2], PhantomData<fn() -> C>);
 
 impl<L: Copy, C, const BETA: u8> Clone for Quadratic<L, C, BETA> {
     fn clone(&self) -> Self {
@@ -37,6 +37,17 @@ pub(super) fn complex_square<L: Lanes, const BETA: u8>([a0, a1]: [L; 2]) -> [L; 
     let cross = (a0 * a1).double();
     let mixed = (a0 + a1) * (a0 - times_beta::<L, BETA>(a1));
     [if BETA == 1 { mixed } else { mixed + cross.double() }, cross]
+}
+
+/// Both sides of a fraction times the conjugate of its denominator.
+#[inline(always)]
+pub(super) fn rationalised<L: PrimeLanes, const BETA: u8>(
+    numerator: &[L; 2],
+    denominator: &[L; 2],
+) -> ([L; 2], L) {
+    let [real, imaginary] = *denominator;
+    let norm = L::dot(denominator, &[real, times_beta::<L, BETA>(imaginary)]);
+    (L::mul_quadratic::<BETA>(*numerator, [real, -imaginary]), norm)
 }
 
 impl<L: Lanes, C, const BETA: u8> Add for Quadratic<L, C, BETA> {
@@ -77,6 +88,7 @@ impl<L: PrimeLanes, C, const BETA: u8> Mul for Quadratic<L, C, BETA> {
 
 impl<L: PrimeLanes<Field = C::Fp>, C: Fp2Config, const BETA: u8> Lanes for Quadratic<L, C, BETA> {
     type Field = Fp2<C>;
+    type Twiddle = Self;
     const WIDTH: usize = L::WIDTH;
 
     #[inline(always)]
@@ -114,6 +126,43 @@ impl<L: PrimeLanes<Field = C::Fp>, C: Fp2Config, const BETA: u8> Lanes for Quadr
     #[inline(always)]
     fn square(self) -> Self {
         Self(L::square_quadratic::<BETA>(self.0), PhantomData)
+    }
+
+    #[inline(always)]
+    fn may_equal(&self, other: &Self) -> bool {
+        self.0[0].may_equal(&other.0[0])
+    }
+
+    #[inline(always)]
+    fn may_be_zero(&self) -> bool {
+        self.0[0].may_be_zero()
+    }
+
+    #[inline(always)]
+    fn loose_sub(&self, other: &Self) -> Self {
+        Self([self.0[0].loose_sub(&other.0[0]), self.0[1].loose_sub(&other.0[1])], PhantomData)
+    }
+
+    #[inline(always)]
+    fn raw_mul(&self, other: &Self) -> Self {
+        Self(L::raw_mul_quadratic::<BETA>(&self.0, &other.0), PhantomData)
+    }
+
+    #[inline(always)]
+    fn raw_square(&self) -> Self {
+        Self(L::raw_square_quadratic::<BETA>(&self.0), PhantomData)
+    }
+
+    #[inline(always)]
+    fn minus_vartime<const M: usize>(&self, subtrahends: [&Self; M]) -> Self {
+        let real = self.0[0].minus_vartime(subtrahends.map(|each| &each.0[0]));
+        let imaginary = self.0[1].minus_vartime(subtrahends.map(|each| &each.0[1]));
+        Self([real, imaginary], PhantomData)
+    }
+
+    #[inline(always)]
+    fn reduced_vartime(&self) -> Self {
+        Self([self.0[0].reduced_vartime(), self.0[1].reduced_vartime()], PhantomData)
     }
 }
 

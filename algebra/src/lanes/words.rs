@@ -168,6 +168,7 @@ impl<P: MontConfig<N>, M: Multiplier<P, N>, const N: usize> Mul for Words<P, M, 
 
 impl<P: MontConfig<N>, M: Multiplier<P, N>, const N: usize> Lanes for Words<P, M, N> {
     type Field = Fp<MontBackend<P, N>, N>;
+    type Twiddle = Self;
     const WIDTH: usize = 1;
 
     #[inline(always)]

@@ -9,6 +9,7 @@ mod interpreter;
 mod msm;
 mod ntt;
 mod pairing;
+mod prefetch;
 mod secret;
 mod vector;
 

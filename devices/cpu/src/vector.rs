@@ -3,7 +3,7 @@
 use proverd_algebra::lanes::{Backend, Kernel, Lanes, TunedField};
 use proverd_engine::Cancelled;
 
-use crate::Context;
+use crate::{Context, ntt::reverse_bits};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Arithmetic {
@@ -70,11 +70,10 @@ fn apply_lanes<L: Lanes>(op: Arithmetic, left: &mut [L::Field], right: &[L::Fiel
 
 /// A copy with element i moved to the index whose bits are i's, reversed. The length is a power of two.
 pub(crate) fn bit_reversed<F: TunedField>(context: &Context, values: &[F]) -> Result<Vec<F>, Cancelled> {
-    let unused_bits = usize::BITS - values.len().ilog2();
     let mut result = vec![F::ZERO; values.len()];
     context.cores.map_chunks(&context.cancel, &mut result, |start, chunk| {
         for (i, value) in chunk.iter_mut().enumerate() {
-            *value = values[(start + i).reverse_bits().unbounded_shr(unused_bits)];
+            *value = values[reverse_bits(start + i, values.len())];
         }
     })?;
     Ok(result)

@@ -3,7 +3,7 @@
 //! An element of N words takes L limbs of BITS bits: nine of 29 for 256 bits, and thirteen of 30 for
 //! 384. Sums work on all eight lanes at once, and a [`product`] on four at a time.
 //!
-//! Between operations every limb is below 2^BITS and the value is below p, or below 2p if it is loose.
+//! Between operations every limb is below 2^BITS, except in a lazy value, where it is below 3·2^BITS.
 #![allow(unsafe_code)]
 
 use std::{
@@ -14,7 +14,11 @@ use std::{
 
 use ark_ff::{BigInt, Fp, MontBackend, MontConfig};
 
-use super::{Backend, Lanes, Mask, PrimeLanes, adx::Adx, quadratic::times_beta};
+use super::{
+    Backend, Lanes, Mask, PrimeLanes,
+    adx::Adx,
+    quadratic::{self, complex_square, times_beta},
+};
 
 #[derive(Clone, Copy)]
 pub struct Avx2;
@@ -60,8 +64,29 @@ macro_rules! each_limb {
     };
 }
 
-// After the macros, which it uses.
+// After the macros, which they use.
+#[macro_use]
+mod columns;
 mod product;
+mod reduce;
+mod twiddle;
+
+/// The limbs of eight values, lowest first.
+type Row<const L: usize> = [__m256i; L];
+
+/// An integer's limbs. It must fit them.
+const fn split<const N: usize, const L: usize>(words: &[u64; N], bits: usize) -> [u32; L] {
+    let mut limbs = [0; L];
+    let mut i = 0;
+    while i < L {
+        let word = bits * i / 64;
+        let next = if word + 1 < N { words[word + 1] } else { 0 };
+        let pair = (next as u128) << 64 | words[word] as u128;
+        limbs[i] = (pair >> (bits * i % 64)) as u32 & ((1 << bits) - 1);
+        i += 1;
+    }
+    limbs
+}
 
 #[inline(always)]
 fn broadcast(word: u32) -> __m256i {
@@ -98,10 +123,32 @@ impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Limbs<
 
     const MODULUS: [u32; L] = {
         assert!(P::MODULUS.0[N - 1] < 1 << 63 && BITS * L > 64 * N && BITS * (L - 1) < 64 * N && BITS <= 30);
-        let (mut limbs, mut bit) = ([0; L], 0);
-        while bit < 64 * N {
-            limbs[bit / BITS] |= ((P::MODULUS.0[bit / 64] >> (bit % 64) & 1) as u32) << (bit % BITS);
-            bit += 1;
+        split(&P::MODULUS.0, BITS)
+    };
+
+    /// The limbs of `factor`·p. The top one has the sign.
+    const fn multiple(factor: i64) -> [i32; L] {
+        let mut limbs = [0; L];
+        let mut rest = 0;
+        let mut i = 0;
+        while i < L {
+            rest += factor * Self::MODULUS[i] as i64;
+            limbs[i] = if i + 1 < L { rest as i32 & Self::MASK as i32 } else { rest as i32 };
+            rest >>= BITS;
+            i += 1;
+        }
+        limbs
+    }
+
+    /// The limbs of 2p, where each has borrowed from the next, so that a carried limb can be taken from it.
+    const BORROWED_DOUBLE: [u32; L] = {
+        let double = Self::multiple(2);
+        let mut limbs = [0; L];
+        let mut i = 0;
+        while i < L {
+            let borrowed = if i + 1 < L { 1 << BITS } else { 0 };
+            limbs[i] = double[i] as u32 + borrowed - (i > 0) as u32;
+            i += 1;
         }
         limbs
     };
@@ -150,6 +197,30 @@ impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Limbs<
             });
             Self(Self::carry(raised), PhantomData)
         }
+    }
+
+    /// `self` − `other` + `MULTIPLE`·p, which must not be negative.
+    #[inline(always)]
+    fn raised_sub<const MULTIPLE: i64>(&self, other: &Self) -> Self {
+        let multiple = const { Self::multiple(MULTIPLE) };
+        let mut raised = self.0;
+        simd! {
+            each_limb!(i < L => {
+                raised[i] = _mm256_add_epi32(_mm256_sub_epi32(self.0[i], other.0[i]), _mm256_set1_epi32(multiple[i]));
+            });
+        }
+        Self(Self::carry(raised), PhantomData)
+    }
+
+    #[inline(always)]
+    fn unreduced_add(&self, other: &Self) -> Self {
+        let mut sum = self.0;
+        simd! {
+            each_limb!(i < L => {
+                sum[i] = _mm256_add_epi32(self.0[i], other.0[i]);
+            });
+        }
+        Self(Self::carry(sum), PhantomData)
     }
 
     #[inline(always)]
@@ -217,6 +288,7 @@ impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Mul fo
 
 impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Lanes for Limbs<P, N, L, BITS> {
     type Field = Fp<MontBackend<P, N>, N>;
+    type Twiddle = twiddle::Table<L>;
     const WIDTH: usize = 8;
 
     #[inline(always)]
@@ -291,37 +363,67 @@ impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Lanes 
     }
 
     #[inline(always)]
+    fn may_equal(&self, other: &Self) -> bool {
+        simd!(_mm256_movemask_epi8(_mm256_cmpeq_epi32(self.0[0], other.0[0])) != 0)
+    }
+
+    #[inline(always)]
+    fn may_be_zero(&self) -> bool {
+        self.may_equal(&Self::zero())
+    }
+
+    #[inline(always)]
     fn loose_sub(&self, other: &Self) -> Self {
-        let mut raised = self.0;
-        simd! {
+        self.raised_sub::<1>(other)
+    }
+
+    #[inline(always)]
+    fn raw_mul(&self, other: &Self) -> Self {
+        Self::skewed_dot([&self.scaled()], [&other.0])
+    }
+
+    #[inline(always)]
+    fn raw_square(&self) -> Self {
+        // Each factor takes half of the scale. An odd bit is not carried, so that the limbs stay in proportion.
+        let lesser = self.shifted(Self::SCALE_BITS / 2);
+        let mut greater = lesser;
+        each_limb!(i < L => {
+            greater[i] = shift_left(lesser[i], Self::SCALE_BITS % 2);
+        });
+        Self::skewed_squares([&greater], [&lesser])
+    }
+
+    #[inline(always)]
+    fn minus_vartime<const M: usize>(&self, subtrahends: [&Self; M]) -> Self {
+        const { assert!(M <= 2) };
+        let mut difference = self.0;
+        for subtrahend in subtrahends {
             each_limb!(i < L => {
-                raised[i] = _mm256_add_epi32(_mm256_sub_epi32(self.0[i], other.0[i]), broadcast(Self::MODULUS[i]));
+                difference[i] = simd!(_mm256_sub_epi32(difference[i], subtrahend.0[i]));
             });
         }
-        Self(Self::carry(raised), PhantomData)
+        Self::reduce_vartime::<false>(difference)
     }
 
     #[inline(always)]
-    fn loose_mul(&self, other: &Self) -> Self {
-        Self::loose_dot::<1, false>([&self.scaled()], [&other.0])
-    }
-
-    #[inline(always)]
-    fn loose_square(&self) -> Self {
-        let half_scaled = self.shifted(Self::SCALE_BITS / 2);
-        Self::loose_dot::<1, true>([&half_scaled], [&half_scaled])
-    }
-
-    #[inline(always)]
-    fn reduced(self) -> Self {
-        let mut lowered = self.0;
+    fn lazy_sum_and_difference(&self, product: &Self) -> (Self, Self) {
+        const { assert!(BITS <= 29) };
+        let carried = Self::carry(self.0);
+        let mut sum = carried;
+        let mut difference = carried;
         simd! {
             each_limb!(i < L => {
-                lowered[i] = _mm256_sub_epi32(self.0[i], broadcast(Self::MODULUS[i]));
+                sum[i] = _mm256_add_epi32(carried[i], product.0[i]);
+                let negated = _mm256_sub_epi32(broadcast(Self::BORROWED_DOUBLE[i]), product.0[i]);
+                difference[i] = _mm256_add_epi32(carried[i], negated);
             });
-            let lowered = Self::carry(lowered);
-            Self::blend(_mm256_srai_epi32::<31>(lowered[L - 1]), self.0, lowered)
         }
+        (Self(sum, PhantomData), Self(difference, PhantomData))
+    }
+
+    #[inline(always)]
+    fn reduced_vartime(&self) -> Self {
+        Self::reduce_vartime::<true>(self.0)
     }
 
     #[inline(always)]
@@ -356,5 +458,58 @@ impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> PrimeL
     fn mul_quadratic<const BETA: u8>(a: [Self; 2], b: [Self; 2]) -> [Self; 2] {
         let (scaled, twisted) = ([a[0].scaled(), a[1].scaled()], -times_beta::<Self, BETA>(b[1]));
         simd!([Self::two_products(&scaled, &b[0], &twisted), Self::two_products(&scaled, &b[1], &b[0])])
+    }
+
+    /// Each part is below 8p²/R + p.
+    #[inline(always)]
+    fn raw_mul_quadratic<const BETA: u8>(a: &[Self; 2], b: &[Self; 2]) -> [Self; 2] {
+        if BETA != 1 {
+            return Self::mul_quadratic::<BETA>(Self::both_reduced_vartime(a), Self::both_reduced_vartime(b));
+        }
+        let real = a[0].scaled();
+        let imaginary = a[1].scaled();
+        let negated = Self::zero().raised_sub::<2>(&a[1]).scaled();
+        let b = [&b[0].0, &b[1].0];
+        [Self::skewed_dot([&real, &negated], b), Self::skewed_dot([&imaginary, &real], b)]
+    }
+
+    /// Each part is below 16p²/R + p, which is below 5p because 4p < R.
+    #[inline(always)]
+    fn raw_square_quadratic<const BETA: u8>(a: &[Self; 2]) -> [Self; 2] {
+        const { assert!(P::MODULUS.0[N - 1] < 1 << 62) };
+        if BETA != 1 {
+            return complex_square::<Self, BETA>(Self::both_reduced_vartime(a));
+        }
+        let [real, imaginary] = a;
+        let sum = real.unreduced_add(imaginary);
+        let difference = real.raised_sub::<2>(imaginary);
+        let doubled = real.shifted(Self::SCALE_BITS + 1);
+        [sum.raw_mul(&difference), Self::skewed_dot([&doubled], [&imaginary.0])]
+    }
+
+    /// Both sides are skewed alike.
+    #[inline(always)]
+    fn rationalised<const BETA: u8>(numerator: &[Self; 2], denominator: &[Self; 2]) -> ([Self; 2], Self) {
+        if BETA != 1 {
+            let numerator = Self::both_reduced_vartime(numerator);
+            let denominator = Self::both_reduced_vartime(denominator);
+            return quadratic::rationalised::<Self, BETA>(&numerator, &denominator);
+        }
+        let [real, imaginary] = [&numerator[0].0, &numerator[1].0];
+        let negated = Self::zero().raised_sub::<2>(&numerator[0]).0;
+        let parts = [&denominator[0].0, &denominator[1].0];
+        let product =
+            [Self::skewed_dot([real, imaginary], parts), Self::skewed_dot([imaginary, &negated], parts)];
+        (product, Self::skewed_squares(parts, parts))
+    }
+
+    #[inline(always)]
+    fn skewed_mul(&self, other: &Self) -> Self {
+        Self::skewed_dot([&self.0], [&other.0])
+    }
+
+    #[inline(always)]
+    fn skewed_advance(&mut self, passenger: &mut Self, step: &Self) {
+        simd!(self.advance(passenger, step));
     }
 }

@@ -1,41 +1,34 @@
-//! Montgomery products. VPMULUDQ takes only every other lane, so a product is made in two halves, with
-//! 64-bit accumulators that need no carries in between.
+//! Montgomery products.
 //!
-//! L rounds of reduction divide by 2^(BITS·L), which is 2^s times arkworks' R for s = 5 or 6. One
-//! factor is therefore shifted left by s bits, and both kinds of limbs hold the same Montgomery form.
+//! L rounds of reduction divide by 2^(BITS·L), which is 2^s times arkworks' R for s = 5 or 6. So the plain
+//! product is skewed by 2^−s. For the true one, a factor is first shifted left by s bits, and then both kinds of
+//! limbs hold the same Montgomery form.
 
-use std::{
-    arch::{asm, x86_64::*},
-    mem::MaybeUninit,
-};
+use std::arch::x86_64::*;
 
 use ark_ff::MontConfig;
 
-use super::{Lanes, Limbs, broadcast, shift_left, shift_right};
+use super::{
+    Limbs, Row, broadcast,
+    columns::{Columns, odd_lanes},
+    shift_left, shift_right,
+};
 
 impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Limbs<P, N, L, BITS> {
     /// s.
     pub(super) const SCALE_BITS: usize = BITS * L - 64 * N;
 
-    /// The limbs of p and then −1/p, each in every lane.
-    const CONSTANTS: [__m256i; 14] = {
-        let (mut constants, mut i) = ([[P::INV as u32 & Self::MASK; 8]; 14], 0);
-        while i < L {
-            constants[i] = [Self::MODULUS[i]; 8];
-            i += 1;
-        }
-        // SAFETY: a vector is eight such words, and every bit pattern is valid for both types.
-        unsafe { std::mem::transmute::<[[u32; 8]; 14], [__m256i; 14]>(constants) }
-    };
+    /// The rounds of reduction that [`Self::advance`] does once for both of its products.
+    const SHARED_ROUNDS: usize = L / 2;
 
     /// The value times 2^s.
     #[inline(always)]
-    pub(super) fn scaled(&self) -> [__m256i; L] {
+    pub(super) fn scaled(&self) -> Row<L> {
         self.shifted(Self::SCALE_BITS)
     }
 
     #[inline(always)]
-    pub(super) fn shifted(&self, shift: usize) -> [__m256i; L] {
+    pub(super) fn shifted(&self, shift: usize) -> Row<L> {
         let mut scaled = self.0;
         simd! {
             each_limb!(i < L => {
@@ -48,139 +41,137 @@ impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Limbs<
         scaled
     }
 
-    /// Σ a·b / R over K ≤ 4 pairs, in the even lanes and with one reduction. Each `a` is already scaled.
-    /// The sum is below K·p²/R + p, which is below 2p because K·p < R.
+    /// Whether to carry after a round in which each column gained some products of two limbs, and the reduction's.
     ///
-    /// For a `SQUARE`, `a` and `b` are both the value times 2^⌊s/2⌋, and each product of two limbs is made once.
+    /// A column holds 15 products of 30-bit limbs. It holds 63 of 29 bits, and never gathers more than 5·L = 45.
+    #[inline(always)]
+    const fn must_carry(round: usize, rounds: usize, products: usize) -> bool {
+        BITS == 30 && (round + 1).is_multiple_of(15 / (products + 1)) && round + 1 < rounds
+    }
+
+    /// The skewed Σ a·b over K ≤ 4 pairs, in the even lanes. It is below Σ a·b / (2^s·R) + 1.001·p.
     ///
-    /// A round adds some products below 2^(2·BITS) to each accumulator. Carries are moved before
-    /// sixteen of 60 bits have gathered; 29-bit limbs never need that.
+    /// For `SQUARES`, the limbs of each `a` are those of its `b`, or twice those if s is odd. Each product of two
+    /// limbs is then made once.
     #[target_feature(enable = "avx2")]
     #[inline(never)]
-    fn half_dot<const K: usize, const SQUARE: bool>(
-        a: [&[__m256i; L]; K],
-        b: [&[__m256i; L]; K],
-        t: &mut MaybeUninit<[__m256i; L]>,
-    ) {
-        const { assert!(K <= 4 && P::MODULUS.0[N - 1] < u64::MAX / K as u64) };
-        let products_in_a_round = 1 + if SQUARE { 2 << (Self::SCALE_BITS % 2) } else { K };
-        let rounds_between_carries = ((1 << (64 - 2 * BITS)) - 1) / products_in_a_round;
-        let (constants, mask) = (&Self::CONSTANTS, || _mm256_set1_epi64x(Self::MASK.into()));
-        let carry = |value| _mm256_srlv_epi64(value, _mm256_set1_epi64x(BITS as i64));
-        /// sum + factor·row[index]. Left to itself, the optimiser regroups the sums and spills them.
-        macro_rules! add_product {
-            ($sum:expr, $factor:expr, $row:expr, $index:expr) => {
-                // SAFETY: the CPU has AVX2, and the block reads one vector that is within the row.
-                unsafe {
-                    asm!(
-                        "vpmuludq {product}, {factor}, [{row} + {offset}]",
-                        "vpaddq {sum}, {sum}, {product}",
-                        sum = inout(ymm_reg) $sum,
-                        product = out(ymm_reg) _,
-                        factor = in(ymm_reg) $factor,
-                        row = in(reg) $row,
-                        offset = const 32 * $index,
-                        options(pure, readonly, nostack, preserves_flags),
-                    )
-                }
-            };
-        }
-        /// The same for a sum that is still zero.
-        macro_rules! set_product {
-            ($sum:expr, $factor:expr, $row:expr, $index:expr) => {
-                // SAFETY: the CPU has AVX2, and the block reads one vector that is within the row.
-                unsafe {
-                    asm!(
-                        "vpmuludq {sum}, {factor}, [{row} + {offset}]",
-                        sum = lateout(ymm_reg) $sum,
-                        factor = in(ymm_reg) $factor,
-                        row = in(reg) $row,
-                        offset = const 32 * $index,
-                        options(pure, readonly, nostack, preserves_flags),
-                    )
-                }
-            };
-        }
-        /// Adds to the sums from `$first` up to `$end`. Those from `$zero` on are still zero.
-        macro_rules! add_row {
-            ($sums:ident[$first:expr, $end:expr], $zero:expr, $factor:expr, $row:expr) => {
-                add_row!($sums[$first, $end], $zero, $factor, $row, 0 1 2 3 4 5 6 7 8 9 10 11 12)
-            };
-            ($sums:ident[$first:expr, $end:expr], $zero:expr, $factor:expr, $row:expr, $($index:literal)*) => {$(
-                if ($first..$end).contains(&$index) {
-                    if ($zero..).contains(&$index) {
-                        set_product!($sums[$index], $factor, $row, $index);
-                    } else {
-                        add_product!($sums[$index], $factor, $row, $index);
-                    }
-                }
-            )*};
-        }
-        let (mut sums, mut first_zero) = ([_mm256_setzero_si256(); 14], 0);
+    fn half_dot<const K: usize, const SQUARES: bool>(a: [&Row<L>; K], b: [&Row<L>; K]) -> Row<L> {
+        const { assert!(K <= if SQUARES { 2 } else { 4 } && (BITS < 30 || Self::SCALE_BITS.is_multiple_of(2))) };
+        let mut columns: Columns = [_mm256_setzero_si256(); _];
+        let mut first_zero = 0;
         each_limb!(i < L => {
-            if SQUARE {
-                let once = shift_left(a[0][i], Self::SCALE_BITS % 2);
-                let twice = _mm256_add_epi32(once, once);
-                add_row!(sums[i, i + 1], first_zero, once, b[0]);
-                add_row!(sums[i + 1, L], first_zero, twice, b[0]);
-            } else {
-                unrolled!(k, K, {
-                    let (factor, first_zero) = (a[k][i], if k == 0 { first_zero } else { L });
-                    add_row!(sums[0, L], first_zero, factor, b[k]);
-                }, 0 1 2 3);
-            }
-            let m = _mm256_and_si256(_mm256_mul_epu32(sums[0], constants[L]), mask());
-            add_row!(sums[0, L], L, m, constants);
-            let lowest = carry(sums[0]);
-            each_limb!(j < L => {
-                sums[j] = sums[j + 1];
-            });
-            sums[0] = _mm256_add_epi64(sums[0], lowest);
-            first_zero = L - 1;
-            if (i + 1).is_multiple_of(rounds_between_carries) || i + 1 == L {
-                each_limb!(j < L - 1 => {
-                    sums[j + 1] = _mm256_add_epi64(sums[j + 1], carry(sums[j]));
-                    sums[j] = _mm256_and_si256(sums[j], mask());
-                });
+            unrolled!(k, K, {
+                let factor = a[k][i];
+                if SQUARES {
+                    add_row!(columns[i..=i], first_zero, factor, b[k]);
+                    let doubled = _mm256_add_epi32(factor, factor);
+                    add_row!(columns[i + 1..L], first_zero, doubled, b[k]);
+                } else {
+                    add_row!(columns[0..L], first_zero, factor, b[k]);
+                }
+                first_zero = L;
+            }, 0 1 2 3);
+            divide_round!(columns, first_zero, i + 2 >= L);
+            if Self::must_carry(i, L, if SQUARES { 2 * K } else { K }) {
+                Self::carry_columns(&mut columns);
                 first_zero = L;
             }
         });
-        debug_assert_eq!(first_zero, L);
-        t.write(std::array::from_fn(|i| sums[i]));
+        debug_assert_eq!(first_zero, L - 1);
+        Self::propagate(columns)
     }
 
     #[inline(always)]
-    pub(super) fn loose_dot<const K: usize, const SQUARE: bool>(
-        a: [&[__m256i; L]; K],
-        b: [&[__m256i; L]; K],
-    ) -> Self {
-        let (mut even, mut odd) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-        // SAFETY: the CPU has AVX2, and `half_dot` fills its last argument.
-        unsafe {
-            let (mut a_odd, mut b_odd) = ([Self::zero().0; K], [Self::zero().0; K]);
-            unrolled!(k < K => {
-                each_limb!(i < L => {
-                    a_odd[k][i] = _mm256_srli_epi64::<32>(a[k][i]);
-                    b_odd[k][i] = _mm256_srli_epi64::<32>(b[k][i]);
-                });
-            });
-            Self::half_dot::<K, SQUARE>(a, b, &mut even);
-            Self::half_dot::<K, SQUARE>(
-                a_odd.each_ref(),
-                if SQUARE { &a_odd } else { &b_odd }.each_ref(),
-                &mut odd,
-            );
-            let (even, odd, mut whole) = (even.assume_init_ref(), odd.assume_init_ref(), Self::zero());
-            each_limb!(i < L => {
-                whole.0[i] = _mm256_or_si256(even[i], _mm256_slli_epi64::<32>(odd[i]));
-            });
-            whole
-        }
+    fn both_halves<const K: usize, const SQUARES: bool>(a: [&Row<L>; K], b: [&Row<L>; K]) -> Self {
+        let mut a_odd = [Self::zero().0; K];
+        let mut b_odd = [Self::zero().0; K];
+        unrolled!(k < K => {
+            a_odd[k] = odd_lanes(a[k]);
+            b_odd[k] = odd_lanes(b[k]);
+        });
+        let even = simd!(Self::half_dot::<K, SQUARES>(a, b));
+        let odd = simd!(Self::half_dot::<K, SQUARES>(a_odd.each_ref(), b_odd.each_ref()));
+        Self::join(&even, &odd)
     }
 
+    /// See [`Self::half_dot`].
     #[inline(always)]
-    pub(super) fn whole_dot<const K: usize>(a: [&[__m256i; L]; K], b: [&[__m256i; L]; K]) -> Self {
-        Self::loose_dot::<K, false>(a, b).reduced()
+    pub(super) fn skewed_dot<const K: usize>(a: [&Row<L>; K], b: [&Row<L>; K]) -> Self {
+        Self::both_halves::<K, false>(a, b)
+    }
+
+    /// See [`Self::half_dot`].
+    #[inline(always)]
+    pub(super) fn skewed_squares<const K: usize>(a: [&Row<L>; K], b: [&Row<L>; K]) -> Self {
+        Self::both_halves::<K, true>(a, b)
+    }
+
+    /// The true and reduced Σ a·b, for reduced factors of which each `a` is already scaled.
+    #[inline(always)]
+    pub(super) fn whole_dot<const K: usize>(a: [&Row<L>; K], b: [&Row<L>; K]) -> Self {
+        // K·p is then below 0.99·R, so that the sum is below 2p.
+        const { assert!(P::MODULUS.0[N - 1] < u64::MAX / 100 * 99 / K as u64) };
+        Self::skewed_dot(a, b).reduced_once()
+    }
+
+    /// The even lanes after the shared rounds of reduction, below 3p.
+    #[target_feature(enable = "avx2")]
+    #[inline(never)]
+    fn half_lowered(value: &Row<L>) -> Row<L> {
+        let mut columns: Columns = [_mm256_setzero_si256(); _];
+        each_limb!(j < L => {
+            columns[j] = _mm256_blend_epi32::<0b1010_1010>(value[j], _mm256_setzero_si256());
+        });
+        let mut first_zero = L;
+        each_limb!(round < Self::SHARED_ROUNDS => {
+            divide_round!(columns, first_zero, round + 1 == Self::SHARED_ROUNDS);
+        });
+        debug_assert_eq!(first_zero, L - 1);
+        Self::carry_columns(&mut columns);
+        std::array::from_fn(|j| columns[j])
+    }
+
+    /// As [`Self::half_dot`] of `a` and `b`. The low limbs of `a` meet `b_lowered`, which has had their rounds.
+    #[target_feature(enable = "avx2")]
+    #[inline(never)]
+    fn half_with_lowered(a: &Row<L>, b: &Row<L>, b_lowered: &Row<L>) -> Row<L> {
+        let rounds = L - Self::SHARED_ROUNDS;
+        let mut columns: Columns = [_mm256_setzero_si256(); _];
+        let mut first_zero = 0;
+        each_limb!(i < rounds => {
+            let high = a[(Self::SHARED_ROUNDS + i) % L];
+            add_row!(columns[0..L], first_zero, high, b);
+            first_zero = L;
+            if i < Self::SHARED_ROUNDS {
+                let low = a[i];
+                add_row!(columns[0..L], L, low, b_lowered);
+            }
+            divide_round!(columns, first_zero, i + 2 >= rounds);
+            if Self::must_carry(i, rounds, 2) {
+                Self::carry_columns(&mut columns);
+                first_zero = L;
+            }
+        });
+        debug_assert_eq!(first_zero, L - 1);
+        Self::propagate(columns)
+    }
+
+    /// See [`super::PrimeLanes::skewed_advance`]. Sharing rounds spares about a twelfth of the instructions.
+    #[target_feature(enable = "avx2")]
+    #[inline(never)]
+    pub(super) fn advance(&mut self, passenger: &mut Self, step: &Self) {
+        let shared_odd = odd_lanes(&self.0);
+        let passenger_odd = odd_lanes(&passenger.0);
+        let step_odd = odd_lanes(&step.0);
+        let lowered_even = Self::half_lowered(&self.0);
+        let lowered_odd = Self::half_lowered(&shared_odd);
+
+        let carried_even = Self::half_with_lowered(&passenger.0, &self.0, &lowered_even);
+        let even = Self::half_with_lowered(&step.0, &self.0, &lowered_even);
+        let odd = Self::half_with_lowered(&step_odd, &shared_odd, &lowered_odd);
+        let carried_odd = Self::half_with_lowered(&passenger_odd, &shared_odd, &lowered_odd);
+        *self = Self::join(&even, &odd);
+        *passenger = Self::join(&carried_even, &carried_odd);
     }
 
     /// Out of line, like the next: a kernel's loop must fit the cache of decoded instructions.
@@ -192,7 +183,7 @@ impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Limbs<
 
     #[target_feature(enable = "avx2")]
     #[inline(never)]
-    pub(super) fn two_products([a0, a1]: &[[__m256i; L]; 2], b0: &Self, b1: &Self) -> Self {
+    pub(super) fn two_products([a0, a1]: &[Row<L>; 2], b0: &Self, b1: &Self) -> Self {
         Self::whole_dot([a0, a1], [&b0.0, &b1.0])
     }
 }

@@ -3,10 +3,11 @@
 use ark_ff::{AdditiveGroup, Field};
 use proverd_algebra::{
     Group, Point,
-    lanes::{Backend, Lanes, MAX_WIDTH, Mask, PrimeOn, TunedField, invert_lanes_vartime},
+    lanes::{Backend, Fraction, Lanes, MAX_WIDTH, Mask, TunedField, invert_product_vartime},
 };
 
 pub(super) type LanesOf<G, B> = <<G as ark_ec::CurveConfig>::BaseField as TunedField>::On<B>;
+type Slope<G, B> = <<G as ark_ec::CurveConfig>::BaseField as TunedField>::Fraction<B>;
 
 /// One point in each lane. No point of the subgroup has y = 0, so that stands for infinity.
 #[derive(Clone, Copy)]
@@ -40,14 +41,10 @@ impl<L: Lanes> Points<L> {
     }
 }
 
-/// An addition that waits for its slope. Its first three values are loose.
+/// An addition that waits for its slope.
 struct Waiting<G: Group, B: Backend> {
-    /// The slope's numerator, and then the slope.
-    slope: LanesOf<G, B>,
-    denominator: PrimeOn<G::BaseField, B>,
-    /// The product of the denominators of this addition and all earlier ones, and then the inverse of this one's.
-    product: PrimeOn<G::BaseField, B>,
-    /// The sum of both points' x, and then the result's.
+    slope: Slope<G, B>,
+    /// The addend's x, and then the result's.
     x: LanesOf<G, B>,
     position: usize,
     /// The lanes that need the slope. The others have their result, and a denominator of one.
@@ -55,36 +52,40 @@ struct Waiting<G: Group, B: Backend> {
 }
 
 pub(super) struct Adder<G: Group, B: Backend> {
-    /// The first is no addition, and only has a product of one. Those past `count` are spare.
+    /// Those past `count` are spare.
     waiting: Vec<Waiting<G, B>>,
     count: usize,
+    /// Of the slopes' denominators.
+    product: <Slope<G, B> as Fraction>::Prime,
 }
 
 impl<G: Group, B: Backend> Adder<G, B> {
-    /// The most vectors in one batch. Their six coordinates each then take a part of L2.
+    /// The most vectors in one batch. Their five coordinates each then take a part of L2.
     pub const CAPACITY: usize = (48 << 10) / size_of::<LanesOf<G, B>>();
 
     pub fn new() -> Self {
-        let mut adder = Self { waiting: Vec::with_capacity(1 + Self::CAPACITY), count: 0 };
-        adder.add_spare();
-        adder
+        B::enter(
+            #[inline(always)]
+            || Self {
+                waiting: Vec::with_capacity(Self::CAPACITY),
+                count: 0,
+                product: Lanes::splat(&Field::ONE),
+            },
+        )
     }
 
     #[cold]
     #[inline(never)]
     fn add_spare(&mut self) {
-        let (zero, one) = B::enter(
+        self.waiting.push(B::enter(
             #[inline(always)]
-            || (Lanes::splat(&G::BaseField::ZERO), Lanes::splat(&Field::ONE)),
-        );
-        self.waiting.push(Waiting {
-            slope: zero,
-            denominator: one,
-            product: one,
-            x: zero,
-            position: 0,
-            active: 0,
-        });
+            || Waiting {
+                slope: Fraction::blank(),
+                x: Lanes::splat(&G::BaseField::ZERO),
+                position: 0,
+                active: 0,
+            },
+        ));
     }
 
     /// Begins `sum` ← `sum` + `addend`, for any points. `sum` must be at `position` in the slice
@@ -96,11 +97,11 @@ impl<G: Group, B: Backend> Adder<G, B> {
         sum: &mut Points<LanesOf<G, B>>,
         addend: &Points<LanesOf<G, B>>,
     ) {
-        if sum.y.is_zero() | addend.y.is_zero() | sum.x.equals(&addend.x) != 0 {
+        if sum.y.may_be_zero() | addend.y.may_be_zero() | sum.x.may_equal(&addend.x) {
             return self.begin_irregular(position, sum, addend);
         }
-        let slope = (addend.y.loose_sub(&sum.y), addend.x.loose_sub(&sum.x));
-        self.wait(position, slope, sum.x + addend.x, LanesOf::<G, B>::ALL);
+        let (addition, product) = self.next_waiting(position, &addend.x, LanesOf::<G, B>::ALL);
+        addition.slope.begin(addend.y.loose_sub(&sum.y), addend.x.loose_sub(&sum.x), product);
     }
 
     /// For points at infinity, equal points and opposite ones.
@@ -134,59 +135,57 @@ impl<G: Group, B: Backend> Adder<G, B> {
                     active &= !opposite;
                 }
                 let run = Lanes::select(active, run, Lanes::splat(&G::BaseField::ONE));
-                self.wait(position, (rise, run), old.x + addend.x, active);
+                let (addition, product) = self.next_waiting(position, &addend.x, active);
+                addition.slope.begin(rise, run, product);
             },
         );
     }
 
+    /// Takes the next place in the batch. Its slope is yet to begin, with the product that comes with it.
     #[inline(always)]
-    fn wait(
+    fn next_waiting(
         &mut self,
         position: usize,
-        (rise, run): (LanesOf<G, B>, LanesOf<G, B>),
-        x_sum: LanesOf<G, B>,
+        addend_x: &LanesOf<G, B>,
         active: Mask,
-    ) {
-        self.count += 1;
+    ) -> (&mut Waiting<G, B>, &mut <Slope<G, B> as Fraction>::Prime) {
         if self.count == self.waiting.len() {
             self.add_spare();
         }
-        let (earlier, later) = self.waiting.split_at_mut(self.count);
-        let addition = &mut later[0];
-        (addition.x, addition.position, addition.active) = (x_sum, position, active);
-        (addition.slope, addition.denominator) = G::BaseField::rationalised::<B>(rise, run);
-        addition.product = addition.denominator.loose_mul(&earlier[self.count - 1].product);
+        let addition = &mut self.waiting[self.count];
+        self.count += 1;
+        addition.x = *addend_x;
+        addition.position = position;
+        addition.active = active;
+        (addition, &mut self.product)
     }
 
     /// Completes every addition begun.
     #[inline(never)]
     pub fn finish(&mut self, sums: &mut [Points<LanesOf<G, B>>]) {
-        let count = std::mem::take(&mut self.count);
-        if count == 0 {
+        let waiting = &mut self.waiting[..std::mem::take(&mut self.count)];
+        if waiting.is_empty() {
             return;
         }
-        let waiting = &mut self.waiting[..=count];
         B::enter(
             #[inline(always)]
             || {
-                let mut inverse = invert_lanes_vartime(waiting[count].product.reduced());
+                let mut inverse = invert_product_vartime(&self.product);
+                self.product = Lanes::splat(&Field::ONE);
                 // Each stage has a loop of its own: within one, each product would wait for the one
                 // before it, and the next addition is too far ahead to overlap.
-                for index in (1..=count).rev() {
-                    waiting[index].product = inverse.loose_mul(&waiting[index - 1].product);
-                    inverse = inverse.loose_mul(&waiting[index].denominator);
+                for addition in waiting.iter_mut().rev() {
+                    addition.slope.finish(&mut inverse);
                 }
-                for addition in &mut waiting[1..] {
-                    addition.slope = G::BaseField::loose_scale::<B>(&addition.slope, &addition.product);
+                for Waiting { slope, x, position, .. } in &mut *waiting {
+                    *x = slope.quotient().raw_square().minus_vartime([x, &sums[*position].x]);
                 }
-                for addition in &mut waiting[1..] {
-                    addition.x = addition.slope.loose_square().reduced() - addition.x;
-                }
-                for Waiting { slope, x, position, active, .. } in &waiting[1..] {
+                for Waiting { slope, x, position, active } in &*waiting {
                     let sum = &mut sums[*position];
-                    let y = sum.x.loose_sub(x).loose_mul(slope).reduced() - sum.y;
+                    let y = sum.x.loose_sub(x).raw_mul(slope.quotient()).minus_vartime([&sum.y]);
                     if *active == LanesOf::<G, B>::ALL {
-                        (sum.x, sum.y) = (*x, y);
+                        sum.x = *x;
+                        sum.y = y;
                     } else {
                         *sum = Points::select(*active, Points { x: *x, y }, *sum);
                     }

@@ -10,9 +10,10 @@ use proverd_engine::{Cancel, Cancelled};
 
 use super::{
     adder::{Adder, LanesOf, Points},
-    sort::{Run, Sorted},
-    terms::Entry,
+    sort::Sorted,
+    steps::Steps,
 };
+use crate::prefetch::prefetch;
 
 /// Σ weight·point over the entries. `points` is only a buffer.
 pub(super) fn weighted_sum<G: Group, B: Backend>(
@@ -25,11 +26,14 @@ pub(super) fn weighted_sum<G: Group, B: Backend>(
     sorted.cut(lanes);
     points.clear();
     points.resize(sorted.slots, Point::identity());
-    let (mut adder, mut sums) = (Adder::<G, B>::new(), Vec::new());
+    let mut adder = Adder::<G, B>::new();
+    let mut sums = Vec::with_capacity(Adder::<G, B>::CAPACITY);
+    let mut steps = Steps::default();
     for runs in sorted.runs.chunks(lanes) {
+        steps.fill(runs, &sorted.entries);
         B::enter(
             #[inline(always)]
-            || accumulate(&mut adder, runs, &sorted.entries, bases, &mut sums, cancel),
+            || accumulate(&mut adder, &steps, bases, &mut sums, cancel),
         )?;
         B::enter(
             #[inline(always)]
@@ -44,28 +48,11 @@ pub(super) fn weighted_sum<G: Group, B: Backend>(
     Ok(reduce(&mut adder, &mut points[..sorted.buckets]))
 }
 
-#[inline(always)]
-#[allow(unsafe_code)]
-fn prefetch<T>(value: &T) {
-    for offset in (0..size_of::<T>()).step_by(64) {
-        let line = std::ptr::from_ref(value).cast::<i8>().wrapping_add(offset);
-        // SAFETY: every CPU of either kind has the instruction, and it has no effect that a program can see.
-        unsafe {
-            #[cfg(target_arch = "x86_64")]
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(line);
-            #[cfg(target_arch = "aarch64")]
-            std::arch::asm!("prfm pldl1keep, [{}]", in(reg) line, options(nostack, readonly, preserves_flags));
-        }
-    }
-}
-
-/// Sums each run in a lane of its own. Step s adds the s-th point of every run that has one, and as
-/// the runs are sorted by length, these are always the first.
+/// Sums each run in a lane of its own.
 #[inline(always)]
 fn accumulate<G: Group, B: Backend>(
     adder: &mut Adder<G, B>,
-    runs: &[Run],
-    entries: &[Entry],
+    steps: &Steps,
     bases: &[Point<G>],
     sums: &mut Vec<Points<LanesOf<G, B>>>,
     cancel: &Cancel,
@@ -73,20 +60,18 @@ fn accumulate<G: Group, B: Backend>(
     /// How many points ahead of their use the bases are fetched.
     const LOOKAHEAD: usize = 16;
 
-    let (width, infinity) = (LanesOf::<G, B>::WIDTH, Point::<G>::identity());
-    let mut column = Vec::with_capacity(runs.len());
+    let width = LanesOf::<G, B>::WIDTH;
+    let infinity = Point::<G>::identity();
+    let last = steps.entries.len() - 1;
     sums.clear();
-    for step in 0..runs[0].len {
+    for (step, range) in steps.ranges().enumerate() {
         cancel.check()?;
-        let unfinished = &runs[..runs.partition_point(|run| run.len > step)];
-        column.clear();
-        column.extend(unfinished.iter().map(|run| entries[(run.start + step) as usize]));
-        for (position, lanes) in column.chunks(width).enumerate() {
-            for ahead in column.iter().skip(position * width + LOOKAHEAD).take(width) {
-                prefetch(&bases[ahead.index()]);
-            }
-            let (mut addends, mut negated) = ([&infinity; MAX_WIDTH], 0);
+        for (position, lanes) in steps.entries[range.clone()].chunks(width).enumerate() {
+            let first_ahead = range.start + position * width + LOOKAHEAD;
+            let mut addends = [&infinity; MAX_WIDTH];
+            let mut negated = 0;
             for (lane, entry) in lanes.iter().enumerate().take(width) {
+                prefetch(&bases[steps.entries[last.min(first_ahead + lane)].index()]);
                 addends[lane] = &bases[entry.index()];
                 negated |= Mask::from(entry.is_negated()) << lane;
             }

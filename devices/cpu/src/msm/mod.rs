@@ -18,6 +18,7 @@
 mod adder;
 mod buckets;
 mod sort;
+mod steps;
 mod terms;
 
 use ark_ec::{AdditiveGroup, short_weierstrass::Projective};

@@ -1,0 +1,113 @@
+//! Divisions that share one inversion (Montgomery's trick).
+//!
+//! Each fraction is begun in turn, which multiplies a running product by its denominator. The product is
+//! inverted once. Then each is finished, in the reverse order, which takes its denominator out of the inverse.
+
+use ark_ff::{AdditiveGroup, Field, Fp2Config};
+
+use super::{Lanes, PrimeLanes, TunedField, invert_lanes_vartime, quadratic::Quadratic};
+
+/// A division that waits for the inversion. All its values are loose.
+pub trait Fraction {
+    type Lanes: Lanes;
+    /// The lanes of the running product, which starts at one.
+    type Prime: PrimeLanes<Field: TunedField>;
+
+    /// Room for a fraction.
+    fn blank() -> Self;
+
+    /// No lane of the denominator may be zero.
+    fn begin(&mut self, numerator: Self::Lanes, denominator: Self::Lanes, product: &mut Self::Prime);
+
+    /// The first `inverse` comes from [`invert_product_vartime`].
+    fn finish(&mut self, inverse: &mut Self::Prime);
+
+    /// The result, once finished.
+    fn quotient(&self) -> &Self::Lanes;
+}
+
+/// The inverse with which to finish the fractions that made up `product`.
+#[inline(always)]
+pub fn invert_product_vartime<L: PrimeLanes<Field: TunedField>>(product: &L) -> L {
+    // A quotient takes one skewed product more than its denominator does.
+    let skewed = product.skewed_mul(&L::splat(&L::Field::ONE));
+    invert_lanes_vartime(skewed.reduced_vartime())
+}
+
+/// In a prime field, the numerator takes the earlier denominators at once. Both steps then have two products
+/// with a common factor.
+pub struct OfPrimes<L> {
+    value: L,
+    denominator: L,
+}
+
+impl<L: PrimeLanes<Field: TunedField>> Fraction for OfPrimes<L> {
+    type Lanes = L;
+    type Prime = L;
+
+    #[inline(always)]
+    fn blank() -> Self {
+        let zero = L::splat(&L::Field::ZERO);
+        Self { value: zero, denominator: zero }
+    }
+
+    #[inline(always)]
+    fn begin(&mut self, numerator: L, denominator: L, product: &mut L) {
+        self.value = numerator;
+        self.denominator = denominator;
+        product.skewed_advance(&mut self.value, &self.denominator);
+    }
+
+    #[inline(always)]
+    fn finish(&mut self, inverse: &mut L) {
+        inverse.skewed_advance(&mut self.value, &self.denominator);
+    }
+
+    #[inline(always)]
+    fn quotient(&self) -> &L {
+        &self.value
+    }
+}
+
+/// In an extension, the denominator is replaced by its norm, so that the running product stays in the prime field.
+pub struct OfQuadratics<L, C, const BETA: u8> {
+    value: Quadratic<L, C, BETA>,
+    norm: L,
+    /// The product of the earlier norms, and then the inverse of this one.
+    scale: L,
+}
+
+impl<L, C, const BETA: u8> Fraction for OfQuadratics<L, C, BETA>
+where
+    L: PrimeLanes<Field = C::Fp>,
+    C: Fp2Config<Fp: TunedField>,
+{
+    type Lanes = Quadratic<L, C, BETA>;
+    type Prime = L;
+
+    #[inline(always)]
+    fn blank() -> Self {
+        let zero = L::splat(&L::Field::ZERO);
+        Self { value: Lanes::splat(&AdditiveGroup::ZERO), norm: zero, scale: zero }
+    }
+
+    #[inline(always)]
+    fn begin(&mut self, numerator: Self::Lanes, denominator: Self::Lanes, product: &mut L) {
+        (self.value.0, self.norm) = L::rationalised::<BETA>(&numerator.0, &denominator.0);
+        self.scale = *product;
+        *product = self.scale.skewed_mul(&self.norm);
+    }
+
+    #[inline(always)]
+    fn finish(&mut self, inverse: &mut L) {
+        inverse.skewed_advance(&mut self.scale, &self.norm);
+        let [real, imaginary] = &mut self.value.0;
+        self.scale.skewed_advance(real, imaginary);
+        *imaginary = self.scale;
+    }
+
+    #[inline(always)]
+    fn quotient(&self) -> &Self::Lanes {
+        &self.value
+    }
+}
