@@ -92,6 +92,30 @@ def test_every_operator_gives_what_circoms_own_code_gives(daemon, tmp_path, vers
     assert ours == theirs
 
 
+@pytest.mark.parametrize("version", ["2.0.3", "2.2"])
+def test_arrays_of_constants_are_fresh_in_every_run_of_a_template(tmp_path, version):
+    """The arrays repeat constants, and two templates share one. Each run changes its own copy."""
+    big, other = 3**150, ORDERS["bn128"] - 5
+    arrays = [[big, 7, big, other, 7, 2**40], [big, 7, big, other, 7, 2**41]]
+    source = f"""pragma circom 2.0.0;
+function scrambled(x, values) {{
+    var sum = 0;
+    values[x % 6] += {big} >> x;
+    for (var i = 0; i < 6; i++) {{ sum = sum * x + values[i]; }}
+    return sum;
+}}
+template Part(salt, values) {{ signal input x; signal output y; y <-- scrambled(x + salt, values); }}
+template Whole() {{
+    signal input x; signal output y[6];
+    var arrays[2][6] = {arrays};
+    component parts[6];
+    for (var i = 0; i < 6; i++) {{ parts[i] = Part(i % 3, arrays[i % 2]); parts[i].x <== x + i; y[i] <== parts[i].y; }}
+}}
+component main = Whole();"""
+    ours, theirs = both_witnesses(circom(source, tmp_path, version=version), saved(tmp_path, {"x": 11}))
+    assert ours == theirs
+
+
 @pytest.mark.parametrize("operator", ["\\", "%"])
 def test_an_integer_division_by_zero_is_refused_as_by_snarkjs(tmp_path, operator):
     source = f"template T() {{ signal input a, b; signal output y; y <-- a {operator} b; }} component main = T();"

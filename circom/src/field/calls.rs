@@ -1,11 +1,8 @@
 //! Where a function calls circom's runtime.
 
-use wasm_encoder::InstructionSink;
 use wasmparser::{FunctionBody, Operator};
 
-use super::{ELEMENT_BYTES, Routine, recognise::RUNTIME_FUNCTIONS};
-
-const STRIDE: i32 = ELEMENT_BYTES as i32;
+use super::{Routine, constants::ConstantCopy, recognise::RUNTIME_FUNCTIONS};
 
 /// By its bytes in the function's instructions.
 pub(super) struct Call {
@@ -13,67 +10,16 @@ pub(super) struct Call {
     pub end: usize,
     pub routine: Routine,
     pub is_in_loop: bool,
-    /// Set if it copies constants. With more than one, it stands for as many calls and their arguments.
-    pub constants: Option<Constants>,
+    pub constant: Option<ConstantCopy>,
 }
 
-/// Neighbours in the table of constants, copied to neighbouring variables.
-///
-/// Every run of a template fills its arrays so, one call for each element. For Poseidon's round constants, that
-/// takes longer than the hash.
-#[derive(Clone, Copy)]
-pub(super) struct Constants {
-    /// Of the instructions for the first call's arguments.
-    start: usize,
-    /// The local that has the address of the variables.
-    frame: u32,
-    first_variable: i32,
-    source: i32,
-    pub count: i32,
-}
-
-impl Constants {
-    /// From the instructions before a call of [`Routine::Copy`].
-    fn of(arguments: &[(Operator, usize)]) -> Option<Self> {
-        use Operator::{I32Add, I32Const, I32Mul, LocalGet};
-
-        let [
-            ..,
-            (I32Const { value: first_variable }, start),
-            (I32Const { value: STRIDE }, _),
-            (I32Mul, _),
-            (LocalGet { local_index: frame }, _),
-            (I32Add, _),
-            (I32Const { value: source }, _),
-        ] = *arguments
-        else {
-            return None;
-        };
-        Some(Self { start, frame, first_variable, source, count: 1 })
-    }
-
-    fn is_continued_by(&self, next: &Self) -> bool {
-        next.frame == self.frame
-            && next.first_variable == self.first_variable.wrapping_add(self.count)
-            && next.source == self.source.wrapping_add(self.count * STRIDE)
-    }
-
-    pub fn copy_at_once(&self, code: &mut InstructionSink) {
-        code.i32_const(self.first_variable.wrapping_mul(STRIDE)).local_get(self.frame).i32_add();
-        code.i32_const(self.source).i32_const(self.count * STRIDE).memory_copy(0, 0);
-    }
-}
-
-fn push_or_join(calls: &mut Vec<Call>, call: Call) {
-    if let (Some(last), Some(next)) = (calls.last_mut(), &call.constants)
-        && let Some(run) = &mut last.constants
-        && last.end == next.start
-        && run.is_continued_by(next)
-    {
-        run.count += 1;
-        (last.start, last.end) = (run.start, call.end);
-    } else {
-        calls.push(call);
+impl Call {
+    /// Whether both copy constants, to neighbouring variables and with no other instruction between them.
+    pub fn fills_array_with(&self, next: &Self) -> bool {
+        match (&self.constant, &next.constant) {
+            (Some(copy), Some(next)) => self.end == next.start && copy.is_continued_by(next),
+            _ => false,
+        }
     }
 }
 
@@ -99,14 +45,13 @@ pub(super) fn find(body: &FunctionBody, imported_functions: u32) -> Option<Vec<C
                 let place = function_index.wrapping_sub(imported_functions) as usize;
                 if place < RUNTIME_FUNCTIONS {
                     let routine = Routine::all().find(|routine| *routine as usize == place)?;
-                    let call = Call {
+                    calls.push(Call {
                         start: position - origin,
                         end: operators.original_position() - origin,
                         routine,
                         is_in_loop: outermost_loop.is_some(),
-                        constants: Constants::of(&since_last_call).filter(|_| routine == Routine::Copy),
-                    };
-                    push_or_join(&mut calls, call);
+                        constant: ConstantCopy::of(&since_last_call).filter(|_| routine == Routine::Copy),
+                    });
                 }
                 since_last_call.clear();
             }

@@ -8,6 +8,7 @@
 //! layout, and after each call every element has the value that circom's code would have left, if not the form.
 
 mod calls;
+mod constants;
 mod host;
 mod inline;
 mod modulus;

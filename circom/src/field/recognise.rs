@@ -3,6 +3,7 @@
 use proverd_algebra::Curve;
 use wasmparser::{DataKind, ExternalKind, FunctionBody, Operator, Parser, Payload, TypeRef, ValType};
 
+use super::ELEMENT_BYTES;
 use crate::fnv;
 
 /// The runtime is this many functions, which come first.
@@ -27,9 +28,11 @@ pub(super) struct Outline<'a> {
     /// For each body.
     pub function_types: Vec<u32>,
     pub bodies: Vec<FunctionBody<'a>>,
+    pub segment_count: u32,
     get_witness: Option<u32>,
     getter_type: Option<u32>,
-    runtime_data: Vec<(i32, &'a [u8])>,
+    /// What the memory starts with, by address.
+    data: Vec<(i32, &'a [u8])>,
 }
 
 /// Where `getWitness` looks.
@@ -79,13 +82,13 @@ impl<'a> Outline<'a> {
             }
             Payload::CodeSectionEntry(body) => self.bodies.push(body),
             Payload::DataSection(segments) => {
+                self.segment_count = segments.count();
                 for segment in segments {
                     let segment = segment?;
                     if let DataKind::Active { offset_expr, .. } = segment.kind
                         && let Operator::I32Const { value } = offset_expr.get_operators_reader().read()?
-                        && RUNTIME_DATA.contains(&value)
                     {
-                        self.runtime_data.push((value, segment.data));
+                        self.data.push((value, segment.data));
                     }
                 }
             }
@@ -112,7 +115,7 @@ impl<'a> Outline<'a> {
                 }
             }
         }
-        for &(address, bytes) in &self.runtime_data {
+        for &(address, bytes) in self.data.iter().filter(|(address, _)| RUNTIME_DATA.contains(address)) {
             units.push(2 << 32 | address as u64);
             units.extend(bytes.iter().copied().map(u64::from));
         }
@@ -123,6 +126,14 @@ impl<'a> Outline<'a> {
     pub fn curve(&self) -> Option<Curve> {
         let digest = self.digest()?;
         KNOWN.into_iter().find(|(known, _)| *known == digest).map(|(_, curve)| curve)
+    }
+
+    /// The element that the memory starts with at an address.
+    pub fn constant(&self, address: i32) -> Option<&'a [u8]> {
+        self.data.iter().rev().find_map(|&(start, bytes)| {
+            let offset = usize::try_from(address.checked_sub(start)?).ok()?;
+            bytes.get(offset..offset + ELEMENT_BYTES as usize)
+        })
     }
 
     pub fn witness_layout(&self) -> Option<WitnessLayout> {

@@ -4,14 +4,15 @@
 //! the imports, a small function for each routine, the two that say where the witness lies, and fillers.
 
 use wasm_encoder::{
-    CodeSection, Encode, EntityType, ExportKind, Function, FunctionSection, InstructionSink, Module,
-    RawSection,
+    CodeSection, DataCountSection, Encode, EntityType, ExportKind, Function, FunctionSection,
+    InstructionSink, Module, RawSection,
 };
 use wasmparser::{BinaryReader, Parser, Payload};
 
 use super::{
     Routine,
     calls::{self, Call},
+    constants::Arrays,
     inline::{self, Scratch},
     recognise::{Outline, RUNTIME_FUNCTIONS, WitnessLayout},
 };
@@ -24,10 +25,21 @@ pub(crate) const SIGNALS_EXPORT: &str = "proverd.signals";
 const FEW_CALLS: usize = 64;
 const MOST_INLINED_IN_A_FUNCTION: usize = 2_000;
 const MOST_INLINED: usize = 16_000;
+/// Fewer elements are copied faster one by one.
+const SHORTEST_ARRAY: usize = 4;
+/// The flags that start a passive data segment.
+const PASSIVE: u8 = 1;
 
 struct Rewriter<'a> {
     outline: &'a Outline<'a>,
     inlined: usize,
+    arrays: Arrays,
+}
+
+/// A part of a function's instructions that is replaced.
+enum Edit<'a> {
+    Call(&'a Call),
+    Array { start: usize, end: usize, instructions: Vec<u8> },
 }
 
 impl Rewriter<'_> {
@@ -50,12 +62,34 @@ impl Rewriter<'_> {
         self.outline.parameter_counts.get(signature as usize).copied()
     }
 
+    /// One edit for neighbouring calls that fill an array with constants, if that pays.
+    fn array_edit(&mut self, calls: &[Call]) -> Option<Edit<'static>> {
+        if calls.len() < SHORTEST_ARRAY {
+            return None;
+        }
+        let copies: Vec<_> = calls.iter().map(|call| call.constant).collect::<Option<_>>()?;
+        let instructions = self.arrays.copy_at_once(self.outline, &copies)?;
+        Some(Edit::Array { start: copies.first()?.start, end: calls.last()?.end, instructions })
+    }
+
+    fn edits<'a>(&mut self, calls: &'a [Call]) -> Vec<Edit<'a>> {
+        let mut edits = Vec::new();
+        for neighbours in calls.chunk_by(Call::fills_array_with) {
+            match self.array_edit(neighbours) {
+                Some(edit) => edits.push(edit),
+                None => edits.extend(neighbours.iter().map(Edit::Call)),
+            }
+        }
+        edits
+    }
+
     /// A function that is not the runtime's, with its calls redirected and with locals for the inline code.
     fn function(&mut self, body_index: usize) -> Option<Vec<u8>> {
         let body = &self.outline.bodies[body_index];
         let calls = calls::find(body, self.outline.imported_functions)?;
-        let is_hot = |call: &Call| call.is_in_loop || calls.len() <= FEW_CALLS;
-        let hot_calls = calls.iter().filter(|call| is_hot(call)).count();
+        let edits = self.edits(&calls);
+        let is_hot = |call: &Call| call.is_in_loop || edits.len() <= FEW_CALLS;
+        let hot_calls = edits.iter().filter(|edit| matches!(edit, Edit::Call(call) if is_hot(call))).count();
         let inlines = hot_calls <= MOST_INLINED_IN_A_FUNCTION && self.inlined + hot_calls <= MOST_INLINED;
         self.inlined += if inlines { hot_calls } else { 0 };
 
@@ -67,17 +101,20 @@ impl Rewriter<'_> {
         let (locals, instructions) = body.as_bytes().split_at(header_len);
         let more_locals = inline::LOCALS.map(|(count, kind)| [encoded(&count), encoded(&kind)].concat());
         let (mut bytes, mut copied) = (extended(locals, &more_locals)?, 0);
-        for call in &calls {
-            bytes.extend_from_slice(&instructions[copied..call.start]);
-            copied = call.end;
-            let (code, function) = (&mut InstructionSink::new(&mut bytes), self.function_of(call.routine));
-            if let Some(constants) = call.constants.filter(|constants| constants.count > 1) {
-                constants.copy_at_once(code);
-            } else if inlines && is_hot(call) {
-                let slow = self.import_of(call.routine).unwrap_or(function);
-                inline::emit(code, call.routine, slow, Scratch::starting_at(first_free));
-            } else {
-                code.call(function);
+        for edit in &edits {
+            let (start, end) = match edit {
+                Edit::Call(Call { start, end, .. }) | Edit::Array { start, end, .. } => (*start, *end),
+            };
+            bytes.extend_from_slice(&instructions[copied..start]);
+            copied = end;
+            match edit {
+                Edit::Array { instructions, .. } => bytes.extend_from_slice(instructions),
+                Edit::Call(call) if inlines && is_hot(call) => {
+                    let slow = self.import_of(call.routine).unwrap_or(self.function_of(call.routine));
+                    let scratch = Scratch::starting_at(first_free);
+                    inline::emit(&mut InstructionSink::new(&mut bytes), call.routine, slow, scratch);
+                }
+                Edit::Call(call) => _ = InstructionSink::new(&mut bytes).call(self.function_of(call.routine)),
             }
         }
         bytes.extend_from_slice(&instructions[copied..]);
@@ -138,7 +175,7 @@ pub(crate) fn replace_runtime(module: &[u8]) -> Option<Vec<u8>> {
     let outline =
         Outline::of(module).ok().filter(|outline| outline.bodies.len() == outline.function_types.len())?;
     let curve = outline.curve()?;
-    let mut rewriter = Rewriter { outline: &outline, inlined: 0 };
+    let mut rewriter = Rewriter { outline: &outline, inlined: 0, arrays: Arrays::default() };
     let (types, code) = rewriter.functions(&outline.witness_layout()?)?;
     let imports = Routine::IMPORTED.map(|routine| {
         let signature = EntityType::Function(outline.function_types[routine as usize]);
@@ -148,6 +185,7 @@ pub(crate) fn replace_runtime(module: &[u8]) -> Option<Vec<u8>> {
         let getter = rewriter.defined(Routine::all().count() + place);
         [encoded(name), encoded(&ExportKind::Func), encoded(&getter)].concat()
     });
+    let arrays = [[&[PASSIVE], &encoded(&rewriter.arrays.bytes[..])[..]].concat()];
 
     let mut rewritten = Module::new();
     for payload in Parser::new(0).parse_all(module) {
@@ -162,7 +200,12 @@ pub(crate) fn replace_runtime(module: &[u8]) -> Option<Vec<u8>> {
                 rewritten.section(&RawSection { id, data: &extended(data, &exports)? })
             }
             Payload::FunctionSection(_) => rewritten.section(&types),
-            Payload::CodeSectionStart { .. } => rewritten.section(&code),
+            // Code that uses a passive segment needs their count before it.
+            Payload::DataCountSection { .. } => continue,
+            Payload::CodeSectionStart { .. } => {
+                rewritten.section(&DataCountSection { count: outline.segment_count + 1 }).section(&code)
+            }
+            Payload::DataSection(_) => rewritten.section(&RawSection { id, data: &extended(data, &arrays)? }),
             // It may have the names of the old functions.
             Payload::CustomSection(_) => continue,
             _ => rewritten.section(&RawSection { id, data }),
