@@ -210,7 +210,12 @@ pub trait PrimeLanes: Lanes {
     /// Σ aᵢ·bᵢ, for up to four terms of a curve's base field.
     #[inline(always)]
     fn dot<const K: usize>(a: &[Self; K], b: &[Self; K]) -> Self {
-        (1..K).fold(a[0] * b[0], |sum, i| sum + a[i] * b[i])
+        // A closure here would be compiled without the backend's instructions.
+        let mut sum = a[0] * b[0];
+        for i in 1..K {
+            sum = sum + a[i] * b[i];
+        }
+        sum
     }
 
     /// [`Lanes::raw_mul`] in the extension.

@@ -460,7 +460,7 @@ impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> PrimeL
         simd!([Self::two_products(&scaled, &b[0], &twisted), Self::two_products(&scaled, &b[1], &b[0])])
     }
 
-    /// Each part is below 8p²/R + p.
+    /// Each part is below 8p²/R + 1.001p.
     #[inline(always)]
     fn raw_mul_quadratic<const BETA: u8>(a: &[Self; 2], b: &[Self; 2]) -> [Self; 2] {
         if BETA != 1 {
@@ -473,10 +473,10 @@ impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> PrimeL
         [Self::skewed_dot([&real, &negated], b), Self::skewed_dot([&imaginary, &real], b)]
     }
 
-    /// Each part is below 16p²/R + p, which is below 5p because 4p < R.
+    /// Each part is below 16p²/R + 1.001p, which is below 5p because 5p < R.
     #[inline(always)]
     fn raw_square_quadratic<const BETA: u8>(a: &[Self; 2]) -> [Self; 2] {
-        const { assert!(P::MODULUS.0[N - 1] < 1 << 62) };
+        const { assert!(P::MODULUS.0[N - 1] < u64::MAX / 5) };
         if BETA != 1 {
             return complex_square::<Self, BETA>(Self::both_reduced_vartime(a));
         }

@@ -7,7 +7,7 @@ use proverd_engine::{Cancelled, Data, Direction};
 use super::{pass::Pass, reverse_bits};
 use crate::Context;
 
-/// A tile of eight lanes and its twiddle factors then take 640 KiB, within Zen 5's 1 MiB of L2.
+/// A tile of eight lanes and its twiddle factors then take 704 KiB, within Zen 5's 1 MiB of L2.
 const MAX_PASS_LAYERS: u32 = 10;
 
 /// The passes, in the order in which they run.
@@ -87,7 +87,11 @@ impl<F: Field> Diagonal<F> {
         if stride == 1 && self.shift.is_one() && self.scale.is_one() {
             return Ok(Vec::new());
         }
-        let mut factors = vec![L::splat(&F::ONE); rows * stride.div_ceil(L::WIDTH)];
+        let one = L::enter(
+            #[inline(always)]
+            || L::splat(&F::ONE),
+        );
+        let mut factors = vec![one; rows * stride.div_ceil(L::WIDTH)];
         context.cores.map(&context.cancel, factors.chunks_mut(rows).enumerate(), |(group, factors)| {
             let mut ratios = [self.shift * self.root.pow([(group * L::WIDTH) as u64]); MAX_WIDTH];
             if stride > 1 {
