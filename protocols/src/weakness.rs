@@ -24,7 +24,7 @@ pub enum Weakness {
     NoPhase1,
     /// Groth16's δ is still γ or the generator, as straight after `snarkjs groth16 setup`.
     NoPhase2,
-    /// Another small linear relation holds among Groth16's α, β, γ, δ and the generators.
+    /// Another small linear relation holds among Groth16's α, β, αβ, γ, δ and the generators.
     RelatedSecrets,
     /// Every IC point is at infinity, so (α, β, 0) proves any statement.
     NoStatement,
@@ -68,31 +68,48 @@ pub(crate) fn of_groth16<E: PairingCurve>(alpha: G1<E>, in_g2: [G2<E>; 3]) -> Op
     } else if is_as_at_the_start(&delta) {
         Some(Weakness::NoPhase2)
     } else {
-        has_small_relation(in_target_group::<E>(alpha, in_g2)).then_some(Weakness::RelatedSecrets)
+        let is_related =
+            has_guessable_ratio::<E>(alpha, in_g2) || has_small_relation(in_target_group::<E>(alpha, in_g2));
+        is_related.then_some(Weakness::RelatedSecrets)
     }
 }
 
-/// The factors of α, β, δ, γ and 1 in a sum of them.
-type Factors = [i16; 5];
+/// Whether a secret is a guessable multiple of its generator, or one of β, γ and δ is that of another.
+fn has_guessable_ratio<E: PairingCurve>(alpha: G1<E>, [beta, gamma, delta]: [G2<E>; 3]) -> bool {
+    let multiples = [
+        (G2::<E>::generator(), [beta, delta]),
+        (gamma, [beta, delta]),
+        (beta, [gamma, delta]),
+        (delta, [beta, gamma]),
+    ];
+    Guessable::multiples_of(G1::<E>::generator()).contains(alpha)
+        || multiples.into_iter().any(|(base, points)| {
+            let guessable = Guessable::multiples_of(base);
+            points.into_iter().any(|point| guessable.contains(point))
+        })
+}
+
+/// The factors of α, β, αβ, δ, γ and 1 in a sum of them.
+type Factors = [i16; 6];
 
 /// γ need not be secret, and snarkjs leaves it at 1. So a relation matters only if it has α, β or δ in it.
-const SECRETS: usize = 3;
-/// The largest factor in a relation between two of the five.
+const SECRETS: usize = 4;
+/// The largest factor in a relation between two of the six.
 const MAX_FACTOR: i16 = 128;
 
 /// α is in G1 and the others in G2, so they can be compared only once they have been paired.
-fn in_target_group<E: PairingCurve>(alpha: G1<E>, [beta, gamma, delta]: [G2<E>; 3]) -> [E::Fq12; 5] {
+fn in_target_group<E: PairingCurve>(alpha: G1<E>, [beta, gamma, delta]: [G2<E>; 3]) -> [E::Fq12; 6] {
     let isa = Isa::best();
     let g1 = G1::<E>::generator();
     let g2 = G2::<E>::generator();
-    let pairs = [(alpha, g2), (g1, beta), (g1, delta), (g1, gamma), (g1, g2)];
+    let pairs = [(alpha, g2), (g1, beta), (alpha, beta), (g1, delta), (g1, gamma), (g1, g2)];
     pairs.map(|pair| final_exponentiation::<E>(isa, &miller_loop::<E>(isa, &[pair], &[])))
 }
 
 /// Two different sums with one value give a relation. The sums are those with factors of −1, 0 and 1, and
 /// the multiples of each element. So this finds every relation whose factors are from −2 to 2, and every
 /// one between two elements whose factors are within [`MAX_FACTOR`].
-fn has_small_relation<F: Field + CyclotomicMultSubgroup>(elements: [F; 5]) -> bool {
+fn has_small_relation<F: Field + CyclotomicMultSubgroup>(elements: [F; 6]) -> bool {
     let negated = |value: &F| value.cyclotomic_inverse().expect("a pairing is not zero");
     let with_factor = |mut factors: Factors, index: usize, factor: i16| {
         factors[index] = factor;

@@ -73,6 +73,27 @@ fn a_secret_that_equals_another_or_one_is_found_on_every_curve() {
 }
 
 #[test]
+fn a_secret_from_an_example_or_a_product_of_secrets_is_found() {
+    let [alpha, beta, gamma, delta] = random::<Fr, 4>(3);
+    let guess = Fr::from(1337);
+    let weak = [
+        [guess, beta, gamma, delta],
+        [alpha, guess, gamma, delta],
+        [alpha, beta, gamma, -guess],
+        [alpha, beta, gamma, guess * gamma],
+        [alpha, beta, guess * delta, delta],
+        [alpha, beta, gamma, guess * beta],
+        [alpha, beta, gamma, alpha * beta],
+        [alpha, beta, alpha * beta, delta],
+        [beta.inverse().unwrap(), beta, Fr::ONE, delta],
+    ];
+    for (index, secrets) in weak.into_iter().enumerate() {
+        assert_eq!(groth16::<Bn254>(secrets, 5), Some(Weakness::RelatedSecrets), "key {index}");
+    }
+    assert_eq!(groth16::<Bn254>([alpha, beta, guess, delta], 5), None);
+}
+
+#[test]
 fn real_keys_are_weak_only_without_a_contribution() {
     for curve in ["bn254", "bls12-381"] {
         let of_file = |name| weakness_of(&snarkjs_key(&fixture(curve, name)));
