@@ -75,6 +75,15 @@ impl Uploads {
         self.store.ping().await.is_ok() && matches!(objects.await, Ok(Ok(())))
     }
 
+    /// Whether none of an artifact's parts is in the store, which marks it as damaged.
+    pub(crate) async fn has_vanished(&self, tenant: &str, id: &str) -> Result<bool> {
+        if !self.objects.part_sizes(id).await?.is_empty() {
+            return Ok(false);
+        }
+        let upload = self.get(tenant, id).await?;
+        Ok(self.artifacts.check_anew(&upload).await.is_err())
+    }
+
     fn cipher(&self, upload: &Upload) -> Result<Option<Cipher>> {
         upload.sealed_key.as_ref().map(|sealed| self.keys.upload_cipher(&upload.id, sealed)).transpose()
     }

@@ -114,6 +114,19 @@ def test_a_damaged_witness_fails_its_own_job(serve, tmp_path):
     assert "witness is damaged" in daemon.run("job", "wait", job, status=3).stderr
 
 
+def test_jobs_wait_for_a_disk_that_is_away_while_their_key_is_in_memory(serve, tmp_path, outputs):
+    daemon = paused(serve, tmp_path, "--job-attempts", "2")
+    daemon.run("circuit", "add", "c", SMALL.key)
+    job = daemon.submit("c", SMALL)
+    folder = daemon.data / "artifacts"
+    folder.rename(tmp_path / "away")
+    folder.mkdir()
+    pause_jobs(daemon, False)
+    eventually(lambda: is_waiting(daemon, job) and daemon.job(job)["attempts"] >= 3)
+    (tmp_path / "away").replace(folder)
+    daemon.run("job", "wait", job, *outputs)
+
+
 @pytest.fixture
 def bucket(tmp_path):
     with running(Minio, tmp_path / "minio", tmp_path / "minio.log") as minio, closing(FaultyBucket(minio)) as faulty:

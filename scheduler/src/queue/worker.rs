@@ -187,9 +187,20 @@ impl Queue {
         Next::Requeue { after: 2 * self.config.backoff + for_the_line, refund: true }
     }
 
+    /// A disk that is not mounted answers as if it were empty. A witness only seems lost then, and its key is gone too.
+    async fn is_in_outage(&self, job: &Job) -> bool {
+        if !self.uploads.is_reachable().await {
+            return true;
+        }
+        match &job.given.key_upload {
+            Some(key) => self.uploads.has_vanished(&job.given.tenant, key).await.unwrap_or(true),
+            None => false,
+        }
+    }
+
     async fn after_fault(&self, job: &Job, fault: &str) -> Next {
         // However long an outage lasts, it must not use a job's attempts up.
-        if !self.uploads.is_reachable().await {
+        if self.is_in_outage(job).await {
             return self.put_off(job, fault);
         }
         tracing::warn!(fault, attempts_left = job.attempts_left, "an attempt failed");
