@@ -29,7 +29,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     if let Ok(vector) = integers::read(data) {
         assert_eq!(integers::read(format!("{:?}", *vector).as_bytes()).unwrap(), vector);
     }
-    let _ = Chain::read(data).map(|chain| chain?.time_of(u64::MAX));
+    let _ = Chain::read(data).map(|chain| chain?.require_future(u64::MAX).err());
     for plaintext in [open(IBE_KEY, data), open(data, AGE_FILE)].into_iter().flatten() {
         assert_eq!(plaintext, b"For Alice only.\n");
     }
