@@ -17,6 +17,25 @@ fn awkward<F: PrimeLimbs>(rng: &mut StdRng) -> F {
     if rng.r#gen() { value } else { -value }
 }
 
+// These two are not inlined, or the tests would take minutes to compile.
+#[inline(never)]
+fn gathered<L: Lanes>(values: &[L::Field; MAX_WIDTH]) -> L {
+    L::enter(
+        #[inline(always)]
+        || L::gather(|lane| &values[lane]),
+    )
+}
+
+#[inline(never)]
+fn scattered<L: Lanes>(lanes: &L) -> Vec<L::Field> {
+    let mut values = vec![L::Field::ZERO; L::WIDTH];
+    L::enter(
+        #[inline(always)]
+        || lanes.scatter(|lane, value| values[lane] = value),
+    );
+    values
+}
+
 struct MatchesArkworks<F>(PhantomData<F>);
 
 impl<F: BaseField> Kernel for MatchesArkworks<F> {
@@ -36,24 +55,28 @@ fn check_lanes<F: BaseField, L: Lanes<Field = F>>() {
     for _ in 0..3000 {
         let mut draw = || F::try_from_parts::<()>(|_| Ok(awkward(&mut rng))).unwrap();
         let [a, b]: [[F; MAX_WIDTH]; 2] = std::array::from_fn(|_| std::array::from_fn(|_| draw()));
-        let (x, y) = (L::gather(|lane| &a[lane]), L::gather(|lane| &b[lane]));
+        let x: L = gathered(&a);
+        let y: L = gathered(&b);
         let mask = rng.r#gen::<Mask>() & L::ALL;
         let nonzero = L::select(x.is_zero(), L::splat(&F::ONE), x);
         let loose = x.loose_sub(&y).raw_mul(&y).minus_vartime([]);
         let selected = L::select(mask, x, y);
         let got = [x + y, x - y, x * y, -x, x.square(), loose, selected, invert_lanes_vartime(nonzero)];
         for (operation, lanes) in got.into_iter().enumerate() {
-            lanes.scatter(|lane, value| {
+            for (lane, value) in scattered(&lanes).into_iter().enumerate() {
                 let (a, b) = (a[lane], b[lane]);
                 let picked = if mask >> lane & 1 == 1 { a } else { b };
                 let expected = [a + b, a - b, a * b, -a, a * a, (a - b) * b, picked];
                 let expected = expected.get(operation).copied().or_else(|| a.inverse()).unwrap_or(F::ONE);
                 assert_eq!(value, expected, "operation {operation} of {a} and {b}");
-                assert_eq!(x.is_zero() >> lane & 1 == 1, a.is_zero());
-                assert_eq!(x.equals(&selected) >> lane & 1 == 1, a == picked);
-                assert!(x.may_be_zero() || !a.is_zero());
-                assert!(x.may_equal(&y) || a != b);
-            });
+            }
+        }
+        for lane in 0..L::WIDTH {
+            let is_picked = mask >> lane & 1 == 1;
+            assert_eq!(x.is_zero() >> lane & 1 == 1, a[lane].is_zero());
+            assert_eq!(x.equals(&selected) >> lane & 1 == 1, is_picked || a[lane] == b[lane]);
+            assert!(x.may_be_zero() || !a[lane].is_zero());
+            assert!(x.may_equal(&y) || a[lane] != b[lane]);
         }
     }
     assert_eq!(F::ZERO.invert_vartime(), F::ZERO);
@@ -66,42 +89,48 @@ impl<F: BaseField> Kernel for Chords<F> {
     type Output = ();
 
     fn run<B: Backend>(self) {
-        let mut rng = StdRng::seed_from_u64(2);
-        let mut draw = || F::try_from_parts::<()>(|_| Ok(awkward(&mut rng))).unwrap();
-        let lift =
-            |rows: &[[F; MAX_WIDTH]; 4]| rows.each_ref().map(|row| F::On::<B>::gather(|lane| &row[lane]));
-        for len in 1..60 {
-            let mut batch: Vec<[[F; MAX_WIDTH]; 4]> =
-                (0..len).map(|_| std::array::from_fn(|_| std::array::from_fn(|_| draw()))).collect();
-            batch.retain(|[x1, _, x2, _]| x1.iter().zip(x2).all(|(a, b)| a != b));
+        B::enter(
+            #[inline(always)]
+            || check_chords::<F, B>(),
+        );
+    }
+}
 
-            let mut product = Lanes::splat(&Field::ONE);
-            let mut slopes = Vec::new();
-            for [x1, y1, x2, y2] in batch.iter().map(lift) {
-                let mut slope = F::Fraction::<B>::blank();
-                slope.begin(y2.loose_sub(&y1), x2.loose_sub(&x1), &mut product);
-                slopes.push(slope);
-            }
-            let mut inverse = invert_product_vartime(&product);
-            for (rows, slope) in batch.iter().zip(&mut slopes).rev() {
-                slope.finish(&mut inverse);
-                let [x1, y1, x2, y2] = lift(rows);
-                let x3 = slope.quotient().raw_square().minus_vartime([&x1, &x2]);
-                let y3 = x1.loose_sub(&x3).raw_mul(slope.quotient()).minus_vartime([&y1]);
-                // A real slope is far below the bound of a loose value, and this difference is not.
-                let rise = y2.loose_sub(&y1);
-                let square = rise.raw_square().minus_vartime([&x1, &x2]);
-                let cross = rise.raw_mul(&x2.loose_sub(&x1)).minus_vartime([&y1, &y2]);
-                for (operation, lanes) in [x3, y3, square, cross].into_iter().enumerate() {
-                    lanes.scatter(|lane, value| {
-                        let [x1, y1, x2, y2] = rows.map(|row| row[lane]);
-                        let slope = (y2 - y1) / (x2 - x1);
-                        let x3 = slope.square() - x1 - x2;
-                        let y3 = slope * (x1 - x3) - y1;
-                        let expected =
-                            [x3, y3, (y2 - y1).square() - x1 - x2, (y2 - y1) * (x2 - x1) - y1 - y2];
-                        assert_eq!(value, expected[operation], "operation {operation}");
-                    });
+#[inline(always)]
+fn check_chords<F: BaseField, B: Backend>() {
+    let mut rng = StdRng::seed_from_u64(2);
+    let mut draw = || F::try_from_parts::<()>(|_| Ok(awkward(&mut rng))).unwrap();
+    let lift = |rows: &[[F; MAX_WIDTH]; 4]| rows.each_ref().map(gathered::<F::On<B>>);
+    for len in 1..60 {
+        let mut batch: Vec<[[F; MAX_WIDTH]; 4]> =
+            (0..len).map(|_| std::array::from_fn(|_| std::array::from_fn(|_| draw()))).collect();
+        batch.retain(|[x1, _, x2, _]| x1.iter().zip(x2).all(|(a, b)| a != b));
+
+        let mut product = Lanes::splat(&Field::ONE);
+        let mut slopes = Vec::new();
+        for [x1, y1, x2, y2] in batch.iter().map(lift) {
+            let mut slope = F::Fraction::<B>::blank();
+            slope.begin(y2.loose_sub(&y1), x2.loose_sub(&x1), &mut product);
+            slopes.push(slope);
+        }
+        let mut inverse = invert_product_vartime(&product);
+        for (rows, slope) in batch.iter().zip(&mut slopes).rev() {
+            slope.finish(&mut inverse);
+            let [x1, y1, x2, y2] = lift(rows);
+            let x3 = slope.quotient().raw_square().minus_vartime([&x1, &x2]);
+            let y3 = x1.loose_sub(&x3).raw_mul(slope.quotient()).minus_vartime([&y1]);
+            // A real slope is far below the bound of a loose value, and this difference is not.
+            let rise = y2.loose_sub(&y1);
+            let square = rise.raw_square().minus_vartime([&x1, &x2]);
+            let cross = rise.raw_mul(&x2.loose_sub(&x1)).minus_vartime([&y1, &y2]);
+            for (operation, lanes) in [x3, y3, square, cross].into_iter().enumerate() {
+                for (lane, value) in scattered(&lanes).into_iter().enumerate() {
+                    let [x1, y1, x2, y2] = rows.map(|row| row[lane]);
+                    let slope = (y2 - y1) / (x2 - x1);
+                    let x3 = slope.square() - x1 - x2;
+                    let y3 = slope * (x1 - x3) - y1;
+                    let expected = [x3, y3, (y2 - y1).square() - x1 - x2, (y2 - y1) * (x2 - x1) - y1 - y2];
+                    assert_eq!(value, expected[operation], "operation {operation}");
                 }
             }
         }
@@ -115,21 +144,32 @@ impl<F: PrimeLimbs> Kernel for Butterflies<F> {
     type Output = ();
 
     fn run<B: Backend>(self) {
-        let mut rng = StdRng::seed_from_u64(6);
-        for round in 0..300 {
-            let mut expected: [F; MAX_WIDTH] = std::array::from_fn(|_| awkward(&mut rng));
-            let mut lazy = F::On::<B>::gather(|lane| &expected[lane]);
-            for _ in 0..28 {
-                // Taking away zero makes a value grow fastest.
-                let factor = if round % 3 == 0 { F::ZERO } else { awkward(&mut rng) };
-                let product = <F::On<B> as Lanes>::Twiddle::new(&factor).times(&lazy);
-                let (sum, difference) = lazy.lazy_sum_and_difference(&product);
-                sum.reduced_vartime()
-                    .scatter(|lane, value| assert_eq!(value, expected[lane] * (F::ONE + factor)));
-                lazy = difference;
-                expected = expected.map(|value| value * (F::ONE - factor));
-                lazy.reduced_vartime().scatter(|lane, value| assert_eq!(value, expected[lane]));
-            }
+        B::enter(
+            #[inline(always)]
+            || check_butterflies::<F, B>(),
+        );
+    }
+}
+
+#[inline(always)]
+fn check_butterflies<F: PrimeLimbs, B: Backend>() {
+    let mut rng = StdRng::seed_from_u64(6);
+    let width = F::On::<B>::WIDTH;
+    for round in 0..300 {
+        let mut expected: [F; MAX_WIDTH] = std::array::from_fn(|_| awkward(&mut rng));
+        let mut lazy = gathered::<F::On<B>>(&expected);
+        for _ in 0..28 {
+            // Taking away zero makes a value grow fastest.
+            let factor = if round % 3 == 0 { F::ZERO } else { awkward(&mut rng) };
+            let product = <F::On<B> as Lanes>::Twiddle::new(&factor).times(&lazy);
+            let (sum, difference) = lazy.lazy_sum_and_difference(&product);
+            assert_eq!(
+                scattered(&sum.reduced_vartime()),
+                expected.map(|value| value * (F::ONE + factor))[..width]
+            );
+            lazy = difference;
+            expected = expected.map(|value| value * (F::ONE - factor));
+            assert_eq!(scattered(&lazy.reduced_vartime()), expected[..width]);
         }
     }
 }
