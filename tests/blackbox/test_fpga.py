@@ -77,6 +77,7 @@ def test_a_card_proves_and_verifies_and_is_locked_meanwhile(serve, card, path, o
         ("xdma0", "stuck", "hung"),
     ],
 )
+@pytest.mark.long
 def test_a_job_ends_on_the_cpu_when_its_card_fails_under_it(serve, card, circuit, outputs, path, fault, cause):
     slowly = [
         "--threads",

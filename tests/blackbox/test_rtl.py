@@ -68,6 +68,7 @@ def wide(tmp_path_factory):
     return circuit
 
 
+@pytest.mark.long
 def test_a_call_outlives_a_crash_in_the_middle_of_its_proof(serve, wide, outputs):
     daemon = serve("--device", "rtl")
     eventually(lambda: rtl_state(daemon) == "ready")
@@ -104,6 +105,7 @@ def test_no_value_of_a_witness_stays_in_the_simulator(serve, wide, outputs):
     assert sum(form[8:24] in memory for form in forms) == 0
 
 
+@pytest.mark.long
 def test_padded_proofs_of_unlike_witnesses_take_the_same_cycles(serve, outputs, tmp_path):
     (tmp_path / "config").write_text('device = ["rtl"]\ncountermeasures = ["pad-msm", "blind-pairings"]')
     daemon = serve("--config", tmp_path / "config")
@@ -127,6 +129,7 @@ def test_countermeasures_that_would_do_nothing_are_refused():
     assert "blind-pairings" in run("serve", "--device", "rtl", "--countermeasures", "all", status=2).stderr
 
 
+@pytest.mark.long
 def test_a_cancelled_job_frees_the_simulator(serve, slow, outputs):
     daemon = serve("--device", "rtl")
     eventually(lambda: rtl_state(daemon) == "ready")

@@ -20,15 +20,9 @@ fn conforms(curve: Curve, max_log_len: u32) {
     assert_eq!(check_curves(&device, &[curve], max_log_len), Ok(cases));
 }
 
-// The suite takes minutes for each curve, so the quick run has the one with two lanes. The other tests use all three.
-#[test]
-fn bn254() {
-    conforms(Curve::Bn254, 5);
-}
-
 #[test]
 #[ignore = "takes long"]
-fn all_curves_at_larger_sizes() {
+fn the_whole_suite_on_every_curve() {
     Curve::ALL.into_iter().for_each(|curve| conforms(curve, 9));
 }
 

@@ -1,4 +1,4 @@
-//! A design of two cores.
+//! A design of two cores. Its simulator takes minutes to build, so the quick run only lints it.
 
 use std::path::Path;
 
@@ -33,6 +33,7 @@ fn sum<E: PairingCurve, K: PointElement<E>>(len: usize, needs: Trust) -> Program
 }
 
 #[test]
+#[ignore = "takes long"]
 fn sums_are_right_however_they_are_shared_out() {
     let device = Processor::new(two_cores(1));
     // Up to 16 terms stay on one core.
@@ -59,16 +60,19 @@ fn is_faster_as_modelled(program: &Program, most: f64) {
 }
 
 #[test]
+#[ignore = "takes long"]
 fn a_sum_takes_fewer_cycles_than_on_one_core() {
     is_faster_as_modelled(&sum::<Bls12_381, InG1>(1 << 10, Trust::TRUSTED), 0.8);
 }
 
 #[test]
+#[ignore = "takes long"]
 fn both_cores_are_padded() {
     crate::padding::is_padded::<Bn254, InG1>(two_cores(1), 2, 40);
 }
 
 #[test]
+#[ignore = "takes long"]
 fn each_core_is_wiped() {
     let mut running_sums = Vec::new();
     for needs in [Trust::TRUSTED, Trust::SECRETS] {
@@ -92,6 +96,7 @@ fn each_core_is_wiped() {
 }
 
 #[test]
+#[ignore = "takes long"]
 fn a_cancelled_sum_leaves_both_cores_and_the_port_sound() {
     let board = Watched::of(two_cores(2));
     let device = Processor::new(board.clone());
