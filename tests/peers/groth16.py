@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from daemon import logged_phases, serve
-from harness import ARK, CACHE, GNARK, HERE, RaceError, Result, Word, report, run, say
+from harness import ARK, CACHE, GNARK, HERE, RaceError, Result, Word, drafting, report, run, say
 
 WORKSPACE = ["--manifest-path", str(HERE.parents[1] / "Cargo.toml"), "--workspace"]
 LOAD_BENCH = ["cargo", "bench", "-q", *WORKSPACE, "--bench", "load"]
@@ -23,11 +23,9 @@ def workload(curve: str, shape: str, log_n: int, seed: int) -> Path:
     recipe = zlib.crc32((HERE / "ark/src/shapes.rs").read_bytes())  # a new shape, a new workload
     directory = CACHE / "workloads" / f"{curve}-{shape}-{log_n}-{seed}-{recipe:08x}"
     if not directory.exists():
-        say(f"making {directory.name}")
-        draft = directory.with_suffix(".part")
-        sizes = run(ARK, "make", curve, shape, log_n, seed, draft).output
-        (draft / "sizes.json").write_text(sizes)
-        draft.rename(directory)
+        with drafting(directory) as draft:
+            sizes = run(ARK, "make", curve, shape, log_n, seed, draft).output
+            (draft / "sizes.json").write_text(sizes)
     return directory
 
 

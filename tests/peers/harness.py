@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import os
+import shutil
 import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,6 +63,17 @@ def run(*words: Word, check: bool = True, env: dict[str, str] | None = None, cwd
     if check and child.returncode != 0:
         raise RaceError(f"exit status {child.returncode} from: {' '.join(command)}")
     return Finished(child.returncode, output, seconds, usage.ru_maxrss)
+
+
+@contextmanager
+def drafting(directory: Path) -> Iterator[Path]:
+    """An empty folder that becomes the directory once it is whole, so that no workload is left half made."""
+    say(f"making {directory.name}")
+    draft = directory.with_suffix(".part")
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir(parents=True)
+    yield draft
+    draft.rename(directory)
 
 
 def build_crate(folder: str) -> None:

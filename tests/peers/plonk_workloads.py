@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from harness import ARK, CACHE, GNARK, HERE, RaceError, Word, run, say
+from harness import ARK, CACHE, GNARK, HERE, RaceError, Word, drafting, run, say
 
 MODULES = HERE / "node_modules"
 CIRCOM = MODULES / ".bin/circom2"
@@ -49,18 +49,14 @@ def workload(curve: str, log_n: int, seed: int) -> Path:
     recipe = zlib.crc32(TEMPLATES.read_bytes() + (HERE / "go/chain.go").read_bytes())  # a new circuit, a new workload
     directory = CACHE / "workloads" / f"{curve}-plonk-{log_n}-{seed}-{recipe:08x}"
     if not directory.exists():
-        say(f"making {directory.name}")
-        draft = directory.with_suffix(".part")
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir(parents=True)
-        rounds = (2**log_n - SPARE_ROWS) // GATES_PER_ROUND
-        (draft / "recipe.json").write_text(json.dumps({"rounds": rounds, "seed": seed}))
-        (draft / "input.json").write_text(json.dumps(circuit_input(str(seed))))
-        compile_circuit(draft, curve, rounds)
-        make_witness(draft)
-        sizes = {"rows": snarkjs_setup(draft, curve, log_n, seed), "gnark_rows": gnark_setup(draft, log_n)}
-        (draft / "sizes.json").write_text(json.dumps(sizes))
-        draft.rename(directory)
+        with drafting(directory) as draft:
+            rounds = (2**log_n - SPARE_ROWS) // GATES_PER_ROUND
+            (draft / "recipe.json").write_text(json.dumps({"rounds": rounds, "seed": seed}))
+            (draft / "input.json").write_text(json.dumps(circuit_input(str(seed))))
+            compile_circuit(draft, curve, rounds)
+            make_witness(draft)
+            sizes = {"rows": snarkjs_setup(draft, curve, log_n, seed), "gnark_rows": gnark_setup(draft, log_n)}
+            (draft / "sizes.json").write_text(json.dumps(sizes))
     return directory
 
 

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import ARK, CACHE, HERE, RaceError, run, say
+from harness import ARK, CACHE, HERE, RaceError, drafting, run
 from plonk_workloads import CIRCOM, MODULES, install_node_modules
 
 Inputs = dict[str, object]
@@ -94,14 +94,10 @@ def workload(name: str, seed: int) -> Path:
     source = HERE / f"circom/{name}.circom"
     directory = CACHE / "workloads" / f"{name}-{seed}-{zlib.crc32(source.read_bytes()):08x}"
     if not directory.exists():
-        say(f"making {directory.name}")
-        draft = directory.with_suffix(".part")
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir(parents=True)
-        compile_generators(source, draft)
-        (draft / "input.json").write_text(json.dumps(CIRCUITS[name](random.Random(seed))))
-        run("circuit_cpp/circuit", "input.json", "witness.wtns", cwd=draft)
-        (draft / "sizes.json").write_text(run(ARK, "setup", draft / "circuit.r1cs", draft).output)
-        write_public_signals(draft)
-        draft.rename(directory)
+        with drafting(directory) as draft:
+            compile_generators(source, draft)
+            (draft / "input.json").write_text(json.dumps(CIRCUITS[name](random.Random(seed))))
+            run("circuit_cpp/circuit", "input.json", "witness.wtns", cwd=draft)
+            (draft / "sizes.json").write_text(run(ARK, "setup", draft / "circuit.r1cs", draft).output)
+            write_public_signals(draft)
     return directory
