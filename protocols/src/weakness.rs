@@ -9,7 +9,7 @@ use std::{
     iter::successors,
 };
 
-use ark_ec::{AffineRepr, CurveGroup};
+use ark_ec::{AffineRepr, CurveGroup, scalar_mul::ScalarMul};
 use ark_ff::{CyclotomicMultSubgroup, Field};
 use proverd_algebra::{
     G1, G2, Group, PairingCurve, Point,
@@ -76,12 +76,11 @@ pub(crate) fn of_groth16<E: PairingCurve>(alpha: G1<E>, in_g2: [G2<E>; 3]) -> Op
 
 /// Whether a secret is a guessable multiple of its generator, or one of β, γ and δ is that of another.
 fn has_guessable_ratio<E: PairingCurve>(alpha: G1<E>, [beta, gamma, delta]: [G2<E>; 3]) -> bool {
-    let multiples = [
-        (G2::<E>::generator(), [beta, delta]),
-        (gamma, [beta, delta]),
-        (beta, [gamma, delta]),
-        (delta, [beta, gamma]),
-    ];
+    let generator = G2::<E>::generator();
+    let mut multiples = vec![(gamma, [beta, delta]), (beta, [gamma, delta]), (delta, [beta, gamma])];
+    if gamma != generator {
+        multiples.push((generator, [beta, delta]));
+    }
     Guessable::multiples_of(G1::<E>::generator()).contains(alpha)
         || multiples.into_iter().any(|(base, points)| {
             let guessable = Guessable::multiples_of(base);
@@ -173,6 +172,27 @@ impl<G: Group> Guessable<G> {
             || reaches_small(-self.giant_step)
             || is_same_up_to_sign(&point, &self.times_root)
     }
+}
+
+/// Whether `point` is ±ωⁱ·`base` for an i within 512 of zero. That is every power of a root whose order is
+/// 2,048 or less. Neither point may be infinity.
+pub(crate) fn is_near_power_of_root<G: Group>(
+    base: Point<G>,
+    point: Point<G>,
+    omega: G::ScalarField,
+) -> bool {
+    const BABY_STEPS: usize = 32;
+    /// To each side of zero.
+    const GIANT_STEPS: usize = 16;
+
+    let geometric = |first: G::ScalarField, ratio: G::ScalarField, count: usize| -> Vec<_> {
+        successors(Some(first), |term| Some(*term * ratio)).take(count).collect()
+    };
+    let stride = omega.pow([BABY_STEPS as u64]);
+    let lowest = stride.pow([GIANT_STEPS as u64]).inverse().expect("a root of unity is not zero");
+    let giants = base.into_group().batch_mul(&geometric(lowest, stride, 2 * GIANT_STEPS + 1));
+    let babies = point.into_group().batch_mul(&geometric(Field::ONE, omega, BABY_STEPS));
+    babies.iter().any(|baby| giants.iter().any(|giant| is_same_up_to_sign(baby, giant)))
 }
 
 /// The first `count` of `start`, `start + step` and so on.

@@ -17,7 +17,7 @@ use crate::{
     Claim, Refusal, Weakness,
     claim::{Anchor, Anchored, Equation},
     error::refuse,
-    weakness::Guessable,
+    weakness::{Guessable, is_near_power_of_root},
 };
 
 /// Where G stands among the key's bases: after its polynomials, and before gnark's further selectors.
@@ -99,9 +99,11 @@ impl<E: PairingCurve> VerifyingKey<E> {
         Ok(Self { anchors: [Anchor::new(parts.h, Vector::new(bases)), Anchor::bare(-parts.tau_h)], parts })
     }
 
-    /// A ceremony starts with τ = 1, and only a contribution moves it.
+    /// A ceremony starts with τ = 1, and only a contribution moves it. A point of the key's own domain is as public.
     pub(super) fn weakness(&self) -> Option<Weakness> {
-        Guessable::multiples_of(self.parts.h).contains(self.parts.tau_h).then_some(Weakness::KnownTau)
+        let KeyParts { h, tau_h, omega, .. } = self.parts;
+        let is_known = Guessable::multiples_of(h).contains(tau_h) || is_near_power_of_root(h, tau_h, omega);
+        is_known.then_some(Weakness::KnownTau)
     }
 
     pub(super) fn resident_bytes(&self) -> u64 {

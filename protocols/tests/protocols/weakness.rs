@@ -126,6 +126,19 @@ fn a_tau_from_an_example_or_a_benchmark_is_found() {
 }
 
 #[test]
+fn a_tau_in_the_domain_of_the_key_is_found() {
+    let key = json(fixture("bn254", "plonk/verification_key.json"));
+    let omega: Fr = key["w"].as_str().unwrap().parse().unwrap();
+    for power in [1, 2, 31, 32, 33, 511, 512] {
+        let tau = omega.pow([power]);
+        for tau in [tau, -tau, tau.inverse().unwrap()] {
+            assert_eq!(plonk(tau), Some(Weakness::KnownTau), "{power}");
+        }
+    }
+    assert_eq!(plonk(omega * random::<Fr, 1>(4)[0]), None);
+}
+
+#[test]
 fn commitments_need_secrets_of_their_own() {
     // The key ends with G and −σ·G for each of its two commitments.
     let set = &gnark_sets()[2];
