@@ -133,7 +133,7 @@ impl<P: MontConfig<N>, const N: usize, const L: usize> Limbs<P, N, L> {
             // Two independent carry chains are shorter than one after the other.
             let (t, raised) = (Self::carry(t), Self::carry(raised));
             let negative = _mm512_cmplt_epi64_mask(t[L - 1], broadcast(0));
-            Self::select(negative, Self(raised, PhantomData), Self(t, PhantomData))
+            Self::select(negative.into(), Self(raised, PhantomData), Self(t, PhantomData))
         }
     }
 
@@ -311,7 +311,7 @@ impl<P: MontConfig<N>, const N: usize, const L: usize> Lanes for Limbs<P, N, L> 
             unrolled!(i < L => {
                 bits = _mm512_or_si512(bits, self.0[i]);
             });
-            _mm512_testn_epi64_mask(bits, bits)
+            _mm512_testn_epi64_mask(bits, bits).into()
         }
     }
 
@@ -319,7 +319,7 @@ impl<P: MontConfig<N>, const N: usize, const L: usize> Lanes for Limbs<P, N, L> 
     fn select(mask: Mask, set: Self, mut clear: Self) -> Self {
         simd! {
             unrolled!(i < L => {
-                clear.0[i] = _mm512_mask_blend_epi64(mask, clear.0[i], set.0[i]);
+                clear.0[i] = _mm512_mask_blend_epi64(mask as u8, clear.0[i], set.0[i]);
             });
         }
         clear

@@ -23,6 +23,8 @@ enum Level {
     #[cfg(target_arch = "x86_64")]
     Avx2,
     #[cfg(target_arch = "x86_64")]
+    Avx512,
+    #[cfg(target_arch = "x86_64")]
     Ifma,
 }
 
@@ -36,8 +38,11 @@ impl Isa {
             found.push(Self(Level::Adx));
             if is_x86_feature_detected!("avx2") {
                 found.push(Self(Level::Avx2));
-                if is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512ifma") {
-                    found.push(Self(Level::Ifma));
+                if is_x86_feature_detected!("avx512f") {
+                    found.push(Self(Level::Avx512));
+                    if is_x86_feature_detected!("avx512ifma") {
+                        found.push(Self(Level::Ifma));
+                    }
                 }
             }
         }
@@ -57,8 +62,19 @@ impl Isa {
             #[cfg(target_arch = "x86_64")]
             Level::Avx2 => "avx2",
             #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => "avx512",
+            #[cfg(target_arch = "x86_64")]
             Level::Ifma => "ifma",
         }
+    }
+
+    /// The best choice for work that is too short to fill sixteen lanes.
+    pub fn up_to_eight_lanes(self) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if self.0 == Level::Avx512 {
+            return Self(Level::Avx2);
+        }
+        self
     }
 
     pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
@@ -67,17 +83,19 @@ impl Isa {
             #[cfg(target_arch = "x86_64")]
             Level::Adx => kernel.run::<super::adx::Adx>(),
             #[cfg(target_arch = "x86_64")]
-            Level::Avx2 => kernel.run::<super::avx2::Avx2>(),
+            Level::Avx2 => kernel.run::<super::limbs::Avx2>(),
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => kernel.run::<super::limbs::Avx512>(),
             #[cfg(target_arch = "x86_64")]
             Level::Ifma => kernel.run::<super::ifma::Ifma>(),
         }
     }
 
-    /// For a kernel that has been checked and measured on AVX2, but not on IFMA.
+    /// For a kernel that has been checked and measured on AVX2, but not on wider vectors.
     pub(crate) fn run_up_to_avx2<K: Kernel>(self, kernel: K) -> K::Output {
         #[cfg(target_arch = "x86_64")]
-        if matches!(self.0, Level::Avx2 | Level::Ifma) {
-            return kernel.run::<super::avx2::Avx2>();
+        if matches!(self.0, Level::Avx2 | Level::Avx512 | Level::Ifma) {
+            return kernel.run::<super::limbs::Avx2>();
         }
         self.run_single(kernel)
     }
@@ -87,7 +105,7 @@ impl Isa {
         match self.0 {
             Level::Portable => kernel.run::<Portable>(),
             #[cfg(target_arch = "x86_64")]
-            Level::Adx | Level::Avx2 | Level::Ifma => kernel.run::<super::adx::Adx>(),
+            Level::Adx | Level::Avx2 | Level::Avx512 | Level::Ifma => kernel.run::<super::adx::Adx>(),
         }
     }
 }

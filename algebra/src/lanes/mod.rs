@@ -20,12 +20,12 @@ macro_rules! unrolled {
 
 #[cfg(target_arch = "x86_64")]
 mod adx;
-#[cfg(target_arch = "x86_64")]
-mod avx2;
 mod fraction;
 #[cfg(target_arch = "x86_64")]
 mod ifma;
 mod isa;
+#[cfg(target_arch = "x86_64")]
+mod limbs;
 mod quadratic;
 pub(crate) mod single;
 mod words;
@@ -42,10 +42,10 @@ pub(crate) use words::Portable;
 use crate::invert::invert_vartime;
 
 /// Bit `i` stands for lane `i`. Bits past the width are zero.
-pub type Mask = u8;
+pub type Mask = u16;
 
 /// The most lanes that any backend has.
-pub const MAX_WIDTH: usize = 8;
+pub const MAX_WIDTH: usize = 16;
 
 /// `WIDTH` field elements, operated on side by side. Only the methods named `_vartime` branch on a value.
 ///
@@ -69,7 +69,7 @@ pub trait Lanes:
     type Field: Field;
     type Twiddle: Twiddle<Self>;
     const WIDTH: usize;
-    const ALL: Mask = ((1u16 << Self::WIDTH) - 1) as Mask;
+    const ALL: Mask = ((1u32 << Self::WIDTH) - 1) as Mask;
 
     fn gather<'a>(get: impl Fn(usize) -> &'a Self::Field) -> Self;
 

@@ -14,7 +14,7 @@ fn check(isa: Isa, threads: usize) {
 fn every_backend_matches_the_reference() {
     thread::scope(|scope| {
         // Thread counts differ so that sums are cut into tasks in different ways.
-        for (isa, threads) in Isa::available().into_iter().rev().zip([2, 48, 1, 3]) {
+        for (isa, threads) in Isa::available().into_iter().rev().zip([2, 48, 1, 3].into_iter().cycle()) {
             scope.spawn(move || check(isa, threads));
         }
     });

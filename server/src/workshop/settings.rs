@@ -19,7 +19,7 @@ pub struct Machine {
     #[arg(long, env = "PROVERD_MEMORY_BUDGET", value_name = "SIZE", value_parser = budget)]
     pub memory_budget: Option<ByteSize>,
 
-    /// portable, adx, avx2 or ifma [default: the fastest that the CPU has]
+    /// portable, adx, avx2, avx512 or ifma [default: the fastest that the CPU has]
     #[arg(long, env = "PROVERD_CPU_ARITHMETIC", value_name = "KIND")]
     pub cpu_arithmetic: Option<Isa>,
 }

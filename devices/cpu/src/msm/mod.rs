@@ -40,6 +40,9 @@ use crate::Context;
 /// Up to here Straus's method wins, since Pippenger's batches stay too small to pay for their inversions.
 const STRAUS_UP_TO: usize = 128;
 
+/// Below this many terms the batches are short, and on a Skylake sixteen lanes are 7% slower than eight.
+const SIXTEEN_LANES_FROM: usize = 2048;
+
 /// Longer sums are taken in parts, which bounds their memory and the width of an index.
 const MAX_TERMS: usize = 1 << 22;
 
@@ -139,11 +142,12 @@ fn pippenger<G: Group>(
     let unit_parts = terms.units.chunks(terms.units.len().div_ceil(unit_tasks).max(1));
     tasks.extend(unit_parts.map(|units| (0, Task::Units(units))));
 
+    let isa = if bases.len() < SIXTEEN_LANES_FROM { context.isa.up_to_eight_lanes() } else { context.isa };
     let mut by_window = vec![Projective::zero(); windows as usize];
     let spare = Mutex::new(Vec::new());
     let run = |(window, task)| {
         let mut buffers: Buffers<G> = spare.lock().pop().unwrap_or_default();
-        let sum = context.isa.run(Run { task, bases, buffers: &mut buffers, cancel: &context.cancel });
+        let sum = isa.run(Run { task, bases, buffers: &mut buffers, cancel: &context.cancel });
         spare.lock().push(buffers);
         (window, sum)
     };

@@ -13,7 +13,7 @@
 mod pass;
 mod plan;
 
-use proverd_algebra::lanes::{Backend, Kernel, MAX_WIDTH, TunedField};
+use proverd_algebra::lanes::{Backend, Kernel, Lanes, TunedField};
 use proverd_engine::{Cancelled, Data, Direction};
 
 use crate::Context;
@@ -39,7 +39,7 @@ impl<F: TunedField> Kernel for Transform<'_, F> {
 
     fn run<B: Backend>(self) -> Self::Output {
         // The first pass needs a block for each lane, and the second a column for each.
-        if self.values.len() < MAX_WIDTH * MAX_WIDTH {
+        if self.values.len() < F::On::<B>::WIDTH.pow(2) {
             self.run_on::<B::Single>()
         } else {
             self.run_on::<B>()

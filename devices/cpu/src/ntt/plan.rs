@@ -7,7 +7,7 @@ use proverd_engine::{Cancelled, Data, Direction};
 use super::{pass::Pass, reverse_bits};
 use crate::Context;
 
-/// A tile of eight lanes and its twiddle factors then take 704 KiB, within Zen 5's 1 MiB of L2.
+/// A tile and its twiddle factors then take 0.6 to 0.9 MiB, within the 1 MiB of L2 that a Zen 5 or a Skylake has.
 const MAX_PASS_LAYERS: u32 = 10;
 
 /// The passes, in the order in which they run.

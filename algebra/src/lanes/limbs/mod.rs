@@ -1,13 +1,12 @@
-//! Eight lanes of 32-bit limbs, multiplied with AVX2.
+//! Lanes of 32-bit limbs, for CPUs that multiply vectors 32 bits at a time: eight with AVX2, sixteen with AVX-512.
 //!
 //! An element of N words takes L limbs of BITS bits: nine of 29 for 256 bits, and thirteen of 30 for
-//! 384. Sums work on all eight lanes at once, and a [`product`] on four at a time.
+//! 384. Sums work on all lanes at once, and a [`product`] on half of them at a time.
 //!
 //! Between operations every limb is below 2^BITS, except in a lazy value, where it is below 3·2^BITS.
 #![allow(unsafe_code)]
 
 use std::{
-    arch::x86_64::*,
     marker::PhantomData,
     ops::{Add, Mul, Neg, Sub},
 };
@@ -15,48 +14,9 @@ use std::{
 use ark_ff::{BigInt, Fp, MontBackend, MontConfig};
 
 use super::{
-    Backend, Lanes, Mask, PrimeLanes,
-    adx::Adx,
+    Lanes, Mask, PrimeLanes,
     quadratic::{self, complex_square, times_beta},
 };
-
-#[derive(Clone, Copy)]
-pub struct Avx2;
-
-impl Backend for Avx2 {
-    type Fp256<P: MontConfig<4>> = Limbs<P, 4, 9, 29>;
-    type Fp384<P: MontConfig<6>> = Limbs<P, 6, 13, 30>;
-    type Bls12_381Fq = Self::Fp384<ark_bls12_381::FqConfig>;
-    type Single = Adx;
-
-    #[inline(always)]
-    fn enter<R>(work: impl FnOnce() -> R) -> R {
-        #[target_feature(enable = "avx2,bmi2")]
-        fn with_features<R>(work: impl FnOnce() -> R) -> R {
-            work()
-        }
-        // SAFETY: `Avx2` is reached only on a CPU with these features.
-        unsafe { with_features(work) }
-    }
-}
-
-pub struct Limbs<P, const N: usize, const L: usize, const BITS: usize>([__m256i; L], PhantomData<fn() -> P>);
-
-impl<P, const N: usize, const L: usize, const BITS: usize> Clone for Limbs<P, N, L, BITS> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<P, const N: usize, const L: usize, const BITS: usize> Copy for Limbs<P, N, L, BITS> {}
-
-/// Runs AVX2 intrinsics that touch no memory.
-macro_rules! simd {
-    ($($body:tt)*) => {
-        // SAFETY: this module's code is reached only on a CPU with AVX2.
-        unsafe { $($body)* }
-    };
-}
 
 macro_rules! each_limb {
     ($i:ident < $count:expr => $body:block) => {
@@ -64,15 +24,29 @@ macro_rules! each_limb {
     };
 }
 
-// After the macros, which they use.
+// Each after the macros that it uses.
 #[macro_use]
+mod vector;
+mod avx2;
+mod avx512;
 mod columns;
 mod product;
 mod reduce;
 mod twiddle;
 
-/// The limbs of eight values, lowest first.
-type Row<const L: usize> = [__m256i; L];
+use self::vector::Vector;
+pub use self::{avx2::Avx2, avx512::Avx512};
+
+/// One field element in each lane of `V`, as its limbs, lowest first.
+pub struct Limbs<V, P, const N: usize, const L: usize, const BITS: usize>([V; L], PhantomData<fn() -> P>);
+
+impl<V: Vector, P, const N: usize, const L: usize, const BITS: usize> Clone for Limbs<V, P, N, L, BITS> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<V: Vector, P, const N: usize, const L: usize, const BITS: usize> Copy for Limbs<V, P, N, L, BITS> {}
 
 /// An integer's limbs. It must fit them.
 const fn split<const N: usize, const L: usize>(words: &[u64; N], bits: usize) -> [u32; L] {
@@ -88,37 +62,7 @@ const fn split<const N: usize, const L: usize>(words: &[u64; N], bits: usize) ->
     limbs
 }
 
-#[inline(always)]
-fn broadcast(word: u32) -> __m256i {
-    simd!(_mm256_set1_epi32(word as i32))
-}
-
-#[inline(always)]
-fn shift_left(value: __m256i, bits: usize) -> __m256i {
-    simd!(_mm256_sllv_epi32(value, broadcast(bits as u32)))
-}
-
-#[inline(always)]
-fn shift_right(value: __m256i, bits: usize) -> __m256i {
-    simd!(_mm256_srlv_epi32(value, broadcast(bits as u32)))
-}
-
-/// Exchanges rows and columns of the 4×4 matrix in each half of the vectors.
-#[inline(always)]
-fn transpose([a, b, c, d]: [__m256i; 4]) -> [__m256i; 4] {
-    simd! {
-        let (ab_low, ab_high) = (_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
-        let (cd_low, cd_high) = (_mm256_unpacklo_epi32(c, d), _mm256_unpackhi_epi32(c, d));
-        [
-            _mm256_unpacklo_epi64(ab_low, cd_low),
-            _mm256_unpackhi_epi64(ab_low, cd_low),
-            _mm256_unpacklo_epi64(ab_high, cd_high),
-            _mm256_unpackhi_epi64(ab_high, cd_high),
-        ]
-    }
-}
-
-impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Limbs<P, N, L, BITS> {
+impl<V: Vector, P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Limbs<V, P, N, L, BITS> {
     const MASK: u32 = (1 << BITS) - 1;
 
     const MODULUS: [u32; L] = {
@@ -155,48 +99,41 @@ impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Limbs<
 
     #[inline(always)]
     fn zero() -> Self {
-        Self([broadcast(0); L], PhantomData)
+        Self([V::splat(0); L], PhantomData)
     }
 
-    /// All ones in each lane that is zero.
     #[inline(always)]
-    fn zero_lanes(&self) -> __m256i {
-        simd! {
-            let mut bits = broadcast(0);
-            each_limb!(i < L => {
-                bits = _mm256_or_si256(bits, self.0[i]);
-            });
-            _mm256_cmpeq_epi32(bits, broadcast(0))
-        }
+    fn zero_lanes(&self) -> V::Flags {
+        let mut bits = V::splat(0);
+        each_limb!(i < L => {
+            bits = bits.or(self.0[i]);
+        });
+        bits.equal(V::splat(0))
     }
 
     /// Moves signed carries upwards. The top limb keeps the sign of the whole.
     #[inline(always)]
-    fn carry(mut t: [__m256i; L]) -> [__m256i; L] {
-        simd! {
-            each_limb!(i < L - 1 => {
-                t[i + 1] = _mm256_add_epi32(t[i + 1], _mm256_srav_epi32(t[i], broadcast(BITS as u32)));
-                t[i] = _mm256_and_si256(t[i], broadcast(Self::MASK));
-            });
-        }
+    fn carry(mut t: [V; L]) -> [V; L] {
+        each_limb!(i < L - 1 => {
+            t[i + 1] = t[i + 1].add(t[i].shift_right_signed(BITS));
+            t[i] = t[i].and(V::splat(Self::MASK));
+        });
         t
     }
 
     /// Takes −p ≤ t < p, as the limbs of a − b or of a + b − p; returns t mod p. With or without p, such a
     /// limb and its carry are at most 2·(2^BITS − 1) + 1 and at least −2^BITS, which fits 32 signed bits.
     #[inline(always)]
-    fn settle(t: [__m256i; L]) -> Self {
-        simd! {
-            let (mut top, mut raised) = (t[0], t);
-            each_limb!(i < L - 1 => {
-                top = _mm256_add_epi32(t[i + 1], _mm256_srav_epi32(top, broadcast(BITS as u32)));
-            });
-            let negative = _mm256_srai_epi32::<31>(top);
-            each_limb!(i < L => {
-                raised[i] = _mm256_add_epi32(t[i], _mm256_and_si256(negative, broadcast(Self::MODULUS[i])));
-            });
-            Self(Self::carry(raised), PhantomData)
-        }
+    fn settle(mut t: [V; L]) -> Self {
+        let mut top = t[0];
+        each_limb!(i < L - 1 => {
+            top = t[i + 1].add(top.shift_right_signed(BITS));
+        });
+        let is_negative = top.negative();
+        each_limb!(i < L => {
+            t[i] = t[i].add(V::splat(Self::MODULUS[i]).only_where(is_negative));
+        });
+        Self(Self::carry(t), PhantomData)
     }
 
     /// `self` − `other` + `MULTIPLE`·p, which must not be negative.
@@ -204,167 +141,163 @@ impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Limbs<
     fn raised_sub<const MULTIPLE: i64>(&self, other: &Self) -> Self {
         let multiple = const { Self::multiple(MULTIPLE) };
         let mut raised = self.0;
-        simd! {
-            each_limb!(i < L => {
-                raised[i] = _mm256_add_epi32(_mm256_sub_epi32(self.0[i], other.0[i]), _mm256_set1_epi32(multiple[i]));
-            });
-        }
+        each_limb!(i < L => {
+            raised[i] = self.0[i].sub(other.0[i]).add(V::splat(multiple[i] as u32));
+        });
         Self(Self::carry(raised), PhantomData)
     }
 
     #[inline(always)]
     fn unreduced_add(&self, other: &Self) -> Self {
         let mut sum = self.0;
-        simd! {
-            each_limb!(i < L => {
-                sum[i] = _mm256_add_epi32(self.0[i], other.0[i]);
-            });
-        }
+        each_limb!(i < L => {
+            sum[i] = self.0[i].add(other.0[i]);
+        });
         Self(Self::carry(sum), PhantomData)
     }
 
     #[inline(always)]
-    fn blend(mask: __m256i, set: [__m256i; L], mut clear: [__m256i; L]) -> Self {
-        simd! {
-            each_limb!(i < L => {
-                clear[i] = _mm256_blendv_epi8(clear[i], set[i], mask);
-            });
-        }
+    fn blend(flags: V::Flags, set: [V; L], mut clear: [V; L]) -> Self {
+        each_limb!(i < L => {
+            clear[i] = V::blend(flags, set[i], clear[i]);
+        });
         Self(clear, PhantomData)
     }
 }
 
-impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Add for Limbs<P, N, L, BITS> {
+impl<V: Vector, P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Add
+    for Limbs<V, P, N, L, BITS>
+{
     type Output = Self;
 
     #[inline(always)]
     fn add(mut self, other: Self) -> Self {
-        simd! {
-            each_limb!(i < L => {
-                self.0[i] = _mm256_sub_epi32(_mm256_add_epi32(self.0[i], other.0[i]), broadcast(Self::MODULUS[i]));
-            });
-        }
+        each_limb!(i < L => {
+            self.0[i] = self.0[i].add(other.0[i]).sub(V::splat(Self::MODULUS[i]));
+        });
         Self::settle(self.0)
     }
 }
 
-impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Sub for Limbs<P, N, L, BITS> {
+impl<V: Vector, P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Sub
+    for Limbs<V, P, N, L, BITS>
+{
     type Output = Self;
 
     #[inline(always)]
     fn sub(mut self, other: Self) -> Self {
-        simd! {
-            each_limb!(i < L => {
-                self.0[i] = _mm256_sub_epi32(self.0[i], other.0[i]);
-            });
-        }
+        each_limb!(i < L => {
+            self.0[i] = self.0[i].sub(other.0[i]);
+        });
         Self::settle(self.0)
     }
 }
 
-impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Neg for Limbs<P, N, L, BITS> {
+impl<V: Vector, P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Neg
+    for Limbs<V, P, N, L, BITS>
+{
     type Output = Self;
 
     #[inline(always)]
-    fn neg(mut self) -> Self {
+    fn neg(self) -> Self {
         let is_zero = self.zero_lanes();
-        simd! {
-            each_limb!(i < L => {
-                self.0[i] = _mm256_sub_epi32(_mm256_andnot_si256(is_zero, broadcast(Self::MODULUS[i])), self.0[i]);
-            });
-        }
-        Self(Self::carry(self.0), PhantomData)
+        let mut negated = Self::zero().raised_sub::<1>(&self);
+        each_limb!(i < L => {
+            negated.0[i] = negated.0[i].except_where(is_zero);
+        });
+        negated
     }
 }
 
-impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Mul for Limbs<P, N, L, BITS> {
+impl<V: Vector, P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Mul
+    for Limbs<V, P, N, L, BITS>
+{
     type Output = Self;
 
     #[inline(always)]
     fn mul(self, other: Self) -> Self {
-        simd!(Self::product(&self, &other))
+        Self::product(&self, &other)
     }
 }
 
-impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Lanes for Limbs<P, N, L, BITS> {
+impl<V: Vector, P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Lanes
+    for Limbs<V, P, N, L, BITS>
+{
     type Field = Fp<MontBackend<P, N>, N>;
     type Twiddle = twiddle::Table<L>;
-    const WIDTH: usize = 8;
+    const WIDTH: usize = V::WIDTH;
 
     #[inline(always)]
     fn enter<R>(work: impl FnOnce() -> R) -> R {
-        Avx2::enter(work)
+        V::enter(work)
     }
 
     #[inline(always)]
     fn gather<'a>(get: impl Fn(usize) -> &'a Self::Field) -> Self {
-        let mut rows = [[broadcast(0); 4]; 3];
-        unrolled!(lane < 4 => {
-            let (low, high): (&[u64; N], &[u64; N]) = (&get(lane).0.0, &get(lane + 4).0.0);
-            unrolled!(part, N / 2, {
-                // SAFETY: the CPU has AVX2, and each load reads two of the N words.
-                rows[part][lane] = unsafe { _mm256_loadu2_m128i(high[2 * part..].as_ptr().cast(), low[2 * part..].as_ptr().cast()) };
-            }, 0 1 2);
+        // An element has up to three parts of 128 bits. Transposing a part gives four of its 32-bit words.
+        let mut parts = [[V::splat(0); 4]; 3];
+        unrolled!(part, N / 2, {
+            unrolled!(lane, 4, {
+                parts[part][lane] = V::from_groups(
+                    #[inline(always)]
+                    |group| &get(4 * group + lane).0.0.as_chunks().0[part],
+                );
+            }, 0 1 2 3);
+            parts[part] = V::transpose(parts[part]);
+        }, 0 1 2);
+        let words = parts.as_flattened();
+        let mut limbs = Self::zero();
+        each_limb!(i < L => {
+            let index = BITS * i / 32;
+            let shift = BITS * i % 32;
+            let mut limb = words[index].shift_right(shift);
+            if shift + BITS > 32 && index + 1 < 2 * N {
+                limb = limb.or(words[index + 1].shift_left(32 - shift));
+            }
+            limbs.0[i] = limb.and(V::splat(Self::MASK));
         });
-        let (words, mut limbs) = ([transpose(rows[0]), transpose(rows[1]), transpose(rows[2])], Self::zero());
-        let words = words.as_flattened();
-        simd! {
-            each_limb!(i < L => {
-                let (index, shift) = (BITS * i / 32, BITS * i % 32);
-                let mut limb = shift_right(words[index], shift);
-                if shift + BITS > 32 && index + 1 < 2 * N {
-                    limb = _mm256_or_si256(limb, shift_left(words[index + 1], 32 - shift));
-                }
-                limbs.0[i] = _mm256_and_si256(limb, broadcast(Self::MASK));
-            });
-        }
         limbs
     }
 
     #[inline(always)]
     fn scatter(self, mut put: impl FnMut(usize, Self::Field)) {
-        let mut parts = [[broadcast(0); 4]; 3];
+        let mut parts = [[V::splat(0); 4]; 3];
         let words = parts.as_flattened_mut();
-        simd! {
-            each_limb!(i < L => {
-                let (index, shift) = (BITS * i / 32, BITS * i % 32);
-                words[index] = _mm256_or_si256(words[index], shift_left(self.0[i], shift));
-                if shift + BITS > 32 && index + 1 < 2 * N {
-                    words[index + 1] = shift_right(self.0[i], 32 - shift);
-                }
-            });
-        }
-        let rows = [transpose(parts[0]), transpose(parts[1]), transpose(parts[2])];
-        // SAFETY: a vector is four words, and every bit pattern is valid for both types.
-        let rows = unsafe { std::mem::transmute::<[[__m256i; 4]; 3], [[[u64; 4]; 4]; 3]>(rows) };
-        unrolled!(lane < 8 => {
+        each_limb!(i < L => {
+            let index = BITS * i / 32;
+            let shift = BITS * i % 32;
+            words[index] = words[index].or(self.0[i].shift_left(shift));
+            if shift + BITS > 32 && index + 1 < 2 * N {
+                words[index + 1] = self.0[i].shift_right(32 - shift);
+            }
+        });
+        let parts = [V::transpose(parts[0]), V::transpose(parts[1]), V::transpose(parts[2])];
+        unrolled!(lane, V::WIDTH, {
             let mut element = [0; N];
             for word in 0..N {
-                element[word] = rows[word / 2][lane % 4][lane / 4 * 2 + word % 2];
+                element[word] = parts[word / 2][lane % 4].group(lane / 4)[word % 2];
             }
             put(lane, Fp::new_unchecked(BigInt(element)));
-        });
+        }, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
     }
 
     #[inline(always)]
     fn is_zero(self) -> Mask {
-        simd!(_mm256_movemask_ps(_mm256_castsi256_ps(self.zero_lanes())) as Mask)
+        V::mask(self.zero_lanes())
     }
 
     #[inline(always)]
     fn equals(&self, other: &Self) -> Mask {
         let mut differences = *self;
-        simd! {
-            each_limb!(i < L => {
-                differences.0[i] = _mm256_xor_si256(self.0[i], other.0[i]);
-            });
-        }
+        each_limb!(i < L => {
+            differences.0[i] = self.0[i].xor(other.0[i]);
+        });
         differences.is_zero()
     }
 
     #[inline(always)]
     fn may_equal(&self, other: &Self) -> bool {
-        simd!(_mm256_movemask_epi8(_mm256_cmpeq_epi32(self.0[0], other.0[0])) != 0)
+        V::mask(self.0[0].equal(other.0[0])) != 0
     }
 
     #[inline(always)]
@@ -388,7 +321,7 @@ impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Lanes 
         let lesser = self.shifted(Self::SCALE_BITS / 2);
         let mut greater = lesser;
         each_limb!(i < L => {
-            greater[i] = shift_left(lesser[i], Self::SCALE_BITS % 2);
+            greater[i] = lesser[i].shift_left(Self::SCALE_BITS % 2);
         });
         Self::skewed_squares([&greater], [&lesser])
     }
@@ -399,7 +332,7 @@ impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Lanes 
         let mut difference = self.0;
         for subtrahend in subtrahends {
             each_limb!(i < L => {
-                difference[i] = simd!(_mm256_sub_epi32(difference[i], subtrahend.0[i]));
+                difference[i] = difference[i].sub(subtrahend.0[i]);
             });
         }
         Self::reduce_vartime::<false>(difference)
@@ -411,13 +344,11 @@ impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Lanes 
         let carried = Self::carry(self.0);
         let mut sum = carried;
         let mut difference = carried;
-        simd! {
-            each_limb!(i < L => {
-                sum[i] = _mm256_add_epi32(carried[i], product.0[i]);
-                let negated = _mm256_sub_epi32(broadcast(Self::BORROWED_DOUBLE[i]), product.0[i]);
-                difference[i] = _mm256_add_epi32(carried[i], negated);
-            });
-        }
+        each_limb!(i < L => {
+            sum[i] = carried[i].add(product.0[i]);
+            let negated = V::splat(Self::BORROWED_DOUBLE[i]).sub(product.0[i]);
+            difference[i] = carried[i].add(negated);
+        });
         (Self(sum, PhantomData), Self(difference, PhantomData))
     }
 
@@ -428,15 +359,12 @@ impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Lanes 
 
     #[inline(always)]
     fn select(mask: Mask, set: Self, clear: Self) -> Self {
-        simd! {
-            let bits = _mm256_setr_epi32(1, 2, 4, 8, 16, 32, 64, 128);
-            Self::blend(_mm256_cmpeq_epi32(_mm256_and_si256(broadcast(mask.into()), bits), bits), set.0, clear.0)
-        }
+        Self::blend(V::flags(mask), set.0, clear.0)
     }
 }
 
-impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> PrimeLanes
-    for Limbs<P, N, L, BITS>
+impl<V: Vector, P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> PrimeLanes
+    for Limbs<V, P, N, L, BITS>
 {
     #[inline(never)]
     fn dot<const K: usize>(a: &[Self; K], b: &[Self; K]) -> Self {
@@ -457,7 +385,7 @@ impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> PrimeL
     #[inline(always)]
     fn mul_quadratic<const BETA: u8>(a: [Self; 2], b: [Self; 2]) -> [Self; 2] {
         let (scaled, twisted) = ([a[0].scaled(), a[1].scaled()], -times_beta::<Self, BETA>(b[1]));
-        simd!([Self::two_products(&scaled, &b[0], &twisted), Self::two_products(&scaled, &b[1], &b[0])])
+        [Self::two_products(&scaled, &b[0], &twisted), Self::two_products(&scaled, &b[1], &b[0])]
     }
 
     /// Each part is below 8p²/R + 1.001p.
@@ -510,6 +438,6 @@ impl<P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> PrimeL
 
     #[inline(always)]
     fn skewed_advance(&mut self, passenger: &mut Self, step: &Self) {
-        simd!(self.advance(passenger, step));
+        self.advance(passenger, step);
     }
 }
