@@ -89,7 +89,7 @@ pub(crate) fn audit(host: &Host, report: &Report) -> Result<Vec<Finding>, Engine
 }
 
 /// `attempt` gives nothing if a device lied.
-pub(crate) fn despite_lies<T>(mut attempt: impl FnMut() -> Result<Option<T>>) -> Result<T> {
+pub(crate) fn retry_on_bad_device<T>(mut attempt: impl FnMut() -> Result<Option<T>>) -> Result<T> {
     let proved = (0..MAX_LIES).find_map(|_| attempt().transpose());
     proved.unwrap_or_else(|| {
         Err(EngineError::Fault(format!("devices gave wrong results {MAX_LIES} times")).into())

@@ -30,7 +30,7 @@ pub use directory::{Directory, TokenHash, issue_token};
 pub use error::{Error, Result};
 pub use metrics::{Metrics, Waiting, register};
 pub use objects::Objects;
-pub use pool::{DeviceState, DeviceStatus, Observer, Pool, Recruit, Watchdog, placement};
+pub use pool::{DeviceSpec, DeviceState, DeviceStatus, Observer, Pool, Watchdog, placement};
 pub use queue::{Executor, Plan, Queue, QueueConfig, Setback, Submission, WitnessInput};
 pub use reader::UploadReader;
 pub use rotation::{fail_unreadable_jobs, reseal};

@@ -54,7 +54,7 @@ pub struct Catalog {
 }
 
 /// All that decides what a key is once it has been read.
-pub fn residence(tenant: &str, files: &v1::CircuitFiles) -> String {
+pub fn cache_key(tenant: &str, files: &v1::CircuitFiles) -> String {
     match files.format() {
         KeyFormat::Unspecified | KeyFormat::Snarkjs => format!("{}/{tenant}", files.key_sha256),
         KeyFormat::Eip4844Setup => format!("{}/setup/{tenant}", files.key_sha256),
@@ -188,20 +188,20 @@ impl Catalog {
             system: convert::given_system(files.system)?,
             hashes: convert::given_hashes(files)?,
         };
-        let residence = residence(tenant, files);
+        let cache_key = cache_key(tenant, files);
         let open_key = async || {
             key_file.prepare().await?;
             self.workshop.open_key(sources.clone()).await
         };
-        let key = self.key_cell(&residence).get_or_try_init(open_key).await?.clone();
+        let key = self.key_cell(&cache_key).get_or_try_init(open_key).await?.clone();
         sources.check(&key.info)?;
         let generator = generator.map(|source| GeneratorFile {
-            residence: format!("generator/{}/{tenant}", files.witness_generator_sha256),
+            cache_key: format!("generator/{}/{tenant}", files.witness_generator_sha256),
             source,
         });
         Ok(Circuit {
             tenant: self.directory.tenant(tenant),
-            residence,
+            cache_key,
             key_sha256: binding.files.key_sha256.clone(),
             allows_forgeable_key: files.allow_forgeable_key,
             key,
@@ -211,9 +211,9 @@ impl Catalog {
     }
 
     /// Makes room for a new key by dropping those that were used longest ago.
-    fn key_cell(&self, residence: &str) -> KeyCell {
+    fn key_cell(&self, cache_key: &str) -> KeyCell {
         let mut keys = self.keys.lock();
-        if let Some((used_at, cell)) = keys.get_mut(residence) {
+        if let Some((used_at, cell)) = keys.get_mut(cache_key) {
             *used_at = Instant::now();
             return cell.clone();
         }
@@ -223,6 +223,6 @@ impl Catalog {
             let oldest = keys.values().map(|(used_at, _)| *used_at).min();
             keys.retain(|_, (used_at, _)| Some(*used_at) != oldest);
         }
-        keys.entry(residence.into()).or_insert((Instant::now(), Arc::default())).1.clone()
+        keys.entry(cache_key.into()).or_insert((Instant::now(), Arc::default())).1.clone()
     }
 }

@@ -18,7 +18,7 @@ use crate::{
     claim,
     error::refusal,
     formats::{arkworks, calldata, snarkjs, zkey::groth16::Zkey},
-    proving::{Awaited, audit, despite_lies, fresh_scalar, read_witness, secret_program},
+    proving::{Awaited, audit, fresh_scalar, read_witness, retry_on_bad_device, secret_program},
 };
 
 pub struct ProvingKey<E: PairingCurve> {
@@ -183,7 +183,7 @@ impl<E: PairingCurve> Prover for ProvingKey<E> {
         self.info.check_encoding(encoding)?;
         let witness = read_witness::<E>(host, &self.info, sources, file)?;
         let public = &witness[1..=self.info.public_signals as usize];
-        despite_lies(|| {
+        retry_on_bad_device(|| {
             let computed = self.unblinded(host, sources, &witness)?;
 
             let phase = host.enter(Phase::Blind);

@@ -10,7 +10,7 @@ use crate::{
     Host, Result, claim,
     error::refuse,
     formats::points::{Layout, big_endian},
-    proving::{Awaited, audit, despite_lies},
+    proving::{Awaited, audit, retry_on_bad_device},
 };
 
 pub struct Committer {
@@ -62,7 +62,7 @@ impl Committer {
     ) -> Result<Opened> {
         let z = z.map(|z| read_scalar(z, "z")).transpose()?;
         let given = commitment.map(|commitment| read_point(commitment, "commitment")).transpose()?;
-        despite_lies(|| {
+        retry_on_bad_device(|| {
             let mut report = Report::default();
             let opened = self.unchecked_opening(host, blob, z, given, &mut report)?;
             if self.holds(host, &opened)? {

@@ -18,7 +18,7 @@ use super::{
 use crate::{
     Host, KeyInfo, KeySources, Phase, ProofData, ProofEncoding, Proved, Prover, Result, Source, claim,
     formats::{calldata, snarkjs},
-    proving::{Awaited, despite_lies, fresh_scalar, read_witness, root_of_unity, secret_program},
+    proving::{Awaited, fresh_scalar, read_witness, retry_on_bad_device, root_of_unity, secret_program},
 };
 
 /// The polynomials of the first three rounds, and their commitments.
@@ -163,7 +163,7 @@ impl<E: PairingCurve> Prover for ProvingKey<E> {
         self.info.check_encoding(encoding)?;
         let witness = read_witness::<E>(host, &self.info, sources, file)?;
         let public = &witness[1..=self.info.public_signals as usize];
-        despite_lies(|| {
+        retry_on_bad_device(|| {
             let phase = host.enter(Phase::Evaluate);
             let columns = self.wiring.fill(host, &witness, self.size())?;
             drop(phase);

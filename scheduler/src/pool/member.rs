@@ -37,7 +37,7 @@ impl Default for Watchdog {
 }
 
 /// A device for [`super::Pool::new`].
-pub struct Recruit {
+pub struct DeviceSpec {
     /// Unique in the pool.
     pub name: String,
     pub device: Arc<dyn Device>,
@@ -72,13 +72,13 @@ pub(super) struct Member {
 
 impl Member {
     pub fn new(
-        recruit: Recruit,
+        recruit: DeviceSpec,
         judge: Arc<dyn Device>,
         threads: usize,
         watchdog: Watchdog,
         metrics: Metrics,
     ) -> Arc<Self> {
-        let Recruit { name, device, trust, .. } = recruit;
+        let DeviceSpec { name, device, trust, .. } = recruit;
         let health = Health {
             is_draining: false,
             fault: None,

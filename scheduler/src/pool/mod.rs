@@ -18,14 +18,14 @@ use proverd_engine::{
     Cancel, Device, DeviceKind, Engine, EngineError, Outcome, Pending, Program, Report, Trust,
 };
 
+pub use self::{
+    member::{DeviceSpec, Watchdog},
+    status::{DeviceState, DeviceStatus, Observer},
+};
 use self::{
     member::{Member, Testimony},
     placement::{Booking, Load, Quote},
     usage::Takes,
-};
-pub use self::{
-    member::{Recruit, Watchdog},
-    status::{DeviceState, DeviceStatus, Observer},
 };
 use crate::{Error, Metrics, Result};
 
@@ -99,12 +99,13 @@ impl Pool {
     pub fn new(
         cpu: Arc<dyn Device>,
         threads: usize,
-        others: Vec<Recruit>,
+        others: Vec<DeviceSpec>,
         watchdog: Watchdog,
         metrics: Metrics,
     ) -> Self {
-        let local = Recruit { name: "cpu-0".into(), device: cpu.clone(), trust: Trust::ALL, is_tested: true };
-        let enlist = |recruit: Recruit| {
+        let local =
+            DeviceSpec { name: "cpu-0".into(), device: cpu.clone(), trust: Trust::ALL, is_tested: true };
+        let enlist = |recruit: DeviceSpec| {
             let is_tested = recruit.is_tested;
             let member = Member::new(recruit, cpu.clone(), threads, watchdog, metrics.clone());
             if !is_tested {

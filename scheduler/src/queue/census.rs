@@ -11,11 +11,11 @@ use crate::{Tenant, store::Line};
 const HELD_FOR: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
-pub(super) struct Census {
+pub(super) struct QueueCounts {
     seen_at_limit: HashMap<String, Instant>,
 }
 
-impl Census {
+impl QueueCounts {
     /// The cost of the jobs that more replicas with these devices would start sooner.
     pub fn backlog(
         &mut self,
@@ -43,7 +43,7 @@ mod tests {
 
     #[test]
     fn jobs_that_another_replica_would_not_help_do_not_count() {
-        let (mut census, start) = (Census::default(), Instant::now());
+        let (mut census, start) = (QueueCounts::default(), Instant::now());
         let mut backlog = |seconds, tenants_running, offers: &[&str]| {
             let lines = [("free", "", 1), ("free", "fpga", 10), ("capped", "", 100), ("paused", "", 1000)]
                 .map(|(tenant, needs, cost)| Line {

@@ -3,7 +3,7 @@
 
 use tokio::time::{Instant, sleep};
 
-use super::{Executor, Queue, census::Census, offers};
+use super::{Executor, Queue, census::QueueCounts, offers};
 use crate::{
     Millis, Result, Stage, now,
     store::{Change, Line, millis},
@@ -32,7 +32,7 @@ impl Queue {
             }
         };
         let count = async {
-            let mut census = Census::default();
+            let mut census = QueueCounts::default();
             loop {
                 let start = Instant::now();
                 // A failure is left for the other loops to report.

@@ -12,7 +12,7 @@ use std::{
 use parking_lot::Mutex;
 use proverd_algebra::{Bls12_381, Bn254, G1};
 use proverd_engine::*;
-use proverd_scheduler::{Error, Pool, Recruit, Watchdog};
+use proverd_scheduler::{DeviceSpec, Error, Pool, Watchdog};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Conduct {
@@ -106,7 +106,8 @@ fn is_quarantined(pool: &Pool) -> bool {
 fn pool_with(share: f64, trust: Trust, timeout: Duration) -> (Pool, Mock, Mock) {
     let (cpu, fpga) =
         (Mock::new(DeviceKind::Cpu, 1_000_000), Mock::new(DeviceKind::Fpga, (1e6 * share) as u64));
-    let recruit = Recruit { name: "fpga-0".into(), device: Arc::new(fpga.clone()), trust, is_tested: false };
+    let recruit =
+        DeviceSpec { name: "fpga-0".into(), device: Arc::new(fpga.clone()), trust, is_tested: false };
     let pool = Pool::new(
         Arc::new(cpu.clone()),
         1,
@@ -288,7 +289,7 @@ fn a_pinned_program_leaves_only_the_operators_that_its_kind_lacks_to_the_cpu() {
 fn pinned_work_waits_for_a_new_devices_first_self_test() {
     let (cpu, fpga) = (Mock::new(DeviceKind::Cpu, 1), Mock::new(DeviceKind::Fpga, 1));
     *fpga.conduct.lock() = Conduct::Hangs;
-    let recruit = Recruit {
+    let recruit = DeviceSpec {
         name: "fpga-0".into(),
         device: Arc::new(fpga.clone()),
         trust: Trust::ALL,
@@ -325,7 +326,7 @@ fn a_worker_that_never_answered_does_not_hold_up_what_the_pinned_kind_lacks() {
     let [cpu, fpga, unknown] =
         [DeviceKind::Cpu, DeviceKind::Fpga, DeviceKind::Tensor].map(|kind| Mock::new(kind, 1));
     *unknown.conduct.lock() = Conduct::Unknown;
-    let recruit = |name: &str, mock| Recruit {
+    let recruit = |name: &str, mock| DeviceSpec {
         name: name.into(),
         device: Arc::new(mock),
         trust: Trust::ALL,

@@ -45,7 +45,7 @@ use self::{
     files::{CircuitFiles, Output},
 };
 use crate::{
-    daemon::{self, Config, Daemon, countermeasures::Hardening, devices::Patience},
+    daemon::{self, Config, Daemon, countermeasures::Hardening, devices::Timeouts},
     problem::{Problem, Result},
     workshop::{Circuit, GeneratorFile, Settings, Workshop},
 };
@@ -243,7 +243,7 @@ async fn setup(r1cs: &Path, zkey: &Path) -> Result<()> {
 /// It has the CPU, and the device that the work is pinned to.
 fn local_workshop(options: &Options) -> Result<Workshop> {
     let settings: Settings = parse_group(Settings::augment_args(clap::Command::new("proverd")), &[])?;
-    let patience: Patience = parse_group(Patience::augment_args(clap::Command::new("proverd")), &[])?;
+    let patience: Timeouts = parse_group(Timeouts::augment_args(clap::Command::new("proverd")), &[])?;
     let hardening: Hardening = parse_group(Hardening::augment_args(clap::Command::new("proverd")), &[])?;
     let registry = prometheus::Registry::new();
     let devices = daemon::devices::local(options.pin()?, &hardening)?.into_iter().collect();
@@ -307,14 +307,14 @@ impl Place {
             Box::new(workshop),
             Arc::new(Circuit {
                 tenant: Tenant::named(Tenant::DEFAULT),
-                residence: String::new(),
+                cache_key: String::new(),
                 key_sha256: files::digest_of_setup(&files.sources)?,
                 allows_forgeable_key: files.allows_forgeable_key,
                 key,
                 sources: files.sources,
                 generator: files
                     .generator
-                    .map(|source| GeneratorFile { residence: "generator".into(), source }),
+                    .map(|source| GeneratorFile { cache_key: "generator".into(), source }),
             }),
         ))
     }

@@ -50,7 +50,7 @@ pub async fn run(options: &Options, arguments: Prove) -> Result<()> {
             workshop
                 .prove(
                     &circuit,
-                    Witness::at_hand(form, witness, None),
+                    Witness::in_memory(form, witness, None),
                     &ProveOptions::of(&request, None)?,
                     on_phase,
                 )

@@ -16,7 +16,7 @@ use proverd_processor::{
 };
 use proverd_proto::v1::ErrorReason;
 use proverd_remote::Remote;
-use proverd_scheduler::{Recruit, Watchdog};
+use proverd_scheduler::{DeviceSpec, Watchdog};
 use proverd_tensor::{Installation, Tensor};
 
 use super::{
@@ -39,7 +39,7 @@ pub struct DeviceConfig {
     pub device: Vec<String>,
 
     #[command(flatten)]
-    pub patience: Patience,
+    pub patience: Timeouts,
 
     #[command(flatten)]
     hardening: Hardening,
@@ -63,13 +63,13 @@ pub struct DeviceConfig {
 
 // Apart from the rest, since in-process commands read it too.
 #[derive(Args, Clone)]
-pub struct Patience {
+pub struct Timeouts {
     /// The least time before a device that has not answered counts as hung
     #[arg(long, env = "PROVERD_DEVICE_TIMEOUT", value_name = "TIME", default_value = "30s", value_parser = super::config::at_least_a_second)]
     device_timeout: Duration,
 }
 
-impl Patience {
+impl Timeouts {
     pub fn watchdog(&self) -> Watchdog {
         Watchdog { timeout: self.device_timeout, ..Watchdog::default() }
     }
@@ -91,18 +91,18 @@ pub fn cache_folder() -> Result<PathBuf> {
     build::default_folder().ok_or_else(|| invalid("this device needs XDG_CACHE_HOME or HOME to be set"))
 }
 
-fn simulated(index: usize, hardening: &Hardening) -> Result<Recruit> {
+fn simulated(index: usize, hardening: &Hardening) -> Result<DeviceSpec> {
     let program = Recipe::SIMULATOR.path(&cache_folder()?);
     if !program.exists() {
         let missing = program.display();
         return Err(invalid(format!("--device rtl needs {missing}; `proverd rtl build` makes it")));
     }
     let device = Arc::new(Processor::with(Simulator::new(&program), hardening.countermeasures()));
-    Ok(Recruit { name: format!("rtl-{index}"), device, trust: Trust::ALL, is_tested: false })
+    Ok(DeviceSpec { name: format!("rtl-{index}"), device, trust: Trust::ALL, is_tested: false })
 }
 
 /// It has all of the host's chips, so there is only one.
-fn tensor() -> Result<Recruit> {
+fn tensor() -> Result<DeviceSpec> {
     let installation = Installation::in_folder(&cache_folder()?);
     if !installation.is_current() {
         return Err(invalid(
@@ -110,13 +110,13 @@ fn tensor() -> Result<Recruit> {
         ));
     }
     let device = Arc::new(Tensor::new(installation));
-    Ok(Recruit { name: "tensor-0".into(), device, trust: Trust::ALL, is_tested: false })
+    Ok(DeviceSpec { name: "tensor-0".into(), device, trust: Trust::ALL, is_tested: false })
 }
 
 fn cards<'a>(
     devices: impl IntoIterator<Item = &'a str>,
     hardening: &Hardening,
-) -> impl Iterator<Item = Result<Recruit>> {
+) -> impl Iterator<Item = Result<DeviceSpec>> {
     devices.into_iter().filter_map(|device| device.strip_prefix("fpga:")).enumerate().map(|(index, place)| {
         let (path, memory) = match place.split_once('?') {
             None => (place, Some(Card::USUAL_MEMORY)),
@@ -129,15 +129,15 @@ fn cards<'a>(
             return Err(invalid("an fpga --device has a path, and may have 1MiB to 64GiB of memory, as in fpga:/dev/xdma0?memory=16GiB"));
         };
         let device = Arc::new(Processor::with(Card::at(path.as_ref(), memory), hardening.countermeasures()));
-        Ok(Recruit { name: format!("fpga-{index}"), device, trust: Trust::ALL, is_tested: false })
+        Ok(DeviceSpec { name: format!("fpga-{index}"), device, trust: Trust::ALL, is_tested: false })
     })
 }
 
 /// The device that a worker or an in-process command gets for its `--device`, if that is not the CPU.
-pub fn local(kind: Option<DeviceKind>, hardening: &Hardening) -> Result<Option<Recruit>> {
+pub fn local(kind: Option<DeviceKind>, hardening: &Hardening) -> Result<Option<DeviceSpec>> {
     match kind {
         // It was tested when it was built, and a test would take longer than most commands.
-        Some(DeviceKind::Rtl) => Ok(Some(Recruit { is_tested: true, ..simulated(0, hardening)? })),
+        Some(DeviceKind::Rtl) => Ok(Some(DeviceSpec { is_tested: true, ..simulated(0, hardening)? })),
         Some(DeviceKind::Fpga) => {
             let listed = std::env::var(DEVICE_VARIABLE).unwrap_or_default();
             let missing = || {
@@ -149,7 +149,7 @@ pub fn local(kind: Option<DeviceKind>, hardening: &Hardening) -> Result<Option<R
         }
         // A self-test would compile kernels for curves that the command does not use.
         Some(DeviceKind::Tensor) => {
-            let recruit = Recruit { is_tested: true, ..tensor()? };
+            let recruit = DeviceSpec { is_tested: true, ..tensor()? };
             // It blocks, which a runtime's own thread may not.
             let started = thread::scope(|scope| scope.spawn(|| recruit.device.reopen()).join());
             let started = started.unwrap_or_else(|panic| panic::resume_unwind(panic));
@@ -162,7 +162,7 @@ pub fn local(kind: Option<DeviceKind>, hardening: &Hardening) -> Result<Option<R
 
 impl DeviceConfig {
     /// All but the CPU. None is connected to yet.
-    pub fn recruits(&self, allow_plaintext: bool) -> Result<Vec<Recruit>> {
+    pub fn recruits(&self, allow_plaintext: bool) -> Result<Vec<DeviceSpec>> {
         let simulators = self.device.iter().filter(|device| *device == "rtl").count();
         let all = self.device.iter().map(String::as_str);
         let others = all
@@ -176,7 +176,7 @@ impl DeviceConfig {
         simulated.chain(tensor).chain(cards).chain(remote).collect()
     }
 
-    fn remote(&self, index: usize, device: &str, allow_plaintext: bool) -> Result<Recruit> {
+    fn remote(&self, index: usize, device: &str, allow_plaintext: bool) -> Result<DeviceSpec> {
         let Some(url) = device.strip_prefix("remote:") else {
             return Err(invalid("--device must be cpu, rtl, tensor, fpga:PATH or remote:URL"));
         };
@@ -205,6 +205,6 @@ impl DeviceConfig {
             .initial_connection_window_size(32 << 20)
             .connect_lazy();
         let device = Arc::new(Remote::new(channel, tls::bearer(token.as_deref()), address.into(), model));
-        Ok(Recruit { name: format!("remote-{index}"), device, trust, is_tested: false })
+        Ok(DeviceSpec { name: format!("remote-{index}"), device, trust, is_tested: false })
     }
 }

@@ -11,7 +11,7 @@ use proverd_scheduler::{Executor, Job, Setback, Success};
 
 use super::{Api, Service};
 use crate::{
-    catalog::residence,
+    catalog::cache_key,
     problem::Result,
     stored::{self, Label},
     traces::{self, Span},
@@ -101,7 +101,7 @@ impl Executor for Service {
     fn is_warm(&self, tenant: &str, spec: &[u8]) -> bool {
         match Spec::decode(spec).ok().and_then(|spec| spec.prove?.circuit?.reference) {
             Some(Reference::Files(files)) => {
-                self.0.workshop.admission.is_resident(&residence(tenant, &files))
+                self.0.workshop.admission.is_resident(&cache_key(tenant, &files))
             }
             _ => true,
         }

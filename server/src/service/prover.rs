@@ -57,7 +57,7 @@ impl Api {
         if form == Form::Wtns {
             circuit.key.info.check_witness_header(&bytes)?;
         }
-        let witness = Witness::at_hand(form, Arc::new(bytes), Some(memory.1));
+        let witness = Witness::in_memory(form, Arc::new(bytes), Some(memory.1));
         let proof = self
             .workshop
             .prove(&circuit, witness, &options, on_phase)

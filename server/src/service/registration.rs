@@ -11,7 +11,7 @@ use uuid::Uuid;
 
 use super::{Api, Service};
 use crate::{
-    catalog::{Binding, residence},
+    catalog::{Binding, cache_key},
     convert,
     problem::{Problem, RETRY_DELAY, Result},
     stored::Label,
@@ -24,7 +24,7 @@ const VALIDATION_ATTEMPTS: u32 = 4;
 fn reading(record: &CircuitRecord) -> Result<(String, bool, [Option<&String>; 2])> {
     let files = v1::Circuit::decode(&record.message[..])?.files.unwrap_or_default();
     let companions = [record.r1cs_upload.as_ref(), record.generator_upload.as_ref()];
-    Ok((residence(&record.tenant, &files), files.allow_forgeable_key, companions))
+    Ok((cache_key(&record.tenant, &files), files.allow_forgeable_key, companions))
 }
 
 /// Names the first of a circuit's files that is among the damaged ones.
@@ -48,7 +48,7 @@ impl Api {
         let damaged = self.uploads.damaged_in_circuits(&self.tenant, &first.name..=&last.name).await?;
         let describe = |record: &CircuitRecord| {
             let mut circuit = v1::Circuit::decode(&record.message[..])?;
-            let key = circuit.files.as_ref().map(|files| residence(&record.tenant, files));
+            let key = circuit.files.as_ref().map(|files| cache_key(&record.tenant, files));
             circuit.resident = key.is_some_and(|key| self.workshop.admission.is_resident(&key));
             if let Some(problem) = damage(record, &damaged).filter(|_| record.state == CircuitState::Ready) {
                 circuit.set_state(v1::CircuitState::Damaged);

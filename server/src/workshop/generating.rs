@@ -26,7 +26,7 @@ const LEAST_COMPILING_TIME: Duration = Duration::from_secs(60);
 #[derive(Clone)]
 pub struct GeneratorFile {
     /// Equal for two circuits only if they may share a compiled module.
-    pub residence: String,
+    pub cache_key: String,
     pub source: Arc<dyn Source>,
 }
 
@@ -94,7 +94,7 @@ impl Workshop {
         let mut memory_bytes =
             most.min(FIRST_BYTES_PER_WIRE * u64::from(circuit.key.info.wires) + FIRST_SPARE_BYTES);
         loop {
-            let is_compiled = self.admission.is_resident(&file.residence);
+            let is_compiled = self.admission.is_resident(&file.cache_key);
             let own_bytes = memory_bytes.max(if is_compiled {
                 0
             } else {
@@ -103,7 +103,7 @@ impl Workshop {
             let demand = Demand {
                 tenant: circuit.tenant.clone(),
                 stage: Stage::Generate,
-                key: file.residence.clone(),
+                key: file.cache_key.clone(),
                 key_bytes,
                 working_bytes: own_bytes + other_bytes,
                 cost: cost::of_generating(&circuit.key.info),

@@ -22,7 +22,7 @@ use proverd_cpu::Cpu;
 use proverd_engine::{Cancel, Cores, DeviceKind};
 use proverd_proto::v1::{self, ErrorReason};
 use proverd_protocols::{Host, KeyInfo, KeySources, Verifier, Weakness, open_verifier};
-use proverd_scheduler::{Admission, Coalescer, Metrics, Pool, Recruit, Tenant, Watchdog};
+use proverd_scheduler::{Admission, Coalescer, DeviceSpec, Metrics, Pool, Tenant, Watchdog};
 
 use self::{checks::Claims, gate::Gate, outcomes::Outcomes, timeline::Recent};
 pub use self::{
@@ -61,7 +61,7 @@ impl OpenKey {
 pub struct Circuit {
     pub tenant: Tenant,
     /// Equal for two circuits only if they may share a resident key.
-    pub residence: String,
+    pub cache_key: String,
     pub key_sha256: String,
     /// Whether its owner wants verdicts even if anyone can forge its proofs.
     pub allows_forgeable_key: bool,
@@ -96,7 +96,7 @@ pub struct Workshop {
 impl Workshop {
     pub fn new(
         settings: &Settings,
-        devices: Vec<Recruit>,
+        devices: Vec<DeviceSpec>,
         watchdog: Watchdog,
         registry: &Registry,
         metrics: &Metrics,

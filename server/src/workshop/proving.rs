@@ -39,7 +39,7 @@ pub struct Witness {
 }
 
 impl Witness {
-    pub fn at_hand(form: Form, source: Arc<dyn Source>, memory: Option<Reservation>) -> Self {
+    pub fn in_memory(form: Form, source: Arc<dyn Source>, memory: Option<Reservation>) -> Self {
         Self { form, size: source.size(), read: Box::new(move || Ok(source.clone())), memory }
     }
 }
@@ -102,7 +102,7 @@ impl Workshop {
         Demand {
             tenant: circuit.tenant.clone(),
             stage: Stage::Compute,
-            key: circuit.residence.clone(),
+            key: circuit.cache_key.clone(),
             key_bytes,
             working_bytes,
             cost: cost::of_proof(&circuit.key.info),
@@ -198,7 +198,7 @@ impl Workshop {
             let file =
                 self.generate(&host, circuit, options.job_priority, (witness.size, witness.read)).await?;
             parked = Some(self.admission.park(file.len() as u64));
-            witness = Witness::at_hand(Form::Wtns, Arc::new(file), witness.memory);
+            witness = Witness::in_memory(Form::Wtns, Arc::new(file), witness.memory);
             timeline.enter(v1::Phase::Waiting);
         }
         let (encoding, is_generated) = (options.encoding_for(circuit), parked.is_some());

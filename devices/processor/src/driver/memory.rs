@@ -50,13 +50,13 @@ impl Owner {
         Self(OWNERS.fetch_add(1, Ordering::Relaxed))
     }
 
-    fn residence(self, data: &Data) -> Arc<Residence> {
-        let Ok(residence) = data.attachment(self.0, || Ok::<_, Infallible>(Residence::default()));
-        residence
+    fn cache_key(self, data: &Data) -> Arc<Residence> {
+        let Ok(cache_key) = data.attachment(self.0, || Ok::<_, Infallible>(Residence::default()));
+        cache_key
     }
 
     pub fn holds(self, data: &Data) -> bool {
-        self.residence(data).0.lock().is_some()
+        self.cache_key(data).0.lock().is_some()
     }
 }
 
@@ -100,21 +100,21 @@ impl Memory {
 
     fn evict_oldest(&mut self) -> Option<()> {
         let oldest = (!self.residents.is_empty()).then(|| self.residents.remove(0))?;
-        drop(oldest.upgrade().map(|residence| residence.0.lock().take()));
+        drop(oldest.upgrade().map(|cache_key| cache_key.0.lock().take()));
         Some(())
     }
 
     pub fn resident(&mut self, data: &Data) -> Option<Arc<Block>> {
-        let block = self.owner.residence(data).0.lock().clone()?;
+        let block = self.owner.cache_key(data).0.lock().clone()?;
         self.keep(data, block.clone());
         Some(block)
     }
 
     /// Records that the block holds the vector.
     pub fn keep(&mut self, data: &Data, block: Arc<Block>) {
-        let residence = self.owner.residence(data);
-        *residence.0.lock() = Some(block);
-        let newest = Arc::downgrade(&residence);
+        let cache_key = self.owner.cache_key(data);
+        *cache_key.0.lock() = Some(block);
+        let newest = Arc::downgrade(&cache_key);
         self.residents.retain(|other| other.strong_count() > 0 && !other.ptr_eq(&newest));
         self.residents.push(newest);
     }

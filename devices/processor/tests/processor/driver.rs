@@ -1,4 +1,4 @@
-//! Faults, cancelling, residence and wiping.
+//! Faults, cancelling, cache_key and wiping.
 
 use std::{io, sync::atomic::Ordering::SeqCst, thread, time::Duration};
 
