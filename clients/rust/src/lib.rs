@@ -1,0 +1,1 @@
+//! A client for the proverd daemon.

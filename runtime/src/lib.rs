@@ -1,0 +1,1 @@
+//! Open circuits, and proving, verifying and computing with them, for proverd.
