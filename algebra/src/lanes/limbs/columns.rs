@@ -80,7 +80,7 @@ impl<V: Vector, P: MontConfig<N>, const N: usize, const L: usize, const BITS: us
     #[inline(always)]
     pub fn add_part_of_row(&mut self, range: Range<usize>, factor: V, row: &[V; L]) {
         each_column!(J < L => {
-            if range.start <= J && J < range.end {
+            if range.contains(&J) {
                 self.sums[J] = if J < self.first_zero {
                     self.sums[J].add_product::<J>(factor, row)
                 } else {
