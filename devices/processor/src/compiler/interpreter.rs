@@ -6,28 +6,18 @@ use ark_ff::Field;
 use proverd_algebra::{BaseField, G1, G2, PairingCurve, PrimeLimbs};
 
 use super::{
-    Microcode, Settings, constants,
     entries::{self, from_parts},
+    error::Hazard,
+    formulas::constants,
     graph::Entry,
+    microcode::Microcode,
     plan::{self, Call},
     script::{Action, Machine, Script},
+    settings::Settings,
 };
 use crate::isa::{Micro, Operation, PAIR_ENTRIES, Space, Unit};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Hazard {
-    #[error("an operand is read before it is written")]
-    Unwritten,
-    #[error("an operand is forwarded from a unit that has no result then")]
-    NothingToForward,
-    #[error("two results land in one bank together")]
-    WriteConflict,
-    #[error("the divider is still busy")]
-    DividerBusy,
-    #[error("the routine ends before its results have landed")]
-    EndsEarly,
-}
-
+/// A result that has been issued, and that no bank has yet.
 struct InFlight<F> {
     unit: Unit,
     /// The cycle whose instruction could have it forwarded first. It is written at the end of the next.
@@ -36,14 +26,16 @@ struct InFlight<F> {
     value: F,
 }
 
+/// A model of the pairing engine that computes in `F`.
 pub struct Interpreter<F> {
     settings: Settings,
-    /// The global bank is under [`Space::Constant`], which starts at its first entry.
+    /// The contents of the banks. The global one is under [`Space::Constant`], which starts at its first entry.
     stored: BTreeMap<Entry, F>,
+    /// The cycles of all the routines that have run.
     pub cycles: u64,
 }
 
-/// Runs each script in a new interpreter.
+/// A [`Machine`] that runs each script in a new interpreter.
 pub struct Interpreted;
 
 impl Machine for Interpreted {
@@ -55,11 +47,12 @@ impl Machine for Interpreted {
         inputs: &[F],
     ) -> Result<Vec<F>, Hazard> {
         let mut interpreter = Interpreter::new(script.microcode.settings);
-        let (mut inputs, mut outputs) = (inputs.iter().copied(), Vec::new());
+        let mut inputs = inputs.iter().copied();
+        let mut outputs = Vec::new();
         for action in &script.actions {
             match *action {
                 Action::Load { index, count } => {
-                    interpreter.load(index, inputs.by_ref().take(count as usize))
+                    interpreter.load(index, inputs.by_ref().take(count as usize));
                 }
                 Action::Call(call) => interpreter.run(script.microcode, &[call])?,
                 Action::Store { index, count } => outputs.extend(interpreter.read(index, count)?),
@@ -70,7 +63,7 @@ impl Machine for Interpreted {
 }
 
 fn compute<F: BaseField>(operation: Operation, left: F, right: F) -> F {
-    let [[real, imaginary], [divisor, _]] = [left, right].map(entries::parts);
+    let [real, imaginary] = entries::parts(left);
     match operation {
         Operation::Copy => left,
         Operation::Add => left + right,
@@ -79,17 +72,22 @@ fn compute<F: BaseField>(operation: Operation, left: F, right: F) -> F {
         Operation::Conjugate => from_parts([real, -imaginary]),
         Operation::Rotate => from_parts([-imaginary, real]),
         Operation::Multiply => left * right,
-        Operation::Divide => F::from_base_prime_field(
-            real * divisor.inverse().unwrap_or_default() * F::BasePrimeField::montgomery_unit(),
-        ),
+        Operation::Divide => {
+            let [divisor, _] = entries::parts(right);
+            let quotient = real * divisor.inverse().unwrap_or_default();
+            // The divider takes Montgomery forms for plain integers, so its quotient lacks a factor R.
+            F::from_base_prime_field(quotient * F::BasePrimeField::montgomery_unit())
+        }
     }
 }
 
 impl<F: BaseField> Interpreter<F> {
+    /// Makes an engine with this pipeline and empty banks.
     pub fn new(settings: Settings) -> Self {
         Self { settings, stored: BTreeMap::new(), cycles: 0 }
     }
 
+    /// Puts values in the global bank, from the entry `first` on.
     pub fn load(&mut self, first: u32, values: impl IntoIterator<Item = F>) {
         self.stored.extend((first..).map(|index| (Space::Constant, index)).zip(values));
     }
@@ -99,22 +97,25 @@ impl<F: BaseField> Interpreter<F> {
         (first..first + count).map(read).collect()
     }
 
+    /// The value at [`plan::ACCUMULATOR`], where every plan leaves its result.
     pub fn accumulator<E: PairingCurve<Fq2 = F>>(&self) -> Result<E::Fq12, Hazard> {
-        self.read(plan::ACCUMULATOR, plan::FP12_ENTRIES).map(|values| entries::to_fq12::<E>(&values))
+        let coefficients = self.read(plan::ACCUMULATOR, plan::FP12_ENTRIES)?;
+        Ok(entries::to_fq12::<E>(&coefficients))
     }
 
+    /// Runs calls in order, as an L1 program would.
     pub fn run<R: Copy + Eq>(&mut self, microcode: &Microcode<R>, calls: &[Call<R>]) -> Result<(), Hazard> {
         for call in calls {
             for turn in 0..call.times {
-                let ([result, first, second], moved) =
-                    (call.arguments, u32::from(call.advances) * turn * PAIR_ENTRIES);
+                let [result, first, second] = call.arguments;
+                let moved = if call.advances { turn * PAIR_ENTRIES } else { 0 };
                 self.routine(microcode.instructions(call.routine), [result, first + moved, second + moved])?;
             }
         }
         Ok(())
     }
 
-    /// No point may be at infinity.
+    /// Computes the product of the pairings of these pairs. No point may be at infinity.
     pub fn pairing<E: PairingCurve<Fq2 = F>>(
         &mut self,
         microcode: &Microcode,
@@ -130,6 +131,7 @@ impl<F: BaseField> Interpreter<F> {
         self.accumulator::<E>()
     }
 
+    /// Runs a routine's instructions once, with these arguments.
     pub fn routine(&mut self, code: &[Micro], [result, first, second]: [u32; 3]) -> Result<(), Hazard> {
         let resolve = |space, index| match space {
             Space::Result => (Space::Constant, result + index),
@@ -137,43 +139,62 @@ impl<F: BaseField> Interpreter<F> {
             Space::Second => (Space::Constant, second + index),
             other => (other, index),
         };
-        let settings = self.settings;
-        let (mut flying, mut cycle) = (Vec::<InFlight<F>>::new(), 0);
+        // Only the global bank lasts from one routine to the next.
         self.stored.retain(|&(space, _), _| space == Space::Constant);
+        let mut in_flight = Vec::<InFlight<F>>::new();
+        let mut cycle = 0;
         for micro in code {
-            let read = |entry: Entry| match entry {
-                (Space::Bypass, tap) => {
-                    let is_there =
-                        |each: &&InFlight<_>| each.ready <= cycle && each.unit.tap(each.ready < cycle) == tap;
-                    let found = flying.iter().find(is_there).filter(|_| settings.forwards);
-                    found.map(|each| each.value).ok_or(Hazard::NothingToForward)
-                }
-                _ => self.stored.get(&entry).copied().ok_or(Hazard::Unwritten),
-            };
-            let (left, right) =
-                (resolve(micro.left_space, micro.left), resolve(micro.right_space, micro.right));
-            let new = InFlight {
+            let left = self.operand(resolve(micro.left_space, micro.left), &in_flight, cycle)?;
+            let right = self.operand(resolve(micro.right_space, micro.right), &in_flight, cycle)?;
+            let issued = InFlight {
                 unit: micro.operation.unit(),
-                ready: cycle + settings.latency(micro.operation),
+                ready: cycle + self.settings.latency(micro.operation),
                 place: resolve(micro.result_space, micro.result),
-                value: compute(micro.operation, read(left)?, read(right)?),
+                value: compute(micro.operation, left, right),
             };
-            if flying.iter().any(|each| {
-                each.ready == new.ready && each.place.0 == new.place.0 && new.place.0 != Space::Bypass
-            }) {
-                return Err(Hazard::WriteConflict);
-            } else if new.unit == Unit::Divider
-                && flying.iter().any(|each| each.unit == new.unit && each.ready > cycle)
-            {
-                return Err(Hazard::DividerBusy);
-            }
-            flying.push(new);
-            flying.sort_by_key(|each| each.ready);
+            check_conflicts(&issued, &in_flight, cycle)?;
+            in_flight.push(issued);
+            in_flight.sort_by_key(|pending| pending.ready);
+
             cycle += 1 + micro.pause;
-            let landed = flying.extract_if(.., |each| each.ready + 1 < cycle);
-            self.stored.extend(landed.map(|each| (each.place, each.value)));
+            for landed in in_flight.extract_if(.., |pending| pending.ready + 1 < cycle) {
+                self.stored.insert(landed.place, landed.value);
+            }
         }
         self.cycles += u64::from(cycle);
-        if flying.is_empty() { Ok(()) } else { Err(Hazard::EndsEarly) }
+        if !in_flight.is_empty() {
+            return Err(Hazard::EndsEarly);
+        }
+        Ok(())
     }
+
+    /// The value that an instruction which is issued in this cycle finds in a bank or on a bypass.
+    fn operand(&self, entry: Entry, in_flight: &[InFlight<F>], cycle: u32) -> Result<F, Hazard> {
+        let (Space::Bypass, tap) = entry else {
+            return self.stored.get(&entry).copied().ok_or(Hazard::Unwritten);
+        };
+        if self.settings.forwards {
+            for pending in in_flight {
+                let is_late = pending.ready < cycle;
+                if pending.ready <= cycle && pending.unit.tap(is_late) == tap {
+                    return Ok(pending.value);
+                }
+            }
+        }
+        Err(Hazard::NothingToForward)
+    }
+}
+
+/// Checks that an instruction which is issued in this cycle has its bank's write port, and the divider, to itself.
+fn check_conflicts<F>(issued: &InFlight<F>, in_flight: &[InFlight<F>], cycle: u32) -> Result<(), Hazard> {
+    let (space, _) = issued.place;
+    let lands_together = |other: &InFlight<F>| other.ready == issued.ready && other.place.0 == space;
+    if space != Space::Bypass && in_flight.iter().any(lands_together) {
+        return Err(Hazard::WriteConflict);
+    }
+    let is_dividing = |other: &InFlight<F>| other.unit == Unit::Divider && other.ready > cycle;
+    if issued.unit == Unit::Divider && in_flight.iter().any(is_dividing) {
+        return Err(Hazard::DividerBusy);
+    }
+    Ok(())
 }

@@ -1,38 +1,52 @@
-//! The disassembler.
+//! The disassembler of L2 routines.
 
-use heck::AsSnakeCase;
+use std::fmt::Debug;
+
+use heck::ToSnakeCase;
 
 use crate::isa::{Micro, Operation, Space, Unit};
 
-fn operand(space: Space, index: u32) -> String {
-    let is_tap = |&(unit, is_late): &(Unit, bool)| space == Space::Bypass && unit.tap(is_late) == index;
-    match Unit::ALL.into_iter().flat_map(|unit| [(unit, false), (unit, true)]).find(is_tap) {
-        Some((unit, is_late)) => {
-            format!("{}{}", AsSnakeCase(format!("{unit:?}")), if is_late { "'" } else { "" })
-        }
-        None => format!("{}[{index}]", AsSnakeCase(format!("{space:?}"))),
-    }
+/// The name of an enumeration's member, as the manual spells it.
+fn name(member: impl Debug) -> String {
+    format!("{member:?}").to_snake_case()
 }
 
-/// A line for each instruction, after the cycle of its issue. A unit's name stands for its forwarded result, with a
-/// prime for that of the cycle before, and `_` for a result that is only forwarded.
+fn operand(space: Space, index: u32) -> String {
+    if space == Space::Bypass {
+        for unit in Unit::ALL {
+            if index == unit.tap(false) {
+                return name(unit);
+            }
+            if index == unit.tap(true) {
+                return format!("{}'", name(unit));
+            }
+        }
+    }
+    format!("{}[{index}]", name(space))
+}
+
+fn has_two_operands(operation: Operation) -> bool {
+    matches!(operation, Operation::Add | Operation::Subtract | Operation::Multiply | Operation::Divide)
+}
+
+/// Disassembles a routine into a line for each instruction, after the cycle of its issue.
+///
+/// A unit's name stands for its forwarded result, with a prime for that of the cycle before. `_` stands for a result
+/// that is only forwarded.
 pub fn listing(code: &[Micro]) -> String {
+    let mut text = String::new();
     let mut cycle = 0;
-    let line = |micro: &Micro| {
+    for micro in code {
         let result = match micro.result_space {
             Space::Bypass => "_".into(),
             space => operand(space, micro.result),
         };
         let mut operands = operand(micro.left_space, micro.left);
-        if matches!(
-            micro.operation,
-            Operation::Add | Operation::Subtract | Operation::Multiply | Operation::Divide
-        ) {
+        if has_two_operands(micro.operation) {
             operands += &format!(", {}", operand(micro.right_space, micro.right));
         }
-        let (issued, name) = (cycle, AsSnakeCase(format!("{:?}", micro.operation)));
+        text += &format!("{cycle:5}  {result:>9} = {} {operands}\n", name(micro.operation));
         cycle += 1 + micro.pause;
-        format!("{issued:5}  {result:>9} = {name} {operands}\n")
-    };
-    code.iter().map(line).collect()
+    }
+    text
 }

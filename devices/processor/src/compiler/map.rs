@@ -14,14 +14,15 @@ use ark_poly::{DenseUVPolynomial, univariate::DensePolynomial};
 use proverd_algebra::{Bls12_381, G1, PairingCurve};
 
 use super::{
-    Microcode,
+    entries::radix,
     graph::{Graph, Node},
-    laws::{Form, Law, normalise},
-    script::{Machine, Script, radix},
+    laws::{Form, Law, Projective, normalise},
+    microcode::Microcode,
+    script::{Machine, Script},
 };
 use crate::isa::{
     PAIR_ENTRIES,
-    Space::{Constant, First, Result as State, Second},
+    Space::{self, Constant, First, Result as State, Second},
 };
 
 type Fq = <Bls12_381 as PairingCurve>::Fq;
@@ -29,7 +30,7 @@ type Target = <Bls12_381 as PairingCurve>::G1;
 /// y² = x³ + Ax + B, where the map lands before an isogeny of degree 11.
 type Isogenous = <Target as WBConfig>::IsogenousCurve;
 
-// The constants.
+// Where the constants lie in the global bank.
 const ONE: u32 = 0;
 const HALF: u32 = 1;
 const RADIX: u32 = 2;
@@ -45,81 +46,128 @@ const RARE_X: u32 = 8;
 const ROOT: u32 = 9;
 const CONSTANTS: u32 = 10;
 
-/// Each element has six entries, at the call's `first` or `second`. What they hold is in [`Routine`].
-const LANES: [u32; 2] = [CONSTANTS, CONSTANTS + LANE];
-const LANE: u32 = 6;
-const COEFFICIENTS: u32 = CONSTANTS + 2 * LANE;
+/// The entries that each of the two elements has for its values. What they hold is in [`Routine`].
+const LANE_ENTRIES: u32 = 6;
+/// The first entry of each element's lane. Most calls have these as `first` and `second`.
+const LANES: [u32; 2] = [CONSTANTS, CONSTANTS + LANE_ENTRIES];
+/// The first entry of the isogeny's coefficients, which follow the lanes.
+const COEFFICIENTS: u32 = CONSTANTS + 2 * LANE_ENTRIES;
+/// The number of coefficients in the isogeny's longest polynomial.
 const TERMS: u32 = 16;
+/// The arguments of a call that works on both lanes.
+const ON_LANES: [u32; 3] = [0, LANES[0], LANES[1]];
 
+/// A routine of the map. Unless it says otherwise, it does the same in both lanes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Routine {
-    /// From u, to u, x, g(x), and the square and the power of a square root that starts at g(x) and 1.
+    /// Takes u, and appends x, g(x), and the square and the power of a square root, which start at g(x) and 1.
     Candidate,
+    /// Takes a bit 0 of the square root's exponent: squares the square.
     Square,
+    /// Takes a bit 1 of that exponent: also multiplies the power by the old square.
     MultiplySquare,
-    /// To x and ±y on the isogenous curve.
+    /// Leaves x and ±y of a point on the isogenous curve.
     Choose,
-    /// On x, y, a weight of 0 or 1, and three polynomials in x, whose next coefficients are at `first`. Here the lanes
-    /// are at `result`.
+    /// Takes a step of Horner's rule. A lane holds x, y, a weight of 0 or 1, and three polynomials in x.
+    ///
+    /// The lanes are at `result`, and the next coefficients at `first`.
     Horner,
-    /// To the sum of the two images, in both lanes.
+    /// Leaves the sum of the two elements' images in both lanes.
     Sum,
-    /// These two leave the first lane's point in the first.
+    /// Doubles the first lane's point.
     Double,
+    /// Adds the second lane's point to the first's.
     Add,
+    /// Leaves the affine coordinates of the first lane's point.
     Normalise,
+}
+
+fn trace_candidate(graph: &Graph, lane: Space) {
+    let constant = |at| graph.read(Constant, at);
+    let one = constant(ONE);
+    let zuu = constant(Z) * graph.read(lane, 0).square();
+    let divisor = zuu.square() + zuu;
+    let inverse = constant(RADIX).divide_plain(divisor);
+    let x = constant(USUAL_X) * (one + inverse) + constant(RARE_X) * (one - divisor * inverse);
+    let g = (x.square() + constant(A)) * x + constant(B);
+    graph.write_from(lane, 1, [x, g, g, one]);
+}
+
+fn trace_exponent_bit(graph: &Graph, lane: Space, bit: bool) {
+    let [square, power] = graph.read_from(lane, 3);
+    graph.write(lane, 3, square.square());
+    if bit {
+        graph.write(lane, 4, power * square);
+    }
+}
+
+fn trace_choose(graph: &Graph, lane: Space) {
+    let constant = |at| graph.read(Constant, at);
+    let [u, x, g, _, power] = graph.read_all(lane);
+    let y = power * g;
+    // The curve's order is odd, so g is not 0, and its character is ±1.
+    let character = power.square() * g;
+    let other_x = constant(Z) * u.square() * x;
+    let other_y = constant(ROOT) * u * u.square() * y;
+    let choose =
+        |if_square, otherwise| constant(HALF) * (if_square + otherwise + character * (if_square - otherwise));
+    graph.write_all(lane, [choose(x, other_x), choose(y, other_y)]);
+}
+
+/// Traces a step of Horner's rule for the lane at this offset from `result`.
+fn trace_horner(graph: &Graph, lane: u32) {
+    let x = graph.read(State, lane);
+    for polynomial in 0..3 {
+        let entry = lane + 3 + polynomial;
+        let coefficient = graph.read(First, polynomial);
+        graph.write(State, entry, graph.read(State, entry) * x + coefficient);
+    }
+}
+
+/// The isogeny's image of a lane's point, or infinity if its weight is 0.
+fn image(graph: &Graph, lane: Space) -> Projective<'_> {
+    let [_, y, weight, for_x, for_y, h] = graph.read_all(lane);
+    // The denominators are h² and h³. So the kernel, where h is 0, goes to infinity.
+    [for_x * (weight * h), for_y * y, h.square() * (weight * h)]
 }
 
 fn trace(routine: Routine) -> Vec<Node> {
     let graph = Graph::default();
-    let constant = |at| graph.read(Constant, at);
-    let (law, one) = (Law { form: Form::Weierstrass, constant: constant(THREE_B) }, constant(ONE));
-    let lanes = [First, Second];
+    let law = Law { form: Form::Weierstrass, constant: graph.read(Constant, THREE_B) };
     match routine {
-        Routine::Candidate => lanes.into_iter().for_each(|lane| {
-            let zuu = constant(Z) * graph.read(lane, 0).square();
-            let divisor = zuu.square() + zuu;
-            let inverse = constant(RADIX).divide_plain(divisor);
-            let x = constant(USUAL_X) * (one + inverse) + constant(RARE_X) * (one - divisor * inverse);
-            let g = (x.square() + constant(A)) * x + constant(B);
-            graph.write_from(lane, 1, [x, g, g, one]);
-        }),
-        Routine::Square | Routine::MultiplySquare => lanes.into_iter().for_each(|lane| {
-            let [square, power] = graph.read_from(lane, 3);
-            graph.write(lane, 3, square.square());
-            if routine == Routine::MultiplySquare {
-                graph.write(lane, 4, power * square);
-            }
-        }),
-        Routine::Choose => lanes.into_iter().for_each(|lane| {
-            // The curve's order is odd, so g is not 0, and its character is ±1.
-            let [u, x, g, _, power] = graph.read_all(lane);
-            let (y, character) = (power * g, power.square() * g);
-            let choose = |square, other| constant(HALF) * (square + other + character * (square - other));
-            let (other_x, other_y) = (constant(Z) * u.square() * x, constant(ROOT) * u * u.square() * y);
-            graph.write_all(lane, [choose(x, other_x), choose(y, other_y)]);
-        }),
-        Routine::Horner => [0, LANE].into_iter().for_each(|lane| {
-            let (x, values) = (graph.read(State, lane), graph.read_from::<3>(State, lane + 3));
-            (0..)
-                .zip(values)
-                .for_each(|(i, value)| graph.write(State, lane + 3 + i, value * x + graph.read(First, i)));
-        }),
+        Routine::Candidate => {
+            trace_candidate(&graph, First);
+            trace_candidate(&graph, Second);
+        }
+        Routine::Square | Routine::MultiplySquare => {
+            let bit = routine == Routine::MultiplySquare;
+            trace_exponent_bit(&graph, First, bit);
+            trace_exponent_bit(&graph, Second, bit);
+        }
+        Routine::Choose => {
+            trace_choose(&graph, First);
+            trace_choose(&graph, Second);
+        }
+        Routine::Horner => {
+            trace_horner(&graph, 0);
+            trace_horner(&graph, LANE_ENTRIES);
+        }
         Routine::Sum => {
-            // The denominators are h² and h³. So the kernel, where h is 0, goes to infinity.
-            let [first, second] = lanes.map(|lane| {
-                let [_, y, weight, for_x, for_y, h] = graph.read_all(lane);
-                [for_x * (weight * h), for_y * y, h.square() * (weight * h)]
-            });
-            lanes.into_iter().for_each(|lane| graph.write_all(lane, law.add(first, second)));
+            let sum = law.add(image(&graph, First), image(&graph, Second));
+            graph.write_all(First, sum);
+            graph.write_all(Second, sum);
         }
         Routine::Double => graph.write_all(First, law.double(graph.read_all(First))),
         Routine::Add => graph.write_all(First, law.add(graph.read_all(First), graph.read_all(Second))),
-        Routine::Normalise => graph.write_all(First, normalise(graph.read_all(First), constant(RADIX))),
+        Routine::Normalise => {
+            let affine = normalise(graph.read_all(First), graph.read(Constant, RADIX));
+            graph.write_all(First, affine);
+        }
     }
     graph.finish()
 }
 
+/// The map's routines. They are compiled on first use.
 pub fn microcode() -> &'static Microcode<Routine> {
     use Routine::*;
     static COMPILED: OnceLock<Microcode<Routine>> = OnceLock::new();
@@ -127,72 +175,109 @@ pub fn microcode() -> &'static Microcode<Routine> {
     COMPILED.get_or_init(|| Microcode::for_rtl(all, trace))
 }
 
-static VALUES: LazyLock<[Fq; CONSTANTS as usize]> = LazyLock::new(|| {
-    let (a, b, z) = (Isogenous::COEFF_A, Isogenous::COEFF_B, Isogenous::ZETA);
-    let root = (-z.pow([3])).sqrt().expect("neither Z nor −1 is a square");
+/// The values of the constants, in the order of their entries.
+static CONSTANT_VALUES: LazyLock<[Fq; CONSTANTS as usize]> = LazyLock::new(|| {
+    let a = Isogenous::COEFF_A;
+    let b = Isogenous::COEFF_B;
+    let z = Isogenous::ZETA;
+    let half = Fq::ONE / Fq::from(2u8);
     let three_b = Target::COEFF_B.double() + Target::COEFF_B;
-    [Fq::ONE, Fq::ONE / Fq::from(2u8), radix(), three_b, a, b, z, -b / a, b / (z * a) + b / a, root]
+    let usual_x = -b / a;
+    let rare_x = b / (z * a) + b / a;
+    let root = (-z.pow([3])).sqrt().expect("neither Z nor −1 is a square");
+    [Fq::ONE, half, radix(), three_b, a, b, z, usual_x, rare_x, root]
 });
 
-/// For each power of x from the top: the coefficients of the two numerators and of h, and a gap.
+/// The isogeny's coefficients. For each power of x from the top: those of the two numerators and of h, and a gap.
 static ISOGENY: LazyLock<Vec<Fq>> = LazyLock::new(|| {
-    let (map, polynomial) = (Target::ISOGENY_MAP, DensePolynomial::from_coefficients_slice);
-    let h = &polynomial(map.y_map_denominator) / &polynomial(map.x_map_denominator);
-    let all = [map.x_map_numerator, map.y_map_numerator, &h.coeffs, &[]];
-    (0..TERMS as usize)
-        .rev()
-        .flat_map(|power| all.map(|each| each.get(power).copied().unwrap_or_default()))
-        .collect()
-});
-
-/// To the isogenous curve, and from there into G1.
-pub fn scripts() -> [Script<Routine>; 2] {
-    let (on_lanes, [mut there, mut back]) =
-        ([0, LANES[0], LANES[1]], [(); 2].map(|()| Script::new(microcode())));
-    there.load(0, COEFFICIENTS);
-    there.call(Routine::Candidate, on_lanes);
-    // p is 3 mod 4, so this is (p − 3)/4.
-    for bit in BitIteratorLE::without_trailing_zeros(Fq::MODULUS >> 2) {
-        there.call(if bit { Routine::MultiplySquare } else { Routine::Square }, on_lanes);
-    }
-    there.call(Routine::Choose, on_lanes);
-    LANES.into_iter().for_each(|lane| there.store(lane, 2));
-
-    back.load(0, COEFFICIENTS + TERMS * PAIR_ENTRIES);
-    back.call_advancing(Routine::Horner, [LANES[0], COEFFICIENTS, 0], TERMS);
-    back.call(Routine::Sum, on_lanes);
-    // The seed u is negative, and 1 − u clears the cofactor.
-    for bit in BitIteratorBE::without_leading_zeros([Bls12_381::PARAMETERS.seed + 1]).skip(1) {
-        back.call(Routine::Double, on_lanes);
-        if bit {
-            back.call(Routine::Add, on_lanes);
+    let map = Target::ISOGENY_MAP;
+    let h_cubed = DensePolynomial::from_coefficients_slice(map.y_map_denominator);
+    let h_squared = DensePolynomial::from_coefficients_slice(map.x_map_denominator);
+    let h = &h_cubed / &h_squared;
+    let polynomials = [map.x_map_numerator, map.y_map_numerator, &h.coeffs, &[]];
+    let mut coefficients = Vec::new();
+    for power in (0..TERMS as usize).rev() {
+        for polynomial in polynomials {
+            coefficients.push(polynomial.get(power).copied().unwrap_or_default());
         }
     }
-    back.call(Routine::Normalise, on_lanes);
-    back.store(LANES[0], 2);
-    [there, back]
+    coefficients
+});
+
+/// The script that maps both elements to the isogenous curve, up to the sign of y.
+fn to_isogenous_curve() -> Script<Routine> {
+    let mut script = Script::new(microcode());
+    script.load(0, COEFFICIENTS);
+    script.call(Routine::Candidate, ON_LANES);
+    // p is 3 mod 4, so this is (p − 3)/4.
+    for bit in BitIteratorLE::without_trailing_zeros(Fq::MODULUS >> 2) {
+        let routine = if bit { Routine::MultiplySquare } else { Routine::Square };
+        script.call(routine, ON_LANES);
+    }
+    script.call(Routine::Choose, ON_LANES);
+    for lane in LANES {
+        script.store(lane, 2);
+    }
+    script
 }
 
-fn lane<const N: usize>(first: [Fq; N]) -> impl Iterator<Item = Fq> {
-    first.into_iter().chain([Fq::ZERO; LANE as usize]).take(LANE as usize)
+/// The script that applies the isogeny to both points, adds their images, and clears the cofactor.
+fn into_g1() -> Script<Routine> {
+    let mut script = Script::new(microcode());
+    script.load(0, COEFFICIENTS + TERMS * PAIR_ENTRIES);
+    script.call_advancing(Routine::Horner, [LANES[0], COEFFICIENTS, 0], TERMS);
+    script.call(Routine::Sum, ON_LANES);
+    // The seed u is negative, and 1 − u clears the cofactor.
+    for bit in BitIteratorBE::without_leading_zeros([Bls12_381::PARAMETERS.seed + 1]).skip(1) {
+        script.call(Routine::Double, ON_LANES);
+        if bit {
+            script.call(Routine::Add, ON_LANES);
+        }
+    }
+    script.call(Routine::Normalise, ON_LANES);
+    script.store(LANES[0], 2);
+    script
 }
 
+/// The two scripts that [`map_to_g1`] runs.
+pub fn scripts() -> [Script<Routine>; 2] {
+    [to_isogenous_curve(), into_g1()]
+}
+
+/// Appends a lane that starts with these values, and has zeros after them.
+fn push_lane(inputs: &mut Vec<Fq>, values: &[Fq]) {
+    let end = inputs.len() + LANE_ENTRIES as usize;
+    inputs.extend(values);
+    inputs.resize(end, Fq::ZERO);
+}
+
+fn is_odd(value: Fq) -> bool {
+    value.into_bigint().is_odd()
+}
+
+/// Maps one element, or two, to a point of G1.
 pub fn map_to_g1<M: Machine>(
     machine: &mut M,
     first: Fq,
     second: Option<Fq>,
 ) -> Result<G1<Bls12_381>, M::Error> {
-    let ([there, back], elements) = (scripts(), [first, second.unwrap_or(first)]);
-    let lanes = elements.into_iter().flat_map(|u| lane([u]));
-    let points = machine.run(&there, &Vec::from_iter(VALUES.iter().copied().chain(lanes)))?;
+    // A single element fills both lanes, and the second then has no weight.
+    let elements = [first, second.unwrap_or(first)];
+    let weights = [Fq::ONE, Fq::from(second.is_some())];
 
-    let (weights, is_odd) =
-        ([true, second.is_some()].map(Fq::from), |value: Fq| value.into_bigint().is_odd());
-    let lanes = points.chunks(2).zip(elements).zip(weights).flat_map(|((point, u), weight)| {
-        lane([point[0], if is_odd(point[1]) == is_odd(u) { point[1] } else { -point[1] }, weight])
-    });
-    let inputs = VALUES.iter().copied().chain(lanes).chain(ISOGENY.iter().copied());
-    machine
-        .run(&back, &Vec::from_iter(inputs))
-        .map(|point| G1::<Bls12_381>::new_unchecked(point[0], point[1]))
+    let mut inputs = CONSTANT_VALUES.to_vec();
+    for element in elements {
+        push_lane(&mut inputs, &[element]);
+    }
+    let points = machine.run(&to_isogenous_curve(), &inputs)?;
+
+    let mut inputs = CONSTANT_VALUES.to_vec();
+    for (lane, point) in points.chunks(2).enumerate() {
+        // y gets the parity of its element.
+        let y = if is_odd(point[1]) == is_odd(elements[lane]) { point[1] } else { -point[1] };
+        push_lane(&mut inputs, &[point[0], y, weights[lane]]);
+    }
+    inputs.extend(ISOGENY.iter());
+    let point = machine.run(&into_g1(), &inputs)?;
+    Ok(G1::<Bls12_381>::new_unchecked(point[0], point[1]))
 }

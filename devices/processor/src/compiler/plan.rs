@@ -2,38 +2,59 @@
 //!
 //! The final exponentiation reaches the same power as `proverd_algebra::pairing`, by the same chains.
 
-use std::cell::{Cell, RefCell};
+use std::{
+    cell::{Cell, RefCell},
+    ops::Range,
+};
 
 use ark_ff::{BigInt, BigInteger};
 use proverd_algebra::{PairingCurve, pairing::Family};
 
-use super::Routine;
+use super::formulas::Routine;
 use crate::isa::{GLOBAL_ENTRIES, PAIR_ENTRIES};
 
-/// The pairs that share one loop's squarings.
+/// The most pairs that share one loop's squarings.
 pub const PAIRS_AT_ONCE: u32 = 16;
-/// Each pair's P and Q, and then each one's T.
+/// The first entry of the pairs, which have four each for P and Q.
 pub const PAIRS: u32 = MULTIPLES - PAIRS_AT_ONCE * PAIR_ENTRIES;
+/// The first entry of the pairs' running multiples T.
 const MULTIPLES: u32 = GLOBAL_ENTRIES - PAIRS_AT_ONCE * PAIR_ENTRIES;
+/// The entries that an element of Fp12 takes.
 pub const FP12_ENTRIES: u32 = 6;
-/// What every plan leaves its result in. The constants lie before it.
+/// The first entry of the value in which every plan leaves its result. The constants lie before it.
 pub const ACCUMULATOR: u32 = 16;
+/// The first entry of the value that the accumulator is multiplied by. A plan's temporary values start here too.
 pub const FACTOR: u32 = ACCUMULATOR + FP12_ENTRIES;
 
-/// See [`crate::isa::Instruction::Call`].
+/// A call to a routine, as [`crate::isa::Instruction::Call`] makes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Call<R = Routine> {
     pub routine: R,
-    /// `result`, `first` and `second`.
+    /// The entries of the global bank that are its `result`, `first` and `second`.
     pub arguments: [u32; 3],
+    /// How often the routine runs.
     pub times: u32,
+    /// Whether `first` and `second` move on by a pair after each run.
     pub advances: bool,
 }
 
+impl<R: Copy + Eq> Call<R> {
+    /// A call that runs its routine once.
+    pub const fn once(routine: R, arguments: [u32; 3]) -> Self {
+        Self { routine, arguments, times: 1, advances: false }
+    }
+
+    /// Whether every run of this call is of this routine with these arguments.
+    pub(super) fn repeats(&self, routine: R, arguments: [u32; 3]) -> bool {
+        self.routine == routine && self.arguments == arguments && !self.advances
+    }
+}
+
+/// A list of calls under construction.
 #[derive(Default)]
 struct Plan {
     calls: RefCell<Vec<Call>>,
-    /// A bit for each value of Fp12 from [`FACTOR`] on.
+    /// A bit for each value of Fp12 from [`FACTOR`] on, which is set while that value is alive.
     in_use: Cell<u32>,
 }
 
@@ -41,15 +62,15 @@ impl Plan {
     fn call(&self, routine: Routine, arguments: [u32; 3]) {
         let mut calls = self.calls.borrow_mut();
         match calls.last_mut() {
-            Some(last) if (last.routine, last.arguments, last.advances) == (routine, arguments, false) => {
-                last.times += 1
-            }
-            _ => calls.push(Call { routine, arguments, times: 1, advances: false }),
+            Some(last) if last.repeats(routine, arguments) => last.times += 1,
+            _ => calls.push(Call::once(routine, arguments)),
         }
     }
 
-    fn for_pairs(&self, routine: Routine, pairs: std::ops::Range<u32>) {
-        let arguments = [FACTOR, PAIRS + pairs.start * PAIR_ENTRIES, MULTIPLES + pairs.start * PAIR_ENTRIES];
+    /// Calls a step of the Miller loop for each of these pairs.
+    fn for_pairs(&self, routine: Routine, pairs: Range<u32>) {
+        let offset = pairs.start * PAIR_ENTRIES;
+        let arguments = [FACTOR, PAIRS + offset, MULTIPLES + offset];
         match pairs.len() as u32 {
             0 => {}
             1 => self.call(routine, arguments),
@@ -57,8 +78,10 @@ impl Plan {
         }
     }
 
+    /// Calls a routine with a new value as its result.
     fn value(&self, routine: Routine, first: u32, second: u32) -> Fp12<'_> {
-        let value = Fp12 { plan: self, slot: self.in_use.get().trailing_ones() };
+        let lowest_free = self.in_use.get().trailing_ones();
+        let value = Fp12 { plan: self, slot: lowest_free };
         assert!(value.at() + FP12_ENTRIES <= PAIRS, "the chains have few values alive");
         self.in_use.set(self.in_use.get() | 1 << value.slot);
         self.call(routine, [value.at(), first, second]);
@@ -66,7 +89,7 @@ impl Plan {
     }
 }
 
-/// A value whose entries are free again once it is dropped.
+/// A value of Fp12 in the global bank, whose entries are free again once it is dropped.
 struct Fp12<'p> {
     plan: &'p Plan,
     slot: u32,
@@ -79,10 +102,12 @@ impl Drop for Fp12<'_> {
 }
 
 impl Fp12<'_> {
+    /// The value's first entry.
     fn at(&self) -> u32 {
         FACTOR + self.slot * FP12_ENTRIES
     }
 
+    /// Replaces the value with the routine's result for it and `other`.
     fn update(&self, routine: Routine, other: &Self) {
         self.plan.call(routine, [self.at(), self.at(), other.at()]);
     }
@@ -91,6 +116,7 @@ impl Fp12<'_> {
         self.plan.value(Routine::Multiply, self.at(), other.at())
     }
 
+    /// Divides, in the cyclotomic subgroup.
     fn over(&self, other: &Self) -> Self {
         self.plan.value(Routine::MultiplyByConjugate, self.at(), other.at())
     }
@@ -101,15 +127,16 @@ impl Fp12<'_> {
 
     fn frobenius(&self, power: u32) -> Self {
         let value = self.plan.value(Routine::Frobenius, self.at(), 0);
-        (1..power).for_each(|_| value.update(Routine::Frobenius, &value));
+        for _ in 1..power {
+            value.update(Routine::Frobenius, &value);
+        }
         value
     }
 
     fn power_of_seed<E: PairingCurve>(&self) -> Self {
-        let signed = BigInt([E::PARAMETERS.seed, 0]).find_wnaf(2).unwrap_or_default();
-        let digits = [seed_bits::<E>(), signed.into_iter().map(|digit| digit as i8).collect()];
-        let cost = |digits: &Vec<i8>| digits.len() + digits.iter().filter(|&&digit| digit != 0).count();
-        let (digits, power) = (digits.into_iter().min_by_key(cost).unwrap_or_default(), self.square());
+        let digits = cheapest_seed_digits::<E>();
+        // The top digit is 1, so this is the squaring before the second.
+        let power = self.square();
         for (index, digit) in digits.into_iter().rev().skip(1).enumerate() {
             if index > 0 {
                 power.update(Routine::CyclotomicSquare, &power);
@@ -127,23 +154,34 @@ impl Fp12<'_> {
     }
 }
 
-/// Lowest first.
+/// The digits of the seed, lowest first, in whichever of the binary and the signed form takes fewer calls.
+fn cheapest_seed_digits<E: PairingCurve>() -> Vec<i8> {
+    let binary = seed_bits::<E>();
+    let signed = BigInt([E::PARAMETERS.seed, 0]).find_wnaf(2).unwrap_or_default();
+    let signed: Vec<i8> = signed.into_iter().map(|digit| digit as i8).collect();
+    let cost = |digits: &[i8]| digits.len() + digits.iter().filter(|&&digit| digit != 0).count();
+    if cost(&binary) <= cost(&signed) { binary } else { signed }
+}
+
+/// The bits of the seed, lowest first.
 fn seed_bits<E: PairingCurve>() -> Vec<i8> {
     (0..=E::PARAMETERS.seed.ilog2()).map(|bit| (E::PARAMETERS.seed >> bit & 1) as i8).collect()
 }
 
-/// Sets the accumulator to 1.
-pub const RESET: Call =
-    Call { routine: Routine::One, arguments: [ACCUMULATOR, 0, 0], times: 1, advances: false };
-/// Multiplies it by the value at [`FACTOR`].
-pub const ACCUMULATE: Call =
-    Call { routine: Routine::Multiply, arguments: [ACCUMULATOR, ACCUMULATOR, FACTOR], ..RESET };
+/// The call that sets the accumulator to 1.
+pub const RESET: Call = Call::once(Routine::One, [ACCUMULATOR, 0, 0]);
+/// The call that multiplies the accumulator by the value at [`FACTOR`].
+pub const ACCUMULATE: Call = Call::once(Routine::Multiply, [ACCUMULATOR, ACCUMULATOR, FACTOR]);
 
-/// Multiplies the accumulator by the Miller values of up to [`PAIRS_AT_ONCE`] pairs, of which none has a point at infinity.
+/// The calls that multiply the accumulator by the Miller values of the first `pairs` pairs.
+///
+/// There may be up to [`PAIRS_AT_ONCE`], and none may have a point at infinity.
 pub fn miller_loop<E: PairingCurve>(pairs: u32) -> Vec<Call> {
     let plan = Plan::default();
-    let digits =
-        if let Family::Bn(digits) = E::PARAMETERS.family { digits.to_vec() } else { seed_bits::<E>() };
+    let digits = match E::PARAMETERS.family {
+        Family::Bn(digits) => digits.to_vec(),
+        Family::Bls12 => seed_bits::<E>(),
+    };
     plan.call(Routine::One, [FACTOR, 0, 0]);
     plan.for_pairs(Routine::Start, 0..pairs);
     for digit in digits.into_iter().rev().skip(1) {
@@ -157,11 +195,10 @@ pub fn miller_loop<E: PairingCurve>(pairs: u32) -> Vec<Call> {
     }
     if let Family::Bn(_) = E::PARAMETERS.family {
         const { assert!(!matches!(E::PARAMETERS.family, Family::Bn(_)) || !E::PARAMETERS.seed_is_negative) };
-        for routine in
-            [Routine::TwistFrobenius, Routine::LineAdd, Routine::TwistFrobenius, Routine::LineSubtract]
-        {
-            plan.for_pairs(routine, 0..pairs);
-        }
+        plan.for_pairs(Routine::TwistFrobenius, 0..pairs);
+        plan.for_pairs(Routine::LineAdd, 0..pairs);
+        plan.for_pairs(Routine::TwistFrobenius, 0..pairs);
+        plan.for_pairs(Routine::LineSubtract, 0..pairs);
     }
     let routine =
         if E::PARAMETERS.seed_is_negative { Routine::MultiplyByConjugate } else { Routine::Multiply };
@@ -169,14 +206,16 @@ pub fn miller_loop<E: PairingCurve>(pairs: u32) -> Vec<Call> {
     plan.calls.into_inner()
 }
 
-/// Maps the accumulator into GT.
+/// The calls that map the accumulator into GT.
 pub fn final_exponentiation<E: PairingCurve>() -> Vec<Call> {
     let plan = Plan::default();
     let inverse = plan.value(Routine::Invert, ACCUMULATOR, 0);
     let unitary = plan.value(Routine::MultiplyByConjugate, inverse.at(), ACCUMULATOR);
     let f = unitary.frobenius(2).times(&unitary);
-    drop((inverse, unitary));
-    // Each name says what f has been raised to.
+    drop(inverse);
+    drop(unitary);
+    // Each name says what f has been raised to. A value without a name frees its entries at the end of its statement,
+    // so naming one would keep more entries in use.
     let [left, right] = match E::PARAMETERS.family {
         Family::Bn(_) => {
             let two_x = f.power_of_seed::<E>().square();

@@ -1,28 +1,24 @@
-//! Work for the pairing engine whose instructions are the same whatever its values.
+//! Scripts: work for the pairing engine whose instructions are the same whatever its values.
 
-use ark_ff::Field;
-use proverd_algebra::{BaseField, PrimeLimbs};
+use proverd_algebra::BaseField;
 
-use super::{Microcode, plan::Call};
+use super::{microcode::Microcode, plan::Call};
 
-/// The most that one call repeats its routine.
+/// The most times that one call repeats its routine.
 const MAX_TIMES: u32 = 127;
 
+/// One action of a script.
 #[derive(Clone, Copy, Debug)]
 pub enum Action<R> {
-    /// Takes the next `count` inputs into the global bank.
-    Load {
-        index: u32,
-        count: u32,
-    },
+    /// Takes the next `count` inputs into the global bank, from `index` on.
+    Load { index: u32, count: u32 },
+    /// Runs a routine.
     Call(Call<R>),
-    /// Gives these entries as the next outputs.
-    Store {
-        index: u32,
-        count: u32,
-    },
+    /// Gives `count` entries of the global bank, from `index` on, as the next outputs.
+    Store { index: u32, count: u32 },
 }
 
+/// A fixed list of loads, calls and stores, with the microcode that it calls.
 pub struct Script<R: 'static> {
     pub microcode: &'static Microcode<R>,
     pub actions: Vec<Action<R>>,
@@ -30,9 +26,10 @@ pub struct Script<R: 'static> {
 
 /// What runs a script: the driver, or the interpreter.
 pub trait Machine {
+    /// What a run can fail with.
     type Error;
 
-    /// Elements of a prime field have an imaginary part of zero.
+    /// Runs a script on these inputs, and gives its outputs. Elements of a prime field have an imaginary part of zero.
     fn run<R: Copy + Eq, F: BaseField>(
         &mut self,
         script: &Script<R>,
@@ -41,35 +38,33 @@ pub trait Machine {
 }
 
 impl<R: Copy + Eq> Script<R> {
+    /// Starts an empty script.
     pub fn new(microcode: &'static Microcode<R>) -> Self {
         Self { microcode, actions: Vec::new() }
     }
 
+    /// Appends an [`Action::Load`].
     pub fn load(&mut self, index: u32, count: u32) {
         self.actions.push(Action::Load { index, count });
     }
 
+    /// Appends an [`Action::Store`].
     pub fn store(&mut self, index: u32, count: u32) {
         self.actions.push(Action::Store { index, count });
     }
 
+    /// Appends a call. If the previous action is the same call, that is repeated once more instead.
     pub fn call(&mut self, routine: R, arguments: [u32; 3]) {
-        let call = Call { routine, arguments, times: 1, advances: false };
         match self.actions.last_mut() {
-            Some(Action::Call(last)) if last.times < MAX_TIMES && (Call { times: 1, ..*last }) == call => {
-                last.times += 1
+            Some(Action::Call(last)) if last.repeats(routine, arguments) && last.times < MAX_TIMES => {
+                last.times += 1;
             }
-            _ => self.actions.push(Action::Call(call)),
+            _ => self.actions.push(Action::Call(Call::once(routine, arguments))),
         }
     }
 
-    /// Each time, `first` and `second` are four entries further on.
+    /// Appends a repeated call, whose `first` and `second` are four entries further on each time.
     pub fn call_advancing(&mut self, routine: R, arguments: [u32; 3], times: u32) {
         self.actions.push(Action::Call(Call { routine, arguments, times, advances: true }));
     }
-}
-
-/// Montgomery's R, which makes the divider's plain quotient an inverse.
-pub fn radix<F: BaseField>() -> F {
-    F::from_base_prime_field(F::BasePrimeField::ONE / F::BasePrimeField::montgomery_unit())
 }

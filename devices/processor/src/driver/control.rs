@@ -8,18 +8,21 @@ use std::{
 use proverd_engine::{Clocked, EngineError};
 
 use crate::{
-    Port,
     isa::{self, Command, Csr, State},
+    port::Port,
 };
 
-/// How long the transfers under way get to end.
+/// How long the transfers under way get to end after an abort.
 const ABORT_TIMEOUT: Duration = Duration::from_secs(10);
+/// The offset of the high half of a 64-bit register from its low half.
+const HIGH_HALF: u32 = 4;
 
+/// Turns a port's error into a fault of the device.
 pub fn fault(error: io::Error) -> EngineError {
     EngineError::Fault(error.to_string())
 }
 
-/// For a register that never has all its bits set.
+/// Reads a register that never has all its bits set on a live card.
 fn read_live(port: &mut dyn Port, csr: Csr) -> io::Result<u32> {
     match port.read_register(csr as u32)? {
         u32::MAX => Err(io::Error::other("it reads as all ones, as a card does that is dead or off the bus")),
@@ -27,6 +30,8 @@ fn read_live(port: &mut dyn Port, csr: Csr) -> io::Result<u32> {
     }
 }
 
+/// Checks that the processor has not been reset since [`attach`].
+///
 /// A reset or a new bitstream clears the interrupt's enable, and may have lost the resident keys too.
 pub fn check_attached(port: &mut dyn Port) -> io::Result<()> {
     match read_live(port, Csr::InterruptEnable)? {
@@ -37,8 +42,9 @@ pub fn check_attached(port: &mut dyn Port) -> io::Result<()> {
 
 /// Checks that this is our design, and stops whatever an earlier driver left running.
 pub fn attach(port: &mut dyn Port) -> io::Result<()> {
-    let (id, version) = (read_live(port, Csr::Id)?, read_live(port, Csr::Version)?);
-    if (id, version) != (isa::ID, isa::VERSION) {
+    let id = read_live(port, Csr::Id)?;
+    let version = read_live(port, Csr::Version)?;
+    if id != isa::ID || version != isa::VERSION {
         let expected = format!("{:#x} version {}", isa::ID, isa::VERSION);
         return Err(io::Error::other(format!("the design is {id:#x} version {version}, not {expected}")));
     }
@@ -46,7 +52,7 @@ pub fn attach(port: &mut dyn Port) -> io::Result<()> {
     abort(port)
 }
 
-/// How many cores the design has.
+/// Reads how many cores the design has.
 pub fn cores(port: &mut dyn Port) -> io::Result<u32> {
     match read_live(port, Csr::Cores)? {
         cores @ 1..=isa::MAX_CORES => Ok(cores),
@@ -54,7 +60,10 @@ pub fn cores(port: &mut dyn Port) -> io::Result<u32> {
     }
 }
 
-/// Runs the programs of the first `cores` cores, which lie from this address on, and stops them if `check` fails.
+/// Runs the L1 programs of the first `cores` cores to their end, and gives the hardware's counters.
+///
+/// The programs lie from `address` on, and the longest has `words` instructions. `check` is called between waits, and
+/// its error stops the run.
 pub fn run(
     port: &mut dyn Port,
     cores: u32,
@@ -62,14 +71,7 @@ pub fn run(
     words: u32,
     check: impl Fn() -> Result<(), EngineError>,
 ) -> Result<Clocked, EngineError> {
-    let writes = [
-        (Csr::Program as u32, address as u32),
-        (Csr::Program as u32 + 4, (address >> 32) as u32),
-        (Csr::ProgramLength as u32, words),
-        (Csr::CoreMask as u32, u32::MAX >> (isa::MAX_CORES - cores)),
-        (Csr::Command as u32, Command::Start as u32),
-    ];
-    writes.into_iter().try_for_each(|(offset, value)| port.write_register(offset, value)).map_err(fault)?;
+    start(port, cores, address, words).map_err(fault)?;
     loop {
         if let Err(reason) = check() {
             abort(port).map_err(fault)?;
@@ -85,38 +87,54 @@ pub fn run(
     }
 }
 
+fn send(port: &mut dyn Port, command: Command) -> io::Result<()> {
+    port.write_register(Csr::Command as u32, command as u32)
+}
+
+fn start(port: &mut dyn Port, cores: u32, address: u64, words: u32) -> io::Result<()> {
+    port.write_register(Csr::Program as u32, address as u32)?;
+    port.write_register(Csr::Program as u32 + HIGH_HALF, (address >> 32) as u32)?;
+    port.write_register(Csr::ProgramLength as u32, words)?;
+    port.write_register(Csr::CoreMask as u32, u32::MAX >> (isa::MAX_CORES - cores))?;
+    send(port, Command::Start)
+}
+
 fn state(port: &mut dyn Port) -> io::Result<State> {
     let bits = read_live(port, Csr::State)?;
     State::from_bits(bits.into()).ok_or_else(|| io::Error::other(format!("its state reads {bits:#x}")))
 }
 
+fn read_counter(port: &mut dyn Port, csr: Csr) -> io::Result<u64> {
+    let low = port.read_register(csr as u32)?;
+    let high = port.read_register(csr as u32 + HIGH_HALF)?;
+    Ok(u64::from(high) << 32 | u64::from(low))
+}
+
+/// Reads the counters of a run that has halted, and returns the processor to idle.
 fn finish(port: &mut dyn Port) -> io::Result<Clocked> {
     let pes = cores(port)? * isa::PES;
-    let mut counter = |csr: Csr| {
-        let (low, high) = (port.read_register(csr as u32)?, port.read_register(csr as u32 + 4)?);
-        io::Result::Ok(u64::from(high) << 32 | u64::from(low))
-    };
-    let cycles = counter(Csr::Cycles)?;
+    let cycles = read_counter(port, Csr::Cycles)?;
     let clocked = Clocked {
         cycles,
         pe_cycles: cycles.saturating_mul(pes.into()),
-        busy_pe_cycles: counter(Csr::BusyPes)?,
-        memory_stalls: counter(Csr::MemoryStalls)?,
-        bucket_stalls: counter(Csr::BucketStalls)?,
+        busy_pe_cycles: read_counter(port, Csr::BusyPes)?,
+        memory_stalls: read_counter(port, Csr::MemoryStalls)?,
+        bucket_stalls: read_counter(port, Csr::BucketStalls)?,
     };
     check_attached(port)?;
-    port.write_register(Csr::Command as u32, Command::Acknowledge as u32)?;
+    send(port, Command::Acknowledge)?;
     Ok(clocked)
 }
 
+/// Stops any run, waits until it has ended, and returns the processor to idle.
 fn abort(port: &mut dyn Port) -> io::Result<()> {
-    port.write_register(Csr::Command as u32, Command::Abort as u32)?;
-    let start = Instant::now();
+    send(port, Command::Abort)?;
+    let asked = Instant::now();
     while state(port)? == State::Running {
-        if start.elapsed() > ABORT_TIMEOUT {
+        if asked.elapsed() > ABORT_TIMEOUT {
             return Err(io::Error::other("the processor does not stop"));
         }
         port.await_interrupt()?;
     }
-    port.write_register(Csr::Command as u32, Command::Acknowledge as u32)
+    send(port, Command::Acknowledge)
 }

@@ -9,16 +9,17 @@ use std::{
     },
 };
 
+use hashlink::LinkedHashMap;
 use parking_lot::Mutex;
 use proverd_engine::Data;
 
 /// The length of each free range, by its address. No two touch.
 type FreeList = Mutex<BTreeMap<u64, u64>>;
 
-/// So that bursts are as long as AXI allows.
+/// The alignment of every block, so that bursts are as long as AXI allows.
 const PAGE: u64 = 4096;
 
-/// A range that is free again once this is dropped.
+/// A range of the device's memory, which is free again once this is dropped.
 pub struct Block {
     pub address: u64,
     pub bytes: u64,
@@ -26,101 +27,136 @@ pub struct Block {
 }
 
 impl Drop for Block {
+    /// Merges the range with its free neighbours.
     fn drop(&mut self) {
         let mut free = self.free.lock();
-        let bytes = self.bytes + free.remove(&(self.address + self.bytes)).unwrap_or(0);
+        let free_after = free.remove(&(self.address + self.bytes)).unwrap_or(0);
+        let bytes = self.bytes + free_after;
         match free.range_mut(..self.address).next_back() {
-            Some((&address, before)) if address + *before == self.address => *before += bytes,
-            _ => drop(free.insert(self.address, bytes)),
+            Some((&address, free_before)) if address + *free_before == self.address => *free_before += bytes,
+            _ => {
+                free.insert(self.address, bytes);
+            }
         }
     }
 }
 
-/// Attached to a resident vector, so that its block is freed when the host drops the vector.
+/// The block in which one device holds a vector, if it does.
+///
+/// It is attached to the vector, so that the block is freed when the host drops the vector.
 #[derive(Default)]
-struct Residence(Mutex<Option<Arc<Block>>>);
+struct ResidentSlot(Mutex<Option<Arc<Block>>>);
 
-/// Tells one device's residents from another's.
+/// The identity of a processor within this process, which tells its resident vectors from another's.
 #[derive(Clone, Copy)]
-pub struct Owner(u64);
+pub struct DeviceId(u64);
 
-impl Owner {
+impl DeviceId {
+    /// Makes an identity that no other processor has.
     pub fn unique() -> Self {
-        static OWNERS: AtomicU64 = AtomicU64::new(0);
-        Self(OWNERS.fetch_add(1, Ordering::Relaxed))
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
     }
 
-    fn cache_key(self, data: &Data) -> Arc<Residence> {
-        let Ok(cache_key) = data.attachment(self.0, || Ok::<_, Infallible>(Residence::default()));
-        cache_key
+    fn slot_of(self, data: &Data) -> Arc<ResidentSlot> {
+        let Ok(slot) = data.attachment(self.0, || Ok::<_, Infallible>(ResidentSlot::default()));
+        slot
     }
 
+    /// Whether the vector is resident in this device's memory.
     pub fn holds(self, data: &Data) -> bool {
-        self.cache_key(data).0.lock().is_some()
+        self.slot_of(data).0.lock().is_some()
     }
 }
 
-/// Residents gather at the low end and passing buffers at the high, so that neither splits the other's room.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// The end of memory to allocate from. Each kind of block has its own, so that neither splits the other's room.
+#[derive(Clone, Copy)]
 pub enum End {
+    /// For resident vectors.
     Low,
+    /// For the buffers of one program.
     High,
 }
 
+/// The allocator of one device's memory, which evicts the least recently used residents to make room.
 pub struct Memory {
-    owner: Owner,
+    device: DeviceId,
     free: Arc<FreeList>,
-    /// The one used longest ago comes first.
-    residents: Vec<Weak<Residence>>,
+    /// The slots of the resident vectors, the least recently used first.
+    ///
+    /// The key is the slot's address on the host, which the weak reference keeps from being reused.
+    residents: LinkedHashMap<usize, Weak<ResidentSlot>>,
 }
 
 impl Memory {
-    pub fn new(owner: Owner, bytes: u64) -> Self {
-        Self { owner, free: Arc::new(Mutex::new([(0, bytes)].into())), residents: Vec::new() }
+    /// Makes an allocator with this many bytes, all free.
+    pub fn new(device: DeviceId, bytes: u64) -> Self {
+        let free = Arc::new(Mutex::new(BTreeMap::from([(0, bytes)])));
+        Self { device, free, residents: LinkedHashMap::new() }
     }
 
-    /// Evicts residents if it must. One that a program is using stays until that ends.
+    /// Allocates whole pages, and evicts residents if it must. One that a program is using stays until that ends.
     pub fn allocate(&mut self, bytes: u64, end: End) -> Option<Block> {
         let bytes = bytes.max(1).next_multiple_of(PAGE);
         loop {
-            let mut free = self.free.lock();
-            let mut large_enough = free.iter().filter(|&(_, &room)| room >= bytes);
-            let found = if end == End::Low { large_enough.next() } else { large_enough.next_back() };
-            if let Some((&start, &room)) = found {
-                let (address, rest) =
-                    if end == End::Low { (start, start + bytes) } else { (start + room - bytes, start) };
-                free.remove(&start);
-                free.extend((room > bytes).then_some((rest, room - bytes)));
-                return Some(Block { address, bytes, free: self.free.clone() });
+            if let Some(block) = self.take_free(bytes, end) {
+                return Some(block);
             }
-            drop(free);
-            self.evict_oldest()?;
+            if self.residents.is_empty() {
+                return None;
+            }
+            self.evict_oldest();
         }
     }
 
-    fn evict_oldest(&mut self) -> Option<()> {
-        let oldest = (!self.residents.is_empty()).then(|| self.residents.remove(0))?;
-        drop(oldest.upgrade().map(|cache_key| cache_key.0.lock().take()));
-        Some(())
+    /// Cuts a block from the large enough free range that is nearest to this end.
+    fn take_free(&self, bytes: u64, end: End) -> Option<Block> {
+        let mut free = self.free.lock();
+        let mut large_enough = free.iter().filter(|&(_, &room)| room >= bytes);
+        let (&start, &room) = match end {
+            End::Low => large_enough.next()?,
+            End::High => large_enough.next_back()?,
+        };
+        let (address, rest_address) = match end {
+            End::Low => (start, start + bytes),
+            End::High => (start + room - bytes, start),
+        };
+        free.remove(&start);
+        if room > bytes {
+            free.insert(rest_address, room - bytes);
+        }
+        Some(Block { address, bytes, free: self.free.clone() })
     }
 
-    pub fn resident(&mut self, data: &Data) -> Option<Arc<Block>> {
-        let block = self.owner.cache_key(data).0.lock().clone()?;
-        self.keep(data, block.clone());
+    fn evict_oldest(&mut self) {
+        let Some((_, oldest)) = self.residents.pop_front() else { return };
+        let Some(slot) = oldest.upgrade() else { return };
+        let block = slot.0.lock().take();
+        drop(block);
+    }
+
+    /// Gives the block that holds the vector, if one does, and counts that as a use.
+    pub fn use_resident(&mut self, data: &Data) -> Option<Arc<Block>> {
+        let block = self.device.slot_of(data).0.lock().clone()?;
+        self.keep_resident(data, block.clone());
         Some(block)
     }
 
-    /// Records that the block holds the vector.
-    pub fn keep(&mut self, data: &Data, block: Arc<Block>) {
-        let cache_key = self.owner.cache_key(data);
-        *cache_key.0.lock() = Some(block);
-        let newest = Arc::downgrade(&cache_key);
-        self.residents.retain(|other| other.strong_count() > 0 && !other.ptr_eq(&newest));
-        self.residents.push(newest);
+    /// Records that the block holds the vector, which becomes the most recently used.
+    pub fn keep_resident(&mut self, data: &Data, block: Arc<Block>) {
+        let slot = self.device.slot_of(data);
+        *slot.0.lock() = Some(block);
+        // The vectors that the host has dropped have freed their blocks already.
+        self.residents.retain(|_, other| other.strong_count() > 0);
+        // Inserting also moves a key that is there to the back.
+        self.residents.insert(Arc::as_ptr(&slot).addr(), Arc::downgrade(&slot));
     }
 
+    /// Evicts every resident vector.
     pub fn evict_all(&mut self) {
-        while self.evict_oldest().is_some() {}
+        while !self.residents.is_empty() {
+            self.evict_oldest();
+        }
     }
 }
 
@@ -141,7 +177,8 @@ mod tests {
 
         #[test]
         fn blocks_never_overlap_and_all_memory_comes_back(steps in prop::collection::vec((0..9 * PAGE, 0..16usize), 0..60)) {
-            let (mut memory, mut blocks) = (Memory::new(Owner::unique(), 40 * PAGE), Vec::<(Block, u64)>::new());
+            let mut memory = Memory::new(DeviceId::unique(), 40 * PAGE);
+            let mut blocks = Vec::<(Block, u64)>::new();
             for (bytes, dropped) in steps {
                 if dropped < blocks.len() {
                     blocks.swap_remove(dropped);
@@ -160,17 +197,19 @@ mod tests {
 
     #[test]
     fn the_resident_used_longest_ago_makes_room() {
-        let owner = Owner::unique();
-        let (mut memory, vectors) = (Memory::new(owner, 3 * PAGE), [0, 1, 2].map(|i| Data::new(vec![i])));
+        let device = DeviceId::unique();
+        let mut memory = Memory::new(device, 3 * PAGE);
+        let vectors = [0, 1, 2].map(|i| Data::new(vec![i]));
         for data in &vectors {
             let block = memory.allocate(PAGE, End::Low).unwrap();
-            memory.keep(data, Arc::new(block));
+            memory.keep_resident(data, Arc::new(block));
         }
-        memory.resident(&vectors[0]).unwrap();
+        memory.use_resident(&vectors[0]).unwrap();
         let block = memory.allocate(PAGE, End::Low).unwrap();
-        assert_eq!(vectors.each_ref().map(|data| owner.holds(data)), [true, false, true]);
+        assert_eq!(vectors.each_ref().map(|data| device.holds(data)), [true, false, true]);
 
-        drop((vectors, block));
+        drop(vectors);
+        drop(block);
         assert_eq!(*memory.free.lock(), [(0, 3 * PAGE)].into());
     }
 }

@@ -6,26 +6,31 @@ use proverd_algebra::{BaseField, Bls12_381, G1, G2, Group, PairingCurve, Point, 
 use proverd_engine::{Cancel, Clocked, Data, EngineError, Kind};
 use zeroize::Zeroizing;
 
-use super::{Driver, control::fault, transfer};
+use super::{chip::Chip, control::fault, transfer};
 use crate::{
     compiler::{
-        ladder::Multiplier,
         map,
         script::{Machine, Script},
+        secret_mul::SecretMultiplier,
     },
-    lower::{self, Routine},
+    countermeasures::Countermeasures,
+    lower::{self, L1Program},
 };
 
-pub struct Scripted<'a> {
-    pub driver: &'a mut Driver,
-    /// The addresses of the room for a routine, and of the scratch space.
-    pub routine: u64,
+/// Runs the scripts of one step on the device.
+pub struct ScriptRunner<'a> {
+    pub chip: &'a mut Chip,
+    pub countermeasures: Countermeasures,
+    /// The address of the room for an L1 program.
+    pub l1_address: u64,
+    /// The address of the scratch space.
     pub scratch: u64,
     pub cancel: &'a Cancel,
+    /// The step's counters, to which each script adds its own.
     pub clocked: &'a mut Clocked,
 }
 
-impl Machine for Scripted<'_> {
+impl Machine for ScriptRunner<'_> {
     type Error = EngineError;
 
     fn run<R: Copy + Eq, F: BaseField>(
@@ -33,65 +38,77 @@ impl Machine for Scripted<'_> {
         script: &Script<R>,
         inputs: &[F],
     ) -> Result<Vec<F>, EngineError> {
-        let mut routine = Routine::at(self.routine);
-        let (outputs, count) = lower::script::lower(&mut routine, script, inputs, self.scratch);
-        self.driver.port.write_memory(self.scratch, &routine.scratch).map_err(fault)?;
-        *self.clocked += self.driver.execute(vec![routine], || Ok(self.cancel.check()?))?;
-        transfer::read_entries(&mut *self.driver.port, outputs, count).map_err(fault)
+        let mut l1 = L1Program::at(self.l1_address);
+        let outputs = lower::script::lower(&mut l1, script, inputs, self.scratch);
+        self.chip.port().write_memory(self.scratch, &l1.scratch).map_err(fault)?;
+        *self.clocked += self.chip.execute(vec![l1], || Ok(self.cancel.check()?))?;
+        transfer::read_entries(self.chip.port(), outputs.address, outputs.count).map_err(fault)
     }
 }
 
-fn each<P: Send + Sync + 'static, S>(
+/// Applies `mul` to each point and its scalar.
+fn multiply_each<P: Send + Sync + 'static, S>(
     points: &Data,
     scalars: &[S],
     mut mul: impl FnMut(&P, &S) -> Result<P, EngineError>,
 ) -> Result<Data, EngineError> {
-    let products = points.values().iter().zip(scalars).map(|(point, scalar)| mul(point, scalar));
-    products.collect::<Result<Vec<_>, _>>().map(Data::new)
+    let mut products = Vec::with_capacity(scalars.len());
+    for (point, scalar) in points.values().iter().zip(scalars) {
+        products.push(mul(point, scalar)?);
+    }
+    Ok(Data::new(products))
 }
 
-impl Scripted<'_> {
-    fn mul_in<E: PairingCurve, G: Group>(
+impl ScriptRunner<'_> {
+    fn multiplier(&mut self) -> SecretMultiplier<'_, Self> {
+        SecretMultiplier { countermeasures: self.countermeasures, machine: self }
+    }
+
+    fn secret_mul_in<E: PairingCurve, G: Group>(
         &mut self,
         points: &Data,
         scalars: &[G::ScalarField],
     ) -> Result<Data, EngineError> {
         let mut multiplier = self.multiplier();
-        each::<Point<G>, _>(points, scalars, |point, scalar| multiplier.mul::<E, G>(point, scalar))
+        multiply_each::<Point<G>, _>(points, scalars, |point, scalar| multiplier.mul::<E, G>(point, scalar))
     }
 
-    fn multiplier(&mut self) -> Multiplier<'_, Self> {
-        Multiplier { countermeasures: self.driver.countermeasures, machine: self }
-    }
-
-    pub fn mul<E: PairingCurve>(
+    /// Multiplies each point by its secret scalar, in G1, G2 or Jubjub as `kind` says.
+    pub fn secret_mul<E: PairingCurve>(
         &mut self,
         kind: Kind,
         points: &Data,
         scalars: &Data,
     ) -> Result<Data, EngineError> {
         match kind {
-            Kind::G1 => self.mul_in::<E, E::G1>(points, scalars.values()),
-            Kind::G2 => self.mul_in::<E, E::G2>(points, scalars.values()),
-            _ => each::<jubjub::Point, _>(points, scalars.values(), |point, scalar| {
+            Kind::G1 => self.secret_mul_in::<E, E::G1>(points, scalars.values()),
+            Kind::G2 => self.secret_mul_in::<E, E::G2>(points, scalars.values()),
+            _ => multiply_each::<jubjub::Point, _>(points, scalars.values(), |point, scalar| {
                 self.multiplier().mul_jubjub(point, scalar)
             }),
         }
     }
 
-    /// aP and Q/a for each pair, with a random a, which have the same pairing.
+    /// Turns each pair P, Q into aP and Q/a, for a random a. Those have the same pairing.
     pub fn blind<E: PairingCurve>(&mut self, g1: &Data, g2: &Data) -> Result<[Data; 2], EngineError> {
-        let (rng, pairs) = (&mut rand::thread_rng(), g1.values::<G1<E>>().iter().zip(g2.values::<G2<E>>()));
-        let factors = Zeroizing::new(Vec::from_iter(pairs.map(|_| E::Fr::rand(rng))));
+        let rng = &mut rand::thread_rng();
+        let pair_count = g1.values::<G1<E>>().len().min(g2.values::<G2<E>>().len());
+        let factors = Zeroizing::new(Vec::from_iter((0..pair_count).map(|_| E::Fr::rand(rng))));
         let inverses =
             Zeroizing::new(Vec::from_iter(factors.iter().map(|&factor| Secret(factor).invert().0)));
-        Ok([self.mul_in::<E, E::G1>(g1, &factors)?, self.mul_in::<E, E::G2>(g2, &inverses)?])
+        let blinded_g1 = self.secret_mul_in::<E, E::G1>(g1, &factors)?;
+        let blinded_g2 = self.secret_mul_in::<E, E::G2>(g2, &inverses)?;
+        Ok([blinded_g1, blinded_g2])
     }
 
+    /// Maps each element of `first` to G1 of BLS12-381, together with that of `second` at the same index.
     pub fn map_to_g1(&mut self, first: &Data, second: Option<&Data>) -> Result<Data, EngineError> {
-        let elements = first.values::<<Bls12_381 as PairingCurve>::Fq>().iter().enumerate();
-        let points =
-            elements.map(|(index, &u)| map::map_to_g1(self, u, second.map(|all| all.values()[index])));
-        points.collect::<Result<Vec<_>, _>>().map(Data::new)
+        let elements = first.values::<<Bls12_381 as PairingCurve>::Fq>();
+        let mut points = Vec::with_capacity(elements.len());
+        for (index, &element) in elements.iter().enumerate() {
+            let partner = second.map(|second| second.values()[index]);
+            points.push(map::map_to_g1(self, element, partner)?);
+        }
+        Ok(Data::new(points))
     }
 }

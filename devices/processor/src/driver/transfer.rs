@@ -1,30 +1,28 @@
-//! Vectors to and from the device's memory. Elements stay in the host's Montgomery form, little-endian.
+//! Moving vectors to and from the device's memory, in the forms that [`crate::layout`] describes.
 
 use std::io;
 
 use ark_ec::{CurveGroup, short_weierstrass::Projective};
-use ark_ff::Field;
+use ark_ff::{Field, Zero};
 use proverd_algebra::{BaseField, Group, PairingCurve, Point, PrimeLimbs};
 use proverd_engine::{Cancel, Data, EngineError, Kind};
 use zeroize::Zeroizing;
 
 use super::control::fault;
 use crate::{
-    Port,
     compiler::{entries, plan::FP12_ENTRIES},
     isa::BEAT_BYTES,
-    lower::{msm::SUM_BYTES, pairing::FQ12_BYTES, script::ENTRY_BYTES},
+    layout::{self, ENTRY_BYTES, FQ12_BYTES, SUM_BYTES, put_element},
+    port::Port,
 };
 
-/// The values in one transfer.
+/// The most values in one transfer.
 const CHUNK: usize = 4096;
-const SCALAR_BYTES: usize = 32;
+/// The most zeros in one transfer.
+const ERASE_BYTES: u64 = 1 << 20;
+const SCALAR_BYTES: usize = layout::SCALAR_BYTES as usize;
 
-pub fn put_element<F: PrimeLimbs>(bytes: &mut Vec<u8>, value: &F) {
-    bytes.extend(value.montgomery_form().as_ref().iter().flat_map(|limb| limb.to_le_bytes()));
-}
-
-/// Infinity is (0, 0) on both sides.
+/// Appends x and y, and in G2 then their imaginary parts. Infinity is (0, 0) on both sides.
 fn put_point<G: Group>(bytes: &mut Vec<u8>, point: &Point<G>) {
     for (x, y) in point.x.to_base_prime_field_elements().zip(point.y.to_base_prime_field_elements()) {
         put_element(bytes, &x);
@@ -41,34 +39,42 @@ fn write_all<T>(
     let mut bytes = Zeroizing::new(Vec::with_capacity(size_of::<T>() * CHUNK.min(values.len())));
     for chunk in values.chunks(CHUNK) {
         bytes.clear();
-        chunk.iter().for_each(|value| put(&mut bytes, value));
+        for value in chunk {
+            put(&mut bytes, value);
+        }
         port.write_memory(address, &bytes)?;
         address += bytes.len() as u64;
     }
     Ok(())
 }
 
+/// Writes a buffer of scalars or points. It skips the kinds that no step reads in place.
 pub fn write<E: PairingCurve>(port: &mut dyn Port, address: u64, kind: Kind, data: &Data) -> io::Result<()> {
     match kind {
         Kind::Scalar => write_all(port, address, data.values(), put_element::<E::Fr>),
         Kind::G1 => write_all(port, address, data.values(), put_point::<E::G1>),
         Kind::G2 => write_all(port, address, data.values(), put_point::<E::G2>),
-        // Each step that takes them gets its own copy.
+        // Each step that takes these gets its own copy, in the scratch space.
         Kind::Fq12 | Kind::Fq | Kind::Jubjub | Kind::JubjubScalar => Ok(()),
     }
 }
 
+/// Overwrites a range with zeros.
 pub fn erase(port: &mut dyn Port, address: u64, bytes: u64) -> io::Result<()> {
-    let zeros = vec![0; bytes.min(1 << 20) as usize];
-    (0..bytes).step_by(1 << 20).try_for_each(|done| {
-        port.write_memory(address + done, &zeros[..zeros.len().min((bytes - done) as usize)])
-    })
+    let zeros = vec![0; bytes.min(ERASE_BYTES) as usize];
+    for done in (0..bytes).step_by(ERASE_BYTES as usize) {
+        let len = ERASE_BYTES.min(bytes - done) as usize;
+        port.write_memory(address + done, &zeros[..len])?;
+    }
+    Ok(())
 }
 
+/// Decodes the element at the start of these bytes.
 fn element<F: PrimeLimbs>(bytes: &[u8]) -> io::Result<F> {
     F::from_montgomery_le(&bytes[..F::BYTES]).ok_or_else(|| io::Error::other("it gave a value out of range"))
 }
 
+/// Reads a buffer of scalars, and checks between chunks whether it has been cancelled.
 pub fn read_scalars<F: PrimeLimbs>(
     port: &mut dyn Port,
     address: u64,
@@ -88,7 +94,7 @@ pub fn read_scalars<F: PrimeLimbs>(
     Ok(Data::new(values))
 }
 
-/// What the pairing engine has stored.
+/// Reads entries of the global bank that the pairing engine has stored.
 pub fn read_entries<F: BaseField>(port: &mut dyn Port, address: u64, count: usize) -> io::Result<Vec<F>> {
     let mut bytes = Zeroizing::new(vec![0; count * ENTRY_BYTES as usize]);
     port.read_memory(address, &mut bytes)?;
@@ -96,39 +102,51 @@ pub fn read_entries<F: BaseField>(port: &mut dyn Port, address: u64, count: usiz
     bytes.chunks(ENTRY_BYTES as usize).map(entry).collect()
 }
 
+/// Reads values of Fp12 that the pairing engine has stored.
 pub fn read_fq12<E: PairingCurve>(port: &mut dyn Port, address: u64, len: usize) -> io::Result<Data> {
-    let read = |index| read_entries(port, address + index * FQ12_BYTES, FP12_ENTRIES as usize);
-    let values = (0..len as u64).map(read).map(|values| Ok(entries::to_fq12::<E>(&values?)));
-    values.collect::<io::Result<Vec<_>>>().map(Data::new)
+    let mut values = Vec::with_capacity(len);
+    for index in 0..len as u64 {
+        let coefficients = read_entries(port, address + index * FQ12_BYTES, FP12_ENTRIES as usize)?;
+        values.push(entries::to_fq12::<E>(&coefficients));
+    }
+    Ok(Data::new(values))
 }
 
-/// Turns what the cores' `msm_store`s wrote into a point like any other. Adding their sums and dividing by Z is all the
-/// arithmetic that the host does on a result.
-pub fn make_affine<E: PairingCurve>(
+/// Adds up what the cores' `msm_store`s wrote, and writes the total back as an affine point like any other.
+///
+/// Adding those sums and dividing by Z is all the arithmetic that the host does on a result.
+pub fn combine_sums<E: PairingCurve>(
     port: &mut dyn Port,
     address: u64,
     kind: Kind,
     cores: u32,
 ) -> io::Result<Data> {
-    let sum = match kind {
+    let total = match kind {
         Kind::G2 => Data::new(vec![read_total::<E::G2>(port, address, cores)?]),
         _ => Data::new(vec![read_total::<E::G1>(port, address, cores)?]),
     };
-    write::<E>(port, address, kind, &sum).map(|()| sum)
+    write::<E>(port, address, kind, &total)?;
+    Ok(total)
 }
 
 fn read_total<G: Group>(port: &mut dyn Port, address: u64, cores: u32) -> io::Result<Point<G>> {
-    let sums = (0..u64::from(cores)).map(|core| read_sum::<G>(port, address + core * SUM_BYTES));
-    sums.sum::<io::Result<Projective<G>>>().map(CurveGroup::into_affine)
+    let mut total = Projective::<G>::zero();
+    for core in 0..u64::from(cores) {
+        total += read_sum::<G>(port, address + core * SUM_BYTES)?;
+    }
+    Ok(total.into_affine())
 }
 
+/// Reads one core's sum: X, Y and Z, a beat each, and in G2 then their imaginary parts.
 fn read_sum<G: Group>(port: &mut dyn Port, address: u64) -> io::Result<Projective<G>> {
     let mut bytes = Zeroizing::new([0; SUM_BYTES as usize]);
     port.read_memory(address, &mut *bytes)?;
     let coordinate = |index: usize| {
         G::BaseField::try_from_parts(|part| element(&bytes[(3 * part + index) * BEAT_BYTES as usize..]))
     };
-    let (x, y, z) = (coordinate(0)?, coordinate(1)?, coordinate(2)?);
-    // arkworks's coordinates are Jacobian.
+    let x = coordinate(0)?;
+    let y = coordinate(1)?;
+    let z = coordinate(2)?;
+    // The device's coordinates are homogeneous, and arkworks's are Jacobian.
     Ok(Projective::<G>::new_unchecked(x * z, y * z.square(), z))
 }

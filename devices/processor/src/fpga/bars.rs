@@ -14,15 +14,19 @@ use std::{
 
 use memmap2::{MmapOptions, MmapRaw};
 
-use super::{naming, open, open_locked};
-use crate::Port;
+use super::files::{Access, open, open_locked, with_path};
+use crate::port::Port;
 
 const REGISTER_BYTES: u64 = 4096;
+/// The size of each access to the memory.
+const WORD_BYTES: usize = size_of::<u64>();
+/// The pause that stands in for a wait for the interrupt.
 const POLL: Duration = Duration::from_micros(50);
 
 /// A mapping that is only ever touched by volatile accesses of whole words.
 struct Bar {
     map: MmapRaw,
+    /// Kept open for its lock.
     _file: File,
 }
 
@@ -30,14 +34,15 @@ impl Bar {
     fn map(file: File, path: &Path, bytes: u64) -> io::Result<Self> {
         // An access past the end would be a signal rather than an error.
         if file.metadata()?.len() < bytes {
-            return Err(naming(path)(io::Error::other(format!("the BAR has fewer than {bytes} bytes"))));
+            let error = io::Error::other(format!("the BAR has fewer than {bytes} bytes"));
+            return Err(with_path(path, error));
         }
-        Ok(Self {
-            map: MmapOptions::new().len(bytes as usize).map_raw(&file).map_err(naming(path))?,
-            _file: file,
-        })
+        let map =
+            MmapOptions::new().len(bytes as usize).map_raw(&file).map_err(|error| with_path(path, error))?;
+        Ok(Self { map, _file: file })
     }
 
+    /// Points to the word at this offset, if that is aligned and inside the mapping.
     fn word<T>(&self, offset: u64) -> io::Result<*mut T> {
         let size = size_of::<T>() as u64;
         if !offset.is_multiple_of(size) || offset > self.map.len() as u64 - size {
@@ -60,25 +65,27 @@ impl Bar {
     }
 }
 
+/// A port through a card's two mapped BARs.
 pub struct Bars {
     registers: Bar,
     memory: Bar,
 }
 
 impl Bars {
+    /// Locks and maps the card whose PCI function has this folder in sysfs.
     pub fn open(folder: &Path, memory_bytes: u64) -> io::Result<Self> {
         // Linux offers a write-combining view of a prefetchable BAR, in which stores become bursts.
-        let combining = Some(folder.join("resource4_wc")).filter(|path| path.exists());
-        let (registers, memory) =
-            (folder.join("resource0"), combining.unwrap_or_else(|| folder.join("resource4")));
-        Ok(Self {
-            registers: Bar::map(open_locked(&registers)?, &registers, REGISTER_BYTES)?,
-            memory: Bar::map(open(&memory, true, true)?, &memory, memory_bytes)?,
-        })
+        let write_combining = folder.join("resource4_wc");
+        let memory_path = if write_combining.exists() { write_combining } else { folder.join("resource4") };
+        let registers_path = folder.join("resource0");
+
+        let registers = Bar::map(open_locked(&registers_path)?, &registers_path, REGISTER_BYTES)?;
+        let memory = Bar::map(open(&memory_path, Access::ReadWrite)?, &memory_path, memory_bytes)?;
+        Ok(Self { registers, memory })
     }
 }
 
-fn ragged() -> io::Error {
+fn partial_word() -> io::Error {
     io::Error::other("a transfer is not of whole 64-bit words")
 }
 
@@ -92,24 +99,25 @@ impl Port for Bars {
     }
 
     fn read_memory(&mut self, address: u64, bytes: &mut [u8]) -> io::Result<()> {
-        let (words, []) = bytes.as_chunks_mut() else { return Err(ragged()) };
+        let (words, []) = bytes.as_chunks_mut() else { return Err(partial_word()) };
         // Reads of write-combining memory could otherwise pass the read that saw the run end.
         fence(Ordering::SeqCst);
-        for (word, address) in words.iter_mut().zip((address..).step_by(8)) {
+        for (word, address) in words.iter_mut().zip((address..).step_by(WORD_BYTES)) {
             *word = self.memory.read::<u64>(address)?.to_ne_bytes();
         }
         Ok(())
     }
 
     fn write_memory(&mut self, address: u64, bytes: &[u8]) -> io::Result<()> {
-        let (words, []) = bytes.as_chunks() else { return Err(ragged()) };
-        for (word, address) in words.iter().zip((address..).step_by(8)) {
+        let (words, []) = bytes.as_chunks() else { return Err(partial_word()) };
+        for (word, address) in words.iter().zip((address..).step_by(WORD_BYTES)) {
             self.memory.write(address, u64::from_ne_bytes(*word))?;
         }
         // Writes are posted, and a command takes another path on the card. A read behind them waits until they land.
         fence(Ordering::SeqCst);
         if !words.is_empty() {
-            self.memory.read::<u64>(address + bytes.len() as u64 - 8)?;
+            let last_word = address + (bytes.len() - WORD_BYTES) as u64;
+            self.memory.read::<u64>(last_word)?;
         }
         Ok(())
     }

@@ -8,32 +8,43 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    io::Errno,
+};
 use zeroize::Zeroize;
 
-use super::{open, open_locked};
-use crate::Port;
+use super::files::{Access, open, open_locked};
+use crate::port::Port;
 
 const PAGE: usize = 4096;
+/// The most bytes in one DMA transfer.
 const TRANSFER_BYTES: usize = 1 << 20;
+/// The length of one wait for the interrupt: 10 ms.
 const EVENT_WAIT: Timespec = Timespec { tv_sec: 0, tv_nsec: 10_000_000 };
 /// The kernel's own ERESTARTSYS, which the driver lets through when a transfer times out.
 const TIMED_OUT: i32 = 512;
 
+/// A port through the XDMA driver's device nodes.
 pub struct Xdma {
     registers: File,
     to_card: File,
     from_card: File,
     events: File,
-    /// The driver pins a buffer's pages for writing in either direction, and an engine may need the buffer to be
-    /// aligned as the card's address is. So all data passes through here.
+    /// The buffer that all data passes through. The driver pins a buffer's pages for writing in either direction, and
+    /// an engine may need the buffer to be aligned as the card's address is.
     bounce: Vec<u8>,
 }
 
-fn whole_register(moved: usize) -> io::Result<()> {
-    if moved == 4 { Ok(()) } else { Err(io::Error::other(format!("a register access moved {moved} bytes"))) }
+fn check_whole_register(moved: usize) -> io::Result<()> {
+    if moved != size_of::<u32>() {
+        return Err(io::Error::other(format!("a register access moved {moved} bytes")));
+    }
+    Ok(())
 }
 
+/// Moves `len` bytes by calls to `transfer`, which is told how many are done.
+///
 /// A transfer that came up short goes on from there. One that failed is not repeated, since the card's state is unknown.
 fn dma(len: usize, mut transfer: impl FnMut(usize) -> io::Result<usize>) -> io::Result<()> {
     let mut done = 0;
@@ -51,15 +62,18 @@ fn dma(len: usize, mut transfer: impl FnMut(usize) -> io::Result<usize>) -> io::
 }
 
 impl Xdma {
+    /// Locks and opens the card whose nodes' names start with this prefix, such as `/dev/xdma0`.
     pub fn open(prefix: &Path) -> io::Result<Self> {
-        let node = |suffix| {
-            PathBuf::from(std::ffi::OsString::from_iter([prefix.as_os_str(), std::ffi::OsStr::new(suffix)]))
+        let node = |suffix: &str| {
+            let mut name = prefix.as_os_str().to_owned();
+            name.push(suffix);
+            PathBuf::from(name)
         };
         Ok(Self {
             registers: open_locked(&node("_user"))?,
-            to_card: open(&node("_h2c_0"), false, true)?,
-            from_card: open(&node("_c2h_0"), true, false)?,
-            events: open(&node("_events_0"), true, false)?,
+            to_card: open(&node("_h2c_0"), Access::Write)?,
+            from_card: open(&node("_c2h_0"), Access::Read)?,
+            events: open(&node("_events_0"), Access::Read)?,
             bounce: vec![0; TRANSFER_BYTES + PAGE],
         })
     }
@@ -74,48 +88,58 @@ impl Xdma {
 impl Port for Xdma {
     fn read_register(&mut self, offset: u32) -> io::Result<u32> {
         let mut bytes = [0; 4];
-        whole_register(self.registers.read_at(&mut bytes, offset.into())?)?;
+        let moved = self.registers.read_at(&mut bytes, offset.into())?;
+        check_whole_register(moved)?;
         Ok(u32::from_ne_bytes(bytes))
     }
 
     fn write_register(&mut self, offset: u32, value: u32) -> io::Result<()> {
-        whole_register(self.registers.write_at(&value.to_ne_bytes(), offset.into())?)
+        let moved = self.registers.write_at(&value.to_ne_bytes(), offset.into())?;
+        check_whole_register(moved)
     }
 
-    fn read_memory(&mut self, address: u64, bytes: &mut [u8]) -> io::Result<()> {
-        bytes.chunks_mut(TRANSFER_BYTES).zip((address..).step_by(TRANSFER_BYTES)).try_for_each(
-            |(part, address)| {
-                let window = self.window(address, part.len());
-                let bounce = &mut self.bounce[window];
-                let moved = dma(part.len(), |done| {
-                    self.from_card.read_at(&mut bounce[done..], address + done as u64)
-                });
-                part.copy_from_slice(bounce);
-                bounce.zeroize();
-                moved
-            },
-        )
+    fn read_memory(&mut self, mut address: u64, bytes: &mut [u8]) -> io::Result<()> {
+        for part in bytes.chunks_mut(TRANSFER_BYTES) {
+            let window = self.window(address, part.len());
+            let bounce = &mut self.bounce[window];
+            let outcome =
+                dma(part.len(), |done| self.from_card.read_at(&mut bounce[done..], address + done as u64));
+            part.copy_from_slice(bounce);
+            // The data may be secret, so it is wiped after a failure too.
+            bounce.zeroize();
+            outcome?;
+            address += part.len() as u64;
+        }
+        Ok(())
     }
 
-    fn write_memory(&mut self, address: u64, bytes: &[u8]) -> io::Result<()> {
-        bytes.chunks(TRANSFER_BYTES).zip((address..).step_by(TRANSFER_BYTES)).try_for_each(
-            |(part, address)| {
-                let window = self.window(address, part.len());
-                let bounce = &mut self.bounce[window];
-                bounce.copy_from_slice(part);
-                let moved =
-                    dma(part.len(), |done| self.to_card.write_at(&bounce[done..], address + done as u64));
-                bounce.zeroize();
-                moved
-            },
-        )
+    fn write_memory(&mut self, mut address: u64, bytes: &[u8]) -> io::Result<()> {
+        for part in bytes.chunks(TRANSFER_BYTES) {
+            let window = self.window(address, part.len());
+            let bounce = &mut self.bounce[window];
+            bounce.copy_from_slice(part);
+            let outcome =
+                dma(part.len(), |done| self.to_card.write_at(&bounce[done..], address + done as u64));
+            // The data may be secret, so it is wiped after a failure too.
+            bounce.zeroize();
+            outcome?;
+            address += part.len() as u64;
+        }
+        Ok(())
     }
 
-    /// An event is a flag, which may be left from an earlier run. A read without one would block for good.
+    /// Polls for an event before it reads one, since a read without one would block for good.
+    ///
+    /// An event is a flag, which may be left from an earlier run.
     fn await_interrupt(&mut self) -> io::Result<bool> {
-        match poll(&mut [PollFd::new(&self.events, PollFlags::IN)], Some(&EVENT_WAIT)) {
-            Ok(0) | Err(rustix::io::Errno::INTR) => Ok(false),
-            Ok(_) => whole_register(self.events.read(&mut [0; 4])?).map(|()| true),
+        let ready = poll(&mut [PollFd::new(&self.events, PollFlags::IN)], Some(&EVENT_WAIT));
+        match ready {
+            Ok(0) | Err(Errno::INTR) => Ok(false),
+            Ok(_) => {
+                let moved = self.events.read(&mut [0; 4])?;
+                check_whole_register(moved)?;
+                Ok(true)
+            }
             Err(error) => Err(error.into()),
         }
     }

@@ -1,43 +1,62 @@
 //! The one description of the L1 and L2 instruction sets and the host's registers. The encoder, the RTL's
 //! `isa_pkg.sv` and the tables in docs/processor-isa.md all come from it.
+//!
+//! The doc comments inside the three macros are the text of those tables. After changing one, run the tests with
+//! `REGENERATE=1`.
 
-mod assembler;
-mod describe;
-pub mod render;
+pub(crate) mod describe;
 
-pub use self::assembler::Assembler;
 use self::describe::{enumerations, instructions, micro};
 
 /// What [`Csr::Id`] reads: "PRVD".
 pub const ID: u32 = 0x5052_5644;
-/// It changes whenever a driver would need to.
+/// What [`Csr::Version`] reads. It changes whenever a driver would need to.
 pub const VERSION: u32 = 3;
+/// The width of an address, and of an L1 register.
 pub const ADDRESS_BITS: u32 = 40;
 /// The memory port's width, and the alignment of programs, constants and points.
 pub const BEAT_BYTES: u64 = 64;
+/// The size of an instruction, in L1 and L2 alike.
+pub const WORD_BYTES: u64 = 8;
+/// The instructions in a beat.
+pub const WORDS_PER_BEAT: u32 = (BEAT_BYTES / WORD_BYTES) as u32;
+/// The most instructions in an L1 program.
 pub const PROGRAM_WORDS: u32 = 1024;
 /// The bytes from one core's program to the next one's.
 pub const PROGRAM_STRIDE: u32 = 16 << 10;
-/// As many as [`Csr::CoreMask`] has bits.
+/// The most cores in a design, which is as many as [`Csr::CoreMask`] has bits.
 pub const MAX_CORES: u32 = 32;
-/// In each core.
+/// The processing elements (PEs) in each core.
 pub const PES: u32 = 12;
+/// The number of slots for constants.
 pub const SLOTS: u32 = Slot::StepsRatio as u32 + 1;
-/// A tile is up to 2^8 rows of 8 scalars.
+/// The number of slots that describe a field, from [`Slot::Modulus`] on.
+pub const FIELD_SLOTS: u32 = Slot::Shape as u32 + 1;
+/// The number of slots that describe a field and both groups of a curve, from [`Slot::Modulus`] on.
+pub const CURVE_SLOTS: u32 = Slot::TwistSum as u32 + 1;
+/// The number of slots that seed the three tables, from [`Slot::RootsFirst`] on.
+pub const TABLE_SLOTS: u32 = SLOTS - Slot::RootsFirst as u32;
+/// The logarithm of the most rows in a tile.
 pub const LOG_TILE_ROWS: u32 = 8;
+/// The scalars in each row of a tile.
 pub const TILE_COLUMNS: u32 = 8;
-/// In G1. A point of G2 takes two, and two lanes have half each.
+/// The MSM engine's buckets for points of G1. A point of G2 takes two, and two lanes have half each.
 pub const BUCKETS: u32 = 2048;
+/// The most windows that one `msm_accumulate` serves.
 pub const WINDOWS_PER_PASS: u32 = 8;
-/// An MSM reads its points and scalars in whole groups of this many.
+/// The terms that an MSM reads at a time. It always reads whole chunks of points and scalars.
 pub const MSM_CHUNK: u32 = 16;
+/// The most L2 instructions that the pairing engine holds.
 pub const MICROCODE_WORDS: u32 = 2048;
-/// Elements of Fp2 in each of the pairing engine's three banks, and in its global one.
+/// The elements of Fp2 in each of the pairing engine's three banks.
 pub const BANK_ENTRIES: u32 = 32;
+/// The elements of Fp2 in the pairing engine's global bank.
 pub const GLOBAL_ENTRIES: u32 = 256;
-/// How far a call advances its arguments.
+/// The entries that a pair of points takes, which is how far a call advances its arguments.
 pub const PAIR_ENTRIES: u32 = 4;
+/// The cycles of the pairing engine's multiplier.
 pub const MULTIPLIER_LATENCY: u32 = 22;
+/// The cycles of the pairing engine's divider.
 pub const DIVIDER_LATENCY: u32 = 1537;
 
 /// One of the 16 registers for addresses and counts.
@@ -123,6 +142,7 @@ micro! {
 }
 
 impl Operation {
+    /// The unit that computes this operation.
     pub fn unit(self) -> Unit {
         match self {
             Self::Multiply => Unit::Multiplier,
@@ -132,10 +152,16 @@ impl Operation {
     }
 }
 
+impl Space {
+    /// The three register banks, which hold a routine's own values.
+    pub const BANKS: [Self; 3] = [Self::Bank0, Self::Bank1, Self::Bank2];
+}
+
 impl Unit {
+    /// Every unit of the pairing engine.
     pub const ALL: [Self; 3] = [Self::Adder, Self::Multiplier, Self::Divider];
 
-    /// The index of its result in [`Space::Bypass`].
+    /// The index in [`Space::Bypass`] of this unit's result, just at its latency or a cycle late.
     pub fn tap(self, is_late: bool) -> u32 {
         2 * self as u32 + u32::from(is_late)
     }

@@ -1,9 +1,10 @@
-//! From a step of an engine program to an L1 program.
+//! Lowering: from a step of an engine program to an L1 program.
 
 pub mod msm;
-pub mod ntt;
+mod ntt;
 pub mod pairing;
-mod routine;
+mod program;
+mod registers;
 pub mod script;
 pub mod scrub;
 pub mod vector;
@@ -13,77 +14,81 @@ use std::collections::BTreeMap;
 use proverd_algebra::PairingCurve;
 use proverd_engine::{BufferId, Data, Kind, Op, Operator, Program};
 
-pub use self::routine::Routine;
-use crate::isa::{Lanewise, Register};
+pub use self::program::L1Program;
+use crate::{isa::Lanewise, layout::SCALAR_BYTES, partition::msm::shares};
 
-pub const SCALAR_BYTES: u64 = 32;
-
-const SOURCE: Register = Register(0);
-const SECOND_SOURCE: Register = Register(1);
-const TARGET: Register = Register(2);
+/// The error for a step that has no L1 program of its own: it is a script, or the processor lacks its operator.
+pub struct NotLowered;
 
 /// How many of the cores a step keeps busy. Only an MSM is shared out.
-pub fn cores_for(program: &Program, id: BufferId, cores: u32) -> u32 {
-    msm::shares(program, id, cores).len().max(1) as u32
+pub fn busy_cores(program: &Program, id: BufferId, cores: u32) -> u32 {
+    shares(program, id, cores).len().max(1) as u32
 }
 
-/// Whether a step reads the buffer where it lies in the device's memory. The others get their operands from the host.
-pub fn reads_in_place(program: &Program, buffer: BufferId) -> bool {
-    let mut readers = program.steps().iter().filter(|step| step.op.operands().contains(&buffer));
-    readers.any(|step| step.operator().is_some_and(|operator| !uses_pairing_engine(operator)))
+/// Whether any step reads the buffer where it lies in the device's memory.
+///
+/// The steps on the pairing engine do not. They get their operands from the host.
+pub fn is_read_in_place(program: &Program, buffer: BufferId) -> bool {
+    let readers = program.steps().iter().filter(|step| step.op.operands().contains(&buffer));
+    readers.filter_map(|step| step.operator()).any(|operator| !uses_pairing_engine(operator))
 }
 
+/// Whether the operator runs on the pairing engine.
 pub fn uses_pairing_engine(operator: Operator) -> bool {
     matches!(operator, Operator::Pairing | Operator::SecretMul | Operator::SecretPairing | Operator::MapToG1)
 }
 
-/// Fills a routine for each of [`cores_for`]'s cores.
+/// Lowers a step into `per_core`, which has an empty L1 program for each of its [`busy_cores`].
 ///
-/// `at` has each buffer's address, and `on_host` all but the computed scalars. `None` for an operator that is
-/// a script, or that the processor lacks.
+/// `at` has the address of each buffer, and `on_host` the values of all but the computed scalars.
 pub fn step<E: PairingCurve>(
-    routines: &mut [Routine],
+    per_core: &mut [L1Program],
     program: &Program,
     id: BufferId,
     at: &[u64],
     scratch: u64,
     on_host: &BTreeMap<BufferId, Data>,
-) -> Option<()> {
-    let len_of = |buffer: BufferId| program.steps()[buffer].len as u64;
-    let (step, target, len) = (&program.steps()[id], at[id], len_of(id));
+) -> Result<(), NotLowered> {
+    let step = &program.steps()[id];
+    let target = at[id];
     if let Op::Msm { bases, scalars } = step.op {
-        let shares = msm::shares(program, id, routines.len() as u32);
-        msm::lower::<E>(routines, &shares, [at[bases], at[scalars]], target, scratch);
-        return Some(());
+        let shares = shares(program, id, per_core.len() as u32);
+        let addresses = msm::Addresses { points: at[bases], scalars: at[scalars], target, scratch };
+        msm::lower::<E>(per_core, &shares, addresses);
+        return Ok(());
     }
-    let routine = &mut routines[0];
+    let l1 = &mut per_core[0];
     if step.kind == Kind::Fq12 {
-        pairing::lower::<E>(routine, &step.op, on_host, target, scratch);
-        return Some(());
+        pairing::lower::<E>(l1, &step.op, on_host, target, scratch);
+        return Ok(());
     }
-    routine.use_scalars::<E>();
+
+    let len = step.len as u64;
+    l1.use_scalars::<E>();
     match step.op {
-        Op::Add(a, b) => vector::combine(routine, Lanewise::Add, [at[a], at[b]], target, len),
-        Op::Sub(a, b) => vector::combine(routine, Lanewise::Subtract, [at[a], at[b]], target, len),
-        Op::Mul(a, b) => vector::combine(routine, Lanewise::Multiply, [at[a], at[b]], target, len),
-        Op::Scale { values, factor } => vector::scale(routine, at[values], at[factor], target, len),
+        Op::Add(a, b) => vector::combine(l1, Lanewise::Add, [at[a], at[b]], target, len),
+        Op::Sub(a, b) => vector::combine(l1, Lanewise::Subtract, [at[a], at[b]], target, len),
+        Op::Mul(a, b) => vector::combine(l1, Lanewise::Multiply, [at[a], at[b]], target, len),
+        Op::Scale { values, factor } => vector::scale(l1, at[values], at[factor], target, len),
         Op::Window { values, start } => {
-            let kept = len.min(len_of(values) - start as u64);
-            vector::copy(routine, at[values] + start as u64 * SCALAR_BYTES, target, kept);
-            vector::zero(routine, target + kept * SCALAR_BYTES, len - kept);
+            let start = start as u64;
+            let kept = len.min(program.steps()[values].len as u64 - start);
+            vector::copy(l1, at[values] + start * SCALAR_BYTES, target, kept);
+            vector::zero(l1, target + kept * SCALAR_BYTES, len - kept);
         }
         Op::RotateLeft { values, by } => {
-            let (by, rest) = (by as u64, len - by as u64);
-            vector::copy(routine, at[values] + by * SCALAR_BYTES, target, rest);
-            vector::copy(routine, at[values], target + rest * SCALAR_BYTES, by);
+            let by = by as u64;
+            let rest = len - by;
+            vector::copy(l1, at[values] + by * SCALAR_BYTES, target, rest);
+            vector::copy(l1, at[values], target + rest * SCALAR_BYTES, by);
         }
         Op::Ntt { values, domain, direction } => {
-            let Op::Input(domain) = &program.steps()[domain].op else { return None };
-            let &[root, shift] = domain.values::<E::Fr>() else { return None };
-            ntt::Transform { log_len: len.ilog2(), root, shift, direction }
-                .lower(routine, at[values], target, scratch);
+            let Op::Input(domain) = &program.steps()[domain].op else { return Err(NotLowered) };
+            let &[root, shift] = domain.values::<E::Fr>() else { return Err(NotLowered) };
+            let transform = ntt::Transform { log_len: len.ilog2(), root, shift, direction };
+            transform.lower(l1, at[values], target, scratch);
         }
-        _ => return None,
+        _ => return Err(NotLowered),
     }
-    Some(())
+    Ok(())
 }

@@ -1,117 +1,136 @@
-//! The steps of a pairing, as calls to compiled routines.
+//! The code for the steps of a pairing, as calls to compiled routines.
 //!
 //! Their operands are few and come from many buffers, so the host lays them out in the scratch space, after the
 //! microcode and the constants. It leaves out the pairs that have a point at infinity.
 
 use std::collections::BTreeMap;
 
-use ark_ec::AffineRepr;
 use proverd_algebra::{G1, G2, PairingCurve};
 use proverd_engine::{BufferId, Data, Op, Pairs, Program};
 
 use super::{
-    Routine, TARGET,
-    script::{self, ENTRY_BYTES, MICROCODE_BYTES, load, stage},
+    program::L1Program,
+    registers::TARGET,
+    script::{self, MICROCODE_BYTES, load, stage},
 };
 use crate::{
+    assembler::Assembler,
     compiler::{
         self, Microcode, entries,
-        plan::{self, ACCUMULATOR, Call, FACTOR, FP12_ENTRIES, PAIRS, PAIRS_AT_ONCE},
+        plan::{self, ACCUMULATOR, Call, FACTOR, FP12_ENTRIES, PAIRS},
     },
-    isa::{Assembler, PAIR_ENTRIES},
+    isa::PAIR_ENTRIES,
+    layout::ENTRY_BYTES,
+    partition::pairing::{finite_pairs, loops, operand_count, pair_lists},
 };
 
-pub const FQ12_BYTES: u64 = FP12_ENTRIES as u64 * ENTRY_BYTES;
-
-/// What the step's Miller loop pairs, if it has one.
-pub fn lists(op: &Op) -> Option<Vec<Pairs>> {
-    match *op {
-        Op::MillerLoop(ref lists) => Some(lists.clone()),
-        Op::SecretPairing { g1, g2 } => Some(vec![Pairs { g1, g2, is_prepared: false }]),
-        _ => None,
-    }
-}
-
-/// The pairs or values that a step of a pairing takes.
-pub fn operand_count(program: &Program, op: &Op) -> u64 {
-    let len_of = |buffer: BufferId| program.steps()[buffer].len as u64;
-    match lists(op) {
-        Some(lists) => lists.iter().map(|pairs| len_of(pairs.g1)).sum(),
-        None => op.operands().into_iter().map(len_of).sum(),
-    }
-}
-
+/// The scratch space that a step of a pairing needs.
 pub fn scratch_bytes(program: &Program, op: &Op) -> u64 {
-    let entries = if lists(op).is_some() { PAIR_ENTRIES } else { FP12_ENTRIES };
-    MICROCODE_BYTES + (u64::from(ACCUMULATOR) + operand_count(program, op) * u64::from(entries)) * ENTRY_BYTES
+    let entries_per_operand = if pair_lists(op).is_some() { PAIR_ENTRIES } else { FP12_ENTRIES };
+    let operand_entries = operand_count(program, op) * u64::from(entries_per_operand);
+    // The constants fit in the entries before the accumulator.
+    MICROCODE_BYTES + (u64::from(ACCUMULATOR) + operand_entries) * ENTRY_BYTES
 }
 
-fn store(code: &mut Assembler) {
-    script::store(code, ACCUMULATOR, FP12_ENTRIES);
-}
-
-pub fn finite<'a, E: PairingCurve>(
-    g1: impl IntoIterator<Item = &'a G1<E>>,
-    g2: impl IntoIterator<Item = &'a G2<E>>,
-) -> impl Iterator<Item = (G1<E>, G2<E>)> {
-    g1.into_iter().copied().zip(g2.into_iter().copied()).filter(|(p, q)| !p.is_zero() && !q.is_zero())
-}
-
-/// `on_host` has the step's operands.
+/// Lowers a step that makes values of Fp12. `on_host` has its operands.
 pub fn lower<E: PairingCurve>(
-    routine: &mut Routine,
+    l1: &mut L1Program,
     op: &Op,
     on_host: &BTreeMap<BufferId, Data>,
     target: u64,
     scratch: u64,
 ) {
-    let (microcode, constants) = (Microcode::of(E::CURVE), compiler::constants::<E>());
-    let call_all = |code: &mut Assembler, calls: &[Call]| {
-        calls.iter().for_each(|call| script::call(code, microcode, call))
-    };
-    routine.use_points::<E>();
-    routine.code.set(TARGET, target);
-    script::begin(routine, microcode, scratch);
-    load(&mut routine.code, 0, constants.len() as u32);
-    stage(routine, constants);
+    l1.use_points::<E>();
+    l1.code.set(TARGET, target);
+    script::load_microcode(l1, Microcode::of(E::CURVE), scratch);
+    let constants = compiler::constants::<E>();
+    load(&mut l1.code, 0, constants.len() as u32);
+    stage(l1, constants);
 
-    if let Some(lists) = lists(op) {
-        let g1 = lists.iter().flat_map(|pairs| on_host[&pairs.g1].values::<G1<E>>());
-        let g2 = lists.iter().flat_map(|pairs| on_host[&pairs.g2].values::<G2<E>>());
-        let pairs = finite::<E>(g1, g2);
-        let count = pairs.map(|pair| stage(routine, entries::of_pair::<E>(&pair))).count() as u64;
-        call_all(&mut routine.code, &[plan::RESET]);
-        for (times, pairs) in groups(count) {
-            routine.code.repeat(times, |code| {
-                load(code, PAIRS, pairs * PAIR_ENTRIES);
-                call_all(code, &plan::miller_loop::<E>(pairs));
-            });
-        }
+    if let Some(lists) = pair_lists(op) {
+        let count = stage_pairs::<E>(l1, &lists, on_host);
+        miller_loops::<E>(&mut l1.code, count);
         if let Op::SecretPairing { .. } = op {
-            call_all(&mut routine.code, &plan::final_exponentiation::<E>());
+            call_all::<E>(&mut l1.code, &plan::final_exponentiation::<E>());
         }
-        return store(&mut routine.code);
+        store_accumulator(&mut l1.code);
+        return;
     }
-    let values = op.operands().into_iter().flat_map(|id| on_host[&id].values::<E::Fq12>());
-    let count = values.map(|value| stage(routine, entries::of_fq12::<E>(value))).count() as u64;
-    let code = &mut routine.code;
+    let count = stage_values::<E>(l1, &op.operands(), on_host);
     if let Op::Product(_) = op {
-        call_all(code, &[plan::RESET]);
-        code.repeat(count, |code| {
-            load(code, FACTOR, FP12_ENTRIES);
-            call_all(code, &[plan::ACCUMULATE]);
-        });
-        return store(code);
+        product::<E>(&mut l1.code, count);
+    } else {
+        final_exponentiations::<E>(&mut l1.code, count);
     }
-    code.repeat(count, |code| {
-        load(code, ACCUMULATOR, FP12_ENTRIES);
-        call_all(code, &plan::final_exponentiation::<E>());
-        store(code);
-    });
 }
 
-/// How many loops there are of how many pairs: the full ones, and one for the rest.
-pub fn groups(pairs: u64) -> [(u64, u32); 2] {
-    let (full, rest) = (pairs / u64::from(PAIRS_AT_ONCE), pairs % u64::from(PAIRS_AT_ONCE));
-    [(full, PAIRS_AT_ONCE), (rest.min(1), rest as u32)]
+/// Stages the finite pairs of these lists, and counts them.
+fn stage_pairs<E: PairingCurve>(
+    l1: &mut L1Program,
+    lists: &[Pairs],
+    on_host: &BTreeMap<BufferId, Data>,
+) -> u64 {
+    let g1 = lists.iter().flat_map(|pairs| on_host[&pairs.g1].values::<G1<E>>());
+    let g2 = lists.iter().flat_map(|pairs| on_host[&pairs.g2].values::<G2<E>>());
+    let mut count = 0;
+    for pair in finite_pairs::<E>(g1, g2) {
+        stage(l1, entries::of_pair::<E>(&pair));
+        count += 1;
+    }
+    count
+}
+
+/// Stages the values of Fp12 in these buffers, and counts them.
+fn stage_values<E: PairingCurve>(
+    l1: &mut L1Program,
+    buffers: &[BufferId],
+    on_host: &BTreeMap<BufferId, Data>,
+) -> u64 {
+    let mut count = 0;
+    for value in buffers.iter().flat_map(|id| on_host[id].values::<E::Fq12>()) {
+        stage(l1, entries::of_fq12::<E>(value));
+        count += 1;
+    }
+    count
+}
+
+fn call_all<E: PairingCurve>(code: &mut Assembler, calls: &[Call]) {
+    let microcode = Microcode::of(E::CURVE);
+    for call in calls {
+        script::call(code, microcode, call);
+    }
+}
+
+fn store_accumulator(code: &mut Assembler) {
+    script::store(code, ACCUMULATOR, FP12_ENTRIES);
+}
+
+/// Leaves the Miller value of this many staged pairs in the accumulator.
+fn miller_loops<E: PairingCurve>(code: &mut Assembler, pair_count: u64) {
+    call_all::<E>(code, &[plan::RESET]);
+    for group in loops(pair_count) {
+        code.repeat(group.count, |code| {
+            load(code, PAIRS, group.pairs * PAIR_ENTRIES);
+            call_all::<E>(code, &plan::miller_loop::<E>(group.pairs));
+        });
+    }
+}
+
+/// Stores the product of this many staged values.
+fn product<E: PairingCurve>(code: &mut Assembler, count: u64) {
+    call_all::<E>(code, &[plan::RESET]);
+    code.repeat(count, |code| {
+        load(code, FACTOR, FP12_ENTRIES);
+        call_all::<E>(code, &[plan::ACCUMULATE]);
+    });
+    store_accumulator(code);
+}
+
+/// Stores the final exponentiation of each of this many staged values.
+fn final_exponentiations<E: PairingCurve>(code: &mut Assembler, count: u64) {
+    code.repeat(count, |code| {
+        load(code, ACCUMULATOR, FP12_ENTRIES);
+        call_all::<E>(code, &plan::final_exponentiation::<E>());
+        store_accumulator(code);
+    });
 }

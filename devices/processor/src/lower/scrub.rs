@@ -8,95 +8,119 @@ use proverd_algebra::{Bls12_381, Bn254, PairingCurve};
 use proverd_engine::Direction;
 
 use super::{
-    Routine, SCALAR_BYTES, SECOND_SOURCE, SOURCE, TARGET, ntt::Transform, script::ENTRY_BYTES, vector,
+    ntt::Transform,
+    program::L1Program,
+    registers::{SECOND_SOURCE, SOURCE, TARGET},
+    vector,
 };
-use crate::isa::{BANK_ENTRIES, DIVIDER_LATENCY, GLOBAL_ENTRIES, Instruction, Micro, Operation, Space};
+use crate::{
+    isa::{
+        BANK_ENTRIES, DIVIDER_LATENCY, GLOBAL_ENTRIES, Instruction, Micro, Operation, Space, WORDS_PER_BEAT,
+    },
+    layout::{ENTRY_BYTES, SCALAR_BYTES},
+};
 
-/// The shortest transform that has twiddles.
+/// The logarithm of the filler's length in scalars. It is the shortest transform that has twiddles.
 const LOG_LEN: u32 = 9;
-/// More than any queue holds.
+/// The terms in an MSM over the filler, which are more than any queue holds.
 const TERMS: u64 = 64;
 
-/// Every element that it spells is in range. Its scalars' bytes go from 1 to 16, so that as digits they reach the
-/// read register of every RAM.
+/// Public bytes that are in range as scalars and as coordinates.
+///
+/// The bytes of its scalars go from 1 to 16, so that as digits they reach the read register of every RAM.
 pub static FILLER: [u8; (SCALAR_BYTES as usize) << LOG_LEN] = {
-    let (mut bytes, mut index) = ([0; _], 0);
+    let mut bytes = [0; _];
+    let mut index = 0;
     while index < bytes.len() {
         bytes[index] = (index / SCALAR_BYTES as usize % 16) as u8 + 1;
         index += 1;
     }
     bytes
 };
-/// The filler, and two buffers of its size.
+/// The memory that scrubbing needs: the filler, and two buffers of its size.
 pub const BYTES: u64 = 3 * FILLER.len() as u64;
 
+/// Emits code that scrubs one core, with the [`FILLER`] at the address `filler`.
+///
 /// Several cores may run it at once on the same buffers, since nothing reads its results.
-pub fn lower(routine: &mut Routine, filler: u64, has_paired: bool) {
-    let [target, scratch] = [1, 2].map(|index| filler + index * FILLER.len() as u64);
-    let one = <Bls12_381 as PairingCurve>::Fr::one();
-    routine.use_scalars::<Bls12_381>();
-    vector::scale(routine, filler, filler, target, 1 << LOG_LEN);
-    Transform { log_len: LOG_LEN, root: one, shift: one, direction: Direction::Forward }
-        .lower(routine, filler, target, scratch);
-
+pub fn lower(l1: &mut L1Program, filler: u64, includes_pairing_engine: bool) {
+    fill_polynomial_engine(l1, filler);
     // The upper lane's registers load only for narrow points, and the top bits of the others only for wide ones.
-    sum_filler::<Bn254>(routine, filler);
-    sum_filler::<Bls12_381>(routine, filler);
-    routine.code.emit(Instruction::Wipe);
-    if has_paired {
-        fill_pairing_engine(routine, filler);
+    fill_msm_engine::<Bn254>(l1, filler);
+    fill_msm_engine::<Bls12_381>(l1, filler);
+    l1.code.emit(Instruction::Wipe);
+    if includes_pairing_engine {
+        fill_pairing_engine(l1, filler);
     }
 }
 
-/// Its global bank, then the other three, and then each bank's read ports and each unit.
-fn fill_pairing_engine(routine: &mut Routine, filler: u64) {
-    let micro = |operation, from, result_space, result, pause| Micro {
-        operation,
-        left_space: from,
-        left: 0,
-        right_space: from,
-        right: 0,
-        result_space,
-        result,
-        pause,
-        is_last: false,
-    };
-    let banks = [Space::Bank0, Space::Bank1, Space::Bank2];
-    let copy =
-        |bank| (0..BANK_ENTRIES).map(move |index| micro(Operation::Copy, Space::Constant, bank, index, 0));
-    let mut code = Vec::from_iter(banks.into_iter().flat_map(copy));
-    code.extend(banks.map(|bank| micro(Operation::Multiply, bank, Space::Bypass, 0, 0)));
-    code.push(Micro {
-        is_last: true,
-        ..micro(Operation::Divide, Space::Constant, Space::Bypass, 0, DIVIDER_LATENCY + 1)
-    });
-
-    let address = routine.push_bytes(code.iter().flat_map(|micro| micro.encode().to_le_bytes()));
-    routine.code.set(SOURCE, address);
-    routine.code.emit(Instruction::Microcode { address: SOURCE, beats: code.len().div_ceil(8) as u32 });
-    routine.code.set(SOURCE, filler);
-    let count = (FILLER.len() as u64 / ENTRY_BYTES) as u32;
-    for index in (0..GLOBAL_ENTRIES).step_by(count as usize) {
-        routine.code.emit(Instruction::GlobalLoad { address: SOURCE, index, count });
-    }
-    routine.code.emit(Instruction::Call {
-        start: 0,
-        result: 0,
-        first: 0,
-        second: 0,
-        times: 1,
-        advances: false,
-    });
+fn fill_polynomial_engine(l1: &mut L1Program, filler: u64) {
+    let target = filler + FILLER.len() as u64;
+    let scratch = target + FILLER.len() as u64;
+    l1.use_scalars::<Bls12_381>();
+    vector::scale(l1, filler, filler, target, 1 << LOG_LEN);
+    let one = <Bls12_381 as PairingCurve>::Fr::one();
+    let transform = Transform { log_len: LOG_LEN, root: one, shift: one, direction: Direction::Forward };
+    transform.lower(l1, filler, target, scratch);
 }
 
-fn sum_filler<E: PairingCurve>(routine: &mut Routine, filler: u64) {
-    routine.use_points::<E>();
-    let (code, count, lowest_bit) = (&mut routine.code, SECOND_SOURCE, TARGET);
-    for (register, value) in [(SOURCE, filler), (count, TERMS), (lowest_bit, 0)] {
-        code.set(register, value);
-    }
+fn fill_msm_engine<E: PairingCurve>(l1: &mut L1Program, filler: u64) {
+    l1.use_points::<E>();
+    // The filler is both the points and the scalars, and no sum is stored. So these two registers are free.
+    let count = SECOND_SOURCE;
+    let lowest_bit = TARGET;
+    let code = &mut l1.code;
+    code.set(SOURCE, filler);
+    code.set(count, TERMS);
+    code.set(lowest_bit, 0);
     for (in_g2, windows) in [(false, 8), (true, 2)] {
         code.emit(Instruction::MsmBegin { in_g2, window_bits: 8 });
         code.emit(Instruction::MsmAccumulate { points: SOURCE, scalars: SOURCE, count, lowest_bit, windows });
     }
+}
+
+/// Loads the filler into the whole global bank, and runs [`filling_routine`].
+fn fill_pairing_engine(l1: &mut L1Program, filler: u64) {
+    let routine = filling_routine();
+    let address = l1.push_bytes(routine.iter().flat_map(|micro| micro.encode().to_le_bytes()));
+    let beats = (routine.len() as u32).div_ceil(WORDS_PER_BEAT);
+    let code = &mut l1.code;
+    code.set(SOURCE, address);
+    code.emit(Instruction::Microcode { address: SOURCE, beats });
+
+    code.set(SOURCE, filler);
+    let count = (FILLER.len() as u64 / ENTRY_BYTES) as u32;
+    for index in (0..GLOBAL_ENTRIES).step_by(count as usize) {
+        code.emit(Instruction::GlobalLoad { address: SOURCE, index, count });
+    }
+    code.emit(Instruction::Call { start: 0, result: 0, first: 0, second: 0, times: 1, advances: false });
+}
+
+/// An L2 routine that fills the three banks from the global one, and then uses each bank's read ports and each unit.
+fn filling_routine() -> Vec<Micro> {
+    // Both operands are the first entry of a space, and the result goes nowhere.
+    let discarded = |operation, space| Micro {
+        operation,
+        left_space: space,
+        left: 0,
+        right_space: space,
+        right: 0,
+        result_space: Space::Bypass,
+        result: 0,
+        pause: 0,
+        is_last: false,
+    };
+    let mut routine = Vec::new();
+    for bank in Space::BANKS {
+        for index in 0..BANK_ENTRIES {
+            let copy = discarded(Operation::Copy, Space::Constant);
+            routine.push(Micro { result_space: bank, result: index, ..copy });
+        }
+    }
+    for bank in Space::BANKS {
+        routine.push(discarded(Operation::Multiply, bank));
+    }
+    let division = discarded(Operation::Divide, Space::Constant);
+    routine.push(Micro { pause: DIVIDER_LATENCY + 1, is_last: true, ..division });
+    routine
 }

@@ -1,27 +1,37 @@
-//! Element-wise operations, a tile at a time.
+//! The code for element-wise operations, a tile at a time. Operands and targets are addresses.
 
-use super::{Routine, SCALAR_BYTES, SECOND_SOURCE, SOURCE, TARGET};
-use crate::isa::{
-    Assembler, Instruction, LOG_TILE_ROWS, Lanewise, Layout, Part, Register, Slot, TILE_COLUMNS, Twiddle,
+use super::{
+    program::L1Program,
+    registers::{SECOND_SOURCE, SOURCE, TARGET},
+};
+use crate::{
+    assembler::Assembler,
+    isa::{Instruction, Lanewise, Layout, Part, Register, Slot, TILE_COLUMNS, Twiddle},
+    layout::SCALAR_BYTES,
+    partition::vector::{HALF_TILE, TILE},
 };
 
-pub const TILE: u32 = TILE_COLUMNS << LOG_TILE_ROWS;
-/// The operands of an operation share a tile.
-pub const HALF_TILE: u32 = TILE / 2;
-
-/// Emits `body` for each `step` scalars and then for the rest, moving the registers on from their addresses.
-fn in_steps(
+/// Emits `body` for each `tile_len` of `len` scalars, and then for the rest.
+///
+/// Each of the `pointers` is a register and the address that it starts at. They move on after each tile.
+fn for_each_tile(
     code: &mut Assembler,
-    (len, step): (u64, u32),
+    len: u64,
+    tile_len: u32,
     pointers: &[(Register, u64)],
     body: impl Fn(&mut Assembler, u32),
 ) {
-    pointers.iter().for_each(|&(register, address)| code.set(register, address));
-    code.repeat(len / u64::from(step), |code| {
-        body(code, step);
-        pointers.iter().for_each(|&(register, _)| code.add(register, u64::from(step) * SCALAR_BYTES));
+    for &(register, address) in pointers {
+        code.set(register, address);
+    }
+    code.repeat(len / u64::from(tile_len), |code| {
+        body(code, tile_len);
+        for &(register, _) in pointers {
+            code.add(register, u64::from(tile_len) * SCALAR_BYTES);
+        }
     });
-    if let rest @ 1.. = (len % u64::from(step)) as u32 {
+    let rest = (len % u64::from(tile_len)) as u32;
+    if rest > 0 {
         body(code, rest);
     }
 }
@@ -44,33 +54,36 @@ fn apply_and_store(code: &mut Assembler, operation: Lanewise, count: u32) {
     });
 }
 
-pub fn combine(routine: &mut Routine, operation: Lanewise, [a, b]: [u64; 2], target: u64, len: u64) {
+/// Emits the sum, difference or product of the vectors at `a` and `b`.
+pub fn combine(l1: &mut L1Program, operation: Lanewise, [a, b]: [u64; 2], target: u64, len: u64) {
     let pointers = [(SOURCE, a), (SECOND_SOURCE, b), (TARGET, target)];
-    in_steps(&mut routine.code, (len, HALF_TILE), &pointers, |code, count| {
+    for_each_tile(&mut l1.code, len, HALF_TILE, &pointers, |code, count| {
         load(code, SOURCE, count, Part::First);
         load(code, SECOND_SOURCE, count, Part::Second);
         apply_and_store(code, operation, count);
     });
 }
 
-/// `factor` is the address of one scalar.
-pub fn scale(routine: &mut Routine, source: u64, factor: u64, target: u64, len: u64) {
-    routine.load_slots(Slot::Factor, 1, factor);
-    in_steps(&mut routine.code, (len, HALF_TILE), &[(SOURCE, source), (TARGET, target)], |code, count| {
+/// Emits the product of a vector with the one scalar at the address `factor`.
+pub fn scale(l1: &mut L1Program, source: u64, factor: u64, target: u64, len: u64) {
+    l1.load_slots(Slot::Factor, 1, factor);
+    for_each_tile(&mut l1.code, len, HALF_TILE, &[(SOURCE, source), (TARGET, target)], |code, count| {
         load(code, SOURCE, count, Part::Whole);
         apply_and_store(code, Lanewise::Scale, count);
     });
 }
 
-pub fn copy(routine: &mut Routine, source: u64, target: u64, len: u64) {
-    in_steps(&mut routine.code, (len, TILE), &[(SOURCE, source), (TARGET, target)], |code, count| {
+/// Emits a copy of `len` scalars.
+pub fn copy(l1: &mut L1Program, source: u64, target: u64, len: u64) {
+    for_each_tile(&mut l1.code, len, TILE, &[(SOURCE, source), (TARGET, target)], |code, count| {
         load(code, SOURCE, count, Part::Whole);
         apply_and_store(code, Lanewise::Copy, count);
     });
 }
 
-pub fn zero(routine: &mut Routine, target: u64, len: u64) {
-    in_steps(&mut routine.code, (len, TILE), &[(TARGET, target)], |code, count| {
+/// Emits code that writes `len` zeros.
+pub fn zero(l1: &mut L1Program, target: u64, len: u64) {
+    for_each_tile(&mut l1.code, len, TILE, &[(TARGET, target)], |code, count| {
         code.emit(Instruction::Zero { address: TARGET, count });
     });
 }

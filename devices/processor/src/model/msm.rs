@@ -1,21 +1,55 @@
-//! The MSM engine.
+//! The cycles of the MSM engine, and the choice of windows that follows from them.
 
-use super::{READ_LATENCY, WRITE_LATENCY, fetch, tiles};
+use super::{
+    latency::{READ_LATENCY, WRITE_LATENCY, fetch},
+    tiles,
+};
 use crate::{
-    isa::{BEAT_BYTES, MSM_CHUNK},
-    lower::{
-        SCALAR_BYTES,
-        msm::{Shape, Windows},
-    },
+    isa::{BEAT_BYTES, CURVE_SLOTS, MSM_CHUNK},
+    layout::SCALAR_BYTES,
+    partition::msm::{Pass, Share, Windows},
 };
 
+/// The largest fraction of points that find their bucket's content in the adder.
+///
 /// With fewer buckets than sums under way, results meet new points and each other instead.
-const MOST_COLLISIONS: f64 = 0.3;
+const MAX_COLLISIONS: f64 = 0.3;
+/// The cycles of a pass that go to handing over between its units.
 const HANDSHAKES: f64 = 20.0;
 
-/// The cycles between the arbiter's turns, and from a turn until the one that sees its result.
-fn turn_and_loop(shape: Shape) -> (f64, f64) {
-    if shape.in_g2 { (4.0, 80.0) } else { (1.0, 48.0) }
+/// The pace of the point adder, in cycles.
+struct AdderTiming {
+    /// From one of the arbiter's turns to the next.
+    turn: f64,
+    /// From a turn until the one that sees its result.
+    round_trip: f64,
+}
+
+impl AdderTiming {
+    fn of(share: Share) -> Self {
+        if share.in_g2 { Self { turn: 4.0, round_trip: 80.0 } } else { Self { turn: 1.0, round_trip: 48.0 } }
+    }
+}
+
+/// The windows with which this share takes the fewest cycles, for full-width scalars.
+pub fn fastest_windows(share: Share) -> Windows {
+    let fastest = share.fitting_windows().min_by_key(|&windows| all_passes(share, windows) as u64);
+    fastest.expect("the narrowest windows fit")
+}
+
+/// The expected cycles of an MSM of this many terms, whose longest share sets the pace.
+pub fn step(terms: u64, longest: Share) -> f64 {
+    // The scalars of all cores pass through the one port as they leave their Montgomery form.
+    let converting = tiles::scale(terms);
+    converting + fetch(CURVE_SLOTS) + all_passes(longest, fastest_windows(longest)) + WRITE_LATENCY
+}
+
+/// The cycles that no scalars make the whole step exceed, with a memory that is half as fast as the model's.
+pub fn worst_case(shares: &[Share]) -> u64 {
+    let terms = shares.iter().map(|share| share.len).sum();
+    let transfers = tiles::scale(terms) + 3.0 * fetch(CURVE_SLOTS) + WRITE_LATENCY;
+    let slowest_core = shares.iter().map(|&share| worst_case_share(share)).fold(0.0, f64::max);
+    (2.0 * transfers + slowest_core) as u64
 }
 
 /// The chance that at least one of `terms` hits what each hits with this chance.
@@ -23,71 +57,126 @@ fn any_of(terms: f64, chance: f64) -> f64 {
     1.0 - (1.0 - chance).powf(terms)
 }
 
-pub fn passes(shape: Shape, windows: Windows) -> f64 {
-    windows.passes().map(|(lowest_bit, count)| pass(shape, windows.bits, lowest_bit, count)).sum()
+/// The cycles for which one pass of every core occupies the memory port.
+fn reading(share: Share) -> f64 {
+    let term_bytes = (SCALAR_BYTES + share.point_bytes()) * u64::from(share.cores);
+    let terms = share.len.next_multiple_of(MSM_CHUNK.into());
+    (terms * term_bytes / BEAT_BYTES) as f64
 }
 
-fn reading(shape: Shape) -> f64 {
-    let term_bytes = (SCALAR_BYTES + shape.point_bytes()) * u64::from(shape.cores);
-    (shape.len.next_multiple_of(MSM_CHUNK.into()) * term_bytes / BEAT_BYTES) as f64
+fn worst_case_share(share: Share) -> f64 {
+    let windows = fastest_windows(share);
+    windows.passes().map(|pass| worst_case_pass(share, windows.bits, pass)).sum()
 }
 
-/// Cycles that no scalars make the whole step exceed, with a memory that is half as fast as the model's.
-pub fn ceiling(shares: &[Shape]) -> u64 {
-    let slowest = |&shape: &Shape| {
-        let windows = shape.windows();
-        windows.passes().map(|(_, count)| slowest_pass(shape, windows.bits, count)).sum::<f64>()
-    };
-    let transfers = tiles::scale(shares.iter().map(|share| share.len).sum()) + 3.0 * fetch(7) + WRITE_LATENCY;
-    (2.0 * transfers + shares.iter().map(slowest).fold(0.0, f64::max)) as u64
-}
-
-fn slowest_pass(shape: Shape, window_bits: u32, count: u32) -> f64 {
-    let ((turn, round_trip), in_a_lane) = (turn_and_loop(shape), f64::from(count.div_ceil(shape.lanes())));
+fn worst_case_pass(share: Share, window_bits: u32, pass: Pass) -> f64 {
+    let AdderTiming { turn, round_trip } = AdderTiming::of(share);
+    let windows_per_lane = f64::from(pass.windows.div_ceil(share.lanes()));
+    let bits = f64::from(window_bits);
     // Each addition may also wait for its turn, and for the walker.
-    let (bits, addition) = (f64::from(window_bits), round_trip + 2.0 * turn + 2.0);
+    let addition = round_trip + 2.0 * turn + 2.0;
     // A point waits only while two partial sums of a bucket merge, and there are no more of those than points.
-    let adding = 2.0 * shape.len as f64 * in_a_lane * turn;
+    let adding = 2.0 * share.len as f64 * windows_per_lane * turn;
     // The sums that are still under way then merge in pairs.
     let last_sums = (round_trip.log2().ceil() + 1.0) * addition;
-    let accumulate = 2.0 * READ_LATENCY + adding.max(2.0 * reading(shape)) + last_sums;
-    let reduce = in_a_lane * f64::from(1 << window_bits) * turn + bits * addition;
-    accumulate + reduce + 2.0 * f64::from(count) * bits * addition + HANDSHAKES
+
+    let accumulate = 2.0 * READ_LATENCY + adding.max(2.0 * reading(share)) + last_sums;
+    let reduce = windows_per_lane * f64::from(1 << window_bits) * turn + bits * addition;
+    let aggregate = 2.0 * f64::from(pass.windows) * bits * addition;
+    accumulate + reduce + aggregate + HANDSHAKES
 }
 
-fn pass(shape: Shape, window_bits: u32, lowest_bit: u32, count: u32) -> f64 {
-    let ((turn, round_trip), len) = (turn_and_loop(shape), shape.len as f64);
-    let (buckets, windows) = (f64::from(1 << (window_bits - 1)), f64::from(count));
+fn all_passes(share: Share, windows: Windows) -> f64 {
+    windows.passes().map(|pass| ExpectedPass { share, window_bits: windows.bits, pass }.cycles()).sum()
+}
 
-    // The top window has fewer bits, and so fewer buckets in use and more digits that are zero.
-    let used_bits =
-        |window: u32| (shape.scalar_bits() + 1 - lowest_bit - window * window_bits).min(window_bits);
-    let in_use = |window: u32| f64::from(1 << (used_bits(window) - 1));
-    let turns_for_each_point = |lane: u32| {
-        let own = (lane..count).step_by(shape.lanes() as usize);
-        let turns = own.clone().map(|window| {
+/// A pass over random scalars. `accumulate`, `reduce` and `aggregate` give the cycles of its three instructions.
+struct ExpectedPass {
+    share: Share,
+    window_bits: u32,
+    pass: Pass,
+}
+
+impl ExpectedPass {
+    fn cycles(&self) -> f64 {
+        self.accumulate() + self.reduce() + self.aggregate() + HANDSHAKES
+    }
+
+    /// The buckets of a full window.
+    fn buckets(&self) -> f64 {
+        f64::from(1 << (self.window_bits - 1))
+    }
+
+    /// The bits of this window of the pass.
+    ///
+    /// The top window has fewer, and so fewer buckets in use and more digits that are zero.
+    fn used_bits(&self, window: u32) -> u32 {
+        let bits_left = self.share.scalar_bits() + 1 - self.pass.lowest_bit - window * self.window_bits;
+        bits_left.min(self.window_bits)
+    }
+
+    /// The arbiter's turns that each point takes in this lane.
+    fn turns_per_point(&self, lane: u32) -> f64 {
+        let AdderTiming { turn, round_trip } = AdderTiming::of(self.share);
+        let own_windows = (lane..self.pass.windows).step_by(self.share.lanes() as usize);
+        let window_count = own_windows.len() as f64;
+        let turns_in = |window: u32| {
+            let buckets_in_use = f64::from(1 << (self.used_bits(window) - 1));
+            let nonzero_digits = 1.0 - 0.5 / buckets_in_use;
             // A point that finds its bucket's content in the adder costs a second addition.
-            let under_way = round_trip / turn / own.len() as f64 / in_use(window);
-            (1.0 - 0.5 / in_use(window)) * (1.0 + under_way.min(MOST_COLLISIONS))
-        });
-        turns.sum::<f64>()
-    };
-    let adding = len * turn * (0..shape.lanes()).map(turns_for_each_point).fold(0.0, f64::max);
-    let last_sums = round_trip * any_of(windows * len * (len - 1.0) / 2.0, 1.0 / buckets);
-    let accumulate = READ_LATENCY + adding.max(reading(shape)) + last_sums;
+            let collisions = round_trip / turn / window_count / buckets_in_use;
+            nonzero_digits * (1.0 + collisions.min(MAX_COLLISIONS))
+        };
+        own_windows.map(turns_in).sum()
+    }
 
-    let levels = f64::from(window_bits - 1);
-    let folds_each = 2.0 * buckets - levels - 2.0;
-    // The lanes fold side by side.
-    let folds = f64::from(count.div_ceil(shape.lanes())) * folds_each;
-    // Each round passes over bucket 0, so 2-bit windows have nothing to wait for.
-    let additions = windows * (folds_each - levels);
-    let reduce = folds * turn + levels * round_trip * any_of(len * additions, 0.5 / buckets);
+    fn accumulate(&self) -> f64 {
+        let AdderTiming { turn, round_trip } = AdderTiming::of(self.share);
+        let len = self.share.len as f64;
+        let windows = f64::from(self.pass.windows);
+        let busiest_lane = (0..self.share.lanes()).map(|lane| self.turns_per_point(lane)).fold(0.0, f64::max);
+        let adding = len * turn * busiest_lane;
+        let last_sums = round_trip * any_of(windows * len * (len - 1.0) / 2.0, 1.0 / self.buckets());
+        READ_LATENCY + adding.max(reading(self.share)) + last_sums
+    }
 
-    // Each bit is a doubling, and an addition unless no digit has it. The largest digit is rare.
-    let bits = f64::from((0..count).map(used_bits).sum::<u32>());
-    let collected = (bits - windows) * any_of(len, 0.5) + windows * any_of(len, 0.5 / buckets);
-    let doubled = if shape.len == 0 { 0.0 } else { bits };
-    let aggregate = 2.0 * bits * turn.max(2.0) + (collected + doubled) * round_trip;
-    accumulate + reduce + aggregate + HANDSHAKES
+    fn reduce(&self) -> f64 {
+        let AdderTiming { turn, round_trip } = AdderTiming::of(self.share);
+        let len = self.share.len as f64;
+        let levels = f64::from(self.window_bits - 1);
+        let folds_per_window = 2.0 * self.buckets() - levels - 2.0;
+        // The lanes fold side by side.
+        let folds = f64::from(self.pass.windows.div_ceil(self.share.lanes())) * folds_per_window;
+        // Each round passes over bucket 0, so 2-bit windows have nothing to wait for.
+        let additions = f64::from(self.pass.windows) * (folds_per_window - levels);
+        folds * turn + levels * round_trip * any_of(len * additions, 0.5 / self.buckets())
+    }
+
+    fn aggregate(&self) -> f64 {
+        let AdderTiming { turn, round_trip } = AdderTiming::of(self.share);
+        let len = self.share.len as f64;
+        let windows = f64::from(self.pass.windows);
+        let bits = f64::from((0..self.pass.windows).map(|window| self.used_bits(window)).sum::<u32>());
+        // Each bit is a doubling, and an addition unless no digit has it. The largest digit is rare.
+        let additions = (bits - windows) * any_of(len, 0.5) + windows * any_of(len, 0.5 / self.buckets());
+        let doublings = if self.share.len == 0 { 0.0 } else { bits };
+        2.0 * bits * turn.max(2.0) + (additions + doublings) * round_trip
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proverd_algebra::Curve;
+
+    use super::*;
+
+    #[test]
+    fn the_lengths_in_the_conformance_tests_reach_the_widest_windows() {
+        let window_bits = |curve, in_g2, len| fastest_windows(Share { curve, in_g2, len, cores: 1 }).bits;
+        assert_eq!(window_bits(Curve::Bls12_381, false, 9_000), 10);
+        assert_eq!(window_bits(Curve::Bls12_377, false, 20_000), 11);
+        assert_eq!(window_bits(Curve::Bls12_381, true, 20_000), 11);
+        assert_eq!(window_bits(Curve::Bn254, false, 20_000), 10);
+        assert_eq!(window_bits(Curve::Bn254, true, 20_000), 10);
+    }
 }

@@ -1,20 +1,20 @@
-//! The pairing engine, whose routines take the same time whatever their values.
+//! The cycles of the pairing engine, whose routines take the same time whatever their values.
 
 use proverd_algebra::PairingCurve;
 use proverd_engine::{Op, Pairs, Program};
 
-use super::{WRITE_LATENCY, fetch};
+use super::latency::{WRITE_LATENCY, fetch, start_up};
 use crate::{
     compiler::{
         Microcode,
         plan::{self, ACCUMULATOR, Call, FP12_ENTRIES},
         script::{Action, Script},
     },
-    isa::PAIR_ENTRIES,
-    lower::pairing::{finite, groups, lists, operand_count},
+    isa::{PAIR_ENTRIES, WORDS_PER_BEAT},
+    partition::pairing::{finite_pairs, loops, operand_count, pair_lists},
 };
 
-/// From the end of one call to the start of the next.
+/// The cycles from the end of one call to the start of the next.
 const BETWEEN_CALLS: u32 = 3;
 
 fn calls<R: Copy + Eq>(microcode: &Microcode<R>, calls: &[Call<R>]) -> f64 {
@@ -22,7 +22,8 @@ fn calls<R: Copy + Eq>(microcode: &Microcode<R>, calls: &[Call<R>]) -> f64 {
 }
 
 fn load_code<R: Copy + Eq>(microcode: &Microcode<R>) -> f64 {
-    fetch(microcode.words().count().div_ceil(8) as u32)
+    let words = microcode.words().count() as u32;
+    fetch(words.div_ceil(WORDS_PER_BEAT))
 }
 
 fn load(entries: u32) -> f64 {
@@ -33,38 +34,51 @@ fn store(entries: u32) -> f64 {
     f64::from(3 * entries) + WRITE_LATENCY
 }
 
-/// A whole L1 program.
+/// The cycles of a script's whole L1 program, with its start-up.
 pub fn script<R: Copy + Eq>(script: &Script<R>) -> f64 {
-    let action = |action: &Action<R>| match *action {
+    let action_cycles = |action: &Action<R>| match *action {
         Action::Load { count, .. } => load(count),
         Action::Call(call) => calls(script.microcode, &[call]),
         Action::Store { count, .. } => store(count),
     };
-    let fetching = fetch(script.actions.len() as u32 / 8) + fetch(4) + load_code(script.microcode);
-    fetching + script.actions.iter().map(action).sum::<f64>()
+    let code_beats = script.actions.len() as u32 / WORDS_PER_BEAT;
+    let work: f64 = script.actions.iter().map(action_cycles).sum();
+    start_up(code_beats) + load_code(script.microcode) + work
 }
 
+/// The pairs of a list that reach the device. Points that are not inputs are taken to be finite.
+fn finite_count<E: PairingCurve>(program: &Program, pairs: &Pairs) -> usize {
+    let g1_step = &program.steps()[pairs.g1];
+    let g2_step = &program.steps()[pairs.g2];
+    match (&g1_step.op, &g2_step.op) {
+        (Op::Input(g1), Op::Input(g2)) => finite_pairs::<E>(g1.values(), g2.values()).count(),
+        _ => g1_step.len,
+    }
+}
+
+/// The cycles of a step that makes values of Fp12, without its start-up.
 pub fn step<E: PairingCurve>(program: &Program, op: &Op) -> f64 {
-    let (microcode, count) = (Microcode::of(E::CURVE), operand_count(program, op));
-    let (run, store) = (|all: &[Call]| calls(microcode, all), store(FP12_ENTRIES));
+    let microcode = Microcode::of(E::CURVE);
+    let run = |plan: &[Call]| calls(microcode, plan);
     let exponentiation = || run(&plan::final_exponentiation::<E>());
-    let work = match (lists(op), op) {
-        (Some(lists), _) => {
-            let count_in = |pairs: &Pairs| match [pairs.g1, pairs.g2].map(|id| &program.steps()[id].op) {
-                [Op::Input(g1), Op::Input(g2)] => finite::<E>(g1.values(), g2.values()).count(),
-                _ => program.steps()[pairs.g1].len,
-            };
-            let count = lists.iter().map(count_in).sum::<usize>() as u64;
-            let group = |(times, pairs): (u64, u32)| {
-                times as f64 * (load(pairs * PAIR_ENTRIES) + run(&plan::miller_loop::<E>(pairs)))
-            };
-            let ending = if let Op::SecretPairing { .. } = op { exponentiation() } else { 0.0 };
-            run(&[plan::RESET]) + groups(count).map(group).iter().sum::<f64>() + ending + store
+    let store_result = store(FP12_ENTRIES);
+
+    let work = if let Some(lists) = pair_lists(op) {
+        let pair_count: usize = lists.iter().map(|pairs| finite_count::<E>(program, pairs)).sum();
+        let mut looping = 0.0;
+        for group in loops(pair_count as u64) {
+            let one_loop = load(group.pairs * PAIR_ENTRIES) + run(&plan::miller_loop::<E>(group.pairs));
+            looping += group.count as f64 * one_loop;
         }
-        (_, Op::Product(_)) => {
-            run(&[plan::RESET]) + count as f64 * (load(FP12_ENTRIES) + run(&[plan::ACCUMULATE])) + store
-        }
-        _ => count as f64 * (load(FP12_ENTRIES) + exponentiation() + store),
+        let ending = if let Op::SecretPairing { .. } = op { exponentiation() } else { 0.0 };
+        run(&[plan::RESET]) + looping + ending + store_result
+    } else if let Op::Product(_) = op {
+        let one_factor = load(FP12_ENTRIES) + run(&[plan::ACCUMULATE]);
+        run(&[plan::RESET]) + operand_count(program, op) as f64 * one_factor + store_result
+    } else {
+        let one_value = load(FP12_ENTRIES) + exponentiation() + store_result;
+        operand_count(program, op) as f64 * one_value
     };
+    // The constants lie before the accumulator.
     load_code(microcode) + load(ACCUMULATOR) + work
 }

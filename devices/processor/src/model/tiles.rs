@@ -1,92 +1,122 @@
-//! The polynomial engine: a pipeline of three units with three tiles between them.
+//! The cycles of the polynomial engine: a pipeline of three units with three tiles between them.
 
 use proverd_engine::Direction;
 
-use super::{PE_LATENCY, READ_LATENCY, WRITE_LATENCY, fetch};
+use super::latency::{PE_LATENCY, READ_LATENCY, WRITE_LATENCY, fetch};
 use crate::{
-    isa::{TILE_COLUMNS, Twiddle},
-    lower::{
+    isa::{TABLE_SLOTS, TILE_COLUMNS, Twiddle},
+    partition::{
         ntt::{self, Pass},
         vector::{HALF_TILE, TILE},
     },
 };
 
-/// From reading a row until its new value can be read.
+/// The cycles from reading a row until its new value can be read.
 const ROUND_TRIP: f64 = PE_LATENCY + 3.0;
+/// After this many tiles the slowest unit sets the pace of all.
+const TILES_TO_FILL: u64 = 3;
 
-/// When the loader, the butterflies and the storer are next free.
+/// A number of cycles for each unit: the loader, the butterflies and the storer.
+type PerUnit = [f64; 3];
+
 #[derive(Default)]
-struct Pipeline([f64; 3]);
+struct Pipeline {
+    /// When each unit is next free.
+    free_at: PerUnit,
+}
 
 impl Pipeline {
     /// Passes tiles through that each take these times.
-    fn run(&mut self, tiles: u64, times: [f64; 3]) {
-        // After a few tiles the slowest unit sets the pace of all.
-        let (followed, pace) = (tiles.min(3), times.into_iter().fold(0.0, f64::max));
-        for _ in 0..followed {
+    fn run(&mut self, tiles: u64, times: PerUnit) {
+        let filling = tiles.min(TILES_TO_FILL);
+        for _ in 0..filling {
             let mut ready = 0.0;
-            for (free, time) in self.0.iter_mut().zip(times) {
-                *free = free.max(ready) + time;
-                ready = *free;
+            for (free_at, time) in self.free_at.iter_mut().zip(times) {
+                *free_at = free_at.max(ready) + time;
+                ready = *free_at;
             }
         }
-        self.0 = self.0.map(|free| free + (tiles - followed) as f64 * pace);
+        let pace = times.into_iter().fold(0.0, f64::max);
+        self.free_at = self.free_at.map(|free_at| free_at + (tiles - filling) as f64 * pace);
     }
 
-    fn sweep(&mut self, len: u64, step: u32, times: impl Fn(u32) -> [f64; 3]) {
-        let rest = (len % u64::from(step)) as u32;
-        self.run(len / u64::from(step), times(step));
-        self.run((rest > 0).into(), times(rest));
+    /// Passes `len` scalars through, `tile_len` at a time. `times` is for a tile of a given length.
+    fn sweep(&mut self, len: u64, tile_len: u32, times: impl Fn(u32) -> PerUnit) {
+        self.run(len / u64::from(tile_len), times(tile_len));
+        let rest = (len % u64::from(tile_len)) as u32;
+        if rest > 0 {
+            self.run(1, times(rest));
+        }
     }
 
+    /// The cycle in which the last write is acknowledged.
     fn end(self) -> f64 {
-        if self.0[2] == 0.0 { 0.0 } else { self.0[2] + WRITE_LATENCY }
+        let [.., storer] = self.free_at;
+        if storer == 0.0 { 0.0 } else { storer + WRITE_LATENCY }
     }
 }
 
+/// The beats that hold this many scalars.
 fn beats(count: u32) -> f64 {
     count.div_ceil(2).into()
+}
+
+fn load(count: u32) -> f64 {
+    READ_LATENCY + beats(count)
+}
+
+fn store(count: u32) -> f64 {
+    beats(count) + 3.0
 }
 
 fn lanewise(len: u64, operands: f64) -> f64 {
     let mut pipeline = Pipeline::default();
     pipeline.sweep(len, HALF_TILE, |count| {
         let rows = f64::from(count.div_ceil(TILE_COLUMNS));
-        [operands * (READ_LATENCY + beats(count)), rows + ROUND_TRIP + 1.0, beats(count) + 3.0]
+        [operands * load(count), rows + ROUND_TRIP + 1.0, store(count)]
     });
     pipeline.end()
 }
 
+/// The cycles to add, subtract or multiply two vectors of this length.
 pub fn combine(len: u64) -> f64 {
     lanewise(len, 2.0)
 }
 
+/// The cycles to fetch a factor and multiply a vector of this length by it.
 pub fn scale(len: u64) -> f64 {
     fetch(1) + lanewise(len, 1.0)
 }
 
+/// The cycles to copy runs of these lengths, and then to write some zeros.
 pub fn copy(lens: &[u64], zeros: u64) -> f64 {
     let mut pipeline = Pipeline::default();
     for &len in lens {
-        pipeline.sweep(len, TILE, |count| [READ_LATENCY + beats(count), 2.0, beats(count) + 3.0]);
+        pipeline.sweep(len, TILE, |count| [load(count), 2.0, store(count)]);
     }
-    pipeline.sweep(zeros, TILE, |count| [0.0, 0.0, beats(count) + 3.0]);
+    pipeline.sweep(zeros, TILE, |count| [0.0, 0.0, store(count)]);
     pipeline.end()
 }
 
 fn ntt_pass(pass: Pass) -> f64 {
-    let (stages, pairs) = (f64::from(pass.log_rows), f64::from(1 << (pass.log_rows - 1)));
-    let table = 2.0 * pairs + stages * (PE_LATENCY + 2.0) + 1.0;
-    let butterflies = (stages - 1.0) * pairs.max(pairs / 2.0 + ROUND_TRIP) + pairs + ROUND_TRIP + 1.0;
-    let store = beats(pass.tile_len()) + 3.0 + if pass.twiddle == Twiddle::None { 0.0 } else { PE_LATENCY };
-    let mut pipeline = Pipeline([0.0, pass.tables().len() as f64 * table, 0.0]);
-    pipeline.run(pass.tiles(), [READ_LATENCY + beats(pass.tile_len()), butterflies, store]);
-    fetch(6) + pipeline.end()
+    let stages = f64::from(pass.log_rows);
+    let row_pairs = f64::from(1 << (pass.log_rows - 1));
+    let one_table = 2.0 * row_pairs + stages * (PE_LATENCY + 2.0) + 1.0;
+    let early_stage = row_pairs.max(row_pairs / 2.0 + ROUND_TRIP);
+    let butterflies = (stages - 1.0) * early_stage + row_pairs + ROUND_TRIP + 1.0;
+    let twiddling = if pass.twiddle == Twiddle::None { 0.0 } else { PE_LATENCY };
+
+    // The butterflies wait for the tables, while the loader goes ahead.
+    let tables = pass.tables().len() as f64 * one_table;
+    let mut pipeline = Pipeline { free_at: [0.0, tables, 0.0] };
+    pipeline.run(pass.tiles(), [load(pass.tile_len()), butterflies, store(pass.tile_len()) + twiddling]);
+    fetch(TABLE_SLOTS) + pipeline.end()
 }
 
+/// The cycles of a transform of 2^`log_len` values.
 pub fn ntt(log_len: u32, direction: Direction, on_coset: bool) -> f64 {
-    match log_len {
-        0 => copy(&[1], 0),
-        _ => ntt::passes(log_len, direction, on_coset).into_iter().map(ntt_pass).sum(),
+    if log_len == 0 {
+        return copy(&[1], 0);
     }
+    ntt::passes(log_len, direction, on_coset).into_iter().map(ntt_pass).sum()
 }

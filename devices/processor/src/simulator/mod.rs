@@ -18,12 +18,20 @@ use std::{
 use proverd_engine::{Cancel, Curve, DeviceKind, Engine, Operator, benchmark, reference};
 
 use self::build::{BuildError, Recipe};
-use crate::{Board, Port, Processor, control};
+use crate::{board::Board, device::Processor, driver::control, port::Port};
 
-/// The cycles in one wait for the interrupt.
-const SLICE: u64 = 2048;
-const SILENCE: Duration = Duration::from_secs(20);
+/// The most cycles in one wait for the interrupt.
+const CYCLES_PER_WAIT: u64 = 2048;
+/// How long the simulator may take to answer a request.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
+/// How long to wait for the simulator's exit status, which is known a moment after its socket closes.
+const EXIT_DELAY: Duration = Duration::from_millis(50);
+const DEFAULT_MEMORY_BYTES: u64 = 8 << 30;
+/// The operators that a newly built simulator is tested with on each curve, and the logarithms of their sizes.
+const SELF_TEST: [(Operator, u32); 4] =
+    [(Operator::Ntt, 10), (Operator::MsmG1, 5), (Operator::MsmG2, 3), (Operator::Pairing, 0)];
 
+/// What a request asks of the simulator. sim/main.cpp has the same list.
 enum Action {
     ReadRegister = 1,
     WriteRegister,
@@ -32,54 +40,63 @@ enum Action {
     AwaitInterrupt,
 }
 
+/// The simulated processor, as a board. Each time that it is opened, it starts a new process.
 #[derive(Clone, Debug)]
 pub struct Simulator {
+    /// The path of the built simulator.
     pub program: PathBuf,
-    /// Only the pages in use take the host's memory.
+    /// The size of the simulated memory. Only the pages in use take the host's memory.
     pub memory_bytes: u64,
-    /// Makes the memory stall at random, unless it is 0.
+    /// The seed of the memory's random stalls. With 0 it never stalls.
     pub stall_seed: u64,
 }
 
 impl Simulator {
+    /// Describes the simulator that has been built at this path.
     pub fn new(program: &Path) -> Self {
-        Self { program: program.into(), memory_bytes: 8 << 30, stall_seed: 0 }
+        Self { program: program.into(), memory_bytes: DEFAULT_MEMORY_BYTES, stall_seed: 0 }
     }
 
-    /// Builds and tests its program, unless the folder has one that answers.
+    /// Builds and tests the simulator's program, unless the folder has one that answers.
     pub fn build(folder: &Path) -> Result<Self, BuildError> {
         let simulator = Self::new(&Recipe::SIMULATOR.path(folder));
-        if simulator.program.exists()
-            && simulator.open().and_then(|mut port| control::attach(&mut *port)).is_err()
-        {
+        if simulator.program.exists() && !simulator.answers() {
             fs::remove_file(&simulator.program)?;
         }
         let is_new = !simulator.program.exists();
         Recipe::SIMULATOR.build(folder)?;
-        if is_new && !simulator.computes_rightly() {
+        if is_new && !simulator.passes_self_test() {
             fs::remove_file(&simulator.program)?;
             return Err(BuildError::Miscompiled);
         }
         Ok(simulator)
     }
 
-    fn computes_rightly(&self) -> bool {
+    /// Whether the program starts, and identifies itself as our design.
+    fn answers(&self) -> bool {
+        let Ok(mut port) = self.open() else { return false };
+        control::attach(&mut *port).is_ok()
+    }
+
+    fn passes_self_test(&self) -> bool {
         let device = Processor::new(self.clone());
-        let sizes = [(Operator::Ntt, 10), (Operator::MsmG1, 5), (Operator::MsmG2, 3), (Operator::Pairing, 0)];
-        let programs = Curve::ALL
-            .into_iter()
-            .flat_map(|curve| sizes.map(|(operator, log_len)| benchmark::program(operator, curve, log_len)));
-        programs.flatten().all(|program| {
-            let outcome = device.submit(program.clone(), &Cancel::default()).wait();
-            outcome.is_ok_and(|outcome| reference::matches(&program, &outcome.outputs))
-        })
+        for curve in Curve::ALL {
+            for (operator, log_len) in SELF_TEST {
+                let Some(program) = benchmark::program(operator, curve, log_len) else { continue };
+                let outcome = device.submit(program.clone(), &Cancel::default()).wait();
+                if !outcome.is_ok_and(|outcome| reference::matches(&program, &outcome.outputs)) {
+                    return false;
+                }
+            }
+        }
+        true
     }
 }
 
 impl Board for Simulator {
     const KIND: DeviceKind = DeviceKind::Rtl;
     const DESCRIPTION: &'static str = "simulated";
-    /// With every PE busy. The pool corrects it by the times that it sees.
+    /// The rate with every PE busy. The pool corrects it by the times that it sees.
     const CYCLES_PER_SECOND: f64 = 50e3;
     const STARTS_BLANK: bool = true;
 
@@ -88,13 +105,13 @@ impl Board for Simulator {
     }
 
     fn open(&self) -> io::Result<Box<dyn Port>> {
-        let (socket, theirs) = UnixStream::pair()?;
-        socket.set_read_timeout(Some(SILENCE))?;
-        socket.set_write_timeout(Some(SILENCE))?;
+        let (socket, child_socket) = UnixStream::pair()?;
+        socket.set_read_timeout(Some(ANSWER_TIMEOUT))?;
+        socket.set_write_timeout(Some(ANSWER_TIMEOUT))?;
         let child = Command::new(&self.program)
             .args([self.memory_bytes, self.stall_seed].map(|number| number.to_string()))
             .env_clear()
-            .stdin(OwnedFd::from(theirs))
+            .stdin(OwnedFd::from(child_socket))
             // Verilator reports a failed assertion here.
             .stdout(Stdio::from(io::stderr()))
             // Ctrl-C asks the daemon to drain, and must not end the work that it drains.
@@ -105,36 +122,46 @@ impl Board for Simulator {
     }
 }
 
+/// A running simulator, which is killed when this is dropped.
 struct Process {
     child: Child,
     socket: UnixStream,
 }
 
 impl Process {
-    fn ask(
+    /// Sends a request and its payload, and fills `answer`.
+    ///
+    /// `place` is a register's offset or an address, and `value` is a register's value, a length or some cycles.
+    fn request(
         &mut self,
         action: Action,
         place: u64,
         value: u64,
-        sent: &[u8],
+        payload: &[u8],
         answer: &mut [u8],
     ) -> io::Result<()> {
-        let request = [action as u64, place, value].map(u64::to_ne_bytes);
-        let sent = self.socket.write_all(request.as_flattened()).and_then(|()| self.socket.write_all(sent));
-        sent.and_then(|()| self.socket.read_exact(answer)).map_err(|error| self.explain(&error))
+        let header = [action as u64, place, value].map(u64::to_ne_bytes);
+        self.exchange(header.as_flattened(), payload, answer).map_err(|error| self.explain(&error))
     }
 
-    fn ask_number(&mut self, action: Action, place: u64, value: u64) -> io::Result<u64> {
+    fn exchange(&mut self, header: &[u8], payload: &[u8], answer: &mut [u8]) -> io::Result<()> {
+        self.socket.write_all(header)?;
+        self.socket.write_all(payload)?;
+        self.socket.read_exact(answer)
+    }
+
+    fn request_number(&mut self, action: Action, place: u64, value: u64) -> io::Result<u64> {
         let mut answer = [0; 8];
-        self.ask(action, place, value, &[], &mut answer).map(|()| u64::from_ne_bytes(answer))
+        self.request(action, place, value, &[], &mut answer)?;
+        Ok(u64::from_ne_bytes(answer))
     }
 
+    /// Turns an error of the socket into one that says what became of the simulator.
     fn explain(&mut self, error: &io::Error) -> io::Error {
         if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) {
-            return io::Error::other(format!("the simulator was silent for {SILENCE:?}"));
+            return io::Error::other(format!("the simulator was silent for {ANSWER_TIMEOUT:?}"));
         }
-        // Its socket closes a moment before its status is known.
-        thread::sleep(Duration::from_millis(50));
+        thread::sleep(EXIT_DELAY);
         match self.child.try_wait() {
             Ok(Some(status)) => io::Error::other(format!("the simulator ended ({status})")),
             _ => io::Error::other(format!("the simulator hung up: {error}")),
@@ -144,23 +171,23 @@ impl Process {
 
 impl Port for Process {
     fn read_register(&mut self, offset: u32) -> io::Result<u32> {
-        self.ask_number(Action::ReadRegister, offset.into(), 0).map(|value| value as u32)
+        self.request_number(Action::ReadRegister, offset.into(), 0).map(|value| value as u32)
     }
 
     fn write_register(&mut self, offset: u32, value: u32) -> io::Result<()> {
-        self.ask(Action::WriteRegister, offset.into(), value.into(), &[], &mut [])
+        self.request(Action::WriteRegister, offset.into(), value.into(), &[], &mut [])
     }
 
     fn read_memory(&mut self, address: u64, bytes: &mut [u8]) -> io::Result<()> {
-        self.ask(Action::ReadMemory, address, bytes.len() as u64, &[], bytes)
+        self.request(Action::ReadMemory, address, bytes.len() as u64, &[], bytes)
     }
 
     fn write_memory(&mut self, address: u64, bytes: &[u8]) -> io::Result<()> {
-        self.ask(Action::WriteMemory, address, bytes.len() as u64, bytes, &mut [])
+        self.request(Action::WriteMemory, address, bytes.len() as u64, bytes, &mut [])
     }
 
     fn await_interrupt(&mut self) -> io::Result<bool> {
-        self.ask_number(Action::AwaitInterrupt, 0, SLICE).map(|raised| raised != 0)
+        self.request_number(Action::AwaitInterrupt, 0, CYCLES_PER_WAIT).map(|raised| raised != 0)
     }
 }
 

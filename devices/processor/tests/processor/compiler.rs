@@ -8,11 +8,12 @@ use proverd_engine::conformance::random_points;
 use proverd_processor::{
     compiler::{
         CompileError, Hazard, Interpreter, Microcode, Routine, Settings, constants, entries, listing,
-        plan::{self, ACCUMULATOR, Call, FACTOR},
+        plan::{ACCUMULATOR, Call, FACTOR},
     },
     isa::{MICROCODE_WORDS, Micro, Operation, Space, Unit},
 };
-use rand::{SeedableRng, rngs::StdRng};
+
+use crate::common::seeded;
 
 #[test]
 fn products_of_pairings() {
@@ -28,8 +29,8 @@ fn products_of_pairings() {
 #[test]
 fn the_check_finds_a_wrong_instruction_and_a_lost_pause() {
     let check_with = |change: fn(&mut Micro)| {
-        let mut microcode =
-            Microcode::compile(Curve::Bls12_381, Settings { trials: 1, ..Settings::default() }).unwrap();
+        let settings = Settings { trials: 1, ..Settings::default() };
+        let mut microcode = Microcode::compile(Curve::Bls12_381, settings).unwrap();
         let (_, code) =
             microcode.routines.iter_mut().find(|(routine, _)| *routine == Routine::Multiply).unwrap();
         change(code.last_mut().unwrap());
@@ -58,9 +59,12 @@ proptest! {
 #[test]
 fn routines_on_fp12_may_overwrite_their_operands() {
     fn check<E: PairingCurve>() {
-        let rng = &mut StdRng::seed_from_u64(1);
-        let (a, b) = (E::Fq12::rand(rng), E::Fq12::rand(rng));
-        let unitary = E::Ark::pairing(random_points::<E::G1>(1, rng)[0], random_points::<E::G2>(1, rng)[0]).0;
+        let rng = &mut seeded(1);
+        let a = E::Fq12::rand(rng);
+        let b = E::Fq12::rand(rng);
+        let p = random_points::<E::G1>(1, rng)[0];
+        let q = random_points::<E::G2>(1, rng)[0];
+        let unitary = E::Ark::pairing(p, q).0;
         let zero = E::Fq12::default();
         for (routine, value, [first, second], expected) in [
             (Routine::Multiply, a, [ACCUMULATOR, FACTOR], a * b),
@@ -76,27 +80,39 @@ fn routines_on_fp12_may_overwrite_their_operands() {
             let mut interpreter = Interpreter::new(Settings::default());
             interpreter.load(0, constants::<E>());
             interpreter.load(ACCUMULATOR, [value, b].iter().flat_map(entries::of_fq12::<E>));
-            interpreter
-                .run(
-                    Microcode::of(E::CURVE),
-                    &[Call { routine, arguments: [ACCUMULATOR, first, second], ..plan::RESET }],
-                )
-                .unwrap();
+            let call = Call::once(routine, [ACCUMULATOR, first, second]);
+            interpreter.run(Microcode::of(E::CURVE), &[call]).unwrap();
             assert_eq!(interpreter.accumulator::<E>(), Ok(expected), "{routine:?}");
         }
     }
-    Curve::ALL.into_iter().for_each(|curve| with_curve!(curve, E => check::<E>()));
+    for curve in Curve::ALL {
+        with_curve!(curve, E => check::<E>());
+    }
 }
 
+/// An instruction whose two operands are the same, and whose result is the first entry of its space.
 fn micro(operation: Operation, (space, index): (Space, u32), result_space: Space, pause: u32) -> Micro {
-    let (left_space, left, right_space, right) = (space, index, space, index);
-    Micro { operation, left_space, left, right_space, right, result_space, result: 0, pause, is_last: false }
+    Micro {
+        operation,
+        left_space: space,
+        left: index,
+        right_space: space,
+        right: index,
+        result_space,
+        result: 0,
+        pause,
+        is_last: false,
+    }
 }
 
 #[test]
 fn the_interpreter_finds_each_hazard_and_not_a_cycle_sooner() {
-    let (one, stored) = ((Space::Constant, 1), (Space::Bank0, 0));
+    use Operation::{Add, Divide, Multiply};
+
+    let one = (Space::Constant, 1);
+    let stored = (Space::Bank0, 0);
     let product = |is_late| (Space::Bypass, Unit::Multiplier.tap(is_late));
+    // For each of the pauses between two instructions, the hazard that the interpreter finds.
     let outcomes = |first, pauses: &[u32], second, operand, last_pause| {
         let run = |&pause| {
             let code =
@@ -107,15 +123,14 @@ fn the_interpreter_finds_each_hazard_and_not_a_cycle_sooner() {
         };
         pauses.iter().map(run).collect::<Vec<_>>()
     };
-    let (multiply, add, divide, none) =
-        (Operation::Multiply, Operation::Add, Operation::Divide, Some(Hazard::NothingToForward));
-    assert_eq!(outcomes(multiply, &[22, 23], add, stored, 30), [Some(Hazard::Unwritten), None]);
-    assert_eq!(outcomes(multiply, &[20, 21, 22], add, product(false), 30), [none, None, none]);
-    assert_eq!(outcomes(multiply, &[21, 22, 23], add, product(true), 30), [none, None, none]);
-    assert_eq!(outcomes(multiply, &[19, 20, 21], add, one, 30), [None, Some(Hazard::WriteConflict), None]);
-    assert_eq!(outcomes(divide, &[1535, 1536], divide, one, 2000), [Some(Hazard::DividerBusy), None]);
-    assert_eq!(outcomes(multiply, &[19, 20], multiply, one, 22), [Some(Hazard::EndsEarly); 2]);
-    assert_eq!(outcomes(multiply, &[0], multiply, one, 23), [None]);
+    let missed = Some(Hazard::NothingToForward);
+    assert_eq!(outcomes(Multiply, &[22, 23], Add, stored, 30), [Some(Hazard::Unwritten), None]);
+    assert_eq!(outcomes(Multiply, &[20, 21, 22], Add, product(false), 30), [missed, None, missed]);
+    assert_eq!(outcomes(Multiply, &[21, 22, 23], Add, product(true), 30), [missed, None, missed]);
+    assert_eq!(outcomes(Multiply, &[19, 20, 21], Add, one, 30), [None, Some(Hazard::WriteConflict), None]);
+    assert_eq!(outcomes(Divide, &[1535, 1536], Divide, one, 2000), [Some(Hazard::DividerBusy), None]);
+    assert_eq!(outcomes(Multiply, &[19, 20], Multiply, one, 22), [Some(Hazard::EndsEarly); 2]);
+    assert_eq!(outcomes(Multiply, &[0], Multiply, one, 23), [None]);
 }
 
 #[test]

@@ -1,6 +1,5 @@
 //! The RTL against the reference, with a memory that stalls at random.
 
-use crate::common::{run_checked, simulator};
 use ark_ff::{AdditiveGroup, FftField, Field, UniformRand};
 use num_bigint::BigUint;
 use proverd_algebra::{Bls12_377, Bls12_381, Bn254, PairingCurve, with_curve};
@@ -9,23 +8,32 @@ use proverd_engine::{
     conformance::{check_curves, random_points, random_scalars},
 };
 use proverd_processor::Processor;
-use rand::{Rng, SeedableRng, rngs::StdRng};
+use rand::{Rng, rngs::StdRng};
+
+use crate::common::{run_checked, seeded, simulator};
 
 fn conforms(curve: Curve, max_log_len: u32) {
     let device = Processor::new(simulator(curve as u64 + 1));
-    // Transforms, vectors, in each group 45 patterns at 6 lengths with a commitment and a secret product, and
-    // pairings. BLS12-381 also has Jubjub, three secret pairings and two maps.
+    let transforms = max_log_len as usize + 1;
+    let vectors = 6;
+    // Each group has 45 patterns at 6 lengths, a commitment and a secret product.
+    let in_groups = 2 * (45 * 6 + 2);
+    let pairings = 21;
+    // BLS12-381 also has Jubjub, three secret pairings and two maps.
     let own = if curve == Curve::Bls12_381 { 6 } else { 0 };
-    let cases = max_log_len as usize + 1 + 6 + 2 * (45 * 6 + 2) + 21 + own;
+    let cases = transforms + vectors + in_groups + pairings + own;
     assert_eq!(check_curves(&device, &[curve], max_log_len), Ok(cases));
 }
 
 #[test]
 #[ignore = "takes long"]
 fn the_whole_suite_on_every_curve() {
-    Curve::ALL.into_iter().for_each(|curve| conforms(curve, 9));
+    for curve in Curve::ALL {
+        conforms(curve, 9);
+    }
 }
 
+/// The kinds of transform: whether it is on the odd coset, and its direction.
 const KINDS: [(bool, Direction); 4] = [
     (true, Direction::Forward),
     (true, Direction::Inverse),
@@ -34,7 +42,7 @@ const KINDS: [(bool, Direction); 4] = [
 ];
 
 fn transforms<E: PairingCurve>(log_len: u32, kinds: &[(bool, Direction)]) {
-    let rng = &mut StdRng::seed_from_u64(log_len.into());
+    let rng = &mut seeded(log_len.into());
     let root = E::Fr::get_root_of_unity(2 << log_len).unwrap().pow([rng.r#gen::<u64>() | 1]);
     let mut program = ProgramBuilder::<E>::default();
     let values = program.input::<Scalars>(random_scalars(1 << log_len, rng));
@@ -60,7 +68,9 @@ fn transforms_of_one_two_and_three_passes() {
 #[test]
 #[ignore = "takes long"]
 fn transforms_up_to_a_million_values() {
-    (15..=19).for_each(|log_len| transforms::<Bn254>(log_len, &KINDS));
+    for log_len in 15..=19 {
+        transforms::<Bn254>(log_len, &KINDS);
+    }
     transforms::<Bls12_381>(20, &KINDS[..2]);
 }
 
@@ -70,17 +80,25 @@ fn a_transform_of_four_passes() {
     transforms::<Bn254>(25, &KINDS[1..2]);
 }
 
+/// Checks an MSM of these scalars over random points.
+fn check_sum<E: PairingCurve, K: PointElement<E>>(scalars: Vec<E::Fr>, rng: &mut StdRng) {
+    let len = scalars.len();
+    let mut program = ProgramBuilder::<E>::default();
+    let bases = program.input::<K>(random_points(len, rng));
+    let scalars = program.input::<Scalars>(scalars);
+    let sum = program.msm(bases, scalars);
+    program.output(sum);
+    run_checked(&Processor::new(simulator(len as u64)), &program.finish());
+}
+
 /// The length alone sets the windows, so the scalars are mostly zeros, which take little time.
 fn sparse_sum<E: PairingCurve, K: PointElement<E>>(len: usize) {
-    let (mut program, rng) = (ProgramBuilder::<E>::default(), &mut StdRng::seed_from_u64(1));
+    let rng = &mut seeded(1);
     let mut scalars = vec![E::Fr::ZERO; len];
     for value in [-E::Fr::ONE].into_iter().chain(random_scalars(400, rng)) {
         scalars[rng.gen_range(0..len)] = value;
     }
-    let (bases, scalars) = (program.input::<K>(random_points(len, rng)), program.input::<Scalars>(scalars));
-    let sum = program.msm(bases, scalars);
-    program.output(sum);
-    run_checked(&Processor::new(simulator(len as u64)), &program.finish());
+    check_sum::<E, K>(scalars, rng);
 }
 
 #[test]
@@ -101,22 +119,21 @@ fn sums_with_the_widest_windows_in_the_other_groups() {
 /// every other window, so one lane idles while the other falls behind or holds it up.
 #[test]
 fn sums_that_load_the_lanes_unevenly() {
+    type Fr = <Bn254 as PairingCurve>::Fr;
+    const TERMS_PER_LANE: usize = 80;
+
     fn check<K: PointElement<Bn254>>(len: usize, window_bits: usize) {
-        let (mut program, rng) = (ProgramBuilder::<Bn254>::default(), &mut StdRng::seed_from_u64(1));
-        let mut scalars = vec![<Bn254 as PairingCurve>::Fr::ZERO; len];
-        for (index, scalar) in scalars.iter_mut().enumerate().take(160) {
-            let lane = index / 80;
+        let rng = &mut seeded(1);
+        let mut scalars = vec![Fr::ZERO; len];
+        for (index, scalar) in scalars.iter_mut().enumerate().take(2 * TERMS_PER_LANE) {
+            let lane = index / TERMS_PER_LANE;
             for window in (lane..253 / window_bits).step_by(2) {
                 let digit = BigUint::from(rng.gen_range(1..1u32 << (window_bits - 1)));
-                *scalar += <Bn254 as PairingCurve>::Fr::from(digit << (window * window_bits));
+                *scalar += Fr::from(digit << (window * window_bits));
             }
         }
-        scalars[len - 1] = -<Bn254 as PairingCurve>::Fr::ONE;
-        let (bases, scalars) =
-            (program.input::<K>(random_points(len, rng)), program.input::<Scalars>(scalars));
-        let sum = program.msm(bases, scalars);
-        program.output(sum);
-        run_checked(&Processor::new(simulator(len as u64)), &program.finish());
+        scalars[len - 1] = -Fr::ONE;
+        check_sum::<Bn254, K>(scalars, rng);
     }
     check::<InG1>(170, 7);
     check::<InG1>(4_000, 9);
@@ -126,23 +143,28 @@ fn sums_that_load_the_lanes_unevenly() {
 #[test]
 fn final_exponentiations_of_values_that_no_miller_loop_gives() {
     fn check<E: PairingCurve>() {
-        let (mut program, rng) = (ProgramBuilder::<E>::default(), &mut StdRng::seed_from_u64(1));
+        let mut program = ProgramBuilder::<E>::default();
+        let rng = &mut seeded(1);
         let values =
             program.input::<InFq12>(vec![E::Fq12::ZERO, E::Fq12::ONE, -E::Fq12::ONE, E::Fq12::rand(rng)]);
-        let (powers, product) = (program.final_exponentiation(values), program.product(&[values]));
+        let powers = program.final_exponentiation(values);
+        let product = program.product(&[values]);
         for buffer in [powers, product, values] {
             program.output(buffer);
         }
         run_checked(&Processor::new(simulator(1)), &program.finish());
     }
-    Curve::ALL.into_iter().for_each(|curve| with_curve!(curve, E => check::<E>()));
+    for curve in Curve::ALL {
+        with_curve!(curve, E => check::<E>());
+    }
 }
 
 #[test]
 fn a_sum_can_be_the_base_of_another() {
-    let (mut program, rng) = (ProgramBuilder::<Bls12_381>::default(), &mut StdRng::seed_from_u64(1));
-    let (base, scalar) =
-        (program.input::<InG1>(random_points(1, rng)), program.input(random_scalars(1, rng)));
+    let mut program = ProgramBuilder::<Bls12_381>::default();
+    let rng = &mut seeded(1);
+    let base = program.input::<InG1>(random_points(1, rng));
+    let scalar = program.input(random_scalars(1, rng));
     let first = program.msm(base, scalar);
     let second = program.msm(first, scalar);
     program.output(first);
@@ -152,10 +174,12 @@ fn a_sum_can_be_the_base_of_another() {
 
 #[test]
 fn vectors_around_the_edges_of_tiles() {
-    let (device, rng) = (Processor::new(simulator(9)), &mut StdRng::seed_from_u64(1));
+    let device = Processor::new(simulator(9));
+    let rng = &mut seeded(1);
     for len in [1023, 1024, 1025, 2047, 2048, 2049, 6145, 9000] {
         let mut program = ProgramBuilder::<Bls12_381>::default();
-        let [a, b] = [(); 2].map(|()| program.input::<Scalars>(random_scalars(len, rng)));
+        let a = program.input::<Scalars>(random_scalars(len, rng));
+        let b = program.input::<Scalars>(random_scalars(len, rng));
         let results = [
             program.add(a, b),
             program.sub(a, b),

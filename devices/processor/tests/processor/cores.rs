@@ -1,8 +1,5 @@
 //! A design of two cores. Its simulator takes minutes to build, so the quick run only lints it.
 
-use std::path::Path;
-
-use crate::common::{cycles, run_checked, watched::Watched};
 use proverd_algebra::{Bls12_381, Bn254, PairingCurve};
 use proverd_engine::{
     Curve, Device, Engine, EngineError, InG1, InG2, Operator, PointElement, Program, ProgramBuilder, Scalars,
@@ -10,21 +7,24 @@ use proverd_engine::{
     conformance::{check_curves, random_points, random_scalars},
 };
 use proverd_processor::{
-    Port, Processor, control,
-    isa::{Assembler, Instruction, PES, PROGRAM_STRIDE, Register},
+    Port, Processor,
+    assembler::Assembler,
+    control,
+    isa::{Instruction, PES, PROGRAM_STRIDE, Register},
     model,
     simulator::{Simulator, build::Recipe},
 };
-use rand::{SeedableRng, rngs::StdRng};
+
+use crate::common::{MODEL_TOLERANCE, build, cycles, model_error, run_checked, seeded, watched::Watched};
 
 fn two_cores(stall_seed: u64) -> Simulator {
     let recipe = Recipe { options: &["-GCores=2"], ..Recipe::SIMULATOR };
-    let built = recipe.build(Path::new(env!("CARGO_TARGET_TMPDIR")));
-    Simulator { stall_seed, ..Simulator::new(&built.unwrap_or_else(|error| panic!("{error}"))) }
+    Simulator { stall_seed, ..Simulator::new(&build(&recipe)) }
 }
 
 fn sum<E: PairingCurve, K: PointElement<E>>(len: usize, needs: Trust) -> Program {
-    let (mut program, rng) = (ProgramBuilder::<E>::default().needing(needs), &mut StdRng::seed_from_u64(1));
+    let mut program = ProgramBuilder::<E>::default().needing(needs);
+    let rng = &mut seeded(1);
     let bases = program.input::<K>(random_points(len, rng));
     let scalars = program.input::<Scalars>(random_scalars(len, rng));
     let sum = program.msm(bases, scalars);
@@ -44,7 +44,8 @@ fn sums_are_right_however_they_are_shared_out() {
     run_checked(&device, &benchmark::program(Operator::Ntt, Curve::Bn254, 9).unwrap());
 }
 
-fn is_faster_as_modelled(program: &Program, most: f64) {
+/// Asserts that two cores take less than this fraction of one core's cycles, and that the model agrees.
+fn is_faster_as_modelled(program: &Program, max_fraction: f64) {
     let device = Processor::new(two_cores(0));
     let unopened_cost = device.cost(program);
     run_checked(&device, &sum::<Bn254, InG1>(0, Trust::TRUSTED));
@@ -52,10 +53,12 @@ fn is_faster_as_modelled(program: &Program, most: f64) {
     assert_eq!(device.info().description, "2 cores of 12 PEs, simulated");
 
     let outcome = run_checked(&device, program);
-    let (counted, modelled, alone) = (cycles(&outcome), model::cycles_on(program, 2), model::cycles(program));
+    let counted = cycles(&outcome);
+    let modelled = model::cycles_on(program, 2);
+    let alone = model::cycles(program);
     println!("{counted} simulated, {modelled} modelled, {alone} modelled for one core");
-    assert!((counted as f64) < most * alone as f64);
-    assert!((modelled as f64 / counted as f64 - 1.0).abs() <= 0.05);
+    assert!((counted as f64) < max_fraction * alone as f64);
+    assert!(model_error(modelled, counted).abs() <= MODEL_TOLERANCE);
     assert_eq!(outcome.report.ran.clocked[&Operator::MsmG1].pe_cycles, counted * u64::from(2 * PES));
 }
 
@@ -74,21 +77,23 @@ fn both_cores_are_padded() {
 #[test]
 #[ignore = "takes long"]
 fn each_core_is_wiped() {
+    let sum_address = |core: u64| (1 << 18) + 4096 * core;
     let mut running_sums = Vec::new();
     for needs in [Trust::TRUSTED, Trust::SECRETS] {
         let mut board = Watched::of(Simulator { memory_bytes: 1 << 20, ..two_cores(0) });
         let device = Processor::new(board.clone());
         run_checked(&device, &sum::<Bn254, InG1>(32, needs));
         for core in 0..2 {
-            let (mut code, address) = (Assembler::default(), Register(0));
-            code.set(address, (1 << 18) + 4096 * core);
+            let address = Register(0);
+            let mut code = Assembler::default();
+            code.set(address, sum_address(core));
             code.emit(Instruction::MsmStore { address });
             board.write_memory(core * u64::from(PROGRAM_STRIDE), &code.finish()).unwrap();
         }
         control::run(&mut board, 2, 0, 3, || Ok(())).unwrap();
         for core in 0..2 {
             let mut x = [0; 64];
-            board.read_memory((1 << 18) + 4096 * core, &mut x).unwrap();
+            board.read_memory(sum_address(core), &mut x).unwrap();
             running_sums.push(x != [0; 64]);
         }
     }
@@ -100,14 +105,15 @@ fn each_core_is_wiped() {
 fn a_cancelled_sum_leaves_both_cores_and_the_port_sound() {
     let board = Watched::of(two_cores(2));
     let device = Processor::new(board.clone());
-    let (long, short) = (sum::<Bn254, InG1>(1 << 11, Trust::TRUSTED), sum::<Bn254, InG1>(17, Trust::TRUSTED));
+    let long = sum::<Bn254, InG1>(1 << 11, Trust::TRUSTED);
+    let short = sum::<Bn254, InG1>(17, Trust::TRUSTED);
     run_checked(&device, &short);
     // While the cores load scalars, store them, and read points.
     for reads in [200, 900, 2000] {
         let cancel = board.cancel_after(reads);
         let result = device.submit(long.clone(), &cancel).wait();
         assert!(matches!(result, Err(EngineError::Cancelled(_))), "{result:?}");
-        *board.on_wait.lock() = None;
+        board.restore_waits();
         run_checked(&device, &short);
     }
 }

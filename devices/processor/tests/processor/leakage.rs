@@ -1,6 +1,6 @@
 //! What the simulated registers show of a secret scalar, while it is used and afterwards. `--nocapture` prints it.
 
-use std::{array::from_fn, ops::Range, path::Path, thread};
+use std::{ops::Range, thread};
 
 use ark_ec::AffineRepr;
 use ark_ff::UniformRand;
@@ -8,23 +8,30 @@ use proverd_algebra::{Bls12_381, G1, PairingCurve};
 use proverd_engine::{Cancel, Engine, EngineError, InG1, Program, ProgramBuilder, Trust};
 use proverd_processor::{
     Countermeasures, Port, Processor,
-    isa::{Assembler, Csr},
+    assembler::Assembler,
+    isa::Csr,
     simulator::{Simulator, build::Recipe},
 };
-use rand::{Rng, SeedableRng, rngs::StdRng};
+use rand::Rng;
 
-use crate::common::{UNPROTECTED, run_checked, run_words_at, watched::Watched};
+use crate::common::{UNPROTECTED, build, run_checked, run_code_at, seeded, watched::Watched};
 
 type Fr = <Bls12_381 as PairingCurve>::Fr;
 
 // benches/observer.h has the same two.
+/// The cycles of each run whose toggles the observer records.
 const RECORDED: usize = 2560;
+/// The address at which the observer writes the length and the bytes of the registers' state.
 const STATE: u64 = 1 << 16;
 
+/// The traces in each set.
 const TRACES: usize = 5000;
+/// The cycles of each trace that are compared.
 const CYCLES: usize = 2000;
+/// The |t| above which two classes of traces are taken to differ.
 const THRESHOLD: f64 = 4.5;
 
+/// A simulator that counts how many bits of the registers toggle in each cycle.
 fn observed() -> Watched {
     let recipe = Recipe {
         files: &[
@@ -34,20 +41,19 @@ fn observed() -> Watched {
         options: &["registers.vlt", "-CFLAGS", "-DOBSERVED", "-CFLAGS", "-march=native"],
         ..Recipe::SIMULATOR
     };
-    let built =
-        recipe.build(Path::new(env!("CARGO_TARGET_TMPDIR"))).unwrap_or_else(|error| panic!("{error}"));
-    Watched::of(Simulator { memory_bytes: 16 << 20, ..Simulator::new(&built) })
+    Watched::of(Simulator { memory_bytes: 16 << 20, ..Simulator::new(&build(&recipe)) })
 }
 
 fn multiplication(scalar: Fr, needs: Trust) -> Program {
     let mut program = ProgramBuilder::<Bls12_381>::default().needing(needs);
-    let (point, scalar) =
-        (program.input::<InG1>(vec![G1::<Bls12_381>::generator()]), program.input(vec![scalar]));
+    let point = program.input::<InG1>(vec![G1::<Bls12_381>::generator()]);
+    let scalar = program.input(vec![scalar]);
     let product = program.secret_mul(point, scalar);
     program.output(product);
     program.finish()
 }
 
+/// An observed processor that has been opened.
 struct Probe {
     board: Watched,
     device: Processor<Watched>,
@@ -61,16 +67,18 @@ impl Probe {
         Self { board, device }
     }
 
-    /// The driver's own run, stopped once enough is recorded. Nothing is wiped between two.
+    /// The toggles in each cycle of the driver's own run, which is stopped once enough is recorded.
+    ///
+    /// Nothing is wiped between two traces.
     fn trace(&mut self, scalar: Fr) -> Vec<f64> {
         let cancel = Cancel::default();
         let signal = cancel.clone();
-        *self.board.on_wait.lock() = Some(Box::new(move |port| {
+        self.board.replace_waits(move |port| {
             port.await_interrupt()?;
             while (port.read_register(Csr::Cycles as u32)? as usize) < RECORDED {}
             signal.cancel();
             Ok(())
-        }));
+        });
         let result = self.device.submit(multiplication(scalar, Trust::TRUSTED), &cancel).wait();
         assert!(matches!(result, Err(EngineError::Cancelled(_))), "{result:?}");
         let mut words = vec![[0; 4]; RECORDED];
@@ -79,15 +87,16 @@ impl Probe {
     }
 }
 
-/// It starts at the first cycle in which two scalars differ, from equal states and with nothing random.
+/// The cycles to compare. They start at the first in which two scalars differ, from equal states and with nothing random.
 fn window() -> Range<usize> {
-    let rng = &mut StdRng::seed_from_u64(1);
+    let rng = &mut seeded(1);
     let traces = [(); 8].map(|()| Probe::new(UNPROTECTED).trace(Fr::rand(rng)));
     let first =
         (0..RECORDED).find(|&cycle| traces.iter().any(|trace| trace[cycle] != traces[0][cycle])).unwrap();
     first..first + CYCLES
 }
 
+/// The running sums that give a sample's mean and variance.
 #[derive(Clone, Copy, Default)]
 struct Moments {
     count: f64,
@@ -96,6 +105,12 @@ struct Moments {
 }
 
 impl Moments {
+    fn add(&mut self, value: f64) {
+        self.count += 1.0;
+        self.sum += value;
+        self.squares += value * value;
+    }
+
     fn mean(self) -> f64 {
         self.sum / self.count
     }
@@ -105,36 +120,39 @@ impl Moments {
     }
 }
 
+/// Welch's |t| for two classes. It is 0 if their means are equal, even if neither varies.
+fn welch_t([a, b]: [Moments; 2]) -> f64 {
+    let gap = (a.mean() - b.mean()).abs();
+    if gap == 0.0 { 0.0 } else { gap / (a.variance_of_mean() + b.variance_of_mean()).sqrt() }
+}
+
 /// Welch's |t| at each cycle of the window. A coin picks each trace's class.
 fn t_values(countermeasures: Countermeasures, window: Range<usize>, fixed: Fr, seed: u64) -> Vec<f64> {
-    let (mut probe, rng) = (Probe::new(countermeasures), &mut StdRng::seed_from_u64(seed));
+    let mut probe = Probe::new(countermeasures);
+    let rng = &mut seeded(seed);
     let mut moments = vec![[Moments::default(); 2]; window.len()];
     for _ in 0..TRACES {
         let is_fixed: bool = rng.r#gen();
         let trace = probe.trace(if is_fixed { fixed } else { Fr::rand(rng) });
         for (classes, toggles) in moments.iter_mut().zip(&trace[window.clone()]) {
-            let Moments { count, sum, squares } = &mut classes[usize::from(is_fixed)];
-            (*count, *sum, *squares) = (*count + 1.0, *sum + toggles, *squares + toggles * toggles);
+            classes[usize::from(is_fixed)].add(*toggles);
         }
     }
-    let t = |[a, b]: [Moments; 2]| match (a.mean() - b.mean()).abs() {
-        0.0 => 0.0,
-        gap => gap / (a.variance_of_mean() + b.variance_of_mean()).sqrt(),
-    };
-    moments.into_iter().map(t).collect()
+    moments.into_iter().map(welch_t).collect()
 }
 
 #[test]
 #[ignore = "takes long"]
 fn toggles_depend_on_the_scalar_only_without_the_countermeasures() {
-    let (window, fixed) = (window(), Fr::rand(&mut StdRng::seed_from_u64(1)));
+    let window = window();
+    let fixed = Fr::rand(&mut seeded(1));
     let leaking_cycles = |name: &str, countermeasures| {
-        let window = &window;
+        // A cycle leaks if it passes the threshold in both of two independent sets of traces.
+        let measure = |seed| t_values(countermeasures, window.clone(), fixed, seed);
         let [first, second] = thread::scope(|scope| {
-            let sets = from_fn(|set| {
-                scope.spawn(move || t_values(countermeasures, window.clone(), fixed, 2 + set as u64))
-            });
-            sets.map(|set| set.join().unwrap())
+            let first = scope.spawn(|| measure(2));
+            let second = scope.spawn(|| measure(3));
+            [first.join().unwrap(), second.join().unwrap()]
         });
         let leaking = first.iter().zip(&second).filter(|&(&a, &b)| a.min(b) > THRESHOLD).count();
         let [a, b] = [first, second].map(|set| set.into_iter().fold(0.0, f64::max));
@@ -154,15 +172,18 @@ fn wiping_leaves_no_register_that_depends_on_the_scalar() {
         let Probe { mut board, device } = Probe::new(Countermeasures::USUAL);
         run_checked(&device, &multiplication(scalar.into(), needs));
         // The observer writes the state out as a run starts. This one lies between its two reports.
-        run_words_at(&mut board, STATE / 2, &Assembler::default().finish()).unwrap();
+        run_code_at(&mut board, STATE / 2, &Assembler::default().finish()).unwrap();
         let mut len = [0; 8];
         board.read_memory(STATE, &mut len).unwrap();
         let mut state = vec![0; usize::from_ne_bytes(len)];
         board.read_memory(STATE + 8, &mut state).unwrap();
         state
     };
-    let differing_bytes =
-        |needs| state_after(2, needs).into_iter().zip(state_after(3, needs)).filter(|(a, b)| a != b).count();
+    let differing_bytes = |needs| {
+        let first = state_after(2, needs);
+        let second = state_after(3, needs);
+        first.iter().zip(&second).filter(|(a, b)| a != b).count()
+    };
     assert!(differing_bytes(Trust::TRUSTED) > 10_000);
     assert_eq!(differing_bytes(Trust::SECRETS), 0);
 }

@@ -1,4 +1,4 @@
-//! One program, since each would compile the curves' arithmetic again.
+//! The processor's tests. They are one program, since each would compile the curves' arithmetic again.
 
 mod common;
 mod compiler;

@@ -7,29 +7,32 @@ use proverd_engine::{
     conformance::{random_points, random_scalars},
 };
 use proverd_processor::{
-    Board, Countermeasures, Processor, control,
-    isa::{Assembler, Instruction, Register},
+    Board, Countermeasures, Processor,
+    assembler::Assembler,
+    control,
+    isa::{Instruction, Register},
     model,
     simulator::Simulator,
 };
-use rand::{Rng, SeedableRng, rngs::StdRng};
+use rand::{Rng, rngs::StdRng};
 
-use crate::common::{cycles, run_checked, simulator};
+use crate::common::{cycles, run_checked, run_code_at, seeded, simulator};
 
 const PADDING: Countermeasures = Countermeasures { pads_msms: true, ..Countermeasures::USUAL };
 
 fn sum<E: PairingCurve, K: PointElement<E>>(scalars: Vec<E::Fr>, needs: Trust) -> Program {
     let mut program = ProgramBuilder::<E>::default().needing(needs);
-    let bases = program.input::<K>(random_points(scalars.len(), &mut StdRng::seed_from_u64(1)));
+    let bases = program.input::<K>(random_points(scalars.len(), &mut seeded(1)));
     let scalars = program.input::<Scalars>(scalars);
     let sum = program.msm(bases, scalars);
     program.output(sum);
     program.finish()
 }
 
-/// A few values that recur make the most collisions in the buckets.
+/// Asserts that an MSM of this length takes the model's worst case, whatever its scalars.
 pub fn is_padded<E: PairingCurve, K: PointElement<E>>(board: Simulator, cores: u32, len: usize) {
-    let rng = &mut StdRng::seed_from_u64(1);
+    let rng = &mut seeded(1);
+    // A few values that recur make the most collisions in the buckets.
     let recurring = |values: usize, rng: &mut StdRng| {
         let values: Vec<E::Fr> = random_scalars(values, rng);
         Vec::from_iter((0..len).map(|_| values[rng.gen_range(0..values.len())]))
@@ -41,11 +44,11 @@ pub fn is_padded<E: PairingCurve, K: PointElement<E>>(board: Simulator, cores: u
         vec![E::Fr::rand(rng); len],
         recurring(7, rng),
     ];
-    let (device, programs) =
-        (Processor::with(board, PADDING), patterns.map(|scalars| sum::<E, K>(scalars, Trust::SECRETS)));
+    let device = Processor::with(board, PADDING);
+    let programs = patterns.map(|scalars| sum::<E, K>(scalars, Trust::SECRETS));
     let counts = programs.each_ref().map(|program| cycles(&run_checked(&device, program)));
-    let (ceiling, usual) =
-        (model::cycles_with(&programs[0], cores, PADDING), model::cycles_on(&programs[0], cores));
+    let ceiling = model::cycles_with(&programs[0], cores, PADDING);
+    let usual = model::cycles_on(&programs[0], cores);
     println!(
         "{} {:?} MSM of {len}: {counts:?} simulated, and {usual} modelled without padding",
         E::CURVE,
@@ -73,9 +76,11 @@ fn larger_sums_are_padded_too() {
 #[test]
 fn a_sum_with_no_secrets_is_not_padded() {
     let program = sum::<Bn254, InG1>(vec![1u8.into(); 4], Trust::TRUSTED);
-    let [padded, plain] = [PADDING, Countermeasures::USUAL]
-        .map(|each| cycles(&run_checked(&Processor::with(simulator(0), each), &program)));
-    assert_eq!(padded, plain);
+    let cycles_with = |countermeasures| {
+        let device = Processor::with(simulator(0), countermeasures);
+        cycles(&run_checked(&device, &program))
+    };
+    assert_eq!(cycles_with(PADDING), cycles_with(Countermeasures::USUAL));
 }
 
 #[test]
@@ -83,13 +88,12 @@ fn a_program_that_is_late_stops_at_the_next_multiple() {
     let mut port = Simulator { memory_bytes: 1 << 20, ..simulator(1) }.open().unwrap();
     control::attach(&mut *port).unwrap();
     let counts = [2, 100, 500, 800, 1200].map(|idle_turns| {
-        let (mut code, period) = (Assembler::default(), Register(0));
+        let period = Register(0);
+        let mut code = Assembler::default();
         code.set(period, 1000);
         code.repeat(idle_turns, |_| ());
         code.emit(Instruction::Pad { period });
-        let code = code.finish();
-        port.write_memory(0, &code).unwrap();
-        control::run(&mut *port, 1, 0, code.len() as u32 / 8, || Ok(())).unwrap().cycles
+        run_code_at(&mut *port, 0, &code.finish()).unwrap()
     });
     assert_eq!(counts.map(|count| count - counts[0]), [0, 0, 1000, 1000, 2000]);
 }
