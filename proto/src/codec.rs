@@ -13,10 +13,13 @@ use tonic::{
 };
 use tonic_prost::{ProstCodec, ProstEncoder};
 
+/// The most fields and list items that a message may have at its top level.
+///
 /// An empty item of a list takes two bytes on the wire and a hundred times that in memory. This is
 /// above every limit of the API, so that those give their own, more exact errors.
 const MAX_FIELDS: usize = 1 << 14;
 
+/// The codec of every generated client and server. It refuses a message with over [`MAX_FIELDS`] fields.
 pub(crate) struct Bounded<Sent, Received>(PhantomData<fn(Sent) -> Received>);
 
 impl<Sent, Received> Default for Bounded<Sent, Received> {
@@ -46,16 +49,20 @@ impl<Sent, Received: Message + Default> Decoder for Bounded<Sent, Received> {
 
     fn decode(&mut self, source: &mut DecodeBuf<'_>) -> Result<Option<Received>, Status> {
         let message = source.copy_to_bytes(source.remaining());
-        let mut rest = &message[..];
-        let skip = || {
-            let (tag, wire_type) = decode_key(&mut rest).ok()?;
-            skip_field(wire_type, tag, &mut rest, DecodeContext::default()).ok()
-        };
-        if std::iter::from_fn(skip).nth(MAX_FIELDS).is_some() {
+        if has_too_many_fields(&message) {
             return Err(Status::invalid_argument(format!(
                 "the message is over the limit of {MAX_FIELDS} items"
             )));
         }
         Received::decode(message).map(Some).map_err(|error| Status::invalid_argument(error.to_string()))
     }
+}
+
+/// Counts fields without decoding them. The count stops at a malformed field, which the decoder reports.
+fn has_too_many_fields(mut message: &[u8]) -> bool {
+    let skip_one_field = || {
+        let (tag, wire_type) = decode_key(&mut message).ok()?;
+        skip_field(wire_type, tag, &mut message, DecodeContext::default()).ok()
+    };
+    std::iter::from_fn(skip_one_field).nth(MAX_FIELDS).is_some()
 }

@@ -1,25 +1,12 @@
-//! Messages, clients and servers of the `proverd.v1` gRPC API.
+//! Messages, clients and servers of the `proverd.v1` gRPC API, and the conventions that its callers share.
 
+mod bearer;
 mod codec;
+mod errors;
+pub mod v1;
 
-#[allow(clippy::large_enum_variant)]
-pub mod v1 {
-    use std::fmt;
-
-    tonic::include_proto!("proverd.v1");
-
-    macro_rules! debug_without_contents {
-        ($($secret:ty),*) => {$(
-            impl fmt::Debug for $secret {
-                fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                    f.write_str(concat!(stringify!($secret), " { .. }"))
-                }
-            }
-        )*};
-    }
-
-    debug_without_contents!(EncryptToIdentityRequest, Witness, StreamProveRequest, WriteUploadRequest);
-}
+pub use bearer::Bearer;
+pub use errors::{RETRY_DELAY, is_refusal, is_retryable, root_cause};
 
 /// The encoded `FileDescriptorSet` of the API, for reflection.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
