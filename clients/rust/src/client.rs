@@ -1,0 +1,88 @@
+//! The connection to a daemon, and the generated client of each service on it.
+//!
+//! The modules above this one add the calls that take more than one step.
+
+use std::fmt;
+
+use futures::TryFutureExt;
+use proverd_proto::{
+    Bearer,
+    v1::{
+        circuits_client::CircuitsClient, devices_client::DevicesClient, jobs_client::JobsClient,
+        pairings_client::PairingsClient, prover_client::ProverClient, verifier_client::VerifierClient,
+    },
+};
+use tonic::{Response, Status, service::interceptor::InterceptedService};
+
+use crate::{
+    error::{Error, Result},
+    retry::RetryPolicy,
+};
+
+/// The most items that the daemon puts in one page of a list.
+pub(crate) const MAX_PAGE_SIZE: i32 = 1000;
+
+/// The transport of the generated clients: a connection that puts the token on each call.
+pub type Channel = InterceptedService<tonic::transport::Channel, Bearer>;
+
+/// A connection to a daemon. Clones are cheap, and share the connection.
+#[derive(Clone)]
+pub struct Client {
+    pub(crate) channel: Channel,
+    pub(crate) retries: RetryPolicy,
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Client").finish_non_exhaustive()
+    }
+}
+
+impl Client {
+    /// Makes a call on a generated client, and repeats it while the daemon says that it is overloaded.
+    ///
+    /// ```no_run
+    /// # use proverd_client::{Client, Result, v1};
+    /// # async fn example(client: Client, request: v1::ComputeMsmRequest) -> Result<()> {
+    /// let sum = client.retry(|| async { client.pairings().compute_msm(request.clone()).await }).await?;
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub async fn retry<T, Call>(&self, mut call: impl FnMut() -> Call) -> Result<T>
+    where
+        Call: Future<Output = Result<Response<T>, Status>>,
+    {
+        let response = self.retries.run(|| call().map_err(Error::from)).await?;
+        Ok(response.into_inner())
+    }
+
+    /// Returns the generated client of the `Circuits` service: uploads and registered circuits.
+    pub fn circuits(&self) -> CircuitsClient<Channel> {
+        CircuitsClient::new(self.channel.clone())
+    }
+
+    /// Returns the generated client of the `Jobs` service: durable work.
+    pub fn jobs(&self) -> JobsClient<Channel> {
+        JobsClient::new(self.channel.clone())
+    }
+
+    /// Returns the generated client of the `Pairings` service: pairings, MSMs, NTTs, BLS, KZG and IBE.
+    pub fn pairings(&self) -> PairingsClient<Channel> {
+        PairingsClient::new(self.channel.clone())
+    }
+
+    /// Returns the generated client of the `Prover` service: proofs that are made within one call.
+    pub fn prover(&self) -> ProverClient<Channel> {
+        ProverClient::new(self.channel.clone())
+    }
+
+    /// Returns the generated client of the `Verifier` service: one proof, a batch or a stream.
+    pub fn verifier(&self) -> VerifierClient<Channel> {
+        VerifierClient::new(self.channel.clone())
+    }
+
+    /// Returns the generated client of the `Devices` service: the daemon's pool.
+    pub fn devices(&self) -> DevicesClient<Channel> {
+        DevicesClient::new(self.channel.clone())
+    }
+}
