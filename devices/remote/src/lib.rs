@@ -4,13 +4,16 @@
 //! This crate is a part of `proverd`; its Rust interface is not stable.
 #![doc(hidden)]
 
-mod client;
+mod connection;
 pub mod names;
 mod program;
+mod receiving;
+mod remote;
 mod tensor_cost;
 mod values;
 mod vectors;
 mod worker;
 
-pub use client::{Bearer, Remote};
+pub use proverd_proto::Bearer;
+pub use remote::Remote;
 pub use worker::Worker;

@@ -3,6 +3,7 @@
 use proverd_engine::{Clocked, Curve, DeviceInfo, DeviceKind, Operator};
 use proverd_proto::v1;
 
+/// Returns the API's name for a curve.
 pub fn curve(curve: Curve) -> v1::Curve {
     match curve {
         Curve::Bn254 => v1::Curve::Bn254,
@@ -11,10 +12,12 @@ pub fn curve(curve: Curve) -> v1::Curve {
     }
 }
 
+/// Returns the curve with this name, or `None` for `Unspecified`.
 pub fn curve_named(name: v1::Curve) -> Option<Curve> {
     Curve::ALL.into_iter().find(|&each| curve(each) == name)
 }
 
+/// Returns the API's name for a kind of device.
 pub fn device_kind(kind: DeviceKind) -> v1::DeviceKind {
     match kind {
         DeviceKind::Cpu => v1::DeviceKind::Cpu,
@@ -24,10 +27,12 @@ pub fn device_kind(kind: DeviceKind) -> v1::DeviceKind {
     }
 }
 
+/// Returns the kind of device with this name, or `None` for `Unspecified`.
 pub fn device_kind_named(name: v1::DeviceKind) -> Option<DeviceKind> {
     DeviceKind::ALL.into_iter().find(|&each| device_kind(each) == name)
 }
 
+/// Makes a device's cycle counts into a message.
 pub fn clock(clocked: &Clocked) -> v1::ClockCounts {
     v1::ClockCounts {
         cycles: clocked.cycles,
@@ -38,6 +43,7 @@ pub fn clock(clocked: &Clocked) -> v1::ClockCounts {
     }
 }
 
+/// Reads a device's cycle counts from a message.
 pub fn clocked(clock: &v1::ClockCounts) -> Clocked {
     Clocked {
         cycles: clock.cycles,
@@ -48,15 +54,14 @@ pub fn clocked(clock: &v1::ClockCounts) -> Clocked {
     }
 }
 
-/// What a device says of itself.
+/// Describes a device: its kind, its memory, and the operators that it supports on each curve.
 pub fn device(info: DeviceInfo, supports: impl Fn(Curve, Operator) -> bool) -> v1::Device {
-    let capabilities = Curve::ALL.map(|each| v1::Capability {
-        curve: curve(each).into(),
-        operators: Operator::ALL
-            .into_iter()
-            .filter(|&op| supports(each, op))
-            .map(|op| op.name().into())
-            .collect(),
+    let capabilities = Curve::ALL.map(|on_curve| {
+        let supported = Operator::ALL.into_iter().filter(|&operator| supports(on_curve, operator));
+        v1::Capability {
+            curve: curve(on_curve).into(),
+            operators: supported.map(|operator| operator.name().into()).collect(),
+        }
     });
     v1::Device {
         kind: device_kind(info.kind).into(),

@@ -1,9 +1,12 @@
 //! Steps as messages, and back.
 
-use proverd_engine::{Data, Direction, Kind, Op, Pairs, Step};
+use proverd_engine::{Curve, Data, Direction, Kind, Op, Pairs, Step};
 use proverd_proto::v1::{self, ElementKind, Opcode};
 use tonic::Status;
 
+use crate::names;
+
+/// The kinds of element that can cross a network, with their names in the API.
 const KINDS: [(Kind, ElementKind); 4] = [
     (Kind::Scalar, ElementKind::Scalar),
     (Kind::G1, ElementKind::G1),
@@ -11,15 +14,28 @@ const KINDS: [(Kind, ElementKind); 4] = [
     (Kind::Fq12, ElementKind::Fq12),
 ];
 
-pub(crate) fn kind_name(kind: Kind) -> i32 {
-    KINDS.iter().find(|(each, _)| *each == kind).map_or(0, |(_, name)| (*name).into())
+/// Returns the API's name for a kind of element. Those that only local operators take have none.
+pub(crate) fn kind_name(kind: Kind) -> ElementKind {
+    match KINDS.into_iter().find(|&(each, _)| each == kind) {
+        Some((_, name)) => name,
+        None => ElementKind::Unspecified,
+    }
 }
 
+/// Returns the kind of element that a caller has named, or refuses the call.
 pub(crate) fn kind_named(name: ElementKind) -> Result<Kind, Status> {
-    let kind = KINDS.iter().find(|(_, each)| *each == name);
-    kind.map(|(kind, _)| *kind).ok_or_else(|| Status::invalid_argument("a vector has no known kind"))
+    match KINDS.into_iter().find(|&(_, each)| each == name) {
+        Some((kind, _)) => Ok(kind),
+        None => Err(Status::invalid_argument("a vector has no known kind")),
+    }
 }
 
+/// Returns the curve that a caller has named, or refuses the call.
+pub(crate) fn curve_named(name: v1::Curve) -> Result<Curve, Status> {
+    names::curve_named(name).ok_or_else(|| Status::invalid_argument("the curve is not known"))
+}
+
+/// Makes a step into a message, without the values of an input.
 pub(crate) fn encode(step: &Step) -> v1::Step {
     let (opcode, offset) = match step.op {
         Op::Input(_) => (Opcode::Input, 0),
@@ -42,7 +58,7 @@ pub(crate) fn encode(step: &Step) -> v1::Step {
     v1::Step {
         opcode: opcode.into(),
         operands: step.op.operands().into_iter().map(|id| id as u32).collect(),
-        kind: kind_name(step.kind),
+        kind: kind_name(step.kind).into(),
         length: step.len as u64,
         offset: offset as u64,
         vector_id: String::new(),
@@ -50,10 +66,10 @@ pub(crate) fn encode(step: &Step) -> v1::Step {
     }
 }
 
-/// `input` holds the values of an input step.
+/// Reads a step from a message. `input` holds the values of an input step.
 pub(crate) fn decode(step: &v1::Step, input: Option<Data>) -> Result<Step, Status> {
-    let (operands, offset) =
-        (step.operands.iter().map(|&id| id as usize).collect::<Vec<_>>(), step.offset as usize);
+    let operands: Vec<usize> = step.operands.iter().map(|&id| id as usize).collect();
+    let offset = step.offset as usize;
     let op = match (step.opcode(), &operands[..], input) {
         (Opcode::Input, [], Some(data)) => Op::Input(data),
         (Opcode::Ntt, &[values, domain], _) => Op::Ntt { values, domain, direction: Direction::Forward },

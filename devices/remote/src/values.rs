@@ -14,24 +14,30 @@ fn write<F: Field>(value: &F, bytes: &mut Vec<u8>) {
     }
 }
 
-fn write_points<G: Group>(data: &Data, bytes: &mut Vec<u8>) {
-    data.values::<Point<G>>()
-        .iter()
-        .flat_map(|point| [&point.x, &point.y])
-        .for_each(|value| write(value, bytes));
+fn write_elements<F: Field>(data: &Data, bytes: &mut Vec<u8>) {
+    for value in data.values::<F>() {
+        write(value, bytes);
+    }
 }
 
-/// Each is encoded only when it is asked for.
+fn write_points<G: Group>(data: &Data, bytes: &mut Vec<u8>) {
+    for point in data.values::<Point<G>>() {
+        write(&point.x, bytes);
+        write(&point.y, bytes);
+    }
+}
+
+/// Encodes a vector in chunks of whole elements. Each is encoded only when it is asked for.
 pub(crate) fn chunks(curve: Curve, kind: Kind, len: usize, data: Data) -> impl Iterator<Item = Bytes> {
     let per_chunk = CHUNK_BYTES / kind.bytes(curve);
     (0..len).step_by(per_chunk).map(move |start| {
         let part = data.view(start..len.min(start + per_chunk));
         let mut bytes = Vec::with_capacity(per_chunk.min(len) * kind.bytes(curve));
         with_curve!(curve, E => match kind {
-            Kind::Scalar => part.values::<<E as PairingCurve>::Fr>().iter().for_each(|value| write(value, &mut bytes)),
+            Kind::Scalar => write_elements::<<E as PairingCurve>::Fr>(&part, &mut bytes),
             Kind::G1 => write_points::<<E as PairingCurve>::G1>(&part, &mut bytes),
             Kind::G2 => write_points::<<E as PairingCurve>::G2>(&part, &mut bytes),
-            Kind::Fq12 => part.values::<<E as PairingCurve>::Fq12>().iter().for_each(|value| write(value, &mut bytes)),
+            Kind::Fq12 => write_elements::<<E as PairingCurve>::Fq12>(&part, &mut bytes),
             Kind::Fq | Kind::Jubjub | Kind::JubjubScalar => unreachable!("only local operators take it"),
         });
         bytes.into()
@@ -44,46 +50,58 @@ fn read<F: Field<BasePrimeField: PrimeLimbs>>(bytes: &[u8]) -> Option<F> {
     F::from_base_prime_field_elems(bytes.chunks(size).map_while(PrimeLimbs::from_le))
 }
 
-/// Points are not checked: the daemon has checked its own, and does not trust a worker's anyway.
+/// Reads a point without checking it: the daemon has checked its own, and does not trust a worker's anyway.
 fn read_point<G: Group>(bytes: &[u8]) -> Option<Point<G>> {
     let (x, y) = bytes.split_at(bytes.len() / 2);
     Some(Point::<G>::new_unchecked(read(x)?, read(y)?))
 }
 
-trait Values: Send {
+/// A growing vector, whose type of element is known only at run time.
+trait VectorBuilder: Send {
+    /// Reads and appends one element. Returns `None` if it is out of range.
     fn push(&mut self, element: &[u8]) -> Option<()>;
 
     fn into_data(self: Box<Self>) -> Data;
 }
 
-struct Typed<T>(Vec<T>, fn(&[u8]) -> Option<T>);
+struct TypedBuilder<T> {
+    values: Vec<T>,
+    read: fn(&[u8]) -> Option<T>,
+}
 
-impl<T: Send + Sync + 'static> Values for Typed<T> {
+impl<T: Send + Sync + 'static> VectorBuilder for TypedBuilder<T> {
     fn push(&mut self, element: &[u8]) -> Option<()> {
-        self.1(element).map(|value| self.0.push(value))
+        let value = (self.read)(element)?;
+        self.values.push(value);
+        Some(())
     }
 
     fn into_data(self: Box<Self>) -> Data {
-        Data::new(self.0)
+        Data::new(self.values)
     }
 }
 
-/// Takes chunks that are cut anywhere.
+fn builder<T: Send + Sync + 'static>(len: usize, read: fn(&[u8]) -> Option<T>) -> Box<dyn VectorBuilder> {
+    Box::new(TypedBuilder { values: Vec::with_capacity(len), read })
+}
+
+/// A reader of one vector, from chunks that are cut anywhere.
 pub(crate) struct Decoder {
-    values: Box<dyn Values>,
+    values: Box<dyn VectorBuilder>,
     element_bytes: usize,
     missing_bytes: usize,
+    /// The start of an element whose end is in a later chunk.
     partial: Vec<u8>,
 }
 
 impl Decoder {
-    /// The caller has made sure that there is memory for `len` elements.
+    /// Allocates room for `len` elements. The caller has made sure that there is memory for them.
     pub fn new(curve: Curve, kind: Kind, len: usize) -> Self {
-        let values: Box<dyn Values> = with_curve!(curve, E => match kind {
-            Kind::Scalar => Box::new(Typed::<<E as PairingCurve>::Fr>(Vec::with_capacity(len), read)),
-            Kind::G1 => Box::new(Typed::<G1<E>>(Vec::with_capacity(len), read_point)),
-            Kind::G2 => Box::new(Typed::<G2<E>>(Vec::with_capacity(len), read_point)),
-            Kind::Fq12 => Box::new(Typed::<<E as PairingCurve>::Fq12>(Vec::with_capacity(len), read)),
+        let values = with_curve!(curve, E => match kind {
+            Kind::Scalar => builder::<<E as PairingCurve>::Fr>(len, read),
+            Kind::G1 => builder::<G1<E>>(len, read_point),
+            Kind::G2 => builder::<G2<E>>(len, read_point),
+            Kind::Fq12 => builder::<<E as PairingCurve>::Fq12>(len, read),
             Kind::Fq | Kind::Jubjub | Kind::JubjubScalar => unreachable!("no message can name it"),
         });
         Self {
@@ -94,19 +112,24 @@ impl Decoder {
         }
     }
 
+    /// Reads the next chunk. After an error, the decoder is of no more use.
     pub fn push(&mut self, bytes: &[u8]) -> Result<(), Status> {
-        let missing = self.missing_bytes.checked_sub(bytes.len());
-        self.missing_bytes =
-            missing.ok_or_else(|| Status::invalid_argument("a vector is longer than its length"))?;
+        if bytes.len() > self.missing_bytes {
+            return Err(Status::invalid_argument("a vector is longer than its length"));
+        }
+        self.missing_bytes -= bytes.len();
         self.partial.extend_from_slice(bytes);
         let whole = self.partial.len() - self.partial.len() % self.element_bytes;
-        let pushed = self.partial[..whole]
-            .chunks(self.element_bytes)
-            .try_for_each(|element| self.values.push(element));
+        for element in self.partial[..whole].chunks(self.element_bytes) {
+            if self.values.push(element).is_none() {
+                return Err(Status::invalid_argument("a value of a vector is out of range"));
+            }
+        }
         self.partial.drain(..whole);
-        pushed.ok_or_else(|| Status::invalid_argument("a value of a vector is out of range"))
+        Ok(())
     }
 
+    /// Returns the vector, if all of it has come.
     pub fn finish(self) -> Result<Data, Status> {
         match self.missing_bytes {
             0 => Ok(self.values.into_data()),

@@ -1,12 +1,14 @@
 //! The vectors that a worker keeps between programs.
 
-use std::collections::HashMap;
-
+use hashlink::LruCache;
 use proverd_engine::{Curve, Data, Kind};
+
+use crate::values::Decoder;
 
 /// What the bookkeeping of one vector, and the lines of one prepared point, may take.
 const OVERHEAD_BYTES: u64 = 32 << 10;
 
+/// The type and the length of a vector, as a caller states them.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Shape {
     pub curve: Curve,
@@ -15,52 +17,68 @@ pub(crate) struct Shape {
 }
 
 impl Shape {
+    /// Returns the memory that such a vector takes. It saturates, since the length has not been checked.
     pub fn bytes(self) -> u64 {
         self.len.saturating_mul(self.kind.bytes(self.curve) as u64)
     }
+
+    /// Allocates a decoder for such a vector. The caller has reserved [`Self::bytes`].
+    pub fn decoder(self) -> Decoder {
+        Decoder::new(self.curve, self.kind, self.len as usize)
+    }
 }
 
-struct Kept {
+struct KeptVector {
     shape: Shape,
     data: Data,
-    last_used: u64,
 }
 
-/// Those that were used longest ago make room for new ones.
+impl KeptVector {
+    fn charged_bytes(&self) -> u64 {
+        self.shape.bytes() + OVERHEAD_BYTES
+    }
+}
+
+/// A cache of vectors by their ids. Those that were used longest ago make room for new ones.
 pub(crate) struct Vectors {
-    kept: HashMap<String, Kept>,
-    free_bytes: i64,
-    clock: u64,
+    kept: LruCache<String, KeptVector>,
+    capacity_bytes: u64,
+    used_bytes: u64,
 }
 
 impl Vectors {
-    pub fn new(bytes: u64) -> Self {
-        Self { kept: HashMap::new(), free_bytes: bytes.min(1 << 60) as i64, clock: 0 }
+    pub fn new(capacity_bytes: u64) -> Self {
+        Self { kept: LruCache::new_unbounded(), capacity_bytes, used_bytes: 0 }
     }
 
+    /// Keeps a vector, even one that does not fit alone, and returns its id.
+    ///
     /// The id is random, so that one from before a restart cannot name another vector.
     pub fn keep(&mut self, shape: Shape, data: Data) -> String {
-        self.free_bytes -= (shape.bytes() + OVERHEAD_BYTES) as i64;
-        while self.free_bytes < 0
-            && let Some((oldest, _)) = self.kept.iter().min_by_key(|(_, kept)| kept.last_used)
+        let vector = KeptVector { shape, data };
+        self.used_bytes += vector.charged_bytes();
+        while self.used_bytes > self.capacity_bytes
+            && let Some((_, oldest)) = self.kept.remove_lru()
         {
-            self.forget(&oldest.clone());
+            self.used_bytes -= oldest.charged_bytes();
         }
         let id = uuid::Uuid::new_v4().simple().to_string();
-        self.clock += 1;
-        self.kept.insert(id.clone(), Kept { shape, data, last_used: self.clock });
+        self.kept.insert(id.clone(), vector);
         id
     }
 
+    /// Returns the vector with this id, if it has this shape. Only then does it count as used.
     pub fn get(&mut self, id: &str, shape: Shape) -> Option<Data> {
-        let kept = self.kept.get_mut(id).filter(|kept| kept.shape == shape)?;
-        self.clock += 1;
-        kept.last_used = self.clock;
-        Some(kept.data.clone())
+        if self.kept.peek(id)?.shape != shape {
+            return None;
+        }
+        self.kept.get(id).map(|vector| vector.data.clone())
     }
 
+    /// Drops the vector with this id, if there is one.
     pub fn forget(&mut self, id: &str) {
-        self.free_bytes +=
-            self.kept.remove(id).map_or(0, |kept| (kept.shape.bytes() + OVERHEAD_BYTES) as i64);
+        if let Some(vector) = self.kept.remove(id) {
+            self.used_bytes -= vector.charged_bytes();
+        }
     }
 }
