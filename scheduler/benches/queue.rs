@@ -15,6 +15,7 @@ const SAMPLES: usize = 200;
 const SUBMITTERS: usize = 16;
 const JOBS_EACH: usize = 150;
 
+/// Queues this many jobs.
 async fn fill(store: &Store, count: usize) -> Result<()> {
     let insert = async |_| {
         for _ in 0..count / 20 {
@@ -31,7 +32,8 @@ async fn fill(store: &Store, count: usize) -> Result<()> {
     try_join_all((0..20).map(insert)).await.map(drop)
 }
 
-/// The two stores take turns, so that a machine whose speed drifts treats them alike.
+/// Prints the median time of `work` on a short queue and on a long one. The two stores take turns, so that a
+/// machine whose speed drifts treats them alike.
 async fn compare(name: &str, disks: &[Disk; 2], work: impl AsyncFn(&Store) -> Result<()>) -> Result<()> {
     let mut times = [Vec::new(), Vec::new()];
     for _ in 0..SAMPLES {
@@ -52,8 +54,10 @@ async fn growth() -> Result<()> {
     fill(&disks[1].store, 100_000).await?;
     let claim = async |store: &Store| {
         let tenant = Tenant::named(&store.waiting_tenants().await?[0]);
-        store.next_jobs(TENANT, "", now(), 16).await?;
-        store.claim_job(&tenant, "", None, now(), Millis::MAX).await.map(|job| assert!(job.is_some()))
+        store.next_jobs(TENANT, &Needs::default(), now(), 16).await?;
+        let job = store.claim_job(&tenant, &Needs::default(), None, now(), Millis::MAX).await?;
+        assert!(job.is_some());
+        Ok(())
     };
     compare("a claim", &disks, claim).await?;
     for (name, state) in [("a page of 100", None), ("a page of the running ones", Some(JobState::Running))] {
@@ -63,6 +67,7 @@ async fn growth() -> Result<()> {
     Ok(())
 }
 
+/// An executor whose jobs take no time.
 struct Instantly;
 
 impl Executor for Instantly {
@@ -75,22 +80,20 @@ impl Executor for Instantly {
     }
 }
 
-/// A witness is sealed, stored as a local file and erased, which takes four more commits.
+/// Prints the jobs a second from submission to their end. A witness is sealed, stored as a local file and
+/// erased, which takes four more commits.
 async fn throughput(has_witness: bool) -> Result<()> {
     let disk = Disk::new().await;
-    let (queue, stop) =
-        (disk.queue(QueueConfig { workers: 8, ..Default::default() }), CancellationToken::new());
-    let (workers, start) =
-        (tokio::spawn(queue.clone().run(Instantly, stop.clone(), stop.clone())), Instant::now());
+    let queue = disk.queue(QueueConfig { workers: 8, ..Default::default() });
+    let stop = CancellationToken::new();
+    let workers = tokio::spawn(queue.clone().run(Instantly, stop.clone(), stop.clone()));
+    let start = Instant::now();
     let submit = async |_| {
         for _ in 0..JOBS_EACH {
             let witness = has_witness.then(|| WitnessInput::Inline(vec![0; 1000].into()));
-            queue
-                .submit(
-                    Submission { tenant: TENANT.into(), request_id: None, request: Vec::new(), witness },
-                    Plan::default(),
-                )
-                .await?;
+            let submission =
+                Submission { tenant: TENANT.into(), request_id: None, request: Vec::new(), witness };
+            queue.submit(submission, Plan::default()).await?;
         }
         Ok::<_, Error>(())
     };

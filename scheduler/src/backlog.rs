@@ -9,16 +9,20 @@ use parking_lot::Mutex;
 use prometheus::GaugeVec;
 
 /// How much of its past the pace keeps when a piece of work ends.
-const MEMORY: f64 = 0.9;
+const DECAY: f64 = 0.9;
 /// The model counts as this many seconds of measurement.
-const PRIOR: f64 = 0.01;
+const PRIOR_SECONDS: f64 = 0.01;
+const MICROS_PER_SECOND: f64 = 1e6;
 
+/// The measured ratio of this replica's time to the modelled time.
 struct Pace {
     running: u32,
     counted_until: Instant,
     /// Busy seconds that no ended work has been charged with.
     uncharged: f64,
+    /// The seconds that recent work took.
     spent: f64,
+    /// The seconds that the model gave for the same work.
     modelled: f64,
 }
 
@@ -42,30 +46,35 @@ impl Pace {
     fn finish(&mut self, completed_cost: Option<u64>, now: Instant) {
         self.count_time(now);
         let share = self.uncharged / f64::from(self.running.max(1));
-        (self.uncharged, self.running) = (self.uncharged - share, self.running.saturating_sub(1));
+        self.uncharged -= share;
+        self.running = self.running.saturating_sub(1);
         if let Some(cost) = completed_cost {
-            self.spent = MEMORY * self.spent + share;
-            self.modelled = MEMORY * self.modelled + cost as f64 / 1e6;
+            self.spent = DECAY * self.spent + share;
+            self.modelled = DECAY * self.modelled + cost as f64 / MICROS_PER_SECOND;
         }
     }
 
     fn seconds_for(&self, cost: u64) -> f64 {
-        cost as f64 / 1e6 * (self.spent + PRIOR) / (self.modelled + PRIOR)
+        cost as f64 / MICROS_PER_SECOND * (self.spent + PRIOR_SECONDS) / (self.modelled + PRIOR_SECONDS)
     }
 }
 
 struct State {
     pace: Pace,
+    /// The cost of the queued jobs.
     jobs: u64,
+    /// The cost of the calls that wait for admission.
     calls: u64,
 }
 
+/// The work that waits, and the gauges that show it in seconds.
 pub(crate) struct Backlog {
     state: Mutex<State>,
     seconds: GaugeVec,
 }
 
 impl Backlog {
+    /// An empty backlog, shown by a gauge with the label `queue`.
     pub fn new(seconds: GaugeVec) -> Self {
         let state = Mutex::new(State { pace: Pace::new(Instant::now()), jobs: 0, calls: 0 });
         let backlog = Self { state, seconds };
@@ -73,6 +82,7 @@ impl Backlog {
         backlog
     }
 
+    /// Changes the state, and sets the gauges from it.
     fn update(&self, change: impl FnOnce(&mut State)) {
         let mut state = self.state.lock();
         change(&mut state);
@@ -81,28 +91,34 @@ impl Backlog {
         }
     }
 
+    /// The time that this replica alone would need for all that waits.
     pub fn seconds(&self) -> f64 {
         let state = self.state.lock();
         state.pace.seconds_for(state.jobs + state.calls)
     }
 
+    /// Sets the cost of all queued jobs, as the sweeper has counted it.
     pub fn set_queued_jobs(&self, cost: u64) {
         self.update(|state| state.jobs = cost);
     }
 
+    /// Notes that a call has begun to wait for admission.
     pub fn add_waiting_call(&self, cost: u64) {
         self.update(|state| state.calls += cost);
     }
 
+    /// Notes that a call has been admitted, or has given up.
     pub fn remove_waiting_call(&self, cost: u64) {
         self.update(|state| state.calls -= cost);
     }
 
+    /// Notes that a piece of work has been admitted.
     pub fn start(&self) {
         self.update(|state| state.pace.start(Instant::now()));
     }
 
-    /// Work that was refused or cancelled says nothing about the pace.
+    /// Notes that a piece of work has stopped. Work that was refused or cancelled gives no cost, since it
+    /// says nothing about the pace.
     pub fn finish(&self, completed_cost: Option<u64>) {
         self.update(|state| state.pace.finish(completed_cost, Instant::now()));
     }
@@ -138,7 +154,8 @@ mod tests {
 
     #[test]
     fn work_that_did_not_complete_leaves_the_pace_alone() {
-        let (now, later) = (Instant::now(), Duration::from_secs);
+        let now = Instant::now();
+        let later = Duration::from_secs;
         let mut pace = Pace::new(now);
         pace.start(now);
         pace.finish(None, now + later(60));

@@ -8,26 +8,66 @@ use std::{
 
 use parking_lot::RwLock;
 use rand::{RngCore, rngs::OsRng};
-use sha2::{Digest, Sha256};
 
-use crate::{Error, Result, Role, Store, Tenant, Token, now};
+use crate::{
+    clock::now,
+    error::{Error, Result},
+    store::{Role, Store, Tenant, Token, TokenHash},
+};
 
-const REFRESH: Duration = Duration::from_secs(1);
+const REFRESH_INTERVAL: Duration = Duration::from_secs(1);
 /// A revocation takes effect within this, even on a replica that has lost the database.
 const MAX_AGE: Duration = Duration::from_secs(5);
 /// Unknown tokens make no more queries than one in this time.
 const MIN_AGE: Duration = Duration::from_millis(100);
 
-const PREFIX: &str = "proverd_";
+const TOKEN_PREFIX: &str = "proverd_";
+const TOKEN_ID_BYTES: usize = 8;
+const TOKEN_SECRET_BYTES: usize = 32;
 
+/// Stores a new token. Returns it and its secret, which cannot be had again.
+pub async fn issue_token(store: &Store, tenant: &str, role: Role, label: &str) -> Result<(Token, String)> {
+    let mut random = [0; TOKEN_ID_BYTES + TOKEN_SECRET_BYTES];
+    OsRng.fill_bytes(&mut random);
+    let (id, secret) = random.split_at(TOKEN_ID_BYTES);
+    let id = hex::encode(id);
+    let secret = format!("{TOKEN_PREFIX}{id}_{}", base16ct::lower::encode_string(secret));
+    let token = Token {
+        id,
+        tenant: tenant.into(),
+        role,
+        label: label.into(),
+        hash: TokenHash::of(&secret),
+        created_at: now(),
+        revoked_at: None,
+    };
+    store.insert_token(&token).await?;
+    Ok((token, secret))
+}
+
+/// The tenants and tokens as they were at one time.
 struct Snapshot {
     /// When the reading began.
     taken: Instant,
     tenants: HashMap<Arc<str>, Tenant>,
-    /// Those that are not revoked, by their hashes.
-    tokens: HashMap<Vec<u8>, Token>,
+    /// The tokens that are not revoked.
+    tokens: HashMap<TokenHash, Token>,
 }
 
+impl Snapshot {
+    async fn read(store: &Store) -> Result<Self> {
+        let taken = Instant::now();
+        let tenants = store.tenants().await?;
+        let tokens = store.tokens(false).await?;
+        Ok(Self {
+            taken,
+            tenants: tenants.into_iter().map(|tenant| (tenant.name.clone(), tenant)).collect(),
+            tokens: tokens.into_iter().map(|token| (token.hash.clone(), token)).collect(),
+        })
+    }
+}
+
+/// A recent copy of the database's tenants and tokens.
 pub struct Directory {
     store: Store,
     /// An admin token of the default tenant that comes from the settings, and is not stored.
@@ -36,73 +76,45 @@ pub struct Directory {
     refreshing: tokio::sync::Mutex<()>,
 }
 
-/// All that is stored of a token. It has 256 random bits, so a fast hash is enough.
-#[derive(Clone, PartialEq, Eq)]
-pub struct TokenHash(Vec<u8>);
-
-impl TokenHash {
-    pub fn of(secret: &str) -> Self {
-        Self(Sha256::digest(secret).to_vec())
-    }
-}
-
-/// Returns the token and its secret, which cannot be had again.
-pub async fn issue_token(store: &Store, tenant: &str, role: Role, label: &str) -> Result<(Token, String)> {
-    let mut bytes = [0; 40];
-    OsRng.fill_bytes(&mut bytes);
-    let id = hex::encode(&bytes[..8]);
-    let secret = format!("{PREFIX}{id}_{}", hex::encode(&bytes[8..]));
-    let (tenant, label, hash) = (tenant.into(), label.into(), TokenHash::of(&secret).0);
-    let token = Token { id, tenant, role, label, hash, created_at: now(), revoked_at: None };
-    store.insert_token(&token).await.map(|()| (token, secret))
-}
-
-async fn read(store: &Store) -> Result<Snapshot> {
-    let taken = Instant::now();
-    let tenants = store.tenants().await?.into_iter().map(|tenant| (tenant.name.clone(), tenant)).collect();
-    let tokens = store.tokens(false).await?.into_iter().map(|token| (token.hash.clone(), token)).collect();
-    Ok(Snapshot { taken, tenants, tokens })
-}
-
 impl Directory {
+    /// Reads the first copy. [`Self::follow`] keeps it current.
     pub async fn open(store: Store, operator: Option<TokenHash>) -> Result<Arc<Self>> {
-        Ok(Arc::new(Self {
-            snapshot: RwLock::new(read(&store).await?),
-            store,
-            operator,
-            refreshing: Default::default(),
-        }))
+        let snapshot = RwLock::new(Snapshot::read(&store).await?);
+        Ok(Arc::new(Self { store, operator, snapshot, refreshing: Default::default() }))
     }
 
-    /// Never returns.
+    /// Refreshes the copy at intervals. It never returns.
     pub async fn follow(&self) {
         loop {
-            tokio::time::sleep(REFRESH).await;
+            tokio::time::sleep(REFRESH_INTERVAL).await;
             if let Err(error) = self.refresh().await {
                 tracing::warn!(%error, "tenants and tokens could not be read");
             }
         }
     }
 
-    /// Sees every change that was made before the call.
+    /// Brings the copy up to date with every change that was made before the call.
     pub async fn refresh(&self) -> Result<()> {
         let asked = Instant::now();
-        let read_anew = async {
-            let _one_at_a_time = self.refreshing.lock().await;
-            let taken = self.snapshot.read().taken;
-            if taken < asked {
-                tokio::time::sleep(MIN_AGE.saturating_sub(taken.elapsed())).await;
-                let snapshot = read(&self.store).await?;
-                *self.snapshot.write() = snapshot;
-            }
-            Ok(())
-        };
-        tokio::time::timeout(MAX_AGE, read_anew)
-            .await
-            .map_err(|_| Error::Database("it does not answer".into()))?
+        match tokio::time::timeout(MAX_AGE, self.read_if_older_than(asked)).await {
+            Ok(result) => result,
+            Err(_) => Err(Error::Database("it does not answer".into())),
+        }
     }
 
-    /// One that has no settings of its own has the defaults.
+    /// Reads the database, unless another caller has begun to do so since `asked`.
+    async fn read_if_older_than(&self, asked: Instant) -> Result<()> {
+        let _one_at_a_time = self.refreshing.lock().await;
+        let taken = self.snapshot.read().taken;
+        if taken < asked {
+            tokio::time::sleep(MIN_AGE.saturating_sub(taken.elapsed())).await;
+            let snapshot = Snapshot::read(&self.store).await?;
+            *self.snapshot.write() = snapshot;
+        }
+        Ok(())
+    }
+
+    /// The settings of a tenant. One that has none of its own has the defaults.
     pub fn tenant(&self, name: &str) -> Tenant {
         self.snapshot.read().tenants.get(name).cloned().unwrap_or_else(|| Tenant::named(name))
     }
@@ -116,10 +128,10 @@ impl Directory {
         if snapshot.taken.elapsed() > MAX_AGE {
             return Err(Error::Database("tokens cannot be checked while it does not answer".into()));
         }
-        Ok(snapshot.tokens.get(&hash.0).map(|token| (token.tenant.clone(), token.role)))
+        Ok(snapshot.tokens.get(hash).map(|token| (token.tenant.clone(), token.role)))
     }
 
-    /// The same, but a token that was issued a moment ago works too.
+    /// Does what [`Self::holder`] does, but also finds a token that was issued a moment ago.
     pub async fn find_holder(&self, hash: &TokenHash) -> Result<Option<(String, Role)>> {
         if let Ok(found @ Some(_)) = self.holder(hash) {
             return Ok(found);

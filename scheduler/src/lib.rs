@@ -7,36 +7,32 @@
 #![doc(hidden)]
 
 mod admission;
-mod artifacts;
 mod backlog;
-mod cache;
+mod clock;
 mod coalescer;
 mod directory;
 mod error;
 mod metrics;
-mod objects;
 mod pool;
 mod queue;
-mod reader;
-mod rotation;
-mod sealing;
 mod shares;
+mod stage;
 mod store;
 mod uploads;
 
-pub use admission::{Admission, Demand, Parked, Stage, Ticket};
+pub use admission::{Admission, Demand, Parked, Ticket};
+pub use clock::{Millis, now};
 pub use coalescer::{Checker, Coalescer, Receipt, Sender};
-pub use directory::{Directory, TokenHash, issue_token};
+pub use directory::{Directory, issue_token};
 pub use error::{Error, Result};
 pub use metrics::{Metrics, Waiting, register};
-pub use objects::Objects;
 pub use pool::{DeviceSpec, DeviceState, DeviceStatus, Observer, Pool, Watchdog, placement};
 pub use queue::{Executor, Plan, Queue, QueueConfig, Setback, Submission, WitnessInput};
-pub use reader::UploadReader;
-pub use rotation::{fail_unreadable_jobs, reseal};
-pub use sealing::WitnessKeys;
+pub use stage::Stage;
 pub use store::{
-    CircuitRecord, CircuitState, Ending, Failure, Job, JobState, Millis, NewJob, Opener, Role, Store,
-    Success, Tenant, Token, Upload, is_postgres, now,
+    CircuitRecord, CircuitState, Ending, Failure, Job, JobState, Needs, NewJob, Opener, Role, Store, Success,
+    Tenant, Token, TokenHash, Upload, is_postgres,
 };
-pub use uploads::{PART_BYTES, UploadWriter, Uploads};
+pub use uploads::{
+    Objects, PART_BYTES, UploadReader, UploadWriter, Uploads, WitnessKeys, fail_unreadable_jobs, reseal,
+};

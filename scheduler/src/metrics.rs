@@ -1,29 +1,70 @@
+//! The scheduler's Prometheus metrics.
+
 use std::sync::Arc;
 
 use prometheus::{
     CounterVec, GaugeVec, Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge,
     IntGaugeVec, Opts, Registry, core::Collector, exponential_buckets,
 };
-use proverd_engine::{Operator, Ran};
+use proverd_engine::{EngineError, Operator, Outcome, Ran};
 
-use crate::{JobState, backlog::Backlog};
+use crate::{backlog::Backlog, store::JobState};
 
-/// Panics on a malformed or repeated name, which no input can cause.
+/// Adds a metric to the registry, and returns it. Panics on a malformed or repeated name, which no input can
+/// cause.
 pub fn register<M: Collector + Clone + 'static>(registry: &Registry, metric: prometheus::Result<M>) -> M {
     let metric = metric.expect("the metric is well formed");
     registry.register(Box::new(metric.clone())).expect("the metric's name is new");
     metric
 }
 
+/// How one try at a program on one device ended.
+#[derive(Clone, Copy)]
+pub(crate) enum ProgramEnd {
+    Done,
+    Busy,
+    Cancelled,
+    Fault,
+}
+
+impl ProgramEnd {
+    const ALL: [Self; 4] = [Self::Done, Self::Busy, Self::Cancelled, Self::Fault];
+
+    pub fn of(result: &Result<Outcome, EngineError>) -> Self {
+        match result {
+            Ok(_) => Self::Done,
+            Err(EngineError::Busy) => Self::Busy,
+            Err(EngineError::Cancelled(_)) => Self::Cancelled,
+            Err(EngineError::Fault(_) | EngineError::TooLarge(_)) => Self::Fault,
+        }
+    }
+
+    /// The value of the label `outcome`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Done => "done",
+            Self::Busy => "busy",
+            Self::Cancelled => "cancelled",
+            Self::Fault => "fault",
+        }
+    }
+}
+
 /// The gauges of the queues, read at one time.
 pub struct Waiting {
+    /// The jobs that wait for a worker.
     pub jobs_queued: i64,
+    /// The jobs that this daemon is working on.
     pub jobs_running: i64,
+    /// The work that waits for memory or a slot.
     pub for_admission: i64,
+    /// The checks that wait for a batch.
     pub checks: i64,
+    /// The time that this replica alone would need for the queued jobs and its waiting calls.
     pub backlog_seconds: f64,
 }
 
+/// Handles to all of the scheduler's metrics. Clones share them.
 #[derive(Clone)]
 pub struct Metrics {
     pub(crate) backlog: Arc<Backlog>,
@@ -55,6 +96,7 @@ pub struct Metrics {
 }
 
 impl Metrics {
+    /// Registers the metrics. Panics if the registry has them already.
     pub fn new(registry: &Registry) -> Self {
         let gauge = |name, help| register(registry, IntGauge::new(name, help));
         let counter = |name, help| register(registry, IntCounter::new(name, help));
@@ -168,12 +210,12 @@ impl Metrics {
         metrics
     }
 
-    /// A counter must be scraped at 0, or `rate` misses its first event.
+    /// Creates a device's counters. A counter must be scraped at 0, or `rate` misses its first event.
     pub(crate) fn add_device(&self, device: &str, may_count_cycles: bool) {
         self.quarantines.with_label_values(&[device]);
         self.reconfigurations.with_label_values(&[device]);
-        for outcome in ["done", "busy", "cancelled", "fault"] {
-            self.programs.with_label_values(&[device, outcome]);
+        for end in ProgramEnd::ALL {
+            self.programs.with_label_values(&[device, end.name()]);
         }
         if may_count_cycles {
             let clocked = Operator::ALL.into_iter().map(|operator| (operator, Default::default())).collect();
@@ -181,10 +223,12 @@ impl Metrics {
         }
     }
 
+    /// Whether the database answered the latest periodic check.
     pub fn is_database_up(&self) -> bool {
         self.database_up.get() == 1
     }
 
+    /// Reads the gauges of the queues.
     pub fn waiting(&self) -> Waiting {
         Waiting {
             jobs_queued: self.jobs_queued.get(),
@@ -195,6 +239,7 @@ impl Metrics {
         }
     }
 
+    /// Adds what a device's own counters said of some work.
     pub(crate) fn count_cycles(&self, device: &str, ran: &Ran) {
         let add = |counters: &IntCounterVec, label, cycles| {
             counters.with_label_values(&[device, label]).inc_by(cycles)

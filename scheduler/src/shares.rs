@@ -1,63 +1,78 @@
 //! Fair shares of a machine's time between tenants. Nothing here waits or reads a clock.
 //!
-//! Each tenant has a use: the time that its work has run, over its share. The least use goes next. A
+//! A tenant's usage is the time that its work has run, over its share. The least usage goes next. A
 //! tenant that has been idle starts level with the last one served, so idleness earns no credit. Each
 //! replica shares out its own time, which makes the cluster fair with no state in the database.
 
 use std::{collections::HashMap, sync::Arc, time::Instant};
 
-use crate::Tenant;
+use crate::store::Tenant;
 
 struct Account {
-    used: f64,
+    /// The tenant's usage up to `counted_until`.
+    usage: f64,
     counted_until: Instant,
-    /// Its running work over its share.
+    /// How fast the usage grows: its running work over its share.
     rate: f64,
     running: u32,
 }
 
+/// What decides a tenant's turn. The least usage goes first, and then the least rate.
+struct Standing {
+    usage: f64,
+    rate: f64,
+}
+
+/// The usage of each tenant.
 #[derive(Default)]
 pub(crate) struct Shares {
     accounts: HashMap<Arc<str>, Account>,
+    /// The usage that an idle tenant starts with.
     level: f64,
 }
 
 impl Shares {
-    /// Its use, and how fast that is growing. Less goes first.
-    fn standing(&self, tenant: &str, now: Instant) -> (f64, f64) {
+    fn standing(&self, tenant: &str, now: Instant) -> Standing {
         match self.accounts.get(tenant) {
-            Some(account) if account.running > 0 => (
-                account.used
-                    + account.rate * now.saturating_duration_since(account.counted_until).as_secs_f64(),
-                account.rate,
-            ),
-            idle => (idle.map_or(self.level, |account| account.used.max(self.level)), 0.0),
+            Some(account) if account.running > 0 => {
+                let uncounted = now.saturating_duration_since(account.counted_until).as_secs_f64();
+                Standing { usage: account.usage + account.rate * uncounted, rate: account.rate }
+            }
+            Some(idle) => Standing { usage: idle.usage.max(self.level), rate: 0.0 },
+            None => Standing { usage: self.level, rate: 0.0 },
         }
     }
 
+    /// Puts the names of tenants in the order of their turns.
     pub fn sort<T: AsRef<str>>(&self, tenants: &mut [T], now: Instant) {
         tenants.sort_by(|a, b| {
-            let (a, b) = (self.standing(a.as_ref(), now), self.standing(b.as_ref(), now));
-            a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1))
+            let a = self.standing(a.as_ref(), now);
+            let b = self.standing(b.as_ref(), now);
+            a.usage.total_cmp(&b.usage).then(a.rate.total_cmp(&b.rate))
         });
     }
 
-    fn change(&mut self, tenant: &Tenant, by: i32, now: Instant) -> f64 {
-        let used = self.standing(&tenant.name, now).0;
-        let running =
-            self.accounts.get(&tenant.name).map_or(0, |account| account.running).saturating_add_signed(by);
+    /// Changes the count of a tenant's running work, and returns its usage.
+    fn add_running(&mut self, tenant: &Tenant, change: i32, now: Instant) -> f64 {
+        let usage = self.standing(&tenant.name, now).usage;
+        let was_running = self.accounts.get(&tenant.name).map_or(0, |account| account.running);
+        let running = was_running.saturating_add_signed(change);
         let rate = f64::from(running) / f64::from(tenant.share);
-        self.accounts.insert(tenant.name.clone(), Account { used, counted_until: now, rate, running });
-        used
+        self.accounts.insert(tenant.name.clone(), Account { usage, counted_until: now, rate, running });
+        usage
     }
 
+    /// Starts to charge the tenant for one more piece of work.
     pub fn start(&mut self, tenant: &Tenant, now: Instant) {
-        self.level = self.level.max(self.change(tenant, 1, now));
-        self.accounts.retain(|_, account| account.running > 0 || account.used > self.level);
+        let usage = self.add_running(tenant, 1, now);
+        self.level = self.level.max(usage);
+        // An idle account at or under the level says nothing that a missing one does not.
+        self.accounts.retain(|_, account| account.running > 0 || account.usage > self.level);
     }
 
+    /// Stops charging the tenant for one piece of work.
     pub fn finish(&mut self, tenant: &Tenant, now: Instant) {
-        self.change(tenant, -1, now);
+        self.add_running(tenant, -1, now);
     }
 }
 
@@ -71,8 +86,9 @@ mod tests {
     /// 1,000 seconds on a virtual clock. Each always has work waiting.
     fn serve(shares: &mut Shares, now: &mut Instant, tenants: &[(u32, u64)]) -> Vec<f64> {
         let tenant = |index: usize| Tenant { share: tenants[index].0, ..Tenant::named(&index.to_string()) };
-        let (end, mut running, mut got) =
-            (*now + Duration::from_secs(1000), Vec::new(), vec![0.0; tenants.len()]);
+        let end = *now + Duration::from_secs(1000);
+        let mut running = Vec::new();
+        let mut got = vec![0.0; tenants.len()];
         loop {
             while running.len() < 3 && *now < end {
                 let mut names: Vec<_> = (0..tenants.len()).map(|index| index.to_string()).collect();
@@ -105,7 +121,8 @@ mod tests {
 
     #[test]
     fn using_an_idle_machine_is_no_debt_and_idleness_no_credit() {
-        let (mut shares, mut now) = (Shares::default(), Instant::now());
+        let mut shares = Shares::default();
+        let mut now = Instant::now();
         serve(&mut shares, &mut now, &[(1, 100)]);
         assert_near(serve(&mut shares, &mut now, &[(1, 100), (1, 100)]), &[1500.0, 1500.0]);
     }

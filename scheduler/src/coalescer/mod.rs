@@ -1,6 +1,7 @@
 //! Gathers checks from all callers into batches, and runs one batch on each core.
 
 mod policy;
+mod sender;
 
 use std::{
     collections::VecDeque,
@@ -15,26 +16,35 @@ use tokio::{
     sync::{Notify, oneshot},
 };
 
-pub use self::policy::Sender;
 use self::policy::{Arrival, Batch, Lane, Policy, Taken};
-use crate::{Error, Metrics, Result};
+pub use self::sender::Sender;
+use crate::{
+    error::{Error, Result},
+    metrics::Metrics,
+};
 
-/// A larger cost changes nothing, and sums of this one cannot overflow.
+/// The cap on one check's cost. A larger cost would change nothing, and sums of this one cannot overflow.
 const MAX_COST: u32 = 1 << 14;
 
+/// The mathematics behind a [`Coalescer`]: it checks a batch of claims.
 pub trait Checker: Send + Sync + 'static {
+    /// One claim.
     type Item: Send + 'static;
+    /// What is said of one claim.
     type Answer: Send + 'static;
 
-    /// Answers each item, in order, on the calling thread. An item comes with whether it is likely to be false.
+    /// Answers each item, in order, on the calling thread. An item comes with whether it is likely to be
+    /// false.
     fn check(&self, items: Vec<(Self::Item, bool)>) -> Vec<Self::Answer>;
 
-    /// `None` for an answer that is no verdict.
+    /// The verdict in an answer. `None` for an answer that is no verdict.
     fn is_true(answer: &Self::Answer) -> Option<bool>;
 }
 
-/// It fails if the batch panicked, and holds an error if the item was turned away after all. Dropping
-/// it withdraws an item that has not started.
+/// The answer that is to come for one item.
+///
+/// It fails if the batch panicked, and holds an error if the item was turned away after all. Dropping it
+/// withdraws an item that has not started.
 pub type Receipt<C> = oneshot::Receiver<Result<<C as Checker>::Answer>>;
 
 struct Waiting<C: Checker> {
@@ -43,6 +53,7 @@ struct Waiting<C: Checker> {
     since: Instant,
 }
 
+/// The queue in which checks gather while all slots are busy.
 pub struct Coalescer<C: Checker> {
     checker: C,
     policy: Mutex<Policy<Waiting<C>>>,
@@ -51,20 +62,27 @@ pub struct Coalescer<C: Checker> {
 }
 
 impl<C: Checker> Coalescer<C> {
+    /// A coalescer that runs up to `slots` batches at a time.
     pub fn new(checker: C, slots: usize, metrics: Metrics) -> Arc<Self> {
         let policy = Mutex::new(Policy::new(slots, Instant::now()));
         Arc::new(Self { checker, policy, room_freed: Notify::new(), metrics })
     }
 
-    /// For a single call, which is refused if there is no room. An ordinary proof has a cost of 1.
+    /// Submits the check of a single call, which is refused if there is no room. An ordinary proof has a cost
+    /// of 1.
+    ///
     /// On an idle daemon the check is made before this returns, while other tasks move to another thread.
     pub fn try_submit(self: &Arc<Self>, sender: Sender, cost: u32, item: C::Item) -> Result<Receipt<C>> {
-        self.enqueue(sender, Arrival::Call, &mut [(cost, item)].into()).pop().ok_or(Error::Overloaded)
+        let mut items = VecDeque::from([(cost, item)]);
+        let mut receipts = self.enqueue(sender, Arrival::Call, &mut items);
+        receipts.pop().ok_or(Error::Overloaded)
     }
 
-    /// Waits for room, which is how a stream is pushed back.
+    /// Submits the checks of a stream, each with its cost. It waits for room, which is how a stream is pushed
+    /// back.
     pub async fn submit(self: &Arc<Self>, sender: Sender, items: Vec<(u32, C::Item)>) -> Vec<Receipt<C>> {
-        let (mut receipts, mut items) = (Vec::with_capacity(items.len()), VecDeque::from(items));
+        let mut receipts = Vec::with_capacity(items.len());
+        let mut items = VecDeque::from(items);
         loop {
             let room_freed = self.room_freed.notified();
             receipts.extend(self.enqueue(sender, Arrival::Stream, &mut items));
@@ -82,13 +100,18 @@ impl<C: Checker> Coalescer<C> {
         arrival: Arrival,
         items: &mut VecDeque<(u32, C::Item)>,
     ) -> Vec<Receipt<C>> {
-        let (mut policy, now, mut receipts) = (self.policy.lock(), Instant::now(), Vec::new());
+        let mut policy = self.policy.lock();
+        let now = Instant::now();
         let was_idle = policy.is_idle();
-        while let Some((cost, item)) =
-            items.pop_front_if(|(cost, _)| policy.has_room(sender, (*cost).clamp(1, MAX_COST), arrival, now))
-        {
+        let mut receipts = Vec::new();
+        while let Some(&(cost, _)) = items.front() {
+            let cost = cost.clamp(1, MAX_COST);
+            if !policy.has_room(sender, cost, arrival, now) {
+                break;
+            }
+            let (_, item) = items.pop_front().expect("there is a first item");
             let (reply, receipt) = oneshot::channel();
-            policy.push(sender, cost.clamp(1, MAX_COST), Waiting { item, reply, since: now }, now);
+            policy.push(sender, cost, Waiting { item, reply, since: now }, now);
             receipts.push(receipt);
         }
         self.metrics.checks_waiting.add(receipts.len() as i64);
@@ -114,9 +137,12 @@ impl<C: Checker> Coalescer<C> {
         }
     }
 
+    /// Checks a batch on the calling thread, starts the next ones, and then sends the answers.
     fn run(self: Arc<Self>, Batch { lane, items }: Batch<Waiting<C>>) {
         self.room_freed.notify_waiters();
-        let (start, mut wanted, mut callers) = (Instant::now(), Vec::new(), Vec::new());
+        let start = Instant::now();
+        let mut wanted = Vec::new();
+        let mut callers = Vec::new();
         let wait = self.metrics.batch_wait.with_label_values(&[lane.name()]);
         for Taken { item: Waiting { item, reply, since }, sender, is_likely_false } in items {
             if !reply.is_closed() {
@@ -127,11 +153,13 @@ impl<C: Checker> Coalescer<C> {
         }
         let answers = self.check(lane, wanted);
 
-        let (mut policy, now, mut turned_away) = (self.policy.lock(), Instant::now(), Vec::new());
+        let mut policy = self.policy.lock();
+        let now = Instant::now();
+        let mut turned_away = Vec::new();
         for ((sender, _), answer) in callers.iter().zip(&answers) {
-            turned_away.extend(
-                C::is_true(answer).into_iter().flat_map(|is_true| policy.judge(*sender, is_true, now)),
-            );
+            if let Some(is_true) = C::is_true(answer) {
+                turned_away.extend(policy.record_verdict(*sender, is_true, now));
+            }
         }
         self.metrics.checks_waiting.sub(turned_away.len() as i64);
         policy.finish(lane, now - start, now);
@@ -147,6 +175,7 @@ impl<C: Checker> Coalescer<C> {
         }
     }
 
+    /// Runs the checker. If it panics there are no answers, and so each receipt of the batch fails.
     fn check(&self, lane: Lane, items: Vec<(C::Item, bool)>) -> Vec<C::Answer> {
         if items.is_empty() {
             return Vec::new();

@@ -8,62 +8,57 @@ use std::{
 
 use parking_lot::Mutex;
 use proverd_engine::{
-    Audit, Cancel, Curve, Data, Device, DeviceKind, EngineError, Finding, Operator, Outcome, Program, Trust,
-    benchmark,
+    Cancel, Curve, Data, Device, DeviceKind, EngineError, Operator, Outcome, Program, Trust, benchmark,
 };
 
-use super::{placement::Quote, usage::Usage};
-use crate::Metrics;
+use super::{
+    placement::Quote,
+    spec::{DeviceSpec, Watchdog},
+    usage::Usage,
+};
+use crate::metrics::Metrics;
 
+/// How often a thread that waits for a device looks at the time, and at whether it has been cancelled.
 pub(super) const POLL: Duration = Duration::from_millis(20);
 /// A device has hung once it has taken this many times as long as it should, and the timeout too.
-const PATIENCE: u32 = 10;
-const MAX_REST: Duration = Duration::from_secs(300);
-/// A device that has served this long since its last quarantine starts again from the shortest rest.
-const FORGIVEN_AFTER: Duration = Duration::from_secs(600);
+const HANG_FACTOR: u32 = 10;
+/// A device is not overdue until a caller has waited for the timeout divided by this.
+const OVERDUE_DIVISOR: u32 = 30;
+const MAX_RETEST_DELAY: Duration = Duration::from_secs(300);
+/// A device that has served this long since its last quarantine starts again from the shortest delay.
+const RESET_DELAY_AFTER: Duration = Duration::from_secs(600);
+/// The operators of a self-test, each with the logarithm of its length.
+const SELF_TEST: [(Operator, u32); 4] =
+    [(Operator::Ntt, 6), (Operator::MsmG1, 5), (Operator::MsmG2, 3), (Operator::Pairing, 0)];
 
-#[derive(Clone, Copy, Debug)]
-pub struct Watchdog {
-    /// The least time that a program gets.
-    pub timeout: Duration,
-    /// The wait before a first self-test. It doubles with each failure.
-    pub rest: Duration,
+/// When a device that is set aside gets its first self-test.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum FirstTest {
+    AtOnce,
+    AfterDelay,
 }
 
-impl Default for Watchdog {
-    fn default() -> Self {
-        Self { timeout: Duration::from_secs(30), rest: Duration::from_secs(1) }
-    }
-}
-
-/// A device for [`super::Pool::new`].
-pub struct DeviceSpec {
-    /// Unique in the pool.
-    pub name: String,
-    pub device: Arc<dyn Device>,
-    pub trust: Trust,
-    /// Spares it the first self-test.
-    pub is_tested: bool,
-}
-
+/// Whether a device may be given work.
 pub(super) struct Health {
     pub is_draining: bool,
     /// Why it is quarantined.
     pub fault: Option<String>,
-    /// From when it is set aside until one self-test has ended, either way.
+    /// True from when it is set aside until one self-test has ended, either way.
     pub is_untested: bool,
-    rest: Duration,
+    /// The wait before its next self-test.
+    retest_delay: Duration,
     ready_since: Instant,
 }
 
+/// A device, and what the pool knows of it.
 pub(super) struct Member {
     pub name: String,
     pub device: Arc<dyn Device>,
     pub trust: Trust,
     pub health: Mutex<Health>,
     pub usage: Mutex<Usage>,
-    /// The local CPU, which judges the others.
-    judge: Arc<dyn Device>,
+    /// The local CPU, against which the device's results are checked.
+    cpu: Arc<dyn Device>,
     watchdog: Watchdog,
     metrics: Metrics,
     /// Has one more holder for each call into the device that has not returned.
@@ -71,60 +66,74 @@ pub(super) struct Member {
 }
 
 impl Member {
+    /// Makes a member that is ready, and creates its metrics.
     pub fn new(
-        recruit: DeviceSpec,
-        judge: Arc<dyn Device>,
+        spec: DeviceSpec,
+        cpu: Arc<dyn Device>,
         threads: usize,
         watchdog: Watchdog,
         metrics: Metrics,
     ) -> Arc<Self> {
-        let DeviceSpec { name, device, trust, .. } = recruit;
+        let DeviceSpec { name, device, trust, .. } = spec;
         let health = Health {
             is_draining: false,
             fault: None,
             is_untested: false,
-            rest: watchdog.rest,
+            retest_delay: watchdog.retest_delay,
             ready_since: Instant::now(),
         };
-        metrics.add_device(&name, !Arc::ptr_eq(&device, &judge));
+        let is_local_cpu = Arc::ptr_eq(&device, &cpu);
+        metrics.add_device(&name, !is_local_cpu);
         Arc::new(Self {
             name,
             device,
             trust,
             health: Mutex::new(health),
             usage: Mutex::new(Usage::new(threads, Instant::now())),
-            judge,
+            cpu,
             watchdog,
             metrics,
             calls: Arc::default(),
         })
     }
 
+    /// Whether it is neither draining nor quarantined.
     pub fn is_ready(&self) -> bool {
         let health = self.health.lock();
         !health.is_draining && health.fault.is_none()
     }
 
-    /// A remote device has no operators, and no known kind, until it has first answered.
+    /// Whether it has ever answered. Until then a remote device has no operators, and no known kind.
     pub fn has_been_seen(&self) -> bool {
-        Curve::ALL
-            .into_iter()
-            .any(|curve| Operator::ALL.into_iter().any(|operator| self.device.supports(curve, operator)))
+        self.operators().next().is_some()
     }
 
+    /// Each operator that it has, with the curve.
+    pub fn operators(&self) -> impl Iterator<Item = (Curve, Operator)> {
+        let all = Curve::ALL.into_iter().flat_map(|curve| Operator::ALL.map(|operator| (curve, operator)));
+        all.filter(|&(curve, operator)| self.device.supports(curve, operator))
+    }
+
+    fn has_open_calls(&self) -> bool {
+        Arc::strong_count(&self.calls) > 1
+    }
+
+    /// Whether it has every operator of the program.
     pub fn supports(&self, program: &Program) -> bool {
         program.operators().all(|operator| self.device.supports(program.curve(), operator))
     }
 
     /// Whether work would wait there behind other work, even work that has been cancelled.
     pub fn has_a_queue(&self) -> bool {
-        self.device.info().kind != DeviceKind::Cpu && Arc::strong_count(&self.calls) > 1
+        self.device.info().kind != DeviceKind::Cpu && self.has_open_calls()
     }
 
+    /// Whether all of the program's buffers fit in its memory.
     pub fn has_room_for(&self, program: &Program) -> bool {
         self.device.info().memory_bytes.is_none_or(|bytes| program.buffer_bytes() <= bytes)
     }
 
+    /// What the program would cost on it.
     pub fn quote(&self, program: &Program) -> Quote {
         Quote::new(program, self.device.cost(program), self.device.link(), |data| self.device.holds(data))
     }
@@ -138,19 +147,23 @@ impl Member {
         expected: impl Fn() -> Duration,
     ) -> Result<Outcome, EngineError> {
         cancel.check()?;
-        let (own_cancel, (sender, ended)) = (Cancel::default(), mpsc::channel());
-        let (device, copy, call, _guard) =
-            (self.device.clone(), program.clone(), self.calls.clone(), own_cancel.on_drop());
+        // The device gets a signal of its own, which is given however this function returns.
+        let own_cancel = Cancel::default();
+        let (sender, ended) = mpsc::channel();
+        let _cancel_on_return = own_cancel.on_drop();
+        let device = self.device.clone();
+        let copy = program.clone();
+        let call = self.calls.clone();
         let work = move || {
             let result = device.submit(copy, &own_cancel).wait();
             drop(call);
-            drop(sender.send(result));
+            let _ = sender.send(result);
         };
         let spawned = thread::Builder::new().name("device".into()).spawn(work);
         spawned.map_err(|error| EngineError::Fault(format!("no thread could be started: {error}")))?;
         let start = Instant::now();
         loop {
-            let allowed = self.watchdog.timeout.max(PATIENCE * expected());
+            let allowed = self.watchdog.timeout.max(HANG_FACTOR * expected());
             match ended.recv_timeout(POLL) {
                 Ok(Err(EngineError::Cancelled(_))) => {
                     return Err(EngineError::Fault("it gave up unasked".into()));
@@ -167,108 +180,119 @@ impl Member {
         }
     }
 
+    /// Tests a device on which a caller gave up, if it was late by then.
+    ///
     /// Callers whose deadlines are shorter than the timeout would otherwise hide a hang for ever.
     pub fn test_if_overdue(self: &Arc<Self>, waited: Duration, expected: Duration) {
-        if waited > (PATIENCE * expected).max(self.watchdog.timeout / 30) {
-            self.set_aside("a caller gave up on it", true);
+        if waited > (HANG_FACTOR * expected).max(self.watchdog.timeout / OVERDUE_DIVISOR) {
+            self.set_aside("a caller gave up on it", FirstTest::AtOnce);
         }
     }
 
+    /// Sets the device aside for a fault, and reports that unless it is aside already.
     pub fn quarantine(self: &Arc<Self>, fault: &str) {
-        if self.set_aside(fault, false) {
+        let is_newly_aside = self.set_aside(fault, FirstTest::AfterDelay);
+        if is_newly_aside {
             tracing::warn!(device = self.name, fault, "device quarantined");
             self.metrics.quarantines.with_label_values(&[&self.name]).inc();
         }
     }
 
-    /// Keeps work from it until it has passed a self-test. Returns false if that is so already.
-    pub fn set_aside(self: &Arc<Self>, reason: &str, is_new: bool) -> bool {
+    /// Keeps work from the device until it has passed a self-test. Returns false if that is so already.
+    pub fn set_aside(self: &Arc<Self>, reason: &str, first_test: FirstTest) -> bool {
         let mut health = self.health.lock();
         if health.fault.is_some() {
             return false;
-        } else if health.ready_since.elapsed() > FORGIVEN_AFTER {
-            health.rest = self.watchdog.rest;
         }
-        (health.fault, health.is_untested) = (Some(reason.into()), true);
+        if health.ready_since.elapsed() > RESET_DELAY_AFTER {
+            health.retest_delay = self.watchdog.retest_delay;
+        }
+        health.fault = Some(reason.into());
+        health.is_untested = true;
         let member = Arc::downgrade(self);
-        if let Err(error) =
-            thread::Builder::new().name("self-test".into()).spawn(move || Self::recover(&member, is_new))
-        {
+        let recover = move || Self::recover(&member, first_test);
+        if let Err(error) = thread::Builder::new().name("self-test".into()).spawn(recover) {
             tracing::error!(device = self.name, %error, "no self-test could be started");
             health.is_untested = false;
         }
         true
     }
 
-    /// Ends once the device is back, or the pool is gone.
-    fn recover(member: &Weak<Self>, mut is_new: bool) -> Option<()> {
+    /// Runs self-tests until the device passes one, or the pool is gone.
+    fn recover(weak: &Weak<Self>, first_test: FirstTest) {
+        let mut must_wait = first_test == FirstTest::AfterDelay;
         loop {
-            if !std::mem::take(&mut is_new) {
-                let resting = member.upgrade()?;
-                let rest = resting.health.lock().rest;
-                resting.health.lock().rest = MAX_REST.min(2 * rest);
-                drop(resting);
-                thread::sleep(rest);
+            if must_wait {
+                let Some(member) = weak.upgrade() else { return };
+                let delay = member.take_retest_delay();
+                // The wait must not keep the device alive.
+                drop(member);
+                thread::sleep(delay);
             }
-            let member = member.upgrade()?;
-            let fault = member.self_test().err().map(|error| error.cause());
-            match &fault {
-                Some(fault) => tracing::warn!(device = member.name, fault, "device failed its self-test"),
-                None => tracing::info!(device = member.name, "device ready"),
+            let Some(member) = weak.upgrade() else { return };
+            let fault = member.self_test().err().map(EngineError::cause);
+            let has_passed = fault.is_none();
+            member.record_test(fault);
+            if has_passed {
+                return;
             }
-            let mut health = member.health.lock();
-            (health.fault, health.ready_since, health.is_untested) = (fault, Instant::now(), false);
-            health.fault.as_ref()?;
+            must_wait = true;
         }
     }
 
-    /// Each of its operators on each of its curves, on fresh random inputs.
+    /// Returns the wait before the next self-test, and doubles the one after it.
+    fn take_retest_delay(&self) -> Duration {
+        let mut health = self.health.lock();
+        let delay = health.retest_delay;
+        health.retest_delay = MAX_RETEST_DELAY.min(2 * delay);
+        delay
+    }
+
+    fn record_test(&self, fault: Option<String>) {
+        match &fault {
+            Some(fault) => tracing::warn!(device = self.name, fault, "device failed its self-test"),
+            None => tracing::info!(device = self.name, "device ready"),
+        }
+        let mut health = self.health.lock();
+        health.fault = fault;
+        health.ready_since = Instant::now();
+        health.is_untested = false;
+    }
+
+    /// Reopens the device, and tries its operators on each of its curves with fresh random inputs.
     fn self_test(&self) -> Result<(), EngineError> {
         let start = Instant::now();
-        while Arc::strong_count(&self.calls) > 1 {
+        while self.has_open_calls() {
             if start.elapsed() > self.watchdog.timeout {
                 return Err(EngineError::Fault("it is still busy with earlier work".into()));
             }
             thread::sleep(POLL);
         }
         self.device.reopen()?;
-        let (cancel, sizes) = (
-            Cancel::default(),
-            [(Operator::Ntt, 6), (Operator::MsmG1, 5), (Operator::MsmG2, 3), (Operator::Pairing, 0)],
-        );
-        let programs = Curve::ALL
-            .into_iter()
-            .flat_map(|curve| sizes.map(|(operator, log_len)| benchmark::program(operator, curve, log_len)));
-        for program in programs.flatten().filter(|program| self.supports(program)) {
-            let outcome = self.run_watched(&program, &cancel, || self.device.cost(&program))?;
-            if !self.is_right(&program, &outcome.outputs, &cancel)? {
-                return Err(EngineError::Fault("it gave a wrong result".into()));
+        let cancel = Cancel::default();
+        for curve in Curve::ALL {
+            for (operator, log_len) in SELF_TEST {
+                let Some(program) = benchmark::program(operator, curve, log_len) else { continue };
+                if !self.supports(&program) {
+                    continue;
+                }
+                let outcome = self.run_watched(&program, &cancel, || self.device.cost(&program))?;
+                if !self.matches_cpu(&program, &outcome.outputs, &cancel)? {
+                    return Err(EngineError::Fault("it gave a wrong result".into()));
+                }
             }
         }
         Ok(())
     }
 
-    fn is_right(&self, program: &Program, outputs: &[Data], cancel: &Cancel) -> Result<bool, EngineError> {
-        Ok(program.has_same_outputs(outputs, &self.judge.submit(program.clone(), cancel).wait()?.outputs))
-    }
-}
-
-/// What a device said, kept until the proof that it went into has been checked.
-pub(super) struct Testimony {
-    pub member: Arc<Member>,
-    pub program: Program,
-    pub outputs: Vec<Data>,
-}
-
-impl Audit for Testimony {
-    fn audit(&self, cancel: &Cancel) -> Result<Finding, EngineError> {
-        Ok(if self.member.is_right(&self.program, &self.outputs, cancel)? {
-            Finding::Right
-        } else if !self.program.has_inputs_in_subgroups(cancel)? {
-            Finding::BadInputs
-        } else {
-            self.member.quarantine("it gave a wrong result");
-            Finding::Wrong
-        })
+    /// Runs the program on the local CPU, and says whether that gives these outputs.
+    pub fn matches_cpu(
+        &self,
+        program: &Program,
+        outputs: &[Data],
+        cancel: &Cancel,
+    ) -> Result<bool, EngineError> {
+        let expected = self.cpu.submit(program.clone(), cancel).wait()?;
+        Ok(program.has_same_outputs(outputs, &expected.outputs))
     }
 }

@@ -1,19 +1,25 @@
-//! What the pool tells of itself: its devices, their metrics, and where each program ran.
+//! What the pool tells of each device, in the API and in metrics.
 
-use std::{sync::Arc, time::Instant};
+use std::time::Instant;
 
-use proverd_engine::{Curve, DeviceInfo, Operator, Program, Trust};
+use proverd_engine::{Curve, DeviceInfo, Operator, Trust};
 
-use super::{Pool, member::Member};
+use super::member::Member;
+use crate::metrics::Metrics;
 
+/// Whether a device takes work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DeviceState {
+    /// It takes work.
     Ready,
+    /// An operator has asked that it get no new work.
     Draining,
+    /// It gets no work until it has passed a self-test.
     Quarantined,
 }
 
 impl DeviceState {
+    /// The value of the label `state`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Ready => "ready",
@@ -23,64 +29,61 @@ impl DeviceState {
     }
 }
 
+/// One device of the pool at one time.
 pub struct DeviceStatus {
+    /// Its name in the pool.
     pub name: String,
+    /// What it says of itself.
     pub info: DeviceInfo,
+    /// Each operator that it has, with the curve.
     pub operators: Vec<(Curve, Operator)>,
+    /// What it is allowed.
     pub trust: Trust,
+    /// The programs that are running or queued on it.
     pub active_programs: u32,
-    /// Since the pool was made.
+    /// The time in which it has had work, since the pool was made.
     pub busy_seconds: f64,
+    /// Whether it takes work.
     pub state: DeviceState,
     /// Why it is quarantined. One that is draining can have a fault too.
     pub fault: Option<String>,
 }
 
-/// Hears of each try at a program.
-pub trait Observer: Send + Sync {
-    /// Returns a number by which to end it.
-    fn started(&self, device: &str, program: &Program) -> usize;
-
-    fn ended(&self, run: usize, outcome: &'static str);
-}
-
-fn status(member: &Arc<Member>) -> DeviceStatus {
-    let all = Curve::ALL.into_iter().flat_map(|curve| Operator::ALL.map(|operator| (curve, operator)));
-    let operators = all.filter(|&(curve, operator)| member.device.supports(curve, operator)).collect();
-    let (active_programs, busy_seconds) = {
+impl DeviceStatus {
+    pub(super) fn of(member: &Member) -> Self {
+        let operators = member.operators().collect();
         let mut usage = member.usage.lock();
-        (usage.programs() as u32, usage.busy_seconds(Instant::now()))
-    };
-    let (name, info, health) = (member.name.clone(), member.device.info(), member.health.lock());
-    let state = match (health.is_draining, &health.fault) {
-        (true, _) => DeviceState::Draining,
-        (_, Some(_)) => DeviceState::Quarantined,
-        _ => DeviceState::Ready,
-    };
-    let (trust, fault) = (member.trust, health.fault.clone());
-    DeviceStatus { name, info, operators, trust, active_programs, busy_seconds, state, fault }
-}
-
-impl Pool {
-    pub fn devices(&self) -> Vec<DeviceStatus> {
-        self.shared.members.iter().map(status).collect()
-    }
-
-    pub fn observed_by(self, observer: Arc<dyn Observer>) -> Self {
-        Self { observer: Some(observer), ..self }
-    }
-
-    /// Comes before each scrape, so that a program of minutes shows before it ends.
-    pub fn update_metrics(&self) {
-        let (metrics, _one_at_a_time) = (&self.shared.metrics, self.shared.updating_metrics.lock());
-        for device in self.devices() {
-            for state in [DeviceState::Ready, DeviceState::Draining, DeviceState::Quarantined] {
-                let gauge = metrics.device_state.with_label_values(&[&device.name, state.name()]);
-                gauge.set((state == device.state).into());
-            }
-            metrics.active_programs.with_label_values(&[&device.name]).set(device.active_programs.into());
-            let busy = metrics.device_busy.with_label_values(&[&device.name]);
-            busy.inc_by((device.busy_seconds - busy.get()).max(0.0));
+        let active_programs = usage.programs() as u32;
+        let busy_seconds = usage.busy_seconds(Instant::now());
+        drop(usage);
+        let info = member.device.info();
+        let health = member.health.lock();
+        let state = if health.is_draining {
+            DeviceState::Draining
+        } else if health.fault.is_some() {
+            DeviceState::Quarantined
+        } else {
+            DeviceState::Ready
+        };
+        Self {
+            name: member.name.clone(),
+            info,
+            operators,
+            trust: member.trust,
+            active_programs,
+            busy_seconds,
+            state,
+            fault: health.fault.clone(),
         }
+    }
+
+    pub(super) fn set_metrics(&self, metrics: &Metrics) {
+        for state in [DeviceState::Ready, DeviceState::Draining, DeviceState::Quarantined] {
+            let gauge = metrics.device_state.with_label_values(&[&self.name, state.name()]);
+            gauge.set((state == self.state).into());
+        }
+        metrics.active_programs.with_label_values(&[&self.name]).set(self.active_programs.into());
+        let busy = metrics.device_busy.with_label_values(&[&self.name]);
+        busy.inc_by((self.busy_seconds - busy.get()).max(0.0));
     }
 }

@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
-use crate::Millis;
+use crate::clock::Millis;
 
 /// How far down a tenant's queue a worker looks.
 pub(super) const WINDOW: u32 = 16;
 /// How often one replica passes over the first job in line.
 const MAX_PASSES: u32 = 8;
 
+/// What the choice knows of a queued job.
 pub(super) struct Candidate<'a> {
     pub id: &'a str,
     pub priority: i32,
@@ -17,26 +18,37 @@ pub(super) struct Candidate<'a> {
     pub is_warm: bool,
 }
 
+/// Chooses jobs, and remembers enough that none is passed over for ever.
 #[derive(Default)]
 pub(super) struct Choices {
-    /// For each tenant: the job that is being passed over, and how often it has been.
-    passed: HashMap<String, (String, u32)>,
+    /// By tenant.
+    passed_over: HashMap<String, PassedOver>,
+}
+
+/// A job that is first in its line while later ones are chosen.
+struct PassedOver {
+    id: String,
+    passes: u32,
 }
 
 impl Choices {
-    /// Of those with the first's priority: the earliest deadline, then one whose key is loaded, then the
-    /// oldest. `line` is in order of priority and age.
+    /// The index of the job to take from `line`, which is in order of priority and age.
+    ///
+    /// Of those with the first's priority, the earliest deadline wins, then one whose key is loaded, then the
+    /// oldest.
     pub fn choose(&mut self, tenant: &str, line: &[Candidate]) -> usize {
         let Some(first) = line.first() else { return 0 };
-        let passes =
-            self.passed.remove(tenant).filter(|(id, _)| id == first.id).map_or(0, |(_, passes)| passes);
+        let passes = match self.passed_over.remove(tenant) {
+            Some(job) if job.id == first.id => job.passes,
+            _ => 0,
+        };
         let equals = line.iter().take_while(|job| job.priority == first.priority).enumerate();
         let best = equals.min_by_key(|(_, job)| (job.deadline.unwrap_or(Millis::MAX), !job.is_warm));
         let index = best.map_or(0, |(index, _)| index);
         if index == 0 || passes >= MAX_PASSES {
             return 0;
         }
-        self.passed.insert(tenant.into(), (first.id.into(), passes + 1));
+        self.passed_over.insert(tenant.into(), PassedOver { id: first.id.into(), passes: passes + 1 });
         index
     }
 }
@@ -48,7 +60,8 @@ mod tests {
     /// The keys of the jobs in the order taken, by a replica that has room for one key.
     fn order(keys: &str) -> String {
         let mut queue: Vec<_> = keys.chars().enumerate().map(|(id, key)| (id.to_string(), key)).collect();
-        let (mut choices, mut taken) = (Choices::default(), String::new());
+        let mut choices = Choices::default();
+        let mut taken = String::new();
         while !queue.is_empty() {
             let line = queue.iter().take(WINDOW as usize);
             let line = line.map(|(id, key)| Candidate {

@@ -3,63 +3,86 @@
 
 use tokio::time::{Instant, sleep};
 
-use super::{Executor, Queue, census::QueueCounts, offers};
+use super::{backlog_filter::BacklogFilter, executor::Executor, jobs::Queue};
 use crate::{
-    Millis, Result, Stage, now,
-    store::{Change, Line, millis},
+    clock::{Millis, millis, now},
+    error::Result,
+    stage::Stage,
+    store::{Change, Line, Needs},
 };
 
 /// Retention looks at every upload, so it runs only once in this many ticks.
 const TICKS_PER_COLLECTION: u32 = 30;
-/// Counting costs more for a longer queue, and every replica does it, so each rests this many times as long.
-const REST_FOR_EACH_COUNT: u32 = 200;
+/// After a count of the queue, a replica waits this many times as long as the count took. Counting costs more
+/// for a longer queue, and every replica does it.
+const RECOUNT_DELAY_FACTOR: u32 = 200;
+const MAX_TICKS_PER_COUNT: u32 = 10;
 
 impl Queue {
-    /// Never returns.
+    /// Runs all of the sweeper's loops. It never returns.
     pub(super) async fn sweep(&self, executor: &impl Executor) {
-        let expire = async {
-            // After an outage every lease has run out, so their holders get the time to renew them.
-            let mut answering_since = now();
-            loop {
-                let is_settled = now() >= answering_since + millis(self.config.lease / 2);
-                let is_up = self.expire(if is_settled { now() } else { 0 }).await;
-                self.metrics.database_up.set(is_up.into());
-                if !is_up {
-                    answering_since = now();
-                }
-                self.signals.lock().retain(|_, signal| signal.receiver_count() > 0);
-                sleep(self.config.tick).await;
-            }
-        };
-        let count = async {
-            let mut census = QueueCounts::default();
-            loop {
-                let start = Instant::now();
-                // A failure is left for the other loops to report.
-                if let Ok(lines) = self.store.count_lines().await {
-                    let kinds = || executor.devices().into_iter().map(|(kind, _)| kind);
-                    let offers = Stage::ALL.map(|first| offers(kinds(), first)).concat();
-                    let cost =
-                        census.backlog(&lines, &offers, |name| self.directory.tenant(name), start.into_std());
-                    self.metrics.backlog.set_queued_jobs(cost);
-                    self.set_queued(lines);
-                }
-                sleep((start.elapsed() * REST_FOR_EACH_COUNT).clamp(self.config.tick, 10 * self.config.tick))
-                    .await;
-            }
-        };
-        let collect = async {
-            loop {
-                if let Err(error) = self.collect().await {
-                    tracing::warn!(%error, "old jobs and uploads could not be removed");
-                }
-                sleep(self.config.tick * TICKS_PER_COLLECTION).await;
-            }
-        };
-        tokio::join!(expire, count, collect, self.store.listen(|change| self.hear(change)));
+        tokio::join!(
+            self.keep_expiring(),
+            self.keep_counting(executor),
+            self.keep_collecting(),
+            self.store.listen(|change| self.on_change(change)),
+        );
     }
 
-    fn set_queued(&self, lines: Vec<Line>) {
+    /// Enforces deadlines and leases at each tick, which also shows whether the database is up.
+    async fn keep_expiring(&self) {
+        let mut answering_since = now();
+        loop {
+            // After an outage every lease has run out, so their holders get the time to renew them.
+            let is_settled = now() >= answering_since + millis(self.config.lease / 2);
+            let leases_before = if is_settled { now() } else { 0 };
+            let is_up = self.expire(leases_before).await;
+            self.metrics.database_up.set(is_up.into());
+            if !is_up {
+                answering_since = now();
+            }
+            self.signals.lock().retain(|_, signal| signal.receiver_count() > 0);
+            sleep(self.config.tick).await;
+        }
+    }
+
+    /// Fails late jobs, and takes back those whose lease ended before `leases_before`. Returns false if the
+    /// database failed.
+    pub(super) async fn expire(&self, leases_before: Millis) -> bool {
+        let result = self.try_expire(leases_before).await;
+        if let Err(error) = &result {
+            tracing::warn!(%error, "deadlines and leases could not be checked");
+        }
+        result.is_ok()
+    }
+
+    async fn try_expire(&self, leases_before: Millis) -> Result<()> {
+        let changed = self.store.expire_jobs(now(), leases_before).await?;
+        for job in changed {
+            self.after_change(&job.given, job.state).await;
+        }
+        self.uploads.purge_log().await
+    }
+
+    /// Counts the queued jobs of all replicas, for the quotas and the backlog.
+    async fn keep_counting(&self, executor: &impl Executor) {
+        let mut filter = BacklogFilter::default();
+        loop {
+            let start = Instant::now();
+            // A failure is left for the other loops to report.
+            if let Ok(lines) = self.store.count_lines().await {
+                let kinds: Vec<_> = executor.devices().into_iter().map(|(kind, _)| kind).collect();
+                let offers = Stage::ALL.map(|stage| Needs::met_by(kinds.iter().copied(), stage)).concat();
+                let cost = filter.cost(&lines, &offers, |name| self.directory.tenant(name), start.into_std());
+                self.metrics.backlog.set_queued_jobs(cost);
+                self.set_queued_counts(lines);
+            }
+            let delay = start.elapsed() * RECOUNT_DELAY_FACTOR;
+            sleep(delay.clamp(self.config.tick, MAX_TICKS_PER_COUNT * self.config.tick)).await;
+        }
+    }
+
+    fn set_queued_counts(&self, lines: Vec<Line>) {
         self.metrics.jobs_queued.set(lines.iter().map(|line| line.jobs as i64).sum());
         let mut queued = self.queued.lock();
         queued.clear();
@@ -68,35 +91,38 @@ impl Queue {
         }
     }
 
-    fn hear(&self, change: Change) {
-        let signals = self.signals.lock();
-        match change {
-            Change::Queued(id) | Change::Other(id) => {
-                signals.get(id).into_iter().for_each(|signal| signal.send_modify(|_| ()))
+    /// Removes the jobs and uploads that are past their retention.
+    async fn keep_collecting(&self) {
+        loop {
+            if let Err(error) = self.collect().await {
+                tracing::warn!(%error, "old jobs and uploads could not be removed");
             }
-            Change::Unknown => signals.values().for_each(|signal| signal.send_modify(|_| ())),
+            sleep(self.config.tick * TICKS_PER_COLLECTION).await;
         }
-        if !matches!(change, Change::Other(_)) {
-            self.wake_workers();
-        }
-    }
-
-    /// Returns false if the database failed.
-    pub(super) async fn expire(&self, leases_before: Millis) -> bool {
-        let expire = async {
-            for job in self.store.expire_jobs(now(), leases_before).await? {
-                self.changed(&job.given, job.state).await;
-            }
-            self.uploads.purge_log().await
-        };
-        expire
-            .await
-            .inspect_err(|error| tracing::warn!(%error, "deadlines and leases could not be checked"))
-            .is_ok()
     }
 
     async fn collect(&self) -> Result<()> {
         self.uploads.collect_garbage().await?;
         self.store.delete_jobs_ended_before(now() - millis(self.config.retention)).await
+    }
+
+    /// Wakes the watchers and the workers that a change in the database concerns.
+    fn on_change(&self, change: Change) {
+        let signals = self.signals.lock();
+        match change {
+            Change::Queued(id) | Change::Other(id) => {
+                if let Some(signal) = signals.get(id) {
+                    signal.send_modify(|_| ());
+                }
+            }
+            Change::Unknown => {
+                for signal in signals.values() {
+                    signal.send_modify(|_| ());
+                }
+            }
+        }
+        if !matches!(change, Change::Other(_)) {
+            self.wake_workers();
+        }
     }
 }

@@ -1,54 +1,23 @@
-//! Workers claim jobs, keep their leases while an executor runs them, and record how they ended.
+//! The workers, which claim jobs fairly and make one attempt at a time.
 
-use std::{
-    cmp::Reverse,
-    panic::AssertUnwindSafe,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{cmp::Reverse, sync::Arc, time::Instant};
 
-use futures::{FutureExt, future::join_all};
-use proverd_engine::DeviceKind;
+use futures::future::join_all;
 use tokio::{select, time::sleep};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use super::{
-    Queue,
     choice::{Candidate, WINDOW},
-    offers,
+    executor::Executor,
+    jobs::Queue,
 };
-use crate::{Ending, Failure, Job, JobState, Stage, Success, Tenant, now, store::millis};
-
-const PHASE_INTERVAL: Duration = Duration::from_millis(250);
-/// More than it takes to claim a job and put it off.
-const TURN_OF_A_JOB: Duration = Duration::from_millis(10);
-
-pub enum Setback {
-    /// Another attempt would fail in the same way.
-    Refused(Failure),
-    Fault(String),
-    /// Nothing is wrong with the job, but it cannot be done here just now. This costs no attempt.
-    NotNow(String),
-}
-
-pub trait Executor: Send + Sync + 'static {
-    /// Dropping the future must stop the work.
-    fn execute(&self, job: &Job) -> impl Future<Output = Result<Success, Setback>> + Send;
-
-    /// Whether a job could start here without loading anything.
-    fn is_warm(&self, tenant: &str, spec: &[u8]) -> bool;
-
-    /// The kind of each device here, and whether it is ready. A pinned job waits for a replica where one is.
-    fn devices(&self) -> Vec<(DeviceKind, bool)> {
-        Vec::new()
-    }
-}
-
-enum Next {
-    End(Ending),
-    Requeue { after: Duration, refund: bool },
-}
+use crate::{
+    clock::{Millis, millis, now},
+    error::Result,
+    stage::Stage,
+    store::{Job, Needs, QueuedJob, Tenant},
+};
 
 impl Queue {
     /// Runs jobs until `drain`, and returns when those under way have ended. On `abort` they go back
@@ -61,67 +30,31 @@ impl Queue {
     ) {
         if !self.store.is_shared() {
             // Whoever held a lease is gone, so there is no need to wait for it to run out.
-            self.expire(i64::MAX).await;
+            self.expire(Millis::MAX).await;
         }
         // Jobs from inputs have workers of their own, so that neither kind holds up the other. They
         // have twice as many, to generate while as many again are proving.
         let stages = [Stage::Compute, Stage::Generate, Stage::Generate].repeat(self.config.workers);
-        let workers = join_all(stages.into_iter().map(|first| self.work(&executor, first, &drain, &abort)));
+        let workers = join_all(stages.into_iter().map(|stage| self.work(&executor, stage, &drain, &abort)));
         select! {
             _ = workers => {}
             () = self.sweep(&executor) => {}
         }
     }
 
-    /// The next job of the tenant whose turn it is.
-    async fn claim(&self, executor: &impl Executor, first: Stage) -> crate::Result<Option<(Tenant, Job)>> {
-        let mut tenants = self.store.waiting_tenants().await?;
-        self.shares.lock().sort(&mut tenants, Instant::now());
-        let offers = offers(
-            executor.devices().into_iter().filter_map(|(kind, is_ready)| is_ready.then_some(kind)),
-            first,
-        );
-        for name in &tenants {
-            let (tenant, mut line) = (self.directory.tenant(name), Vec::new());
-            for needs in &offers {
-                line.extend(self.store.next_jobs(name, needs, now(), WINDOW).await?);
-            }
-            line.sort_by_cached_key(|job| (Reverse(job.priority), job.id.clone()));
-            line.truncate(WINDOW as usize);
-            let candidates = line.iter().map(|job| Candidate {
-                id: &job.id,
-                priority: job.priority,
-                deadline: job.deadline,
-                is_warm: line.len() > 1 && executor.is_warm(name, &job.spec),
-            });
-            let index = self.choices.lock().choose(name, &candidates.collect::<Vec<_>>());
-            let Some(chosen) = line.get(index) else { continue };
-            // Another worker may have been quicker for the chosen one.
-            let by_id = (index > 0).then_some((&chosen.needs, Some(&*chosen.id)));
-            for (needs, id) in by_id.into_iter().chain([(&line[0].needs, None)]) {
-                if let Some(job) =
-                    self.store.claim_job(&tenant, needs, id, now(), now() + millis(self.config.lease)).await?
-                {
-                    return Ok(Some((tenant, job)));
-                }
-            }
-        }
-        Ok(None)
-    }
-
+    /// One worker, for the jobs that start with this stage.
     async fn work(
         &self,
         executor: &impl Executor,
-        first: Stage,
+        first_stage: Stage,
         drain: &CancellationToken,
         abort: &CancellationToken,
     ) {
-        let work_arrived = &self.work_arrived[first as usize];
         while !drain.is_cancelled() {
-            match self.claim(executor, first).await {
+            match self.claim(executor, first_stage).await {
                 Ok(Some((tenant, job))) => {
                     // More may be waiting behind a single wake-up.
-                    work_arrived.notify_one();
+                    self.wake_worker(first_stage);
                     let span = tracing::info_span!("job", job = job.given.id, attempt = job.attempt);
                     self.metrics.jobs_running.inc();
                     self.shares.lock().start(&tenant, Instant::now());
@@ -134,141 +67,74 @@ impl Queue {
                 Err(error) => tracing::error!(%error, "no job could be claimed"),
             }
             select! {
-                () = work_arrived.notified() => {}
+                () = self.work_arrived[first_stage as usize].notified() => {}
                 () = sleep(self.config.tick) => {}
                 () = drain.cancelled() => {}
             }
         }
     }
 
-    async fn attempt(&self, executor: &impl Executor, job: &Job, abort: &CancellationToken) {
-        self.count_queued(&job.given.tenant, -1);
-        if job.attempt == 1 {
-            self.metrics.job_wait.observe((now() - job.given.created_at).max(0) as f64 / 1000.0);
-        }
-        let until_deadline =
-            job.given.deadline.map(|deadline| Duration::from_millis((deadline - now()).max(0) as u64));
-        let ended = select! {
-            biased;
-            () = self.hold_lease(job) => return self.set_phase(&job.given.id, 0),
-            () = sleep(until_deadline.unwrap_or(Duration::MAX)) => Some(Err(Setback::Refused(Failure::deadline()))),
-            result = AssertUnwindSafe(executor.execute(job)).catch_unwind() => {
-                Some(result.unwrap_or_else(|_| Err(Setback::Fault("the worker panicked".into()))))
+    /// Claims the next job of the tenant whose turn it is.
+    async fn claim(&self, executor: &impl Executor, first_stage: Stage) -> Result<Option<(Tenant, Job)>> {
+        let mut tenants = self.store.waiting_tenants().await?;
+        self.shares.lock().sort(&mut tenants, Instant::now());
+        let ready = executor.devices().into_iter().filter_map(|(kind, is_ready)| is_ready.then_some(kind));
+        let offers = Needs::met_by(ready, first_stage);
+        for name in &tenants {
+            let tenant = self.directory.tenant(name);
+            if let Some(job) = self.claim_from(&tenant, &offers, executor).await? {
+                return Ok(Some((tenant, job)));
             }
-            () = abort.cancelled() => None,
-        };
-        let conclude = async {
-            let next = match ended {
-                Some(Ok(result)) => Next::End(Ending::Succeeded(result)),
-                Some(Err(Setback::Refused(failure))) => Next::End(Ending::Failed(failure)),
-                Some(Err(Setback::Fault(fault))) => self.after_fault(job, &fault).await,
-                Some(Err(Setback::NotNow(cause))) => self.put_off(job, &cause),
-                None => Next::Requeue { after: Duration::ZERO, refund: true },
-            };
-            // Through a full disk the result is held on to. If the daemon stops first, the job runs again.
-            while let Err(error) = self.record(job, &next).await {
-                tracing::error!(%error, "the end of an attempt could not be recorded");
-                if abort.run_until_cancelled(sleep(self.config.tick)).await.is_none() {
-                    return;
-                }
-            }
-        };
-        select! {
-            () = conclude => {}
-            () = self.renew_lease(job).then(|()| std::future::pending()) => {}
         }
+        Ok(None)
     }
 
-    fn put_off(&self, job: &Job, cause: &str) -> Next {
-        tracing::warn!(cause, "a job was put off");
-        // Otherwise the first jobs of a long line would come back before the workers reach those that can run.
-        let queued = self.queued.lock().get(&job.given.tenant).copied().unwrap_or(0);
-        let for_the_line = TURN_OF_A_JOB.saturating_mul(queued.try_into().unwrap_or(u32::MAX));
-        Next::Requeue { after: 2 * self.config.backoff + for_the_line, refund: true }
-    }
-
-    /// A disk that is not mounted answers as if it were empty. A witness only seems lost then, and its key is gone too.
-    async fn is_in_outage(&self, job: &Job) -> bool {
-        if !self.uploads.is_reachable().await {
-            return true;
-        }
-        match &job.given.key_upload {
-            Some(key) => self.uploads.has_vanished(&job.given.tenant, key).await.unwrap_or(true),
-            None => false,
-        }
-    }
-
-    async fn after_fault(&self, job: &Job, fault: &str) -> Next {
-        // However long an outage lasts, it must not use a job's attempts up.
-        if self.is_in_outage(job).await {
-            return self.put_off(job, fault);
-        }
-        tracing::warn!(fault, attempts_left = job.attempts_left, "an attempt failed");
-        if job.attempts_left <= 0 {
-            return Next::End(Ending::Failed(Failure::attempts_exhausted(fault)));
-        }
-        let earlier_faults = (i64::from(self.config.max_attempts) - job.attempts_left - 1).clamp(0, 8);
-        Next::Requeue { after: self.config.backoff * (1 << earlier_faults), refund: false }
-    }
-
-    async fn record(&self, job: &Job, next: &Next) -> crate::Result<()> {
-        let (stored, state) = match next {
-            Next::End(ending @ Ending::Succeeded(_)) => {
-                (self.store.end_job(job, ending, now()).await?, JobState::Succeeded)
-            }
-            Next::End(ending) => (self.store.end_job(job, ending, now()).await?, JobState::Failed),
-            Next::Requeue { after, refund } => {
-                (self.store.requeue_job(job, now() + millis(*after), *refund).await?, JobState::Queued)
-            }
-        };
-        if stored {
-            self.changed(&job.given, state).await;
-        }
-        Ok(())
-    }
-
-    /// Returns if a renewal is turned away.
-    async fn renew_lease(&self, job: &Job) {
-        loop {
-            sleep(self.config.lease / 5).await;
-            match self.store.renew_lease(job, now() + millis(self.config.lease)).await {
-                Ok(true) => {}
-                Ok(false) => return,
-                Err(error) => tracing::warn!(%error, "a lease could not be renewed"),
+    /// Claims the best of one tenant's next jobs.
+    async fn claim_from(
+        &self,
+        tenant: &Tenant,
+        offers: &[Needs],
+        executor: &impl Executor,
+    ) -> Result<Option<Job>> {
+        let line = self.next_in_line(&tenant.name, offers).await?;
+        let Some(first) = line.first() else { return Ok(None) };
+        let chosen = self.choose(&tenant.name, &line, executor);
+        if chosen > 0 {
+            let QueuedJob { needs, id, .. } = &line[chosen];
+            // Another worker may have been quicker for this one, and then the first will do.
+            if let Some(job) = self.try_claim(tenant, needs, Some(id)).await? {
+                return Ok(Some(job));
             }
         }
+        self.try_claim(tenant, &first.needs, None).await
     }
 
-    /// Returns once the attempt is no longer the job's: it was cancelled, or taken over.
-    async fn hold_lease(&self, job: &Job) {
-        let mut changes = self.subscribe(&job.given.id);
-        let watch = async {
-            loop {
-                let current = self.store.job(&job.given.tenant, &job.given.id).await;
-                if current.is_ok_and(|now| {
-                    now.is_none_or(|now| (now.state, now.attempt) != (JobState::Running, job.attempt))
-                }) {
-                    return;
-                }
-                // The sender lives for as long as there is a receiver.
-                let _ = changes.changed().await;
-            }
-        };
-        // Only for other replicas to show, and so not for a job that is over before anyone could look.
-        let publish_phase = async {
-            let mut published = 0;
-            loop {
-                sleep(PHASE_INTERVAL).await;
-                let phase = self.phase(job);
-                if phase != published && self.store.set_phase(job, phase).await.is_ok() {
-                    published = phase;
-                }
-            }
-        };
-        select! {
-            () = watch => {}
-            () = self.renew_lease(job) => {}
-            () = publish_phase, if self.store.is_shared() => {}
+    /// The tenant's first few jobs that could start here, in order of priority and age.
+    async fn next_in_line(&self, tenant: &str, offers: &[Needs]) -> Result<Vec<QueuedJob>> {
+        let mut line = Vec::new();
+        for needs in offers {
+            let jobs = self.store.next_jobs(tenant, needs, now(), WINDOW).await?;
+            line.extend(jobs);
         }
+        line.sort_by_cached_key(|job| (Reverse(job.priority), job.id.clone()));
+        line.truncate(WINDOW as usize);
+        Ok(line)
+    }
+
+    /// The index of the job to try first.
+    fn choose(&self, tenant: &str, line: &[QueuedJob], executor: &impl Executor) -> usize {
+        let mut choices = self.choices.lock();
+        let candidates = line.iter().map(|job| Candidate {
+            id: &job.id,
+            priority: job.priority,
+            deadline: job.deadline,
+            is_warm: line.len() > 1 && executor.is_warm(tenant, &job.spec),
+        });
+        choices.choose(tenant, &candidates.collect::<Vec<_>>())
+    }
+
+    async fn try_claim(&self, tenant: &Tenant, needs: &Needs, id: Option<&str>) -> Result<Option<Job>> {
+        let now = now();
+        self.store.claim_job(tenant, needs, id, now, now + millis(self.config.lease)).await
     }
 }

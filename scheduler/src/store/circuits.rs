@@ -1,25 +1,44 @@
+//! The table of circuits, which binds a tenant's names to uploads.
+
 use sqlx::{Row, any::AnyRow, query};
 
-use super::{InTime, Millis, Store, stored_enum};
-use crate::Result;
+use super::{database::Store, stored_enum::stored_enum};
+use crate::{clock::Millis, error::Result};
 
-stored_enum!(CircuitState { Validating = "validating", Ready = "ready", Failed = "failed" });
+stored_enum! {
+    /// How far a circuit's validation has come.
+    CircuitState {
+        /// A replica is checking its files.
+        Validating = "validating",
+        /// It has passed, and can be used.
+        Ready = "ready",
+        /// It was refused, and its name can be bound again.
+        Failed = "failed",
+    }
+}
 
+/// A registered circuit, as it is stored.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CircuitRecord {
+    /// The name of the tenant that it belongs to.
     pub tenant: String,
+    /// Its name, which is unique within the tenant.
     pub name: String,
+    /// The id of the upload with its key.
     pub key_upload: String,
+    /// The id of the upload with its constraints.
     pub r1cs_upload: Option<String>,
+    /// The id of the upload with its witness generator.
     pub generator_upload: Option<String>,
+    /// How far its validation has come.
     pub state: CircuitState,
     /// The caller's description of the circuit.
     pub message: Vec<u8>,
-    /// Unique to this binding of the name.
+    /// An id that is unique to this binding of the name.
     pub binding: String,
 }
 
-fn circuit(row: AnyRow) -> Result<CircuitRecord> {
+fn circuit_from_row(row: AnyRow) -> Result<CircuitRecord> {
     Ok(CircuitRecord {
         tenant: row.try_get("tenant")?,
         name: row.try_get("name")?,
@@ -33,7 +52,8 @@ fn circuit(row: AnyRow) -> Result<CircuitRecord> {
 }
 
 impl Store {
-    /// Returns false, and changes nothing, if the name is bound, has not failed, and `replace` is off.
+    /// Binds a name to a circuit. Returns false, and changes nothing, if the name is bound, has not failed,
+    /// and `replace` is off.
     pub async fn bind_circuit(
         &self,
         new: &CircuitRecord,
@@ -48,11 +68,18 @@ impl Store {
                                                       lease_until = $9, generator_upload = $10
              WHERE circuits.state = 'failed' OR $8 = 1",
         );
-        let insert = insert.bind(&new.tenant).bind(&new.name).bind(&new.key_upload).bind(&new.r1cs_upload);
-        let insert =
-            insert.bind(new.state.name()).bind(&new.message).bind(&new.binding).bind(i64::from(replace));
-        let insert = insert.bind(lease_until).bind(&new.generator_upload);
-        Ok(insert.execute(&self.writer).in_time().await?.rows_affected() == 1)
+        let insert = insert
+            .bind(&new.tenant)
+            .bind(&new.name)
+            .bind(&new.key_upload)
+            .bind(&new.r1cs_upload)
+            .bind(new.state.name())
+            .bind(&new.message)
+            .bind(&new.binding)
+            .bind(i64::from(replace))
+            .bind(lease_until)
+            .bind(&new.generator_upload);
+        self.write_if(insert).await
     }
 
     /// Records the end of a validation, unless the name has been bound again meanwhile.
@@ -61,21 +88,28 @@ impl Store {
             "UPDATE circuits SET state = $4, message = $5
              WHERE tenant = $1 AND name = $2 AND binding = $3 AND state = 'validating'",
         );
-        let update = update.bind(&settled.tenant).bind(&settled.name).bind(&settled.binding);
-        update.bind(settled.state.name()).bind(&settled.message).execute(&self.writer).in_time().await?;
+        let update = update
+            .bind(&settled.tenant)
+            .bind(&settled.name)
+            .bind(&settled.binding)
+            .bind(settled.state.name())
+            .bind(&settled.message);
+        self.write(update).await?;
         Ok(())
     }
 
+    /// Reads one circuit.
     pub async fn circuit(&self, tenant: &str, name: &str) -> Result<Option<CircuitRecord>> {
         let select = query("SELECT * FROM circuits WHERE tenant = $1 AND name = $2").bind(tenant).bind(name);
-        select.fetch_optional(&self.reader).in_time().await?.map(circuit).transpose()
+        let row = self.read_optional(select).await?;
+        row.map(circuit_from_row).transpose()
     }
 
+    /// Lists circuits in order of name, from after `name`.
     pub async fn circuits_after(&self, tenant: &str, name: &str, limit: u32) -> Result<Vec<CircuitRecord>> {
         let select = query("SELECT * FROM circuits WHERE tenant = $1 AND name > $2 ORDER BY name LIMIT $3");
-        let rows =
-            select.bind(tenant).bind(name).bind(i64::from(limit)).fetch_all(&self.reader).in_time().await?;
-        rows.into_iter().map(circuit).collect()
+        let rows = self.read_all(select.bind(tenant).bind(name).bind(i64::from(limit))).await?;
+        rows.into_iter().map(circuit_from_row).collect()
     }
 
     /// Takes on the validations whose lease ended before `leases_before`.
@@ -87,28 +121,22 @@ impl Store {
         let update = query(
             "UPDATE circuits SET lease_until = $2 WHERE state = 'validating' AND lease_until < $1 RETURNING *",
         );
-        update
-            .bind(leases_before)
-            .bind(lease_until)
-            .fetch_all(&self.writer)
-            .in_time()
-            .await?
-            .into_iter()
-            .map(circuit)
-            .collect()
+        let rows = self.write_returning(update.bind(leases_before).bind(lease_until)).await?;
+        rows.into_iter().map(circuit_from_row).collect()
     }
 
-    /// Returns false if the validation is no longer wanted.
+    /// Extends the lease of a validation. Returns false if the validation is no longer wanted.
     pub async fn renew_validation(&self, record: &CircuitRecord, lease_until: Millis) -> Result<bool> {
         let update = query(
             "UPDATE circuits SET lease_until = $4 WHERE tenant = $1 AND name = $2 AND binding = $3 AND state = 'validating'",
         );
         let update = update.bind(&record.tenant).bind(&record.name).bind(&record.binding).bind(lease_until);
-        Ok(update.execute(&self.writer).in_time().await?.rows_affected() == 1)
+        self.write_if(update).await
     }
 
+    /// Unbinds a name. Returns false if it was not bound.
     pub async fn delete_circuit(&self, tenant: &str, name: &str) -> Result<bool> {
         let delete = query("DELETE FROM circuits WHERE tenant = $1 AND name = $2").bind(tenant).bind(name);
-        Ok(delete.execute(&self.writer).in_time().await?.rows_affected() == 1)
+        self.write_if(delete).await
     }
 }

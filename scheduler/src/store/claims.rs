@@ -2,13 +2,18 @@
 
 use sqlx::{Row, query};
 
-use super::{InTime, Job, Millis, Store, jobs::jobs};
-use crate::{Result, Tenant};
+use super::{
+    database::Store,
+    job::{Job, jobs_from_rows},
+    needs::Needs,
+    tenants::Tenant,
+};
+use crate::{clock::Millis, error::Result};
 
 /// What a worker needs to choose a job.
-pub struct Queued {
+pub struct QueuedJob {
     pub id: String,
-    pub needs: String,
+    pub needs: Needs,
     pub priority: i32,
     pub deadline: Option<Millis>,
     pub spec: Vec<u8>,
@@ -17,10 +22,12 @@ pub struct Queued {
 /// The queued jobs of one tenant that have the same needs.
 pub(crate) struct Line {
     pub tenant: String,
-    pub needs: String,
+    pub needs: Needs,
+    /// How many there are.
     pub jobs: u64,
+    /// Their modelled time together, in microseconds.
     pub cost: u64,
-    /// All that tenant's running jobs.
+    /// How many jobs that tenant has running, whatever their needs.
     pub tenants_running: u64,
 }
 
@@ -32,6 +39,8 @@ macro_rules! ready {
     };
 }
 
+/// Starts an attempt at the ready job that `$which` selects, with a lease until $4, unless the tenant has $5
+/// jobs running. A negative $5 is no limit.
 macro_rules! claim {
     ($which:literal, $lock:literal) => {
         concat!(
@@ -47,7 +56,8 @@ macro_rules! claim {
 }
 
 impl Store {
-    /// Those with a queued job. Each step of the recursion skips to the next tenant in the index.
+    /// The names of the tenants that have a queued job. Each step of the recursion skips to the next tenant
+    /// in the index.
     pub async fn waiting_tenants(&self) -> Result<Vec<String>> {
         let select = query(
             "WITH RECURSIVE waiting (name) AS (
@@ -57,44 +67,51 @@ impl Store {
                  FROM waiting WHERE name IS NOT NULL)
              SELECT name FROM waiting WHERE name IS NOT NULL",
         );
-        select.fetch_all(&self.reader).in_time().await?.iter().map(|row| Ok(row.try_get(0)?)).collect()
+        let rows = self.read_all(select).await?;
+        rows.iter().map(|row| Ok(row.try_get(0)?)).collect()
     }
 
+    /// Counts the queued jobs of every tenant, by their needs.
     pub(crate) async fn count_lines(&self) -> Result<Vec<Line>> {
         let select = query(
             "SELECT tenant, needs, COUNT(*), CAST(SUM(cost) AS BIGINT),
                     (SELECT COUNT(*) FROM jobs WHERE state = 'running' AND tenant = queued.tenant)
              FROM jobs AS queued WHERE state = 'queued' GROUP BY tenant, needs",
         );
-        let rows = select.fetch_all(&self.reader).in_time().await?;
+        let rows = self.read_all(select).await?;
         let lines = rows.iter().map(|row| {
             let number = |column| row.try_get::<i64, _>(column).map(|number| number as u64);
-            let (tenant, needs) = (row.try_get(0)?, row.try_get(1)?);
-            Ok(Line { tenant, needs, jobs: number(2)?, cost: number(3)?, tenants_running: number(4)? })
+            Ok(Line {
+                tenant: row.try_get(0)?,
+                needs: Needs::from_column(row.try_get(1)?),
+                jobs: number(2)?,
+                cost: number(3)?,
+                tenants_running: number(4)?,
+            })
         });
         lines.collect()
     }
 
-    pub async fn next_jobs(&self, tenant: &str, needs: &str, now: Millis, limit: u32) -> Result<Vec<Queued>> {
+    /// The tenant's first jobs with these needs that could start at `now`, in order of priority and age.
+    pub async fn next_jobs(
+        &self,
+        tenant: &str,
+        needs: &Needs,
+        now: Millis,
+        limit: u32,
+    ) -> Result<Vec<QueuedJob>> {
         let select = query(concat!(
             "SELECT id, priority, deadline, spec ",
             ready!(),
             " ORDER BY priority DESC, id LIMIT $4"
         ));
-        let rows = select
-            .bind(tenant)
-            .bind(now)
-            .bind(needs)
-            .bind(i64::from(limit))
-            .fetch_all(&self.reader)
-            .in_time()
-            .await?;
+        let select = select.bind(tenant).bind(now).bind(needs.as_column()).bind(i64::from(limit));
+        let rows = self.read_all(select).await?;
         let queued = rows.iter().map(|row| {
-            let (id, priority) = (row.try_get("id")?, row.try_get::<i64, _>("priority")? as i32);
-            Ok(Queued {
-                id,
-                needs: needs.into(),
-                priority,
+            Ok(QueuedJob {
+                id: row.try_get("id")?,
+                needs: needs.clone(),
+                priority: row.try_get::<i64, _>("priority")? as i32,
                 deadline: row.try_get("deadline")?,
                 spec: row.try_get("spec")?,
             })
@@ -102,12 +119,13 @@ impl Store {
         queued.collect()
     }
 
-    /// Starts a new attempt at this job, or else at the first in its line. On PostgreSQL a job
-    /// that another replica is claiming is skipped, and not waited for.
+    /// Starts a new attempt at the job with this id, or with no id at the first in its line.
+    ///
+    /// On PostgreSQL a job that another replica is claiming is skipped, and not waited for.
     pub async fn claim_job(
         &self,
         tenant: &Tenant,
-        needs: &str,
+        needs: &Needs,
         id: Option<&str>,
         now: Millis,
         lease_until: Millis,
@@ -118,13 +136,13 @@ impl Store {
             (Some(_), false) => claim!(" AND id = $6", ""),
             (Some(_), true) => claim!(" AND id = $6", " FOR UPDATE SKIP LOCKED"),
         });
-        let update = update
-            .bind(&*tenant.name)
-            .bind(now)
-            .bind(needs)
-            .bind(lease_until)
-            .bind(tenant.max_running_jobs.map_or(-1, |most| most as i64));
-        let update = id.into_iter().fold(update, |update, id| update.bind(id));
-        Ok(jobs(update.fetch_all(&self.writer).in_time().await?)?.pop())
+        let max_running = tenant.max_running_jobs.map_or(-1, |most| most as i64);
+        let mut update =
+            update.bind(&*tenant.name).bind(now).bind(needs.as_column()).bind(lease_until).bind(max_running);
+        if let Some(id) = id {
+            update = update.bind(id);
+        }
+        let rows = self.write_returning(update).await?;
+        Ok(jobs_from_rows(rows)?.pop())
     }
 }

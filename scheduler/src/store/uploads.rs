@@ -1,24 +1,32 @@
+//! The table of uploads. Their bytes are in the object store.
+
 use std::ops::RangeInclusive;
 
 use sqlx::{Row, any::AnyRow, query};
 
-use super::{InTime, Millis, Store};
-use crate::Result;
+use super::database::Store;
+use crate::{clock::Millis, error::Result};
 
+/// The record of a stored file: an artifact, or a witness.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Upload {
+    /// A random id.
     pub id: String,
-    /// `None` for a witness.
+    /// The digest of an artifact, in hex. `None` for a witness.
     pub sha256: Option<String>,
+    /// The length that was stated for it, in bytes.
     pub size: u64,
+    /// How many of its first bytes are stored.
     pub committed: u64,
-    /// It turns false again when an artifact is found to be damaged.
+    /// Whether it has arrived whole. It turns false again when an artifact is found to be damaged.
     pub complete: bool,
+    /// The key of a witness, sealed under a witness key.
     pub(crate) sealed_key: Option<Vec<u8>>,
+    /// When it was last written or asked for.
     pub(crate) used_at: Millis,
 }
 
-fn upload(row: AnyRow) -> Result<Upload> {
+fn upload_from_row(row: AnyRow) -> Result<Upload> {
     Ok(Upload {
         id: row.try_get("id")?,
         sha256: row.try_get("sha256")?,
@@ -58,28 +66,29 @@ macro_rules! mark_unused {
 }
 
 impl Store {
-    /// Returns the new upload, or the tenant's existing one of that digest and size.
+    /// Stores an empty upload. Returns it, or the tenant's existing one of that digest and size.
     pub(crate) async fn insert_upload(&self, tenant: &str, new: &Upload) -> Result<Option<Upload>> {
         let insert = query(
             "INSERT INTO uploads (id, tenant, state, sha256, sealed_key, size, committed, used_at)
              VALUES ($1, $2, 'open', $3, $4, $5, 0, $6)
              ON CONFLICT (tenant, sha256, size) DO UPDATE SET used_at = $6 RETURNING *",
         );
-        let insert = insert.bind(&new.id).bind(tenant).bind(&new.sha256).bind(&new.sealed_key);
-        insert
+        let insert = insert
+            .bind(&new.id)
+            .bind(tenant)
+            .bind(&new.sha256)
+            .bind(&new.sealed_key)
             .bind(new.size as i64)
-            .bind(new.used_at)
-            .fetch_all(&self.writer)
-            .in_time()
-            .await?
-            .pop()
-            .map(upload)
-            .transpose()
+            .bind(new.used_at);
+        let mut rows = self.write_returning(insert).await?;
+        rows.pop().map(upload_from_row).transpose()
     }
 
+    /// Reads one of the tenant's uploads, unless it is being erased.
     pub(crate) async fn upload(&self, tenant: &str, id: &str) -> Result<Option<Upload>> {
         let select = query("SELECT * FROM uploads WHERE tenant = $1 AND id = $2 AND state <> 'erasing'");
-        select.bind(tenant).bind(id).fetch_optional(&self.reader).in_time().await?.map(upload).transpose()
+        let row = self.read_optional(select.bind(tenant).bind(id)).await?;
+        row.map(upload_from_row).transpose()
     }
 
     /// The artifact with this digest that is complete, or else one that has been and is damaged.
@@ -90,11 +99,12 @@ impl Store {
             is_used!(),
             ")"
         ));
-        let rows = select.bind(tenant).bind(sha256).fetch_all(&self.reader).in_time().await?;
-        let found = rows.into_iter().map(upload).collect::<Result<Vec<_>>>()?;
+        let rows = self.read_all(select.bind(tenant).bind(sha256)).await?;
+        let found = rows.into_iter().map(upload_from_row).collect::<Result<Vec<_>>>()?;
         Ok(found.into_iter().max_by_key(|upload| upload.complete))
     }
 
+    /// The uploads that are not complete, of the tenant's circuits whose names are in this range.
     pub(crate) async fn incomplete_files_of_circuits(
         &self,
         tenant: &str,
@@ -105,7 +115,8 @@ impl Store {
              WHERE circuits.tenant = $1 AND name >= $2 AND name <= $3 AND uploads.state = 'open'",
         );
         let select = select.bind(tenant).bind(*names.start()).bind(*names.end());
-        select.fetch_all(&self.reader).in_time().await?.into_iter().map(upload).collect()
+        let rows = self.read_all(select).await?;
+        rows.into_iter().map(upload_from_row).collect()
     }
 
     /// The size of all the tenant's uploads but for one of this digest.
@@ -114,8 +125,8 @@ impl Store {
             "SELECT CAST(COALESCE(SUM(size), 0) AS BIGINT) FROM uploads
              WHERE tenant = $1 AND state <> 'erasing' AND (sha256 IS NULL OR sha256 <> $2)",
         );
-        Ok(select.bind(tenant).bind(besides).fetch_one(&self.reader).in_time().await?.try_get::<i64, _>(0)?
-            as u64)
+        let row = self.read_one(select.bind(tenant).bind(besides)).await?;
+        Ok(row.try_get::<i64, _>(0)? as u64)
     }
 
     /// Records progress, which never goes back. Returns nothing if the upload has been erased.
@@ -132,37 +143,49 @@ impl Store {
              WHERE id = $1 AND state <> 'erasing' RETURNING *",
         );
         let update = update.bind(id).bind(committed as i64).bind(i64::from(complete)).bind(now);
-        update.fetch_all(&self.writer).in_time().await?.pop().map(upload).transpose()
+        let mut rows = self.write_returning(update).await?;
+        rows.pop().map(upload_from_row).transpose()
     }
 
-    /// Its parts stay committed, so it is as if it had arrived and not yet passed its digest.
+    /// Marks an upload as used, which puts off its expiry. Returns nothing if it has been erased.
+    pub(crate) async fn touch_upload(&self, id: &str, now: Millis) -> Result<Option<Upload>> {
+        self.advance_upload(id, 0, false, now).await
+    }
+
+    /// Marks an artifact as not complete. Its parts stay committed, so it is as if it had arrived and not yet
+    /// passed its digest.
     pub(crate) async fn mark_upload_damaged(&self, id: &str) -> Result<()> {
         let update = query("UPDATE uploads SET state = 'open' WHERE id = $1 AND state = 'complete'");
-        update.bind(id).execute(&self.writer).in_time().await?;
+        self.write(update.bind(id)).await?;
         Ok(())
     }
 
-    /// Does nothing to an upload that has been emptied or erased meanwhile.
+    /// Marks an upload as complete, unless it has been emptied or erased meanwhile.
     pub(crate) async fn complete_upload(&self, id: &str, now: Millis) -> Result<()> {
         let update = query(
             "UPDATE uploads SET state = 'complete', used_at = $2 WHERE id = $1 AND state = 'open' AND committed = size",
         );
-        update.bind(id).bind(now).execute(&self.writer).in_time().await?;
+        self.write(update.bind(id).bind(now)).await?;
         Ok(())
     }
 
+    /// Marks an upload as empty, so that it can be sent again.
     pub(crate) async fn reopen_upload(&self, id: &str) -> Result<()> {
         let update =
             query("UPDATE uploads SET state = 'open', committed = 0 WHERE id = $1 AND state <> 'erasing'");
-        update.bind(id).execute(&self.writer).in_time().await?;
+        self.write(update.bind(id)).await?;
         Ok(())
     }
 
+    /// Starts to erase an upload, by clearing its key and its digest. Returns false if a circuit or a job
+    /// uses it.
     pub(crate) async fn mark_upload_erasing(&self, id: &str) -> Result<bool> {
-        Ok(!query(mark_unused!("id = $1")).bind(id).fetch_all(&self.writer).in_time().await?.is_empty())
+        let marked = self.write_returning(query(mark_unused!("id = $1")).bind(id)).await?;
+        Ok(!marked.is_empty())
     }
 
-    /// Marks what has lain idle, the witnesses of ended jobs, and what an earlier erasure left.
+    /// Starts to erase what has lain idle, the witnesses of ended jobs, and what an earlier erasure left.
+    /// Returns their ids.
     pub(crate) async fn mark_stale_uploads(
         &self,
         artifacts_before: Millis,
@@ -172,17 +195,14 @@ impl Store {
             "state = 'erasing' OR (sha256 IS NOT NULL AND used_at < $1) OR (sha256 IS NULL AND used_at < $2)
              OR EXISTS (SELECT 1 FROM jobs WHERE witness_upload = uploads.id)"
         ));
-        let rows =
-            update.bind(artifacts_before).bind(witnesses_before).fetch_all(&self.writer).in_time().await?;
+        let rows = self.write_returning(update.bind(artifacts_before).bind(witnesses_before)).await?;
         rows.iter().map(|row| Ok(row.try_get("id")?)).collect()
     }
 
+    /// Ends an erasure, once the upload's parts are gone.
     pub(crate) async fn delete_erased_upload(&self, id: &str) -> Result<()> {
-        query("DELETE FROM uploads WHERE id = $1 AND state = 'erasing'")
-            .bind(id)
-            .execute(&self.writer)
-            .in_time()
-            .await?;
+        let delete = query("DELETE FROM uploads WHERE id = $1 AND state = 'erasing'");
+        self.write(delete.bind(id)).await?;
         Ok(())
     }
 }

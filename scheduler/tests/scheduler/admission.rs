@@ -1,12 +1,15 @@
+//! Admission by memory and slots, and the eviction of keys.
+
 use std::sync::{
     Arc,
     atomic::{AtomicUsize, Ordering::SeqCst},
 };
 
-use crate::common::metrics;
 use futures::{FutureExt, poll};
 use proverd_engine::{Cancel, Cancelled};
 use proverd_scheduler::*;
+
+use crate::common::metrics;
 
 fn demand(key: &str, key_bytes: u64, working_bytes: u64) -> Demand {
     Demand {
@@ -21,6 +24,7 @@ fn demand(key: &str, key_bytes: u64, working_bytes: u64) -> Demand {
     }
 }
 
+/// Admits work that needs no wait, and loads its key of 30 bytes.
 fn use_key(admission: &Arc<Admission>, key: &str) -> Ticket {
     let mut ticket = admission.admit(demand(key, 30, 10)).now_or_never().unwrap().unwrap();
     ticket.key::<_, Cancelled>(&Cancel::default(), || Ok(())).unwrap();
@@ -29,7 +33,8 @@ fn use_key(admission: &Arc<Admission>, key: &str) -> Ticket {
 
 #[test]
 fn a_key_is_loaded_once_however_many_ask() {
-    let (admission, loads) = (Admission::new(100, 8, metrics()), AtomicUsize::new(0));
+    let admission = Admission::new(100, 8, metrics());
+    let loads = AtomicUsize::new(0);
     let tickets: Vec<_> =
         (0..8).map(|_| admission.admit(demand("k", 50, 5)).now_or_never().unwrap().unwrap()).collect();
     // The first load fails, so a second caller has to take over.
@@ -41,7 +46,8 @@ fn a_key_is_loaded_once_however_many_ask() {
             .collect();
         threads.into_iter().map(|thread| thread.join().unwrap()).collect()
     });
-    assert_eq!((loads.load(SeqCst), results.iter().filter(|result| **result == Ok(42)).count()), (2, 7));
+    assert_eq!(loads.load(SeqCst), 2);
+    assert_eq!(results.iter().filter(|result| **result == Ok(42)).count(), 7);
 }
 
 #[test]
@@ -56,6 +62,16 @@ fn the_idle_key_used_longest_ago_makes_room() {
         [true, false, true, true]
     );
     drop(busy);
+}
+
+#[test]
+fn a_key_counts_as_used_when_its_work_ends() {
+    let admission = Admission::new(80, 8, metrics());
+    let long = use_key(&admission, "long");
+    drop(use_key(&admission, "short"));
+    drop(long);
+    drop(use_key(&admission, "new"));
+    assert_eq!(["long", "short", "new"].map(|key| admission.is_resident(key)), [true, false, true]);
 }
 
 #[tokio::test]
@@ -82,8 +98,8 @@ async fn large_work_is_not_overtaken_except_by_priority() {
 async fn a_caller_that_gives_up_leaves_the_line() {
     let admission = Admission::new(100, 1, metrics());
     let running = use_key(&admission, "a");
-    let (mut first, mut second) =
-        (Box::pin(admission.admit(demand("a", 30, 1))), Box::pin(admission.admit(demand("a", 30, 1))));
+    let mut first = Box::pin(admission.admit(demand("a", 30, 1)));
+    let mut second = Box::pin(admission.admit(demand("a", 30, 1)));
     assert!(poll!(&mut first).is_pending() && poll!(&mut second).is_pending());
     drop((first, running));
     assert!(poll!(&mut second).is_ready());
@@ -157,7 +173,8 @@ async fn generators_have_half_of_the_memory_and_one_that_waits_for_it_holds_up_n
 #[tokio::test]
 async fn a_parked_witness_counts_but_cannot_keep_all_work_out() {
     let admission = Admission::new(100, 2, metrics());
-    let (parked, _proof) = (admission.park(70), use_key(&admission, "k"));
+    let parked = admission.park(70);
+    let _proof = use_key(&admission, "k");
     let mut next = Box::pin(admission.admit(demand("k", 30, 10)));
     assert!(poll!(&mut next).is_pending());
     drop(parked);

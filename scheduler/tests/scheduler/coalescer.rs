@@ -1,3 +1,5 @@
+//! The coalescer, with a checker that the test holds back.
+
 use std::{
     pin::pin,
     sync::{Arc, Mutex, mpsc},
@@ -34,7 +36,8 @@ type Batches = Arc<Mutex<Vec<Vec<u32>>>>;
 
 /// Batches run once the returned sender is dropped.
 fn held() -> (Arc<Coalescer<Doubler>>, mpsc::Sender<()>, Batches) {
-    let ((hold, go), batches) = (mpsc::channel(), Batches::default());
+    let (hold, go) = mpsc::channel();
+    let batches = Batches::default();
     let checker = Doubler { go: Mutex::new(go), batches: batches.clone() };
     (Coalescer::new(checker, 1, Metrics::new(&prometheus::Registry::new())), hold, batches)
 }
@@ -48,7 +51,8 @@ async fn callers_share_a_batch_and_one_that_left_is_skipped() {
     let (coalescer, hold, batches) = held();
     let mut receipts: Vec<_> =
         (1..=4).map(|item| coalescer.try_submit(sender(item as u16), 1, item).unwrap()).collect();
-    drop((receipts.remove(2), hold));
+    drop(receipts.remove(2));
+    drop(hold);
     assert_eq!(join_all(receipts).await, [Ok(Ok(2)), Ok(Ok(4)), Ok(Ok(8))]);
     assert_eq!(*batches.lock().unwrap(), [vec![1], vec![2, 4]]);
 }

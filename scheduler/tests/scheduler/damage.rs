@@ -2,15 +2,16 @@
 
 use std::fs;
 
-use crate::common::*;
 use proverd_scheduler::*;
 use rand::{Rng, SeedableRng, rngs::StdRng};
+
+use crate::common::*;
 
 fn is_damaged<T>(result: Result<T>) -> bool {
     matches!(result, Err(Error::Damaged { .. }))
 }
 
-/// As the database has it now.
+/// Reads the upload's record again.
 async fn current(disk: &Disk, upload: &Upload) -> Upload {
     disk.uploads.get(TENANT, &upload.id).await.unwrap()
 }

@@ -15,7 +15,7 @@ use proverd_engine::*;
 use proverd_scheduler::{DeviceSpec, Error, Pool, Watchdog};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Conduct {
+enum Behaviour {
     Good,
     Errs,
     Panics,
@@ -32,7 +32,7 @@ enum Conduct {
 struct Mock {
     kind: DeviceKind,
     nanos_for_each_byte: u64,
-    conduct: Arc<Mutex<Conduct>>,
+    behaviour: Arc<Mutex<Behaviour>>,
     programs: Arc<AtomicUsize>,
 }
 
@@ -41,7 +41,7 @@ impl Mock {
         Self {
             kind,
             nanos_for_each_byte,
-            conduct: Arc::new(Mutex::new(Conduct::Good)),
+            behaviour: Arc::new(Mutex::new(Behaviour::Good)),
             programs: Arc::default(),
         }
     }
@@ -52,19 +52,21 @@ impl Engine for Mock {
         let mock = self.clone();
         Pending::new(move || {
             mock.programs.fetch_add(1, SeqCst);
-            while *mock.conduct.lock() == Conduct::Hangs {
+            while *mock.behaviour.lock() == Behaviour::Hangs {
                 thread::sleep(Duration::from_millis(1));
             }
-            let conduct = *mock.conduct.lock();
-            let outputs = match conduct {
-                Conduct::ErrsOnce => {
-                    *mock.conduct.lock() = Conduct::Good;
+            let behaviour = *mock.behaviour.lock();
+            let outputs = match behaviour {
+                Behaviour::ErrsOnce => {
+                    *mock.behaviour.lock() = Behaviour::Good;
                     return Err(EngineError::Fault("a spark".into()));
                 }
-                Conduct::Errs => return Err(EngineError::Fault("smoke".into())),
-                Conduct::Busy => return Err(EngineError::Busy),
-                Conduct::Panics => panic!("as the test asked"),
-                Conduct::Lies if program.lone_msm_len().is_some() => reference::run(&program.msm_part(0, 2)),
+                Behaviour::Errs => return Err(EngineError::Fault("smoke".into())),
+                Behaviour::Busy => return Err(EngineError::Busy),
+                Behaviour::Panics => panic!("as the test asked"),
+                Behaviour::Lies if program.lone_msm_len().is_some() => {
+                    reference::run(&program.msm_part(0, 2))
+                }
                 _ => reference::run(&program),
             };
             Ok(Outcome { outputs, report: Report::of(Ran::all_on(mock.kind, &program)) })
@@ -82,7 +84,7 @@ impl Device for Mock {
     }
 
     fn supports(&self, _: Curve, operator: Operator) -> bool {
-        *self.conduct.lock() != Conduct::Unknown
+        *self.behaviour.lock() != Behaviour::Unknown
             && (self.kind == DeviceKind::Cpu || operator == Operator::MsmG1)
     }
 
@@ -91,28 +93,32 @@ impl Device for Mock {
     }
 }
 
+/// Waits for a condition. The limit only keeps a broken test from hanging.
 fn wait_until(condition: impl Fn() -> bool) {
-    assert!(
-        (0..12_000).any(|_| condition() || (thread::sleep(Duration::from_millis(5)), false).1),
-        "it never held"
-    );
+    for _ in 0..12_000 {
+        if condition() {
+            return;
+        }
+        thread::sleep(Duration::from_millis(5));
+    }
+    panic!("the condition never held");
 }
 
 fn is_quarantined(pool: &Pool) -> bool {
     pool.devices()[1].fault.is_some()
 }
 
-/// By its model the CPU takes a second for a small MSM, and the FPGA this share of it.
+/// A pool, its CPU and its FPGA. By its model the CPU takes a second for a small MSM, and the FPGA this share
+/// of it.
 fn pool_with(share: f64, trust: Trust, timeout: Duration) -> (Pool, Mock, Mock) {
-    let (cpu, fpga) =
-        (Mock::new(DeviceKind::Cpu, 1_000_000), Mock::new(DeviceKind::Fpga, (1e6 * share) as u64));
-    let recruit =
-        DeviceSpec { name: "fpga-0".into(), device: Arc::new(fpga.clone()), trust, is_tested: false };
+    let cpu = Mock::new(DeviceKind::Cpu, 1_000_000);
+    let fpga = Mock::new(DeviceKind::Fpga, (1e6 * share) as u64);
+    let spec = DeviceSpec { name: "fpga-0".into(), device: Arc::new(fpga.clone()), trust, is_tested: false };
     let pool = Pool::new(
         Arc::new(cpu.clone()),
         1,
-        vec![recruit],
-        Watchdog { timeout, rest: Duration::from_millis(5) },
+        vec![spec],
+        Watchdog { timeout, retest_delay: Duration::from_millis(5) },
         crate::common::metrics(),
     );
     wait_until(|| !is_quarantined(&pool));
@@ -127,8 +133,8 @@ fn fast_fpga(trust: Trust) -> (Pool, Mock) {
 fn msm<E: proverd_algebra::PairingCurve>(bases: Vec<G1<E>>, needs: Trust) -> Program {
     let mut program = ProgramBuilder::<E>::default().needing(needs);
     let scalars = (1..=bases.len() as u64).map(Into::into).collect();
-    let (bases, scalars) =
-        (program.resident(&Vector::<E, InG1>::new(bases)), program.input::<Scalars>(scalars));
+    let bases = program.resident(&Vector::<E, InG1>::new(bases));
+    let scalars = program.input::<Scalars>(scalars);
     let sum = program.msm(bases, scalars);
     program.output(sum);
     program.finish()
@@ -138,7 +144,7 @@ fn small_msm(needs: Trust) -> Program {
     msm::<Bn254>(conformance::random_points(10, &mut rand::thread_rng()), needs)
 }
 
-/// The kinds of device that gave the right result.
+/// Runs the program, checks the result, and names the kinds of device that ran it.
 fn run(pool: &Pool, program: &Program) -> Result<String, EngineError> {
     let outcome = pool.submit(program.clone(), &Cancel::default()).wait()?;
     assert!(reference::matches(program, &outcome.outputs));
@@ -167,7 +173,8 @@ fn a_device_gets_only_what_its_flags_allow_however_fast_it_is() {
 #[test]
 fn pinned_work_reaches_the_cpu_only_if_its_kind_lacks_the_operator() {
     let (pool, _, _) = pool_with(5.0, Trust::ALL, Duration::from_secs(60));
-    let (pinned, program) = (pool.pinned(Some(DeviceKind::Fpga)).unwrap(), small_msm(Trust::ALL));
+    let pinned = pool.pinned(Some(DeviceKind::Fpga)).unwrap();
+    let program = small_msm(Trust::ALL);
     assert_eq!([run(&pool, &program).unwrap(), run(&pinned, &program).unwrap()], ["cpu", "fpga"]);
     assert_eq!(run(&pinned, &benchmark::program(Operator::Ntt, Curve::Bn254, 1).unwrap()).unwrap(), "cpu");
     assert_eq!(pool.pinned(Some(DeviceKind::Rtl)).err(), Some(Error::NoSuchDevice(DeviceKind::Rtl)));
@@ -191,16 +198,19 @@ fn a_large_msm_is_split_and_no_device_gets_more_than_it_holds() {
 
 #[test]
 fn a_device_that_fails_is_quarantined_until_it_passes_a_self_test() {
-    for (conduct, cause) in [(Conduct::Errs, "smoke"), (Conduct::Panics, "panicked"), (Conduct::Hangs, "")] {
-        let ((pool, fpga), program) = (fast_fpga(Trust::ALL), small_msm(Trust::ALL));
-        *fpga.conduct.lock() = conduct;
+    for (behaviour, cause) in
+        [(Behaviour::Errs, "smoke"), (Behaviour::Panics, "panicked"), (Behaviour::Hangs, "")]
+    {
+        let (pool, fpga) = fast_fpga(Trust::ALL);
+        let program = small_msm(Trust::ALL);
+        *fpga.behaviour.lock() = behaviour;
         assert_eq!(run(&pool, &program).unwrap(), "cpu");
         assert!(pool.devices()[1].fault.as_ref().unwrap().contains(cause));
         let pinned = pool.pinned(Some(DeviceKind::Fpga)).unwrap();
         let Err(EngineError::Fault(fault)) = run(&pinned, &program) else { panic!("not a fault") };
         assert!(fault.contains("fpga-0 is quarantined") && fault.contains(cause), "{fault}");
 
-        *fpga.conduct.lock() = Conduct::Good;
+        *fpga.behaviour.lock() = Behaviour::Good;
         wait_until(|| !is_quarantined(&pool));
         assert_eq!(run(&pinned, &program).unwrap(), "fpga");
         assert!(pool.devices().iter().all(|device| device.active_programs == 0));
@@ -209,26 +219,27 @@ fn a_device_that_fails_is_quarantined_until_it_passes_a_self_test() {
 
 #[test]
 fn cancelling_does_not_wait_for_a_hung_device_or_blame_it() {
-    let ((pool, _, fpga), cancel) =
-        (pool_with(1e-6, Trust::ALL, Duration::from_secs(3600)), Cancel::default());
+    let (pool, _, fpga) = pool_with(1e-6, Trust::ALL, Duration::from_secs(3600));
+    let cancel = Cancel::default();
     let before = fpga.programs.load(SeqCst);
-    *fpga.conduct.lock() = Conduct::Hangs;
+    *fpga.behaviour.lock() = Behaviour::Hangs;
     let pending = pool.submit(small_msm(Trust::ALL), &cancel);
     wait_until(|| fpga.programs.load(SeqCst) > before);
     cancel.cancel();
     assert!(matches!(pending.wait(), Err(EngineError::Cancelled(_))) && !is_quarantined(&pool));
-    *fpga.conduct.lock() = Conduct::Good;
+    *fpga.behaviour.lock() = Behaviour::Good;
 }
 
 #[test]
 fn a_liar_is_found_by_an_audit_but_not_on_points_outside_the_subgroup() {
     let (pool, fpga) = fast_fpga(Trust::ALL);
-    let (pinned, cancel) = (pool.pinned(Some(DeviceKind::Fpga)).unwrap(), Cancel::default());
+    let pinned = pool.pinned(Some(DeviceKind::Fpga)).unwrap();
+    let cancel = Cancel::default();
     let audit =
         |program| pinned.submit(program, &cancel).wait().unwrap().report.audits[0].audit(&cancel).unwrap();
     assert_eq!(audit(small_msm(Trust::SECRETS)), Finding::Right);
 
-    *fpga.conduct.lock() = Conduct::Lies;
+    *fpga.behaviour.lock() = Behaviour::Lies;
     let outside = (1u64..).find_map(|x| G1::<Bls12_381>::get_point_from_x_unchecked(x.into(), true)).unwrap();
     assert_eq!(audit(msm::<Bls12_381>(vec![outside; 4], Trust::SECRETS)), Finding::BadInputs);
     assert!(!is_quarantined(&pool));
@@ -240,34 +251,38 @@ fn a_liar_is_found_by_an_audit_but_not_on_points_outside_the_subgroup() {
 
 #[test]
 fn a_busy_device_is_passed_over_or_waited_for_and_not_blamed() {
-    let ((pool, fpga), program) = (fast_fpga(Trust::ALL), small_msm(Trust::ALL));
-    *fpga.conduct.lock() = Conduct::Busy;
+    let (pool, fpga) = fast_fpga(Trust::ALL);
+    let program = small_msm(Trust::ALL);
+    *fpga.behaviour.lock() = Behaviour::Busy;
     assert_eq!(run(&pool, &program).unwrap(), "cpu");
-    let (pinned, before) = (pool.pinned(Some(DeviceKind::Fpga)).unwrap(), fpga.programs.load(SeqCst));
+    let pinned = pool.pinned(Some(DeviceKind::Fpga)).unwrap();
+    let before = fpga.programs.load(SeqCst);
     let waiting = thread::spawn(move || run(&pinned, &program));
     wait_until(|| fpga.programs.load(SeqCst) > before + 1);
     assert!(!is_quarantined(&pool));
-    *fpga.conduct.lock() = Conduct::Good;
+    *fpga.behaviour.lock() = Behaviour::Good;
     assert_eq!(waiting.join().unwrap().unwrap(), "fpga");
 }
 
 #[test]
 fn a_hang_is_found_even_if_every_caller_gives_up_before_the_timeout() {
-    let ((pool, _, fpga), cancel) = (pool_with(1e-6, Trust::ALL, Duration::from_secs(6)), Cancel::default());
-    *fpga.conduct.lock() = Conduct::Hangs;
+    let (pool, _, fpga) = pool_with(1e-6, Trust::ALL, Duration::from_secs(6));
+    let cancel = Cancel::default();
+    *fpga.behaviour.lock() = Behaviour::Hangs;
     let pending = pool.submit(small_msm(Trust::ALL), &cancel);
     thread::sleep(Duration::from_secs(1));
     cancel.cancel();
     drop(pending);
     assert!(is_quarantined(&pool));
-    *fpga.conduct.lock() = Conduct::Good;
+    *fpga.behaviour.lock() = Behaviour::Good;
     wait_until(|| !is_quarantined(&pool));
 }
 
 #[test]
 fn a_pinned_program_leaves_only_the_operators_that_its_kind_lacks_to_the_cpu() {
     let (pool, _) = fast_fpga(Trust::ALL);
-    let (mut program, rng) = (ProgramBuilder::<Bn254>::default(), &mut rand::thread_rng());
+    let mut program = ProgramBuilder::<Bn254>::default();
+    let rng = &mut rand::thread_rng();
     let bases = program.resident(&Vector::<_, InG1>::new(conformance::random_points(4, rng)));
     let values = program.input::<Scalars>(conformance::random_scalars(4, rng));
     let squares = program.mul(values, values);
@@ -287,26 +302,27 @@ fn a_pinned_program_leaves_only_the_operators_that_its_kind_lacks_to_the_cpu() {
 
 #[test]
 fn pinned_work_waits_for_a_new_devices_first_self_test() {
-    let (cpu, fpga) = (Mock::new(DeviceKind::Cpu, 1), Mock::new(DeviceKind::Fpga, 1));
-    *fpga.conduct.lock() = Conduct::Hangs;
-    let recruit = DeviceSpec {
+    let cpu = Mock::new(DeviceKind::Cpu, 1);
+    let fpga = Mock::new(DeviceKind::Fpga, 1);
+    *fpga.behaviour.lock() = Behaviour::Hangs;
+    let spec = DeviceSpec {
         name: "fpga-0".into(),
         device: Arc::new(fpga.clone()),
         trust: Trust::ALL,
         is_tested: false,
     };
-    let pool = Pool::new(Arc::new(cpu), 1, vec![recruit], Watchdog::default(), crate::common::metrics());
+    let pool = Pool::new(Arc::new(cpu), 1, vec![spec], Watchdog::default(), crate::common::metrics());
     let pending =
         pool.pinned(Some(DeviceKind::Fpga)).unwrap().submit(small_msm(Trust::ALL), &Cancel::default());
     assert_eq!(run(&pool, &small_msm(Trust::ALL)).unwrap(), "cpu");
-    *fpga.conduct.lock() = Conduct::Good;
+    *fpga.behaviour.lock() = Behaviour::Good;
     assert_eq!(pending.wait().unwrap().report.ran.kinds[&Operator::MsmG1], [DeviceKind::Fpga].into());
 }
 
 #[test]
 fn pinned_work_outlives_one_fault_of_its_only_device() {
     let (pool, fpga) = fast_fpga(Trust::ALL);
-    *fpga.conduct.lock() = Conduct::ErrsOnce;
+    *fpga.behaviour.lock() = Behaviour::ErrsOnce;
     assert_eq!(run(&pool.pinned(Some(DeviceKind::Fpga)).unwrap(), &small_msm(Trust::ALL)).unwrap(), "fpga");
 }
 
@@ -325,14 +341,14 @@ fn pinned_work_that_can_never_fit_is_refused() {
 fn a_worker_that_never_answered_does_not_hold_up_what_the_pinned_kind_lacks() {
     let [cpu, fpga, unknown] =
         [DeviceKind::Cpu, DeviceKind::Fpga, DeviceKind::Tensor].map(|kind| Mock::new(kind, 1));
-    *unknown.conduct.lock() = Conduct::Unknown;
-    let recruit = |name: &str, mock| DeviceSpec {
+    *unknown.behaviour.lock() = Behaviour::Unknown;
+    let spec = |name: &str, mock| DeviceSpec {
         name: name.into(),
         device: Arc::new(mock),
         trust: Trust::ALL,
         is_tested: false,
     };
-    let others = vec![recruit("fpga-0", fpga), recruit("remote-0", unknown)];
+    let others = vec![spec("fpga-0", fpga), spec("remote-0", unknown)];
     let pool = Pool::new(Arc::new(cpu), 1, others, Watchdog::default(), crate::common::metrics());
     let ntt = benchmark::program(Operator::Ntt, Curve::Bn254, 1).unwrap();
     assert_eq!(run(&pool.pinned(Some(DeviceKind::Fpga)).unwrap(), &ntt).unwrap(), "cpu");
@@ -341,18 +357,18 @@ fn a_worker_that_never_answered_does_not_hold_up_what_the_pinned_kind_lacks() {
 #[test]
 fn time_spent_behind_long_work_is_not_held_against_the_device() {
     let (pool, _, fpga) = pool_with(1e-3, Trust::ALL, Duration::from_secs(3));
-    let (pinned, cancels) =
-        (pool.pinned(Some(DeviceKind::Fpga)).unwrap(), [(); 2].map(|()| Cancel::default()));
+    let pinned = pool.pinned(Some(DeviceKind::Fpga)).unwrap();
+    let cancels = [(); 2].map(|()| Cancel::default());
     // By its model these take 3 s and 1 ms.
     let long = msm::<Bn254>(conformance::random_points(30_000, &mut rand::thread_rng()), Trust::ALL);
-    *fpga.conduct.lock() = Conduct::Hangs;
+    *fpga.behaviour.lock() = Behaviour::Hangs;
     let queue = [pinned.submit(long, &cancels[0]), pinned.submit(small_msm(Trust::ALL), &cancels[1])];
     thread::sleep(Duration::from_millis(500));
     for (pending, cancel) in queue.into_iter().zip(cancels) {
         cancel.cancel();
         assert!(matches!(pending.wait(), Err(EngineError::Cancelled(_))) && !is_quarantined(&pool));
     }
-    *fpga.conduct.lock() = Conduct::Good;
+    *fpga.behaviour.lock() = Behaviour::Good;
 }
 
 #[test]
@@ -367,10 +383,10 @@ fn serial_work_goes_to_an_accelerator_only_while_that_is_idle() {
     assert_eq!(run(&pool, &serial).unwrap(), "fpga");
 
     let before = fpga.programs.load(SeqCst);
-    *fpga.conduct.lock() = Conduct::Hangs;
+    *fpga.behaviour.lock() = Behaviour::Hangs;
     let long = pool.submit(small_msm(Trust::ALL), &Cancel::default());
     wait_until(|| fpga.programs.load(SeqCst) > before);
     assert_eq!((run(&pool, &serial).unwrap(), is_quarantined(&pool)), ("cpu".into(), false));
-    *fpga.conduct.lock() = Conduct::Good;
+    *fpga.behaviour.lock() = Behaviour::Good;
     long.wait().unwrap();
 }

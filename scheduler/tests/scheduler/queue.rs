@@ -2,9 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use crate::common::*;
 use proverd_scheduler::*;
 use tokio_util::sync::CancellationToken;
+
+use crate::common::*;
 
 #[derive(Clone, Default)]
 struct Script {
@@ -34,6 +35,7 @@ impl Executor for Script {
     }
 }
 
+/// A queue on a new disk, and the handles that steer its workers.
 struct Rig {
     disk: Disk,
     queue: Arc<Queue>,
@@ -57,7 +59,8 @@ fn inline(witness: &'static str) -> WitnessInput {
 
 impl Rig {
     async fn new(adjust: impl FnOnce(&mut QueueConfig)) -> Self {
-        let (disk, tick) = (Disk::new().await, Duration::from_millis(10));
+        let disk = Disk::new().await;
+        let tick = Duration::from_millis(10);
         let mut config = QueueConfig { max_attempts: 3, backoff: tick, tick, ..Default::default() };
         adjust(&mut config);
         let queue = disk.queue(config);
@@ -136,7 +139,8 @@ async fn a_drain_finishes_what_runs_and_an_abort_hands_it_back() {
     for aborts in [false, true] {
         let rig = Rig::new(|config| config.workers = 1).await;
         let workers = rig.start();
-        let (running, waiting) = (rig.submit("hang", None).await, rig.submit("fine", None).await);
+        let running = rig.submit("hang", None).await;
+        let waiting = rig.submit("fine", None).await;
         rig.executions_become(1).await;
         rig.drain.cancel();
         if aborts {
@@ -168,16 +172,9 @@ async fn a_request_id_names_one_request() {
 
     rig.queue.cancel(TENANT, &id).await.unwrap();
     let uploaded = WitnessInput::Upload(rig.disk.put(b"secret", None).await.unwrap().id);
-    assert_eq!(
-        rig.queue
-            .find_repeat(&submission(Some("once"), "request", uploaded))
-            .await
-            .unwrap()
-            .unwrap()
-            .given
-            .id,
-        id
-    );
+    let repeat = submission(Some("once"), "request", uploaded);
+    let found = rig.queue.find_repeat(&repeat).await.unwrap().unwrap();
+    assert_eq!(found.given.id, id);
 }
 
 #[tokio::test]
@@ -198,11 +195,10 @@ async fn old_jobs_and_unused_files_go_and_what_is_in_use_stays() {
     for content in [b"named", b"taken", b"stray"] {
         files.push(rig.disk.put(content, digest(content)).await.unwrap().id);
     }
-    let (tenant, name, key_upload) = (TENANT.into(), "c".into(), files[0].clone());
     let circuit = CircuitRecord {
-        tenant,
-        name,
-        key_upload,
+        tenant: TENANT.into(),
+        name: "c".into(),
+        key_upload: files[0].clone(),
         r1cs_upload: None,
         generator_upload: None,
         state: CircuitState::Ready,

@@ -1,7 +1,8 @@
 //! The state machine, with the time given by the test.
 
-use crate::common::*;
 use proverd_scheduler::*;
+
+use crate::common::*;
 
 async fn insert(store: &Store, id: &str, priority: i32, deadline: Option<Millis>, attempts: u32) {
     let new = NewJob { id: id.into(), tenant: TENANT.into(), priority, deadline, ..Default::default() };
@@ -10,6 +11,11 @@ async fn insert(store: &Store, id: &str, priority: i32, deadline: Option<Millis>
 
 async fn job(store: &Store, id: &str) -> Job {
     store.job(TENANT, id).await.unwrap().unwrap()
+}
+
+/// Claims the tenant's next job, with a lease until `until`.
+async fn claim(store: &Store, now: Millis, until: Millis) -> Option<Job> {
+    store.claim_job(&Tenant::named(TENANT), &Needs::default(), None, now, until).await.unwrap()
 }
 
 fn reason(job: Job) -> String {
@@ -30,7 +36,7 @@ async fn jobs_are_claimed_once_each_by_priority_and_then_age() {
         insert(&store, id, priority, None, 3).await;
     }
     let mut order = String::new();
-    while let Some(job) = store.claim_job(&Tenant::named(TENANT), "", None, 10, 20).await.unwrap() {
+    while let Some(job) = claim(&store, 10, 20).await {
         order += &job.given.id;
     }
     assert_eq!(order, "bdaec");
@@ -40,11 +46,11 @@ async fn jobs_are_claimed_once_each_by_priority_and_then_age() {
 async fn a_superseded_attempt_can_write_nothing() {
     let Disk { store, directory: _keep, .. } = Disk::new().await;
     insert(&store, "a", 0, None, 3).await;
-    let first = store.claim_job(&Tenant::named(TENANT), "", None, 0, 100).await.unwrap().unwrap();
+    let first = claim(&store, 0, 100).await.unwrap();
     assert!(store.renew_lease(&first, 200).await.unwrap());
     assert_eq!(store.expire_jobs(150, 150).await.unwrap(), []);
     assert_eq!(store.expire_jobs(250, 250).await.unwrap().len(), 1);
-    let second = store.claim_job(&Tenant::named(TENANT), "", None, 250, 400).await.unwrap().unwrap();
+    let second = claim(&store, 250, 400).await.unwrap();
 
     assert!(!store.renew_lease(&first, 900).await.unwrap());
     assert!(!store.requeue_job(&first, 0, true).await.unwrap());
@@ -59,7 +65,7 @@ async fn a_superseded_attempt_can_write_nothing() {
 async fn a_cancel_cannot_be_undone_by_the_attempt_under_way() {
     let Disk { store, directory: _keep, .. } = Disk::new().await;
     insert(&store, "a", 0, None, 3).await;
-    let attempt = store.claim_job(&Tenant::named(TENANT), "", None, 0, 100).await.unwrap().unwrap();
+    let attempt = claim(&store, 0, 100).await.unwrap();
     assert_eq!(store.cancel_job("another team", "a", 5).await.unwrap(), None);
     assert!(store.cancel_job(TENANT, "a", 5).await.unwrap().is_some());
     assert!(!store.requeue_job(&attempt, 0, false).await.unwrap());
@@ -73,16 +79,8 @@ async fn attempts_and_deadlines_run_out() {
     insert(&store, "late", 1, Some(50), 2).await;
     insert(&store, "crashes", 0, None, 2).await;
     for time in [100, 200] {
-        assert_eq!(
-            store
-                .claim_job(&Tenant::named(TENANT), "", None, time, time + 10)
-                .await
-                .unwrap()
-                .unwrap()
-                .given
-                .id,
-            "crashes"
-        );
+        let job = claim(&store, time, time + 10).await.unwrap();
+        assert_eq!(job.given.id, "crashes");
         store.expire_jobs(time + 20, time + 20).await.unwrap();
     }
     assert_eq!(reason(job(&store, "late").await), "DEADLINE_EXCEEDED");
@@ -97,13 +95,8 @@ async fn lists_go_by_page_state_and_tenant() {
     }
     store.cancel_job(TENANT, "c", 1).await.unwrap();
     let ids = async |tenant, state, before, limit| {
-        store
-            .list_jobs(tenant, state, before, limit)
-            .await
-            .unwrap()
-            .into_iter()
-            .map(|job| job.given.id)
-            .collect::<String>()
+        let jobs = store.list_jobs(tenant, state, before, limit).await.unwrap();
+        jobs.into_iter().map(|job| job.given.id).collect::<String>()
     };
     assert_eq!(ids(TENANT, None, None, 3).await, "dcb");
     assert_eq!(ids(TENANT, Some(JobState::Queued), Some("d"), 9).await, "ba");
@@ -130,9 +123,10 @@ async fn workers_that_race_never_claim_one_job_twice() {
         insert(&store, id, 0, None, 3).await;
     }
     let workers = (0..8).map(|_| {
-        let (store, mut claimed) = (store.clone(), Vec::new());
+        let store = store.clone();
+        let mut claimed = Vec::new();
         tokio::spawn(async move {
-            while let Some(job) = store.claim_job(&Tenant::named(TENANT), "", None, 0, 100).await.unwrap() {
+            while let Some(job) = claim(&store, 0, 100).await {
                 claimed.push(job.given.id);
             }
             claimed
@@ -153,13 +147,12 @@ async fn a_claim_keeps_to_its_tenant_its_choice_and_its_quota() {
             .unwrap();
     }
     assert_eq!(store.waiting_tenants().await.unwrap(), ["Zoo", "ant", TENANT]);
-    assert_eq!(
-        store.next_jobs(TENANT, "", 0, 2).await.unwrap().iter().map(|job| &*job.id).collect::<String>(),
-        "bc"
-    );
+    let next = store.next_jobs(TENANT, &Needs::default(), 0, 2).await.unwrap();
+    assert_eq!(next.iter().map(|job| &*job.id).collect::<String>(), "bc");
     let tenant = Tenant { max_running_jobs: Some(2), ..Tenant::named(TENANT) };
     let claim = async |id| {
-        store.claim_job(&tenant, "", id, 0, 100).await.unwrap().map(|job| job.given.id).unwrap_or_default()
+        let job = store.claim_job(&tenant, &Needs::default(), id, 0, 100).await.unwrap();
+        job.map(|job| job.given.id).unwrap_or_default()
     };
     assert_eq!(
         [

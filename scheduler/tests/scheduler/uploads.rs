@@ -1,10 +1,14 @@
-use crate::common::*;
+//! Writing, resuming, sealing and erasing uploads.
+
 use proverd_scheduler::*;
 use rand::{Rng, SeedableRng, rngs::StdRng};
 
+use crate::common::*;
+
 #[tokio::test]
 async fn any_chunking_and_any_interruption_store_the_same_bytes() {
-    let (disk, mut rng) = (Disk::new().await, StdRng::seed_from_u64(1));
+    let disk = Disk::new().await;
+    let mut rng = StdRng::seed_from_u64(1);
     for (len, is_witness) in [
         (0, true),
         (0, false),
@@ -31,7 +35,8 @@ async fn any_chunking_and_any_interruption_store_the_same_bytes() {
 
 #[tokio::test]
 async fn wrong_bytes_are_discarded_and_the_right_ones_can_follow() {
-    let (disk, bytes) = (Disk::new().await, noise(1000));
+    let disk = Disk::new().await;
+    let bytes = noise(1000);
     assert_eq!(disk.put(&[0; 1000], digest(&bytes)).await, Err(Error::DigestMismatch));
     assert!(disk.parts().is_empty());
     // A claim of another size must not block the digest either.
@@ -48,9 +53,10 @@ async fn wrong_bytes_are_discarded_and_the_right_ones_can_follow() {
 
 #[tokio::test]
 async fn a_slower_writer_cannot_change_a_complete_file() {
-    let (disk, bytes) = (Disk::new().await, noise(1000));
-    let mut late =
-        disk.uploads.writer(disk.uploads.create(TENANT, 1000, digest(&bytes)).await.unwrap(), 0).unwrap();
+    let disk = Disk::new().await;
+    let bytes = noise(1000);
+    let early = disk.uploads.create(TENANT, 1000, digest(&bytes)).await.unwrap();
+    let mut late = disk.uploads.writer(early, 0).unwrap();
     let upload = disk.put(&bytes, digest(&bytes)).await.unwrap();
     late.write(&[0; 1000]).await.unwrap();
     assert_eq!(late.finish().await.unwrap().id, upload.id);
@@ -59,7 +65,8 @@ async fn a_slower_writer_cannot_change_a_complete_file() {
 
 #[tokio::test]
 async fn a_witness_is_sealed_and_its_damage_is_noticed() {
-    let (disk, bytes) = (Disk::new().await, noise(1000));
+    let disk = Disk::new().await;
+    let bytes = noise(1000);
     let upload = disk.put(&bytes, None).await.unwrap();
     let part = disk.parts().pop().unwrap();
     let mut sealed = std::fs::read(&part).unwrap();
@@ -94,7 +101,8 @@ async fn another_witness_key_is_refused_only_while_a_job_needs_the_old_one() {
 
 #[tokio::test]
 async fn erasing_takes_the_draft_that_a_crash_left() {
-    let (disk, bytes) = (Disk::new().await, noise(1000));
+    let disk = Disk::new().await;
+    let bytes = noise(1000);
     let upload = disk.put(&bytes, digest(&bytes)).await.unwrap();
     std::fs::write(disk.parts()[0].with_file_name("000001#1"), "the draft of a part").unwrap();
     assert!(disk.uploads.erase(&upload.id).await.unwrap() && disk.parts().is_empty());

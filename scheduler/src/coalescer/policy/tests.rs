@@ -1,3 +1,5 @@
+//! The policy, on a clock that the test moves.
+
 use rand::{Rng, SeedableRng, rngs::StdRng};
 
 use super::*;
@@ -38,20 +40,22 @@ fn a_single_call_does_not_wait_for_a_stream() {
 #[test]
 fn an_offender_is_set_apart_with_its_hosts_newcomers_until_it_mends() {
     let now = Instant::now();
-    let (mut policy, offender, neighbour) = (Policy::new(2, now), sender(1, 1), sender(1, 2));
-    policy.judge(neighbour, true, now);
+    let mut policy = Policy::new(2, now);
+    let offender = sender(1, 1);
+    let neighbour = sender(1, 2);
+    policy.record_verdict(neighbour, true, now);
     policy.push(offender, 1, 0, now);
-    policy.judge(offender, false, now);
+    policy.record_verdict(offender, false, now);
     assert_eq!(sizes(&mut policy, now), [(Lane::Apart, 1)]);
     let lanes =
         [offender, neighbour, sender(1, 3), sender(2, 1)].map(|sender| policy.record(sender, now).lane());
     assert_eq!(lanes, [Lane::Apart, Lane::Main, Lane::Apart, Lane::Main]);
 
-    (0..3).for_each(|_| _ = policy.judge(sender(1, 4), true, now));
+    (0..3).for_each(|_| _ = policy.record_verdict(sender(1, 4), true, now));
     assert_eq!(policy.record(sender(1, 4), now).lane(), Lane::Main);
-    (0..80).for_each(|_| _ = policy.judge(offender, true, now));
+    (0..80).for_each(|_| _ = policy.record_verdict(offender, true, now));
     assert_eq!(policy.record(offender, now).lane(), Lane::Main);
-    assert_eq!(policy.record(sender(1, 3), now + 2 * MEMORY).lane(), Lane::Main);
+    assert_eq!(policy.record(sender(1, 3), now + 2 * FORGET_AFTER).lane(), Lane::Main);
 }
 
 #[test]
@@ -76,7 +80,7 @@ fn offenders_and_large_checks_take_none_of_the_main_lanes_room() {
     let now = Instant::now();
     let mut policy = Policy::new(2, now);
     assert_eq!(fill(&mut policy, sender(1, 1), 1, Arrival::Stream, now), 1024);
-    assert!(policy.judge(sender(1, 1), false, now).is_empty());
+    assert!(policy.record_verdict(sender(1, 1), false, now).is_empty());
     let large: usize = (0..50).map(|port| fill(&mut policy, sender(2, port), 4000, Arrival::Call, now)).sum();
     assert_eq!(large, 2);
 
@@ -84,7 +88,7 @@ fn offenders_and_large_checks_take_none_of_the_main_lanes_room() {
     assert_eq!(streams.collect::<Vec<_>>(), [1024, 1024, 1024, 1024, 16, 16]);
     assert_eq!(fill(&mut policy, sender(3, 0), 1, Arrival::Call, now), 1024);
     // Nor can senders swell a full lane by filling their queues first and offending then.
-    assert_eq!(policy.judge(sender(3, 1), false, now).len(), 1024);
+    assert_eq!(policy.record_verdict(sender(3, 1), false, now).len(), 1024);
     assert_eq!(policy.lines[Lane::Apart as usize].waiting_cost, 1024 + 8000);
 }
 
@@ -92,8 +96,12 @@ fn offenders_and_large_checks_take_none_of_the_main_lanes_room() {
 #[test]
 fn a_flood_of_false_claims_gets_about_an_eighth_of_the_time() {
     let start = Instant::now();
-    let (mut policy, mut now, mut running) = (Policy::new(2, start), start, Vec::new());
-    let (honest, hostile, mut spent) = (sender(1, 1), sender(2, 1), [0; 2]);
+    let mut policy = Policy::new(2, start);
+    let mut now = start;
+    let mut running = Vec::new();
+    let honest = sender(1, 1);
+    let hostile = sender(2, 1);
+    let mut spent = [0; 2];
     for _ in 0..1000 {
         policy.push(honest, 1, 0, now);
         policy.push(hostile, 1, 0, now);
@@ -112,7 +120,7 @@ fn a_flood_of_false_claims_gets_about_an_eighth_of_the_time() {
         let (end, took, batch) = running.pop().unwrap();
         now = end;
         for taken in &batch.items {
-            policy.judge(taken.sender, taken.sender == honest, now);
+            policy.record_verdict(taken.sender, taken.sender == honest, now);
             policy.push(taken.sender, 1, 0, now);
         }
         policy.finish(batch.lane, took, now);
@@ -123,9 +131,12 @@ fn a_flood_of_false_claims_gets_about_an_eighth_of_the_time() {
 
 #[test]
 fn every_check_comes_out_once_and_in_its_senders_order() {
-    let (mut rng, mut now) = (StdRng::seed_from_u64(1), Instant::now());
-    let (mut policy, mut running) = (Policy::new(3, now), Vec::new());
-    let (mut pushed, mut taken) = (HashMap::<Sender, u32>::new(), HashMap::<Sender, u32>::new());
+    let mut rng = StdRng::seed_from_u64(1);
+    let mut now = Instant::now();
+    let mut policy = Policy::new(3, now);
+    let mut running = Vec::new();
+    let mut pushed = HashMap::<Sender, u32>::new();
+    let mut taken = HashMap::<Sender, u32>::new();
     for step in 0.. {
         now += Duration::from_millis(rng.gen_range(0..400));
         for _ in 0..if step < 3000 { rng.gen_range(0..20) } else { 0 } {
@@ -146,7 +157,7 @@ fn every_check_comes_out_once_and_in_its_senders_order() {
         } else if !running.is_empty() {
             let batch = running.swap_remove(rng.gen_range(0..running.len()));
             for item in &batch.items {
-                let turned_away = policy.judge(item.sender, rng.gen_ratio(199, 200), now);
+                let turned_away = policy.record_verdict(item.sender, rng.gen_ratio(199, 200), now);
                 *taken.entry(item.sender).or_default() += turned_away.len() as u32;
             }
             policy.finish(batch.lane, Duration::from_millis(100), now);

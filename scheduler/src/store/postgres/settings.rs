@@ -5,12 +5,15 @@
 
 use std::{collections::BTreeMap, net::IpAddr, path::PathBuf};
 
+use sqlx::postgres::PgSslMode;
 use url::Url;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
+/// How far proverd honours a parameter.
 #[derive(Clone, Copy)]
 enum Support {
+    /// It is passed on to sqlx.
     Full,
     /// With these values it asks for nothing more than is done anyway.
     Only(&'static [&'static str]),
@@ -22,7 +25,7 @@ use Support::{Full, Only, Unused};
 
 const SSL_MODES: &[&str] = &["disable", "allow", "prefer", "require", "verify-ca", "verify-full"];
 
-/// Each parameter, with the variable that stands in for it.
+/// Each parameter, with the variable that stands in for it and how far it is honoured.
 const PARAMETERS: &[(&str, Option<&str>, Support)] = &[
     ("host", None, Full),
     ("hostaddr", Some("PGHOSTADDR"), Full),
@@ -68,7 +71,9 @@ const PARAMETERS: &[(&str, Option<&str>, Support)] = &[
 /// A server that must show a certificate from the authorities in one file, and from no others.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct PrivateTrust {
+    /// The file of the authorities' certificates.
     pub authorities: PathBuf,
+    /// Whether the certificate must also name the host.
     pub checks_name: bool,
     pub client_certificate: Option<PathBuf>,
     pub client_key: Option<PathBuf>,
@@ -76,10 +81,17 @@ pub(super) struct PrivateTrust {
     pub address: Option<IpAddr>,
 }
 
+/// How to connect, once every parameter and variable has been checked.
 pub(super) struct Settings {
-    /// It has only parameters that sqlx knows.
+    /// The URL for sqlx, which has only parameters that sqlx knows.
     pub url: Url,
+    /// The authorities that the server is held to, if they are not the system's.
     pub private_trust: Option<PrivateTrust>,
+}
+
+/// The error for a URL that cannot be parsed. The URL is never quoted, since it may hold a password.
+pub(super) fn invalid_url() -> Error {
+    Error::Config("--database-url is not a valid PostgreSQL URL".into())
 }
 
 fn refused(message: String) -> Error {
@@ -98,7 +110,7 @@ fn canonical<'a>(name: &'a str, value: &'a str) -> (&'a str, &'a str) {
     }
 }
 
-/// `source` is the parameter or the variable that gave the value.
+/// Refuses a value that would not be honoured. `source` is the parameter or the variable that gave the value.
 fn check_value(source: &str, value: &str, support: Support) -> Result<()> {
     match support {
         Only([]) if !value.is_empty() => Err(refused(format!("{source} is not supported; leave it out"))),
@@ -110,9 +122,9 @@ fn check_value(source: &str, value: &str, support: Support) -> Result<()> {
 }
 
 impl Settings {
-    /// `variable` looks up the environment.
+    /// Checks the URL's parameters and the environment, which `variable` looks up.
     pub fn read(url: &str, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
-        let given = Url::parse(url).map_err(|_| super::invalid_url())?;
+        let given = Url::parse(url).map_err(|_| invalid_url())?;
         let mut url = given.clone();
         url.set_query(None);
         let mut values = BTreeMap::new();
@@ -125,15 +137,19 @@ impl Settings {
             };
             check_value(known, value, support)?;
             match support {
-                Full => _ = url.query_pairs_mut().append_pair(name, value),
+                Full => {
+                    url.query_pairs_mut().append_pair(name, value);
+                }
                 Unused => tracing::warn!(parameter = known, "this parameter of the database has no effect"),
                 Only(_) => {}
             }
             values.insert(known, value.to_owned());
         }
         for &(name, source, support) in PARAMETERS {
-            let Some(source) = source.filter(|_| !values.contains_key(name)) else { continue };
-            if let Some(value) = variable(source) {
+            if !values.contains_key(name)
+                && let Some(source) = source
+                && let Some(value) = variable(source)
+            {
                 check_value(source, &value, support)?;
                 values.insert(name, value);
             }
@@ -146,35 +162,40 @@ impl Settings {
         Self::with_tls(url, &values, usual_authorities.filter(|file| file.exists()))
     }
 
+    /// Settles the TLS mode and whom it trusts. `usual` is libpq's default file of authorities, if it exists.
     fn with_tls(mut url: Url, values: &BTreeMap<&str, String>, usual: Option<PathBuf>) -> Result<Self> {
         let value = |name| values.get(name).map(String::as_str);
         let trusts_system = value("sslrootcert") == Some("system");
-        let mode = match value("sslmode") {
+        let mode_name = match value("sslmode") {
             Some(mode) => mode.to_ascii_lowercase(),
             None if trusts_system => "verify-full".into(),
             None if value("requiressl") == Some("1") => "require".into(),
             None => "prefer".into(),
         };
-        url.query_pairs_mut().append_pair("sslmode", &mode);
+        url.query_pairs_mut().append_pair("sslmode", &mode_name);
+        let mode: PgSslMode = mode_name.parse().map_err(|_| invalid_url())?;
         let address = value("hostaddr").map(str::parse).transpose();
         let address = address.map_err(|_| refused("hostaddr or PGHOSTADDR is not an IP address".into()))?;
 
-        let authorities = value("sslrootcert").map(PathBuf::from).or(usual).filter(|_| !trusts_system);
-        let private_trust = match (mode.as_str(), authorities) {
+        let authorities =
+            if trusts_system { None } else { value("sslrootcert").map(PathBuf::from).or(usual) };
+        let private_trust = match (mode, authorities) {
             // As in libpq, a root certificate makes `require` check the chain.
-            ("require" | "verify-ca" | "verify-full", Some(authorities)) => Some(PrivateTrust {
-                authorities,
-                checks_name: mode == "verify-full",
-                client_certificate: value("sslcert").map(PathBuf::from),
-                client_key: value("sslkey").map(PathBuf::from),
-                address,
-            }),
-            ("verify-full", None) => {
+            (PgSslMode::Require | PgSslMode::VerifyCa | PgSslMode::VerifyFull, Some(authorities)) => {
+                Some(PrivateTrust {
+                    authorities,
+                    checks_name: matches!(mode, PgSslMode::VerifyFull),
+                    client_certificate: value("sslcert").map(PathBuf::from),
+                    client_key: value("sslkey").map(PathBuf::from),
+                    address,
+                })
+            }
+            (PgSslMode::VerifyFull, None) => {
                 // sqlx always trusts the system's authorities, and would take `system` for a file.
                 url.query_pairs_mut().append_pair("sslrootcert", "/dev/null");
                 None
             }
-            _ if mode == "verify-ca" || trusts_system => {
+            _ if matches!(mode, PgSslMode::VerifyCa) || trusts_system => {
                 return Err(refused(
                     "anyone can get a certificate from the system's authorities, so they need \
                      sslmode=verify-full; or name your own authority in sslrootcert"

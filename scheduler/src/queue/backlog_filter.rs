@@ -5,35 +5,44 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::{Tenant, store::Line};
+use crate::store::{Line, Needs, Tenant};
 
-/// A tenant at its limit is under it for a moment after each job.
+/// How long a tenant counts as held by its limit after it was seen at it. A tenant at its limit is under it
+/// for a moment after each job.
 const HELD_FOR: Duration = Duration::from_secs(30);
 
+/// Leaves out of the backlog the jobs that wait for a quota or for another kind of device.
 #[derive(Default)]
-pub(super) struct QueueCounts {
+pub(super) struct BacklogFilter {
     seen_at_limit: HashMap<String, Instant>,
 }
 
-impl QueueCounts {
+impl BacklogFilter {
     /// The cost of the jobs that more replicas with these devices would start sooner.
-    pub fn backlog(
+    pub fn cost(
         &mut self,
         lines: &[Line],
-        offers: &[String],
+        offers: &[Needs],
         tenant: impl Fn(&str) -> Tenant,
         now: Instant,
     ) -> u64 {
         self.seen_at_limit.retain(|_, seen| now < *seen + HELD_FOR);
-        let mut is_held = |line: &Line| match tenant(&line.tenant).max_running_jobs {
-            None => false,
-            Some(limit) if line.tenants_running >= limit => {
-                self.seen_at_limit.insert(line.tenant.clone(), now);
-                true
+        let mut cost = 0;
+        for line in lines {
+            if !offers.contains(&line.needs) {
+                continue;
             }
-            Some(_) => self.seen_at_limit.contains_key(&line.tenant),
-        };
-        lines.iter().filter(|line| offers.contains(&line.needs) && !is_held(line)).map(|line| line.cost).sum()
+            if let Some(limit) = tenant(&line.tenant).max_running_jobs {
+                if line.tenants_running >= limit {
+                    self.seen_at_limit.insert(line.tenant.clone(), now);
+                }
+                if self.seen_at_limit.contains_key(&line.tenant) {
+                    continue;
+                }
+            }
+            cost += line.cost;
+        }
+        cost
     }
 }
 
@@ -43,12 +52,13 @@ mod tests {
 
     #[test]
     fn jobs_that_another_replica_would_not_help_do_not_count() {
-        let (mut census, start) = (QueueCounts::default(), Instant::now());
+        let mut filter = BacklogFilter::default();
+        let start = Instant::now();
         let mut backlog = |seconds, tenants_running, offers: &[&str]| {
             let lines = [("free", "", 1), ("free", "fpga", 10), ("capped", "", 100), ("paused", "", 1000)]
                 .map(|(tenant, needs, cost)| Line {
                     tenant: tenant.into(),
-                    needs: needs.into(),
+                    needs: Needs::from_column(needs.into()),
                     jobs: 1,
                     cost,
                     tenants_running,
@@ -57,9 +67,9 @@ mod tests {
                 max_running_jobs: HashMap::from([("capped", 2), ("paused", 0)]).get(name).copied(),
                 ..Tenant::named(name)
             };
-            census.backlog(
+            filter.cost(
                 &lines,
-                &Vec::from_iter(offers.iter().map(|offer| offer.to_string())),
+                &Vec::from_iter(offers.iter().map(|offer| Needs::from_column(offer.to_string()))),
                 tenant,
                 start + Duration::from_secs(seconds),
             )

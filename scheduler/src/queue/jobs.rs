@@ -1,0 +1,158 @@
+//! The queue's state in memory, and the calls that ask about a job or end it.
+
+use std::{collections::HashMap, sync::Arc};
+
+use parking_lot::Mutex;
+use tokio::sync::{Notify, watch};
+
+use super::{choice::Choices, config::QueueConfig};
+use crate::{
+    clock::now,
+    directory::Directory,
+    error::{Error, Result},
+    metrics::Metrics,
+    shares::Shares,
+    stage::Stage,
+    store::{Job, JobState, NewJob, Store},
+    uploads::Uploads,
+};
+
+/// The phase of a job that is not running, or whose executor has reported none.
+pub(super) const NO_PHASE: i32 = 0;
+
+/// One daemon's view of the durable jobs. The database holds the jobs themselves.
+pub struct Queue {
+    pub(super) store: Store,
+    pub(super) uploads: Uploads,
+    pub(super) directory: Arc<Directory>,
+    pub(super) config: QueueConfig,
+    pub(super) metrics: Metrics,
+    /// Wakes a worker for the jobs that start with each stage.
+    pub(super) work_arrived: [Notify; Stage::COUNT],
+    pub(super) shares: Mutex<Shares>,
+    pub(super) choices: Mutex<Choices>,
+    /// The queued jobs of each tenant, as last counted and with this daemon's changes since.
+    pub(super) queued: Mutex<HashMap<String, u64>>,
+    /// The phase of each job that runs here or is watched. It is sent again on any change of the job.
+    pub(super) signals: Mutex<HashMap<String, watch::Sender<i32>>>,
+}
+
+impl Queue {
+    /// Makes a queue that takes jobs. It runs none until [`Self::run`] is called.
+    pub fn new(
+        store: Store,
+        uploads: Uploads,
+        directory: Arc<Directory>,
+        config: QueueConfig,
+        metrics: Metrics,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            store,
+            uploads,
+            directory,
+            config,
+            metrics,
+            work_arrived: Default::default(),
+            shares: Mutex::default(),
+            choices: Mutex::default(),
+            queued: Mutex::default(),
+            signals: Mutex::default(),
+        })
+    }
+
+    /// Reads one of the tenant's jobs.
+    pub async fn get(&self, tenant: &str, id: &str) -> Result<Job> {
+        self.store.job(tenant, id).await?.ok_or(Error::NotFound("job"))
+    }
+
+    /// Cancels a job, and returns it. One that has ended already is returned as it is.
+    pub async fn cancel(&self, tenant: &str, id: &str) -> Result<Job> {
+        let Some(job) = self.store.cancel_job(tenant, id, now()).await? else {
+            return self.get(tenant, id).await;
+        };
+        self.after_change(&job.given, job.state).await;
+        Ok(job)
+    }
+
+    /// Deletes a job that has ended.
+    pub async fn delete(&self, tenant: &str, id: &str) -> Result<()> {
+        let is_deleted = self.store.delete_ended_job(tenant, id).await?;
+        if !is_deleted {
+            // This fails if the reason is that there is no such job.
+            self.get(tenant, id).await?;
+            return Err(Error::WrongState("the job has not ended; cancel it first"));
+        }
+        Ok(())
+    }
+
+    /// A receiver that wakes on each change to the job, and holds its phase.
+    pub fn subscribe(&self, id: &str) -> watch::Receiver<i32> {
+        self.signals.lock().entry(id.into()).or_default().subscribe()
+    }
+
+    /// The number that the job's executor last reported, or 0.
+    pub fn phase(&self, job: &Job) -> i32 {
+        let here = self.signals.lock().get(&job.given.id).map_or(NO_PHASE, |signal| *signal.borrow());
+        match job.state {
+            // It may be running on another replica.
+            JobState::Running if here == NO_PHASE => job.phase,
+            JobState::Running => here,
+            _ => NO_PHASE,
+        }
+    }
+
+    /// Reports the phase of a job that runs here, and wakes those who watch it.
+    pub fn set_phase(&self, id: &str, phase: i32) {
+        if let Some(signal) = self.signals.lock().get(id) {
+            signal.send_replace(phase);
+        }
+    }
+
+    /// About how many jobs the tenant has queued.
+    pub(super) fn queued_count(&self, tenant: &str) -> u64 {
+        self.queued.lock().get(tenant).copied().unwrap_or(0)
+    }
+
+    pub(super) fn add_to_queued_count(&self, tenant: &str, change: i64) {
+        let mut queued = self.queued.lock();
+        let count = queued.entry(tenant.into()).or_default();
+        *count = count.saturating_add_signed(change);
+        self.metrics.jobs_queued.set((self.metrics.jobs_queued.get() + change).max(0));
+    }
+
+    /// Follows up a change of state that is already stored.
+    pub(super) async fn after_change(&self, job: &NewJob, state: JobState) {
+        self.set_phase(&job.id, NO_PHASE);
+        if state == JobState::Queued {
+            self.wake_worker(job.needs.first_stage());
+        } else if state.is_final() {
+            tracing::info!(job = job.id, state = state.name(), "job ended");
+            self.metrics.jobs_ended.with_label_values(&[state.name()]).inc();
+            // It may have been what kept its tenant at its quota.
+            if self.directory.tenant(&job.tenant).max_running_jobs.is_some() {
+                self.wake_workers();
+            }
+            if let Some(witness) = &job.witness_upload {
+                self.erase_witness(witness).await;
+            }
+        }
+    }
+
+    /// Wakes one of the workers for jobs that start with this stage.
+    pub(super) fn wake_worker(&self, first_stage: Stage) {
+        self.work_arrived[first_stage as usize].notify_one();
+    }
+
+    /// Wakes one worker for each stage.
+    pub(super) fn wake_workers(&self) {
+        for stage in Stage::ALL {
+            self.wake_worker(stage);
+        }
+    }
+
+    pub(super) async fn erase_witness(&self, id: &str) {
+        if let Err(error) = self.uploads.erase(id).await {
+            tracing::warn!(%error, "a witness could not be erased; the sweeper will try again");
+        }
+    }
+}

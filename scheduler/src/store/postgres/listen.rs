@@ -1,0 +1,70 @@
+//! Hearing what the replicas do to jobs, through PostgreSQL's notifications.
+
+use std::{convert::Infallible, time::Duration};
+
+use sqlx::{
+    Executor,
+    postgres::{PgConnectOptions, PgListener, PgNotification, PgPoolOptions},
+};
+use tokio::time::{sleep, timeout};
+
+use crate::store::timeout::CONNECT_TIMEOUT;
+
+/// The channel on which the schema's trigger sends a job's state and id.
+const CHANNEL: &str = "proverd_jobs";
+/// A quiet listener asks this often whether the server is still there.
+const PING_INTERVAL: Duration = Duration::from_secs(15);
+const RECONNECT_DELAY: Duration = Duration::from_secs(1);
+
+/// What any replica, this one included, has done.
+pub(crate) enum Change<'a> {
+    /// The job with this id has been queued.
+    Queued(&'a str),
+    /// The job with this id has another state or phase.
+    Other(&'a str),
+    /// Changes may have been missed.
+    Unknown,
+}
+
+impl<'a> Change<'a> {
+    /// Reads a notification. `None` stands for a lost connection.
+    fn of(notification: Option<&'a PgNotification>) -> Self {
+        let state_and_id = notification.and_then(|notification| notification.payload().split_once(' '));
+        match state_and_id {
+            Some(("queued", id)) => Self::Queued(id),
+            Some((_, id)) => Self::Other(id),
+            None => Self::Unknown,
+        }
+    }
+}
+
+/// Reports each change, and connects again after a failure. It never returns.
+pub(in crate::store) async fn listen(options: &PgConnectOptions, on_change: impl Fn(Change)) {
+    loop {
+        let Err(error) = listen_until_failure(options, &on_change).await;
+        tracing::warn!(%error, "the database's notifications were interrupted");
+        sleep(RECONNECT_DELAY).await;
+    }
+}
+
+async fn listen_until_failure(
+    options: &PgConnectOptions,
+    on_change: &impl Fn(Change),
+) -> sqlx::Result<Infallible> {
+    let pool = PgPoolOptions::new()
+        .max_connections(1)
+        .acquire_timeout(CONNECT_TIMEOUT)
+        .connect_lazy_with(options.clone());
+    let mut listener = PgListener::connect_with(&pool).await?;
+    listener.listen(CHANNEL).await?;
+    on_change(Change::Unknown);
+    loop {
+        let Ok(received) = timeout(PING_INTERVAL, listener.try_recv()).await else {
+            let ping = timeout(CONNECT_TIMEOUT, listener.execute("SELECT 1")).await;
+            ping.unwrap_or(Err(sqlx::Error::PoolTimedOut))?;
+            continue;
+        };
+        let notification = received?;
+        on_change(Change::of(notification.as_ref()));
+    }
+}

@@ -1,0 +1,177 @@
+//! Local copies of artifacts from a distant store.
+//!
+//! A copy is no more trusted than the store: the module `artifacts` checks what is read from either. A copy
+//! is named by its upload and not by its digest, so that the speed of a first read does not show one tenant
+//! what another has.
+
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    ops::Range,
+    os::unix::fs::FileExt,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use bytes::Bytes;
+use hashlink::LruCache;
+use parking_lot::Mutex;
+use tempfile::NamedTempFile;
+use tokio::{sync::OnceCell, task::spawn_blocking};
+
+use super::parts::{PartStore, part_ranges};
+use crate::{error::Result, store::Upload};
+
+/// How `tempfile` starts the name of a copy that is still being written.
+const DRAFT_PREFIX: &str = ".tmp";
+
+/// Whether there is a copy, once it has been fetched. If there is none, the local disk failed or the store
+/// lacks a part.
+type HasCopy = Arc<OnceCell<bool>>;
+
+struct Entry {
+    bytes: u64,
+    has_copy: HasCopy,
+}
+
+/// A folder of copies, which evicts the least recently used to stay within its capacity.
+pub(super) struct Cache {
+    directory: PathBuf,
+    /// In bytes.
+    capacity: u64,
+    /// By upload id.
+    entries: Mutex<LruCache<String, Entry>>,
+}
+
+impl Cache {
+    /// Takes over the copies in the folder, in the order in which they were written, and removes any drafts.
+    pub fn open(directory: &Path, capacity: u64) -> io::Result<Self> {
+        fs::create_dir_all(directory)?;
+        let mut copies = Vec::new();
+        for file in fs::read_dir(directory)? {
+            let file = file?;
+            let name = file.file_name().to_string_lossy().into_owned();
+            let metadata = file.metadata()?;
+            if name.starts_with(DRAFT_PREFIX) {
+                fs::remove_file(file.path())?;
+            } else {
+                copies.push((metadata.modified()?, metadata.len(), name));
+            }
+        }
+        copies.sort();
+        let mut entries = LruCache::new_unbounded();
+        for (_, bytes, upload_id) in copies {
+            entries.insert(upload_id, Entry { bytes, has_copy: HasCopy::default() });
+        }
+        Ok(Self { directory: directory.into(), capacity, entries: Mutex::new(entries) })
+    }
+
+    /// Removes the copy of an upload, if there is one.
+    pub async fn forget(&self, upload_id: &str) {
+        let was_cached = self.entries.lock().remove(upload_id).is_some();
+        if was_cached {
+            let _ = tokio::fs::remove_file(self.directory.join(upload_id)).await;
+        }
+    }
+
+    /// Marks an upload as the most recently used. Also returns the uploads that must go to make room for it.
+    fn touch(&self, upload: &Upload) -> (HasCopy, Vec<String>) {
+        let mut entries = self.entries.lock();
+        if let Some(entry) = entries.get(&upload.id) {
+            return (entry.has_copy.clone(), Vec::new());
+        }
+        let mut total = upload.size + entries.iter().map(|(_, entry)| entry.bytes).sum::<u64>();
+        let mut to_evict = Vec::new();
+        for (upload_id, entry) in entries.iter() {
+            if total <= self.capacity {
+                break;
+            }
+            total -= entry.bytes;
+            to_evict.push(upload_id.clone());
+        }
+        let has_copy = HasCopy::default();
+        entries.insert(upload.id.clone(), Entry { bytes: upload.size, has_copy: has_copy.clone() });
+        (has_copy, to_evict)
+    }
+
+    /// Reads from the copy, which is fetched first if need be. `None` if the bytes must be read from the
+    /// store after all.
+    pub async fn read(&self, parts: &PartStore, upload: &Upload, range: Range<u64>) -> Result<Option<Bytes>> {
+        if upload.size > self.capacity {
+            return Ok(None);
+        }
+        let path = self.directory.join(&upload.id);
+        let (has_copy, to_evict) = self.touch(upload);
+        for upload_id in to_evict {
+            self.forget(&upload_id).await;
+        }
+        let has_copy = *has_copy.get_or_try_init(|| self.fetch(parts, upload, path.clone())).await?;
+        if !has_copy {
+            return Ok(None);
+        }
+        let read = spawn_blocking(move || read_range(&path, range)).await?;
+        Ok(read.ok())
+    }
+
+    /// Copies an upload to `path`, unless it is there. Returns whether there is then a copy.
+    async fn fetch(&self, parts: &PartStore, upload: &Upload, path: PathBuf) -> Result<bool> {
+        let existing = tokio::fs::metadata(&path).await;
+        if existing.is_ok_and(|copy| copy.len() == upload.size) {
+            return Ok(true);
+        }
+        let directory = self.directory.clone();
+        let mut draft = spawn_blocking(move || NamedTempFile::new_in(directory)).await?;
+        for range in part_ranges(upload.size) {
+            let Ok(mut file) = draft else { break };
+            let Some(part) = parts.read(&upload.id, range).await? else { return Ok(false) };
+            draft = spawn_blocking(move || file.write_all(&part).map(|()| file)).await?;
+        }
+        let persisted = spawn_blocking(move || draft?.persist(path).map_err(|error| error.error)).await?;
+        if let Err(error) = &persisted {
+            tracing::warn!(%error, "an artifact could not be cached");
+        }
+        Ok(persisted.is_ok())
+    }
+}
+
+fn read_range(path: &Path, range: Range<u64>) -> io::Result<Bytes> {
+    let mut bytes = vec![0; (range.end - range.start) as usize];
+    File::open(path)?.read_exact_at(&mut bytes, range.start)?;
+    Ok(bytes.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::{Duration, SystemTime};
+
+    use super::*;
+
+    fn upload(id: &str, size: u64) -> Upload {
+        Upload {
+            id: id.into(),
+            sha256: None,
+            size,
+            committed: size,
+            complete: true,
+            sealed_key: None,
+            used_at: 0,
+        }
+    }
+
+    #[test]
+    fn copies_are_evicted_by_last_use_and_after_a_restart_by_age() {
+        let folder = tempfile::tempdir().unwrap();
+        for (name, seconds) in [("young", 30), ("oldest", 10), ("old", 20), (".tmp1234", 40)] {
+            let file = File::create(folder.path().join(name)).unwrap();
+            file.set_len(10).unwrap();
+            file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds)).unwrap();
+        }
+        let cache = Cache::open(folder.path(), 30).unwrap();
+        assert!(!folder.path().join(".tmp1234").exists());
+
+        let (_, to_evict) = cache.touch(&upload("oldest", 10));
+        assert!(to_evict.is_empty());
+        let (_, to_evict) = cache.touch(&upload("new", 11));
+        assert_eq!(to_evict, ["old", "young"]);
+    }
+}
