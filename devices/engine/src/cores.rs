@@ -1,46 +1,16 @@
-//! The host's cores, and the signal that stops work on them.
+//! The worker threads on the host's cores.
 
-use std::{
-    num::NonZeroUsize,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-};
+use std::{num::NonZeroUsize, sync::Arc};
 
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
-/// Asks work to stop. Clones share the signal.
-#[derive(Clone, Debug, Default)]
-pub struct Cancel(Arc<AtomicBool>);
+use crate::cancel::{Cancel, Cancelled};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the work was cancelled")]
-pub struct Cancelled;
-
-pub struct CancelOnDrop(Cancel);
-
-impl Drop for CancelOnDrop {
-    fn drop(&mut self) {
-        self.0.cancel();
-    }
-}
-
-impl Cancel {
-    #[must_use]
-    pub fn on_drop(&self) -> CancelOnDrop {
-        CancelOnDrop(self.clone())
-    }
-
-    pub fn cancel(&self) {
-        self.0.store(true, Ordering::Relaxed);
-    }
-
-    #[inline]
-    pub fn check(&self) -> Result<(), Cancelled> {
-        if self.0.load(Ordering::Relaxed) { Err(Cancelled) } else { Ok(()) }
-    }
-}
+const TASKS_PER_CORE: usize = 4;
+/// A shorter task is not worth its hand-over to another thread.
+const MIN_CHUNK_LEN: usize = 1 << 11;
+/// A longer task could not be cancelled soon.
+const MAX_CHUNK_LEN: usize = 1 << 16;
 
 /// Worker threads that all jobs share, one for each core that the process may use.
 ///
@@ -51,9 +21,11 @@ impl Cancel {
 pub struct Cores(Option<Arc<ThreadPool>>);
 
 impl Cores {
+    /// Starts this many worker threads.
     pub fn new(threads: NonZeroUsize) -> Result<Self, ThreadPoolBuildError> {
         let builder = ThreadPoolBuilder::new().num_threads(threads.get());
-        Ok(Self(Some(Arc::new(builder.thread_name(|i| format!("core-{i}")).build()?))))
+        let pool = builder.thread_name(|index| format!("core-{index}")).build()?;
+        Ok(Self(Some(Arc::new(pool))))
     }
 
     /// Runs every task on the calling thread, so that small work need not queue behind large.
@@ -61,6 +33,7 @@ impl Cores {
         Self(None)
     }
 
+    /// The number of tasks that can run at once.
     pub fn count(&self) -> usize {
         self.0.as_ref().map_or(1, |pool| pool.current_num_threads())
     }
@@ -68,7 +41,7 @@ impl Cores {
     /// A task length for `len` items: a few tasks for each core, each worth its hand-over and short
     /// enough to be cancelled soon.
     pub fn chunk_len(&self, len: usize) -> usize {
-        len.div_ceil(4 * self.count()).next_power_of_two().clamp(1 << 11, 1 << 16)
+        len.div_ceil(TASKS_PER_CORE * self.count()).next_power_of_two().clamp(MIN_CHUNK_LEN, MAX_CHUNK_LEN)
     }
 
     /// Calls `task` on each item, and returns the results in order.
@@ -81,7 +54,11 @@ impl Cores {
         let mut slots: Vec<(Option<T>, Option<R>)> =
             items.into_iter().map(|item| (Some(item), None)).collect();
         let run = |(item, result): &mut (Option<T>, Option<R>)| {
-            *result = item.take().filter(|_| cancel.check().is_ok()).map(&task);
+            if let Some(item) = item.take()
+                && cancel.check().is_ok()
+            {
+                *result = Some(task(item));
+            }
         };
         match &self.0 {
             Some(pool) if slots.len() > 1 => pool.in_place_scope(|scope| {

@@ -8,23 +8,30 @@ use std::{
     sync::Arc,
 };
 
-use ark_ff::Field;
 use parking_lot::Mutex;
 use proverd_algebra::{Curve, G1, G2, Group, PairingCurve, Point, jubjub};
 
+/// What the elements of a buffer are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
+    /// An element of the curve's scalar field.
     Scalar,
+    /// An affine point of G1.
     G1,
+    /// An affine point of G2.
     G2,
+    /// An element of the field that pairings map into.
     Fq12,
+    /// An element of the curve's base field.
     Fq,
-    /// This and the next are on BLS12-381 only.
+    /// A point of Jubjub. It exists on BLS12-381 only.
     Jubjub,
+    /// A scalar of Jubjub's subgroup of prime order. It exists on BLS12-381 only.
     JubjubScalar,
 }
 
 impl Kind {
+    /// The size of one element on this curve.
     pub fn bytes(self, curve: Curve) -> usize {
         match self {
             Self::Scalar | Self::JubjubScalar => 32,
@@ -39,16 +46,21 @@ impl Kind {
 
 /// A [`Kind`] as a type.
 pub trait Element<E: PairingCurve>: 'static {
+    /// The kind that this type stands for.
     const KIND: Kind;
+    /// The Rust type of one element.
     type Value: Copy + fmt::Debug + Eq + Send + Sync + 'static;
 }
 
+/// An [`Element`] that is a point of G1 or G2.
 pub trait PointElement<E: PairingCurve>: Element<E, Value = Point<Self::Group>> {
+    /// The group that the points are in.
     type Group: Group<ScalarField = E::Fr>;
 }
 
 macro_rules! elements {
     ($($marker:ident: $kind:ident, $value:ty;)*) => {$(
+        #[doc = concat!("[`Kind::", stringify!($kind), "`] as a type.")]
         pub enum $marker {}
 
         impl<E: PairingCurve> Element<E> for $marker {
@@ -85,40 +97,50 @@ type AttachmentKey = (u64, Range<usize>);
 /// A vector stays resident for as long as someone holds a clone: what a device has attached to it,
 /// such as a table or a handle to its own copy, is dropped with the last one.
 #[derive(Clone)]
-pub struct Data(Arc<Shared>, Range<usize>);
+pub struct Data {
+    shared: Arc<Shared>,
+    /// The part of the shared values that this view shows.
+    range: Range<usize>,
+}
 
 struct Shared {
+    /// A `Vec` of the elements' type.
     values: Box<Erased>,
     attachments: Mutex<Vec<(AttachmentKey, Arc<Erased>)>>,
 }
 
 impl Data {
+    /// Takes the values without copying them.
     pub fn new<T: Send + Sync + 'static>(values: Vec<T>) -> Self {
-        let whole = 0..values.len();
-        Self(Arc::new(Shared { values: Box::new(values), attachments: Mutex::default() }), whole)
+        let range = 0..values.len();
+        let shared = Shared { values: Box::new(values), attachments: Mutex::default() };
+        Self { shared: Arc::new(shared), range }
     }
 
-    /// A part, which shares the values and has attachments of its own.
+    /// A part of the vector, which shares the values and has attachments of its own.
     pub fn view(&self, range: Range<usize>) -> Self {
-        assert!(range.start <= range.end && range.end <= self.1.len(), "the view is out of bounds");
-        Self(self.0.clone(), self.1.start + range.start..self.1.start + range.end)
+        assert!(range.start <= range.end && range.end <= self.range.len(), "the view is out of bounds");
+        let offset = self.range.start;
+        Self { shared: self.shared.clone(), range: offset + range.start..offset + range.end }
     }
 
-    /// Panics if the values are of another type, which a [`crate::ProgramBuilder`] rules out.
+    /// Borrows the values. Panics if they are of another type, which a [`crate::ProgramBuilder`] rules out.
     pub fn values<T: 'static>(&self) -> &[T] {
-        &self.0.values.downcast_ref::<Vec<T>>().expect("a buffer holds its step's kind")[self.1.clone()]
+        let all = self.shared.values.downcast_ref::<Vec<T>>().expect("a buffer holds its step's kind");
+        &all[self.range.clone()]
     }
 
     /// The values, copied only if someone else holds them too.
     pub fn into_values<T: Clone + 'static>(self) -> Vec<T> {
-        match Arc::try_unwrap(self.0) {
+        let Self { shared, range } = self;
+        match Arc::try_unwrap(shared) {
             Ok(shared) => {
                 let mut values: Vec<T> = *shared.values.downcast().expect("a buffer holds its step's kind");
-                values.truncate(self.1.end);
-                values.drain(..self.1.start);
+                values.truncate(range.end);
+                values.drain(..range.start);
                 values
             }
-            Err(shared) => Self(shared, self.1).values().to_vec(),
+            Err(shared) => Self { shared, range }.values().to_vec(),
         }
     }
 
@@ -128,7 +150,8 @@ impl Data {
         key: u64,
         build: impl FnOnce() -> Result<A, Error>,
     ) -> Result<Arc<A>, Error> {
-        let (mut attachments, key) = (self.0.attachments.lock(), (key, self.1.clone()));
+        let key = (key, self.range.clone());
+        let mut attachments = self.shared.attachments.lock();
         let mut with_key = attachments.iter().filter(|(held, _)| *held == key);
         if let Some(found) = with_key.find_map(|(_, attachment)| attachment.clone().downcast().ok()) {
             return Ok(found);
@@ -150,6 +173,7 @@ impl fmt::Debug for Data {
 pub struct Vector<E, K>(pub(crate) Data, PhantomData<fn() -> (E, K)>);
 
 impl<E: PairingCurve, K: Element<E>> Vector<E, K> {
+    /// Takes the values without copying them.
     pub fn new(values: Vec<K::Value>) -> Self {
         Self(Data::new(values), PhantomData)
     }
@@ -166,40 +190,5 @@ impl<E: PairingCurve, K: Element<E>> Deref for Vector<E, K> {
 
     fn deref(&self) -> &[K::Value] {
         self.0.values()
-    }
-}
-
-/// The points shift·rootⁱ of an NTT. Devices attach their twiddle factors to it.
-#[derive(Clone)]
-pub struct Domain<E> {
-    pub(crate) root_and_shift: Vector<E, Scalars>,
-    pub(crate) size: usize,
-}
-
-impl<E: PairingCurve> Domain<E> {
-    /// The powers of `root`, if its order is exactly 2^`log_size`.
-    pub fn plain(log_size: u32, root: E::Fr) -> Option<Self> {
-        has_order(root, log_size).then(|| Self::new(log_size, root, E::Fr::ONE))
-    }
-
-    /// The odd powers of `root`, if its order is exactly 2^(`log_size` + 1).
-    pub fn odd_coset(log_size: u32, root: E::Fr) -> Option<Self> {
-        has_order(root, log_size.checked_add(1)?).then(|| Self::new(log_size, root.square(), root))
-    }
-
-    fn new(log_size: u32, root: E::Fr, shift: E::Fr) -> Self {
-        Self { root_and_shift: Vector::new(vec![root, shift]), size: 1 << log_size }
-    }
-
-    pub fn size(&self) -> usize {
-        self.size
-    }
-}
-
-pub(crate) fn has_order<F: Field>(root: F, log_order: u32) -> bool {
-    match log_order {
-        0 => root == F::ONE,
-        1..usize::BITS => root.pow([1 << (log_order - 1)]) == -F::ONE,
-        _ => false,
     }
 }

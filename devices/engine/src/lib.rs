@@ -8,26 +8,39 @@
 
 pub mod benchmark;
 mod builder;
+mod cancel;
 mod check;
+mod compare;
 pub mod conformance;
 mod cores;
 mod data;
 mod device;
+mod device_kind;
+mod domain;
+mod error;
+mod msm_parts;
+mod operator;
+mod pending;
 mod program;
 pub mod reference;
+mod report;
 mod stages;
-mod sums;
+mod trust;
 
 pub use builder::{Buffer, Output, ProgramBuilder};
+pub use cancel::{Cancel, CancelOnDrop, Cancelled};
 pub use check::Malformed;
-pub use cores::{Cancel, CancelOnDrop, Cancelled, Cores};
+pub use cores::Cores;
 pub use data::{
-    Data, Domain, Element, InFq, InFq12, InG1, InG2, InJubjub, JubjubScalars, Kind, PointElement, Scalars,
-    Vector,
+    Data, Element, InFq, InFq12, InG1, InG2, InJubjub, JubjubScalars, Kind, PointElement, Scalars, Vector,
 };
-pub use device::{
-    Audit, Clocked, Device, DeviceInfo, DeviceKind, Engine, EngineError, Finding, Link, Outcome, Pending,
-    Ran, Report,
-};
-pub use program::{BufferId, Direction, Op, Operator, Pairs, Program, Step, Trust};
+pub use device::{Device, DeviceInfo, Engine, Link};
+pub use device_kind::DeviceKind;
+pub use domain::Domain;
+pub use error::EngineError;
+pub use operator::Operator;
+pub use pending::Pending;
+pub use program::{BufferId, Direction, Op, Pairs, Program, Step};
 pub use proverd_algebra::Curve;
+pub use report::{Audit, Clocked, Finding, Outcome, Ran, Report};
+pub use trust::Trust;

@@ -1,67 +1,59 @@
 //! A program as a device sees it: steps that each make one buffer from earlier ones.
 
-use std::fmt;
-
 use proverd_algebra::Curve;
 
-use crate::{Data, Kind};
+use crate::{
+    data::{Data, Kind},
+    operator::Operator,
+    trust::Trust,
+};
 
 /// The index of the step that makes a buffer.
 pub type BufferId = usize;
 
+/// Which way an NTT goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
     /// From coefficients to values on the domain.
     Forward,
+    /// From values on the domain to coefficients.
     Inverse,
 }
 
-/// Operands have the kinds and lengths that [`crate::ProgramBuilder`] documents.
+/// What a step computes. Operands have the kinds and lengths that [`crate::ProgramBuilder`] documents.
 #[derive(Clone, Debug)]
 pub enum Op {
+    /// Values that come with the program.
     Input(Data),
-    /// `domain` is an input of two scalars: the root of unity and the shift.
-    Ntt {
-        values: BufferId,
-        domain: BufferId,
-        direction: Direction,
-    },
+    /// A number-theoretic transform. `domain` is an input of two scalars: the root of unity and the shift.
+    Ntt { values: BufferId, domain: BufferId, direction: Direction },
+    /// The element-wise sum.
     Add(BufferId, BufferId),
+    /// The element-wise difference.
     Sub(BufferId, BufferId),
+    /// The element-wise product.
     Mul(BufferId, BufferId),
-    Scale {
-        values: BufferId,
-        factor: BufferId,
-    },
+    /// Each value times the one scalar in `factor`.
+    Scale { values: BufferId, factor: BufferId },
     /// As many values from `start` as the step's length, with zeros past the end.
-    Window {
-        values: BufferId,
-        start: usize,
-    },
-    RotateLeft {
-        values: BufferId,
-        by: usize,
-    },
-    Msm {
-        bases: BufferId,
-        scalars: BufferId,
-    },
-    ScalarMul {
-        points: BufferId,
-        scalars: BufferId,
-    },
+    Window { values: BufferId, start: usize },
+    /// The values, moved cyclically towards index 0.
+    RotateLeft { values: BufferId, by: usize },
+    /// One point: the sum of each base times its scalar.
+    Msm { bases: BufferId, scalars: BufferId },
+    /// Each point times its scalar, in variable time.
+    ScalarMul { points: BufferId, scalars: BufferId },
+    /// One value: the product of the Miller loops of all these pairs.
     MillerLoop(Vec<Pairs>),
     /// The product of all values of all these buffers.
     Product(Vec<BufferId>),
+    /// Each Miller value, mapped into GT.
     FinalExponentiation(BufferId),
-    SecretMul {
-        points: BufferId,
-        scalars: BufferId,
-    },
-    SecretPairing {
-        g1: BufferId,
-        g2: BufferId,
-    },
+    /// Each point times its scalar, in constant time.
+    SecretMul { points: BufferId, scalars: BufferId },
+    /// One value: the product of the pairings, in constant time.
+    SecretPairing { g1: BufferId, g2: BufferId },
+    /// RFC 9380's map of each element, summed across the buffers, with the cofactor cleared.
     MapToG1(Vec<BufferId>),
 }
 
@@ -70,11 +62,12 @@ pub enum Op {
 pub struct Pairs {
     pub g1: BufferId,
     pub g2: BufferId,
-    /// Set if `g2` is a resident input that is paired often enough to repay keeping its lines.
+    /// Whether `g2` is a resident input that is paired often enough to repay keeping its lines.
     pub is_prepared: bool,
 }
 
 impl Op {
+    /// The buffers that the step reads.
     pub fn operands(&self) -> Vec<BufferId> {
         let mut operands = Vec::new();
         self.clone().for_each_operand(|operand| operands.push(*operand));
@@ -104,74 +97,21 @@ impl Op {
     }
 }
 
-/// The families of steps, by which devices state their support and results their origin.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Operator {
-    Ntt,
-    Vector,
-    MsmG1,
-    MsmG2,
-    ScalarMul,
-    Pairing,
-    SecretMul,
-    SecretPairing,
-    MapToG1,
-}
-
-impl Operator {
-    pub const ALL: [Self; 9] = [
-        Self::Ntt,
-        Self::Vector,
-        Self::MsmG1,
-        Self::MsmG2,
-        Self::ScalarMul,
-        Self::Pairing,
-        Self::SecretMul,
-        Self::SecretPairing,
-        Self::MapToG1,
-    ];
-
-    pub fn exists_on(self, curve: Curve) -> bool {
-        curve == Curve::Bls12_381 || !matches!(self, Self::SecretPairing | Self::MapToG1)
-    }
-
-    /// These serve the schemes that have secret keys. No message can spell them, so no key reaches another host.
-    pub fn is_local(self) -> bool {
-        matches!(self, Self::SecretMul | Self::SecretPairing | Self::MapToG1)
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Ntt => "ntt",
-            Self::Vector => "vector",
-            Self::MsmG1 => "msm-g1",
-            Self::MsmG2 => "msm-g2",
-            Self::ScalarMul => "scalar-mul",
-            Self::Pairing => "pairing",
-            Self::SecretMul => "secret-mul",
-            Self::SecretPairing => "secret-pairing",
-            Self::MapToG1 => "map-to-g1",
-        }
-    }
-}
-
-impl fmt::Display for Operator {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
-    }
-}
-
+/// One operation of a program, and the buffer that it makes.
 #[derive(Clone, Debug)]
 pub struct Step {
     pub op: Op,
-    /// The kind and length of the buffer that the step makes.
+    /// The kind of the buffer's elements.
     pub kind: Kind,
+    /// The number of the buffer's elements.
     pub len: usize,
-    /// Set for an input that later programs will use too, and that is no secret. A device may keep it.
+    /// Whether this is an input that later programs will use too, and that is no secret. A device may keep
+    /// such an input.
     pub is_resident: bool,
 }
 
 impl Step {
+    /// The operator that a device needs for this step. `None` for an input.
     pub fn operator(&self) -> Option<Operator> {
         Some(match self.op {
             Op::Input(_) => return None,
@@ -193,27 +133,6 @@ impl Step {
     }
 }
 
-/// What a device is allowed, or what a program needs it to be allowed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Trust {
-    /// To see what derives from a witness.
-    pub secrets: bool,
-    /// To give a result that nothing checks afterwards.
-    pub trusted: bool,
-}
-
-impl Trust {
-    pub const ALL: Self = Self { secrets: true, trusted: true };
-    /// For a part of a proof, which is verified before its release.
-    pub const SECRETS: Self = Self { secrets: true, trusted: false };
-    /// For a verdict or another result on public values.
-    pub const TRUSTED: Self = Self { secrets: false, trusted: true };
-
-    pub fn covers(self, needed: Self) -> bool {
-        self.secrets >= needed.secrets && self.trusted >= needed.trusted
-    }
-}
-
 /// A pure computation. It is well formed, having come from a [`crate::ProgramBuilder`] or been checked.
 #[derive(Clone, Debug)]
 pub struct Program {
@@ -225,36 +144,43 @@ pub struct Program {
 }
 
 impl Program {
+    /// The curve of all its buffers.
     pub fn curve(&self) -> Curve {
         self.curve
     }
 
+    /// The steps, in an order in which they can run.
     pub fn steps(&self) -> &[Step] {
         &self.steps
     }
 
+    /// The buffers that make up the result.
     pub fn outputs(&self) -> &[BufferId] {
         &self.outputs
     }
 
+    /// What a device must be allowed in order to run the program.
     pub fn needs(&self) -> Trust {
         self.needs
     }
 
+    /// The size of one buffer.
     pub fn bytes_of(&self, buffer: BufferId) -> u64 {
-        (self.steps[buffer].len * self.steps[buffer].kind.bytes(self.curve)) as u64
+        let step = &self.steps[buffer];
+        (step.len * step.kind.bytes(self.curve)) as u64
     }
 
-    /// All of its buffers together.
+    /// The size of all its buffers together.
     pub fn buffer_bytes(&self) -> u64 {
         (0..self.steps.len()).map(|buffer| self.bytes_of(buffer)).sum()
     }
 
-    /// See [`crate::ProgramBuilder::serial`].
+    /// Whether the CPU runs it on the thread that waits for it. See [`crate::ProgramBuilder::serial`].
     pub fn is_serial(&self) -> bool {
         self.is_serial
     }
 
+    /// The operator of each step that is not an input, in order and with repeats.
     pub fn operators(&self) -> impl Iterator<Item = Operator> {
         self.steps.iter().filter_map(Step::operator)
     }

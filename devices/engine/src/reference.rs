@@ -10,9 +10,12 @@ use ark_ff::{FftField, Field, Zero};
 use ark_poly::{EvaluationDomain, Radix2EvaluationDomain};
 use proverd_algebra::{Bls12_381, G1, G2, Group, PairingCurve, jubjub, with_curve};
 
-use crate::{Data, Direction, Kind, Op, Program, Step};
+use crate::{
+    data::{Data, Kind},
+    program::{Direction, Op, Program, Step},
+};
 
-/// The outputs of the program.
+/// Computes the outputs of the program.
 pub fn run(program: &Program) -> Vec<Data> {
     let mut buffers = Vec::new();
     for step in &program.steps {
@@ -53,7 +56,8 @@ fn run_step<E: PairingCurve>(step: &Step, buffers: &[Data]) -> Data {
             _ => mul::<jubjub::Point>(&buffers[points], &buffers[scalars]),
         },
         Op::SecretPairing { g1, g2 } => {
-            let (g1, g2) = (buffers[g1].values::<G1<E>>(), buffers[g2].values::<G2<E>>());
+            let g1 = buffers[g1].values::<G1<E>>();
+            let g2 = buffers[g2].values::<G2<E>>();
             Data::new(vec![E::Ark::multi_pairing(g1.iter().copied(), g2.iter().copied()).0])
         }
         Op::MapToG1(ref elements) => {
@@ -65,9 +69,10 @@ fn run_step<E: PairingCurve>(step: &Step, buffers: &[Data]) -> Data {
             let g2 = lists.iter().flat_map(|pairs| buffers[pairs.g2].values::<G2<E>>());
             Data::new(vec![E::Ark::multi_miller_loop(g1.copied(), g2.copied()).0])
         }
-        Op::Product(ref factors) => Data::new(vec![
-            factors.iter().flat_map(|&id| buffers[id].values::<E::Fq12>()).product::<E::Fq12>(),
-        ]),
+        Op::Product(ref factors) => {
+            let factors = factors.iter().flat_map(|&id| buffers[id].values::<E::Fq12>());
+            Data::new(vec![factors.product::<E::Fq12>()])
+        }
         Op::FinalExponentiation(values) => {
             let power = |value: &E::Fq12| E::Ark::final_exponentiation(MillerLoopOutput(*value));
             let powers = buffers[values].values().iter().map(power);
@@ -78,7 +83,8 @@ fn run_step<E: PairingCurve>(step: &Step, buffers: &[Data]) -> Data {
 
 fn ntt<F: FftField>(values: &[F], root: F, shift: F, direction: Direction) -> Vec<F> {
     let mut domain = Radix2EvaluationDomain::<F>::new(values.len()).expect("the field has the root");
-    (domain.group_gen, domain.group_gen_inv) = (root, Field::inverse(&root).expect("a root is not zero"));
+    domain.group_gen = root;
+    domain.group_gen_inv = Field::inverse(&root).expect("a root is not zero");
     let domain = domain.get_coset(shift).expect("a shift is not zero");
     match direction {
         Direction::Forward => domain.fft(values),

@@ -5,21 +5,28 @@ use ark_ff::{AdditiveGroup, Field, MontFp, UniformRand};
 use proverd_algebra::{Bls12_381, PairingCurve, Point, jubjub};
 use rand::rngs::StdRng;
 
-use super::{Suite, random_points, random_scalars};
-use crate::{InFq, PointElement, ProgramBuilder};
+use super::{
+    inputs::{random_points, random_scalars},
+    suite::Suite,
+};
+use crate::{
+    builder::ProgramBuilder,
+    data::{InFq, PointElement},
+};
 
 type Fq = <Bls12_381 as PairingCurve>::Fq;
 
 /// RFC 9380's Z for G1.
 const Z: Fq = MontFp!("11");
-/// The map takes it into the kernel of the isogeny, and so to infinity.
+/// An element that the map takes into the kernel of the isogeny, and so to infinity.
 const TO_KERNEL: Fq = MontFp!(
     "0x146850b3bdc2495ed73bb803dfaa951a88abff0acb5c7aeac52b48f3c808e87ce3885b98ce916e17caef21a6cbc6b598"
 );
 
-/// Each scalar with a random point, and then the neutral point.
+/// Awkward scalars, `edge` among them, each with a random point. The last has the neutral point.
 fn terms<P: AffineRepr>(edge: P::ScalarField, rng: &mut StdRng) -> (Vec<P>, Vec<P::ScalarField>) {
-    let (one, [of_point, first, second]) = (P::ScalarField::ONE, [(); 3].map(|()| P::ScalarField::rand(rng)));
+    let one = P::ScalarField::ONE;
+    let [of_point, first, second] = [(); 3].map(|()| P::ScalarField::rand(rng));
     let scalars = vec![AdditiveGroup::ZERO, one, -one, edge, first, second];
     let mut points = vec![(P::generator() * of_point).into_affine(); scalars.len() - 1];
     points.push(P::zero());
@@ -33,7 +40,8 @@ impl Suite<'_> {
             terms::<Point<K::Group>>(E::Fr::from(E::PARAMETERS.seed).square(), &mut self.rng);
         let mut program = ProgramBuilder::<E>::default();
         for (points, scalars) in [(points, scalars), Default::default()] {
-            let (points, scalars) = (program.input::<K>(points), program.input(scalars));
+            let points = program.input::<K>(points);
+            let scalars = program.input(scalars);
             let products = program.secret_mul(points, scalars);
             program.output(products);
         }
@@ -41,9 +49,10 @@ impl Suite<'_> {
     }
 
     pub(super) fn jubjub_products(&mut self) {
-        let ((points, scalars), mut program) =
-            (terms::<jubjub::Point>(2u8.into(), &mut self.rng), ProgramBuilder::default());
-        let (points, scalars) = (program.input(points), program.input(scalars));
+        let (points, scalars) = terms::<jubjub::Point>(2u8.into(), &mut self.rng);
+        let mut program = ProgramBuilder::default();
+        let points = program.input(points);
+        let scalars = program.input(scalars);
         let products = program.jubjub_mul(points, scalars);
         program.output(products);
         self.case("secret products in Jubjub".into(), program);
@@ -51,12 +60,16 @@ impl Suite<'_> {
 
     pub(super) fn secret_pairings(&mut self) {
         for len in [0, 1, 19] {
-            let (mut g1, mut g2) = (random_points(len, &mut self.rng), random_points(len, &mut self.rng));
+            let mut g1 = random_points(len, &mut self.rng);
+            let mut g2 = random_points(len, &mut self.rng);
             if len > 1 {
-                (g1[3], g2[5]) = Default::default();
+                // A point at infinity on either side.
+                g1[3] = Default::default();
+                g2[5] = Default::default();
             }
             let mut program = ProgramBuilder::default();
-            let (g1, g2) = (program.input(g1), program.input(g2));
+            let g1 = program.input(g1);
+            let g2 = program.input(g2);
             let value = program.secret_pairing(g1, g2);
             program.output(value);
             self.case(format!("secret pairing of {len}"), program);
@@ -66,7 +79,8 @@ impl Suite<'_> {
     pub(super) fn maps(&mut self) {
         // At this and at zero, the map's usual formula divides by zero.
         let singular = (-Fq::ONE / Z).sqrt().expect("neither −1 nor Z is a square");
-        let (u, others) = (Fq::rand(&mut self.rng), random_scalars::<Fq>(3, &mut self.rng));
+        let u = Fq::rand(&mut self.rng);
+        let others = random_scalars::<Fq>(3, &mut self.rng);
         let alone = vec![[&[Fq::ZERO, singular, TO_KERNEL], &others[..]].concat()];
         let summed = vec![vec![u, u, u, u], vec![u, -u, TO_KERNEL, others[0]]];
         for elements in [alone, summed] {
