@@ -15,17 +15,24 @@ use blake3::{Hash, Hasher};
 use rustix::fs::{Mode, OFlags};
 use tempfile::NamedTempFile;
 
-/// Beyond it, the entries that were used longest ago are removed.
+/// The size of the cache. Beyond it, the entries that were used longest ago are removed.
 const MAX_BYTES: u64 = 512 << 20;
 
+/// The place of one module's machine code in the cache. The file holds a checksum and then the code.
 pub(crate) struct Entry<'a> {
     folder: &'a Path,
     name: Hash,
 }
 
+/// Fails unless this user owns the file or folder, and no one else may write to it.
 fn require_private(metadata: &Metadata) -> io::Result<()> {
-    let is_private = metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o022 == 0;
-    if is_private { Ok(()) } else { Err(io::ErrorKind::PermissionDenied.into()) }
+    const WRITABLE_BY_OTHERS: u32 = 0o022;
+
+    let is_owned = metadata.uid() == rustix::process::geteuid().as_raw();
+    if !is_owned || metadata.mode() & WRITABLE_BY_OTHERS != 0 {
+        return Err(io::ErrorKind::PermissionDenied.into());
+    }
+    Ok(())
 }
 
 impl<'a> Entry<'a> {
@@ -35,7 +42,8 @@ impl<'a> Entry<'a> {
         require_private(&fs::metadata(folder)?)?;
         let program = fs::metadata(program)?;
         let build = format!("{} {} {:?}\n", env!("CARGO_PKG_VERSION"), program.len(), program.modified()?);
-        Ok(Self { folder, name: Hasher::new().update(build.as_bytes()).update(module).finalize() })
+        let name = Hasher::new().update(build.as_bytes()).update(module).finalize();
+        Ok(Self { folder, name })
     }
 
     fn path(&self) -> PathBuf {
@@ -46,31 +54,35 @@ impl<'a> Entry<'a> {
         blake3::keyed_hash(self.name.as_bytes(), code)
     }
 
+    /// Reads the code if it can be trusted, and marks the entry as just used.
     pub fn read(&self) -> io::Result<Vec<u8>> {
         let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NOFOLLOW | OFlags::NONBLOCK;
         let mut file = File::from(rustix::fs::open(self.path(), flags, Mode::empty())?);
         require_private(&file.metadata()?)?;
-        let (mut checksum, mut code) = ([0; blake3::OUT_LEN], Vec::new());
+        let mut checksum = [0; blake3::OUT_LEN];
+        let mut code = Vec::new();
         file.read_exact(&mut checksum)?;
         file.read_to_end(&mut code)?;
         if self.checksum(&code) != checksum {
             return Err(io::ErrorKind::InvalidData.into());
         }
-        // On a read-only disk nothing is removed either.
+        // This fails on a read-only disk, where no entry is evicted either.
         let _ = file.set_modified(SystemTime::now());
         Ok(code)
     }
 
+    /// Stores the code atomically, and evicts old entries to make room.
     pub fn write(&self, code: &[u8]) -> io::Result<()> {
         let mut draft = NamedTempFile::new_in(self.folder)?;
         draft.write_all(self.checksum(code).as_bytes())?;
         draft.write_all(code)?;
         draft.persist(self.path())?;
-        shrink(self.folder, MAX_BYTES)
+        evict_oldest(self.folder, MAX_BYTES)
     }
 }
 
-fn shrink(folder: &Path, max_bytes: u64) -> io::Result<()> {
+/// Removes the entries that were used longest ago, until the rest fit `max_bytes`.
+fn evict_oldest(folder: &Path, max_bytes: u64) -> io::Result<()> {
     let mut files = Vec::new();
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
@@ -103,7 +115,8 @@ mod tests {
     fn an_entry_that_is_damaged_renamed_or_open_to_others_is_not_read() {
         let home = tempfile::tempdir().unwrap();
         let folder = home.path().join("modules");
-        let (first, second) = (entry(&folder, "first").unwrap(), entry(&folder, "second").unwrap());
+        let first = entry(&folder, "first").unwrap();
+        let second = entry(&folder, "second").unwrap();
         first.write(b"code").unwrap();
         assert_eq!(first.read().unwrap(), b"code");
 
@@ -129,7 +142,7 @@ mod tests {
             file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds)).unwrap();
         }
         entries[0].read().unwrap();
-        shrink(&folder, 200).unwrap();
+        evict_oldest(&folder, 200).unwrap();
         assert_eq!(entries.map(|entry| entry.read().is_ok()), [true, false, true]);
     }
 }

@@ -1,5 +1,5 @@
 //! The bounds within which a tenant's module runs. It can reach nothing but its own memory and the
-//! functions of [`crate::runtime`] and [`crate::field`].
+//! functions of [`crate::imports`] and [`crate::field`].
 
 use std::{
     ptr, slice,
@@ -19,37 +19,45 @@ use wasmtime::{
     Caller, Config, Engine, Instance, InstancePre, Memory, ResourceLimiter, Store, Trap, UpdateDeadline,
 };
 
-use crate::{GENERATOR, log::Log, not_circoms, refusal};
+use crate::{
+    log::Log,
+    refusal::{GENERATOR, INPUT, invalid_generator, refusal},
+};
 
-/// How often a running module is asked to stop.
+/// How often running work is checked for a cancel and against its time limit.
 pub(crate) const TICK: Duration = Duration::from_millis(10);
-/// Half of what the threads that run modules have.
+/// The stack that a module may use, which is half of what the threads that run modules have.
 const STACK_BYTES: usize = 1 << 20;
-/// circom has one for each instance of a template.
+/// The size of a module's table. circom has one entry for each instance of a template.
 const MAX_TABLE_ENTRIES: usize = 1 << 20;
 /// About a millisecond of imported arithmetic, which the clock cannot interrupt.
 const PRODUCTS_BETWEEN_CHECKS: u32 = 100_000;
 const HUGE_PAGE: usize = 2 << 20;
 
+/// What running or compiling a module may take.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
+    /// The most memory.
     pub memory_bytes: u64,
-    /// On the processor, so that a busy machine does not fail an honest module.
+    /// The most time on the processor. Waiting does not count, so that a busy machine does not fail an honest module.
     pub time: Duration,
 }
 
+/// What the host keeps for one run of a module.
 pub(crate) struct State {
     limits: Limits,
     cancel: Cancel,
-    /// In the thread's processor time.
+    /// When the run began, in the thread's processor time.
     started_at: Duration,
+    /// The imported arithmetic done since the last check of the limits.
     unchecked_products: u32,
-    /// Set once the instance exists.
+    /// The module's memory, once the instance exists.
     pub memory: Option<Memory>,
-    /// The address and the number of its bytes, until it grows.
+    /// The address and the size of that memory, until it grows.
     extent: Option<(usize, usize)>,
     /// Where assertions failed, innermost first.
     pub failed_at: Vec<String>,
+    /// Where `log()` goes, if anywhere.
     pub log: Option<Log>,
 }
 
@@ -67,7 +75,7 @@ impl State {
         Ok(())
     }
 
-    /// Counts work that an import is about to do.
+    /// Counts work that an import is about to do, and now and then checks whether the module must stop.
     #[inline]
     pub fn spend(&mut self, products: u32) -> wasmtime::Result<()> {
         self.unchecked_products += products;
@@ -94,12 +102,13 @@ pub(crate) fn memory_of<'a>(caller: &'a mut Caller<State>) -> wasmtime::Result<&
 
 #[cold]
 fn locate_memory(caller: &mut Caller<State>) -> wasmtime::Result<(usize, usize)> {
-    let memory = caller.data().memory.ok_or_else(|| not_circoms("it computes before it is started"))?;
+    let memory = caller.data().memory.ok_or_else(|| invalid_generator("it computes before it is started"))?;
     let extent = (memory.data_ptr(&*caller).expose_provenance(), memory.data_size(&*caller));
     caller.data_mut().extent = Some(extent);
     Ok(extent)
 }
 
+/// A wasmtime engine with the settings under which modules are both compiled and run.
 pub(crate) fn engine() -> wasmtime::Result<Engine> {
     let mut config = Config::new();
     config.epoch_interruption(true).max_wasm_stack(STACK_BYTES).memory_init_cow(false);
@@ -129,10 +138,8 @@ impl ResourceLimiter for State {
 
     fn table_growing(&mut self, _: usize, wanted: usize, _: Option<usize>) -> wasmtime::Result<bool> {
         if wanted > MAX_TABLE_ENTRIES {
-            return Err(not_circoms(format_args!(
-                "its table hit the memory limit of {MAX_TABLE_ENTRIES} entries"
-            ))
-            .into());
+            let cause = format!("its table hit the memory limit of {MAX_TABLE_ENTRIES} entries");
+            return Err(invalid_generator(cause).into());
         }
         Ok(true)
     }
@@ -146,29 +153,31 @@ fn thread_time() -> Duration {
     clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
 }
 
-/// No message quotes the module's memory, which holds secrets.
-fn explain(error: wasmtime::Error) -> Error {
+/// Sorts a failure into a refusal or a fault. No message quotes the module's memory, which holds secrets.
+fn to_error(error: wasmtime::Error) -> Error {
     if let Some(refusal) = error.downcast_ref::<Refusal>() {
         return refusal.clone().into();
-    } else if let Some(fault) = error.downcast_ref::<EngineError>() {
+    }
+    if let Some(fault) = error.downcast_ref::<EngineError>() {
         return fault.clone().into();
-    } else if error.is::<rustix::io::Errno>()
+    }
+    let is_host_failure = error.is::<rustix::io::Errno>()
         || error.is::<std::io::Error>()
-        || error.is::<wasmtime::OutOfMemory>()
-    {
+        || error.is::<wasmtime::OutOfMemory>();
+    if is_host_failure {
         return EngineError::Fault(format!("the witness generator could not be started: {error:#}")).into();
     }
     let failed = |message: String| refusal(Reason::GeneratorInvalid, GENERATOR, message);
     Error::Refused(match error.downcast_ref::<Trap>() {
         Some(Trap::IntegerDivisionByZero) => {
-            refusal(Reason::AssertionFailed, "input", "the inputs make the circuit divide by zero")
+            refusal(Reason::AssertionFailed, INPUT, "the inputs make the circuit divide by zero")
         }
         Some(Trap::StackOverflow) => failed(format!(
             "the witness generator hit the memory limit of its stack, {}",
             ByteSize(STACK_BYTES as u64)
         )),
         Some(trap) => failed(format!("the witness generator crashed: {trap}")),
-        None => not_circoms(error.root_cause()),
+        None => invalid_generator(error.root_cause()),
     })
 }
 
@@ -195,6 +204,7 @@ pub(crate) fn run<R>(
     store.set_epoch_deadline(1);
     store.epoch_deadline_callback(|store| store.data().check().map(|()| UpdateDeadline::Continue(1)));
     let result = thread::scope(|scope| {
+        // The clock's thread ends when `_running` is dropped, at the end of this closure.
         let (_running, ended) = mpsc::channel::<()>();
         thread::Builder::new().name("generator-clock".into()).spawn_scoped(scope, move || {
             while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
@@ -202,18 +212,20 @@ pub(crate) fn run<R>(
             }
         })?;
         let instance = module.instantiate(&mut store)?;
-        let memory =
-            instance.get_memory(&mut store, "memory").ok_or_else(|| not_circoms("it exports no memory"))?;
+        let memory = instance
+            .get_memory(&mut store, "memory")
+            .ok_or_else(|| invalid_generator("it exports no memory"))?;
         store.data_mut().memory = Some(memory);
         ask_for_huge_pages(memory.data_mut(&mut store));
         let result = work(&mut store, instance);
         wipe(memory.data_mut(&mut store));
         result
     });
-    result.map_err(explain)
+    result.map_err(to_error)
 }
 
-/// A generator writes all of its signals once, and on small pages the faults take longer than the arithmetic.
+/// Asks for huge pages under a large memory. A generator writes all of its signals once, and on small pages the
+/// faults take longer than the arithmetic.
 #[allow(unsafe_code)]
 fn ask_for_huge_pages(memory: &mut [u8]) {
     if memory.len() >= 2 * HUGE_PAGE {
@@ -222,7 +234,7 @@ fn ask_for_huge_pages(memory: &mut [u8]) {
     }
 }
 
-/// Pages that were never written are left unmapped.
+/// Zeroes a memory. Pages that were never written are left unmapped.
 fn wipe(memory: &mut [u8]) {
     const BLANK: [u8; 4096] = [0; 4096];
     for page in memory.chunks_mut(BLANK.len()).filter(|page| **page != BLANK) {

@@ -16,11 +16,14 @@ const KEY: KeyInfo = KeyInfo {
     coefficients: 0,
 };
 const LIMITS: Limits = Limits { memory_bytes: 1 << 20, time: Duration::from_millis(100) };
+/// Limits that no test reaches.
 const AMPLE: Limits = Limits { memory_bytes: 8 << 30, time: Duration::from_secs(3600) };
+/// The order of BN254, little-endian, as WebAssembly's text writes bytes.
 const ORDER: &str =
     r"\01\00\00\f0\93\f5\e1\43\91\70\b9\79\48\e8\33\28\5d\58\81\81\b6\45\50\b8\29\a0\31\e1\72\4e\64\30";
 
-/// Its one input is its witness, and setting that runs `body`. Its message is the text at 256.
+/// A module in text whose one input is its witness. Setting that input runs `body`, and its message is the text at
+/// 256.
 fn module(imports: &str, body: &str, more: &str) -> String {
     format!(
         r#"(module
@@ -72,7 +75,8 @@ fn the_plain_module_gives_its_input_back() {
 
 #[test]
 fn each_limit_is_named_when_it_is_hit() {
-    let (forever, grow) = ("(loop br 0)", "(loop (drop (memory.grow (i32.const 1))) br 0)");
+    let forever = "(loop br 0)";
+    let grow = "(loop (drop (memory.grow (i32.const 1))) br 0)";
     for (text, reason, word) in [
         (module("", forever, ""), Reason::GeneratorTimedOut, "time limit of 100ms"),
         (module("", "", &format!("(func $s {forever}) (start $s)")), Reason::GeneratorTimedOut, "time limit"),
@@ -179,7 +183,8 @@ fn a_running_module_can_be_cancelled() {
 #[test]
 fn a_module_that_strains_the_compiler_hits_a_limit_too() {
     // Each local is alive in each block.
-    let (locals, blocks) = (5000, "(block (br_if 0 (local.get 0)))".repeat(20_000));
+    let locals = 5000;
+    let blocks = "(block (br_if 0 (local.get 0)))".repeat(20_000);
     let each = |code: &dyn Fn(usize) -> String| (3..locals).map(code).collect::<String>();
     let loads = each(&|i| format!("(local.set {i} (i32.load offset={i} (local.get 0)))"));
     let stores = each(&|i| format!("(i32.store offset={i} (local.get 1) (local.get {i}))"));

@@ -9,23 +9,25 @@ use std::collections::HashMap;
 use wasm_encoder::InstructionSink;
 use wasmparser::Operator;
 
-use super::{ELEMENT_BYTES, recognise::Outline};
+use super::{recognise::Outline, routine::ELEMENT_BYTES};
 
 const STRIDE: i32 = ELEMENT_BYTES as i32;
 
 /// A call that copies a constant to a variable.
 #[derive(Clone, Copy)]
 pub(super) struct ConstantCopy {
-    /// Of the instructions for the call's arguments.
+    /// The offset of the first instruction that computes the call's arguments.
     pub start: usize,
     /// The local that has the address of the variables.
     frame: u32,
+    /// The index of the variable that is filled.
     variable: i32,
+    /// The address of the constant.
     source: i32,
 }
 
 impl ConstantCopy {
-    /// From the instructions before a call that copies, each with its position.
+    /// Recognises such a copy from the instructions before a call of `Copy`, each with its position.
     pub fn of(arguments: &[(Operator, usize)]) -> Option<Self> {
         use Operator::{I32Add, I32Const, I32Mul, LocalGet};
 
@@ -54,7 +56,8 @@ impl ConstantCopy {
 #[derive(Default)]
 pub(super) struct Arrays {
     pub bytes: Vec<u8>,
-    /// By the addresses of an array's constants, since many templates have the same array.
+    /// Where each array starts in `bytes`. The key is the addresses of its constants, since many templates have the
+    /// same array.
     offsets: HashMap<Vec<i32>, usize>,
 }
 
@@ -76,6 +79,7 @@ impl Arrays {
         Some(instructions)
     }
 
+    /// Appends the constants at these addresses, and returns where they start.
     fn add(&mut self, outline: &Outline, sources: Vec<i32>) -> Option<usize> {
         let elements: Vec<&[u8]> =
             sources.iter().map(|source| outline.constant(*source)).collect::<Option<_>>()?;

@@ -13,25 +13,26 @@ use ruint::aliases::U256;
 use wasmtime::{Caller, Linker, Result, Trap};
 
 use super::{
-    ELEMENT_BYTES, Routine,
     modulus::{Modulus, ModulusOf},
+    routine::{ELEMENT_BYTES, Routine},
     value::{Field, Value},
 };
 use crate::{
-    not_circoms,
+    refusal::invalid_generator,
     sandbox::{self, State},
 };
 
-/// In an element's first eight bytes, whose lower half is the short value.
+/// The flag of a long element. It is in the element's first eight bytes, whose lower half is the short value.
 const LONG: u64 = 1 << 63;
+/// The flag of a long element that is in Montgomery form.
 const MONTGOMERY: u64 = 1 << 62;
 
 /// A module's memory.
 struct Elements<'a>(&'a mut [u8]);
 
 #[cold]
-fn broken(cause: &str) -> wasmtime::Error {
-    not_circoms(cause).into()
+fn invalid_module(cause: &str) -> wasmtime::Error {
+    invalid_generator(cause).into()
 }
 
 #[inline(always)]
@@ -39,6 +40,7 @@ fn span(address: u32) -> Range<usize> {
     address as usize..address as usize + ELEMENT_BYTES as usize
 }
 
+/// Reads an element, and refuses one that is out of bounds or not below the order.
 #[inline(always)]
 fn load<M: Modulus>(memory: &[u8], address: u32) -> Result<Value> {
     let (words, _) = memory.get(span(address)).ok_or(Trap::MemoryOutOfBounds)?.as_chunks();
@@ -50,7 +52,7 @@ fn load<M: Modulus>(memory: &[u8], address: u32) -> Result<Value> {
     let limbs = U256::from_limbs([word(1), word(2), word(3), word(4)]);
     // The top limb nearly always tells.
     if limbs.as_limbs()[3] >= M::ORDER.as_limbs()[3] && limbs >= M::ORDER {
-        return Err(broken("it computes with a number outside its field"));
+        return Err(invalid_module("it computes with a number outside its field"));
     }
     Ok(if head & MONTGOMERY == 0 { Value::Plain(limbs) } else { Value::Montgomery(limbs) })
 }
@@ -66,7 +68,8 @@ impl<'a> Elements<'a> {
         load::<M>(self.0, address)
     }
 
-    /// An element that is read as an integer once is mostly read so again, bit by bit. So it is left as one.
+    /// Reads an element as an integer, and leaves it stored as one. An element that is read so once is mostly read so
+    /// again, bit by bit.
     #[inline(always)]
     fn integer<M: Modulus>(&mut self, address: u32) -> Result<U256> {
         let value = self.value::<M>(address)?;
@@ -95,10 +98,12 @@ impl<'a> Elements<'a> {
     }
 }
 
+/// The quotient and the remainder. It traps on zero, as circom's code does.
 fn divide(dividend: U256, divisor: U256) -> Result<(U256, U256)> {
     if divisor.is_zero() { Err(Trap::IntegerDivisionByZero.into()) } else { Ok(dividend.div_rem(divisor)) }
 }
 
+/// Adds one routine for one curve to the linker.
 fn define<M: Modulus>(linker: &mut Linker<State>, curve: Curve, routine: Routine) -> Result<()> {
     /// The body sees the memory as `$elements`. `$cost` is how long it may take, in products.
     macro_rules! import {
@@ -171,6 +176,7 @@ fn define<M: Modulus>(linker: &mut Linker<State>, curve: Curve, routine: Routine
     Ok(())
 }
 
+/// Runs [`define`] with the arithmetic of a backend.
 struct Definition<'a>(&'a mut Linker<State>, Curve, Routine);
 
 impl Kernel for Definition<'_> {
@@ -182,6 +188,7 @@ impl Kernel for Definition<'_> {
     }
 }
 
+/// Adds every routine for every curve to the linker.
 pub(crate) fn define_imports(linker: &mut Linker<State>, isa: Isa) -> Result<()> {
     for curve in Curve::ALL {
         for routine in Routine::IMPORTED {

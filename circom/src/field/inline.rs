@@ -5,7 +5,7 @@
 
 use wasm_encoder::{BlockType, InstructionSink, MemArg, ValType};
 
-use super::{ELEMENT_BYTES, Routine};
+use super::routine::{ELEMENT_BYTES, Routine};
 
 const LONG_BIT: i64 = i64::MIN;
 const SIGN_BIT: i64 = 1 << 31;
@@ -13,7 +13,7 @@ const SIGN_BIT: i64 = 1 << 31;
 /// The locals that the code needs: three addresses and two heads.
 pub(super) const LOCALS: [(u32, ValType); 2] = [(3, ValType::I32), (2, ValType::I64)];
 
-/// Their indices.
+/// The indices of those locals. `x` and `y` hold the heads of the operands at `left` and `right`.
 #[derive(Clone, Copy)]
 pub(super) struct Scratch {
     result: u32,
@@ -24,6 +24,7 @@ pub(super) struct Scratch {
 }
 
 impl Scratch {
+    /// The indices when [`LOCALS`] follow `first` other parameters and locals.
     pub fn starting_at(first: u32) -> Self {
         Self { result: first, left: first + 1, right: first + 2, x: first + 3, y: first + 4 }
     }
@@ -44,8 +45,10 @@ enum Kind {
     Logic,
 }
 
+/// Appends an operator's own instructions.
 type Emit = fn(&mut InstructionSink);
 
+/// How a binary routine works on short operands, if it goes inline.
 fn operator(routine: Routine) -> Option<(Kind, Emit)> {
     Some(match routine {
         Routine::Add => (Kind::Arithmetic, |code| _ = code.i64_add()),
@@ -75,6 +78,7 @@ fn at(offset: u32) -> MemArg {
     MemArg { offset: offset.into(), align: 0, memory_index: 0 }
 }
 
+/// Emits the copy of a whole element.
 fn copy(code: &mut InstructionSink, Scratch { result, left, .. }: Scratch) {
     code.local_set(left).local_set(result);
     for offset in (0..ELEMENT_BYTES).step_by(8) {
@@ -82,7 +86,7 @@ fn copy(code: &mut InstructionSink, Scratch { result, left, .. }: Scratch) {
     }
 }
 
-/// For a routine that returns its one operand as an index or as a truth.
+/// Emits a routine that returns its one operand as an index or as a truth.
 fn query(code: &mut InstructionSink, routine: Routine, import: u32, Scratch { left, x, .. }: Scratch) {
     code.local_tee(left).i64_load(at(0)).local_tee(x).i64_const(0).i64_ge_s();
     code.if_(BlockType::Result(ValType::I32)).local_get(x).i32_wrap_i64();
@@ -92,6 +96,7 @@ fn query(code: &mut InstructionSink, routine: Routine, import: u32, Scratch { le
     code.else_().local_get(left).call(import).end();
 }
 
+/// Emits a binary operator, which falls back on `import` unless its operands and its result are short.
 fn binary(code: &mut InstructionSink, (kind, operation): (Kind, Emit), import: u32, scratch: Scratch) {
     let Scratch { result, left, right, x, y } = scratch;
     let is_wide = matches!(kind, Kind::Arithmetic | Kind::Shift);
@@ -128,7 +133,7 @@ fn binary(code: &mut InstructionSink, (kind, operation): (Kind, Emit), import: u
     code.local_get(result).local_get(left).local_get(right).call(import).end();
 }
 
-/// Does what a call of the routine does, given the function that serves for long operands.
+/// Emits code that does what a call of the routine does, given the function that serves for long operands.
 pub(super) fn emit(code: &mut InstructionSink, routine: Routine, function: u32, scratch: Scratch) {
     match (routine, operator(routine)) {
         (Routine::Copy, _) => copy(code, scratch),

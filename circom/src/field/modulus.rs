@@ -9,10 +9,11 @@ use proverd_algebra::{
 };
 use ruint::aliases::U256;
 
+/// A curve's order, and the arithmetic modulo it.
 pub(super) trait Modulus: 'static {
     const ORDER: U256;
     const BITS: usize = Self::ORDER.bit_len();
-    /// Values above it count as negative.
+    /// Half of the order. Values above it count as negative.
     const HALF: U256 = Self::ORDER.wrapping_shr(1);
     /// R, R² and R³, modulo r.
     const RADIX_POWERS: [U256; 3];
@@ -42,7 +43,7 @@ impl<P: MontConfig<4>> Configured for Element<P> {
     type Config = P;
 }
 
-/// For the curve `E`, one element at a time.
+/// The [`Modulus`] of the curve `E`, which computes one element at a time.
 pub(super) type ModulusOf<E, B> =
     Tuned<<<E as PairingCurve>::Fr as Configured>::Config, <B as Backend>::Single>;
 

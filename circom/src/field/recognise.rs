@@ -3,8 +3,8 @@
 use proverd_algebra::Curve;
 use wasmparser::{DataKind, ExternalKind, FunctionBody, Operator, Parser, Payload, TypeRef, ValType};
 
-use super::ELEMENT_BYTES;
-use crate::fnv;
+use super::routine::ELEMENT_BYTES;
+use crate::fnv::fnv1a;
 
 /// The runtime is this many functions, which come first.
 pub(super) const RUNTIME_FUNCTIONS: usize = 81;
@@ -23,12 +23,14 @@ const KNOWN: [(u64, Curve); 3] = [
 pub(super) struct Outline<'a> {
     /// The index of the first function that is not imported.
     pub imported_functions: u32,
-    /// For each type.
+    /// The number of parameters of each type.
     pub parameter_counts: Vec<u32>,
-    /// For each body.
+    /// The index of each body's type.
     pub function_types: Vec<u32>,
     pub bodies: Vec<FunctionBody<'a>>,
+    /// The number of data segments.
     pub segment_count: u32,
+    /// The index of the function `getWitness`.
     get_witness: Option<u32>,
     getter_type: Option<u32>,
     /// What the memory starts with, by address.
@@ -37,23 +39,25 @@ pub(super) struct Outline<'a> {
 
 /// Where `getWitness` looks.
 pub(super) struct WitnessLayout {
-    /// For each wire, the number of its signal.
+    /// The address of a table that has, for each wire, the number of its signal.
     pub wires: i32,
+    /// The address of the first signal.
     pub signals: i32,
-    /// That of a function which takes nothing and returns such an address.
+    /// The type of a function that takes nothing and returns such an address.
     pub getter_type: u32,
 }
 
 impl<'a> Outline<'a> {
+    /// Parses a module, without validating it.
     pub fn of(module: &'a [u8]) -> wasmparser::Result<Self> {
         let mut outline = Self::default();
         for payload in Parser::new(0).parse_all(module) {
-            outline.note(payload?)?;
+            outline.record(payload?)?;
         }
         Ok(outline)
     }
 
-    fn note(&mut self, payload: Payload<'a>) -> wasmparser::Result<()> {
+    fn record(&mut self, payload: Payload<'a>) -> wasmparser::Result<()> {
         match payload {
             Payload::TypeSection(types) => {
                 for signature in types.into_iter_err_on_gc_types() {
@@ -75,7 +79,7 @@ impl<'a> Outline<'a> {
             Payload::ExportSection(exports) => {
                 for export in exports {
                     let export = export?;
-                    if (export.name, export.kind) == ("getWitness", ExternalKind::Func) {
+                    if export.name == "getWitness" && export.kind == ExternalKind::Func {
                         self.get_witness = Some(export.index);
                     }
                 }
@@ -97,32 +101,37 @@ impl<'a> Outline<'a> {
         Ok(())
     }
 
-    /// Of the runtime's instructions and constants. Calls count from its first function, since versions of circom
-    /// differ in their imports.
+    /// A hash of the runtime's instructions and constants. Calls count from its first function, since versions of
+    /// circom differ in their imports.
     fn digest(&self) -> Option<u64> {
+        // These set a call and a segment's address apart from plain bytes.
+        const CALL_TAG: u64 = 1 << 32;
+        const SEGMENT_TAG: u64 = 2 << 32;
+
         let mut units = Vec::new();
         for body in self.bodies.get(..RUNTIME_FUNCTIONS)? {
             let mut operators = body.get_operators_reader().ok()?;
             while !operators.eof() {
                 let (operator, start) = operators.read_with_offset().ok()?;
                 if let Operator::Call { function_index } = operator {
-                    units.push(1 << 32 | u64::from(function_index.checked_sub(self.imported_functions)?));
+                    let place = function_index.checked_sub(self.imported_functions)?;
+                    units.push(CALL_TAG | u64::from(place));
                 } else {
                     let bytes = &body.as_bytes()[start - body.range().start..];
-                    units.extend(
-                        bytes[..operators.original_position() - start].iter().copied().map(u64::from),
-                    );
+                    let len = operators.original_position() - start;
+                    units.extend(bytes[..len].iter().copied().map(u64::from));
                 }
             }
         }
         for &(address, bytes) in self.data.iter().filter(|(address, _)| RUNTIME_DATA.contains(address)) {
-            units.push(2 << 32 | address as u64);
+            units.push(SEGMENT_TAG | address as u64);
             units.extend(bytes.iter().copied().map(u64::from));
         }
-        Some(fnv(units.into_iter()))
+        Some(fnv1a(units.into_iter()))
     }
 
-    /// A module that is made to collide with a known digest spoils only its own witness.
+    /// The curve of the module's runtime, if that runtime is known. A module that is made to collide with a known
+    /// digest spoils only its own witness.
     pub fn curve(&self) -> Option<Curve> {
         let digest = self.digest()?;
         KNOWN.into_iter().find(|(known, _)| *known == digest).map(|(_, curve)| curve)
@@ -136,10 +145,12 @@ impl<'a> Outline<'a> {
         })
     }
 
+    /// Reads the addresses from the first instructions of `getWitness`, if they are as circom writes them.
     pub fn witness_layout(&self) -> Option<WitnessLayout> {
         use Operator::{I32Add, I32Const, I32Load, I32Mul, I32Shl, LocalGet};
 
-        let body = self.bodies.get(self.get_witness?.checked_sub(self.imported_functions)? as usize)?;
+        let body_index = self.get_witness?.checked_sub(self.imported_functions)?;
+        let body = self.bodies.get(body_index as usize)?;
         let start: Vec<_> = body.get_operators_reader().ok()?.into_iter().take(10).flatten().collect();
         let [
             I32Const { value: wires },

@@ -10,28 +10,33 @@ use wasm_encoder::{
 use wasmparser::{BinaryReader, Parser, Payload};
 
 use super::{
-    Routine,
     calls::{self, Call},
     constants::Arrays,
     inline::{self, Scratch},
     recognise::{Outline, RUNTIME_FUNCTIONS, WitnessLayout},
+    routine::Routine,
 };
 
+/// The export that returns [`WitnessLayout::wires`].
 pub(crate) const WIRES_EXPORT: &str = "proverd.wires";
+/// The export that returns [`WitnessLayout::signals`].
 pub(crate) const SIGNALS_EXPORT: &str = "proverd.signals";
 
 /// Inline code costs time to compile, so it goes where it may well run often: in loops, and in functions with
 /// at most this many calls of the runtime.
 const FEW_CALLS: usize = 64;
-const MOST_INLINED_IN_A_FUNCTION: usize = 2_000;
-const MOST_INLINED: usize = 16_000;
+const MAX_INLINED_PER_FUNCTION: usize = 2_000;
+const MAX_INLINED_PER_MODULE: usize = 16_000;
 /// Fewer elements are copied faster one by one.
-const SHORTEST_ARRAY: usize = 4;
+const MIN_ARRAY_LEN: usize = 4;
 /// The flags that start a passive data segment.
 const PASSIVE: u8 = 1;
+/// A module is not rewritten if a function has this many parameters and locals.
+const TOO_MANY_LOCALS: u32 = 1 << 16;
 
 struct Rewriter<'a> {
     outline: &'a Outline<'a>,
+    /// The number of calls that have gone inline so far.
     inlined: usize,
     arrays: Arrays,
 }
@@ -43,11 +48,13 @@ enum Edit<'a> {
 }
 
 impl Rewriter<'_> {
+    /// The index of a routine's import, unless circom's code for it is kept.
     fn import_of(&self, routine: Routine) -> Option<u32> {
         let place = Routine::IMPORTED.iter().position(|other| *other == routine)?;
         Some(self.outline.imported_functions + place as u32)
     }
 
+    /// The index of the small function that stands for a routine.
     fn function_of(&self, routine: Routine) -> u32 {
         self.defined(Routine::all().take_while(|other| *other != routine).count())
     }
@@ -64,7 +71,7 @@ impl Rewriter<'_> {
 
     /// One edit for neighbouring calls that fill an array with constants, if that pays.
     fn array_edit(&mut self, calls: &[Call]) -> Option<Edit<'static>> {
-        if calls.len() < SHORTEST_ARRAY {
+        if calls.len() < MIN_ARRAY_LEN {
             return None;
         }
         let copies: Vec<_> = calls.iter().map(|call| call.constant).collect::<Option<_>>()?;
@@ -90,17 +97,22 @@ impl Rewriter<'_> {
         let edits = self.edits(&calls);
         let is_hot = |call: &Call| call.is_in_loop || edits.len() <= FEW_CALLS;
         let hot_calls = edits.iter().filter(|edit| matches!(edit, Edit::Call(call) if is_hot(call))).count();
-        let inlines = hot_calls <= MOST_INLINED_IN_A_FUNCTION && self.inlined + hot_calls <= MOST_INLINED;
-        self.inlined += if inlines { hot_calls } else { 0 };
+        let may_inline =
+            hot_calls <= MAX_INLINED_PER_FUNCTION && self.inlined + hot_calls <= MAX_INLINED_PER_MODULE;
+        if may_inline {
+            self.inlined += hot_calls;
+        }
 
         let mut first_free = self.parameter_count(body_index)?;
         for group in body.get_locals_reader().ok()? {
-            first_free = first_free.checked_add(group.ok()?.0).filter(|count| *count < 1 << 16)?;
+            let (group_len, _) = group.ok()?;
+            first_free = first_free.checked_add(group_len).filter(|count| *count < TOO_MANY_LOCALS)?;
         }
         let header_len = body.get_operators_reader().ok()?.original_position() - body.range().start;
         let (locals, instructions) = body.as_bytes().split_at(header_len);
         let more_locals = inline::LOCALS.map(|(count, kind)| [encoded(&count), encoded(&kind)].concat());
-        let (mut bytes, mut copied) = (extended(locals, &more_locals)?, 0);
+        let mut bytes = extended(locals, &more_locals)?;
+        let mut copied = 0;
         for edit in &edits {
             let (start, end) = match edit {
                 Edit::Call(Call { start, end, .. }) | Edit::Array { start, end, .. } => (*start, *end),
@@ -109,10 +121,10 @@ impl Rewriter<'_> {
             copied = end;
             match edit {
                 Edit::Array { instructions, .. } => bytes.extend_from_slice(instructions),
-                Edit::Call(call) if inlines && is_hot(call) => {
-                    let slow = self.import_of(call.routine).unwrap_or(self.function_of(call.routine));
+                Edit::Call(call) if may_inline && is_hot(call) => {
+                    let fallback = self.import_of(call.routine).unwrap_or(self.function_of(call.routine));
                     let scratch = Scratch::starting_at(first_free);
-                    inline::emit(&mut InstructionSink::new(&mut bytes), call.routine, slow, scratch);
+                    inline::emit(&mut InstructionSink::new(&mut bytes), call.routine, fallback, scratch);
                 }
                 Edit::Call(call) => _ = InstructionSink::new(&mut bytes).call(self.function_of(call.routine)),
             }
@@ -121,12 +133,13 @@ impl Rewriter<'_> {
         Some(bytes)
     }
 
+    /// The body of a routine's function: circom's own if it is kept, and otherwise the inline code.
     fn routine(&self, routine: Routine) -> Option<Vec<u8>> {
         let Some(import) = self.import_of(routine) else {
             return Some(self.outline.bodies[routine as usize].as_bytes().to_vec());
         };
-        let (mut function, parameters) =
-            (Function::new(inline::LOCALS), self.parameter_count(routine as usize)?);
+        let mut function = Function::new(inline::LOCALS);
+        let parameters = self.parameter_count(routine as usize)?;
         let code = &mut function.instructions();
         for parameter in 0..parameters {
             code.local_get(parameter);
@@ -136,14 +149,17 @@ impl Rewriter<'_> {
         Some(function.into_raw_body())
     }
 
+    /// The types and the bodies of all functions that are not imported.
     fn functions(&mut self, layout: &WitnessLayout) -> Option<(FunctionSection, CodeSection)> {
-        let (mut types, mut code) = (FunctionSection::new(), CodeSection::new());
+        let mut types = FunctionSection::new();
+        let mut code = CodeSection::new();
         for routine in Routine::all() {
             types.function(self.outline.function_types[routine as usize]);
             code.raw(&self.routine(routine)?);
         }
         let addresses = [layout.wires, layout.signals].into_iter().chain(std::iter::repeat(0));
-        for address in addresses.take(RUNTIME_FUNCTIONS - Routine::IMPORTED.len() - Routine::all().count()) {
+        let getters_and_fillers = RUNTIME_FUNCTIONS - Routine::IMPORTED.len() - Routine::all().count();
+        for address in addresses.take(getters_and_fillers) {
             let mut getter = Function::new([]);
             getter.instructions().i32_const(address).end();
             types.function(layout.getter_type);
@@ -170,10 +186,12 @@ fn extended(vector: &[u8], items: &[Vec<u8>]) -> Option<Vec<u8>> {
     Some([&encoded(&count), &vector[reader.current_position()..], &items.concat()].concat())
 }
 
-/// `None` if the module's runtime is not known, or the module is broken.
+/// Rewrites a module to use our runtime. `None` if the module's runtime is not known, or the module is broken.
 pub(crate) fn replace_runtime(module: &[u8]) -> Option<Vec<u8>> {
-    let outline =
-        Outline::of(module).ok().filter(|outline| outline.bodies.len() == outline.function_types.len())?;
+    let outline = Outline::of(module).ok()?;
+    if outline.bodies.len() != outline.function_types.len() {
+        return None;
+    }
     let curve = outline.curve()?;
     let mut rewriter = Rewriter { outline: &outline, inlined: 0, arrays: Arrays::default() };
     let (types, code) = rewriter.functions(&outline.witness_layout()?)?;
@@ -185,7 +203,9 @@ pub(crate) fn replace_runtime(module: &[u8]) -> Option<Vec<u8>> {
         let getter = rewriter.defined(Routine::all().count() + place);
         [encoded(name), encoded(&ExportKind::Func), encoded(&getter)].concat()
     });
-    let arrays = [[&[PASSIVE], &encoded(&rewriter.arrays.bytes[..])[..]].concat()];
+    let mut passive_segment = vec![PASSIVE];
+    rewriter.arrays.bytes[..].encode(&mut passive_segment);
+    let segments = [passive_segment];
 
     let mut rewritten = Module::new();
     for payload in Parser::new(0).parse_all(module) {
@@ -205,7 +225,9 @@ pub(crate) fn replace_runtime(module: &[u8]) -> Option<Vec<u8>> {
             Payload::CodeSectionStart { .. } => {
                 rewritten.section(&DataCountSection { count: outline.segment_count + 1 }).section(&code)
             }
-            Payload::DataSection(_) => rewritten.section(&RawSection { id, data: &extended(data, &arrays)? }),
+            Payload::DataSection(_) => {
+                rewritten.section(&RawSection { id, data: &extended(data, &segments)? })
+            }
             // It may have the names of the old functions.
             Payload::CustomSection(_) => continue,
             _ => rewritten.section(&RawSection { id, data }),

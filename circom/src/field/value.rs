@@ -9,8 +9,10 @@ use ruint::aliases::{U64, U256};
 
 use super::modulus::Modulus;
 
+/// A field element, in one of the three forms that circom's runtime has.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Value {
+    /// A small signed value. A negative one stands for r minus its magnitude.
     Short(i32),
     /// The value itself, below r.
     Plain(U256),
@@ -20,19 +22,21 @@ pub(super) enum Value {
 
 use Value::{Montgomery, Plain, Short};
 
-/// `==` would store the limbs and load them as vectors, which stalls.
+/// Whether two integers are equal. `==` would store the limbs and load them as vectors, which stalls.
 #[inline(always)]
-fn same(a: U256, b: U256) -> bool {
+fn limbs_equal(a: U256, b: U256) -> bool {
     let [l0, l1, l2, l3] = (a ^ b).into_limbs();
     l0 | l1 | l2 | l3 == 0
 }
 
 impl Value {
+    /// 1 or 0.
     #[inline(always)]
     pub fn of_truth(truth: bool) -> Self {
         Short(truth.into())
     }
 
+    /// An integer below r, as a short value if it fits.
     #[inline(always)]
     pub fn of_integer(integer: U256) -> Self {
         match integer.into_limbs() {
@@ -41,15 +45,17 @@ impl Value {
         }
     }
 
+    /// Whether it is not zero.
     #[inline(always)]
     pub fn is_true(self) -> bool {
         match self {
             Short(short) => short != 0,
-            Plain(limbs) | Montgomery(limbs) => !same(limbs, U256::ZERO),
+            Plain(limbs) | Montgomery(limbs) => !limbs_equal(limbs, U256::ZERO),
         }
     }
 }
 
+/// The operators, modulo the order r that `M` has.
 pub(super) struct Field<M>(PhantomData<M>);
 
 impl<M: Modulus> Field<M> {
@@ -66,12 +72,13 @@ impl<M: Modulus> Field<M> {
         i32::try_from(signed).map_or_else(|_| Plain(Self::residue(signed)), Short)
     }
 
-    /// Bits come out of field arithmetic all the time, as in `IsZero`.
+    /// A value from its Montgomery form, with 0 and 1 made short. Bits come out of field arithmetic all the time, as
+    /// in `IsZero`.
     #[inline(always)]
     fn of_montgomery(limbs: U256) -> Value {
-        if same(limbs, U256::ZERO) {
+        if limbs_equal(limbs, U256::ZERO) {
             Short(0)
-        } else if same(limbs, M::RADIX_POWERS[0]) {
+        } else if limbs_equal(limbs, M::RADIX_POWERS[0]) {
             Short(1)
         } else {
             Montgomery(limbs)
@@ -150,7 +157,7 @@ impl<M: Modulus> Field<M> {
         Self::of_montgomery(M::montgomery_product(M::montgomery_product(a, b), M::RADIX_POWERS[2]))
     }
 
-    /// Zero for zero, as in circom's modules.
+    /// The inverse, or zero for zero, as in circom's modules.
     pub fn invert(value: Value) -> Value {
         match value {
             Short(-1..=1) => value,
@@ -160,7 +167,8 @@ impl<M: Modulus> Field<M> {
         }
     }
 
-    /// (k·r + 1)/x, for the k that makes it whole. Comparing bytes inverts little else than such an x.
+    /// The inverse of a small x, as (k·r + 1)/x for the k that makes it whole. Comparing bytes inverts little else
+    /// than such an x.
     fn invert_small(small: u64) -> U256 {
         let (quotient, remainder) = M::ORDER.div_rem(U256::from(small));
         let remainder: u64 = remainder.to();
@@ -179,11 +187,12 @@ impl<M: Modulus> Field<M> {
     #[inline(always)]
     pub fn are_equal(a: Value, b: Value) -> bool {
         match (a, b) {
-            (Montgomery(_), _) | (_, Montgomery(_)) => same(Self::montgomery(a), Self::montgomery(b)),
-            _ => same(Self::integer(a), Self::integer(b)),
+            (Montgomery(_), _) | (_, Montgomery(_)) => limbs_equal(Self::montgomery(a), Self::montgomery(b)),
+            _ => limbs_equal(Self::integer(a), Self::integer(b)),
         }
     }
 
+    /// Compares as circom does, where a value above r/2 is negative.
     #[inline(always)]
     pub fn compare(a: U256, b: U256) -> Ordering {
         (a <= M::HALF, a).cmp(&(b <= M::HALF, b))
@@ -202,7 +211,7 @@ impl<M: Modulus> Field<M> {
         Value::of_integer(kept.checked_sub(M::ORDER).unwrap_or(kept))
     }
 
-    /// A negative distance goes the other way.
+    /// Shifts as circom does. A negative distance goes the other way.
     #[inline(always)]
     pub fn shift(integer: U256, distance: U256, is_left: bool) -> Value {
         let (distance, is_left) =
@@ -225,7 +234,8 @@ mod tests {
     };
     use rand::{Rng, SeedableRng, rngs::StdRng};
 
-    use super::{super::modulus::ModulusOf, *};
+    use super::*;
+    use crate::field::modulus::ModulusOf;
 
     fn big(integer: U256) -> BigUint {
         BigUint::from_bytes_le(&integer.to_le_bytes::<32>())
@@ -233,7 +243,8 @@ mod tests {
 
     /// Edge values and random ones of every length, each in every form that it can have.
     fn samples<M: Modulus>() -> Vec<(BigUint, Value)> {
-        let (order, mut rng) = (big(M::ORDER), StdRng::seed_from_u64(1));
+        let order = big(M::ORDER);
+        let mut rng = StdRng::seed_from_u64(1);
         let powers = [1, 8, 31, 32, 64, 126, 127, M::BITS - 1].map(|bits| BigUint::from(1u8) << bits);
         let mut values = vec![BigUint::ZERO, &order / 2u8];
         values.extend(powers.iter().flat_map(|power| [power - 1u8, power.clone()]));
@@ -250,7 +261,8 @@ mod tests {
     }
 
     fn check<M: Modulus>() {
-        let (order, samples) = (big(M::ORDER), samples::<M>());
+        let order = big(M::ORDER);
+        let samples = samples::<M>();
         let number = |value| big(Field::<M>::integer(value));
         for (x, a) in &samples {
             assert_eq!(number(*a), *x);
