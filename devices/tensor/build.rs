@@ -15,9 +15,7 @@ fn main() -> io::Result<()> {
     names.sort();
     let entry =
         |name| format!("({name:?}, include_str!(concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/{name}\"))),\n");
+    let entries: String = names.iter().map(entry).collect();
     let folder = env::var_os("OUT_DIR").ok_or(io::ErrorKind::NotFound)?;
-    fs::write(
-        Path::new(&folder).join("sources.rs"),
-        format!("&[{}]", names.iter().map(entry).collect::<String>()),
-    )
+    fs::write(Path::new(&folder).join("sources.rs"), format!("&[{entries}]"))
 }

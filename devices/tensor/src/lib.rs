@@ -23,7 +23,8 @@ use proverd_engine::{
 
 use self::child::Child;
 
-/// It has no operators until [`Device::reopen`] has started the worker.
+/// The device that runs programs on a worker of its own. It has no operators until [`Device::reopen`] has
+/// started the worker.
 pub struct Tensor {
     installation: Installation,
     child: RwLock<Option<Arc<Child>>>,
@@ -32,6 +33,7 @@ pub struct Tensor {
 }
 
 impl Tensor {
+    /// Makes the device, and does not start its worker.
     pub fn new(installation: Installation) -> Self {
         Self { installation, child: RwLock::default(), has_worked: Arc::default() }
     }
@@ -46,16 +48,24 @@ impl Engine for Tensor {
         let Some(child) = self.child() else {
             return Pending::new(|| Err(EngineError::Fault("its worker has not started".into())));
         };
-        let (pending, has_worked) = (child.remote.submit(program, cancel), self.has_worked.clone());
-        Pending::new(move || pending.wait().inspect(|_| has_worked.store(true, Ordering::Relaxed)))
+        let pending = child.remote.submit(program, cancel);
+        let has_worked = self.has_worked.clone();
+        Pending::new(move || {
+            let outcome = pending.wait()?;
+            has_worked.store(true, Ordering::Relaxed);
+            Ok(outcome)
+        })
     }
 }
 
 impl Device for Tensor {
     fn info(&self) -> DeviceInfo {
-        let unstarted =
-            DeviceInfo { kind: DeviceKind::Tensor, description: String::new(), memory_bytes: Some(0) };
-        self.child().map_or(unstarted, |child| child.remote.info())
+        match self.child() {
+            Some(child) => child.remote.info(),
+            None => {
+                DeviceInfo { kind: DeviceKind::Tensor, description: String::new(), memory_bytes: Some(0) }
+            }
+        }
     }
 
     fn supports(&self, curve: Curve, operator: Operator) -> bool {
@@ -74,13 +84,15 @@ impl Device for Tensor {
         self.child().is_some_and(|child| child.remote.holds(input))
     }
 
-    /// A worker that answers is kept once, since it may only have been slow to compile a kernel.
+    /// Starts a worker, in place of any earlier one. A worker that answers is kept once, since it may only
+    /// have been slow to compile a kernel.
     fn reopen(&self) -> Result<(), EngineError> {
         if let Some(old) = self.child() {
             if self.has_worked.swap(false, Ordering::Relaxed) && old.remote.reopen().is_ok() {
                 return Ok(());
             }
-            // Only one process can have the chips. Its description stays, so that pinned work waits for the next.
+            // Only one process can have the chips. Its description stays, so that pinned work waits for the
+            // next.
             old.stop();
         }
         let child = Child::start(&self.installation)
