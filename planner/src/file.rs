@@ -1,25 +1,29 @@
-//! The plan file. Each value is checked as it is read, so that an error can show its line.
+//! The tables of a plan file. docs/planning.md gives the meaning and the default of each key.
 
 use std::{collections::HashMap, path::PathBuf};
 
-use proverd_algebra::{Curve, UnknownCurve};
 use proverd_processor::isa::MAX_CORES;
-use proverd_protocols::{
-    System,
-    limits::{MAX_LOG_DOMAIN, MAX_WIRES},
-};
+use proverd_protocols::limits::{MAX_LOG_DOMAIN, MAX_WIRES};
 use serde::Deserialize;
 
-use crate::{Refusal, Result};
+use crate::{
+    error::{Refusal, Result},
+    values::{Amount, Count, CurveName, Delay, Efficiency, Megahertz, Name, Share, SystemName},
+};
 
+/// The most devices of a replica, beside its host.
 pub const MAX_DEVICES: u64 = 64;
-const MAX_NAME_CHARS: usize = 60;
+/// The daemon's default.
+const DEFAULT_CONCURRENT_PROOFS: usize = 2;
+/// A refusal quotes no more of a line.
 const MAX_QUOTED_CHARS: usize = 80;
 
+/// A whole plan: the devices of each replica, and the workload.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PlanFile {
     pub name: Option<Name>,
+    /// The seed of the simulation's arrivals.
     #[serde(default)]
     pub seed: u64,
     pub replicas: Option<Count<10_000>>,
@@ -36,6 +40,7 @@ pub struct PlanFile {
     pub circuit: Vec<CircuitEntry>,
 }
 
+/// The `[host]` table: the CPU of the daemon's own machine.
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HostEntry {
@@ -44,6 +49,7 @@ pub struct HostEntry {
     pub speeds: Option<HashMap<CurveName, SpeedsEntry>>,
 }
 
+/// The times of a CPU's kernels on one core, for one curve.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SpeedsEntry {
@@ -54,6 +60,7 @@ pub struct SpeedsEntry {
     pub multiplication_ns: Amount,
 }
 
+/// A `[[worker]]` table: CPUs across a network.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct WorkerEntry {
@@ -66,6 +73,7 @@ pub struct WorkerEntry {
     pub link_latency_ms: Option<Delay>,
 }
 
+/// A `[[processor]]` table: cards of the crypto-processor in the host.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ProcessorEntry {
@@ -79,6 +87,7 @@ pub struct ProcessorEntry {
     pub link_latency_ms: Option<Delay>,
 }
 
+/// A `[[tpu]]` table: tensor devices across a network.
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TpuEntry {
@@ -95,6 +104,7 @@ pub struct TpuEntry {
     pub link_latency_ms: Option<Delay>,
 }
 
+/// A `[[circuit]]` table: a circuit by its key or by its sizes, and its load.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct CircuitEntry {
@@ -105,12 +115,13 @@ pub struct CircuitEntry {
     pub curve: Option<CurveName>,
     pub constraints: Option<Count<{ (1 << MAX_LOG_DOMAIN) - 1 }>>,
     pub wires: Option<Count<{ MAX_WIRES as u64 }>>,
+    /// The share of the witness's values that are neither 0 nor 1.
     pub wide_share: Option<Share>,
 }
 
 impl PlanFile {
+    /// Reads a plan. A refusal gives the number and the start of the line at fault.
     pub fn parse(text: &str) -> Result<Self> {
-        let text = text.trim_start_matches('\u{feff}');
         toml::from_str(text).map_err(|error| {
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
             let index = before.matches('\n').count();
@@ -121,95 +132,13 @@ impl PlanFile {
         })
     }
 
+    /// How many daemons share the load.
     pub fn replicas(&self) -> u64 {
         self.replicas.map_or(1, |count| count.0)
     }
 
-    /// The default is the daemon's.
+    /// How many proofs each replica runs at a time.
     pub fn concurrent_proofs(&self) -> usize {
-        self.concurrent_proofs.map_or(2, |count| count.0 as usize)
-    }
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(try_from = "f64")]
-pub struct Count<const MAX: u64>(pub u64);
-
-impl<const MAX: u64> TryFrom<f64> for Count<MAX> {
-    type Error = String;
-
-    fn try_from(count: f64) -> Result<Self, String> {
-        let is_allowed = (1.0..=MAX as f64).contains(&count) && count.fract() == 0.0;
-        is_allowed
-            .then_some(Self(count as u64))
-            .ok_or_else(|| format!("it must be a whole number from 1 to {MAX}"))
-    }
-}
-
-macro_rules! numbers {
-    ($($name:ident: $least:literal to $most:literal;)*) => {$(
-        #[derive(Clone, Copy, Deserialize)]
-        #[serde(try_from = "f64")]
-        pub struct $name(pub f64);
-
-        impl TryFrom<f64> for $name {
-            type Error = String;
-
-            fn try_from(value: f64) -> Result<Self, String> {
-                let is_allowed = ($least..=$most).contains(&value);
-                is_allowed.then_some(Self(value)).ok_or_else(|| format!("it must be from {} to {}", $least, $most))
-            }
-        }
-    )*};
-}
-
-numbers! {
-    Amount: 0.001 to 1e6;
-    Delay: 0.0 to 1e4;
-    Megahertz: 1.0 to 1e4;
-    Share: 0.0 to 1.0;
-    Efficiency: 0.001 to 1.0;
-}
-
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-pub struct Name(pub String);
-
-impl TryFrom<String> for Name {
-    type Error = String;
-
-    fn try_from(name: String) -> Result<Self, String> {
-        // Neither a terminal nor XML takes these as text.
-        let is_unprintable = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
-        if name.trim().is_empty() || name.chars().count() > MAX_NAME_CHARS || name.contains(is_unprintable) {
-            return Err(format!("a name must have 1 to {MAX_NAME_CHARS} printable characters"));
-        }
-        Ok(Self(name))
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
-#[serde(try_from = "String")]
-pub struct CurveName(pub Curve);
-
-impl TryFrom<String> for CurveName {
-    type Error = UnknownCurve;
-
-    fn try_from(name: String) -> Result<Self, UnknownCurve> {
-        name.parse().map(Self)
-    }
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(try_from = "String")]
-pub struct SystemName(pub System);
-
-impl TryFrom<String> for SystemName {
-    type Error = &'static str;
-
-    fn try_from(name: String) -> Result<Self, Self::Error> {
-        let found =
-            [System::Groth16, System::Plonk].into_iter().find(|each| name.eq_ignore_ascii_case(each.name()));
-        found.map(Self).ok_or("the systems are groth16 and plonk")
+        self.concurrent_proofs.map_or(DEFAULT_CONCURRENT_PROOFS, |count| count.0 as usize)
     }
 }

@@ -6,39 +6,34 @@
 mod big_t;
 mod circuit;
 mod devices;
+mod error;
+mod figure;
 mod file;
 mod report;
 mod script;
 mod simulation;
+mod values;
 
-use std::{collections::BTreeSet, path::Path};
+use std::path::Path;
 
 pub use self::{
     big_t::Term,
     devices::Machine,
-    report::{Figure, Latency, Report, Source},
+    error::Refusal,
+    figure::{Figure, Source},
+    report::{Latency, Report},
 };
 use self::{circuit::Circuit, devices::Fleet, file::PlanFile};
 
+/// The largest plan file.
 pub const MAX_PLAN_BYTES: u64 = 64 << 10;
 
-/// Why a plan is refused.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Refusal(String);
-
-type Result<T, E = Refusal> = std::result::Result<T, E>;
-
+/// Simulates the plan in `text`, and reports what its fleet would deliver.
+///
 /// Paths in the plan start from `folder`. `machine` is measured only for the speeds that the plan leaves out.
-pub fn plan(text: &str, folder: &Path, machine: Machine) -> Result<Report> {
+pub fn plan(text: &str, folder: &Path, machine: Machine) -> Result<Report, Refusal> {
     let file = PlanFile::parse(text)?;
     let circuits = Circuit::all(&file.circuit, folder)?;
     let fleet = Fleet::new(&file, &circuits, machine)?;
     Ok(Report::new(&file, &circuits, &fleet))
-}
-
-fn refuse_repeats<'a>(what: &str, names: impl IntoIterator<Item = &'a str>) -> Result<()> {
-    let mut seen = BTreeSet::new();
-    let repeated = names.into_iter().find(|&name| !seen.insert(name));
-    repeated.map_or(Ok(()), |name| Err(Refusal(format!("two {what} are named \"{name}\""))))
 }

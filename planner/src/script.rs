@@ -10,19 +10,23 @@ use parking_lot::Mutex;
 use proverd_algebra::{Bn254, PairingCurve, lanes::Isa, with_curve};
 use proverd_cpu::Cpu;
 use proverd_engine::{Cancel, Cores, Curve, Data, Engine, Op, Pending, Program, Step};
-use proverd_protocols::{Host, KeyInfo, rehearse};
+use proverd_protocols::{Host, KeyInfo};
 
-/// Every length in a proof is its wires, or a multiple of its rows and a few more. These keep the two apart.
+/// The rows of the blank key. Every length in a proof is its wires, or a multiple of its rows and a few
+/// more, and these two sizes keep those apart.
 const BLANK_ROWS: usize = 64;
 const BLANK_WIRES: usize = 19;
 
-/// Programs are numbered in the order of their submission.
+/// A call of the prover to the engine. Programs are numbered in the order of their submission.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Call {
+    /// It starts a program.
     Submit(usize),
+    /// It waits for a program's result.
     Await(usize),
 }
 
+/// The programs of one proof, and the order of its calls.
 #[derive(Default)]
 pub struct Script {
     pub programs: Vec<Program>,
@@ -30,16 +34,20 @@ pub struct Script {
 }
 
 impl Script {
+    /// Returns the script of a proof under a key of these sizes.
     pub fn of(key: &KeyInfo) -> Self {
         let blank = Self::record(|host| {
-            rehearse(host, key.system, BLANK_ROWS as u32, BLANK_WIRES as u32)
-                .expect("a blank key can be rehearsed")
+            key.system
+                .rehearse(host, BLANK_ROWS as u32, BLANK_WIRES as u32)
+                .expect("a blank key can be rehearsed");
         });
         Self { programs: blank.programs.iter().map(|program| resize(program, key)).collect(), ..blank }
     }
 
     fn record(prove: impl FnOnce(&Host)) -> Self {
-        let (cores, isa, script) = (Cores::inline(), Isa::best(), Arc::<Mutex<Self>>::default());
+        let cores = Cores::inline();
+        let isa = Isa::best();
+        let script = Arc::<Mutex<Self>>::default();
         let cpu = Arc::new(Cpu::new(cores.clone(), isa));
         let engine = Arc::new(Recorder { cpu: cpu.clone(), script: script.clone() });
         prove(&Host { cores, isa, cancel: Cancel::default(), engine, cpu, on_phase: Arc::new(|_| ()) });
@@ -47,6 +55,7 @@ impl Script {
     }
 }
 
+/// An engine that runs programs on the CPU, and writes them into a script.
 struct Recorder {
     cpu: Arc<Cpu>,
     script: Arc<Mutex<Script>>,
@@ -54,10 +63,12 @@ struct Recorder {
 
 impl Engine for Recorder {
     fn submit(&self, program: Program, cancel: &Cancel) -> Pending {
-        let (mut script, shared) = (self.script.lock(), self.script.clone());
-        let (index, pending) = (script.programs.len(), self.cpu.submit(program.clone(), cancel));
+        let mut script = self.script.lock();
+        let index = script.programs.len();
+        let pending = self.cpu.submit(program.clone(), cancel);
         script.programs.push(program);
         script.calls.push(Call::Submit(index));
+        let shared = self.script.clone();
         Pending::new(move || {
             shared.lock().calls.push(Call::Await(index));
             pending.wait()
@@ -65,6 +76,7 @@ impl Engine for Recorder {
     }
 }
 
+/// Gives a program of the blank key the lengths and the curve of `key`.
 fn resize(blank: &Program, key: &KeyInfo) -> Program {
     let resized = |len: usize| match len {
         BLANK_WIRES => key.wires as usize,
@@ -93,10 +105,12 @@ fn is_coset(blank_domain: &Step) -> bool {
     matches!(&blank_domain.op, Op::Input(data) if data.values::<Fr>()[1] != Fr::ONE)
 }
 
+/// Returns the input that describes an NTT's domain.
 fn root_and_shift(curve: Curve, len: usize, is_coset: bool) -> Data {
     with_curve!(curve, E => {
         let root = <E as PairingCurve>::Fr::get_root_of_unity(2 * len as u64).expect("the size is within the limit");
-        Data::new(vec![root.square(), if is_coset { root } else { Field::ONE }])
+        let shift = if is_coset { root } else { Field::ONE };
+        Data::new(vec![root.square(), shift])
     })
 }
 
@@ -104,7 +118,7 @@ fn root_and_shift(curve: Curve, len: usize, is_coset: bool) -> Data {
 mod tests {
     use std::fs;
 
-    use proverd_protocols::{KeySources, ProofEncoding, open_prover};
+    use proverd_protocols::{KeyHeader, KeySources, ProofEncoding, open_prover};
 
     use super::*;
 
@@ -124,14 +138,16 @@ mod tests {
             for (folder, programs) in [("", 4), ("plonk/", 17)] {
                 let sources = KeySources::snarkjs(read(format!("{curve}/{folder}circuit.zkey")), None);
                 let real = Script::record(|host| {
-                    let (prover, witness) =
-                        (open_prover(host, &sources).unwrap(), read(format!("{curve}/witness.wtns")));
+                    let prover = open_prover(host, &sources).unwrap();
+                    let witness = read(format!("{curve}/witness.wtns"));
                     prover.prove(host, &sources, witness, ProofEncoding::Snarkjs).unwrap();
                 });
-                let key = KeyInfo::read(&sources).unwrap();
+                let header = KeyHeader::read(&sources).unwrap();
+                let key = header.circuit().unwrap();
                 assert_ne!(key.domain_size as usize, BLANK_ROWS);
-                let planned = Script::of(&key);
-                assert_eq!((shapes(&planned), planned.programs.len()), (shapes(&real), programs));
+                let planned = Script::of(key);
+                assert_eq!(shapes(&planned), shapes(&real));
+                assert_eq!(planned.programs.len(), programs);
                 assert_eq!(planned.calls, real.calls);
             }
         }

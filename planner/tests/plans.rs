@@ -10,6 +10,7 @@ const SPEEDS: &str =
     "{ ntt_ms = 4, msm_g1_ms = 80, msm_g2_ms = 200, pairing_ms = 1, multiplication_ns = 20 }";
 const FREE_LINK: &str = "link_gb_per_second = 1e6\nlink_latency_ms = 0";
 
+/// Writes a plan: its top-level keys, a host with stated speeds, and the other tables.
 fn text(top: &str, cores: u32, rest: &str) -> String {
     format!("{top}\n[host]\ncores = {cores}\nspeeds.bn254 = {SPEEDS}\nspeeds.bls12-381 = {SPEEDS}\n{rest}")
 }
@@ -23,7 +24,7 @@ fn plan(top: &str, cores: u32, rest: &str) -> Report {
     try_plan(&text(top, cores, rest)).unwrap()
 }
 
-/// It fills 2^log_len rows.
+/// Writes the table of a circuit that fills 2^log_len rows.
 fn circuit(log_len: u32, per_second: f64) -> String {
     let constraints = (1 << log_len) - 1;
     format!("[[circuit]]\nname = 'c{log_len}'\nconstraints = {constraints}\nper_second = {per_second}\n")
@@ -34,7 +35,7 @@ fn service_seconds(log_len: u32) -> f64 {
     1.0 / plan("", 1, &circuit(log_len, 1e6)).capacity_per_second.value
 }
 
-/// That of a proof which meets no other.
+/// The latency of a proof which meets no other.
 fn lone_seconds(report: &Report) -> f64 {
     report.latency_against_load[0].latency_seconds.p50.value
 }
@@ -62,11 +63,8 @@ fn one_proof_at_a_time_is_the_queue_m_d_1() {
         assert_near(latency.mean.value, service * (1.0 + load / (2.0 * (1.0 - load))), 0.04);
         assert_near(report.devices[0].utilisation.value, load, 0.005);
         for (percentile, beyond, tolerance) in [(latency.p90, 0.1, 0.15), (latency.p99, 0.01, 0.5)] {
-            assert_near(
-                1.0 - chance_of_waiting_at_most(percentile.value / service - 1.0, load),
-                beyond,
-                tolerance,
-            );
+            let wait = percentile.value / service - 1.0;
+            assert_near(1.0 - chance_of_waiting_at_most(wait, load), beyond, tolerance);
         }
     }
 }
@@ -96,7 +94,8 @@ fn many_proofs_at_a_time_share_a_core_as_in_m_g_1_ps() {
 
 #[test]
 fn replicas_multiply_the_capacity_and_keep_the_latency() {
-    let (one, ten) = (plan("", 4, &circuit(14, 3.0)), plan("replicas = 10", 4, &circuit(14, 30.0)));
+    let one = plan("", 4, &circuit(14, 3.0));
+    let ten = plan("replicas = 10", 4, &circuit(14, 30.0));
     assert_near(ten.capacity_per_second.value, 10.0 * one.capacity_per_second.value, 1e-9);
     assert_near(ten.latency_seconds.unwrap().p99.value, one.latency_seconds.unwrap().p99.value, 1e-9);
 }
@@ -244,7 +243,8 @@ proptest! {
     #[test]
     fn any_plan_gives_figures_that_a_queue_could_have(text in any_plan()) {
         let report = try_plan(&text).unwrap();
-        let (offered, capacity) = (report.offered_per_second.value, report.capacity_per_second.value);
+        let offered = report.offered_per_second.value;
+        let capacity = report.capacity_per_second.value;
         prop_assert!(capacity.is_finite() && capacity > 0.0);
         prop_assert!(report.throughput_per_second.value <= 1.01 * offered.min(capacity));
         prop_assert_eq!(report.latency_seconds.is_none(), offered >= capacity);

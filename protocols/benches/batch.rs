@@ -6,53 +6,68 @@ use proverd_algebra::{Bls12_381, Bn254, PairingCurve, lanes::Isa};
 use proverd_cpu::Cpu;
 use proverd_engine::Cores;
 use proverd_protocols::{
-    Host, KeySources, ProofData, ProofEncoding, ProofJson, Result, claim, demo, groth16, open_prover,
-    open_verifier,
+    Host, KeySources, ProofData, ProofEncoding, ProofJson, Result, Verifier, claim, demo,
+    formats::zkey::setup_groth16, open_prover, open_verifier,
 };
 use rand::seq::SliceRandom;
 
 const PROOFS: usize = 256;
+/// Each time is the median of this many.
 const ROUNDS: usize = 5;
+/// The first is the baseline.
+const BATCH_SIZES: [usize; 6] = [1, 2, 4, 8, 32, 128];
+/// The length of the circuit's chain, which verifying does not depend on.
+const CHAIN_ROUNDS: u32 = 2;
+
+/// Makes true proofs of different statements, one more than are measured.
+fn true_proofs<E: PairingCurve>(host: &Host, sources: &KeySources) -> Result<Vec<ProofJson>> {
+    let prover = open_prover(host, sources)?;
+    let mut proofs = Vec::new();
+    for secret in 0..=PROOFS as u64 {
+        let witness = Arc::new(demo::hash_chain::<E>(CHAIN_ROUNDS, secret).witness);
+        let proved = prover.prove(host, sources, witness, ProofEncoding::Snarkjs)?;
+        let ProofData::Snarkjs(json) = proved.data else { panic!("another encoding") };
+        proofs.push(json);
+    }
+    Ok(proofs)
+}
+
+/// The proofs to measure, of which the first `invalid` have their neighbours' public signals.
+fn with_invalid(good: &[ProofJson], invalid: usize) -> Vec<ProofData> {
+    let proof = |index: usize| {
+        let signals_from = if index < invalid { index + 1 } else { index };
+        let public = good[signals_from].public.clone();
+        ProofData::Snarkjs(ProofJson { proof: good[index].proof.clone(), public })
+    };
+    (0..PROOFS).map(proof).collect()
+}
+
+/// Verifies the proofs in batches of this size, and counts those that are invalid.
+fn count_invalid(host: &Host, verifier: &dyn Verifier, proofs: &[ProofData], size: usize) -> Result<usize> {
+    let mut invalid = 0;
+    for batch in proofs.chunks(size) {
+        let claims = batch.iter().map(|proof| verifier.claim(proof)).collect::<Result<Vec<_>, _>>()?;
+        let verdicts = claim::check(&*host.engine, host.isa, &host.cancel, &claims)?;
+        invalid += verdicts.valid.iter().filter(|&&valid| !valid).count();
+    }
+    Ok(invalid)
+}
 
 fn measure<E: PairingCurve>(host: &Host) -> Result<()> {
     let mut key = Vec::new();
-    groth16::setup(&demo::hash_chain::<E>(2, 0).r1cs, &mut key)?;
+    setup_groth16(&demo::hash_chain::<E>(CHAIN_ROUNDS, 0).r1cs, &mut key)?;
     let sources = KeySources::snarkjs(Arc::new(key), None);
-    let (prover, verifier) = (open_prover(host, &sources)?, open_verifier(host, &sources)?);
-    let prove = |secret| {
-        prover.prove(
-            host,
-            &sources,
-            Arc::new(demo::hash_chain::<E>(2, secret).witness),
-            ProofEncoding::Snarkjs,
-        )
-    };
-    let good = (0..=PROOFS as u64).map(|secret| Ok(prove(secret)?.data)).collect::<Result<Vec<_>>>()?;
-    let text = |index: usize, file: usize| String::from_utf8_lossy(good[index].files()[file]).into_owned();
+    let verifier = open_verifier(host, &sources)?;
+    let good = true_proofs::<E>(host, &sources)?;
 
     for invalid in [0, 2, 26, PROOFS / 2, PROOFS] {
-        // An invalid proof has its neighbour's public signals.
-        let proof = |index| {
-            ProofData::Snarkjs(ProofJson {
-                proof: text(index, 0),
-                public: text(index + usize::from(index < invalid), 1),
-            })
-        };
-        let mut proofs: Vec<_> = (0..PROOFS).map(proof).collect();
-        let mut times = [1, 2, 4, 8, 32, 128].map(|size| (size, Vec::new()));
+        let mut proofs = with_invalid(&good, invalid);
+        let mut times = BATCH_SIZES.map(|size| (size, Vec::new()));
         for _ in 0..ROUNDS {
             proofs.shuffle(&mut rand::thread_rng());
             for (size, times) in &mut times {
-                let (start, mut found) = (Instant::now(), 0);
-                for batch in proofs.chunks(*size) {
-                    let claims =
-                        batch.iter().map(|proof| verifier.claim(proof)).collect::<Result<Vec<_>, _>>()?;
-                    found += claim::check(&*host.engine, host.isa, &host.cancel, &claims)?
-                        .valid
-                        .iter()
-                        .filter(|&&valid| !valid)
-                        .count();
-                }
+                let start = Instant::now();
+                let found = count_invalid(host, &*verifier, &proofs, *size)?;
                 times.push(start.elapsed().as_secs_f64() / PROOFS as f64);
                 assert_eq!(found, invalid);
             }
@@ -72,7 +87,8 @@ fn measure<E: PairingCurve>(host: &Host) -> Result<()> {
 }
 
 fn main() -> Result<()> {
-    let (cores, isa) = (Cores::inline(), Isa::best());
+    let cores = Cores::inline();
+    let isa = Isa::best();
     let cpu = Arc::new(Cpu::new(cores.clone(), isa));
     let host =
         Host { cores, isa, cancel: Default::default(), engine: cpu.clone(), cpu, on_phase: Arc::new(|_| ()) };

@@ -12,6 +12,7 @@ fn main() {
         let line: Value = serde_json::from_str(&line.unwrap()).unwrap();
         let curve: Curve = line["key"]["curve"].as_str().unwrap().parse().unwrap();
         let files = ProofJson { proof: line["proof"].to_string(), public: line["public"].to_string() };
-        println!("{}", with_curve!(curve, E => common::arkworks_accepts::<E>(&line["key"], &files)));
+        let is_accepted = with_curve!(curve, E => common::arkworks_accepts::<E>(&line["key"], &files));
+        println!("{is_accepted}");
     }
 }

@@ -1,11 +1,16 @@
 //! The hashes that gnark lets a prover choose. Nothing in a key or a proof says which it chose.
 
 use ark_ff::PrimeField;
-use proverd_algebra::bls12_381::expand_message;
+use proverd_algebra::{Group, Point, bls12_381::expand_message};
 use sha2::{Digest, Sha256};
 use sha3::Keccak256;
 
-use crate::{Refusal, error::refusal};
+use crate::{Refusal, error::refusal, points::Layout};
+
+/// A point as gnark hashes it.
+pub(crate) fn raw_point<G: Group>(point: &Point<G>) -> Vec<u8> {
+    Layout::FlagsFirst { compressed: false }.write(point)
+}
 
 /// How a commitment becomes a public signal: gnark's `WithProverHashToFieldFunction`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -13,14 +18,16 @@ pub enum CommitmentHash {
     /// RFC 9380's `hash_to_field`.
     #[default]
     Rfc9380,
-    /// What `WithProverTargetSolidityVerifier` chooses for Groth16.
+    /// Keccak-256, which `WithProverTargetSolidityVerifier` chooses for Groth16.
     Keccak256,
+    /// Plain SHA-256.
     Sha256,
 }
 
 impl CommitmentHash {
     const ALL: [Self; 3] = [Self::Rfc9380, Self::Keccak256, Self::Sha256];
 
+    /// The value of `--hash` that chooses it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Rfc9380 => "rfc9380",
@@ -29,7 +36,7 @@ impl CommitmentHash {
         }
     }
 
-    /// Only RFC 9380's hash takes the tag.
+    /// Hashes a message to a scalar. Only RFC 9380's hash takes the tag.
     pub(crate) fn to_field<F: PrimeField>(self, message: &[u8], tag: &str) -> F {
         match self {
             Self::Rfc9380 => F::from_be_bytes_mod_order(&expand_message::<48>(message, tag.as_bytes())),
@@ -42,12 +49,17 @@ impl CommitmentHash {
 /// How PLONK draws its challenges.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum TranscriptHash {
+    /// SHA-256, which is gnark's default.
     #[default]
     Sha256,
+    /// Keccak-256.
     Keccak256,
 }
 
 impl TranscriptHash {
+    const ALL: [Self; 2] = [Self::Sha256, Self::Keccak256];
+
+    /// The value of `--transcript` that chooses it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Sha256 => "sha256",
@@ -55,6 +67,7 @@ impl TranscriptHash {
         }
     }
 
+    /// Hashes a message.
     pub(crate) fn digest(self, message: &[u8]) -> [u8; 32] {
         match self {
             Self::Sha256 => Sha256::digest(message).into(),
@@ -66,7 +79,9 @@ impl TranscriptHash {
 /// The hashes that the owner of a key has named. One that is not named is gnark's default.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct NamedHashes {
+    /// What `--hash` gave.
     pub commitment: Option<CommitmentHash>,
+    /// What `--transcript` gave.
     pub transcript: Option<TranscriptHash>,
 }
 
@@ -87,15 +102,20 @@ impl Hashes {
     }
 }
 
-/// The hashes that a key's proofs depend on.
+/// Which of the hashes a prover has a choice of, and a key's proofs depend on.
 #[derive(Clone, Copy)]
-pub(crate) struct InUse {
+pub(crate) struct HashChoices {
     pub commitments: bool,
     pub transcript: bool,
 }
 
+impl HashChoices {
+    /// For a key whose hashes are fixed.
+    pub const NONE: Self = Self { commitments: false, transcript: false };
+}
+
 impl NamedHashes {
-    /// What a proof is checked with first.
+    /// The hashes that a proof is checked with first.
     pub(crate) fn expected(self) -> Hashes {
         let transcript = self.transcript.unwrap_or_default();
         Hashes {
@@ -106,23 +126,28 @@ impl NamedHashes {
     }
 
     /// All else that a proof may have been made with. No hash that was named is replaced by another.
-    pub(crate) fn alternatives(self, in_use: InUse) -> Vec<Hashes> {
-        use TranscriptHash::{Keccak256, Sha256};
+    pub(crate) fn alternatives(self, choices: HashChoices) -> Vec<Hashes> {
         let expected = self.expected();
-        let commitments = if in_use.commitments { &CommitmentHash::ALL[..] } else { &[expected.commitment] };
-        let transcripts = if in_use.transcript { &[Sha256, Keccak256][..] } else { &[expected.challenges] };
-        let mut all = Vec::new();
+        let commitments = if choices.commitments { &CommitmentHash::ALL[..] } else { &[expected.commitment] };
+        let transcripts = if choices.transcript { &TranscriptHash::ALL[..] } else { &[expected.challenges] };
+        let mut alternatives = Vec::new();
         for &commitment in commitments {
             for &challenges in transcripts {
-                all.extend(transcripts.iter().map(|&folding| Hashes { commitment, challenges, folding }));
+                for &folding in transcripts {
+                    let hashes = Hashes { commitment, challenges, folding };
+                    if hashes != expected && self.allows(hashes) {
+                        alternatives.push(hashes);
+                    }
+                }
             }
         }
-        all.retain(|&hashes| {
-            hashes != expected
-                && self.commitment.is_none_or(|named| named == hashes.commitment)
-                && self.transcript.is_none_or(|named| named == hashes.transcript())
-        });
-        all
+        alternatives
+    }
+
+    /// Whether `hashes` has each hash that was named.
+    fn allows(self, hashes: Hashes) -> bool {
+        self.commitment.is_none_or(|named| named == hashes.commitment)
+            && self.transcript.is_none_or(|named| named == hashes.transcript())
     }
 
     /// Refuses a proof that holds with `found`, unless those are hashes that were asked for.

@@ -2,55 +2,37 @@
 
 use ark_ff::{Field, One, PrimeField, Zero};
 use proverd_algebra::{Curve, G1, G2, Group, PairingCurve, Point, PrimeLimbs, with_curve};
-use proverd_engine::{
-    Buffer, Direction, Domain, Element, InG1, InG2, PointElement, ProgramBuilder, Ran, Scalars, Trust,
-};
+use proverd_engine::{Direction, Domain, InG1, InG2, PointElement, ProgramBuilder, Ran, Scalars, Trust};
 
+pub use crate::points::{PointEncoding, WhichGroup};
 use crate::{
     Claim, Host, Refusal, Result, Source,
     claim::{Equation, MAX_BATCHED_PAIRS},
     error::{refusal, refuse},
-    formats::{
-        points::{Layout, big_endian, scalar_out_of_range},
-        sections::Section,
-    },
+    formats::sections::Section,
     limits::{MAX_LOG_DOMAIN, MAX_MSM_TERMS, MAX_PAIRS},
+    points::{Layout, SCALAR_BYTES, big_endian, scalar_out_of_range},
 };
 
-const SCALAR_BYTES: usize = 32;
+/// What each core takes in any operation, in an estimate of memory.
+const BYTES_PER_CORE: u64 = 2 << 20;
+/// An estimate of memory counts no more cores.
+const MAX_COUNTED_CORES: usize = 64;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum WhichGroup {
-    G1,
-    G2,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum PointEncoding {
-    Eip,
-    Zcash,
-}
-
-impl PointEncoding {
-    pub(crate) fn layout(self, curve: Curve) -> Result<Layout, Refusal> {
-        match (self, curve) {
-            (Self::Eip, _) => Ok(Layout::Eip),
-            (Self::Zcash, Curve::Bn254) => {
-                refuse!(CurveMismatch, "encoding", "Zcash's encoding is for the BLS curves")
-            }
-            (Self::Zcash, _) => Ok(Layout::ZCASH),
-        }
-    }
-}
-
+/// What is to be computed from a run of records.
 #[derive(Clone, Debug)]
 pub enum Operation {
+    /// A product of pairings. Each record is a point of G1 and one of G2.
     Pairing(PointEncoding),
+    /// A multi-scalar multiplication. Each record is a point and a big-endian scalar.
     Msm(PointEncoding, WhichGroup),
-    /// The root of unity is big-endian.
+    /// A number-theoretic transform. Each record is a big-endian scalar.
     Ntt {
+        /// The root of unity, in big-endian.
         root: Vec<u8>,
+        /// Whether the points are the odd powers of the root, whose order is then twice their number.
         on_odd_coset: bool,
+        /// Whether to evaluate or to interpolate.
         direction: Direction,
     },
 }
@@ -64,11 +46,13 @@ pub struct Computation {
     records: usize,
 }
 
+/// The result of a computation.
 pub struct Computed {
     /// A value in GT, a point, or scalars.
     pub bytes: Vec<u8>,
-    /// For a product of pairings.
+    /// Whether the result is a product of pairings that is 1.
     pub is_one: bool,
+    /// Which device ran which operator.
     pub ran: Ran,
 }
 
@@ -84,28 +68,33 @@ impl Operation {
 }
 
 impl Computation {
+    /// Checks the operation against the size of its input, which need not have arrived yet.
     pub fn new(curve: Curve, operation: Operation, input_bytes: u64) -> Result<Self, Refusal> {
         let layout = match operation {
             Operation::Pairing(encoding) | Operation::Msm(encoding, _) => encoding.layout(curve)?,
             Operation::Ntt { .. } => Layout::Eip,
         };
         let g1 = with_curve!(curve, E => layout.point_bytes::<<E as PairingCurve>::G1>());
+        let g2 = 2 * g1;
         let (record, limit) = match operation {
-            Operation::Pairing(_) => (3 * g1, MAX_PAIRS),
+            Operation::Pairing(_) => (g1 + g2, MAX_PAIRS),
             Operation::Msm(_, WhichGroup::G1) => (g1 + SCALAR_BYTES, MAX_MSM_TERMS),
-            Operation::Msm(_, WhichGroup::G2) => (2 * g1 + SCALAR_BYTES, MAX_MSM_TERMS),
+            Operation::Msm(_, WhichGroup::G2) => (g2 + SCALAR_BYTES, MAX_MSM_TERMS),
             Operation::Ntt { .. } => (SCALAR_BYTES, 1 << MAX_LOG_DOMAIN),
         };
-        let (input, records) = (operation.input(), input_bytes / record as u64);
+        let input = operation.input();
+        let records = input_bytes / record as u64;
         if !input_bytes.is_multiple_of(record as u64) {
             refuse!(
                 Truncated,
                 input,
                 "the {input} are truncated, or for another curve: their length of {input_bytes} bytes is not a multiple of {record}"
             );
-        } else if records > limit {
+        }
+        if records > limit {
             refuse!(LimitExceeded, input, "there are {records} {input}; the limit is {limit}");
-        } else if records == 0 && curve != Curve::Bn254 {
+        }
+        if records == 0 && curve != Curve::Bn254 {
             refuse!(Malformed, input, "the input is empty; on {curve} there must be some {input}");
         }
         let computation = Self { curve, operation, layout, records: records as usize };
@@ -115,7 +104,8 @@ impl Computation {
 
     /// An upper estimate of the memory that [`Self::run`] takes, its result included.
     pub fn working_bytes(&self, cores: usize) -> u64 {
-        let (records, g1) = (self.records as u64, 2 * self.curve.coordinate_bytes() as u64);
+        let records = self.records as u64;
+        let g1 = 2 * self.curve.coordinate_bytes() as u64;
         let for_each_core = match self.operation {
             Operation::Msm(..) => records.min(1 << 22) * 12 + records.min(1 << 16) * 200,
             _ => 0,
@@ -125,7 +115,8 @@ impl Computation {
             Operation::Msm(..) => 2 * (2 * g1 + 32),
             Operation::Ntt { .. } => 4 * 32 + 40,
         };
-        records * for_each_record + cores.min(64) as u64 * (for_each_core + (2 << 20))
+        let cores = cores.min(MAX_COUNTED_CORES) as u64;
+        records * for_each_record + cores * (for_each_core + BYTES_PER_CORE)
     }
 
     /// Whether it is a product of so few pairings that checking it gains from a batch.
@@ -133,22 +124,31 @@ impl Computation {
         matches!(self.operation, Operation::Pairing(_)) && self.records <= MAX_BATCHED_PAIRS
     }
 
-    /// That the product of pairings is 1.
+    /// Reads the pairs, and returns the claim that their product is 1.
     pub fn claim(&self, host: &Host, input: &dyn Source) -> Result<Claim> {
         with_curve!(self.curve, E => {
-            Ok(Claim::new::<E>(vec![Equation { pairs: self.pairs::<E>(host, input)?, ..Equation::default() }]))
+            let pairs = self.pairs::<E>(host, input)?;
+            Ok(Claim::new::<E>(vec![Equation { pairs, ..Equation::default() }]))
         })
     }
 
+    /// Reads the records, and computes the result on the engine.
     pub fn run(&self, host: &Host, input: &dyn Source) -> Result<Computed> {
         with_curve!(self.curve, E => match self.operation {
             Operation::Pairing(_) => self.pairing::<E>(host, input),
-            Operation::Msm(_, WhichGroup::G1) => msm::<E, InG1>(host, self.terms(host, input)?, |sum| self.layout.write(sum)),
-            Operation::Msm(_, WhichGroup::G2) => msm::<E, InG2>(host, self.terms(host, input)?, |sum| self.layout.write(sum)),
+            Operation::Msm(_, WhichGroup::G1) => {
+                let terms = self.terms(host, input)?;
+                msm::<E, InG1>(host, terms, |sum| self.layout.write(sum))
+            }
+            Operation::Msm(_, WhichGroup::G2) => {
+                let terms = self.terms(host, input)?;
+                msm::<E, InG2>(host, terms, |sum| self.layout.write(sum))
+            }
             Operation::Ntt { direction, .. } => self.ntt::<E>(host, input, direction),
         })
     }
 
+    /// Decodes all records on all cores, into a vector that starts full of `blank`.
     fn decode<T: Clone + Send>(
         &self,
         host: &Host,
@@ -156,8 +156,8 @@ impl Computation {
         blank: T,
         decode: impl Fn(usize, &[u8]) -> Result<T, Refusal> + Sync,
     ) -> Result<Vec<T>> {
-        let (mut values, section) =
-            (vec![blank; self.records], Section::at(input, self.operation.input(), 0, input.size()));
+        let mut values = vec![blank; self.records];
+        let section = Section::at(input, self.operation.input(), 0, input.size());
         section.decode_into(host, &mut values, |index, bytes| Ok(decode(index, bytes)?))?;
         Ok(values)
     }
@@ -165,45 +165,49 @@ impl Computation {
     fn pairs<E: PairingCurve>(&self, host: &Host, input: &dyn Source) -> Result<Vec<(G1<E>, G2<E>)>> {
         self.decode(host, input, Default::default(), |index, bytes| {
             let (g1, g2) = bytes.split_at(bytes.len() / 3);
-            Ok((
-                self.layout.read(g1, "pairs", format_args!("the G1 point of pair {index}"))?,
-                self.layout.read(g2, "pairs", format_args!("the G2 point of pair {index}"))?,
-            ))
+            let g1 = self.layout.read(g1, "pairs", format_args!("the G1 point of pair {index}"))?;
+            let g2 = self.layout.read(g2, "pairs", format_args!("the G2 point of pair {index}"))?;
+            Ok((g1, g2))
         })
     }
 
     fn pairing<E: PairingCurve>(&self, host: &Host, input: &dyn Source) -> Result<Computed> {
-        let ((g1, g2), mut program) = (self.pairs::<E>(host, input)?.into_iter().unzip(), builder::<E>(host));
-        let (g1, g2) = (program.input::<InG1>(g1), program.input::<InG2>(g2));
+        let (g1, g2) = self.pairs::<E>(host, input)?.into_iter().unzip();
+        let mut program = new_program::<E>(host);
+        let g1 = program.input::<InG1>(g1);
+        let g2 = program.input::<InG2>(g2);
         let miller = program.miller_loop([program.pairs(g1, g2)]);
         let value = program.final_exponentiation(miller);
-        finish(host, program, value, |value| {
-            (
-                value[0].to_base_prime_field_elements().flat_map(|part| big_endian(&part)).collect(),
-                value[0].is_one(),
-            )
-        })
+        let value = program.output(value);
+        let outcome = host.run(program)?;
+
+        let value = value.read(&outcome)[0];
+        let bytes = value.to_base_prime_field_elements().flat_map(|part| big_endian(&part)).collect();
+        host.cancel.check()?;
+        Ok(Computed { bytes, is_one: value.is_one(), ran: outcome.report.ran })
     }
 
     fn terms<G: Group>(&self, host: &Host, input: &dyn Source) -> Result<Vec<(Point<G>, G::ScalarField)>> {
         self.decode(host, input, Default::default(), |index, bytes| {
             let (point, scalar) = bytes.split_at(bytes.len() - SCALAR_BYTES);
-            // The EIPs take any 256-bit scalar.
-            let reduced =
-                || (self.layout == Layout::Eip).then(|| PrimeField::from_be_bytes_mod_order(scalar));
-            let out_of_range = || scalar_out_of_range("terms", format_args!("the scalar of term {index}"));
-            Ok((
-                self.layout.read(point, "terms", format_args!("the point of term {index}"))?,
-                PrimeLimbs::from_be(scalar).or_else(reduced).ok_or_else(out_of_range)?,
-            ))
+            let point = self.layout.read(point, "terms", format_args!("the point of term {index}"))?;
+            let scalar = match PrimeLimbs::from_be(scalar) {
+                Some(scalar) => scalar,
+                // The EIPs take any 256-bit scalar.
+                None if self.layout == Layout::Eip => PrimeField::from_be_bytes_mod_order(scalar),
+                None => return Err(scalar_out_of_range("terms", format_args!("the scalar of term {index}"))),
+            };
+            Ok((point, scalar))
         })
     }
 
+    /// Returns the domain of an NTT, and `None` for another operation.
     fn domain<E: PairingCurve>(&self) -> Result<Option<Domain<E>>, Refusal> {
         let Operation::Ntt { root, on_odd_coset, .. } = &self.operation else { return Ok(None) };
         if !self.records.is_power_of_two() {
             refuse!(Malformed, "values", "there are {} values; an NTT takes a power of two", self.records);
-        } else if root.len() != SCALAR_BYTES {
+        }
+        if root.len() != SCALAR_BYTES {
             refuse!(
                 Malformed,
                 "root_of_unity",
@@ -213,9 +217,10 @@ impl Computation {
         }
         let root =
             E::Fr::from_be(root).ok_or_else(|| scalar_out_of_range("root_of_unity", "the root of unity"))?;
+        let log_len = self.records.ilog2();
         let domain =
-            if *on_odd_coset { Domain::odd_coset } else { Domain::plain }(self.records.ilog2(), root);
-        let order = self.records << usize::from(*on_odd_coset);
+            if *on_odd_coset { Domain::odd_coset(log_len, root) } else { Domain::plain(log_len, root) };
+        let order = if *on_odd_coset { 2 * self.records } else { self.records };
         domain.map(Some).ok_or_else(|| {
             refusal!(OutOfRange, "root_of_unity", "the root of unity should have order {order}")
         })
@@ -230,26 +235,28 @@ impl Computation {
         let values = self.decode(host, input, E::Fr::zero(), |index, bytes| {
             E::Fr::from_be(bytes).ok_or_else(|| scalar_out_of_range("values", format_args!("value {index}")))
         })?;
-        let (mut program, domain) = (builder::<E>(host), self.domain::<E>()?.expect("an NTT has a domain"));
+        let domain = self.domain::<E>()?.expect("an NTT has a domain");
+        let mut program = new_program::<E>(host);
         let values = program.input::<Scalars>(values);
         let values = program.ntt(values, &domain, direction);
-        finish(host, program, values, |values| {
-            let mut bytes = vec![[0; SCALAR_BYTES]; values.len()];
-            // Once cancelled, the result is not read.
-            let _ = host.cores.map_chunks(&host.cancel, &mut bytes, |start, words| {
-                words
-                    .iter_mut()
-                    .zip(&values[start..])
-                    .for_each(|(word, value)| word.copy_from_slice(&big_endian(value)));
-            });
-            (bytes.into_flattened(), false)
-        })
+        let values = program.output(values);
+        let outcome = host.run(program)?;
+
+        let values = values.read(&outcome);
+        let mut words = vec![[0; SCALAR_BYTES]; values.len()];
+        host.cores.map_chunks(&host.cancel, &mut words, |start, words| {
+            for (word, value) in words.iter_mut().zip(&values[start..]) {
+                word.copy_from_slice(&big_endian(value));
+            }
+        })?;
+        host.cancel.check()?;
+        Ok(Computed { bytes: words.into_flattened(), is_one: false, ran: outcome.report.ran })
     }
 }
 
-/// A host with one core is one of several that share the machine.
-fn builder<E: PairingCurve>(host: &Host) -> ProgramBuilder<E> {
-    ProgramBuilder::serial(host.cores.count() == 1).needing(Trust::TRUSTED)
+/// Starts a program whose result nothing checks afterwards.
+fn new_program<E: PairingCurve>(host: &Host) -> ProgramBuilder<E> {
+    ProgramBuilder::serial(host.has_one_core()).needing(Trust::TRUSTED)
 }
 
 fn msm<E: PairingCurve, K: PointElement<E>>(
@@ -257,21 +264,15 @@ fn msm<E: PairingCurve, K: PointElement<E>>(
     terms: Vec<(K::Value, E::Fr)>,
     write: impl Fn(&K::Value) -> Vec<u8>,
 ) -> Result<Computed> {
-    let ((bases, scalars), mut program) = (terms.into_iter().unzip(), builder::<E>(host));
-    let (bases, scalars) = (program.input::<K>(bases), program.input::<Scalars>(scalars));
+    let (bases, scalars) = terms.into_iter().unzip();
+    let mut program = new_program::<E>(host);
+    let bases = program.input::<K>(bases);
+    let scalars = program.input::<Scalars>(scalars);
     let sum = program.msm(bases, scalars);
-    finish(host, program, sum, |sum| (write(&sum[0]), false))
-}
+    let sum = program.output(sum);
+    let outcome = host.run(program)?;
 
-fn finish<E: PairingCurve, K: Element<E>>(
-    host: &Host,
-    mut program: ProgramBuilder<E>,
-    result: Buffer<K>,
-    encode: impl FnOnce(&[K::Value]) -> (Vec<u8>, bool),
-) -> Result<Computed> {
-    let output = program.output(result);
-    let outcome = host.engine.submit(program.finish(), &host.cancel).wait()?;
-    let (bytes, is_one) = encode(output.read(&outcome));
+    let bytes = write(&sum.read(&outcome)[0]);
     host.cancel.check()?;
-    Ok(Computed { bytes, is_one, ran: outcome.report.ran })
+    Ok(Computed { bytes, is_one: false, ran: outcome.report.ran })
 }

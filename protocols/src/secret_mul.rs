@@ -10,16 +10,18 @@ use zeroize::Zeroizing;
 use crate::{
     Host, Result,
     error::{refusal, refuse},
-    formats::{key_file, points::Layout},
-    operators::WhichGroup,
+    formats::key_file,
+    points::{Layout, SCALAR_BYTES, WhichGroup},
 };
 
-fn scalar<F: PrimeLimbs>(
+/// Reads the secret scalar with `decode`, whose `byte_order` a refusal names.
+fn read_scalar<F: PrimeLimbs>(
     file: &[u8],
     decode: fn(&[u8]) -> Option<Secret<F>>,
     byte_order: &str,
 ) -> Result<Zeroizing<F>> {
-    let Some(scalar) = decode(&key_file::read(file, "scalar", &[32])?) else {
+    let bytes = key_file::read(file, "scalar", &[SCALAR_BYTES])?;
+    let Some(scalar) = decode(&bytes) else {
         refuse!(
             OutOfRange,
             "scalar",
@@ -29,6 +31,8 @@ fn scalar<F: PrimeLimbs>(
     Ok(scalar.0.into())
 }
 
+/// Multiplies a point of G1 or G2 by the big-endian scalar in a file.
+///
 /// The product has the point's encoding. With no point it is the generator's, compressed on the BLS curves.
 pub fn in_pairing_group(
     host: &Host,
@@ -50,28 +54,34 @@ fn multiply<E: PairingCurve, K: PointElement<E, Group = G>, G: Group>(
     point: Option<&[u8]>,
 ) -> Result<(Vec<u8>, Ran)> {
     let layouts: &[_] = if E::CURVE == Curve::Bn254 { &[Layout::Eip] } else { &[Layout::ZCASH, Layout::Eip] };
-    let size = |layout: &Layout| layout.point_bytes::<G>();
     let (layout, point) = match point {
         None => (layouts[0], Point::<G>::generator()),
         Some(bytes) => {
-            let Some(layout) = layouts.iter().find(|layout| size(layout) == bytes.len()) else {
-                let sizes: Vec<_> = layouts.iter().map(|layout| size(layout).to_string()).collect();
-                let (len, sizes) = (bytes.len(), sizes.join(" or "));
-                refuse!(Malformed, "point", "the point has {len} bytes; one of this group has {sizes}");
-            };
-            (*layout, layout.read(bytes, "point", "the point")?)
+            let layout = layout_of_size::<G>(layouts, bytes.len())?;
+            (layout, layout.read(bytes, "point", "the point")?)
         }
     };
-    let scalar = scalar::<E::Fr>(scalar_file, Secret::from_be, "big-endian")?;
+    let scalar = read_scalar::<E::Fr>(scalar_file, Secret::from_be, "big-endian")?;
     let mut program = ProgramBuilder::<E>::default();
-    let (point, scalar) = (program.input::<K>(vec![point]), program.input::<Scalars>(vec![*scalar]));
+    let point = program.input::<K>(vec![point]);
+    let scalar = program.input::<Scalars>(vec![*scalar]);
     let product = program.secret_mul(point, scalar);
     let product = program.output(product);
-    let outcome = host.engine.submit(program.finish(), &host.cancel).wait()?;
+    let outcome = host.run(program)?;
     Ok((layout.write(&product.read(&outcome)[0]), outcome.report.ran))
 }
 
-/// In Zcash's encodings.
+/// Finds the layout in which a point has `len` bytes.
+fn layout_of_size<G: Group>(layouts: &[Layout], len: usize) -> Result<Layout> {
+    if let Some(&layout) = layouts.iter().find(|layout| layout.point_bytes::<G>() == len) {
+        return Ok(layout);
+    }
+    let sizes: Vec<_> = layouts.iter().map(|layout| layout.point_bytes::<G>().to_string()).collect();
+    let sizes = sizes.join(" or ");
+    refuse!(Malformed, "point", "the point has {len} bytes; one of this group has {sizes}")
+}
+
+/// Multiplies a point of Jubjub by the scalar in a file. Both are in Zcash's encodings.
 pub fn in_jubjub(host: &Host, scalar_file: &[u8], point: &[u8]) -> Result<(Vec<u8>, Ran)> {
     let Ok(point) = point.try_into() else {
         refuse!(Malformed, "point", "the point has {} bytes; one of Jubjub has 32", point.len());
@@ -80,12 +90,12 @@ pub fn in_jubjub(host: &Host, scalar_file: &[u8], point: &[u8]) -> Result<(Vec<u
         PointError::OffCurve => refusal!(NotOnCurve, "point", "the point is not on the curve"),
         PointError::OutsideSubgroup => refusal!(NotInSubgroup, "point", "the point is outside the subgroup"),
     })?;
-    let scalar = scalar::<jubjub::Scalar>(scalar_file, Secret::from_le, "little-endian")?;
+    let scalar = read_scalar::<jubjub::Scalar>(scalar_file, Secret::from_le, "little-endian")?;
     let mut program = ProgramBuilder::<Bls12_381>::default();
     let point = program.input::<InJubjub>(vec![point]);
     let scalar = program.input::<JubjubScalars>(vec![*scalar]);
     let product = program.jubjub_mul(point, scalar);
     let product = program.output(product);
-    let outcome = host.engine.submit(program.finish(), &host.cancel).wait()?;
+    let outcome = host.run(program)?;
     Ok((jubjub::encode(&product.read(&outcome)[0]).to_vec(), outcome.report.ran))
 }

@@ -3,19 +3,11 @@
 //! An honest setup draws its secrets at random, and shows any of these signs with a probability below
 //! 2^−200. No search can tell whether somebody kept a secret that was well chosen.
 
-use std::{
-    collections::{HashMap, HashSet},
-    fmt,
-    iter::successors,
-};
+use std::{collections::HashSet, fmt, iter::successors};
 
 use ark_ec::{AffineRepr, CurveGroup, scalar_mul::ScalarMul};
-use ark_ff::{CyclotomicMultSubgroup, Field};
-use proverd_algebra::{
-    G1, G2, Group, PairingCurve, Point,
-    lanes::Isa,
-    pairing::{final_exponentiation, miller_loop},
-};
+use ark_ff::Field;
+use proverd_algebra::{Group, Point};
 
 /// Why anyone can forge the proofs of a key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,89 +46,8 @@ impl fmt::Display for Weakness {
 }
 
 /// Whether two points are equal or opposite. Neither may be infinity.
-fn is_same_up_to_sign<G: Group>(first: &Point<G>, second: &Point<G>) -> bool {
+pub(crate) fn is_same_up_to_sign<G: Group>(first: &Point<G>, second: &Point<G>) -> bool {
     first.x == second.x
-}
-
-/// The weakness of a Groth16 key's α and [β, γ, δ], none of which is at infinity.
-pub(crate) fn of_groth16<E: PairingCurve>(alpha: G1<E>, in_g2: [G2<E>; 3]) -> Option<Weakness> {
-    let [beta, gamma, delta] = in_g2;
-    let is_as_at_the_start =
-        |point| is_same_up_to_sign(point, &gamma) || is_same_up_to_sign(point, &G2::<E>::generator());
-    if is_as_at_the_start(&beta) {
-        Some(Weakness::NoPhase1)
-    } else if is_as_at_the_start(&delta) {
-        Some(Weakness::NoPhase2)
-    } else {
-        let is_related =
-            has_guessable_ratio::<E>(alpha, in_g2) || has_small_relation(in_target_group::<E>(alpha, in_g2));
-        is_related.then_some(Weakness::RelatedSecrets)
-    }
-}
-
-/// Whether a secret is a guessable multiple of its generator, or one of β, γ and δ is that of another.
-fn has_guessable_ratio<E: PairingCurve>(alpha: G1<E>, [beta, gamma, delta]: [G2<E>; 3]) -> bool {
-    let generator = G2::<E>::generator();
-    let mut multiples = vec![(gamma, [beta, delta]), (beta, [gamma, delta]), (delta, [beta, gamma])];
-    if gamma != generator {
-        multiples.push((generator, [beta, delta]));
-    }
-    Guessable::multiples_of(G1::<E>::generator()).contains(alpha)
-        || multiples.into_iter().any(|(base, points)| {
-            let guessable = Guessable::multiples_of(base);
-            points.into_iter().any(|point| guessable.contains(point))
-        })
-}
-
-/// The factors of α, β, αβ, δ, γ and 1 in a sum of them.
-type Factors = [i16; 6];
-
-/// γ need not be secret, and snarkjs leaves it at 1. So a relation matters only if it has α, β or δ in it.
-const SECRETS: usize = 4;
-/// The largest factor in a relation between two of the six.
-const MAX_FACTOR: i16 = 128;
-
-/// α is in G1 and the others in G2, so they can be compared only once they have been paired.
-fn in_target_group<E: PairingCurve>(alpha: G1<E>, [beta, gamma, delta]: [G2<E>; 3]) -> [E::Fq12; 6] {
-    let isa = Isa::best();
-    let g1 = G1::<E>::generator();
-    let g2 = G2::<E>::generator();
-    let pairs = [(alpha, g2), (g1, beta), (alpha, beta), (g1, delta), (g1, gamma), (g1, g2)];
-    pairs.map(|pair| final_exponentiation::<E>(isa, &miller_loop::<E>(isa, &[pair], &[])))
-}
-
-/// Two different sums with one value give a relation. The sums are those with factors of −1, 0 and 1, and
-/// the multiples of each element. So this finds every relation whose factors are from −2 to 2, and every
-/// one between two elements whose factors are within [`MAX_FACTOR`].
-fn has_small_relation<F: Field + CyclotomicMultSubgroup>(elements: [F; 6]) -> bool {
-    let negated = |value: &F| value.cyclotomic_inverse().expect("a pairing is not zero");
-    let with_factor = |mut factors: Factors, index: usize, factor: i16| {
-        factors[index] = factor;
-        factors
-    };
-
-    let mut sums = vec![(F::ONE, Factors::default())];
-    for (index, element) in elements.iter().enumerate() {
-        let negative = negated(element);
-        for (value, factors) in sums.clone() {
-            sums.push((value * element, with_factor(factors, index, 1)));
-            sums.push((value * negative, with_factor(factors, index, -1)));
-        }
-    }
-    for (index, element) in elements.iter().enumerate() {
-        let mut multiple = *element;
-        for factor in 2..=MAX_FACTOR {
-            multiple *= element;
-            sums.push((multiple, with_factor(Factors::default(), index, factor)));
-            sums.push((negated(&multiple), with_factor(Factors::default(), index, -factor)));
-        }
-    }
-
-    let mut seen = HashMap::with_capacity(sums.len());
-    sums.iter().any(|(value, factors)| {
-        let earlier = seen.entry(value).or_insert(factors);
-        earlier[..SECRETS] != factors[..SECRETS]
-    })
 }
 
 /// The multiples of a point by secrets that anyone could guess: the numbers within 2^16 of zero, such as the
@@ -145,15 +56,16 @@ pub(crate) struct Guessable<G: Group> {
     /// The x coordinates of the first [`Self::BABY_STEPS`] multiples.
     small: HashSet<G::BaseField>,
     giant_step: Point<G>,
+    /// The base times a square root of −1.
     times_root: Point<G>,
 }
 
 impl<G: Group> Guessable<G> {
     const BABY_STEPS: usize = 256;
-    /// To each side of zero.
+    /// The number of giant steps to each side of zero.
     const GIANT_STEPS: usize = 128;
 
-    /// `base` must not be infinity.
+    /// Prepares the search among the multiples of `base`, which must not be infinity.
     pub fn multiples_of(base: Point<G>) -> Self {
         let small = walk(base, base, Self::BABY_STEPS);
         let stride = G::ScalarField::from(2 * Self::BABY_STEPS as u64 + 1);
@@ -165,6 +77,7 @@ impl<G: Group> Guessable<G> {
         }
     }
 
+    /// Whether `point` is one of the multiples.
     pub fn contains(&self, point: Point<G>) -> bool {
         let is_small = |point: &Point<G>| point.is_zero() || self.small.contains(&point.x);
         let reaches_small = |step| walk(point, step, Self::GIANT_STEPS + 1).iter().any(is_small);
@@ -182,7 +95,7 @@ pub(crate) fn is_near_power_of_root<G: Group>(
     omega: G::ScalarField,
 ) -> bool {
     const BABY_STEPS: usize = 32;
-    /// To each side of zero.
+    /// The number of giant steps to each side of zero.
     const GIANT_STEPS: usize = 16;
 
     let geometric = |first: G::ScalarField, ratio: G::ScalarField, count: usize| -> Vec<_> {

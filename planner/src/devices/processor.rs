@@ -5,7 +5,7 @@ use std::path::Path;
 use proverd_engine::{Device, Link, Op, Program};
 use proverd_processor::{fpga::Card, isa::BEAT_BYTES, model};
 
-use super::{GIBI, GIGA};
+use super::work::{GIBI, GIGA};
 use crate::{
     big_t::{Time, Unit},
     file::ProcessorEntry,
@@ -14,15 +14,29 @@ use crate::{
 const BUTTERFLIES_PER_CYCLE: f64 = 8.0;
 const STAGES_PER_PASS: f64 = 8.0;
 
+/// What one step asks of the card.
+struct Demand {
+    /// The unit that computes it.
+    unit: Unit,
+    busy_cycles: f64,
+    /// The bytes that it reads from memory.
+    read: f64,
+    /// The bytes that it writes to memory.
+    written: f64,
+}
+
+/// The model of one card.
 pub struct Processor {
-    /// Never opened: it only says what the device supports and how much it holds.
+    /// A card that is never opened. It only says what the device supports and how much it holds.
     card: proverd_processor::Processor<Card>,
+    /// The cores of the card's processor.
     pub cores: u32,
     hertz: f64,
     bytes_per_second: f64,
 }
 
 impl Processor {
+    /// Takes what a table states. A memory whose speed is not stated always keeps up.
     pub fn new(entry: &ProcessorEntry) -> Self {
         let memory = entry.memory_gib.map_or(Card::USUAL_MEMORY, |size| (size.0 * GIBI) as u64);
         Self {
@@ -33,23 +47,28 @@ impl Processor {
         }
     }
 
+    /// The rate of its clock.
     pub fn megahertz(&self) -> f64 {
         self.hertz / 1e6
     }
 
+    /// The link that the driver assumes of a card.
     pub fn usual_link(&self) -> Link {
         self.card.link()
     }
 
+    /// The bytes of buffers that it can hold.
     pub fn room(&self) -> Option<u64> {
         self.card.info().memory_bytes
     }
 
+    /// Returns the seconds that the driver would quote, or `None` if the card lacks an operator.
     pub fn estimate(&self, program: &Program) -> Option<f64> {
         let is_supported = program.operators().all(|operator| self.card.supports(program.curve(), operator));
         is_supported.then(|| model::cycles_on(program, self.cores) as f64 / self.hertz)
     }
 
+    /// Returns a program's time, with the waits for memory.
     pub fn time(&self, program: &Program) -> Time {
         let steps = program.steps();
         let cycles_before = |end: usize| {
@@ -65,30 +84,37 @@ impl Processor {
         running + Time::on(Unit::Dram, self.memory_span(0.0, wiped as f64))
     }
 
-    /// The port moves a beat each way in a cycle.
+    /// The seconds that moving so many bytes takes.
     fn memory_span(&self, read: f64, written: f64) -> f64 {
-        (read.max(written) / (BEAT_BYTES as f64 * self.hertz)).max((read + written) / self.bytes_per_second)
+        // The port moves a beat each way in a cycle.
+        let at_the_port = read.max(written) / (BEAT_BYTES as f64 * self.hertz);
+        let in_memory = (read + written) / self.bytes_per_second;
+        at_the_port.max(in_memory)
     }
 
+    /// The time of one step, for which the cycle model counts `cycles`.
     fn step(&self, program: &Program, id: usize, cycles: f64) -> Time {
-        let (step, bytes) = (&program.steps()[id], |id| program.bytes_of(id) as f64);
+        let step = &program.steps()[id];
+        let bytes = |id| program.bytes_of(id) as f64;
         let len = step.len as f64;
-        let (unit, busy_cycles, read, written) = match step.op {
+        let Demand { unit, busy_cycles, read, written } = match step.op {
             Op::Ntt { .. } => {
                 let swept = (len.log2() / STAGES_PER_PASS).ceil() * bytes(id);
-                (Unit::Pes, len / 2.0 * len.log2() / BUTTERFLIES_PER_CYCLE, swept, swept)
+                let busy_cycles = len / 2.0 * len.log2() / BUTTERFLIES_PER_CYCLE;
+                Demand { unit: Unit::Pes, busy_cycles, read: swept, written: swept }
             }
             Op::Msm { bases, scalars } => {
                 let passes = model::msm_passes(program, id, self.cores);
-                (Unit::Pes, cycles, passes as f64 * (bytes(bases) + bytes(scalars)), bytes(scalars))
+                let read = passes as f64 * (bytes(bases) + bytes(scalars));
+                Demand { unit: Unit::Pes, busy_cycles: cycles, read, written: bytes(scalars) }
             }
-            Op::Window { .. } | Op::RotateLeft { .. } => (Unit::Copies, cycles, bytes(id), bytes(id)),
-            _ => (
-                Unit::Pes,
-                len / BUTTERFLIES_PER_CYCLE,
-                step.op.operands().into_iter().map(bytes).sum(),
-                bytes(id),
-            ),
+            Op::Window { .. } | Op::RotateLeft { .. } => {
+                Demand { unit: Unit::Copies, busy_cycles: cycles, read: bytes(id), written: bytes(id) }
+            }
+            _ => {
+                let read = step.op.operands().into_iter().map(bytes).sum();
+                Demand { unit: Unit::Pes, busy_cycles: len / BUTTERFLIES_PER_CYCLE, read, written: bytes(id) }
+            }
         };
         let memory = self.memory_span(read, written);
         let bound = if busy_cycles / self.hertz >= memory { unit } else { Unit::Dram };

@@ -5,40 +5,46 @@
 
 use proverd_engine::{Curve, Kind, Op, Program, Step};
 
-use super::{GIBI, GIGA};
+use super::work::{GIBI, GIGA};
 use crate::{
     big_t::{Time, Unit},
-    file::{Amount, TpuEntry},
+    file::TpuEntry,
+    values::Amount,
 };
 
-/// One chip of TPU v6e. The first three are from Google's specification.
+// The defaults are for one chip of TPU v6e. The first three are from Google's specification.
 const MATRIX_TOPS: f64 = 1836.0;
 const MEMORY_GB_PER_SECOND: f64 = 1600.0;
 const MEMORY_GIB: f64 = 32.0 * GIGA / GIBI;
-/// These two are not published. They are MORPH's counts for a cycle, 2,048 and 1, at an assumed 1.75 GHz.
+// These two are not published. They are MORPH's counts for a cycle, 2,048 and 1, at an assumed 1.75 GHz.
 const VECTOR_TOPS: f64 = 3.6;
 const SHUFFLES_PER_NS: f64 = 1.75;
-/// Spans are a lower bound. This share of it is fitted to MORPH's times on that chip.
+/// The share of those rates that is reached. Spans are a lower bound, so this is fitted to MORPH's times.
 const EFFICIENCY: f64 = 0.14;
 
-/// Vector operations for each residue.
+/// The vector operations for each residue of a product.
 const PRODUCT: f64 = 5.0;
+/// The vector operations for each residue of a reduction.
 const REDUCTION: f64 = 20.0;
 const WORD_BYTES: f64 = 4.0;
 /// A shuffle moves one element, or one row of a vector register.
 const ROW_WORDS: f64 = 128.0;
+/// The residues of a scalar, and of a coordinate on BN254.
 const SCALAR_RESIDUES: f64 = 40.0;
+/// The residues of a coordinate on the BLS curves.
+const WIDE_RESIDUES: f64 = 58.0;
 const SCALAR_BITS: f64 = 256.0;
 /// The sizes to which the worker pads an MSM, as logarithms, and their windows' bits. The last is repeated.
 const MSM_PLANS: [(u32, u32); 6] = [(6, 4), (9, 6), (12, 9), (14, 10), (16, 12), (18, 13)];
+const LARGEST_MSM_PLAN: (u32, u32) = MSM_PLANS[MSM_PLANS.len() - 1];
 /// A longer NTT has three factors.
 const MAX_TWO_FACTOR_LOG_LEN: u32 = 18;
 
 fn base_residues(curve: Curve) -> f64 {
-    if curve == Curve::Bn254 { SCALAR_RESIDUES } else { 58.0 }
+    if curve == Curve::Bn254 { SCALAR_RESIDUES } else { WIDE_RESIDUES }
 }
 
-/// Those of a matrix of 2K by 2K + 2 bytes.
+/// Counts the multiply-adds of one reduction, whose matrix has 2K by 2K + 2 bytes.
 fn multiply_adds_of_reduction(residues: f64) -> f64 {
     2.0 * residues * (2.0 * residues + 2.0)
 }
@@ -52,14 +58,17 @@ struct Operations {
     words: f64,
 }
 
+/// The model of a tensor device.
 pub struct Tpu {
+    /// The chips, which share out the windows of an MSM.
     pub chips: f64,
-    /// In a second.
+    /// What one chip does in a second.
     rates: Operations,
     memory_bytes: f64,
 }
 
 impl Tpu {
+    /// Takes what a table states, and for the rest the figures of TPU v6e.
     pub fn new(entry: &TpuEntry) -> Self {
         let efficiency = entry.efficiency.map_or(EFFICIENCY, |share| share.0);
         let rate = |stated: Option<Amount>, usual, unit: f64| {
@@ -78,24 +87,27 @@ impl Tpu {
         }
     }
 
-    /// As the worker declares it. Each chip holds all of a program, in residues.
+    /// The bytes of buffers that the worker declares. Each chip holds all of a program, in residues.
     pub fn room(&self) -> u64 {
         (self.memory_bytes / 32.0) as u64
     }
 
-    /// It keeps vectors in a quarter of its memory, where a key takes up to twice what it does on the host.
+    /// The bytes of keys that stay resident.
+    ///
+    /// The worker keeps vectors in a quarter of its memory, where a key takes up to twice what it does on the host.
     pub fn room_for_keys(&self) -> u64 {
         (self.memory_bytes / 8.0) as u64
     }
 
-    /// `None` if the program has an operator that the device lacks.
+    /// Returns a program's time, or `None` if it has an operator that the device lacks.
     pub fn time(&self, program: &Program) -> Option<Time> {
         program.steps().iter().map(|step| self.step(program, step)).sum()
     }
 
     fn step(&self, program: &Program, step: &Step) -> Option<Time> {
-        let (len, words) = (step.len as f64, step.len as f64 * SCALAR_RESIDUES);
-        Some(self.longest_span(match step.op {
+        let len = step.len as f64;
+        let words = len * SCALAR_RESIDUES;
+        let operations = match step.op {
             Op::Input(_) => Operations::default(),
             Op::Ntt { .. } => ntt(step.len.ilog2()),
             Op::Msm { bases, .. } if step.kind == Kind::G1 => {
@@ -111,18 +123,24 @@ impl Tpu {
                 Operations { shuffles: words / ROW_WORDS, words: 2.0 * words, ..Default::default() }
             }
             _ => return None,
-        }))
+        };
+        Some(self.longest_span(operations))
     }
 
-    /// The chips share out the windows.
+    /// The time of an MSM, which is cut into pieces of the largest plan.
     fn msm(&self, curve: Curve, len: usize) -> Time {
-        let [.., largest] = MSM_PLANS;
-        let piece = |len: usize| {
-            let (log_padded, bits) = MSM_PLANS.into_iter().find(|plan| len <= 1 << plan.0).unwrap_or(largest);
-            let rounds = ((SCALAR_BITS / f64::from(bits)).ceil() / self.chips).ceil();
-            self.longest_span(msm_window(base_residues(curve), len as f64, log_padded, bits)) * rounds
-        };
-        (0..len).step_by(1 << largest.0).map(|start| piece((len - start).min(1 << largest.0))).sum()
+        let piece_len = 1 << LARGEST_MSM_PLAN.0;
+        let pieces = (0..len).step_by(piece_len).map(|start| (len - start).min(piece_len));
+        pieces.map(|len| self.msm_piece(curve, len)).sum()
+    }
+
+    /// The time of an MSM that one plan holds. The chips share out its windows.
+    fn msm_piece(&self, curve: Curve, len: usize) -> Time {
+        let fitting = MSM_PLANS.into_iter().find(|&(log_padded, _)| len <= 1 << log_padded);
+        let (log_padded, bits) = fitting.unwrap_or(LARGEST_MSM_PLAN);
+        let windows = (SCALAR_BITS / f64::from(bits)).ceil();
+        let rounds = (windows / self.chips).ceil();
+        self.longest_span(msm_window(base_residues(curve), len as f64, log_padded, bits)) * rounds
     }
 
     fn longest_span(&self, work: Operations) -> Time {
@@ -135,12 +153,14 @@ impl Tpu {
     }
 }
 
-/// Each factor is a matrix product, a reduction and a transpose, and twiddles come between two of them.
+/// Counts an NTT. Each factor is a matrix product, a reduction and a transpose, and twiddles come between two.
 fn ntt(log_len: u32) -> Operations {
     let count = if log_len > MAX_TWO_FACTOR_LOG_LEN { 3 } else { 2 };
     let factors = (0..count).map(|index| f64::from((log_len + index) / count).exp2());
-    let (len, count) = (f64::from(log_len).exp2(), f64::from(count));
-    let (words, twiddles) = (len * SCALAR_RESIDUES, count - 1.0);
+    let len = f64::from(log_len).exp2();
+    let count = f64::from(count);
+    let words = len * SCALAR_RESIDUES;
+    let twiddles = count - 1.0;
     Operations {
         multiply_adds: 4.0 * words * factors.clone().sum::<f64>()
             + (count + twiddles) * len * multiply_adds_of_reduction(SCALAR_RESIDUES),
@@ -150,7 +170,8 @@ fn ntt(log_len: u32) -> Operations {
     }
 }
 
-/// A sort of the padded terms, a gather and an addition for each real one, and a tree over the buckets.
+/// Counts one window: a sort of the padded terms, a gather and an addition for each real one, and a tree
+/// over the buckets.
 fn msm_window(residues: f64, len: f64, log_padded: u32, bits: u32) -> Operations {
     const PRODUCTS: f64 = 12.0;
     const REDUCTIONS: f64 = 9.0;
@@ -166,9 +187,9 @@ fn msm_window(residues: f64, len: f64, log_padded: u32, bits: u32) -> Operations
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::file::Count;
+    use crate::values::Count;
 
-    /// Its Table 3, for 256 bits on eight chips. An NTT's time there is taken as that of one in a batch over all.
+    /// The times are MORPH's Table 3, for 256 bits on eight chips. An NTT's time there is taken as that of one in a batch over all.
     #[test]
     fn the_preset_is_within_a_factor_of_two_of_morph() {
         let tpu = Tpu::new(&TpuEntry { chips: Some(Count(8)), ..TpuEntry::default() });

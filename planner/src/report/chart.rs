@@ -1,6 +1,9 @@
 //! Latency against load, as an SVG. The latency is on a logarithmic scale.
 
-use super::{Latency, Report, duration, rounded};
+use super::{
+    contents::{Latency, Point, Report},
+    numbers::{duration, rounded},
+};
 
 const WIDTH: f64 = 760.0;
 const HEIGHT: f64 = 440.0;
@@ -8,8 +11,13 @@ const LEFT: f64 = 84.0;
 const RIGHT: f64 = WIDTH - 28.0;
 const TOP: f64 = 92.0;
 const BOTTOM: f64 = HEIGHT - 56.0;
-const MOST_TICKS: usize = 10;
-/// A planned load that is further beyond the capacity would squeeze the curves.
+/// With more round latencies than this, only one in each power of ten is marked.
+const MOST_LATENCY_TICKS: usize = 10;
+const MOST_LOAD_STEPS: f64 = 8.0;
+/// The load axis goes this far, as a multiple of the largest load that is marked.
+const LOAD_MARGIN: f64 = 1.04;
+const GRID: &str = r##"stroke="#e3e3e3""##;
+/// The largest planned load that is marked, as a multiple of the capacity. More would squeeze the curves.
 const FURTHEST_LOAD: f64 = 2.0;
 
 /// Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -24,20 +32,36 @@ fn round_numbers() -> impl DoubleEndedIterator<Item = f64> {
     (-15..=15).flat_map(|exponent| [1.0, 2.0, 5.0].map(|digit| digit * 10f64.powi(exponent)))
 }
 
+/// The elements of the chart so far, and the ranges of its axes.
 struct Canvas {
     elements: Vec<String>,
     most_load: f64,
-    latencies: (f64, f64),
+    least_seconds: f64,
+    most_seconds: f64,
 }
 
 impl Canvas {
+    /// Makes an empty canvas whose latency axis holds all points, between round numbers.
+    fn new(points: &[Point], most_load: f64) -> Self {
+        let latencies = || points.iter().flat_map(|point| percentiles(point.latency_seconds));
+        let least = latencies().fold(f64::INFINITY, f64::min);
+        let most = latencies().fold(0.0, f64::max);
+        Self {
+            elements: Vec::new(),
+            most_load,
+            least_seconds: round_numbers().rfind(|&tick| tick < least).unwrap_or(least),
+            most_seconds: round_numbers().find(|&tick| tick > most).unwrap_or(most),
+        }
+    }
+
     fn x(&self, load: f64) -> f64 {
         LEFT + (RIGHT - LEFT) * load / self.most_load
     }
 
     fn y(&self, seconds: f64) -> f64 {
-        let (least, most) = self.latencies;
-        BOTTOM - (BOTTOM - TOP) * (seconds / least).ln() / (most / least).ln()
+        BOTTOM
+            - (BOTTOM - TOP) * (seconds / self.least_seconds).ln()
+                / (self.most_seconds / self.least_seconds).ln()
     }
 
     fn text(&mut self, (x, y): (f64, f64), attributes: &str, text: &str) {
@@ -50,16 +74,19 @@ impl Canvas {
     }
 
     fn axes(&mut self) {
-        const GRID: &str = r##"stroke="#e3e3e3""##;
-        let (least, most) = self.latencies;
-        let ticks = Vec::from_iter(round_numbers().filter(|tick| (least..=most).contains(tick)));
-        for &tick in ticks.iter().step_by(if ticks.len() > MOST_TICKS { 3 } else { 1 }) {
+        let range = self.least_seconds..=self.most_seconds;
+        let ticks: Vec<_> = round_numbers().filter(|tick| range.contains(tick)).collect();
+        let stride = if ticks.len() > MOST_LATENCY_TICKS { 3 } else { 1 };
+        for &tick in ticks.iter().step_by(stride) {
             let y = self.y(tick);
             self.line(&[(LEFT, y), (RIGHT, y)], GRID);
             self.text((LEFT - 8.0, y + 4.0), r#"text-anchor="end""#, &duration(tick));
         }
-        let step = round_numbers().find(|step| self.most_load / step <= 8.0).unwrap_or(self.most_load);
-        for tick in (0..=(self.most_load / step) as u32).map(|index| f64::from(index) * step) {
+        let step =
+            round_numbers().find(|step| self.most_load / step <= MOST_LOAD_STEPS).unwrap_or(self.most_load);
+        let steps = (self.most_load / step) as u32;
+        for index in 0..=steps {
+            let tick = f64::from(index) * step;
             let x = self.x(tick);
             self.line(&[(x, TOP), (x, BOTTOM)], GRID);
             self.text((x, BOTTOM + 18.0), r#"text-anchor="middle""#, &rounded(tick));
@@ -76,7 +103,7 @@ impl Canvas {
         );
     }
 
-    /// Its label is `rise` above the plot, on the side that has more room.
+    /// Draws a dashed line at a load. Its label is `rise` above the plot, on the side that has more room.
     fn marker(&mut self, load: f64, rise: f64, label: &str) {
         let x = self.x(load);
         self.line(&[(x, TOP - rise - 10.0), (x, BOTTOM)], r##"stroke="#555" stroke-dasharray="4 4""##);
@@ -85,47 +112,47 @@ impl Canvas {
             format!(r##"text-anchor="{anchor}" stroke="#fff" stroke-width="6" paint-order="stroke""##);
         self.text((x + shift, TOP - rise), &attributes, label);
     }
+
+    /// Draws the curve of each percentile, and its entry in the legend.
+    fn curves(&mut self, points: &[Point]) {
+        for (index, (name, colour)) in SERIES.into_iter().enumerate() {
+            let mut curve = Vec::new();
+            for point in points {
+                let seconds = percentiles(point.latency_seconds)[index];
+                curve.push((self.x(point.offered_per_second.value), self.y(seconds)));
+            }
+            let stroke = format!(r#"stroke="{colour}" stroke-width="2.5""#);
+            self.line(&curve, &format!(r#"id="{name}" {stroke}"#));
+
+            let legend_x = RIGHT - 190.0 + 68.0 * index as f64;
+            self.line(&[(legend_x, 42.0), (legend_x + 22.0, 42.0)], &stroke);
+            self.text((legend_x + 28.0, 46.0), "", name);
+        }
+    }
 }
 
 impl Report {
+    /// Draws the latency against the load, as an SVG document.
     pub fn svg(&self) -> String {
-        let (offered, capacity) = (self.offered_per_second.value, self.capacity_per_second.value);
-        let shown_load = Some(offered).filter(|&load| load <= FURTHEST_LOAD * capacity);
-        let points = &self.latency_against_load;
-        let all = || points.iter().flat_map(|point| percentiles(point.latency_seconds));
-        let (least, most) = (all().fold(f64::INFINITY, f64::min), all().fold(0.0, f64::max));
-        let mut canvas = Canvas {
-            elements: Vec::new(),
-            most_load: 1.04 * shown_load.unwrap_or(0.0).max(capacity),
-            latencies: (
-                round_numbers().rfind(|&tick| tick < least).unwrap_or(least),
-                round_numbers().find(|&tick| tick > most).unwrap_or(most),
-            ),
-        };
+        let offered = self.offered_per_second.value;
+        let capacity = self.capacity_per_second.value;
+        let shows_offered = offered <= FURTHEST_LOAD * capacity;
+        let largest_load = if shows_offered { offered.max(capacity) } else { capacity };
+        let mut canvas = Canvas::new(&self.latency_against_load, LOAD_MARGIN * largest_load);
+
         let title = self.name.as_deref().unwrap_or("Latency against load");
         canvas.text((LEFT, 26.0), r#"font-size="16" font-weight="bold""#, title);
-        let overload = format!(". Overloaded at {} a second", rounded(offered));
-        let method =
-            format!("Simulated, from modelled costs{}", if self.overloaded { &overload } else { "" });
+        let mut method = String::from("Simulated, from modelled costs");
+        if self.overloaded {
+            method += &format!(". Overloaded at {} a second", rounded(offered));
+        }
         canvas.text((LEFT, 46.0), r##"fill="#555""##, &method);
         canvas.axes();
         canvas.marker(capacity, 22.0, &format!("capacity {} (simulated)", rounded(capacity)));
-        if let Some(load) = shown_load {
-            canvas.marker(load, 6.0, &format!("planned {} (stated)", rounded(load)));
+        if shows_offered {
+            canvas.marker(offered, 6.0, &format!("planned {} (stated)", rounded(offered)));
         }
-        for (index, (name, colour)) in SERIES.into_iter().enumerate() {
-            let curve = Vec::from_iter(points.iter().map(|point| {
-                (
-                    canvas.x(point.offered_per_second.value),
-                    canvas.y(percentiles(point.latency_seconds)[index]),
-                )
-            }));
-            let (stroke, x) =
-                (format!(r#"stroke="{colour}" stroke-width="2.5""#), RIGHT - 190.0 + 68.0 * index as f64);
-            canvas.line(&curve, &format!(r#"id="{name}" {stroke}"#));
-            canvas.line(&[(x, 42.0), (x + 22.0, 42.0)], &stroke);
-            canvas.text((x + 28.0, 46.0), "", name);
-        }
+        canvas.curves(&self.latency_against_load);
         format!(
             r##"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" width="{WIDTH}" role="img" font-family="sans-serif" font-size="12" fill="#222">
 <title>{}</title>

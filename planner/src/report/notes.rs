@@ -1,13 +1,14 @@
 //! What a reader of the figures could miss.
 
-use super::{DeviceReport, rounded};
+use super::{contents::DeviceReport, numbers::rounded};
 use crate::{circuit::Circuit, devices::Fleet, simulation::Simulation};
 
 /// Above this share of the capacity, queues are long and a run is too short to settle.
 const NEARLY_FULL: f64 = 0.9;
+/// A device that is busy for a smaller share of the time is not full.
 const UNDERUSED: f64 = 0.85;
 
-/// `load` is a share of the capacity, and `saturated` the devices at that capacity.
+/// Remarks on the load, which is a share of the capacity. `saturated` are the devices at that capacity.
 pub fn on_load(load: f64, saturated: &[DeviceReport]) -> Vec<String> {
     let mut notes = Vec::new();
     if load >= 1.0 {
@@ -24,11 +25,16 @@ pub fn on_load(load: f64, saturated: &[DeviceReport]) -> Vec<String> {
     notes
 }
 
+/// Remarks on what does not fit in a device's memory.
 pub fn on_memory(circuits: &[Circuit], fleet: &Fleet, simulation: &Simulation) -> Vec<String> {
-    let outgrown = circuits.iter().enumerate().filter(|&(index, _)| simulation.outgrows_a_device(index));
-    let mut notes = Vec::from_iter(outgrown.map(|(_, Circuit { name, .. })| {
-        format!("A program of \"{name}\" is too large for a device's memory, and cannot run there whole.")
-    }));
+    let mut notes = Vec::new();
+    for (index, Circuit { name, .. }) in circuits.iter().enumerate() {
+        if simulation.outgrows_a_device(index) {
+            notes.push(format!(
+                "A program of \"{name}\" is too large for a device's memory, and cannot run there whole."
+            ));
+        }
+    }
     let keys: u64 = circuits.iter().map(|circuit| circuit.key.resident_bytes()).sum();
     if fleet.groups.iter().filter_map(|group| group.model.room_for_keys()).any(|room| room < keys) {
         notes.push(

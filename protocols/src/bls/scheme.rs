@@ -1,5 +1,6 @@
 //! The scheme that a domain tag names, which is its defence against keys that are made to cancel others.
 
+/// One of the three schemes of the draft.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Scheme {
     /// The messages of an aggregate must all differ.
@@ -11,6 +12,8 @@ pub(super) enum Scheme {
 }
 
 impl Scheme {
+    /// Finds the scheme that a tag names.
+    ///
     /// The draft's tags are `BLS_SIG_`, the hash's suite, a field for the scheme and `_`. That field starts
     /// with `NUL`, `AUG` or `POP`, and may go on with anything but `_`, as in `NUL:version=2`.
     ///
@@ -18,7 +21,8 @@ impl Scheme {
     /// a colon, so that `MY_APP_POPULAR_` names none.
     pub fn of_tag(tag: &[u8]) -> Option<Self> {
         let fields = tag.strip_suffix(b"_")?;
-        let last_field = &fields[fields.iter().rposition(|&byte| byte == b'_')? + 1..];
+        let last_separator = fields.iter().rposition(|&byte| byte == b'_')?;
+        let last_field = &fields[last_separator + 1..];
         let (word, rest) = last_field.split_at_checked(3)?;
         let is_whole_word = rest.is_empty() || rest.starts_with(b":");
         if !is_whole_word && !tag.starts_with(b"BLS_SIG_") {

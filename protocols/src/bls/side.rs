@@ -10,36 +10,49 @@ use proverd_algebra::{
 use proverd_engine::{Buffer, InFq, InFq12, InG1, InG2, PointElement, ProgramBuilder};
 use zeroize::Zeroizing;
 
-use crate::{Refusal, error::refuse};
+use super::compressed;
+use crate::{
+    Refusal,
+    error::refuse,
+    points::{COMPRESSED_G1_BYTES, COMPRESSED_G2_BYTES},
+};
 
 type Fq = <Bls12_381 as PairingCurve>::Fq;
 type Fq2 = <Bls12_381 as PairingCurve>::Fq2;
+/// A scalar of BLS12-381.
 pub(crate) type Fr = <Bls12_381 as PairingCurve>::Fr;
+/// A program on BLS12-381 that is being built.
 pub(crate) type Builder = ProgramBuilder<Bls12_381>;
 
+/// One side of the pairing: G1 or G2.
 pub(crate) trait Side: PointElement<Bls12_381> + Sized {
+    /// The group that this one is paired with.
     type Other: Side;
-    /// Of a compressed point.
+    /// The size of a compressed point.
     const BYTES: usize;
 
-    /// RFC 9380's `hash_to_curve`.
+    /// Adds RFC 9380's `hash_to_curve` to the program.
     fn hash(program: &mut Builder, message: &[u8], tag: &[u8]) -> Buffer<Self>;
 
+    /// Adds a pairing in constant time to the program.
     fn pair(program: &mut Builder, own: Buffer<Self>, other: Buffer<Self::Other>) -> Buffer<InFq12>;
 
-    /// This and the next are blst's, which takes constant time, since a point can be a key.
+    /// Compresses a point with blst, which takes constant time, since a point can be a key.
     fn compress(point: &Point<Self::Group>) -> Zeroizing<Vec<u8>>;
 
+    /// Reads a point of the subgroup with blst, which takes constant time, since a point can be a key.
     fn uncompress(bytes: &[u8]) -> Option<Point<Self::Group>>;
 
+    /// Adds the generator to the program.
     fn generator(program: &mut Builder) -> Buffer<Self> {
         program.input(vec![Point::<Self::Group>::generator()])
     }
 
-    /// A point of the subgroup. Only what is no key gets to the slower reader, which names the fault.
+    /// Reads a point of the subgroup. Only what is no key gets to the variable-time reader, which names the fault.
     // With a default body, the optimiser of rustc 1.95 overflows on `Self::Group`.
     fn read(bytes: &[u8], input: &'static str, name: &str) -> Result<Point<Self::Group>, Refusal>;
 
+    /// Reads a point of the subgroup other than infinity.
     fn read_finite(bytes: &[u8], input: &'static str, name: &str) -> Result<Point<Self::Group>, Refusal> {
         let point = Self::read(bytes, input, name)?;
         if point.is_zero() {
@@ -49,6 +62,7 @@ pub(crate) trait Side: PointElement<Bls12_381> + Sized {
     }
 }
 
+/// Converts an element to blst, which has the same Montgomery limbs.
 fn to_fp(value: Fq) -> blst_fp {
     blst_fp { l: value.0.0 }
 }
@@ -57,6 +71,7 @@ fn from_fp(value: blst_fp) -> Fq {
     Fq::new_unchecked(BigInt(value.l))
 }
 
+/// Adds RFC 9380's map from field elements to one point of G1 to the program.
 pub(super) fn map_to_g1(program: &mut Builder, elements: &[Fq]) -> Buffer<InG1> {
     let elements: Vec<_> = elements.iter().map(|&element| program.input::<InFq>(vec![element])).collect();
     program.map_to_g1(&elements)
@@ -64,7 +79,7 @@ pub(super) fn map_to_g1(program: &mut Builder, elements: &[Fq]) -> Buffer<InG1> 
 
 impl Side for InG1 {
     type Other = InG2;
-    const BYTES: usize = 48;
+    const BYTES: usize = COMPRESSED_G1_BYTES;
 
     fn hash(program: &mut Builder, message: &[u8], tag: &[u8]) -> Buffer<Self> {
         map_to_g1(program, &hash_to_field::<2>(message, tag))
@@ -86,13 +101,16 @@ impl Side for InG1 {
     }
 
     fn read(bytes: &[u8], input: &'static str, name: &str) -> Result<G1<Bls12_381>, Refusal> {
-        Self::uncompress(bytes).map_or_else(|| super::read(bytes, input, name), Ok)
+        match Self::uncompress(bytes) {
+            Some(point) => Ok(point),
+            None => compressed::read(bytes, input, name),
+        }
     }
 }
 
 impl Side for InG2 {
     type Other = InG1;
-    const BYTES: usize = 96;
+    const BYTES: usize = COMPRESSED_G2_BYTES;
 
     fn hash(program: &mut Builder, message: &[u8], tag: &[u8]) -> Buffer<Self> {
         program.input(vec![hash_to_g2(message, tag, true)])
@@ -115,6 +133,9 @@ impl Side for InG2 {
     }
 
     fn read(bytes: &[u8], input: &'static str, name: &str) -> Result<G2<Bls12_381>, Refusal> {
-        Self::uncompress(bytes).map_or_else(|| super::read(bytes, input, name), Ok)
+        match Self::uncompress(bytes) {
+            Some(point) => Ok(point),
+            None => compressed::read(bytes, input, name),
+        }
     }
 }

@@ -4,16 +4,21 @@ use std::fmt::Display;
 
 use proverd_algebra::{Group, Point, PrimeLimbs};
 
-use super::{
-    FileKind,
+use super::FileKind;
+use crate::{
+    Refusal,
+    error::refuse,
+    limits::MAX_PUBLIC_SIGNALS,
     points::{Layout, scalar_out_of_range},
 };
-use crate::{Refusal, error::refuse, limits::MAX_PUBLIC_SIGNALS};
 
 type Result<T> = std::result::Result<T, Refusal>;
 
+/// A position in a file that is in memory. Each `name` is what a refusal calls the part being read.
 pub(super) struct Cursor<'a> {
+    /// The bytes that have not been read.
     pub rest: &'a [u8],
+    /// What a refusal calls the file.
     pub input: &'static str,
 }
 
@@ -26,19 +31,27 @@ impl<'a> Cursor<'a> {
         read: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
         let mut cursor = Self { rest: bytes, input };
-        let result = read(&mut cursor).and_then(|value| match cursor.rest.len() {
-            0 => Ok(value),
-            left => refuse!(
-                Malformed,
-                input,
-                "the {input} has {left} bytes after its end; is it for another curve or protocol?"
-            ),
-        });
-        result.map_err(|refusal| {
-            FileKind::unless_binary(bytes).map_or(refusal, |kind| kind.instead_of(input, format))
+        let result = read(&mut cursor).and_then(|value| cursor.require_end().map(|()| value));
+        result.map_err(|refusal| match FileKind::unless_binary(bytes) {
+            Some(kind) => kind.instead_of(input, format),
+            None => refusal,
         })
     }
 
+    fn require_end(&self) -> Result<()> {
+        let Self { rest, input } = *self;
+        if !rest.is_empty() {
+            let left = rest.len();
+            refuse!(
+                Malformed,
+                input,
+                "the {input} has {left} bytes after its end; is it for another curve or protocol?"
+            );
+        }
+        Ok(())
+    }
+
+    /// Takes the next `len` bytes.
     pub fn take(&mut self, len: usize, name: impl Display) -> Result<&'a [u8]> {
         let Some(taken) = self.rest.split_off(..len) else {
             refuse!(
@@ -51,8 +64,11 @@ impl<'a> Cursor<'a> {
         Ok(taken)
     }
 
+    /// Takes the next `N` bytes.
     pub fn array<const N: usize>(&mut self, name: impl Display) -> Result<[u8; N]> {
-        Ok(self.take(N, name)?.first_chunk().copied().unwrap_or([0; N]))
+        let mut array = [0; N];
+        array.copy_from_slice(self.take(N, name)?);
+        Ok(array)
     }
 
     /// Refuses a count whose items, at their smallest, are not all there.
@@ -68,17 +84,20 @@ impl<'a> Cursor<'a> {
         Ok(count as usize)
     }
 
+    /// Reads a point of the subgroup.
     pub fn point<G: Group>(&mut self, layout: Layout, name: impl Display) -> Result<Point<G>> {
         let bytes = self.take(layout.point_bytes::<G>(), &name)?;
         layout.read(bytes, self.input, format_args!("{name} of the {}", self.input))
     }
 
-    /// A big-endian one.
+    /// Reads a big-endian scalar.
     pub fn scalar<F: PrimeLimbs>(&mut self, name: impl Display) -> Result<F> {
-        let (input, bytes) = (self.input, self.take(F::BYTES, &name)?);
+        let input = self.input;
+        let bytes = self.take(F::BYTES, &name)?;
         F::from_be(bytes).ok_or_else(|| scalar_out_of_range(input, format_args!("{name} of the {input}")))
     }
 
+    /// Reads `count` scalars with `decode`, which gives `None` for one that is out of range.
     pub fn public_signals<F: PrimeLimbs>(
         &mut self,
         count: u64,

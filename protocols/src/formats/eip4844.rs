@@ -5,27 +5,32 @@
 
 use serde::Deserialize;
 
-use super::{FileKind, text};
+use super::{FileKind, kind::SETUP_JSON_FIELDS, text, unicode};
 use crate::{
     Refusal, Result, Source,
     error::{refusal, refuse},
     limits::{MAX_SETUP_BYTES, MAX_SETUP_POINTS},
+    points::{COMPRESSED_G1_BYTES, COMPRESSED_G2_BYTES},
 };
 
-const JSON_FIELDS: [&str; 3] = ["g1_lagrange", "g2_monomial", "g1_monomial"];
-
+/// What a refusal calls a point of the first list.
 pub(crate) const LAGRANGE: &str = "Lagrange point";
+/// What a refusal calls a power of τ in G2.
 pub(crate) const G2_POWER: &str = "G2 point";
+/// What a refusal calls a power of τ in G1.
 pub(crate) const G1_POWER: &str = "monomial point";
 
-/// Its counts are within the limits, and that of the Lagrange points is a power of two.
+/// The compressed points of a setup, which are yet to be checked.
+///
+/// Their counts are within the limits, and that of the Lagrange points is a power of two.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SetupFile {
-    /// In the natural order of the domain, which is not a blob's.
-    pub(crate) lagrange: Vec<[u8; 48]>,
-    pub(crate) g2_powers: Vec<[u8; 96]>,
-    /// As many as the Lagrange points, or none.
-    pub(crate) g1_powers: Vec<[u8; 48]>,
+    /// The G1 points in Lagrange form, in the natural order of the domain, which is not a blob's.
+    pub(crate) lagrange: Vec<[u8; COMPRESSED_G1_BYTES]>,
+    /// The powers of τ in G2.
+    pub(crate) g2_powers: Vec<[u8; COMPRESSED_G2_BYTES]>,
+    /// The powers of τ in G1: as many as the Lagrange points, or none.
+    pub(crate) g1_powers: Vec<[u8; COMPRESSED_G1_BYTES]>,
 }
 
 #[derive(Deserialize)]
@@ -37,43 +42,36 @@ struct Json<'a> {
     g1_monomial: Vec<&'a str>,
 }
 
-/// Whether text starts as a setup does.
-pub(super) fn is_start(text: &[u8]) -> bool {
-    let mut words =
-        text.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_').filter(|w| !w.is_empty());
-    let is_count = |word: &[u8]| word.len() <= 20 && word.iter().all(u8::is_ascii_digit);
-    match (text.first(), [(); 3].map(|()| words.next())) {
-        (Some(b'{'), [Some(field), ..]) => JSON_FIELDS.iter().any(|name| name.as_bytes() == field),
-        (Some(b'0'..=b'9'), [Some(g1), Some(g2), Some(point)]) => {
-            is_count(g1) && is_count(g2) && point.len() > 90
-        }
-        _ => false,
-    }
-}
-
 impl SetupFile {
+    /// Reads a setup in either form.
     pub fn read(source: &dyn Source) -> Result<Self> {
         let kind = FileKind::of(source)?;
         let wrong_kind = || kind.instead_of("setup", "a KZG setup, such as trusted_setup.txt");
         if ![FileKind::KzgSetup, FileKind::Json, FileKind::PLAIN_TEXT].contains(&kind) {
             return Err(wrong_kind().into());
-        } else if source.size() > MAX_SETUP_BYTES {
+        }
+        if source.size() > MAX_SETUP_BYTES {
             refuse!(LimitExceeded, "setup", "the setup is over the limit of {MAX_SETUP_BYTES} bytes");
         }
-        let text = text::any_unicode(&source.head(MAX_SETUP_BYTES)?)
-            .ok_or_else(|| refusal!(Malformed, "setup", "the setup is not UTF-8 or UTF-16 text"))?;
-        let text = text.trim_start_matches('\u{feff}').trim_start();
-        Ok(match text.starts_with(['{', '[']) {
-            true if !text.contains(JSON_FIELDS[0]) && kind == FileKind::Json => Err(wrong_kind()),
-            true => Self::from_json(text),
-            false => Self::from_text(text),
-        }?)
+        let Some(text) = unicode::decode(&source.head(MAX_SETUP_BYTES)?) else {
+            refuse!(Malformed, "setup", "the setup is not UTF-8 or UTF-16 text");
+        };
+        let text = text.trim_start();
+        if !text.starts_with(['{', '[']) {
+            return Ok(Self::from_text(text)?);
+        }
+        let [lagrange_field, ..] = SETUP_JSON_FIELDS;
+        if kind == FileKind::Json && !text.contains(lagrange_field) {
+            return Err(wrong_kind().into());
+        }
+        Ok(Self::from_json(text)?)
     }
 
     fn from_text(text: &str) -> Result<Self, Refusal> {
         let mut words = text.split_ascii_whitespace();
-        let mut count = || words.next().and_then(|word| word.parse::<usize>().ok());
-        let (Some(g1), Some(g2)) = (count(), count()) else {
+        let g1 = words.next().and_then(|word| word.parse::<usize>().ok());
+        let g2 = words.next().and_then(|word| word.parse::<usize>().ok());
+        let (Some(g1), Some(g2)) = (g1, g2) else {
             refuse!(
                 WrongFileKind,
                 "setup",
@@ -81,7 +79,9 @@ impl SetupFile {
             );
         };
         check_counts(g1, g2)?;
-        let (older, whole) = (g1 + g2, 2 * g1 + g2);
+        // Older files end before the powers of τ in G1.
+        let older = g1 + g2;
+        let whole = older + g1;
         let points: Vec<_> = words.take(whole + 1).collect();
         if points.len() > whole {
             refuse!(
@@ -89,7 +89,8 @@ impl SetupFile {
                 "setup",
                 "the setup goes on after the {whole} points that its counts call for"
             );
-        } else if points.len() != older && points.len() != whole {
+        }
+        if points.len() != older && points.len() != whole {
             refuse!(
                 Truncated,
                 "setup",
@@ -101,12 +102,13 @@ impl SetupFile {
     }
 
     fn from_json(text: &str) -> Result<Self, Refusal> {
-        let Json { g1_lagrange, g2_monomial, g1_monomial } =
-            serde_json::from_str(text).map_err(|error| match error.is_eof() {
-                true => refusal!(Truncated, "setup", "the setup's JSON is truncated"),
-                false => refusal!(Malformed, "setup", "the setup's JSON is broken: {error}"),
-            })?;
-        let (lagrange, monomial) = (g1_lagrange.len(), g1_monomial.len());
+        let Json { g1_lagrange, g2_monomial, g1_monomial } = match serde_json::from_str(text) {
+            Ok(json) => json,
+            Err(error) if error.is_eof() => refuse!(Truncated, "setup", "the setup's JSON is truncated"),
+            Err(error) => refuse!(Malformed, "setup", "the setup's JSON is broken: {error}"),
+        };
+        let lagrange = g1_lagrange.len();
+        let monomial = g1_monomial.len();
         check_counts(lagrange, g2_monomial.len())?;
         if monomial != 0 && monomial != lagrange {
             refuse!(
@@ -126,7 +128,7 @@ impl SetupFile {
         })
     }
 
-    /// As c-kzg writes it.
+    /// Writes the setup as c-kzg does.
     pub fn to_text(&self) -> String {
         let counts = [self.lagrange.len(), self.g2_powers.len()].map(|count| count.to_string());
         let lines = counts
@@ -145,7 +147,8 @@ fn check_counts(g1: usize, g2: usize) -> Result<(), Refusal> {
             "setup",
             "the setup counts {g1} G1 and {g2} G2 points; the limit for each is {MAX_SETUP_POINTS}"
         );
-    } else if g1.min(g2) < 2 || !g1.is_power_of_two() {
+    }
+    if g1.min(g2) < 2 || !g1.is_power_of_two() {
         refuse!(
             Malformed,
             "setup",
@@ -155,22 +158,28 @@ fn check_counts(g1: usize, g2: usize) -> Result<(), Refusal> {
     Ok(())
 }
 
-fn unhex<const BYTES: usize>(points: &[&str], name: &str) -> Result<Vec<[u8; BYTES]>, Refusal> {
-    let read = |(index, word): (usize, &&str)| {
-        text::hex_run(word).and_then(|bytes| bytes.try_into().ok()).ok_or_else(|| {
-            let digits = 2 * BYTES;
-            match word.len() < digits && word.bytes().all(|digit| digit.is_ascii_hexdigit()) {
-                true => refusal!(
-                    Truncated,
-                    "setup",
-                    "{name} {index} of the setup is truncated: it has {} of its {digits} hex digits",
-                    word.len()
-                ),
-                false => {
-                    refusal!(Malformed, "setup", "{name} {index} of the setup should be {digits} hex digits")
-                }
-            }
-        })
-    };
-    points.iter().enumerate().map(read).collect()
+/// Decodes a list of points, of which a refusal calls each `name`.
+fn unhex<const BYTES: usize>(words: &[&str], name: &str) -> Result<Vec<[u8; BYTES]>, Refusal> {
+    let mut points = Vec::with_capacity(words.len());
+    for (index, word) in words.iter().enumerate() {
+        let Some(point) = text::hex_run(word).and_then(|bytes| bytes.try_into().ok()) else {
+            return Err(bad_point(word, 2 * BYTES, name, index));
+        };
+        points.push(point);
+    }
+    Ok(points)
+}
+
+/// The refusal of a `word` that is not so many hex `digits`.
+fn bad_point(word: &str, digits: usize, name: &str, index: usize) -> Refusal {
+    let len = word.len();
+    if len < digits && word.bytes().all(|digit| digit.is_ascii_hexdigit()) {
+        refusal!(
+            Truncated,
+            "setup",
+            "{name} {index} of the setup is truncated: it has {len} of its {digits} hex digits"
+        )
+    } else {
+        refusal!(Malformed, "setup", "{name} {index} of the setup should be {digits} hex digits")
+    }
 }

@@ -5,15 +5,18 @@ use num_bigint::{BigInt, BigUint};
 
 use crate::limits::MAX_NUMBER_DIGITS;
 
+/// Why a value is not read as a number.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum NumberError {
+    /// It has a fraction, or is no number at all.
     NotWhole,
     /// It has a point or an exponent, and JavaScript would take it for another number.
     Rounded,
+    /// It has more digits than the limit.
     TooLong,
 }
 
-/// `item` is the JSON text of one value.
+/// Reads the JSON text of one value as an integer.
 pub(super) fn read(item: &str) -> Result<BigInt, NumberError> {
     match item {
         "true" => Ok(1.into()),
@@ -27,6 +30,7 @@ pub(super) fn read(item: &str) -> Result<BigInt, NumberError> {
     }
 }
 
+/// Reads a sign and digits, in decimal or after `0x`, `0o` or `0b`.
 fn integer(text: &str) -> Result<BigInt, NumberError> {
     let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
     let (radix, digits) = match unsigned.split_at_checked(2) {
@@ -43,13 +47,15 @@ fn integer(text: &str) -> Result<BigInt, NumberError> {
     if digits.len() > most_digits {
         return Err(NumberError::TooLong);
     }
-    let magnitude =
-        BigInt::from(BigUint::parse_bytes(digits.as_bytes(), radix).ok_or(NumberError::NotWhole)?);
+    let magnitude = BigUint::parse_bytes(digits.as_bytes(), radix).ok_or(NumberError::NotWhole)?;
+    let magnitude = BigInt::from(magnitude);
     Ok(if text.starts_with('-') { -magnitude } else { magnitude })
 }
 
-/// A bare number with a point or an exponent. One that is not exactly a double, such as the
-/// `1.2345678901234568e+29` that JavaScript writes for a large number, has lost digits or is about to.
+/// Reads a bare number with a point or an exponent, if it is exactly a whole double.
+///
+/// Any other, such as the `1.2345678901234568e+29` that JavaScript writes for a large number, has lost
+/// digits or is about to.
 fn exact_double(text: &str) -> Result<BigInt, NumberError> {
     if text.len() > MAX_NUMBER_DIGITS {
         return Err(NumberError::TooLong);

@@ -1,6 +1,6 @@
 //! A secret vector of integers as text: a JSON array, or numbers with commas or white space between them.
 
-use std::num::IntErrorKind;
+use std::num::{IntErrorKind, ParseIntError};
 
 use zeroize::Zeroizing;
 
@@ -11,29 +11,29 @@ use crate::{
 };
 
 const INPUT: &str = "vector";
+/// The minus sign of typesetting, which spreadsheets write too.
+const UNICODE_MINUS: char = '\u{2212}';
 
-/// A refusal gives the place of an entry, and never its value.
+/// Reads the vector in a file. A refusal gives the place of an entry, and never its value.
 pub fn read(file: &[u8]) -> Result<Zeroizing<Vec<i64>>, Refusal> {
-    let instead = |kind: FileKind| kind.instead_of(INPUT, "a list of integers");
     if let Some(kind) = key_file::misplaced(file) {
-        return Err(instead(kind));
+        return Err(wrong_kind(kind));
     }
-    let text = key_file::text_of(file).ok_or_else(|| instead(FileKind::Other("not text")))?;
-    let list = match text.strip_prefix('[') {
-        Some(rest) => rest.strip_suffix(']').ok_or_else(|| {
-            refusal!(Truncated, INPUT, "the vector is truncated: it starts with [ but does not end with ]")
-        })?,
-        None if text.starts_with('{') => return Err(instead(FileKind::Other("a JSON object"))),
-        None => &text,
+    let Some(text) = key_file::text_of(file) else {
+        return Err(wrong_kind(FileKind::Other("not text")));
     };
-    let list = list.trim();
+    if text.starts_with('{') {
+        return Err(wrong_kind(FileKind::Other("a JSON object")));
+    }
+    let list = without_brackets(&text)?.trim();
     if list.is_empty() {
-        return Err(instead(FileKind::Empty));
+        return Err(wrong_kind(FileKind::Empty));
     }
     // With a semicolon in the file, a comma is a part of a number.
     let separator = if list.contains(';') { ';' } else { ',' };
     let mut entries = Zeroizing::new(Vec::new());
-    for field in list.strip_suffix(separator).unwrap_or(list).split(separator) {
+    let list = list.strip_suffix(separator).unwrap_or(list);
+    for field in list.split(separator) {
         if field.trim().is_empty() {
             refuse!(Malformed, INPUT, "entry {} of the vector is empty", entries.len() + 1);
         }
@@ -45,11 +45,24 @@ pub fn read(file: &[u8]) -> Result<Zeroizing<Vec<i64>>, Refusal> {
     Ok(entries)
 }
 
+fn wrong_kind(kind: FileKind) -> Refusal {
+    kind.instead_of(INPUT, "a list of integers")
+}
+
+fn without_brackets(text: &str) -> Result<&str, Refusal> {
+    let Some(rest) = text.strip_prefix('[') else { return Ok(text) };
+    rest.strip_suffix(']').ok_or_else(|| {
+        refusal!(Truncated, INPUT, "the vector is truncated: it starts with [ but does not end with ]")
+    })
+}
+
+/// Reads one entry, whose `place` is counted from 1.
 fn integer(word: &str, place: usize) -> Result<i64, Refusal> {
     let word = word.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(word);
-    // pandas and spreadsheets write these.
-    let word = Zeroizing::new(word.strip_suffix(".0").unwrap_or(word).replace('\u{2212}', "-"));
-    word.parse().map_err(|error: std::num::ParseIntError| match error.kind() {
+    // pandas and spreadsheets write whole numbers so.
+    let word = word.strip_suffix(".0").unwrap_or(word);
+    let word = Zeroizing::new(word.replace(UNICODE_MINUS, "-"));
+    word.parse().map_err(|error: ParseIntError| match error.kind() {
         IntErrorKind::PosOverflow | IntErrorKind::NegOverflow => {
             refusal!(OutOfRange, INPUT, "entry {place} of the vector does not fit in 64 bits with a sign")
         }

@@ -2,43 +2,37 @@
 
 use zeroize::Zeroizing;
 
-use super::{FileKind, age, text};
+use super::{FileKind, age, ipe_file, text, unicode};
 use crate::{
     Refusal,
     error::{refusal, refuse},
-    ipe,
+    points::{COMPRESSED_G1_BYTES, COMPRESSED_G2_BYTES, SCALAR_BYTES},
 };
 
-/// The file's text, without the byte order mark and the white space around it.
+/// Returns the text of a secret file, without the white space around it.
 pub(crate) fn text_of(file: &[u8]) -> Option<Zeroizing<String>> {
-    let whole = Zeroizing::new(text::any_unicode(file)?);
-    Some(whole.trim_start_matches('\u{feff}').trim().to_owned().into())
+    let whole = Zeroizing::new(unicode::decode(file)?);
+    Some(Zeroizing::new(whole.trim().to_owned()))
 }
 
 /// Names a file of one of the schemes that has been given in another's place.
 pub(crate) fn misplaced(file: &[u8]) -> Option<FileKind> {
-    if age::is_encrypted(file) {
-        Some(FileKind::Other("an encrypted file (age)"))
-    } else {
-        ipe::describe(file).map(FileKind::Other)
-    }
+    age::kind_of(file).or_else(|| ipe_file::kind_of(file))
 }
 
-/// The key's bytes, of which there may be any of `lengths`.
+/// Reads a key whose size in bytes is one of `lengths`.
 pub fn read(file: &[u8], input: &'static str, lengths: &[usize]) -> Result<Zeroizing<Vec<u8>>, Refusal> {
-    let instead = |kind: FileKind| Err(kind.instead_of(input, "hex"));
     if let Some(kind) = misplaced(file) {
-        return instead(kind);
+        return Err(kind.instead_of(input, "hex"));
     }
-    // One random key in 2^44 looks like text.
+    // One random key in 2^44 looks like text. The fold has no branch on a byte.
     let is_plain = file.iter().fold(true, |all, byte| all & matches!(byte, b'\t'..=b'\r' | b' '..=b'~'));
     if !is_plain && lengths.contains(&file.len()) {
-        return Ok(file.to_vec().into());
+        return Ok(Zeroizing::new(file.to_vec()));
     }
-    let times =
-        |factor: usize| lengths.iter().map(|len| (factor * len).to_string()).collect::<Vec<_>>().join(" or ");
     let Some(text) = text_of(file) else {
-        let (len, wanted) = (file.len(), times(1));
+        let wanted = either_of(lengths.iter().copied());
+        let len = file.len();
         refuse!(
             WrongFileKind,
             input,
@@ -46,34 +40,45 @@ pub fn read(file: &[u8], input: &'static str, lengths: &[usize]) -> Result<Zeroi
         );
     };
     let unquoted = text.trim_matches(['"', '\'']);
-    let digits = unquoted.strip_prefix("0x").or(unquoted.strip_prefix("0X")).unwrap_or(unquoted);
-    let digits = Zeroizing::new(digits.split_whitespace().collect::<String>());
-    match base16ct::mixed::decode_vec(&*digits).map(Zeroizing::new) {
-        Ok(key) if lengths.contains(&key.len()) => Ok(key),
-        _ if text.is_empty() => instead(FileKind::Empty),
-        _ if text.starts_with('{') && text.contains("\"kdf\"") => {
-            instead(FileKind::Other("a keystore (EIP-2335) under a password; export the key from it first"))
-        }
-        _ if text.starts_with(['{', '[']) => instead(FileKind::Json),
-        _ if text.starts_with("-----BEGIN") => instead(FileKind::Other("a PEM file")),
-        _ => Err(match digits.chars().position(|digit| !digit.is_ascii_hexdigit()) {
-            Some(place) => refusal!(
-                Malformed,
-                input,
-                "the {input} should be hex, but something else follows its first {place} digits"
-            ),
-            None => refusal!(
-                Malformed,
-                input,
-                "the {input} has {} hex digits; it should have {}",
-                digits.len(),
-                times(2)
-            ),
-        }),
+    let unprefixed = text::after_hex_prefix(unquoted).unwrap_or(unquoted);
+    let digits = Zeroizing::new(unprefixed.split_whitespace().collect::<String>());
+    if let Some(key) = text::hex_digits(&digits).map(Zeroizing::new)
+        && lengths.contains(&key.len())
+    {
+        return Ok(key);
+    }
+    if let Some(kind) = other_kind(&text) {
+        return Err(kind.instead_of(input, "hex"));
+    }
+    if let Some(place) = digits.chars().position(|digit| !digit.is_ascii_hexdigit()) {
+        return Err(text::stray_character(input, place));
+    }
+    let wanted = either_of(lengths.iter().map(|len| 2 * len));
+    Err(refusal!(Malformed, input, "the {input} has {} hex digits; it should have {wanted}", digits.len()))
+}
+
+/// Names text that is commonly given in the place of a key.
+fn other_kind(text: &str) -> Option<FileKind> {
+    if text.is_empty() {
+        Some(FileKind::Empty)
+    } else if text.starts_with('{') && text.contains("\"kdf\"") {
+        Some(FileKind::Other("a keystore (EIP-2335) under a password; export the key from it first"))
+    } else if text.starts_with(['{', '[']) {
+        Some(FileKind::Json)
+    } else if text.starts_with("-----BEGIN") {
+        Some(FileKind::Other("a PEM file"))
+    } else {
+        None
     }
 }
 
-/// A line of hex.
+/// Lists numbers as "48 or 96".
+fn either_of(numbers: impl Iterator<Item = usize>) -> String {
+    let numbers: Vec<_> = numbers.map(|number| number.to_string()).collect();
+    numbers.join(" or ")
+}
+
+/// Returns a key's file, which is a line of hex.
 pub fn write(key: &[u8]) -> Zeroizing<Vec<u8>> {
     let mut line = Zeroizing::new(vec![b'\n'; 2 * key.len() + 1]);
     base16ct::lower::encode(key, &mut line).expect("the line has room");
@@ -82,8 +87,11 @@ pub fn write(key: &[u8]) -> Zeroizing<Vec<u8>> {
 
 /// Whether the file is a key of one of the schemes, as their commands write it.
 pub fn is_key(file: &[u8]) -> bool {
-    let is_hex_key = || text::any_unicode(file).is_some() && read(file, "key", &[32, 48, 96]).is_ok();
-    ipe::describe(file).is_some() || is_hex_key()
+    if ipe_file::kind_of(file).is_some() {
+        return true;
+    }
+    let lengths = [SCALAR_BYTES, COMPRESSED_G1_BYTES, COMPRESSED_G2_BYTES];
+    text_of(file).is_some() && read(file, "key", &lengths).is_ok()
 }
 
 #[cfg(test)]

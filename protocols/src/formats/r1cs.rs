@@ -4,59 +4,66 @@
 
 use std::io::{self, Write};
 
-use ark_ff::{BigInteger, Field, PrimeField};
+use ark_ff::{BigInteger, PrimeField};
 use proverd_algebra::{Curve, PrimeLimbs};
 
 use super::{
-    FileKind,
-    sections::{Container, Section, field_bytes, write_section},
+    kind::FileKind,
+    sections::{Container, Section, Sections, field_bytes, write_section},
 };
 use crate::{
-    KeyInfo, Refusal, Result, Source, System,
+    Constraint, KeyInfo, Result, Source,
+    constraints::{Constraints, Visit},
     error::{refusal, refuse},
     limits::{MAX_LOG_DOMAIN, MAX_PUBLIC_SIGNALS, MAX_WIRES},
 };
 
 const R1CS: Container = Container { kind: FileKind::R1cs, magic: "r1cs", input: "r1cs", version: 1 };
 
-/// The terms (wire, coefficient) of A, B and C in A·B = C.
-pub type Constraint<F> = [Vec<(u32, F)>; 3];
+const HEADER_SECTION: u32 = 1;
+const CONSTRAINTS_SECTION: u32 = 2;
+const LABELS_SECTION: u32 = 3;
+const CUSTOM_GATE_SECTIONS: [u32; 2] = [4, 5];
 
-pub(crate) fn dot<F: Field>(terms: &[(u32, F)], values: &[F]) -> F {
-    terms.iter().map(|&(wire, coefficient)| coefficient * values[wire as usize]).sum()
-}
+const COEFFICIENT_BYTES: usize = 32;
+/// The length of a term: a wire and its coefficient.
+pub(super) const TERM_BYTES: u64 = 4 + COEFFICIENT_BYTES as u64;
+/// The length of a constraint with no terms, which is three counts.
+const MIN_CONSTRAINT_BYTES: u64 = 12;
+const LABEL_BYTES: u64 = 8;
 
+/// An `.r1cs` file whose header has been read and checked.
 pub struct R1cs<'a> {
+    /// The curve whose scalar field the constraints are in.
     pub curve: Curve,
+    /// The number of values in a witness.
     pub wires: u32,
+    /// The number of public outputs and inputs.
     pub public_signals: u32,
+    /// The number of constraints.
     pub constraints: u32,
     body: Section<'a>,
 }
 
 impl<'a> R1cs<'a> {
+    /// Reads the header, and checks its counts against the limits and the file's layout.
     pub fn open(source: &'a dyn Source) -> Result<Self> {
         let sections = R1CS.open(source)?;
-        let mut header = sections.get(1, "header")?.reader();
-        let (curve, wires) = (header.curve_of_field(false)?, header.u32()?);
-        let public_signals = header.u32()?.saturating_add(header.u32()?);
+        let mut header = sections.get(HEADER_SECTION, "header")?.reader();
+        let curve = header.curve_of_field(false)?;
+        let wires = header.u32()?;
+        let outputs = header.u32()?;
+        let public_inputs = header.u32()?;
         let _private_inputs_and_labels = header.take(12)?;
         let constraints = header.u32()?;
         header.finish()?;
-        // circom 2.0.6 writes these two lists for every circuit.
-        let is_used = |id| {
-            Ok::<_, crate::Error>(sections.has(id) && sections.get(id, "custom gates")?.reader().u32()? > 0)
-        };
-        if is_used(4)? || is_used(5)? {
-            refuse!(
-                ProtocolMismatch,
-                "r1cs",
-                "the r1cs uses custom gates, which neither the Groth16 protocol nor snarkjs's PLONK can prove"
-            );
-        }
-        check_sizes("r1cs", wires, public_signals, u64::from(constraints) + u64::from(public_signals) + 1)?;
-        let body = sections.get(2, "constraints")?;
-        if body.len < 12 * u64::from(constraints) {
+
+        refuse_custom_gates(&sections)?;
+        let public_signals = outputs.saturating_add(public_inputs);
+        let rows = u64::from(constraints) + u64::from(public_signals) + 1;
+        check_sizes("r1cs", wires, public_signals, rows)?;
+        let body = sections.get(CONSTRAINTS_SECTION, "constraints")?;
+        if body.len < MIN_CONSTRAINT_BYTES * u64::from(constraints) {
             refuse!(
                 Truncated,
                 "r1cs",
@@ -64,7 +71,7 @@ impl<'a> R1cs<'a> {
             );
         }
         // A label for each wire: the only bytes that back the header's count of them.
-        sections.sized(3, "labels", 8 * u64::from(wires))?;
+        sections.sized(LABELS_SECTION, "labels", LABEL_BYTES * u64::from(wires))?;
         Ok(Self { curve, wires, public_signals, constraints, body })
     }
 
@@ -80,10 +87,8 @@ impl<'a> R1cs<'a> {
                 key.curve
             );
         }
-        if (r1cs.wires, r1cs.public_signals) != (key.wires, key.public_signals)
-            || r1cs.constraints + r1cs.public_signals + u32::from(key.system == System::Groth16)
-                > key.domain_size
-        {
+        let rows = r1cs.constraints + r1cs.public_signals + key.system.extra_rows();
+        if r1cs.wires != key.wires || r1cs.public_signals != key.public_signals || rows > key.domain_size {
             refuse!(
                 R1csMismatch,
                 "r1cs",
@@ -99,45 +104,34 @@ impl<'a> R1cs<'a> {
         Ok(r1cs)
     }
 
-    pub(crate) fn other_constraint(index: u32) -> Refusal {
-        refusal!(
-            R1csMismatch,
-            "r1cs",
-            "the r1cs is of another circuit: its constraint {index} is not the key's"
-        )
-    }
-
-    pub(crate) fn broken_constraint(index: u32) -> Refusal {
-        refusal!(
-            WitnessUnsatisfied,
-            "witness",
-            "the witness breaks constraint {index} (counted from 0); generate it again"
-        )
-    }
-
     /// The rows of a Groth16 key: the constraints, then one for each public wire, then padding.
     pub fn domain_size(&self) -> u32 {
         (self.constraints + self.public_signals + 1).next_power_of_two().max(2)
     }
 
-    /// Stops at the first error that `visit` returns.
+    /// Reads the constraints in order, and passes each to `visit` with its index. Stops at the first error.
     pub fn for_each<F: PrimeLimbs>(
         &self,
         mut visit: impl FnMut(u32, &Constraint<F>) -> Result<()>,
     ) -> Result<()> {
-        let (mut body, mut constraint) = (self.body.reader(), Constraint::<F>::default());
+        let mut body = self.body.reader();
+        let mut constraint = Constraint::<F>::default();
         for index in 0..self.constraints {
             let out_of_range = |what| {
                 refusal!(OutOfRange, "r1cs", "constraint {index} of the r1cs has a {what} out of range")
             };
             for terms in &mut constraint {
                 terms.clear();
-                for _ in 0..body.u32()? {
-                    let wire = Some(body.u32()?)
-                        .filter(|&wire| wire < self.wires)
-                        .ok_or_else(|| out_of_range("wire"))?;
-                    terms
-                        .push((wire, F::from_le(body.take(32)?).ok_or_else(|| out_of_range("coefficient"))?));
+                let count = body.u32()?;
+                for _ in 0..count {
+                    let wire = body.u32()?;
+                    if wire >= self.wires {
+                        return Err(out_of_range("wire").into());
+                    }
+                    let Some(coefficient) = F::from_le(body.take(COEFFICIENT_BYTES)?) else {
+                        return Err(out_of_range("coefficient").into());
+                    };
+                    terms.push((wire, coefficient));
                 }
             }
             visit(index, &constraint)?;
@@ -146,14 +140,44 @@ impl<'a> R1cs<'a> {
     }
 }
 
+impl<F: PrimeLimbs> Constraints<F> for R1cs<'_> {
+    fn count(&self) -> u32 {
+        self.constraints
+    }
+
+    fn visit(&self, visit: &mut Visit<F>) -> Result<()> {
+        self.for_each(visit)
+    }
+}
+
+/// Refuses a circuit that uses custom gates. circom 2.0.6 writes their two lists, empty, for every circuit.
+fn refuse_custom_gates(sections: &Sections) -> Result<()> {
+    for id in CUSTOM_GATE_SECTIONS {
+        if !sections.has(id) {
+            continue;
+        }
+        let count = sections.get(id, "custom gates")?.reader().u32()?;
+        if count > 0 {
+            refuse!(
+                ProtocolMismatch,
+                "r1cs",
+                "the r1cs uses custom gates, which neither the Groth16 protocol nor snarkjs's PLONK can prove"
+            );
+        }
+    }
+    Ok(())
+}
+
+/// Refuses the counts of a circuit if one is over its limit, or if the public signals do not fit the wires.
 pub(super) fn check_sizes(input: &'static str, wires: u32, public_signals: u32, rows: u64) -> Result<()> {
-    let sizes = [
+    for (name, size, limit) in [
         ("wires", u64::from(wires), u64::from(MAX_WIRES)),
         ("public signals", u64::from(public_signals), u64::from(MAX_PUBLIC_SIGNALS)),
         ("rows", rows, 1 << MAX_LOG_DOMAIN),
-    ];
-    if let Some((name, size, limit)) = sizes.into_iter().find(|(_, size, limit)| size > limit) {
-        refuse!(LimitExceeded, input, "the {input} has {size} {name}; the limit is {limit}");
+    ] {
+        if size > limit {
+            refuse!(LimitExceeded, input, "the {input} has {size} {name}; the limit is {limit}");
+        }
     }
     if public_signals >= wires {
         refuse!(
@@ -165,14 +189,17 @@ pub(super) fn check_sizes(input: &'static str, wires: u32, public_signals: u32, 
     Ok(())
 }
 
-/// Wire 0 is the constant 1, and the public signals follow it.
+/// Writes an `.r1cs` file. Wire 0 is the constant 1, and the public signals follow it.
 pub fn write<F: PrimeField>(
     out: &mut dyn Write,
     wires: u32,
     public_signals: u32,
     constraints: &[Constraint<F>],
 ) -> io::Result<()> {
+    // The wires; the outputs, public inputs and private inputs; the labels, in two halves; the constraints.
     let counts = [wires, public_signals, 0, 0, wires, 0, constraints.len() as u32];
+    let header = [field_bytes::<F>(), counts.map(u32::to_le_bytes).concat()].concat();
+    let labels: Vec<_> = (0..u64::from(wires)).flat_map(u64::to_le_bytes).collect();
     let mut body = Vec::new();
     for terms in constraints.iter().flatten() {
         body.extend((terms.len() as u32).to_le_bytes());
@@ -182,7 +209,7 @@ pub fn write<F: PrimeField>(
         }
     }
     R1CS.write_start(out, 3)?;
-    write_section(out, 1, &[field_bytes::<F>(), counts.map(u32::to_le_bytes).concat()].concat())?;
-    write_section(out, 2, &body)?;
-    write_section(out, 3, &(0..u64::from(wires)).flat_map(u64::to_le_bytes).collect::<Vec<_>>())
+    write_section(out, HEADER_SECTION, &header)?;
+    write_section(out, CONSTRAINTS_SECTION, &body)?;
+    write_section(out, LABELS_SECTION, &labels)
 }

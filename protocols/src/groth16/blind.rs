@@ -4,16 +4,17 @@
 use proverd_algebra::{G1, G2, PairingCurve, Secret, mul_secret};
 use zeroize::Zeroizing;
 
-use super::Proof;
+use super::proof::Proof;
 
-/// (A/r1, r1·B + r1·r2·δ, C + r2·A). A must not be infinity.
+/// Re-randomises a proof to (A/r1, r1·B + r1·r2·δ, C + r2·A). A must not be infinity.
 pub(super) fn rerandomise<E: PairingCurve>(
     proof: &Proof<E>,
     delta: G2<E>,
     r1: &E::Fr,
     r2: &E::Fr,
 ) -> Proof<E> {
-    let (inverse, both) = (Zeroizing::new([Secret(*r1).invert().0]), Zeroizing::new([*r1, *r2]));
+    let inverse = Zeroizing::new([Secret(*r1).invert().0]);
+    let both = Zeroizing::new([*r1, *r2]);
     Proof {
         a: mul_secret(&[(proof.a, &*inverse)]),
         b: mul_secret(&[(proof.b, &both[..1]), (delta, &*both)]),
@@ -25,7 +26,8 @@ pub(super) fn rerandomise<E: PairingCurve>(
 pub(super) fn classical<E: PairingCurve>(
     proof: &Proof<E>,
     b_g1: G1<E>,
-    (delta_g1, delta): (G1<E>, G2<E>),
+    delta_g1: G1<E>,
+    delta: G2<E>,
     r: &E::Fr,
     s: &E::Fr,
 ) -> Proof<E> {

@@ -7,20 +7,23 @@
 use std::{collections::HashSet, sync::Arc};
 
 use ark_ec::AffineRepr;
-use ark_ff::Field;
 use proverd_algebra::{G1, G2, PairingCurve};
 
 use crate::{
     CommitmentHash, Refusal, Weakness,
     claim::{Anchor, Anchored, Equation},
     error::refuse,
-    formats::{gnark::raw_point, points::big_endian},
+    gnark_hashes::raw_point,
+    points::big_endian,
+    proving::powers,
     weakness::Guessable,
 };
 
-/// Those of a proof.
+/// The commitments of one proof.
 pub struct Commitments<E: PairingCurve> {
+    /// The points Dᵢ.
     pub points: Vec<G1<E>>,
+    /// The point K.
     pub knowledge: G1<E>,
 }
 
@@ -30,15 +33,25 @@ impl<E: PairingCurve> Default for Commitments<E> {
     }
 }
 
+/// What a verifying key has for one commitment.
+struct CommitmentKey<E: PairingCurve> {
+    /// The earlier wires that are hashed with the commitment.
+    hashed_wires: Vec<usize>,
+    /// −σᵢ·G.
+    minus_sigma: Arc<Anchor<E>>,
+}
+
+/// What a verifying key has for its commitments, of which there is at least one.
 pub(crate) struct CommitmentKeys<E: PairingCurve> {
-    /// For each commitment: the earlier wires that are hashed with it, and −σᵢ·G.
-    each: Vec<(Vec<usize>, Arc<Anchor<E>>)>,
+    keys: Vec<CommitmentKey<E>>,
+    /// G, which all commitments share.
     generator: Arc<Anchor<E>>,
 }
 
 impl<E: PairingCurve> CommitmentKeys<E> {
-    /// `points` has (G, −σᵢ·G) for each commitment.
-    pub fn new(hashed: Vec<Vec<usize>>, points: &[(G2<E>, G2<E>)]) -> Result<Option<Self>, Refusal> {
+    /// Checks the keys, or gives `None` if there are none. For each commitment, `hashed_wires` has the
+    /// earlier wires that are hashed with it, and `points` has (G, −σᵢ·G).
+    pub fn new(hashed_wires: Vec<Vec<usize>>, points: &[(G2<E>, G2<E>)]) -> Result<Option<Self>, Refusal> {
         let Some(&(generator, _)) = points.first() else { return Ok(None) };
         if points.iter().any(|(base, sigma)| base.is_zero() || sigma.is_zero()) {
             refuse!(
@@ -46,50 +59,67 @@ impl<E: PairingCurve> CommitmentKeys<E> {
                 "key",
                 "a commitment key has a point at infinity, so its proofs would prove nothing"
             );
-        } else if points.iter().any(|(base, _)| *base != generator) {
+        }
+        if points.iter().any(|(base, _)| *base != generator) {
             refuse!(
                 KeyInvalid,
                 "key",
                 "the commitment keys do not share their point G, so no proof could verify"
             );
         }
-        let each = hashed.into_iter().zip(points.iter().map(|(_, sigma)| Anchor::bare(*sigma))).collect();
-        Ok(Some(Self { each, generator: Anchor::bare(generator) }))
+        let mut keys = Vec::new();
+        for (hashed_wires, &(_, minus_sigma)) in hashed_wires.into_iter().zip(points) {
+            keys.push(CommitmentKey { hashed_wires, minus_sigma: Anchor::bare(minus_sigma) });
+        }
+        Ok(Some(Self { keys, generator: Anchor::bare(generator) }))
     }
 
+    /// The number of commitments.
     pub fn count(&self) -> usize {
-        self.each.len()
+        self.keys.len()
     }
 
-    /// Whoever knows a σ can pass any point off as a commitment. With one σ for two commitments, terms can be
-    /// moved from one to the other.
+    /// Finds a σ that can be guessed, or that serves twice. Whoever knows a σ can pass any point off as a
+    /// commitment. With one σ for two commitments, terms can be moved from one to the other.
     pub fn weakness(&self) -> Option<Weakness> {
         let guessable = Guessable::multiples_of(self.generator.point());
         let mut seen = HashSet::new();
-        let mut sigmas = self.each.iter().map(|(_, sigma)| sigma.point());
-        sigmas.any(|sigma| !seen.insert(sigma.x) || guessable.contains(sigma)).then_some(Weakness::KnownSigma)
+        for key in &self.keys {
+            let sigma = key.minus_sigma.point();
+            let is_new = seen.insert(sigma.x);
+            if !is_new || guessable.contains(sigma) {
+                return Some(Weakness::KnownSigma);
+            }
+        }
+        None
     }
 
-    /// Appends the hashes to `wires`, which starts with the constant and the public signals.
+    /// The equation which shows that the prover can open its commitments. It appends their hashes to
+    /// `wires`, which starts with the constant and the public signals.
     pub fn equation(
         &self,
         commitments: &Commitments<E>,
         hash: CommitmentHash,
         wires: &mut Vec<E::Fr>,
     ) -> Equation<E> {
-        let first = wires.len();
-        for ((hashed, _), point) in self.each.iter().zip(&commitments.points) {
+        let first_hash = wires.len();
+        for (key, point) in self.keys.iter().zip(&commitments.points) {
             let mut message = raw_point(point);
-            message.extend(hashed.iter().flat_map(|&wire| big_endian(&wires[wire])));
+            message.extend(key.hashed_wires.iter().flat_map(|&wire| big_endian(&wires[wire])));
             wires.push(hash.to_field(&message, "bsb22-commitment"));
         }
+
         // A prover has no say in this hash.
-        let hashes: Vec<_> = wires[first..].iter().flat_map(big_endian).collect();
+        let hashes: Vec<_> = wires[first_hash..].iter().flat_map(big_endian).collect();
         let challenge: E::Fr = CommitmentHash::Rfc9380.to_field(&hashes, "G16-BSB22");
-        let powers = std::iter::successors(Some(E::Fr::ONE), |power| Some(*power * challenge));
+        let terms = commitments.points.iter().copied().zip(powers(challenge));
         let mut anchored = vec![Anchored::point(&self.generator, commitments.knowledge)];
-        for ((_, sigma), term) in self.each.iter().zip(commitments.points.iter().copied().zip(powers)) {
-            anchored.push(Anchored { anchor: sigma.clone(), scalars: Vec::new(), points: vec![term] });
+        for (key, term) in self.keys.iter().zip(terms) {
+            anchored.push(Anchored {
+                anchor: key.minus_sigma.clone(),
+                scalars: Vec::new(),
+                points: vec![term],
+            });
         }
         Equation { anchored, ..Equation::default() }
     }

@@ -8,9 +8,19 @@ use proverd_engine::Cancelled;
 
 use crate::Host;
 
+/// The number of the matrix A in an entry.
+pub(crate) const MATRIX_A: u32 = 0;
+/// The number of the matrix B in an entry.
+pub(crate) const MATRIX_B: u32 = 1;
+
+/// The places of 1 and −1 in the table of coefficients. They need no multiplication.
 const PLUS_ONE: u32 = 0;
 const MINUS_ONE: u32 = 1;
 
+/// The most coefficients that a builder remembers, to store those that repeat only once.
+const MAX_RECENT: usize = 1 << 14;
+
+/// An entry of a row.
 #[derive(Clone, Copy, Default)]
 struct Term {
     wire: u32,
@@ -18,7 +28,7 @@ struct Term {
     coefficient: u32,
 }
 
-/// Compressed rows: those of A, then those of B.
+/// The matrices A and B as compressed rows: those of A, then those of B.
 pub(crate) struct Matrices<F> {
     rows: usize,
     row_starts: Vec<u32>,
@@ -26,19 +36,23 @@ pub(crate) struct Matrices<F> {
     coefficients: Vec<F>,
 }
 
+/// Collects the entries of [`Matrices`], in any order.
 pub(crate) struct MatricesBuilder<F> {
     rows: usize,
+    /// Each term with its row, where B's rows follow A's.
     entries: Vec<(u32, Term)>,
     coefficients: Vec<F>,
     /// Recent coefficients as the file has them, by their low bits. A miss only stores one twice.
     recent: Vec<(F, u32)>,
+    /// 1 and −1, times the Montgomery radix.
     units: [F; 2],
 }
 
 impl<F: PrimeLimbs> MatricesBuilder<F> {
+    /// Starts two matrices of `rows` rows each, with room for `entries` in all.
     pub fn new(rows: usize, entries: usize) -> Self {
         let units = [F::montgomery_radix(), -F::montgomery_radix()];
-        let recent = vec![(units[0], PLUS_ONE); entries.next_power_of_two().min(1 << 14)];
+        let recent = vec![(units[0], PLUS_ONE); entries.next_power_of_two().min(MAX_RECENT)];
         Self {
             rows,
             entries: Vec::with_capacity(entries),
@@ -66,6 +80,7 @@ impl<F: PrimeLimbs> MatricesBuilder<F> {
         self.entries.push((matrix * self.rows as u32 + row, Term { wire, coefficient }));
     }
 
+    /// Sorts the entries into their rows.
     pub fn finish(mut self) -> Matrices<F> {
         let mut row_starts = vec![0u32; 2 * self.rows + 1];
         for (row, _) in &self.entries {
@@ -86,18 +101,20 @@ impl<F: PrimeLimbs> MatricesBuilder<F> {
 }
 
 impl<F: PrimeLimbs> Matrices<F> {
-    /// A·witness and B·witness.
+    /// Computes A·witness and B·witness, on all cores.
     pub fn evaluate(&self, host: &Host, witness: &[F]) -> Result<[Vec<F>; 2], Cancelled> {
         let mut products = [(); 2].map(|()| vec![F::ZERO; self.rows]);
         let len = host.cores.chunk_len(self.rows);
         let chunks = products.iter_mut().flat_map(|product| product.chunks_mut(len));
-        host.cores.map(&host.cancel, chunks.zip((0..).step_by(len.min(self.rows))), |(out, first_row)| {
+        let first_rows = (0..).step_by(len.min(self.rows));
+        host.cores.map(&host.cancel, chunks.zip(first_rows), |(out, first_row)| {
             host.isa.run(Rows { matrices: self, witness, first_row, out });
         })?;
         Ok(products)
     }
 }
 
+/// The kernel that multiplies a run of rows by the witness.
 struct Rows<'a, F> {
     matrices: &'a Matrices<F>,
     witness: &'a [F],

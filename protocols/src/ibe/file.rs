@@ -1,12 +1,16 @@
-//! Files of any size: age files, whose file key is encrypted to an identity.
+//! Encrypts files of any size: age files, whose file key is encrypted to an identity.
 
-use std::io::{Read, Write};
+use std::{
+    io::{Read, Write},
+    ops::RangeInclusive,
+};
 
 use base64::{Engine, engine::general_purpose::STANDARD_NO_PAD as BASE64};
 use proverd_engine::{Cancel, Ran};
 use zeroize::Zeroizing;
 
-use super::{Ciphertext, Identity, IdentityKey, random_bytes};
+use super::full_ident::{Ciphertext, Identity, IdentityKey};
+pub use crate::formats::age::FileKey;
 use crate::{
     Host, Refusal, Result,
     error::{refusal, refuse},
@@ -16,22 +20,35 @@ use crate::{
         drand::ChainHash,
         key_file, text,
     },
+    limits::IBE_MESSAGE_BYTES,
+    points::{COMPRESSED_G1_BYTES, COMPRESSED_G2_BYTES},
 };
 
 const INPUT: &str = "ciphertext";
-/// drand's stanza, with the round and the chain's hash.
-const TIMELOCK: &str = "tlock";
-/// Ours, with the identity in base64.
-const NAMED: &str = "proverd-ibe";
+/// The tag of drand's stanza, whose arguments are the round and the chain's hash.
+const TIMELOCK_TAG: &str = "tlock";
+/// The tag of our stanza, whose argument is the identity in base64.
+const NAMED_TAG: &str = "proverd-ibe";
 /// Enough for the start of an age file, and for all of a bare ciphertext.
 const HEAD_BYTES: u64 = 4096;
+/// The sizes of U‖V‖W, from a message of one byte with U in G1 to the longest with U in G2.
+const BARE_BYTES: RangeInclusive<usize> =
+    COMPRESSED_G1_BYTES + 2..=COMPRESSED_G2_BYTES + 2 * *IBE_MESSAGE_BYTES.end();
+/// The bit that is set in the first byte of a compressed point.
+const COMPRESSED_FLAG: u8 = 0x80;
+/// A refusal names no more of a file's recipients.
+const MAX_RECIPIENTS_NAMED: usize = 4;
 
+/// Whom a file is for, as its stanza says.
 pub enum Recipient {
+    /// An identity of any bytes.
     Named(Vec<u8>),
+    /// A round of the drand chain with this hash.
     Round(u64, ChainHash),
 }
 
 impl Recipient {
+    /// Returns the identity to which the file key is encrypted.
     pub fn identity(&self) -> Identity {
         match self {
             Self::Named(name) => Identity::Named(name.clone()),
@@ -39,20 +56,32 @@ impl Recipient {
         }
     }
 
-    fn arguments(&self) -> Vec<String> {
-        match self {
-            Self::Named(name) => vec![NAMED.into(), BASE64.encode(name)],
-            Self::Round(round, chain) => vec![TIMELOCK.into(), round.to_string(), hex::encode(chain)],
+    fn to_stanza(&self, Ciphertext { u, v, w }: &Ciphertext) -> Stanza {
+        let (tag, args) = match self {
+            Self::Named(name) => (NAMED_TAG, vec![BASE64.encode(name)]),
+            Self::Round(round, chain) => (TIMELOCK_TAG, vec![round.to_string(), hex::encode(chain)]),
+        };
+        Stanza { tag: tag.into(), args, body: [&u[..], v, w].concat() }
+    }
+
+    /// Returns `None` for a stanza of another kind.
+    fn from_stanza(stanza: &Stanza) -> Option<Self> {
+        match (stanza.tag.as_str(), &stanza.args[..]) {
+            (NAMED_TAG, [name]) => BASE64.decode(name).ok().map(Self::Named),
+            (TIMELOCK_TAG, [round, chain]) => {
+                let round = round.parse().ok()?;
+                let chain = text::hex_digits(chain)?.try_into().ok()?;
+                Some(Self::Round(round, chain))
+            }
+            _ => None,
         }
     }
 
-    fn of(stanza: &Stanza) -> Option<Self> {
-        match &stanza.arguments[..] {
-            [kind, name] if kind == NAMED => BASE64.decode(name).ok().map(Self::Named),
-            [kind, round, chain] if kind == TIMELOCK => {
-                Some(Self::Round(round.parse().ok()?, hex::decode(chain).ok()?.try_into().ok()?))
-            }
-            _ => None,
+    /// Whether the key could be this recipient's. Only a beacon says whose key it is.
+    fn might_own(&self, key: &IdentityKey) -> bool {
+        match key.round {
+            Some(key_round) => matches!(self, Self::Round(round, _) if *round == key_round),
+            None => true,
         }
     }
 
@@ -64,28 +93,32 @@ impl Recipient {
     }
 }
 
-pub fn new_key() -> Zeroizing<Vec<u8>> {
-    random_bytes(FILE_KEY_BYTES)
+/// Draws the key of a new file.
+pub fn new_key() -> FileKey {
+    FileKey::generate()
 }
 
-/// A file's key, with its encryption to the recipient.
+/// All that is needed to write one file: its key, and that key's encryption to the recipient.
 pub struct Lock {
-    pub file_key: Zeroizing<Vec<u8>>,
+    /// The key from [`new_key`].
+    pub file_key: FileKey,
+    /// Whom the file is for.
     pub recipient: Recipient,
+    /// The file key, encrypted to the recipient's identity.
     pub wrapped: Ciphertext,
 }
 
 impl Lock {
+    /// Streams `plaintext` into an age file, binary or armored.
     pub fn encrypt(
-        &self,
+        self,
         cancel: &Cancel,
         plaintext: impl Read,
         out: impl Write,
         is_armored: bool,
     ) -> Result<()> {
-        let Ciphertext { u, v, w } = &self.wrapped;
-        let stanza = Stanza { arguments: self.recipient.arguments(), body: [&u[..], v, w].concat() };
-        age::encrypt(cancel, &self.file_key, &stanza, plaintext, out, is_armored)
+        let stanza = self.recipient.to_stanza(&self.wrapped);
+        self.file_key.encrypt(cancel, &stanza, plaintext, out, is_armored)
     }
 }
 
@@ -102,10 +135,11 @@ pub struct Locked<'a>(Form<'a>);
 pub struct Unlocked(Zeroizing<Vec<u8>>);
 
 impl<'a> Locked<'a> {
+    /// Reads the header of an age file, or all of a bare U‖V‖W in hex or as bytes.
     pub fn open(mut source: impl Read + 'a) -> Result<Self> {
         let mut head = Vec::new();
         source.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
-        if age::is_encrypted(&head) {
+        if age::kind_of(&head).is_some() {
             return Ok(Self(Form::Age(age::File::open(head, source)?)));
         }
         let other_kind = key_file::misplaced(&head).unwrap_or(match head.trim_ascii_start() {
@@ -114,41 +148,36 @@ impl<'a> Locked<'a> {
             _ => FileKind::Other("neither, or its start is damaged"),
         });
         let is_whole = (head.len() as u64) < HEAD_BYTES;
-        // A compressed point starts with a set bit.
-        match text::unhexed(head, INPUT) {
-            Ok(bare) if is_whole && (50..=160).contains(&bare.len()) && bare[0] >= 0x80 => {
-                Ok(Self(Form::Bare(bare)))
-            }
-            _ => Err(other_kind.instead_of(INPUT, "an age file or a bare U, V and W").into()),
+        if let Ok(bare) = text::unhexed(head, INPUT)
+            && is_whole
+            && BARE_BYTES.contains(&bare.len())
+            && bare[0] & COMPRESSED_FLAG != 0
+        {
+            return Ok(Self(Form::Bare(bare)));
         }
+        Err(other_kind.instead_of(INPUT, "an age file or a bare U, V and W").into())
     }
 
+    /// Does the part of decrypting that needs the identity's key.
     pub fn unlock(&self, host: &Host, key: &IdentityKey) -> Result<(Unlocked, Ran)> {
         let mut ran = Ran::default();
-        let stanzas = match &self.0 {
-            Form::Age(file) => file.stanzas(),
-            Form::Bare(bytes) => match key.decrypt(host, bytes, &mut ran)? {
-                Some(message) => return Ok((Unlocked(message), ran)),
-                None => refuse!(
-                    KeyInvalid,
-                    "key",
-                    "the key is the wrong one for the ciphertext, or the ciphertext was altered"
-                ),
-            },
-        };
-        let ours: Vec<_> =
-            stanzas.iter().filter_map(|stanza| Some((Recipient::of(stanza)?, &stanza.body))).collect();
-        for (_, body) in ours.iter().filter(|(recipient, _)| key.might_open(recipient)) {
-            if let Some(file_key) =
-                key.decrypt(host, body, &mut ran)?.filter(|key| key.len() == FILE_KEY_BYTES)
-            {
-                return Ok((Unlocked(file_key), ran));
+        let secret = match &self.0 {
+            Form::Age(file) => unwrap_file_key(host, key, file.stanzas(), &mut ran)?,
+            Form::Bare(ciphertext) => {
+                let Some(message) = key.decrypt(host, ciphertext, &mut ran)? else {
+                    refuse!(
+                        KeyInvalid,
+                        "key",
+                        "the key is the wrong one for the ciphertext, or the ciphertext was altered"
+                    );
+                };
+                message
             }
-        }
-        Err(key.mismatch(&ours.into_iter().map(|(recipient, _)| recipient).collect::<Vec<_>>()).into())
+        };
+        Ok((Unlocked(secret), ran))
     }
 
-    /// What has been written must be thrown away if this fails.
+    /// Streams the plaintext to `out`. What has been written must be thrown away if this fails.
     pub fn decrypt(self, cancel: &Cancel, unlocked: &Unlocked, mut out: impl Write) -> Result<()> {
         match self.0 {
             Form::Age(file) => file.decrypt(cancel, &unlocked.0, &mut out)?,
@@ -158,32 +187,50 @@ impl<'a> Locked<'a> {
     }
 }
 
-impl IdentityKey {
-    fn might_open(&self, recipient: &Recipient) -> bool {
-        self.round.is_none_or(|own| matches!(recipient, Recipient::Round(round, _) if *round == own))
-    }
-
-    /// Why it opened none of a file's stanzas.
-    fn mismatch(&self, recipients: &[Recipient]) -> Refusal {
-        let wanted = recipients.iter().take(4).map(Recipient::describe).collect::<Vec<_>>().join(" or ");
-        match self.round {
-            _ if recipients.is_empty() => refusal!(
-                WrongFileKind,
-                INPUT,
-                "the ciphertext is an age file, but for no identity and no round; it needs age itself, or was altered"
-            ),
-            Some(round) if !recipients.iter().any(|recipient| self.might_open(recipient)) => {
-                refusal!(
-                    KeyInvalid,
-                    "key",
-                    "the beacon is of round {round}, but the ciphertext is for {wanted}"
-                )
-            }
-            _ => refusal!(
-                KeyInvalid,
-                "key",
-                "the key is the wrong one for the ciphertext, which is for {wanted}, or the ciphertext was altered"
-            ),
+/// Returns the file key from the first stanza that `key` opens.
+fn unwrap_file_key(
+    host: &Host,
+    key: &IdentityKey,
+    stanzas: &[Stanza],
+    ran: &mut Ran,
+) -> Result<Zeroizing<Vec<u8>>> {
+    let mut recipients = Vec::new();
+    for stanza in stanzas {
+        let Some(recipient) = Recipient::from_stanza(stanza) else { continue };
+        if recipient.might_own(key)
+            && let Some(file_key) = key.decrypt(host, &stanza.body, ran)?
+            && file_key.len() == FILE_KEY_BYTES
+        {
+            return Ok(file_key);
         }
+        recipients.push(recipient);
     }
+    Err(wrong_key(key, &recipients).into())
+}
+
+/// Says why a key opened the stanza of none of these recipients.
+fn wrong_key(key: &IdentityKey, recipients: &[Recipient]) -> Refusal {
+    if recipients.is_empty() {
+        return refusal!(
+            WrongFileKind,
+            INPUT,
+            "the ciphertext is an age file, but for no identity and no round; it needs age itself, or was altered"
+        );
+    }
+    let names: Vec<_> = recipients.iter().take(MAX_RECIPIENTS_NAMED).map(Recipient::describe).collect();
+    let wanted = names.join(" or ");
+    if let Some(round) = key.round
+        && !recipients.iter().any(|recipient| recipient.might_own(key))
+    {
+        return refusal!(
+            KeyInvalid,
+            "key",
+            "the beacon is of round {round}, but the ciphertext is for {wanted}"
+        );
+    }
+    refusal!(
+        KeyInvalid,
+        "key",
+        "the key is the wrong one for the ciphertext, which is for {wanted}, or the ciphertext was altered"
+    )
 }

@@ -9,6 +9,7 @@ use proverd_engine::{Cancel, Cancelled};
 
 type Gt = <Bls12_381 as PairingCurve>::Fq12;
 
+/// Returns a limb of the half that a value shares with its inverse.
 fn fingerprint(value: &Gt) -> u64 {
     value.c0.c0.c0.0.0[0]
 }
@@ -21,26 +22,55 @@ fn power(base: &Gt, exponent: i64) -> Gt {
     power
 }
 
-/// The z with |z| ≤ `bound` and baseᶻ = `target`, for a base other than 1. It takes every step wherever z lies, but
-/// its memory accesses depend on z.
-pub fn find_vartime(cancel: &Cancel, base: &Gt, target: &Gt, bound: u64) -> Result<Option<i64>, Cancelled> {
-    let (reach, bound) = (bound.isqrt() as i64, bound as i64);
-    let (mut table, mut value) = (Vec::with_capacity(reach as usize + 1), Gt::ONE);
-    for step in 0..=reach {
-        cancel.check()?;
-        table.push((fingerprint(&value), step));
-        value *= base;
-    }
-    table.sort_unstable();
+/// The powers 0 to m of a base, which stand for −m to m.
+struct BabySteps<'a> {
+    base: &'a Gt,
+    /// The fingerprint and the exponent of each power, sorted.
+    table: Vec<(u64, i64)>,
+}
 
-    let (stride, first) = (2 * reach + 1, reach - bound);
-    let (giant_step, mut rest, mut found) = (power(base, -stride), power(base, -first) * target, None);
-    for centre in (first..=bound + reach).step_by(stride as usize) {
+impl<'a> BabySteps<'a> {
+    fn new(cancel: &Cancel, base: &'a Gt, m: i64) -> Result<Self, Cancelled> {
+        let mut table = Vec::with_capacity(m as usize + 1);
+        let mut value = Gt::ONE;
+        for exponent in 0..=m {
+            cancel.check()?;
+            table.push((fingerprint(&value), exponent));
+            value *= base;
+        }
+        table.sort_unstable();
+        Ok(Self { base, table })
+    }
+
+    /// Finds the exponent from −m to m that gives `value`.
+    fn exponent_of(&self, value: &Gt) -> Option<i64> {
+        let wanted = fingerprint(value);
+        let start = self.table.partition_point(|&(print, _)| print < wanted);
+        let alike = self.table[start..].iter().take_while(|&&(print, _)| print == wanted);
+        let mut candidates = alike.flat_map(|&(_, exponent)| [exponent, -exponent]);
+        candidates.find(|&exponent| power(self.base, exponent) == *value)
+    }
+}
+
+/// Finds the z with |z| ≤ `bound` and baseᶻ = `target`, for a base other than 1.
+///
+/// It takes every step wherever z lies, but its memory accesses depend on z.
+pub fn find_vartime(cancel: &Cancel, base: &Gt, target: &Gt, bound: u64) -> Result<Option<i64>, Cancelled> {
+    let m = bound.isqrt() as i64;
+    let bound = bound as i64;
+    let baby_steps = BabySteps::new(cancel, base, m)?;
+
+    let stride = 2 * m + 1;
+    let first_centre = m - bound;
+    let giant_step = power(base, -stride);
+    // At each step, this is the target over the base to the power of the centre.
+    let mut rest = power(base, -first_centre) * target;
+    let mut found = None;
+    for centre in (first_centre..=bound + m).step_by(stride as usize) {
         cancel.check()?;
-        let wanted = fingerprint(&rest);
-        let alike = table[table.partition_point(|entry| entry.0 < wanted)..].iter();
-        let mut offsets = alike.take_while(|entry| entry.0 == wanted).flat_map(|entry| [entry.1, -entry.1]);
-        found = found.or(offsets.find(|&offset| power(base, offset) == rest).map(|offset| centre + offset));
+        if let Some(offset) = baby_steps.exponent_of(&rest) {
+            found.get_or_insert(centre + offset);
+        }
         rest *= giant_step;
     }
     Ok(found.filter(|z| z.abs() <= bound))

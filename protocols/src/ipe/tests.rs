@@ -1,10 +1,17 @@
-use ark_ec::PrimeGroup;
-use ark_ec::pairing::{Pairing, PairingOutput};
+//! Inner products against plain integers, and every way to damage a file.
+
+use ark_ec::{
+    PrimeGroup,
+    pairing::{Pairing, PairingOutput},
+};
 use proverd_algebra::{Bls12_381, PairingCurve};
 use rand::{Rng, SeedableRng, rngs::StdRng};
 
 use super::*;
-use crate::{Error, Reason};
+use crate::{
+    Error, Host, Reason,
+    formats::ipe_file::{self, Kind},
+};
 
 fn files(master: &MasterKey, x: &[i64], y: &[i64]) -> [Vec<u8>; 2] {
     let host = Host::for_tests();
@@ -32,10 +39,11 @@ fn random_vectors_give_their_inner_product() {
 #[test]
 fn the_widest_entries_and_zeros_are_exact() {
     let master = MasterKey::generate(2).unwrap();
-    for (x, y, expected) in [([i64::MIN, i64::MAX], [5, 5], Ok(-5)), ([0, 3], [1, 0], Ok(0))]
-        .into_iter()
-        .chain([([i64::MIN, 0], [2, 0], Err(Reason::OutOfRange))])
-    {
+    for (x, y, expected) in [
+        ([i64::MIN, i64::MAX], [5, 5], Ok(-5)),
+        ([0, 3], [1, 0], Ok(0)),
+        ([i64::MIN, 0], [2, 0], Err(Reason::OutOfRange)),
+    ] {
         let [key, ciphertext] = files(&master, &x, &y);
         assert_eq!(product(&key, &ciphertext, 9), expected);
     }
@@ -56,16 +64,18 @@ fn the_logarithm_is_found_exactly_within_its_bound() {
 
 #[test]
 fn no_byte_of_a_file_can_be_changed_or_cut() {
-    let (master, mut rng) = (MasterKey::generate(2).unwrap(), StdRng::seed_from_u64(5));
+    let master = MasterKey::generate(2).unwrap();
+    let mut rng = StdRng::seed_from_u64(5);
     let [key, ciphertext] = files(&master, &[1, 2], &[3, 4]);
     for (file, kind) in
         [(master.to_file().to_vec(), Kind::MasterKey), (key, Kind::Key), (ciphertext, Kind::Ciphertext)]
     {
-        assert!(file::read(&file, kind).is_ok());
+        assert!(ipe_file::read(&file, kind).is_ok());
         for place in 0..file.len() {
             let mut altered = file.clone();
             altered[place] ^= rng.gen_range(1..=255);
-            assert!(file::read(&altered, kind).is_err() && file::read(&file[..place], kind).is_err());
+            assert!(ipe_file::read(&altered, kind).is_err());
+            assert!(ipe_file::read(&file[..place], kind).is_err());
         }
     }
 }
@@ -75,7 +85,7 @@ fn a_first_point_at_infinity_is_refused_under_a_good_checksum() {
     let master = MasterKey::generate(1).unwrap();
     let [key, ciphertext] = files(&master, &[1], &[1]);
     let infinities = |kind, size: usize| {
-        file::write(kind, master.setup, &[&[0xc0], &vec![0; size - 1][..]].concat().repeat(2))
+        ipe_file::write(kind, master.setup, &[&[0xc0], &vec![0; size - 1][..]].concat().repeat(2))
     };
     assert_eq!(product(&infinities(Kind::Key, 48), &ciphertext, 9), Err(Reason::KeyInvalid));
     assert_eq!(product(&key, &infinities(Kind::Ciphertext, 96), 9), Err(Reason::KeyInvalid));

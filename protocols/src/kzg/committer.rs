@@ -5,34 +5,45 @@ use std::sync::Arc;
 use proverd_algebra::{Bls12_381, G1};
 use proverd_engine::{EngineError, Finding, InG1, ProgramBuilder, Ran, Report, Scalars, Trust, Vector};
 
-use super::{Fr, Opening, Setup, Statement, challenge, consistency, read_point, read_scalar};
+use super::{
+    consistency,
+    encoding::{Fr, challenge, read_point, read_scalar},
+    setup::{Opening, Setup, Statement},
+};
 use crate::{
     Host, Result, claim,
     error::refuse,
-    formats::points::{Layout, big_endian},
+    points::{Layout, big_endian},
     proving::{Awaited, audit, retry_on_bad_device},
 };
 
+/// A setup with its Lagrange points loaded, which commits to blobs and opens them.
 pub struct Committer {
     setup: Arc<Setup>,
-    /// In a blob's order.
+    /// The Lagrange points, in a blob's order.
     lagrange: Vector<Bls12_381, InG1>,
 }
 
 /// An opening that has been verified.
 #[derive(Debug)]
 pub struct Opened {
+    /// The blob's commitment, compressed.
     pub commitment: Vec<u8>,
+    /// The point at which it is opened, in big-endian.
     pub z: Vec<u8>,
+    /// The polynomial's value at z, in big-endian.
     pub y: Vec<u8>,
+    /// The commitment to the quotient, compressed.
     pub proof: Vec<u8>,
+    /// Which device ran which operator.
     pub ran: Ran,
 }
 
 impl Committer {
     /// Decompresses the Lagrange points, and checks that they are those of the setup's τ.
     pub fn load(host: &Host, setup: Arc<Setup>) -> Result<Self> {
-        Ok(Self { lagrange: consistency::lagrange_points(&host.on_cpu(), &setup)?, setup })
+        let lagrange = consistency::lagrange_points(&host.on_cpu(), &setup)?;
+        Ok(Self { setup, lagrange })
     }
 
     /// Checks the parts of the setup that no call uses, so that what is exported can be trusted.
@@ -40,16 +51,21 @@ impl Committer {
         consistency::check_powers(&host.on_cpu(), &self.setup, &self.lagrange)
     }
 
+    /// Commits to the polynomial with these values, on the engine.
     fn sum(&self, host: &Host, values: Vec<Fr>, report: &mut Report) -> Result<G1<Bls12_381>, EngineError> {
         let mut program = ProgramBuilder::<Bls12_381>::default().needing(Trust::TRUSTED);
-        let (bases, scalars) = (program.resident(&self.lagrange), program.input::<Scalars>(values));
+        let bases = program.resident(&self.lagrange);
+        let scalars = program.input::<Scalars>(values);
         let sum = program.msm(bases, scalars);
         Awaited::start(host, program, sum).point(report)
     }
 
+    /// Returns the compressed commitment to a blob.
     pub fn commit(&self, host: &Host, blob: &[u8]) -> Result<(Vec<u8>, Ran)> {
-        let (values, mut report) = (self.setup.domain.read_blob(blob)?.values(), Report::default());
-        Ok((Layout::ZCASH.write(&self.sum(host, values, &mut report)?), report.ran))
+        let values = self.setup.domain.read_blob(blob)?.values();
+        let mut report = Report::default();
+        let commitment = self.sum(host, values, &mut report)?;
+        Ok((Layout::ZCASH.write(&commitment), report.ran))
     }
 
     /// Opens at `z`, or else at the blob's challenge. The commitment is computed unless it is given.
@@ -66,18 +82,20 @@ impl Committer {
             let mut report = Report::default();
             let opened = self.unchecked_opening(host, blob, z, given, &mut report)?;
             if self.holds(host, &opened)? {
-                Ok(Some(opened))
-            } else if audit(host, &report)?.contains(&Finding::Wrong) {
-                Ok(None)
-            } else if given.is_some() {
+                return Ok(Some(opened));
+            }
+            let findings = audit(host, &report)?;
+            if findings.contains(&Finding::Wrong) {
+                return Ok(None);
+            }
+            if given.is_some() {
                 refuse!(
                     InputMismatch,
                     "commitment",
                     "the commitment is not that of this blob under this setup; leave it out to have it computed"
-                )
-            } else {
-                Err(EngineError::Fault("the opening of a blob failed its check".into()).into())
+                );
             }
+            Err(EngineError::Fault("the opening of a blob failed its check".into()).into())
         })
     }
 
@@ -92,11 +110,15 @@ impl Committer {
         let domain = &self.setup.domain;
         let blob = domain.read_blob(bytes)?;
         let values = blob.values();
-        let commitment = commitment.map_or_else(|| self.sum(host, values.clone(), report), Ok)?;
+        let commitment = match commitment {
+            Some(given) => given,
+            None => self.sum(host, values.clone(), report)?,
+        };
         let commitment = Layout::ZCASH.write(&commitment);
         let z = z.unwrap_or_else(|| challenge(bytes, &commitment));
         let y = domain.evaluate(&blob, z);
-        let proof = Layout::ZCASH.write(&self.sum(host, domain.quotient(&values, z, y), report)?);
+        let proof = self.sum(host, domain.quotient(&values, z, y), report)?;
+        let proof = Layout::ZCASH.write(&proof);
         Ok(Opened { commitment, z: big_endian(&z), y: big_endian(&y), proof, ran: report.ran.clone() })
     }
 
@@ -104,6 +126,6 @@ impl Committer {
     fn holds(&self, host: &Host, Opened { commitment, z, y, proof, .. }: &Opened) -> Result<bool> {
         let opening = Opening { commitment, statement: Statement::Evaluation { z, y }, proof };
         let Ok(claim) = self.setup.claim_of(opening) else { return Ok(false) };
-        Ok(claim::check(&*host.cpu, host.isa, &host.cancel, &[claim])?.valid[0])
+        Ok(claim::holds(&host.on_cpu(), claim)?)
     }
 }

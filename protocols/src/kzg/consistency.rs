@@ -9,15 +9,13 @@ use proverd_algebra::{Bls12_381, G1, G2, Group, PairingCurve, Point};
 use proverd_engine::{InG1, InG2, PointElement, ProgramBuilder, Report, Scalars, Vector};
 use rand::Rng;
 
-use super::{Fr, Setup, domain::bit_reversed};
+use super::{domain::bit_reversed, encoding::Fr, setup::Setup};
 use crate::{
-    Claim, Host, Refusal, Result, Verifier,
+    Claim, Host, Refusal, Result,
     claim::{Equation, holds},
     error::refuse,
-    formats::{
-        eip4844::{G1_POWER, G2_POWER, LAGRANGE},
-        points::Layout,
-    },
+    formats::eip4844::{G1_POWER, G2_POWER, LAGRANGE},
+    points::Layout,
     proving::Awaited,
 };
 
@@ -26,9 +24,10 @@ type G2Group = <Bls12_381 as PairingCurve>::G2;
 
 const POINTS_PER_TASK: usize = 128;
 
-/// The checked Lagrange points, in a blob's order.
+/// Decompresses and checks the Lagrange points, and returns them in a blob's order.
 pub(super) fn lagrange_points(host: &Host, setup: &Setup) -> Result<Vector<Bls12_381, InG1>> {
-    let points = bit_reversed(&decompress::<G1Group, _>(host, &setup.file.lagrange, LAGRANGE)?);
+    let points = decompress::<G1Group, _>(host, &setup.file.lagrange, LAGRANGE)?;
+    let points = bit_reversed(&points);
     if points.iter().any(AffineRepr::is_zero) {
         refuse!(
             KeyInvalid,
@@ -41,10 +40,10 @@ pub(super) fn lagrange_points(host: &Host, setup: &Setup) -> Result<Vector<Bls12
     let mut p = weights(points.len());
     setup.domain.lower_degree(&mut p, 0);
     let x_times_p = p.iter().zip(&setup.domain.roots).map(|(&value, root)| value * root).collect();
-    let [lower, upper] = [sum::<InG1>(host, &points, p)?, sum::<InG1>(host, &points, x_times_p)?];
-    if points.iter().sum::<Projective<G1Group>>() != G1::<Bls12_381>::generator()
-        || !holds(host, is_tau_times(setup, lower, upper))?
-    {
+    let lower = sum::<InG1>(host, &points, p)?;
+    let upper = sum::<InG1>(host, &points, x_times_p)?;
+    let sums_to_generator = points.iter().sum::<Projective<G1Group>>() == G1::<Bls12_381>::generator();
+    if !sums_to_generator || !holds(host, is_tau_times(setup, lower, upper))? {
         refuse!(
             KeyInvalid,
             "setup",
@@ -55,11 +54,12 @@ pub(super) fn lagrange_points(host: &Host, setup: &Setup) -> Result<Vector<Bls12
     Ok(Vector::new(points))
 }
 
-/// The powers of τ in both groups, and τ itself.
+/// Checks the powers of τ in both groups, and that τ cannot be guessed.
 pub(super) fn check_powers(host: &Host, setup: &Setup, lagrange: &[G1<Bls12_381>]) -> Result<()> {
     let g2_powers = decompress::<G2Group, _>(host, &setup.file.g2_powers, G2_POWER)?;
     let g1_powers = decompress::<G1Group, _>(host, &setup.file.g1_powers, G1_POWER)?;
-    let (one, tau) = (G1::<Bls12_381>::generator(), sum::<InG1>(host, lagrange, setup.domain.roots.clone())?);
+    let one = G1::<Bls12_381>::generator();
+    let tau = sum::<InG1>(host, lagrange, setup.domain.roots.clone())?;
 
     let [lower, upper]: [G2<Bls12_381>; 2] = neighbours::<InG2>(host, &g2_powers)?;
     let equation = Equation { pairs: vec![(tau, lower), (-one, upper)], ..Equation::default() };
@@ -88,6 +88,7 @@ fn repeats<G: Group>(powers: &[Point<G>]) -> bool {
     powers.iter().skip(1).any(|power| power.x == powers[0].x)
 }
 
+/// Returns the claim that `upper` is τ times `lower`.
 fn is_tau_times(setup: &Setup, lower: G1<Bls12_381>, upper: G1<Bls12_381>) -> Claim {
     setup.opens(upper, Fr::ZERO, Fr::ZERO, lower)
 }
@@ -97,19 +98,23 @@ fn weights(len: usize) -> Vec<Fr> {
     (0..len).map(|_| Fr::from(rng.r#gen::<u128>())).collect()
 }
 
-/// One random combination of all powers but the last, and of all but the first.
+/// Computes one random combination of all powers but the last, and the same of all but the first.
 fn neighbours<K: PointElement<Bls12_381>>(host: &Host, powers: &[K::Value]) -> Result<[K::Value; 2]> {
     let weights = weights(powers.len() - 1);
-    Ok([sum::<K>(host, &powers[..weights.len()], weights.clone())?, sum::<K>(host, &powers[1..], weights)?])
+    let lower = sum::<K>(host, &powers[..weights.len()], weights.clone())?;
+    let upper = sum::<K>(host, &powers[1..], weights)?;
+    Ok([lower, upper])
 }
 
 fn sum<K: PointElement<Bls12_381>>(host: &Host, points: &[K::Value], scalars: Vec<Fr>) -> Result<K::Value> {
     let mut program = ProgramBuilder::<Bls12_381>::default();
-    let (points, scalars) = (program.input::<K>(points.to_vec()), program.input::<Scalars>(scalars));
+    let points = program.input::<K>(points.to_vec());
+    let scalars = program.input::<Scalars>(scalars);
     let sum = program.msm(points, scalars);
     Ok(Awaited::start(host, program, sum).point(&mut Report::default())?)
 }
 
+/// Reads a list of points on all cores. A refusal calls each `name`.
 fn decompress<G: Group, const BYTES: usize>(
     host: &Host,
     points: &[[u8; BYTES]],
@@ -118,8 +123,10 @@ fn decompress<G: Group, const BYTES: usize>(
     let read = |index: usize| -> Result<Point<G>, Refusal> {
         Layout::ZCASH.read(&points[index], "setup", format_args!("{name} {index} of the setup"))
     };
-    let parts = host.cores.map(&host.cancel, (0..points.len()).step_by(POINTS_PER_TASK), |start| {
-        (start..points.len().min(start + POINTS_PER_TASK)).map(read).collect::<Result<Vec<_>, _>>()
+    let starts = (0..points.len()).step_by(POINTS_PER_TASK);
+    let parts = host.cores.map(&host.cancel, starts, |start| {
+        let end = points.len().min(start + POINTS_PER_TASK);
+        (start..end).map(read).collect::<Result<Vec<_>, _>>()
     })?;
     Ok(parts.into_iter().collect::<Result<Vec<_>, _>>()?.concat())
 }

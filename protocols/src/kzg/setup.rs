@@ -4,21 +4,65 @@ use std::sync::Arc;
 
 use ark_ec::AffineRepr;
 use ark_ff::Field;
-use proverd_algebra::{Bls12_381, G1, G2, PairingCurve};
+use proverd_algebra::{Bls12_381, Curve, G1, G2};
 use proverd_engine::Vector;
 
-use super::{Fr, challenge, domain::Domain, read_point, read_scalar, setup_instead_of_key};
+use super::{
+    domain::Domain,
+    encoding::{Fr, challenge, read_point, read_scalar},
+};
 use crate::{
-    Claim, KeyInfo, ProofData, Refusal, Result, Source, System, Verifier, Weakness,
+    Claim, KeySizes, Refusal, Result, Source, Weakness,
     claim::{Anchor, Anchored, Equation},
     error::refuse,
-    formats::{
-        eip4844::{G2_POWER, SetupFile},
-        points::Layout,
-    },
+    formats::eip4844::{G2_POWER, SetupFile},
+    key_sizes::{FIXED_BYTES, SCALAR_BYTES},
+    points::Layout,
     weakness::Guessable,
 };
 
+/// What an open setup holds for each root of its domain: two compressed points, and one and a half scalars.
+const BYTES_PER_ROOT: u64 = 2 * 48 + 48;
+const COMPRESSED_G2_BYTES: u64 = 96;
+/// Room for the Miller lines of two G2 points.
+const LINE_BYTES: u64 = 64 << 10;
+
+/// The size of a setup, from which follows what it takes to commit and to prove with it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SetupInfo {
+    /// The number of Lagrange points, and so of the scalars in a blob.
+    pub domain_size: u32,
+}
+
+impl SetupInfo {
+    /// The curve of every setup.
+    pub const CURVE: Curve = Curve::Bls12_381;
+
+    /// Checks the file's layout, and decompresses no point.
+    pub(crate) fn read(source: &dyn Source) -> Result<Self> {
+        let file = SetupFile::read(source)?;
+        Ok(Self { domain_size: file.lagrange.len() as u32 })
+    }
+
+    /// An upper estimate of the memory of the Lagrange points, and of the open setup that they keep alive.
+    pub(crate) fn resident_bytes(self) -> u64 {
+        let sizes = self.sizes();
+        sizes.rows * (sizes.g1_bytes() + BYTES_PER_ROOT) + FIXED_BYTES
+    }
+
+    /// An upper estimate of the memory of a blob and its quotient, or of the points that are being checked.
+    pub(crate) fn working_bytes(self, cores: usize) -> u64 {
+        let sizes = self.sizes();
+        let bytes_per_row = 5 * SCALAR_BYTES + 4 * sizes.g1_bytes();
+        sizes.working_bytes(sizes.rows * bytes_per_row, cores)
+    }
+
+    fn sizes(self) -> KeySizes {
+        KeySizes { curve: Self::CURVE, wires: 0, rows: self.domain_size.into(), coefficients: 0 }
+    }
+}
+
+/// A trusted setup that is ready to verify openings. Most of its points are still compressed.
 pub struct Setup {
     pub(super) file: SetupFile,
     pub(super) domain: Domain,
@@ -27,13 +71,18 @@ pub struct Setup {
     minus_tau: Arc<Anchor<Bls12_381>>,
 }
 
+/// A statement about a commitment and its proof, as bytes that have not been checked.
 #[derive(Clone, Copy)]
 pub struct Opening<'a> {
+    /// A compressed point of G1.
     pub commitment: &'a [u8],
+    /// What the proof is to show.
     pub statement: Statement<'a>,
+    /// A compressed point of G1.
     pub proof: &'a [u8],
 }
 
+/// What an opening says of its commitment.
 #[derive(Clone, Copy)]
 pub enum Statement<'a> {
     /// The committed polynomial is y at z.
@@ -43,14 +92,9 @@ pub enum Statement<'a> {
 }
 
 impl Setup {
-    pub(crate) fn key_info(source: &dyn Source) -> Result<KeyInfo> {
-        let domain_size = SetupFile::read(source)?.lagrange.len() as u32;
-        Ok(KeyInfo { domain_size, ..KeyInfo::verifying(System::Kzg, Bls12_381::CURVE, 0) })
-    }
-
     /// Checks the file's layout, and decompresses two points.
     pub fn open(source: &dyn Source) -> Result<Self> {
-        let (file, generator) = (SetupFile::read(source)?, G2::<Bls12_381>::generator());
+        let file = SetupFile::read(source)?;
         let power = |index: usize| -> Result<G2<Bls12_381>, Refusal> {
             Layout::ZCASH.read(
                 &file.g2_powers[index],
@@ -58,10 +102,13 @@ impl Setup {
                 format_args!("{G2_POWER} {index} of the setup"),
             )
         };
-        let (first, tau) = (power(0)?, power(1)?);
+        let first = power(0)?;
+        let tau = power(1)?;
+        let generator = G2::<Bls12_381>::generator();
         if first != generator {
             refuse!(KeyInvalid, "setup", "the setup's first G2 point is not the generator");
-        } else if tau.is_zero() || tau.x == generator.x {
+        }
+        if tau.is_zero() || tau.x == generator.x {
             refuse!(
                 KeyInvalid,
                 "setup",
@@ -76,20 +123,22 @@ impl Setup {
         })
     }
 
-    /// Checks all but the pairings.
+    /// Reads an opening and checks all but its pairings, which the claim holds.
     pub fn claim_of(&self, opening: Opening) -> Result<Claim, Refusal> {
         let commitment = read_point(opening.commitment, "commitment")?;
         let (z, y) = match opening.statement {
             Statement::Evaluation { z, y } => (read_scalar(z, "z")?, read_scalar(y, "y")?),
             Statement::Blob(bytes) => {
-                let (blob, z) = (self.domain.read_blob(bytes)?, challenge(bytes, opening.commitment));
+                let blob = self.domain.read_blob(bytes)?;
+                let z = challenge(bytes, opening.commitment);
                 (z, self.domain.evaluate(&blob, z))
             }
         };
-        Ok(self.opens(commitment, z, y, read_point(opening.proof, "proof")?))
+        let proof = read_point(opening.proof, "proof")?;
+        Ok(self.opens(commitment, z, y, proof))
     }
 
-    /// That commitment − y = (τ − z)·proof. With z moved to G1, all claims share their two G2 points.
+    /// The claim that commitment − y = (τ − z)·proof. With z moved to G1, all claims share their two G2 points.
     pub(super) fn opens(&self, commitment: G1<Bls12_381>, z: Fr, y: Fr, proof: G1<Bls12_381>) -> Claim {
         let points = vec![(commitment, Fr::ONE), (proof, z)];
         let anchored = vec![
@@ -98,29 +147,22 @@ impl Setup {
         ];
         Claim::new(vec![Equation { anchored, ..Equation::default() }])
     }
-}
 
-impl Verifier for Setup {
-    fn weakness(&self) -> Option<Weakness> {
-        Guessable::multiples_of(self.one.point())
-            .contains(self.minus_tau.point())
-            .then_some(Weakness::KnownTau)
+    /// Why anyone can forge this setup's proofs, if that shows. Finding out takes some milliseconds.
+    pub fn weakness(&self) -> Option<Weakness> {
+        let guessable = Guessable::multiples_of(self.one.point());
+        guessable.contains(self.minus_tau.point()).then_some(Weakness::KnownTau)
     }
 
-    /// Two compressed points and one and a half scalars for each root, and the lines of two G2 points.
-    fn resident_bytes(&self) -> u64 {
-        (self.domain.roots.len() * (2 * 48 + 48) + self.file.g2_powers.len() * 96 + (64 << 10)) as u64
+    /// An upper estimate of the setup's memory, with what the CPU attaches to it.
+    pub fn resident_bytes(&self) -> u64 {
+        let roots = self.domain.roots.len() as u64;
+        let g2_powers = self.file.g2_powers.len() as u64;
+        roots * BYTES_PER_ROOT + g2_powers * COMPRESSED_G2_BYTES + LINE_BYTES
     }
 
-    fn claim(&self, _: &ProofData) -> Result<Claim, Refusal> {
-        Err(setup_instead_of_key())
-    }
-
-    fn export(&self) -> Vec<u8> {
+    /// The setup as c-kzg writes it.
+    pub fn export(&self) -> Vec<u8> {
         self.file.to_text().into_bytes()
-    }
-
-    fn as_setup(self: Arc<Self>) -> Option<Arc<Setup>> {
-        Some(self)
     }
 }

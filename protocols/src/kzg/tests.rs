@@ -15,13 +15,11 @@ use proverd_algebra::{Bls12_381, G1, G2};
 use proverd_engine::{Audit, Cancel, Data, Engine, EngineError, Finding, Pending, Program};
 use rand::{SeedableRng, rngs::StdRng};
 
-use super::{Committer, Fr, Opening, Setup, Statement, domain::bit_reversed};
+use super::{Committer, Opening, Setup, Statement, domain::bit_reversed, encoding::Fr};
 use crate::{
     Error, Host, Reason, Refusal, Result, claim,
-    formats::{
-        eip4844::SetupFile,
-        points::{Layout, big_endian},
-    },
+    formats::eip4844::SetupFile,
+    points::{Layout, big_endian},
 };
 
 const SIZE: usize = 16;
@@ -89,7 +87,8 @@ proptest! {
     fn in_a_batch_each_opening_gets_its_own_verdict(seed: u64, errors in prop::collection::vec(-1..=1i8, 1..8)) {
         let mut rng = StdRng::seed_from_u64(seed);
         let [at_tau, z, y] = [(); 3].map(|()| Fr::rand(&mut rng));
-        let (commitment, proof) = (in_g1(at_tau), in_g1((at_tau - y) / (*TAU - z)));
+        let commitment = in_g1(at_tau);
+        let proof = in_g1((at_tau - y) / (*TAU - z));
         // Errors of 1 and −1 would cancel if their weights were equal.
         let claims = errors.iter().map(|&error| {
             let statement = Statement::Evaluation { z: &big_endian(&z), y: &big_endian(&(y + Fr::from(error))) };
@@ -101,7 +100,8 @@ proptest! {
 
     #[test]
     fn a_setup_with_any_point_replaced_is_refused(list in 0..3, at: Index, seed: u64) {
-        let (mut file, other) = (FILE.clone(), Fr::rand(&mut StdRng::seed_from_u64(seed)));
+        let mut file = FILE.clone();
+        let other = Fr::rand(&mut StdRng::seed_from_u64(seed));
         match list {
             0 => *at.get_mut(&mut file.lagrange) = in_g1(other),
             1 => *at.get_mut(&mut file.g2_powers) = in_g2(other),
@@ -112,7 +112,8 @@ proptest! {
 
     #[test]
     fn a_cut_setup_is_called_truncated(at: Index) {
-        let (text, older) = (FILE.to_text(), SetupFile { g1_powers: Vec::new(), ..FILE.clone() }.to_text());
+        let text = FILE.to_text();
+        let older = SetupFile { g1_powers: Vec::new(), ..FILE.clone() }.to_text();
         let kept = text[..200 + at.index(text.len() - 201)].trim_end();
         prop_assume!(kept != older.trim_end());
         prop_assert_eq!(refusal(load(kept.into())).reason, Reason::Truncated);
@@ -143,8 +144,9 @@ fn a_secret_that_anyone_could_guess_is_refused() {
 #[test]
 fn a_point_outside_the_subgroup_is_named_but_does_not_hinder_verifying() {
     // (0, 2) has order 3.
-    let (mut file, mut outside) = (FILE.clone(), [0; 48]);
+    let mut outside = [0; 48];
     outside[0] = 0x80;
+    let mut file = FILE.clone();
     file.lagrange[5] = outside;
     assert!(Setup::open(&file.to_text().into_bytes()).is_ok());
     let refusal = refusal(load(file.to_text()));
@@ -189,11 +191,10 @@ impl Engine for Liar {
 
 #[test]
 fn a_wrong_proof_never_leaves_and_the_right_party_is_blamed() {
-    let (committer, (_, blob)) = (&LOADED.1, random_blob(&mut StdRng::seed_from_u64(1), SIZE));
-    let (right, lying) = (committer.open(&HOST, &blob, None, None).unwrap(), |lies: usize| Host {
-        engine: Arc::new(Liar(lies.into())),
-        ..HOST.clone()
-    });
+    let (_, committer) = &*LOADED;
+    let (_, blob) = random_blob(&mut StdRng::seed_from_u64(1), SIZE);
+    let right = committer.open(&HOST, &blob, None, None).unwrap();
+    let lying = |lies: usize| Host { engine: Arc::new(Liar(lies.into())), ..HOST.clone() };
     for commitment in [None, Some(&right.commitment[..])] {
         assert_eq!(committer.open(&lying(1), &blob, None, commitment).unwrap().proof, right.proof);
         assert!(matches!(committer.open(&lying(100), &blob, None, commitment), Err(Error::Engine(_))));

@@ -11,30 +11,29 @@ use ark_ff::{AdditiveGroup, Field, PrimeField, UniformRand};
 use proverd_algebra::{G1, PairingCurve, lanes::Isa, msm_small_vartime};
 
 use super::{
-    FIRST_SIGMA, Proof, VerifyingKey,
-    verify::{Challenges, Opened},
+    layout::FIRST_SIGMA,
+    proof::Proof,
+    verify::{Challenges, Opened, VerifyingKey},
 };
 use crate::{
-    Claim, Host, NamedHashes, ProofData, Refusal, Result, TranscriptHash, Verifier, Weakness, claim,
-    error::refuse,
-    formats::{
-        gnark::{self, raw_point},
-        points::big_endian,
-    },
-    gnark_hashes::{Hashes, InUse},
+    Claim, Refusal, TranscriptHash,
+    gnark_hashes::{Hashes, raw_point},
+    points::big_endian,
 };
 
+/// A verifying key in gnark's dialect.
 pub(crate) struct GnarkKey<E: PairingCurve> {
     pub key: VerifyingKey<E>,
     /// For each commitment, the point of the domain at which its hash stands.
     pub commitment_rows: Vec<E::Fr>,
-    pub hashes: NamedHashes,
-    pub file: Vec<u8>,
 }
 
+/// A proof in gnark's dialect.
 pub(crate) struct GnarkProof<E: PairingCurve> {
     pub proof: Proof<E>,
+    /// What the prover says that the linearised polynomial is at ξ.
     pub linearised_value: E::Fr,
+    /// The commitments to the polynomials Piᵢ.
     pub commitments: Vec<G1<E>>,
     /// Each commitment's selector at ξ.
     pub selector_values: Vec<E::Fr>,
@@ -49,12 +48,16 @@ impl Transcript {
     }
 
     fn values<F: PrimeField>(mut self, values: &[F]) -> Self {
-        values.iter().for_each(|value| self.0.extend(big_endian(value)));
+        for value in values {
+            self.0.extend(big_endian(value));
+        }
         self
     }
 
     fn points<E: PairingCurve>(mut self, points: &[G1<E>]) -> Self {
-        points.iter().for_each(|point| self.0.extend(raw_point(point)));
+        for point in points {
+            self.0.extend(raw_point(point));
+        }
         self
     }
 
@@ -64,18 +67,7 @@ impl Transcript {
 }
 
 impl<E: PairingCurve> GnarkKey<E> {
-    fn parse(&self, data: &ProofData) -> Result<(GnarkProof<E>, Vec<E::Fr>), Refusal> {
-        let ProofData::Gnark(files) = data else {
-            refuse!(
-                ProtocolMismatch,
-                "proof",
-                "the key's protocol is PLONK in gnark's dialect, whose proofs are in gnark's binary form"
-            );
-        };
-        let proof = gnark::plonk::read_proof(&files.proof, self.commitment_rows.len())?;
-        Ok((proof, gnark::read_public::<E>(&files.public)?))
-    }
-
+    /// Draws the challenges. α is negated, which gives the permutation's term its other sign.
     fn challenges(&self, proof: &GnarkProof<E>, public: &[E::Fr], hash: TranscriptHash) -> Challenges<E::Fr> {
         let [qm, ql, qr, qo, qk, s1, s2, s3] = self.key.parts.polynomials;
         let [a, b, c, z, t1, t2, t3, ..] = proof.proof.points;
@@ -91,75 +83,45 @@ impl<E: PairingCurve> GnarkKey<E> {
         Challenges { beta, gamma, alpha: -alpha, xi }
     }
 
-    fn claim_of(&self, whole: &GnarkProof<E>, public: &[E::Fr], hashes: Hashes) -> Result<Claim, Refusal> {
+    /// The claim that a proof holds, if it was made with these hashes. Its points must be in the subgroup, and
+    /// it must have as many commitments as the key.
+    pub fn claim(&self, whole: &GnarkProof<E>, public: &[E::Fr], hashes: Hashes) -> Result<Claim, Refusal> {
         let GnarkProof { proof, linearised_value, commitments, selector_values } = whole;
-        let (parts, mut rows) = (&self.key.parts, self.key.public_rows(public)?);
-        let signal_of = |point| hashes.commitment.to_field::<E::Fr>(&raw_point(point), "BSB22-Plonk");
-        rows.extend(self.commitment_rows.iter().copied().zip(commitments.iter().map(signal_of)));
+        let parts = &self.key.parts;
+        let mut rows = self.key.public_rows(public)?;
+        for (&row, commitment) in self.commitment_rows.iter().zip(commitments) {
+            let signal = hashes.commitment.to_field::<E::Fr>(&raw_point(commitment), "BSB22-Plonk");
+            rows.push((row, signal));
+        }
+
         let challenges = self.challenges(whole, public, hashes.challenges);
         let xi = challenges.xi;
-        let linear = self.key.linearise(
-            challenges,
-            proof.evaluations,
-            self.key.interpolate(&rows, xi),
-            parts.rows + 2,
-        );
+        let public_at_xi = self.key.interpolate(&rows, xi);
+        let linear = self.key.linearise(challenges, proof.evaluations, public_at_xi, parts.rows + 2);
         if linear.value != *linearised_value {
             return Ok(Claim::FALSE);
         }
 
-        let linearised = msm_small_vartime(
-            Isa::best(),
-            &[&parts.polynomials[..], &proof.points[3..7], commitments].concat(),
-            &[&linear.for_key[..], &[linear.for_z], &linear.for_quotient, selector_values].concat(),
-        );
-        let (sigmas, (at_xi, z_next)) =
-            (&parts.polynomials[FIRST_SIGMA..][..2], proof.evaluations.split_at(5));
-        let points = [&[linearised], &proof.points[..3], sigmas, &parts.commitment_selectors].concat();
-        let values = [&[linear.value], at_xi, selector_values, z_next].concat();
+        let [a, b, c, z, t1, t2, t3, ..] = proof.points;
+        let bases = [&parts.polynomials[..], &[z, t1, t2, t3], commitments].concat();
+        let factors = [&linear.for_key[..], &[linear.for_z], &linear.for_quotient, selector_values].concat();
+        let linearised = msm_small_vartime(Isa::best(), &bases, &factors);
+
+        let sigmas = &parts.polynomials[FIRST_SIGMA..][..2];
+        let [at_xi @ .., z_next] = proof.evaluations;
+        let points = [&[linearised, a, b, c], sigmas, &parts.commitment_selectors].concat();
+        let values = [&[linear.value], &at_xi[..], selector_values, &[z_next]].concat();
         let openings = Transcript::new("gamma", &[]).values(&[xi]).points::<E>(&points).values(&values);
-        let v = openings.digest(hashes.folding);
-
-        let (zero, points) = (E::Fr::ZERO, vec![(linearised, E::Fr::ONE)]);
-        let opened = Opened { for_key: [zero; 8], for_z: zero, points, value: linear.value };
+        let v = E::Fr::from_be_bytes_mod_order(&openings.digest(hashes.folding));
         // In this dialect the verifier picks u.
-        let (v, u) = (E::Fr::from_be_bytes_mod_order(&v), E::Fr::rand(&mut rand::thread_rng()));
+        let u = E::Fr::rand(&mut rand::thread_rng());
+
+        let opened = Opened {
+            for_key: [E::Fr::ZERO; 8],
+            for_z: E::Fr::ZERO,
+            points: vec![(linearised, E::Fr::ONE)],
+            value: linear.value,
+        };
         Ok(self.key.claim(proof, opened, selector_values, [xi, v, u]))
-    }
-}
-
-impl<E: PairingCurve> Verifier for GnarkKey<E> {
-    fn weakness(&self) -> Option<Weakness> {
-        self.key.weakness()
-    }
-
-    fn resident_bytes(&self) -> u64 {
-        self.key.resident_bytes() + (self.file.len() + size_of_val(&self.commitment_rows[..])) as u64
-    }
-
-    fn claim(&self, data: &ProofData) -> Result<Claim, Refusal> {
-        let (proof, public) = self.parse(data)?;
-        self.claim_of(&proof, &public, self.hashes.expected())
-    }
-
-    /// Wrong hashes mostly show in the linearised value, and so cost no pairing.
-    fn reconsider(&self, host: &Host, data: &ProofData) -> Result<bool> {
-        let in_use = InUse { commitments: !self.commitment_rows.is_empty(), transcript: true };
-        let alternatives = self.hashes.alternatives(in_use);
-        if alternatives.is_empty() {
-            return Ok(false);
-        }
-        let (proof, public) = self.parse(data)?;
-        for hashes in alternatives {
-            if claim::holds(host, self.claim_of(&proof, &public, hashes)?)? {
-                self.hashes.require(hashes)?;
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    fn export(&self) -> Vec<u8> {
-        self.file.clone()
     }
 }

@@ -1,148 +1,113 @@
 //! A proving key, with all that depends on it alone computed once.
 
-use ark_ff::Field;
-use proverd_algebra::{G1, PairingCurve};
-use proverd_engine::{Buffer, Direction, Domain, InG1, ProgramBuilder, Report, Scalars, Vector};
+use std::array::from_fn;
 
-use super::{CONSTANTS, FIRST_SIGMA, SnarkjsKey, Wiring, polynomial, verify::powers};
+use ark_ec::AffineRepr;
+use ark_ff::AdditiveGroup;
+use proverd_algebra::{G1, PairingCurve};
+use proverd_engine::{InG1, Report, Vector};
+
+use super::{
+    grid::{Grid, Points, Values, values_on},
+    layout::{CONSTANTS, EXTRA_COEFFICIENTS, FIRST_SIGMA},
+    polynomial,
+    snarkjs::SnarkjsKey,
+    verify::KeyParts,
+    wiring::Wiring,
+};
 use crate::{
-    Host, KeyInfo, Result,
-    proving::{Awaited, root_of_unity, secret_program},
+    Host, Result,
+    proving::{Awaited, secret_program},
 };
 
-pub(super) type Values<E> = Vector<E, Scalars>;
-
+/// A proving key in snarkjs's dialect. Its points are on the curve.
 pub(crate) struct ProvingKey<E: PairingCurve> {
-    pub(super) info: KeyInfo,
+    /// The number of values in a witness.
+    pub(super) wires: u32,
     pub(super) verifying: SnarkjsKey<E>,
     pub(super) wiring: Wiring<E::Fr>,
-    /// The coefficients.
+    /// The coefficients of the selectors, and of σ₁, σ₂ and σ₃.
     pub(super) polynomials: [Values<E>; 8],
     /// τⁱ·G.
     pub(super) powers: Vector<E, InG1>,
+    /// The roots of Xⁿ − 1, which stand for the rows.
     pub(super) rows: Grid<E>,
-    /// The roots of Xⁿ + 1 and of X²ⁿ + 1, each with Qm, Ql, Qr and Qo there.
-    pub(super) cosets: [(Grid<E>, Vec<Values<E>>); 2],
+    /// The roots of Xⁿ + 1 and of X²ⁿ + 1.
+    pub(super) cosets: [Coset<E>; 2],
 }
 
-/// A set of points, and what the permutation argument needs at each.
-pub(super) struct Grid<E: PairingCurve> {
-    pub domain: Domain<E>,
-    points: Values<E>,
-    ones: Values<E>,
-    sigmas: Vec<Values<E>>,
-    shifts: [E::Fr; 2],
-}
-
-/// The values of a polynomial that is less than twice as long as the domain. If it is longer at all,
-/// the domain must be an odd coset: there X^size is −1.
-pub(super) fn spread<E: PairingCurve>(
-    program: &mut ProgramBuilder<E>,
-    polynomial: &Values<E>,
-    domain: &Domain<E>,
-) -> Buffer<Scalars> {
-    let (len, size, mut coefficients) = (polynomial.len(), domain.size(), program.shared(polynomial));
-    if len > size {
-        let (low, high) = (program.slice(coefficients, 0..size), program.slice(coefficients, size..len));
-        let high = program.pad(high, size);
-        coefficients = program.sub(low, high);
-    } else if len < size {
-        coefficients = program.pad(coefficients, size);
-    }
-    program.ntt(coefficients, domain, Direction::Forward)
-}
-
-/// On the CPU, since nothing would tell which device had spoilt a key.
-pub(super) fn values_on<E: PairingCurve>(
-    host: &Host,
-    polynomials: &[Values<E>],
-    domain: &Domain<E>,
-) -> Result<Vec<Values<E>>> {
-    let on_cpu = host.on_cpu();
-    let values = polynomials.iter().map(|polynomial| {
-        let mut program = secret_program();
-        let values = spread(&mut program, polynomial, domain);
-        Ok(Vector::new(Awaited::start(&on_cpu, program, values).values(&mut Report::default())?))
-    });
-    values.collect()
-}
-
-impl<E: PairingCurve> Grid<E> {
-    fn new(
-        host: &Host,
-        size: usize,
-        is_coset: bool,
-        sigmas: &[Values<E>],
-        shifts: [E::Fr; 2],
-    ) -> Result<Self> {
-        let root = root_of_unity::<E::Fr>((size as u64) << u32::from(is_coset));
-        let (domain, first, step) = match is_coset {
-            true => (Domain::odd_coset(size.ilog2(), root), root, root.square()),
-            false => (Domain::plain(size.ilog2(), root), E::Fr::ONE, root),
-        };
-        let domain = domain.expect("5 is not a square in snarkjs's fields, and the size is within the limit");
-        let mut points = vec![first; size];
-        host.cores.map_chunks(&host.cancel, &mut points, |start, points| {
-            let first = first * step.pow([start as u64]);
-            points.iter_mut().zip(powers(step)).for_each(|(point, power)| *point = first * power);
-        })?;
-        let (points, ones) = (Vector::new(points), Vector::new(vec![E::Fr::ONE; size]));
-        Ok(Self { sigmas: values_on(host, sigmas, &domain)?, domain, points, ones, shifts })
-    }
-
-    /// Π (wire + β·position + γ) over the three columns: for their own positions, and for those under σ.
-    pub fn permutation_products(
-        &self,
-        program: &mut ProgramBuilder<E>,
-        wires: [Buffer<Scalars>; 3],
-        [beta, gamma]: [E::Fr; 2],
-    ) -> [Buffer<Scalars>; 2] {
-        let ones = program.resident(&self.ones);
-        let gammas = program.scale(ones, gamma);
-        let wires = wires.map(|wire| program.add(wire, gammas));
-        let points = program.resident(&self.points);
-        let own = [beta, beta * self.shifts[0], beta * self.shifts[1]].map(|factor| (points, factor));
-        let permuted = [0, 1, 2].map(|column| (program.resident(&self.sigmas[column]), beta));
-        [own, permuted].map(|columns| {
-            let factor = |program: &mut ProgramBuilder<E>, column: usize| {
-                let positions = program.scale(columns[column].0, columns[column].1);
-                program.add(positions, wires[column])
-            };
-            (1..3).fold(factor(program, 0), |product, column| {
-                let next = factor(program, column);
-                program.mul(product, next)
-            })
-        })
-    }
+/// A set of points on which the quotient is computed.
+pub(super) struct Coset<E: PairingCurve> {
+    pub grid: Grid<E>,
+    /// The values of Qm, Ql, Qr and Qo.
+    pub selectors: Vec<Values<E>>,
 }
 
 impl<E: PairingCurve> ProvingKey<E> {
+    /// Makes a key from its stored parts, and evaluates its polynomials wherever proofs need them.
     pub fn new(
         host: &Host,
-        info: KeyInfo,
+        wires: u32,
         verifying: SnarkjsKey<E>,
         wiring: Wiring<E::Fr>,
         polynomials: [Values<E>; 8],
         powers: Vec<G1<E>>,
     ) -> Result<Self> {
-        let n = info.domain_size as usize;
-        let grid = |size, is_coset| {
-            Grid::new(host, size, is_coset, &polynomials[FIRST_SIGMA..], verifying.0.parts.shifts)
-        };
+        let n = verifying.parts().rows as usize;
+        let shifts = verifying.parts().shifts;
+        let sigmas = &polynomials[FIRST_SIGMA..];
         let coset = |size| -> Result<_> {
-            let grid = grid(size, true)?;
+            let grid = Grid::new(host, size, Points::OddCoset, sigmas, shifts)?;
             let selectors = values_on(host, &polynomials[..CONSTANTS], &grid.domain)?;
-            Ok((grid, selectors))
+            Ok(Coset { grid, selectors })
         };
-        let (rows, cosets) = (grid(n, false)?, [coset(n)?, coset(2 * n)?]);
-        Ok(Self { info, verifying, wiring, polynomials, powers: Vector::new(powers), rows, cosets })
+        let rows = Grid::new(host, n, Points::Plain, sigmas, shifts)?;
+        let cosets = [coset(n)?, coset(2 * n)?];
+        Ok(Self { wires, verifying, wiring, polynomials, powers: Vector::new(powers), rows, cosets })
     }
 
+    /// A key with no gates whose points are all generators.
+    pub(super) fn blank(host: &Host, rows: u32, wires: u32) -> Result<Self> {
+        let g = G1::<E>::generator();
+        let shifts = [2u64, 3].map(E::Fr::from);
+        let verifying = SnarkjsKey::new(rows.into(), 0, shifts, [g; 8], AffineRepr::generator())?;
+        let wiring = Wiring { additions: Vec::new(), columns: Default::default() };
+        let polynomials = from_fn(|_| Vector::new(vec![E::Fr::ZERO; rows as usize]));
+        let powers = vec![g; rows as usize + EXTRA_COEFFICIENTS];
+        Self::new(host, wires, verifying, wiring, polynomials, powers)
+    }
+
+    /// The contents of the verifying key.
+    pub(super) fn parts(&self) -> &KeyParts<E> {
+        self.verifying.parts()
+    }
+
+    /// The number of rows, n.
     pub(super) fn size(&self) -> usize {
-        self.info.domain_size as usize
+        self.parts().rows as usize
     }
 
-    /// z at each row, and its product over all rows, which is 1 if the copies of each wire agree.
+    /// The public signals among the values of a witness.
+    pub fn public_signals<'a>(&self, witness: &'a [E::Fr]) -> &'a [E::Fr] {
+        &witness[1..=self.parts().public_signals as usize]
+    }
+
+    /// Commits to each polynomial. All sums start before any is awaited.
+    pub(super) fn commit<const N: usize>(
+        &self,
+        host: &Host,
+        polynomials: [&Values<E>; N],
+        report: &mut Report,
+    ) -> Result<[G1<E>; N]> {
+        let sums = polynomials.map(|coefficients| Awaited::msm(host, &self.powers, coefficients));
+        let mut points = [G1::<E>::default(); N];
+        for (point, sum) in points.iter_mut().zip(sums) {
+            *point = sum.point(report)?;
+        }
+        Ok(points)
+    }
+
+    /// Computes z at each row, and its product over all rows, which is 1 if the copies of each wire agree.
     pub(super) fn grand_product(
         &self,
         host: &Host,

@@ -19,8 +19,9 @@ use proverd_algebra::{PairingCurve, lanes::TunedField};
 use proverd_engine::{Direction, Report, Scalars};
 
 use super::{
-    CONSTANTS, EXTRA_COEFFICIENTS, FIRST_SIGMA, ProvingKey,
-    key::{Grid, Values, spread},
+    grid::{Values, evaluate_on},
+    key::{Coset, ProvingKey},
+    layout::{CONSTANTS, EXTRA_COEFFICIENTS, FIRST_SIGMA},
     polynomial,
 };
 use crate::{
@@ -39,6 +40,7 @@ fn top_of_product<F: Field>(a: Top<F>, b: Top<F>) -> Top<F> {
 pub(super) struct Dividend<'a, E: PairingCurve> {
     pub wires: &'a [Values<E>; 3],
     pub z: &'a Values<E>,
+    /// The coefficients of PI.
     pub public: &'a [E::Fr],
     pub beta: E::Fr,
     pub gamma: E::Fr,
@@ -46,16 +48,16 @@ pub(super) struct Dividend<'a, E: PairingCurve> {
 }
 
 impl<E: PairingCurve> ProvingKey<E> {
-    /// N modulo the polynomial whose roots are the coset.
+    /// Submits the program for N modulo the polynomial whose roots are the coset.
     fn start_residue(
         &self,
         host: &Host,
-        (grid, selectors): &(Grid<E>, Vec<Values<E>>),
+        Coset { grid, selectors }: &Coset<E>,
         dividend: &Dividend<E>,
     ) -> Awaited<E, Scalars> {
         let mut program = secret_program();
-        let wires @ [a, b, _] =
-            dividend.wires.each_ref().map(|wire| spread(&mut program, wire, &grid.domain));
+        let wires = dividend.wires.each_ref().map(|wire| evaluate_on(&mut program, wire, &grid.domain));
+        let [a, b, _] = wires;
         let product = program.mul(a, b);
         let qm = program.resident(&selectors[0]);
         let mut gate = program.mul(product, qm);
@@ -66,7 +68,7 @@ impl<E: PairingCurve> ProvingKey<E> {
         }
 
         let [own, permuted] = grid.permutation_products(&mut program, wires, [dividend.beta, dividend.gamma]);
-        let z = spread(&mut program, dividend.z, &grid.domain);
+        let z = evaluate_on(&mut program, dividend.z, &grid.domain);
         let own = program.mul(own, z);
         let z_next = program.rotate_left(z, grid.domain.size() / self.size());
         let permuted = program.mul(permuted, z_next);
@@ -78,10 +80,11 @@ impl<E: PairingCurve> ProvingKey<E> {
         Awaited::start(host, program, residue)
     }
 
-    /// t₃, from the top down. The gate is of too low a degree to reach it, and so are βX and γ in
-    /// a domain of eight rows or more.
+    /// Computes t₃, from the top down. The gate is of too low a degree to reach it, and so are βX and γ
+    /// in a domain of eight rows or more.
     fn top(&self, Dividend { wires, z, beta, alpha, .. }: &Dividend<E>) -> Top<E::Fr> {
-        let (n, omega) = (self.size(), self.verifying.0.parts.omega);
+        let n = self.size();
+        let omega = self.parts().omega;
         let mut own: Top<E::Fr> = from_fn(|k| z[n + 2 - k]);
         let mut permuted: Top<E::Fr> = from_fn(|k| own[k] * omega.pow([(n + 2 - k) as u64]));
         for (wire, sigma) in wires.iter().zip(&self.polynomials[FIRST_SIGMA..]) {
@@ -92,7 +95,7 @@ impl<E: PairingCurve> ProvingKey<E> {
         from_fn(|k| *alpha * (own[k] - permuted[k]))
     }
 
-    /// t in three parts of n, n and n + 6 coefficients, each padded to the last length.
+    /// Computes t in three parts of n, n and n + 6 coefficients, each padded to the last length.
     pub(super) fn quotient(
         &self,
         host: &Host,
@@ -100,29 +103,31 @@ impl<E: PairingCurve> ProvingKey<E> {
         report: &mut Report,
     ) -> Result<[Vec<E::Fr>; 3]> {
         let [short, long] = self.cosets.each_ref().map(|coset| self.start_residue(host, coset, dividend));
-        let (n, q) = (self.size(), polynomial::divide(host, dividend.z.to_vec(), E::Fr::ONE)?);
-        let (u, v) = (short.values(report)?, long.values(report)?);
+        let q = polynomial::divide(host, dividend.z.to_vec(), E::Fr::ONE)?;
+        let u = short.values(report)?;
+        let v = long.values(report)?;
 
+        let n = self.size();
         let half = E::Fr::from(2u64).invert_vartime();
-        let (quarter, for_q) =
-            (half.square(), dividend.alpha.square() * E::Fr::from(n as u64).invert_vartime());
-        let (constants, len) = (&self.polynomials[CONSTANTS][..], host.cores.chunk_len(n));
+        let quarter = half.square();
+        let for_q = dividend.alpha.square() * E::Fr::from(n as u64).invert_vartime();
+        let constants = &self.polynomials[CONSTANTS][..];
+        let len = host.cores.chunk_len(n);
         let mut parts = [(); 3].map(|()| vec![E::Fr::ZERO; n + EXTRA_COEFFICIENTS]);
         let [low, middle, high] = parts.each_mut().map(|part| part[..n].chunks_mut(len));
-        host.cores.map(
-            &host.cancel,
-            low.zip(middle).zip(high).enumerate(),
-            |(chunk, ((low, middle), high))| {
-                for (i, ((t0, t1), t2)) in (chunk * len..).zip(low.iter_mut().zip(middle).zip(high)) {
-                    let r = constants[i] + dividend.public[i];
-                    *t1 = -(v[n + i] + v[i] + r) * half;
-                    *t2 = -(u[i] + v[n + i].double() + r) * quarter;
-                    *t0 = *t2 + *t1 + v[n + i] + for_q * q[i];
-                }
-            },
-        )?;
+        let chunks = low.zip(middle).zip(high).enumerate();
+        host.cores.map(&host.cancel, chunks, |(chunk, ((low, middle), high))| {
+            for (i, ((t0, t1), t2)) in (chunk * len..).zip(low.iter_mut().zip(middle).zip(high)) {
+                let r = constants[i] + dividend.public[i];
+                *t1 = -(v[n + i] + v[i] + r) * half;
+                *t2 = -(u[i] + v[n + i].double() + r) * quarter;
+                *t0 = *t2 + *t1 + v[n + i] + for_q * q[i];
+            }
+        })?;
         for (i, t3) in self.top(dividend).into_iter().rev().enumerate() {
-            parts.iter_mut().for_each(|part| part[i] += t3);
+            for part in &mut parts {
+                part[i] += t3;
+            }
             parts[1][i] += for_q * q[n + i];
             parts[2][n + i] = t3;
         }

@@ -1,32 +1,33 @@
 //! snarkjs's dialect. Each challenge is a Keccak-256 of big-endian values, with infinity as zeros.
 
+use ark_ec::AffineRepr;
 use ark_ff::PrimeField;
-use proverd_algebra::{G1, PairingCurve};
+use proverd_algebra::{G1, G2, PairingCurve};
 use sha3::{Digest, Keccak256};
 
 use super::{
-    Proof, VerifyingKey,
-    verify::{Challenges, Linearisation, Opened},
+    proof::Proof,
+    verify::{Challenges, KeyParts, Linearisation, Opened, VerifyingKey},
 };
-use crate::{
-    Claim, ProofData, Refusal, Verifier, Weakness,
-    error::refuse,
-    formats::{calldata, points::big_endian, snarkjs},
-};
+use crate::{Claim, Refusal, points::big_endian, proving::root_of_unity};
 
-pub(crate) struct SnarkjsKey<E: PairingCurve>(pub VerifyingKey<E>);
-
+/// The running hash that gives one challenge.
 #[derive(Default)]
 struct Transcript(Keccak256);
 
 impl Transcript {
     fn values<F: PrimeField>(mut self, values: &[F]) -> Self {
-        values.iter().for_each(|value| self.0.update(big_endian(value)));
+        for value in values {
+            self.0.update(big_endian(value));
+        }
         self
     }
 
-    fn points<E: PairingCurve>(self, points: &[G1<E>]) -> Self {
-        points.iter().fold(self, |transcript, point| transcript.values(&[point.x, point.y]))
+    fn points<E: PairingCurve>(mut self, points: &[G1<E>]) -> Self {
+        for point in points {
+            self = self.values(&[point.x, point.y]);
+        }
+        self
     }
 
     fn challenge<F: PrimeField>(self) -> F {
@@ -39,11 +40,61 @@ pub(super) fn challenge<E: PairingCurve>(values: &[E::Fr], points: &[G1<E>]) -> 
     Transcript::default().values(values).points::<E>(points).challenge()
 }
 
+/// A verifying key in snarkjs's dialect.
+pub(crate) struct SnarkjsKey<E: PairingCurve> {
+    pub key: VerifyingKey<E>,
+}
+
 impl<E: PairingCurve> SnarkjsKey<E> {
+    /// Checks a key with snarkjs's root of unity and the curve's own generators. [`KeyParts`] describes the
+    /// arguments.
+    pub fn new(
+        rows: u64,
+        public_signals: u32,
+        shifts: [E::Fr; 2],
+        polynomials: [G1<E>; 8],
+        tau_h: G2<E>,
+    ) -> Result<Self, Refusal> {
+        let key = VerifyingKey::new(KeyParts {
+            rows,
+            omega: root_of_unity(rows),
+            public_signals,
+            shifts,
+            polynomials,
+            commitment_selectors: Vec::new(),
+            g: G1::<E>::generator(),
+            h: G2::<E>::generator(),
+            tau_h,
+        })?;
+        Ok(Self { key })
+    }
+
+    /// The contents of the key.
+    pub fn parts(&self) -> &KeyParts<E> {
+        &self.key.parts
+    }
+
+    /// The claim that a proof holds. Its points must be in the subgroup.
+    pub fn claim(&self, proof: &Proof<E>, public: &[E::Fr]) -> Result<Claim, Refusal> {
+        let [a, b, c, z, t1, t2, t3, w, w_next] = proof.points;
+        let [beta, gamma] = self.beta_and_gamma(public, &[a, b, c]);
+        let alpha = challenge::<E>(&[beta, gamma], &[z]);
+        let xi = challenge::<E>(&[alpha], &[t1, t2, t3]);
+        let challenges = Challenges { beta, gamma, alpha, xi };
+        let (linear, v) = self.linearise(public, challenges, proof.evaluations)?;
+        let u = challenge::<E>(&[], &[w, w_next]);
+
+        let points = [t1, t2, t3].into_iter().zip(linear.for_quotient).collect();
+        let opened = Opened { for_key: linear.for_key, for_z: linear.for_z, points, value: linear.value };
+        Ok(self.key.claim(proof, opened, &[], [xi, v, u]))
+    }
+
+    /// The challenges that follow the statement and the commitments to the wires.
     pub(super) fn beta_and_gamma(&self, public: &[E::Fr], wires: &[G1<E>]) -> [E::Fr; 2] {
-        let statement = Transcript::default().points::<E>(&self.0.parts.polynomials).values(public);
+        let statement = Transcript::default().points::<E>(&self.parts().polynomials).values(public);
         let beta = statement.points::<E>(wires).challenge();
-        [beta, challenge::<E>(&[beta], &[])]
+        let gamma = challenge::<E>(&[beta], &[]);
+        [beta, gamma]
     }
 
     /// The linearisation, and the challenge v that follows the evaluations.
@@ -53,50 +104,10 @@ impl<E: PairingCurve> SnarkjsKey<E> {
         challenges: Challenges<E::Fr>,
         evaluations: [E::Fr; 6],
     ) -> Result<(Linearisation<E::Fr>, E::Fr), Refusal> {
-        let public = -self.0.interpolate(&self.0.public_rows(public)?, challenges.xi);
+        let rows = self.key.public_rows(public)?;
+        let public_at_xi = -self.key.interpolate(&rows, challenges.xi);
+        let linear = self.key.linearise(challenges, evaluations, public_at_xi, self.parts().rows);
         let v = challenge::<E>(&[&[challenges.xi], &evaluations[..]].concat(), &[]);
-        Ok((self.0.linearise(challenges, evaluations, public, self.0.parts.rows), v))
-    }
-
-    /// The points must be in the subgroup.
-    pub(super) fn claim_of(&self, proof: &Proof<E>, public: &[E::Fr]) -> Result<Claim, Refusal> {
-        let [a, b, c, z, t1, t2, t3, w, w_next] = proof.points;
-        let [beta, gamma] = self.beta_and_gamma(public, &[a, b, c]);
-        let alpha = challenge::<E>(&[beta, gamma], &[z]);
-        let xi = challenge::<E>(&[alpha], &[t1, t2, t3]);
-        let (Linearisation { for_key, for_z, for_quotient, value }, v) =
-            self.linearise(public, Challenges { beta, gamma, alpha, xi }, proof.evaluations)?;
-        let opened =
-            Opened { for_key, for_z, points: [t1, t2, t3].into_iter().zip(for_quotient).collect(), value };
-        Ok(self.0.claim(proof, opened, &[], [xi, v, challenge::<E>(&[], &[w, w_next])]))
-    }
-}
-
-impl<E: PairingCurve> Verifier for SnarkjsKey<E> {
-    fn weakness(&self) -> Option<Weakness> {
-        self.0.weakness()
-    }
-
-    fn resident_bytes(&self) -> u64 {
-        self.0.resident_bytes()
-    }
-
-    fn claim(&self, data: &ProofData) -> Result<Claim, Refusal> {
-        let (proof, public) = match data {
-            ProofData::Snarkjs(json) => {
-                (snarkjs::plonk::read_proof(&json.proof)?, snarkjs::read_public::<E>(&json.public)?)
-            }
-            ProofData::Evm(words) => calldata::read_plonk(words)?,
-            ProofData::Gnark(_) | ProofData::Arkworks(_) => refuse!(
-                ProtocolMismatch,
-                "proof",
-                "the key's protocol is PLONK in snarkjs's dialect, whose proofs are JSON or calldata"
-            ),
-        };
-        self.claim_of(&proof, &public)
-    }
-
-    fn export(&self) -> Vec<u8> {
-        snarkjs::plonk::write_key(&self.0.parts).into_bytes()
+        Ok((linear, v))
     }
 }

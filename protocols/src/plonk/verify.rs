@@ -5,49 +5,62 @@
 //!
 //! where F combines all that is opened at ξ, and f is its claimed value.
 
-use std::{iter::successors, sync::Arc};
+use std::sync::Arc;
 
 use ark_ec::AffineRepr;
 use ark_ff::{AdditiveGroup, Field, One, Zero};
 use proverd_algebra::{G1, G2, PairingCurve, lanes::TunedField};
 use proverd_engine::{Domain, Vector};
 
-use super::{FIRST_SIGMA, Proof};
+use super::{layout::FIRST_SIGMA, proof::Proof};
 use crate::{
     Claim, Refusal, Weakness,
     claim::{Anchor, Anchored, Equation},
     error::refuse,
+    proving::powers,
+    verifier::check_public_count,
     weakness::{Guessable, is_near_power_of_root},
 };
 
 /// Where G stands among the key's bases: after its polynomials, and before gnark's further selectors.
 const GENERATOR: usize = 8;
 
+/// Room for a key with no commitments, and for the Miller lines that the CPU attaches to it.
+const KEY_BYTES: u64 = 48 << 10;
+
 /// A point of the domain, and a value there.
 type Row<F> = (F, F);
 
-/// What a key file says. Every point is in its subgroup.
+/// The contents of a verifying key. Every point is in its subgroup.
 pub(crate) struct KeyParts<E: PairingCurve> {
-    /// A power of two.
+    /// The number of rows, n, which is a power of two.
     pub rows: u64,
+    /// ω, the root of unity whose powers stand for the rows.
     pub omega: E::Fr,
     pub public_signals: u32,
     /// k₁ and k₂, which keep the three columns' positions apart.
     pub shifts: [E::Fr; 2],
+    /// The commitments to the selectors, and to σ₁, σ₂ and σ₃.
     pub polynomials: [G1<E>; 8],
-    /// One for each of gnark's commitments.
+    /// The commitment to a further selector for each of gnark's commitments.
     pub commitment_selectors: Vec<G1<E>>,
+    /// G, the setup's generator of G1.
     pub g: G1<E>,
+    /// H, the setup's generator of G2.
     pub h: G2<E>,
+    /// τ·H.
     pub tau_h: G2<E>,
 }
 
+/// A verifying key that has been checked, in either dialect.
 pub(crate) struct VerifyingKey<E: PairingCurve> {
     pub parts: KeyParts<E>,
-    /// H, and the negative of τ·H.
-    anchors: [Arc<Anchor<E>>; 2],
+    /// H, with the key's points of G1 as its bases.
+    h: Arc<Anchor<E>>,
+    minus_tau_h: Arc<Anchor<E>>,
 }
 
+/// The challenges of the first three rounds.
 #[derive(Clone, Copy)]
 pub(super) struct Challenges<F> {
     pub beta: F,
@@ -58,14 +71,18 @@ pub(super) struct Challenges<F> {
 
 /// The constraints with the proof's evaluations put in, which leaves a sum of known polynomials.
 pub(super) struct Linearisation<F> {
+    /// The factors of the key's polynomials.
     pub for_key: [F; 8],
+    /// The factor of z.
     pub for_z: F,
+    /// The factors of the three parts of t.
     pub for_quotient: [F; 3],
     /// What that sum must be at ξ.
     pub value: F,
 }
 
 impl<E: PairingCurve> VerifyingKey<E> {
+    /// Refuses parts that do not agree with each other, or under which a proof would prove nothing.
     pub fn new(parts: KeyParts<E>) -> Result<Self, Refusal> {
         let KeyParts { rows, omega, public_signals, .. } = parts;
         if Domain::<E>::plain(rows.ilog2(), omega).is_none() {
@@ -74,13 +91,15 @@ impl<E: PairingCurve> VerifyingKey<E> {
                 "key",
                 "the key's domain is out of range: its root of unity does not have order {rows}"
             );
-        } else if u64::from(public_signals) > rows {
+        }
+        if u64::from(public_signals) > rows {
             refuse!(
                 OutOfRange,
                 "key",
                 "the key has {public_signals} public signals, out of range for {rows} rows"
             );
-        } else if parts.g.is_zero() || parts.h.is_zero() || parts.tau_h.is_zero() {
+        }
+        if parts.g.is_zero() || parts.h.is_zero() || parts.tau_h.is_zero() {
             refuse!(
                 KeyInvalid,
                 "key",
@@ -96,38 +115,45 @@ impl<E: PairingCurve> VerifyingKey<E> {
             );
         }
         let bases = [&parts.polynomials[..], &[parts.g], &parts.commitment_selectors].concat();
-        Ok(Self { anchors: [Anchor::new(parts.h, Vector::new(bases)), Anchor::bare(-parts.tau_h)], parts })
+        let h = Anchor::new(parts.h, Vector::new(bases));
+        let minus_tau_h = Anchor::bare(-parts.tau_h);
+        Ok(Self { parts, h, minus_tau_h })
     }
 
-    /// A ceremony starts with τ = 1, and only a contribution moves it. A point of the key's own domain is as public.
-    pub(super) fn weakness(&self) -> Option<Weakness> {
+    /// Finds a τ that anyone can guess. A ceremony starts with τ = 1, and only a contribution moves it. A
+    /// point of the key's own domain is as public.
+    pub fn weakness(&self) -> Option<Weakness> {
         let KeyParts { h, tau_h, omega, .. } = self.parts;
         let is_known = Guessable::multiples_of(h).contains(tau_h) || is_near_power_of_root(h, tau_h, omega);
         is_known.then_some(Weakness::KnownTau)
     }
 
-    pub(super) fn resident_bytes(&self) -> u64 {
-        (48 << 10) + 2 * size_of_val(&self.parts.commitment_selectors[..]) as u64
+    /// An upper estimate of the key's memory, with what the CPU attaches to it.
+    pub fn resident_bytes(&self) -> u64 {
+        KEY_BYTES + 2 * size_of_val(&self.parts.commitment_selectors[..]) as u64
     }
 
     /// The first rows' points of the domain, each with its public signal.
     pub(super) fn public_rows(&self, public: &[E::Fr]) -> Result<Vec<Row<E::Fr>>, Refusal> {
-        crate::keys::check_public_count(self.parts.public_signals as usize, public.len())?;
+        check_public_count(self.parts.public_signals as usize, public.len())?;
         Ok(powers(self.parts.omega).zip(public.iter().copied()).collect())
     }
 
-    /// At ξ, the polynomial that has these values at these points of the domain, and is 0 at the rest.
+    /// Evaluates at ξ the polynomial that has these values at these points of the domain, and is 0 at the rest.
     pub(super) fn interpolate(&self, rows: &[Row<E::Fr>], xi: E::Fr) -> E::Fr {
         // Σ value·x / (ξ − x) as one fraction, for one inversion.
-        let (above, below) = rows.iter().fold((E::Fr::ZERO, E::Fr::ONE), |(above, below), &(x, value)| {
-            (above * (xi - x) + value * x * below, below * (xi - x))
-        });
-        above
-            * (xi.pow([self.parts.rows]) - E::Fr::ONE)
-            * (below * E::Fr::from(self.parts.rows)).invert_vartime()
+        let mut above = E::Fr::ZERO;
+        let mut below = E::Fr::ONE;
+        for &(x, value) in rows {
+            above = above * (xi - x) + value * x * below;
+            below *= xi - x;
+        }
+        let vanishing = xi.pow([self.parts.rows]) - E::Fr::ONE;
+        above * vanishing * (below * E::Fr::from(self.parts.rows)).invert_vartime()
     }
 
-    /// `public` is PI(ξ). The quotient is cut into parts of `part_len` coefficients.
+    /// Puts a proof's evaluations into the constraints. `public` is PI(ξ), and the quotient is cut into parts
+    /// of `part_len` coefficients.
     pub(super) fn linearise(
         &self,
         Challenges { beta, gamma, alpha, xi }: Challenges<E::Fr>,
@@ -135,12 +161,15 @@ impl<E: PairingCurve> VerifyingKey<E> {
         public: E::Fr,
         part_len: u64,
     ) -> Linearisation<E::Fr> {
-        let (zero, one, [k1, k2]) = (E::Fr::ZERO, E::Fr::ONE, self.parts.shifts);
+        let zero = E::Fr::ZERO;
+        let one = E::Fr::ONE;
+        let [k1, k2] = self.parts.shifts;
         let first_row = alpha.square() * self.interpolate(&[(one, one)], xi);
         let beta_xi = beta * xi;
         let own = alpha * (a + beta_xi + gamma) * (b + beta_xi * k1 + gamma) * (c + beta_xi * k2 + gamma);
         let permuted = alpha * z_next * (a + beta * s1 + gamma) * (b + beta * s2 + gamma);
-        let (vanishing, step) = (xi.pow([self.parts.rows]) - one, xi.pow([part_len]));
+        let vanishing = xi.pow([self.parts.rows]) - one;
+        let step = xi.pow([part_len]);
         Linearisation {
             for_key: [a * b, a, b, c, one, zero, zero, -permuted * beta],
             for_z: own + first_row,
@@ -149,7 +178,8 @@ impl<E: PairingCurve> VerifyingKey<E> {
         }
     }
 
-    /// Adds the other polynomials that are opened at ξ to the linearised one, with the powers of `v`.
+    /// The claim that both openings hold. `opened` is the linearised polynomial, and the others that are
+    /// opened at ξ are added to it with the powers of `v`.
     pub(super) fn claim(
         &self,
         proof: &Proof<E>,
@@ -157,7 +187,9 @@ impl<E: PairingCurve> VerifyingKey<E> {
         selector_values: &[E::Fr],
         [xi, v, u]: [E::Fr; 3],
     ) -> Claim {
-        let ([a, b, c, z, .., w, w_next], [at_xi @ .., z_next]) = (proof.points, proof.evaluations);
+        let [a, b, c, z, .., w, w_next] = proof.points;
+        let [at_xi @ .., z_next] = proof.evaluations;
+        // One each for a, b, c, σ₁ and σ₂, and then for gnark's further selectors.
         let factors: Vec<_> = powers(v).skip(1).take(at_xi.len() + selector_values.len()).collect();
         let values = at_xi.iter().chain(selector_values);
         opened.value += factors.iter().zip(values).map(|(factor, value)| *factor * value).sum::<E::Fr>();
@@ -168,10 +200,10 @@ impl<E: PairingCurve> VerifyingKey<E> {
         scalars[GENERATOR] = -opened.value - u * z_next;
         opened.points.extend([a, b, c].into_iter().zip(factors));
         opened.points.extend([(z, opened.for_z + u), (w, xi), (w_next, u * xi * self.parts.omega)]);
-        let [h, tau_h] = self.anchors.clone();
+        let openings = vec![(w, E::Fr::ONE), (w_next, u)];
         let anchored = vec![
-            Anchored { anchor: h, scalars, points: opened.points },
-            Anchored { anchor: tau_h, scalars: Vec::new(), points: vec![(w, E::Fr::ONE), (w_next, u)] },
+            Anchored { anchor: self.h.clone(), scalars, points: opened.points },
+            Anchored { anchor: self.minus_tau_h.clone(), scalars: Vec::new(), points: openings },
         ];
         Claim::new(vec![Equation { anchored, ..Equation::default() }])
     }
@@ -179,13 +211,11 @@ impl<E: PairingCurve> VerifyingKey<E> {
 
 /// A sum of commitments, and its claimed value at ξ.
 pub(super) struct Opened<E: PairingCurve> {
+    /// The factors of the key's commitments.
     pub for_key: [E::Fr; 8],
+    /// The factor of the commitment to z.
     pub for_z: E::Fr,
+    /// Other commitments, each with its factor.
     pub points: Vec<(G1<E>, E::Fr)>,
     pub value: E::Fr,
-}
-
-/// 1, x, x² and so on.
-pub(super) fn powers<F: Field>(x: F) -> impl Iterator<Item = F> {
-    successors(Some(F::ONE), move |power| Some(*power * x))
 }

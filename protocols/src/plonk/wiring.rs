@@ -9,11 +9,15 @@ use proverd_engine::Cancelled;
 
 use crate::Host;
 
-/// Two earlier wires, each with its factor.
+/// How many additions are made between two looks for a cancel.
+const ADDITIONS_PER_CHECK: usize = 1 << 16;
+
+/// A sum of two earlier wires, each with its factor.
 pub(crate) type Addition<F> = [(u32, F); 2];
 
-/// Every index is in range.
+/// The wires in each row of a key. Every index is in range.
 pub(crate) struct Wiring<F> {
+    /// The sums that define the wires after the witness's own.
     pub additions: Vec<Addition<F>>,
     /// The wires of a, b and c, up to the last row that is in use.
     pub columns: [Vec<u32>; 3],
@@ -26,12 +30,12 @@ impl<F: Field> Wiring<F> {
         wires.extend_from_slice(witness);
         // Constants are in the selectors, so wire 0 only fills unused places.
         wires[0] = F::ZERO;
-        for additions in self.additions.chunks(1 << 16) {
+        for additions in self.additions.chunks(ADDITIONS_PER_CHECK) {
             host.cancel.check()?;
             for terms in additions {
-                let term = |&(wire, factor): &(u32, F)| match wires[wire as usize] {
-                    value if factor == F::ONE => value,
-                    value => value * factor,
+                let term = |&(wire, factor): &(u32, F)| {
+                    let value = wires[wire as usize];
+                    if factor == F::ONE { value } else { value * factor }
                 };
                 wires.push(terms.iter().map(term).sum());
             }
@@ -39,10 +43,9 @@ impl<F: Field> Wiring<F> {
         let mut filled = [(); 3].map(|()| vec![F::ZERO; rows]);
         for (values, column) in filled.iter_mut().zip(&self.columns) {
             host.cores.map_chunks(&host.cancel, &mut values[..column.len()], |start, values| {
-                values
-                    .iter_mut()
-                    .zip(&column[start..])
-                    .for_each(|(value, &wire)| *value = wires[wire as usize]);
+                for (value, &wire) in values.iter_mut().zip(&column[start..]) {
+                    *value = wires[wire as usize];
+                }
             })?;
         }
         Ok(filled)
@@ -51,12 +54,14 @@ impl<F: Field> Wiring<F> {
     /// The rows of the r1cs's constraints, in order.
     pub(super) fn constraint_rows(&self, public_signals: u32, wires: u32) -> Vec<usize> {
         let mut next_addition = wires;
-        let rows =
-            self.columns[2].iter().enumerate().skip(public_signals as usize).filter(|&(_, &output)| {
-                let is_addition = output == next_addition;
-                next_addition += u32::from(is_addition);
-                !is_addition
-            });
-        rows.map(|(row, _)| row).collect()
+        let mut rows = Vec::new();
+        for (row, &output) in self.columns[2].iter().enumerate().skip(public_signals as usize) {
+            if output == next_addition {
+                next_addition += 1;
+            } else {
+                rows.push(row);
+            }
+        }
+        rows
     }
 }

@@ -14,7 +14,7 @@ use ark_relations::gr1cs::{
     ConstraintSynthesizer, ConstraintSystemRef, LinearCombination, SynthesisError, Variable,
 };
 use ark_serialize::{CanonicalDeserialize, CanonicalSerialize, Compress};
-use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
+use proptest::{prelude::*, sample::Index};
 use proverd_algebra::{Bn254, Curve, PairingCurve, with_curve};
 use proverd_engine::{DeviceKind, Operator};
 use proverd_processor::{
@@ -33,13 +33,14 @@ static HOST: LazyLock<Host> = LazyLock::new(host);
 #[derive(Clone)]
 struct Chain<F> {
     values: Vec<F>,
-    constraints: Vec<r1cs::Constraint<F>>,
+    constraints: Vec<Constraint<F>>,
 }
 
 impl<F: PrimeField> Chain<F> {
     fn new(len: u32) -> Self {
-        let (mut values, mut constraints, three) =
-            (vec![F::ONE; len as usize + 2], Vec::new(), F::from(3u64));
+        let mut values = vec![F::ONE; len as usize + 2];
+        let mut constraints = Vec::new();
+        let three = F::from(3u64);
         values[2] = F::from(5u64);
         for (from, to) in (2..).zip((3..len + 2).chain([1])) {
             values[to as usize] = values[from as usize] * (values[from as usize] + three);
@@ -134,7 +135,8 @@ fn verify(curve: Curve, [key, proof, public]: [Vec<u8>; 3]) -> Result<bool> {
 }
 
 fn files_of<E: PairingCurve>(compress: Compress) -> [Vec<u8>; 3] {
-    let (chain, mut rng) = (Chain::new(5), StdRng::seed_from_u64(2));
+    let chain = Chain::new(5);
+    let mut rng = StdRng::seed_from_u64(2);
     let key = setup::<E, LibsnarkReduction>(&chain);
     let proof = Groth16::<E::Ark>::create_random_proof_with_reduction(chain.clone(), &key, &mut rng).unwrap();
     [bytes(&key.vk, compress), bytes(&proof, compress), bytes(&chain.values[1..2].to_vec(), compress)]
@@ -238,17 +240,31 @@ fn a_wrong_r1cs_or_witness_is_named() {
     );
 }
 
+/// A key, a proof and its public signals on each curve, compressed and not.
+fn all_files() -> Vec<(Curve, [Vec<u8>; 3])> {
+    let mut sets = Vec::new();
+    for curve in Curve::ALL {
+        for compress in [Compress::Yes, Compress::No] {
+            sets.push((curve, with_curve!(curve, E => files_of::<E>(compress))));
+        }
+    }
+    sets
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 600, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(seeded(600))]
 
     #[test]
-    fn a_cut_file_is_refused_and_a_changed_one_is_never_valid(set: Index, file in 0..3usize, place: Index, flip in 0..=255u8) {
-        static SETS: LazyLock<Vec<(Curve, [Vec<u8>; 3])>> = LazyLock::new(|| {
-            let both = |curve| [Compress::Yes, Compress::No].map(|compress| (curve, with_curve!(curve, E => files_of::<E>(compress))));
-            Curve::ALL.into_iter().flat_map(both).collect()
-        });
+    fn a_cut_file_is_refused_and_a_changed_one_is_never_valid(
+        set: Index,
+        file in 0..3usize,
+        place: Index,
+        flip in 0..=255u8,
+    ) {
+        static SETS: LazyLock<Vec<(Curve, [Vec<u8>; 3])>> = LazyLock::new(all_files);
         let (curve, mut files) = set.get(&SETS).clone();
-        let (place, is_cut) = (place.index(files[file].len()), flip < 64);
+        let place = place.index(files[file].len());
+        let is_cut = flip < 64;
         if is_cut { files[file].truncate(place) } else { files[file][place] ^= flip }
         match verify(curve, files) {
             Err(error) => prop_assert!(matches!(error, Error::Refused(_)), "{error}"),

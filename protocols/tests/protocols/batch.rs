@@ -46,10 +46,8 @@ fn makers(host: &Host) -> Vec<Maker> {
             .map(|public| ProofData::Gnark(BinaryProof { proof: set.proofs[0].clone(), public }));
         makers.push(from_proofs(host, binary_key(Format::Gnark, set.curve, &set.keys[0], None), proofs));
     }
-    let (short, long) = (
-        blst::min_pk::SecretKey::key_gen(&[1; 32], &[]).unwrap(),
-        blst::min_sig::SecretKey::key_gen(&[2; 32], &[]).unwrap(),
-    );
+    let short = blst::min_pk::SecretKey::key_gen(&[1; 32], &[]).unwrap();
+    let long = blst::min_sig::SecretKey::key_gen(&[2; 32], &[]).unwrap();
     for (group, key, signature) in [
         (
             WhichGroup::G1,
@@ -74,31 +72,38 @@ fn makers(host: &Host) -> Vec<Maker> {
     makers
 }
 
-/// Counts final exponentiations.
-struct Counting(Arc<dyn Engine>, AtomicUsize);
+/// An engine that counts final exponentiations.
+struct Counting {
+    inner: Arc<dyn Engine>,
+    exponentiations: AtomicUsize,
+}
 
 impl Engine for Counting {
     fn submit(&self, program: Program, cancel: &Cancel) -> Pending {
         let count =
             program.steps().iter().filter(|step| matches!(step.op, Op::FinalExponentiation(_))).count();
-        self.1.fetch_add(count, Ordering::Relaxed);
-        self.0.submit(program, cancel)
+        self.exponentiations.fetch_add(count, Ordering::Relaxed);
+        self.inner.submit(program, cancel)
     }
 }
 
+/// Returns the verdicts, and how many final exponentiations they took.
 fn check(host: &Host, claims: &[Claim]) -> (Vec<bool>, usize) {
-    let engine = Counting(host.engine.clone(), AtomicUsize::new(0));
-    (claim::check(&engine, host.isa, &host.cancel, claims).unwrap().valid, engine.1.into_inner())
+    let engine = Counting { inner: host.engine.clone(), exponentiations: AtomicUsize::new(0) };
+    let verdicts = claim::check(&engine, host.isa, &host.cancel, claims).unwrap();
+    (verdicts.valid, engine.exponentiations.into_inner())
 }
 
 #[test]
 fn each_claim_gets_its_own_verdict() {
-    let (host, mut rng) = (host(), StdRng::seed_from_u64(1));
+    let host = host();
+    let mut rng = StdRng::seed_from_u64(1);
     let makers = makers(&host);
     for round in 0..40 {
-        let (len, false_share) = (rng.gen_range(0..150), [0.0, 0.01, 0.03, 0.3, 1.0][round % 5]);
-        let chosen: Vec<_> =
-            (0..[1, 2, 13][round % 3]).map(|_| &makers[rng.gen_range(0..makers.len())]).collect();
+        let len = rng.gen_range(0..150);
+        let false_share = [0.0, 0.01, 0.03, 0.3, 1.0][round % 5];
+        let kinds = [1, 2, 13][round % 3];
+        let chosen: Vec<_> = (0..kinds).map(|_| &makers[rng.gen_range(0..makers.len())]).collect();
         let truth: Vec<bool> = (0..len).map(|_| !rng.gen_bool(false_share)).collect();
         let claims = truth.iter().map(|&is_true| {
             let claim = chosen[rng.gen_range(0..chosen.len())](is_true);
@@ -112,15 +117,14 @@ fn each_claim_gets_its_own_verdict() {
 fn true_claims_share_one_final_exponentiation_for_each_curve_and_a_culprit_takes_few() {
     let host = host();
     let makers = makers(&host);
-    assert_eq!(
-        check(&host, &(0..130).map(|i| makers[i % makers.len()](true)).collect::<Vec<_>>()),
-        (vec![true; 130], 3)
-    );
+    let mixed: Vec<_> = (0..130).map(|i| makers[i % makers.len()](true)).collect();
+    assert_eq!(check(&host, &mixed), (vec![true; 130], 3));
     for culprit in [0, 77, 127] {
         let truth: Vec<_> = (0..128).map(|i| i != culprit).collect();
-        let (verdicts, exponentiations) =
-            check(&host, &truth.iter().map(|&is_true| makers[0](is_true)).collect::<Vec<_>>());
-        assert!(verdicts == truth && exponentiations <= 9, "{exponentiations}");
+        let claims: Vec<_> = truth.iter().map(|&is_true| makers[0](is_true)).collect();
+        let (verdicts, exponentiations) = check(&host, &claims);
+        assert_eq!(verdicts, truth);
+        assert!(exponentiations <= 9, "{exponentiations}");
     }
 }
 

@@ -15,13 +15,10 @@ fn verify(
     messages: &[&str],
     signature: &[u8],
 ) -> Result<bool> {
-    let (host, messages) =
-        (host(), messages.iter().map(|message| message.as_bytes().to_vec()).collect::<Vec<_>>());
-    let claim = Ciphersuite::new(group, tag.as_bytes())?.claim(&Signed {
-        public_keys,
-        messages: &messages,
-        signature,
-    })?;
+    let host = host();
+    let messages: Vec<_> = messages.iter().map(|message| message.as_bytes().to_vec()).collect();
+    let signed = Signed { public_keys, messages: &messages, signature };
+    let claim = Ciphersuite::new(group, tag.as_bytes())?.claim(&signed)?;
     Ok(claim::check(&*host.engine, host.isa, &host.cancel, &[claim])?.valid[0])
 }
 
@@ -34,11 +31,8 @@ macro_rules! schemes {
             let keys: Vec<_> = secrets.iter().map(|secret| secret.sk_to_pk().compress().to_vec()).collect();
             let sign = |tag: &str, messages: &[&str]| {
                 let each = secrets.iter().zip(&keys).zip(messages).map(|((secret, key), message)| {
-                    secret.sign(
-                        message.as_bytes(),
-                        tag.as_bytes(),
-                        if tag.contains("_AUG") { key } else { &[] },
-                    )
+                    let prefix: &[u8] = if tag.contains("_AUG") { key } else { &[] };
+                    secret.sign(message.as_bytes(), tag.as_bytes(), prefix)
                 });
                 let each: Vec<_> = each.collect();
                 let sum = AggregateSignature::aggregate(&each.iter().collect::<Vec<_>>(), true)
@@ -52,11 +46,13 @@ macro_rules! schemes {
             let valid = |tag: &str, keys: &[Vec<u8>], messages: &[&str], signature: &[u8]| {
                 verify(WhichGroup::$keys_in, tag, keys, messages, signature)
             };
-            let (distinct, long_tag) = (["", "b", "c", "d", "e", "f", "g", "h", "i"], "x".repeat(300));
+            let distinct = ["", "b", "c", "d", "e", "f", "g", "h", "i"];
+            let long_tag = "x".repeat(300);
             for tag in ["a_POP_", "a_AUG_", "a_NUL_", "a_POP:1_", "a_AUG:x=y_", "a_NUL:version=2_", &long_tag]
             {
                 for count in [1, 2, 9] {
-                    let (keys, signature) = (&keys[..count], sign(tag, &distinct[..count]));
+                    let keys = &keys[..count];
+                    let signature = sign(tag, &distinct[..count]);
                     assert!(valid(tag, keys, &distinct[..count], &signature).unwrap());
                     assert!(!valid("another", keys, &distinct[..count], &signature).unwrap());
                     let shared = sign(tag, &vec!["m"; count]);
@@ -76,8 +72,9 @@ macro_rules! schemes {
             // Infinity signs everything for a key at infinity, and for keys that cancel.
             let signature = sign("a_POP_", &["m"]);
             let infinity = |len: usize| [vec![0xc0], vec![0; len - 1]].concat();
-            let (no_key, no_signature, mut opposite) =
-                (infinity(keys[0].len()), infinity(signature.len()), keys[0].clone());
+            let no_key = infinity(keys[0].len());
+            let no_signature = infinity(signature.len());
+            let mut opposite = keys[0].clone();
             opposite[0] ^= 0x20;
             assert!(!valid("a_POP_", std::slice::from_ref(&no_key), &["m"], &no_signature).unwrap());
             assert!(!valid("a_POP_", &[keys[0].clone(), no_key], &["m"], &signature).unwrap());

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use crate::common::*;
 use num_bigint::BigUint;
-use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
+use proptest::{prelude::*, sample::Index};
 use proverd_algebra::Bn254;
 use proverd_protocols::{
     formats::{r1cs::R1cs, snarkjs, text},
@@ -17,6 +17,24 @@ const ORDER: &str = "21888242871839275222246405745257275088548364400416034343698
 
 fn curves() -> impl Strategy<Value = &'static str> {
     prop::sample::select(vec!["bn254", "bls12-381"])
+}
+
+/// Places in a `verification_key.json`.
+const KEY_FIELDS: [&str; 7] =
+    ["nPublic", "curve", "IC", "IC/1", "vk_alpha_1/0", "vk_beta_2/1", "vk_delta_2/2/0"];
+
+/// Values that belong nowhere in a key.
+fn foreign_values() -> impl Strategy<Value = Value> {
+    prop::sample::select(vec![
+        json!(null),
+        json!(true),
+        json!(1.5),
+        json!(""),
+        json!("-1"),
+        json!([]),
+        json!({}),
+        json!([[]]),
+    ])
 }
 
 fn is_valid(curve: &str, proof: &ProofJson) -> Result<bool> {
@@ -35,7 +53,7 @@ fn check_and_prove([key, r1cs, witness]: &[Vec<u8>; 3]) -> Result<ProofJson> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 192, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(seeded(192))]
 
     #[test]
     fn a_cut_file_is_called_truncated(curve in curves(), which in 0..3usize, at: Index) {
@@ -46,7 +64,13 @@ proptest! {
     }
 
     #[test]
-    fn a_damaged_file_is_refused_or_still_gives_a_true_proof(curve in curves(), which in 0..3usize, at: Index, in_header: bool, flips in 1..=255u8) {
+    fn a_damaged_file_is_refused_or_still_gives_a_true_proof(
+        curve in curves(),
+        which in 0..3usize,
+        at: Index,
+        in_header: bool,
+        flips in 1..=255u8,
+    ) {
         let mut files = binary_files(curve);
         let place = at.index(if in_header { 160 } else { files[which].len() });
         files[which][place] ^= flips;
@@ -57,20 +81,36 @@ proptest! {
     }
 
     #[test]
-    fn sections_may_come_in_any_order(curve in curves(), which in 0..3usize, order in Just(Vec::from_iter(0..10)).prop_shuffle()) {
+    fn sections_may_come_in_any_order(
+        curve in curves(),
+        which in 0..3usize,
+        order in Just(Vec::from_iter(0..10)).prop_shuffle(),
+    ) {
         let mut files = binary_files(curve);
-        let (file, found) = (files[which].clone(), sections(&files[which]));
-        let bodies = order.iter().filter_map(|&i: &usize| found.get(i)).map(|(_, body)| &file[body.start - 12..body.end]);
+        let file = files[which].clone();
+        let found = sections(&files[which]);
+        let shuffled = order.iter().filter_map(|&i: &usize| found.get(i));
+        let bodies = shuffled.map(|(_, body)| &file[body.start - 12..body.end]);
         files[which] = [&file[..12]].into_iter().chain(bodies).collect::<Vec<_>>().concat();
         prop_assert!(is_valid(curve, &check_and_prove(&files).unwrap()).unwrap());
     }
 
     #[test]
-    fn a_number_is_read_exactly_in_every_spelling_or_is_out_of_range(bytes in prop::collection::vec(any::<u8>(), 0..34), near_order: Option<u8>, zeros in 0..4usize) {
+    fn a_number_is_read_exactly_in_every_spelling_or_is_out_of_range(
+        bytes in prop::collection::vec(any::<u8>(), 0..34),
+        near_order: Option<u8>,
+        zeros in 0..4usize,
+    ) {
         let order: BigUint = ORDER.parse().unwrap();
         let value = near_order.map_or(BigUint::from_bytes_be(&bytes), |offset| &order + offset % 4 - 2u8);
         let zeros = "0".repeat(zeros);
-        for spelling in [format!("{value}"), format!("\"{zeros}{value}\""), format!("\"0x{zeros}{value:x}\""), format!("\"0X{value:X}\"")] {
+        let spellings = [
+            format!("{value}"),
+            format!("\"{zeros}{value}\""),
+            format!("\"0x{zeros}{value:x}\""),
+            format!("\"0X{value:X}\""),
+        ];
+        for spelling in spellings {
             match snarkjs::read_public::<Bn254>(&format!("[{spelling}]")) {
                 Ok(read) => prop_assert_eq!(BigUint::from(read[0]), value.clone()),
                 Err(refused) => prop_assert!(value >= order && refused.reason == Reason::OutOfRange),
@@ -90,7 +130,10 @@ proptest! {
     }
 
     #[test]
-    fn a_key_with_a_foreign_value_anywhere_is_refused(field in prop::sample::select(vec!["nPublic", "curve", "IC", "IC/1", "vk_alpha_1/0", "vk_beta_2/1", "vk_delta_2/2/0"]), value in prop::sample::select(vec![json!(null), json!(true), json!(1.5), json!(""), json!("-1"), json!([]), json!({}), json!([[]])])) {
+    fn a_key_with_a_foreign_value_anywhere_is_refused(
+        field in prop::sample::select(&KEY_FIELDS[..]),
+        value in foreign_values(),
+    ) {
         let mut key: Value = serde_json::from_slice(&fixture("bn254", "verification_key.json")).unwrap();
         *key.pointer_mut(&format!("/{field}")).unwrap() = value;
         let refused = refusal(open_verifier(&HOST, &snarkjs_key(&key.to_string().into_bytes())));
@@ -161,8 +204,13 @@ fn counts_are_checked_before_anything_is_allocated_for_them() {
         file
     };
     let key = |id, offset, count| {
-        refusal(KeyInfo::read(&snarkjs_key(&with_count(fixture("bn254", "circuit.zkey"), id, offset, count))))
-            .reason
+        refusal(KeyHeader::read(&snarkjs_key(&with_count(
+            fixture("bn254", "circuit.zkey"),
+            id,
+            offset,
+            count,
+        ))))
+        .reason
     };
     assert_eq!([key(2, 72, u32::MAX), key(2, 76, 1 << 20), key(2, 80, 1 << 28)], [Reason::LimitExceeded; 3]);
     assert_eq!([key(2, 72, 1 << 27), key(2, 80, 1 << 27), key(4, 0, u32::MAX)], [Reason::Malformed; 3]);

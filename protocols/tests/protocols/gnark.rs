@@ -6,7 +6,7 @@ use crate::common::*;
 use ark_bn254::{Fq, Fq2, Fr, G1Affine, G2Affine};
 use ark_ec::{AffineRepr, CurveGroup};
 use ark_ff::{BigInteger, PrimeField};
-use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
+use proptest::{prelude::*, sample::Index};
 use proverd_algebra::Curve;
 use proverd_protocols::*;
 
@@ -39,7 +39,8 @@ fn every_mix_of_compressed_and_raw_verifies_and_binds_each_signal() {
 #[test]
 fn what_does_not_suit_the_key_is_named() {
     let sets = gnark_sets();
-    let ([plain, committed], other_curve) = ([&sets[0], &sets[2]], &sets[3]);
+    let [plain, committed] = [&sets[0], &sets[2]];
+    let other_curve = &sets[3];
     let refused = |proof: &[u8], public: &[u8]| {
         refusal(open(Curve::Bn254, &committed.keys[0]).unwrap().verify(&HOST, &data(proof, public)))
     };
@@ -84,7 +85,8 @@ fn the_errors_of_a_proofs_two_equations_cannot_cancel() {
     let bytes =
         |words: &[Fq]| words.iter().flat_map(|word| word.into_bigint().to_bytes_be()).collect::<Vec<_>>();
     let set = &gnark_sets()[1];
-    let (mut key, sigma) = (set.keys[1].clone(), Fr::from(77));
+    let mut key = set.keys[1].clone();
+    let sigma = Fr::from(77);
     let delta = &key[448..];
     let delta =
         G2Affine::new(Fq2::new(word(delta, 1), word(delta, 0)), Fq2::new(word(delta, 3), word(delta, 2)));
@@ -92,7 +94,8 @@ fn the_errors_of_a_proofs_two_equations_cannot_cancel() {
     for point in [delta, (delta * -sigma).into_affine()] {
         key.extend(bytes(&[point.x.c1, point.x.c0, point.y.c1, point.y.c0]));
     }
-    let (verifier, raw) = (open(Curve::Bn254, &key).unwrap(), &set.proofs[1]);
+    let verifier = open(Curve::Bn254, &key).unwrap();
+    let raw = &set.proofs[1];
     let shifted = |for_c: u64, for_k: u64| {
         let c = (g1(&raw[192..]) + G1Affine::generator() * Fr::from(for_c)).into_affine();
         let k = (g1(&raw[260..]) * sigma + G1Affine::generator() * Fr::from(for_k)).into_affine();
@@ -108,25 +111,40 @@ fn the_errors_of_a_proofs_two_equations_cannot_cancel() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 600, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(seeded(600))]
 
     #[test]
-    fn a_cut_file_is_refused_and_a_changed_proof_is_never_valid(set: Index, raw: bool, file in 0..3usize, place: Index, flip in 0..=255u8) {
+    fn a_cut_file_is_refused_and_a_changed_proof_is_never_valid(
+        set: Index,
+        raw: bool,
+        file in 0..3usize,
+        place: Index,
+        flip in 0..=255u8,
+    ) {
         static SETS: LazyLock<Vec<GnarkSet>> = LazyLock::new(gnark_sets);
         let set = set.get(&SETS);
-        let mut files = [set.keys[usize::from(raw)].clone(), set.proofs[usize::from(raw)].clone(), set.public.clone()];
+        let form = usize::from(raw);
+        let mut files = [set.keys[form].clone(), set.proofs[form].clone(), set.public.clone()];
         let place = place.index(files[file].len());
         let is_cut = flip < 64;
         let left_out = files[file].len() - place;
-        let g1_bytes = set.curve.coordinate_bytes() << usize::from(raw);
+        let g1_bytes = set.curve.coordinate_bytes() << form;
         if is_cut { files[file].truncate(place) } else { files[file][place] ^= flip }
-        match open(set.curve, &files[0]).and_then(|verifier| verifier.verify(&HOST, &data(&files[1], &files[2]))) {
-            Err(Error::Refused(refusal)) => prop_assert!(!is_cut || place < 8 || refusal.reason == Reason::Truncated, "{refusal:?}"),
+
+        let [key, proof, public] = &files;
+        let verdict = open(set.curve, key).and_then(|verifier| verifier.verify(&HOST, &data(proof, public)));
+        match verdict {
+            Err(Error::Refused(refusal)) => {
+                prop_assert!(!is_cut || place < 8 || refusal.reason == Reason::Truncated, "{refusal:?}");
+            }
             Err(fault) => panic!("{fault}"),
             // Cut just there, a file is a whole one of gnark 0.8.
             Ok(_) if is_cut => prop_assert!(set.commitments == 0 && left_out == [8, 4 + g1_bytes, 0][file]),
             // A key has points that no verifier uses, and so has a proof with no commitments.
-            Ok(valid) => prop_assert!(!valid || file == 0 || file == 1 && set.commitments == 0 && place >= files[1].len() * 3 / 4),
+            Ok(valid) => {
+                let is_unused_in_proof = file == 1 && set.commitments == 0 && place >= proof.len() * 3 / 4;
+                prop_assert!(!valid || file == 0 || is_unused_in_proof);
+            }
         }
     }
 }

@@ -13,8 +13,8 @@ const COMMITMENT_HASHES: [CommitmentHash; 3] =
     [CommitmentHash::Rfc9380, CommitmentHash::Keccak256, CommitmentHash::Sha256];
 
 fn open(curve: Curve, key: &[u8], hashes: NamedHashes) -> Result<Arc<dyn Verifier>> {
-    let system = Some(system_of_key(key));
-    open_verifier(&HOST, &KeySources { system, hashes, ..binary_key(Format::Gnark, curve, key, None) })
+    let kind = Some(system_of_key(key).into());
+    open_verifier(&HOST, &KeySources { kind, hashes, ..binary_key(Format::Gnark, curve, key, None) })
 }
 
 fn verify(key: &dyn Verifier, proof: &[u8], public: &[u8]) -> Result<bool> {
@@ -106,7 +106,7 @@ fn a_hash_that_the_key_has_no_use_for_is_refused() {
     assert!(refusal(open(Curve::Bn254, &gnark_sets()[0].keys[0], hashes)).message.contains("--transcript"));
     let hashes = NamedHashes { commitment: Some(CommitmentHash::Sha256), transcript: None };
     let sources = KeySources { hashes, ..snarkjs_key(&fixture("bn254", "verification_key.json")) };
-    assert!(refusal(KeyInfo::read(&sources)).message.contains("--hash"));
+    assert!(refusal(KeyHeader::read(&sources)).message.contains("--hash"));
 }
 
 #[test]
@@ -117,7 +117,8 @@ fn older_files_verify_or_are_refused_by_their_version() {
         for set in &sets {
             let bytes = |value: &Value| hex::decode(value.as_str().unwrap()).unwrap();
             let each = |name: &str| set[name].as_array().unwrap().iter().map(bytes).collect::<Vec<_>>();
-            let (curve, public) = (set["curve"].as_str().unwrap().parse().unwrap(), bytes(&set["public"]));
+            let curve = set["curve"].as_str().unwrap().parse().unwrap();
+            let public = bytes(&set["public"]);
             let refused_as = match (version, set["system"] == "plonk", set["commitments"] != 0) {
                 ("0.8.0", true, _) | ("0.8.0", _, true) => Some("gnark 0.8"),
                 ("0.9.1", true, _) => Some("gnark 0.9"),

@@ -7,7 +7,10 @@ use ark_ec::AffineRepr;
 use ark_ff::BigInteger;
 use proverd_algebra::{Bls12_381, Bn254, G1, PairingCurve, PrimeLimbs};
 use proverd_engine::{Audit, Cancel, Data, Engine, EngineError, Finding, Kind, Pending, Program};
-use proverd_protocols::{formats::calldata, *};
+use proverd_protocols::{
+    formats::{calldata, zkey::setup_groth16},
+    *,
+};
 
 const CURVES: [&str; 2] = ["bn254", "bls12-381"];
 
@@ -32,8 +35,9 @@ fn keys_from_setup_prove_on_every_backend_at_sizes_around_a_power_of_two() {
     fn check<E: PairingCurve>() {
         // 10 rounds fill 32 rows exactly, and 11 spill over.
         for rounds in [1, 10, 11, 1500] {
-            let (files, mut key) = (demo::hash_chain::<E>(rounds, 99), Vec::new());
-            groth16::setup(&files.r1cs, &mut key).unwrap();
+            let files = demo::hash_chain::<E>(rounds, 99);
+            let mut key = Vec::new();
+            setup_groth16(&files.r1cs, &mut key).unwrap();
             let verifier = open_verifier(&host(), &snarkjs_key(&key)).unwrap();
             assert_eq!(verifier.weakness(), None);
             open_prover(&host(), &snarkjs_key(&key)).unwrap().validate(&host(), Some(&files.r1cs)).unwrap();
@@ -55,8 +59,8 @@ fn keys_from_setup_prove_on_every_backend_at_sizes_around_a_power_of_two() {
 fn snarkjs_proofs_verify_only_for_their_own_signals() {
     for curve in CURVES {
         for key in ["verification_key.json", "circuit.zkey"] {
-            let (verifier, mut proof) =
-                (open_verifier(&host(), &snarkjs_key(&fixture(curve, key))).unwrap(), fixture_proof(curve));
+            let verifier = open_verifier(&host(), &snarkjs_key(&fixture(curve, key))).unwrap();
+            let mut proof = fixture_proof(curve);
             assert!(verifier.verify(&host(), &ProofData::Snarkjs(proof.clone())).unwrap());
             proof.public = proof.public.replace("\"7\"", "\"8\"");
             assert!(!verifier.verify(&host(), &ProofData::Snarkjs(proof.clone())).unwrap());
@@ -77,8 +81,9 @@ fn exports_equal_those_of_snarkjs() {
 }
 
 fn chain_with_key(rounds: u32) -> (demo::Files, Vec<u8>) {
-    let (files, mut key) = (demo::hash_chain::<Bn254>(rounds, 5), Vec::new());
-    groth16::setup(&files.r1cs, &mut key).unwrap();
+    let files = demo::hash_chain::<Bn254>(rounds, 5);
+    let mut key = Vec::new();
+    setup_groth16(&files.r1cs, &mut key).unwrap();
     (files, key)
 }
 
@@ -143,6 +148,7 @@ fn a_key_with_a_fixed_point_at_infinity_is_refused() {
 /// Replaces every sum in G1 by a point of its choice.
 struct Liar(Arc<dyn Engine>, G1<Bn254>);
 
+/// An audit that always finds its device wrong.
 struct FoundOut;
 
 impl Audit for FoundOut {
@@ -153,7 +159,8 @@ impl Audit for FoundOut {
 
 impl Engine for Liar {
     fn submit(&self, program: Program, cancel: &Cancel) -> Pending {
-        let (is_g1, lie) = (program.steps().last().unwrap().kind == Kind::G1, self.1);
+        let is_g1 = program.steps().last().unwrap().kind == Kind::G1;
+        let lie = self.1;
         let honest = self.0.submit(program, cancel);
         Pending::new(move || {
             let mut outcome = honest.wait()?;
@@ -186,7 +193,11 @@ fn a_cancel_in_any_phase_ends_the_proof() {
     for phase in [Phase::Witness, Phase::Evaluate, Phase::Compute, Phase::Blind, Phase::Check] {
         let mut host = host();
         let cancel = host.cancel.clone();
-        host.on_phase = Arc::new(move |begun| _ = (begun == phase).then(|| cancel.cancel()));
+        host.on_phase = Arc::new(move |begun| {
+            if begun == phase {
+                cancel.cancel();
+            }
+        });
         assert!(matches!(
             prove(&host, &key, None, &files.witness),
             Err(Error::Engine(EngineError::Cancelled(_)))

@@ -55,12 +55,9 @@ fn what_is_no_whole_number_is_refused_and_never_quoted() {
         &long,
     ] {
         let refused = read(&format!(r#"{{"key": {value}}}"#)).unwrap_err();
-        assert!(
-            refused.message.contains("\"key\"")
-                && refused.message.contains("number")
-                && !refused.message.contains('7'),
-            "{refused}"
-        );
+        assert!(refused.message.contains("\"key\""), "{refused}");
+        assert!(refused.message.contains("number"), "{refused}");
+        assert!(!refused.message.contains('7'), "{refused}");
     }
     assert!(!read(r#"{"key": 777 "#).unwrap_err().message.contains("777"));
     assert!(read(r#"{"a": {"b": 1}, "a.b": 2}"#).unwrap_err().message.contains("twice"));
@@ -85,7 +82,8 @@ proptest! {
     ) {
         let order = BigInt::from(BigUint::from(Fr::MODULUS));
         let (texts, expected): (Vec<_>, Vec<_>) = numbers.iter().map(|(bytes, is_negative, spelling, depth)| {
-            let (magnitude, sign) = (BigUint::from_bytes_be(bytes), if *is_negative { "-" } else { "" });
+            let magnitude = BigUint::from_bytes_be(bytes);
+            let sign = if *is_negative { "-" } else { "" };
             let text = match spelling {
                 0 => format!("{sign}{magnitude}"),
                 1 => format!("\"{sign}{magnitude}\""),
@@ -94,7 +92,9 @@ proptest! {
                 _ => format!("\"{sign}0x{magnitude:X}\""),
             };
             let value = BigInt::from_biguint(if *is_negative { Sign::Minus } else { Sign::Plus }, magnitude);
-            ("[ ".repeat(*depth) + &text + &"]".repeat(*depth), ((value % &order + &order) % &order).into_parts().1)
+            let (_, reduced) = ((value % &order + &order) % &order).into_parts();
+            let nested = "[ ".repeat(*depth) + &text + &"]".repeat(*depth);
+            (nested, reduced)
         }).unzip();
         let text = format!("\u{feff}{{\r\n\"x\": [{}]\r\n}}\r\n", texts.join(",\r\n\t"));
         prop_assert_eq!(read(&text).unwrap(), [("x".to_owned(), expected)]);

@@ -1,4 +1,4 @@
-//! One program, since each would compile the curves' arithmetic again.
+//! The tests of the crate from outside. They are one program, since each would compile the curves' arithmetic again.
 
 mod arkworks;
 mod batch;
@@ -9,5 +9,6 @@ mod gnark;
 mod gnark_dialects;
 mod groth16;
 mod inputs;
+mod keys;
 mod plonk;
 mod weakness;

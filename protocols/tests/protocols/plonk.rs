@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 
 use crate::common::*;
 use num_bigint::BigUint;
-use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
+use proptest::{prelude::*, sample::Index};
 use proverd_algebra::Curve;
 use proverd_engine::{Cancel, Engine, Op, Pending, Program};
 use proverd_protocols::{formats::calldata, *};
@@ -44,7 +44,7 @@ fn gnark_file(curve: Curve, commitments: usize, name: &str) -> Vec<u8> {
 fn open_gnark(curve: Curve, key: &[u8]) -> Result<Arc<dyn Verifier>> {
     open_verifier(
         &HOST,
-        &KeySources { system: Some(System::Plonk), ..binary_key(Format::Gnark, curve, key, None) },
+        &KeySources { kind: Some(System::Plonk.into()), ..binary_key(Format::Gnark, curve, key, None) },
     )
 }
 
@@ -101,9 +101,10 @@ fn two_proofs_of_one_witness_share_nothing() {
 
 #[test]
 fn calldata_has_snarkjs_s_words_and_is_read_in_each_form() {
-    let (theirs, words) =
-        (fixture("bn254", "plonk/calldata.txt"), calldata::from_json(&snarkjs_proof("bn254")).unwrap());
-    let (theirs, ours) = (String::from_utf8(theirs).unwrap(), calldata::to_arguments(&words));
+    let theirs = fixture("bn254", "plonk/calldata.txt");
+    let words = calldata::from_json(&snarkjs_proof("bn254")).unwrap();
+    let theirs = String::from_utf8(theirs).unwrap();
+    let ours = calldata::to_arguments(&words);
     assert_eq!(json(format!("[{ours}]")), json(format!("[{}]", theirs.replace("][", "],["))));
     let call = format!("0xdeadbeef{}{}", hex::encode(&words.proof), hex::encode(&words.public));
     for text in [theirs, ours, call] {
@@ -113,7 +114,8 @@ fn calldata_has_snarkjs_s_words_and_is_read_in_each_form() {
                 .unwrap()
         );
     }
-    let (sources, witness) = (snarkjs_key(&zkey("bn254")), Arc::new(fixture("bn254", "witness.wtns")));
+    let sources = snarkjs_key(&zkey("bn254"));
+    let witness = Arc::new(fixture("bn254", "witness.wtns"));
     let prove = |encoding| open_prover(&HOST, &sources)?.prove(&HOST, &sources, witness.clone(), encoding);
     assert!(verifier("bn254").verify(&HOST, &prove(ProofEncoding::Evm).unwrap().data).unwrap());
     assert_eq!(refusal(prove(ProofEncoding::Arkworks)).reason, Reason::ProtocolMismatch);
@@ -121,7 +123,8 @@ fn calldata_has_snarkjs_s_words_and_is_read_in_each_form() {
 
 #[test]
 fn a_bad_witness_is_refused_with_the_constraint_that_the_r1cs_names() {
-    let (good, r1cs) = (fixture("bn254", "witness.wtns"), fixture("bn254", "circuit.r1cs"));
+    let good = fixture("bn254", "witness.wtns");
+    let r1cs = fixture("bn254", "circuit.r1cs");
     // Wire 2 is the tag, which no constraint binds.
     for at in section(&good, 2).step_by(32).skip(1).filter(|&at| at != section(&good, 2).start + 64) {
         let mut witness = good.clone();
@@ -133,8 +136,8 @@ fn a_bad_witness_is_refused_with_the_constraint_that_the_r1cs_names() {
 
 #[test]
 fn only_the_key_s_own_r1cs_passes() {
-    let (prover, r1cs) =
-        (open_prover(&HOST, &snarkjs_key(&zkey("bn254"))).unwrap(), fixture("bn254", "circuit.r1cs"));
+    let prover = open_prover(&HOST, &snarkjs_key(&zkey("bn254"))).unwrap();
+    let r1cs = fixture("bn254", "circuit.r1cs");
     prover.validate(&HOST, Some(&r1cs)).unwrap();
     // The last coefficient is in C, which a Groth16 key cannot check.
     for at in [section(&r1cs, 2).start + 8, section(&r1cs, 2).end - 32] {
@@ -172,7 +175,7 @@ fn a_count_of_wires_that_no_bytes_back_is_refused() {
     let mut key = zkey("bn254");
     let wires = section(&key, 2).start + 2 * 36;
     key[wires + 3] = 8;
-    assert_eq!(refusal(KeyInfo::read(&snarkjs_key(&key))).reason, Reason::OutOfRange);
+    assert_eq!(refusal(KeyHeader::read(&snarkjs_key(&key))).reason, Reason::OutOfRange);
 }
 
 #[test]
@@ -211,8 +214,10 @@ fn gnark_s_proofs_verify_with_and_without_commitments() {
         }
         // A flipped sign leaves each point in its subgroup.
         let (key, files) = gnark_set(curve, commitments, "proof.bin");
-        let (size, sign) = (curve.coordinate_bytes(), if curve == Curve::Bn254 { 0x40 } else { 0x20 });
-        let (values, shifted) = (8 * size + 4, 8 * size + 4 + 32 * (6 + commitments));
+        let size = curve.coordinate_bytes();
+        let sign = if curve == Curve::Bn254 { 0x40 } else { 0x20 };
+        let values = 8 * size + 4;
+        let shifted = 8 * size + 4 + 32 * (6 + commitments);
         let points = (0..8)
             .map(|i| i * size)
             .chain([shifted])
@@ -263,11 +268,14 @@ fn proofs_under_one_setup_are_two_msms_and_two_pairings_whatever_their_keys() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 96, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(seeded(96))]
 
     #[test]
-    fn in_a_mixed_batch_each_gets_its_own_verdict(picks in prop::collection::vec((0..8usize, any::<Index>()), 1..90)) {
-        let (plonk, forged) = (verifier("bn254"), forgeries("bn254"));
+    fn in_a_mixed_batch_each_gets_its_own_verdict(
+        picks in prop::collection::vec((0..8usize, any::<Index>()), 1..90),
+    ) {
+        let plonk = verifier("bn254");
+        let forged = forgeries("bn254");
         let groth16 = open_verifier(&HOST, &snarkjs_key(&fixture("bn254", "verification_key.json"))).unwrap();
         let (gnark, files) = gnark_set(Curve::Bn254, 2, "proof.bin");
         let claims = picks.iter().map(|(kind, which)| match kind {
@@ -276,7 +284,8 @@ proptest! {
             2 => gnark.claim(&ProofData::Gnark(files.clone())),
             _ => plonk.claim(&ProofData::Snarkjs(snarkjs_proof("bn254"))),
         });
-        let verdicts = claim::check(&*HOST.cpu, HOST.isa, &HOST.cancel, &Vec::from_iter(claims.map(Result::unwrap))).unwrap();
+        let claims = Vec::from_iter(claims.map(Result::unwrap));
+        let verdicts = claim::check(&*HOST.cpu, HOST.isa, &HOST.cancel, &claims).unwrap();
         prop_assert_eq!(verdicts.valid, Vec::from_iter(picks.iter().map(|&(kind, _)| kind != 0)));
     }
 
@@ -293,7 +302,8 @@ proptest! {
             Ok(proof) => prop_assert!(is_valid(curve, &proof).unwrap()),
             other => {
                 let refused = refusal(other);
-                prop_assert!(refused.input == "key" || refused.reason == Reason::WitnessLengthMismatch, "{}", refused);
+                let is_other_length = refused.reason == Reason::WitnessLengthMismatch;
+                prop_assert!(refused.input == "key" || is_other_length, "{}", refused);
                 prop_assert!(validated.is_err() || refused.input != "key");
             }
         }
@@ -302,8 +312,10 @@ proptest! {
     #[test]
     fn a_cut_file_is_called_truncated(curve in prop::sample::select(&Curve::ALL[..]), at: Index) {
         let cut = |file: Vec<u8>| file[..8 + at.index(file.len() - 8)].to_vec();
-        prop_assert_eq!(refusal(open_prover(&HOST, &snarkjs_key(&cut(zkey("bn254"))))).reason, Reason::Truncated);
-        prop_assert_eq!(refusal(open_gnark(curve, &cut(gnark_file(curve, 2, "vk.bin")))).reason, Reason::Truncated);
+        let cut_zkey = snarkjs_key(&cut(zkey("bn254")));
+        prop_assert_eq!(refusal(open_prover(&HOST, &cut_zkey)).reason, Reason::Truncated);
+        let cut_gnark_key = cut(gnark_file(curve, 2, "vk.bin"));
+        prop_assert_eq!(refusal(open_gnark(curve, &cut_gnark_key)).reason, Reason::Truncated);
         let (key, files) = gnark_set(curve, 2, "proof.raw.bin");
         let data = ProofData::Gnark(BinaryProof { proof: cut(files.proof), ..files });
         prop_assert_eq!(refusal(key.verify(&HOST, &data)).reason, Reason::Truncated);

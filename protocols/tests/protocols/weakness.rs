@@ -6,7 +6,7 @@ use crate::common::*;
 use ark_ec::{AffineRepr, CurveGroup};
 use ark_ff::{Field, UniformRand};
 use ark_serialize::CanonicalSerialize;
-use proptest::{prelude::*, test_runner::RngSeed};
+use proptest::prelude::*;
 use proverd_algebra::{Bls12_377, Bls12_381, Bn254, Curve, G1, G2, PairingCurve};
 use proverd_protocols::*;
 use rand::{SeedableRng, rngs::StdRng};
@@ -152,22 +152,33 @@ fn commitments_need_secrets_of_their_own() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(seeded(48))]
 
     #[test]
-    fn any_small_sum_of_secrets_is_found(seed: u64, solved in 0..3usize, own in 1..=2i64, factors in prop::array::uniform5(-2..=2i64)) {
+    fn any_small_sum_of_secrets_is_found(
+        seed: u64,
+        solved in 0..3usize,
+        own in 1..=2i64,
+        factors in prop::array::uniform5(-2..=2i64),
+    ) {
         let [alpha, beta, gamma, delta] = random::<Fr, 4>(seed);
         let solved = [0, 1, 3][solved];
         let mut secrets = [alpha, beta, gamma, delta];
         let terms = secrets.into_iter().chain([Fr::ONE]).zip(factors).enumerate();
-        let others: Fr = terms.filter(|(index, _)| *index != solved).map(|(_, (secret, factor))| secret * Fr::from(factor)).sum();
+        let other_terms = terms.filter(|(index, _)| *index != solved);
+        let others: Fr = other_terms.map(|(_, (secret, factor))| secret * Fr::from(factor)).sum();
         prop_assume!(others != Fr::from(0));
         secrets[solved] = others / Fr::from(own);
         prop_assert!(groth16::<Bn254>(secrets, 5).is_some());
     }
 
     #[test]
-    fn any_small_ratio_of_two_secrets_is_found(seed: u64, other in 0..3usize, above in 1..=128i64, below in -128..0i64) {
+    fn any_small_ratio_of_two_secrets_is_found(
+        seed: u64,
+        other in 0..3usize,
+        above in 1..=128i64,
+        below in -128..0i64,
+    ) {
         let mut secrets = random::<Fr, 4>(seed);
         secrets[3] = secrets[other] * Fr::from(above) / Fr::from(below);
         prop_assert!(groth16::<Bn254>(secrets, 5).is_some());

@@ -1,3 +1,5 @@
+//! An `input.json` is refused, or gives as many values as it counts.
+
 #![no_main]
 
 use proverd_algebra::{Bn254, PairingCurve};

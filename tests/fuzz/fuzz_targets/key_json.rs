@@ -1,3 +1,5 @@
+//! A `verification_key.json` is refused, or gives the same verdict after an export.
+
 #![no_main]
 
 use proverd_fuzz::*;

@@ -1,10 +1,12 @@
+//! A KZG setup is refused, or survives an export and gives openings that verify.
+
 #![no_main]
 
 use std::sync::Arc;
 
 use proverd_fuzz::*;
 use proverd_protocols::{
-    Format, KeyInfo, KeySources, Verifier,
+    Format, KeyHeader, KeySources,
     formats::eip4844::SetupFile,
     kzg::{Committer, SCALAR_BYTES, Setup},
 };
@@ -13,7 +15,8 @@ use proverd_protocols::{
 fn try_setup(data: Vec<u8>) -> Option<()> {
     let setup = Arc::new(unless_refused(Setup::open(&data))?);
     assert_eq!(SetupFile::read(&setup.export()).unwrap(), SetupFile::read(&data).unwrap());
-    let info = KeyInfo::read(&KeySources { format: Format::Eip4844, ..snarkjs_key(&data) }).unwrap();
+    let sources = KeySources { format: Format::Eip4844, ..snarkjs_key(&data) };
+    let Ok(KeyHeader::Setup(info)) = KeyHeader::read(&sources) else { panic!("an open setup has a header") };
     let committer = unless_refused(Committer::load(&HOST, setup))?;
     let blob: Vec<_> =
         (0..SCALAR_BYTES * info.domain_size as usize).map(|index| (index % 101) as u8).collect();

@@ -1,3 +1,5 @@
+//! A line of a batch, a pair of files or calldata is read or refused, and never causes a fault.
+
 #![no_main]
 
 use proverd_fuzz::*;

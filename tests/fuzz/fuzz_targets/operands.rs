@@ -1,3 +1,5 @@
+//! The operands of a pairing product or an MSM are refused, or give the same result alone and in a batch.
+
 #![no_main]
 
 use proverd_algebra::Curve;

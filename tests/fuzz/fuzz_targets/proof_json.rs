@@ -1,3 +1,5 @@
+//! A `proof.json` is valid only if it spells the known true proof.
+
 #![no_main]
 
 use proverd_algebra::Bn254;

@@ -1,3 +1,5 @@
+//! A `public.json` is valid only if it spells the known true signals.
+
 #![no_main]
 
 use proverd_algebra::Bn254;

@@ -1,3 +1,5 @@
+//! An `.r1cs` file passes or is refused, and never causes a fault.
+
 #![no_main]
 
 use std::sync::{Arc, LazyLock};

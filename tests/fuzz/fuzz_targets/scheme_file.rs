@@ -1,3 +1,5 @@
+//! The keys and ciphertexts of BLS, IBE and IPE are refused, or give the known plaintext.
+
 #![no_main]
 
 use proverd_fuzz::*;
@@ -14,8 +16,10 @@ const IPE_KEY: &[u8] = include_bytes!("../../fixtures/ipe/x.key");
 const IPE_CIPHERTEXT: &[u8] = include_bytes!("../../fixtures/ipe/y.ciphertext");
 
 fn open(key: &[u8], file: &[u8]) -> Option<Vec<u8>> {
-    let (key, locked) = (IdentityKey::read(key).ok()?, unless_refused(Locked::open(file))?);
-    let ((unlocked, _), mut plaintext) = (unless_refused(locked.unlock(&HOST, &key))?, Vec::new());
+    let key = IdentityKey::read(key).ok()?;
+    let locked = unless_refused(Locked::open(file))?;
+    let (unlocked, _) = unless_refused(locked.unlock(&HOST, &key))?;
+    let mut plaintext = Vec::new();
     unless_refused(locked.decrypt(&HOST.cancel, &unlocked, &mut plaintext)).map(|()| plaintext)
 }
 

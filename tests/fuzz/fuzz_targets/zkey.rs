@@ -1,3 +1,5 @@
+//! A `.zkey` is refused, or gives a proof that verifies.
+
 #![no_main]
 
 use proverd_fuzz::*;

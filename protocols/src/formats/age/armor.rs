@@ -1,64 +1,36 @@
-//! The text form of a file: base64 between two marker lines.
+//! Reads the text form of an age file: base64 between two marker lines.
+//!
+//! The `age` crate's reader refuses the blank lines, indentation and other widths that mail and editors
+//! leave, and holds a line of any length in memory. This one overlooks white space, which is safe since
+//! what it decodes is authenticated.
 
-use std::io::{self, BufRead, Read, Write};
+use std::io::{self, BufRead, Read};
 
 use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
 
-use super::INPUT;
+use super::constants::INPUT;
 use crate::error::refusal;
 
-pub const BEGIN: &str = "-----BEGIN AGE ENCRYPTED FILE-----";
+const BEGIN: &str = "-----BEGIN AGE ENCRYPTED FILE-----";
 const END: &str = "-----END AGE ENCRYPTED FILE-----";
-/// 64 columns.
-const LINE_BYTES: usize = 48;
+/// A longer line is read in pieces.
 const MAX_COLUMNS: u64 = 1 << 16;
 
-pub struct Writer<W> {
-    out: W,
-    pending: Vec<u8>,
+/// Whether these are the first bytes of an armored file.
+pub(super) fn is_armored(head: &[u8]) -> bool {
+    head.trim_ascii_start().starts_with(BEGIN.as_bytes())
 }
 
-impl<W: Write> Writer<W> {
-    pub fn new(mut out: W) -> io::Result<Self> {
-        writeln!(out, "{BEGIN}").map(|()| Self { out, pending: Vec::new() })
-    }
-
-    fn write_lines(&mut self, len: usize) -> io::Result<()> {
-        let mut text = String::with_capacity(2 * len);
-        for line in self.pending[..len].chunks(LINE_BYTES) {
-            BASE64.encode_string(line, &mut text);
-            text.push('\n');
-        }
-        self.pending.drain(..len);
-        self.out.write_all(text.as_bytes())
-    }
-
-    pub fn finish(mut self) -> io::Result<()> {
-        self.write_lines(self.pending.len())?;
-        writeln!(self.out, "{END}")
-    }
-}
-
-impl<W: Write> Write for Writer<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.pending.extend_from_slice(bytes);
-        self.write_lines(self.pending.len() / LINE_BYTES * LINE_BYTES).map(|()| bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.out.flush()
-    }
-}
-
-#[derive(Clone, Copy)]
+/// Where the reader is, relative to the marker lines.
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Place {
     Before,
     Inside,
     After,
 }
 
-/// It overlooks the white space that mail and editors add, since what it decodes is authenticated.
-pub struct Reader<R> {
+/// Decodes armor line by line. Its refusals travel inside `io::Error`.
+pub(super) struct Reader<R> {
     source: R,
     place: Place,
     line: Vec<u8>,
@@ -67,47 +39,58 @@ pub struct Reader<R> {
 }
 
 impl<R: BufRead> Reader<R> {
+    /// Starts at the first byte of an armored file.
     pub fn new(source: R) -> Self {
         Self { source, place: Place::Before, line: Vec::new(), line_number: 0, decoded: Default::default() }
     }
 
-    /// False at the end of the file.
+    /// Reads one line, and returns false at the end of the file.
     fn decode_line(&mut self) -> io::Result<bool> {
         self.line.clear();
         self.line_number += 1;
-        let has_ended = self.source.by_ref().take(MAX_COLUMNS).read_until(b'\n', &mut self.line)? == 0;
-        let (line, number) = (self.line.trim_ascii(), self.line_number);
-        let damaged = |cause| {
-            io::Error::other(refusal!(
-                Malformed,
-                INPUT,
-                "the ciphertext was altered or damaged: line {number} {cause}"
-            ))
-        };
-        match self.place {
-            Place::After if has_ended => return Ok(false),
-            _ if has_ended => {
-                let refusal = refusal!(Truncated, INPUT, "the ciphertext is truncated: it has no line {END}");
-                return Err(io::Error::other(refusal));
+        let line_bytes = self.source.by_ref().take(MAX_COLUMNS).read_until(b'\n', &mut self.line)?;
+        if line_bytes == 0 {
+            if self.place == Place::After {
+                return Ok(false);
             }
-            _ if line.is_empty() => {}
+            let refusal = refusal!(Truncated, INPUT, "the ciphertext is truncated: it has no line {END}");
+            return Err(io::Error::other(refusal));
+        }
+        let line = self.line.trim_ascii();
+        if line.is_empty() {
+            return Ok(true);
+        }
+        match self.place {
             Place::Before if line == BEGIN.as_bytes() => self.place = Place::Inside,
-            Place::Before => return Err(damaged("should only begin the armor")),
+            Place::Before => return Err(self.damaged("should only begin the armor")),
             Place::Inside if line == END.as_bytes() => self.place = Place::After,
             Place::Inside => {
                 self.decoded.set_position(0);
                 self.decoded.get_mut().clear();
-                BASE64.decode_vec(line, self.decoded.get_mut()).map_err(|_| damaged("is not base64"))?;
+                if BASE64.decode_vec(line, self.decoded.get_mut()).is_err() {
+                    return Err(self.damaged("is not base64"));
+                }
             }
-            Place::After => return Err(damaged("follows the end of the armor")),
+            Place::After => return Err(self.damaged("follows the end of the armor")),
         }
         Ok(true)
+    }
+
+    fn damaged(&self, cause: &str) -> io::Error {
+        let number = self.line_number;
+        let refusal =
+            refusal!(Malformed, INPUT, "the ciphertext was altered or damaged: line {number} {cause}");
+        io::Error::other(refusal)
     }
 }
 
 impl<R: BufRead> Read for Reader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.decoded.fill_buf()?.is_empty() && self.decode_line()? {}
+        while self.decoded.fill_buf()?.is_empty() {
+            if !self.decode_line()? {
+                break;
+            }
+        }
         self.decoded.read(buffer)
     }
 }

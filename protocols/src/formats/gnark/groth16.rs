@@ -8,86 +8,137 @@
 
 use proverd_algebra::{G1, G2, PairingCurve, PrimeLimbs};
 
-use super::{FORMAT, commitments, count, layout, point, read_proof_of};
+use super::{
+    detect::read_proof_of,
+    values::{FORMAT, commitments, count, layout, point},
+};
 use crate::{
-    Host, KeyInfo, NamedHashes, Refusal, Result, System,
+    Host, Refusal, Result, System,
     error::refuse,
-    formats::{cursor::Cursor, points::Layout},
-    groth16::{CommitmentKeys, Commitments, GnarkOptions, Proof, VerifyingKey},
+    formats::cursor::Cursor,
+    groth16::{CommitmentKeys, Commitments, Proof, VerifyingKey},
     limits::{MAX_COMMITMENTS, MAX_PUBLIC_SIGNALS},
+    points::Layout,
 };
 
-/// A verifying key whose list K is still to be decoded.
-struct Parts<'a, E: PairingCurve> {
+/// The length of the count with which a list starts.
+const COUNT_BYTES: usize = 4;
+/// The length of a wire's number.
+const WIRE_BYTES: usize = 8;
+
+/// A verifying key that has been checked but for its list K, which is still to be decoded.
+pub(crate) struct KeyFile<'a, E: PairingCurve> {
+    pub public_signals: usize,
+    /// Whether gnark 0.8 or earlier wrote the key, which then does not say whether it has a commitment.
+    pub is_oldest_layout: bool,
     alpha: G1<E>,
-    beta_gamma_delta: [G2<E>; 3],
+    beta: G2<E>,
+    gamma: G2<E>,
+    delta: G2<E>,
     k: Vec<(Layout, &'a [u8])>,
-    public_signals: usize,
     commitments: Option<CommitmentKeys<E>>,
-    is_oldest_layout: bool,
 }
 
-fn parts<E: PairingCurve>(bytes: &[u8]) -> Result<Parts<'_, E>, Refusal> {
-    Cursor::read_all(bytes, "key", FORMAT, |key| {
-        let first =
-            (|| Ok((point(key, "alpha")?, point::<E::G1>(key, "beta in G1")?, point(key, "beta")?)))();
-        let (alpha, _, beta) = first.map_err(|refusal: Refusal| {
-            let message = format!(
-                "{refusal}; is it gnark's verifying key for the Groth16 protocol on the curve {}?",
-                E::CURVE
-            );
-            Refusal { message, ..refusal }
-        })?;
+impl<'a, E: PairingCurve> KeyFile<'a, E> {
+    /// Reads the whole file.
+    pub fn open(bytes: &'a [u8]) -> Result<Self, Refusal> {
+        Cursor::read_all(bytes, "key", FORMAT, Self::read)
+    }
+
+    fn read(key: &mut Cursor<'a>) -> Result<Self, Refusal> {
+        let (alpha, beta) = alpha_and_beta::<E>(key).map_err(with_doubt_of_format::<E>)?;
         let gamma = point(key, "gamma")?;
-        let (_, delta) = (point::<E::G1>(key, "delta in G1")?, point(key, "delta")?);
-        let k =
-            (0..count(key, E::Fq::BYTES, "K points", MAX_PUBLIC_SIGNALS + 1 + MAX_COMMITMENTS)?).map(|_| {
-                let layout = layout::<E::G1>(key);
-                Ok((layout, key.take(layout.point_bytes::<E::G1>(), "its K points")?))
-            });
-        let k = k.collect::<Result<Vec<_>, Refusal>>()?;
+        let _delta_in_g1 = point::<E::G1>(key, "delta in G1")?;
+        let delta = point(key, "delta")?;
+
+        let k_count = count(key, E::Fq::BYTES, "K points", MAX_PUBLIC_SIGNALS + 1 + MAX_COMMITMENTS)?;
+        let mut k = Vec::with_capacity(k_count);
+        for _ in 0..k_count {
+            let layout = layout::<E::G1>(key);
+            k.push((layout, key.take(layout.point_bytes::<E::G1>(), "its K points")?));
+        }
+
         let is_oldest_layout = key.rest.is_empty();
-        let commitments = if is_oldest_layout { 0 } else { count(key, 4, "commitments", MAX_COMMITMENTS)? };
-        let Some(public_signals) = k.len().checked_sub(1 + commitments) else {
+        let commitments =
+            if is_oldest_layout { 0 } else { count(key, COUNT_BYTES, "commitments", MAX_COMMITMENTS)? };
+        let Some(public_signals) = k_count.checked_sub(1 + commitments) else {
             refuse!(
                 Malformed,
                 "key",
-                "the key has {} K points, too few for {commitments} commitments",
-                k.len()
+                "the key has {k_count} K points, too few for {commitments} commitments"
             );
         };
         let commitments =
             if is_oldest_layout { None } else { commitment_keys(key, commitments, public_signals)? };
-        let beta_gamma_delta = [beta, gamma, delta];
-        Ok(Parts { alpha, beta_gamma_delta, k, public_signals, commitments, is_oldest_layout })
-    })
+        Ok(Self { public_signals, is_oldest_layout, alpha, beta, gamma, delta, k, commitments })
+    }
+
+    /// Decodes the list K.
+    pub fn into_verifying_key(self, host: &Host) -> Result<VerifyingKey<E>> {
+        let mut ic = Vec::with_capacity(self.k.len());
+        for (index, (layout, bytes)) in self.k.iter().enumerate() {
+            host.cancel.check()?;
+            ic.push(layout.read(bytes, "key", format_args!("K point {index} of the key"))?);
+        }
+        let mut key = VerifyingKey::new(self.alpha, self.beta, self.gamma, self.delta, ic)?;
+        key.commitments = self.commitments;
+        Ok(key)
+    }
+}
+
+/// Reads the first three points of a key, and keeps the two that verifying needs.
+fn alpha_and_beta<E: PairingCurve>(key: &mut Cursor) -> Result<(G1<E>, G2<E>), Refusal> {
+    let alpha = point(key, "alpha")?;
+    let _beta_in_g1 = point::<E::G1>(key, "beta in G1")?;
+    let beta = point(key, "beta")?;
+    Ok((alpha, beta))
+}
+
+/// Adds to the refusal of a key's first points that the file may be something else altogether.
+fn with_doubt_of_format<E: PairingCurve>(refusal: Refusal) -> Refusal {
+    let message =
+        format!("{refusal}; is it gnark's verifying key for the Groth16 protocol on the curve {}?", E::CURVE);
+    Refusal { message, ..refusal }
 }
 
 /// Whether these bytes are two points of G2 and no more. A list of Pedersen keys is longer by its count.
 fn is_one_pedersen_key<E: PairingCurve>(rest: &[u8]) -> bool {
-    let read = |key: &mut Cursor| point::<E::G2>(key, "G").and_then(|_| point::<E::G2>(key, "sigma"));
+    let read = |key: &mut Cursor| {
+        let _generator = point::<E::G2>(key, "G")?;
+        point::<E::G2>(key, "sigma")
+    };
     Cursor::read_all(rest, "key", FORMAT, read).is_ok()
 }
 
+/// Reads the earlier wires that are hashed with one commitment.
+fn hashed_wires(key: &mut Cursor, commitment: usize, public_signals: usize) -> Result<Vec<usize>, Refusal> {
+    // Wire 0 is the constant. The public signals follow, and then the earlier commitments.
+    let allowed = 1..=(public_signals + commitment) as u64;
+    let len = count(key, WIRE_BYTES, "committed wires", MAX_PUBLIC_SIGNALS + MAX_COMMITMENTS)?;
+    let mut wires = Vec::with_capacity(len);
+    for _ in 0..len {
+        let wire = u64::from_be_bytes(key.array("a committed wire")?);
+        if !allowed.contains(&wire) {
+            refuse!(
+                OutOfRange,
+                "key",
+                "commitment {commitment} of the key names wire {wire}, which is out of range"
+            );
+        }
+        wires.push(wire as usize);
+    }
+    Ok(wires)
+}
+
+/// Reads all that follows the count of commitments.
 fn commitment_keys<E: PairingCurve>(
     key: &mut Cursor,
     commitments: usize,
     public_signals: usize,
 ) -> Result<Option<CommitmentKeys<E>>, Refusal> {
-    let mut hashed = Vec::new();
+    let mut wires = Vec::new();
     for commitment in 0..commitments {
-        let wires = (0..count(key, 8, "committed wires", MAX_PUBLIC_SIGNALS + MAX_COMMITMENTS)?).map(|_| {
-            // Wire 0 is the constant. The public signals follow, and then the earlier commitments.
-            match u64::from_be_bytes(key.array("a committed wire")?) {
-                wire @ 1.. if wire <= (public_signals + commitment) as u64 => Ok(wire as usize),
-                wire => refuse!(
-                    OutOfRange,
-                    "key",
-                    "commitment {commitment} of the key names wire {wire}, which is out of range"
-                ),
-            }
-        });
-        hashed.push(wires.collect::<Result<Vec<_>, Refusal>>()?);
+        wires.push(hashed_wires(key, commitment, public_signals)?);
     }
     if is_one_pedersen_key::<E>(key.rest) {
         if commitments > 0 {
@@ -108,50 +159,27 @@ fn commitment_keys<E: PairingCurve>(
             "the key has {commitments} commitments, but another number of commitment keys"
         );
     }
-    let points = (0..commitments).map(|index| {
-        Ok((
-            point(key, format_args!("G of commitment {index}"))?,
-            point(key, format_args!("sigma of commitment {index}"))?,
-        ))
-    });
-    CommitmentKeys::new(hashed, &points.collect::<Result<Vec<_>, Refusal>>()?)
+    let mut points = Vec::new();
+    for index in 0..commitments {
+        let generator = point(key, format_args!("G of commitment {index}"))?;
+        let minus_sigma = point(key, format_args!("sigma of commitment {index}"))?;
+        points.push((generator, minus_sigma));
+    }
+    CommitmentKeys::new(wires, &points)
 }
 
-pub fn key_info<E: PairingCurve>(bytes: &[u8]) -> Result<KeyInfo, Refusal> {
-    Ok(KeyInfo::verifying(System::Groth16, E::CURVE, parts::<E>(bytes)?.public_signals as u32))
-}
-
-pub fn read_key<E: PairingCurve>(
-    host: &Host,
-    bytes: Vec<u8>,
-    hashes: NamedHashes,
-) -> Result<VerifyingKey<E>> {
-    let Parts { alpha, beta_gamma_delta: [beta, gamma, delta], k, commitments, is_oldest_layout, .. } =
-        parts::<E>(&bytes)?;
-    let ic = k.iter().enumerate().map(|(index, (layout, bytes))| {
-        host.cancel.check()?;
-        Ok(layout.read(bytes, "key", format_args!("K point {index} of the key"))?)
-    });
-    let mut key = VerifyingKey::new(alpha, beta, gamma, delta, ic.collect::<Result<_>>()?)?;
-    key.commitments = commitments;
-    key.gnark = Some(GnarkOptions { hashes, is_oldest_layout });
-    key.file = Some(bytes);
-    Ok(key)
-}
-
+/// Reads a proof and its commitments, and checks that their points are in their subgroups.
 pub fn read_proof<E: PairingCurve>(
     bytes: &[u8],
     expected_commitments: usize,
 ) -> Result<(Proof<E>, Commitments<E>), Refusal> {
-    read_proof_of::<E, _>(System::Groth16, bytes, |proof| {
-        let (a, b, c) = (point(proof, "Ar")?, point(proof, "Bs")?, point(proof, "Krs")?);
-        if proof.rest.is_empty() && expected_commitments == 0 {
-            return Ok((Proof { a, b, c }, Commitments::default()));
+    read_proof_of::<E, _>(System::Groth16, bytes, |file| {
+        let proof = Proof { a: point(file, "Ar")?, b: point(file, "Bs")?, c: point(file, "Krs")? };
+        if file.rest.is_empty() && expected_commitments == 0 {
+            return Ok((proof, Commitments::default()));
         }
-        let points = commitments(proof, expected_commitments)?;
-        Ok((
-            Proof { a, b, c },
-            Commitments { points, knowledge: point(proof, "the commitments' proof of knowledge")? },
-        ))
+        let points = commitments(file, expected_commitments)?;
+        let knowledge = point(file, "the commitments' proof of knowledge")?;
+        Ok((proof, Commitments { points, knowledge }))
     })
 }

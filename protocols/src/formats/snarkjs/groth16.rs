@@ -3,7 +3,10 @@
 use proverd_algebra::PairingCurve;
 use serde_json::json;
 
-use super::{Document, Ordered, curve_name, pretty, with_public};
+use super::{
+    document::Document,
+    write::{key_json, proof_json},
+};
 use crate::{
     Host, KeyInfo, ProofJson, Refusal, Result, System,
     error::refuse,
@@ -11,51 +14,69 @@ use crate::{
     groth16::{Proof, VerifyingKey},
 };
 
-pub(super) fn public_points<'a>(key: &Document<'a>, info: &KeyInfo) -> Result<Vec<Node<'a>>, Refusal> {
-    let (ic, expected) = (key.field("IC")?.array("IC")?, info.public_signals as usize + 1);
-    if ic.len() != expected {
-        refuse!(
-            Malformed,
-            "key",
-            "IC in the key JSON has {} points, but nPublic + 1 is {expected}",
-            ic.len()
-        );
+/// A key whose counts have been checked, and whose points are still text.
+pub(crate) struct KeyFile<'a> {
+    pub info: KeyInfo,
+    document: Document<'a>,
+    ic: Vec<Node<'a>>,
+}
+
+impl<'a> KeyFile<'a> {
+    /// Reads the curve and the count of public signals, and checks the length of IC.
+    pub fn open(text: &'a str) -> Result<Self, Refusal> {
+        let (document, curve) = Document::key(text, System::Groth16)?;
+        let public_signals = document.public_signals()?;
+        let ic = document.field("IC")?.array("IC")?;
+        let expected = public_signals as usize + 1;
+        if ic.len() != expected {
+            refuse!(
+                Malformed,
+                "key",
+                "IC in the key JSON has {} points, but nPublic + 1 is {expected}",
+                ic.len()
+            );
+        }
+        Ok(Self { info: KeyInfo::verifying(System::Groth16, curve, public_signals), document, ic })
     }
-    Ok(ic)
+
+    /// Reads the points. `vk_alphabeta_12` is never read: it follows from the others, and nothing vouches
+    /// for it.
+    pub fn verifying_key<E: PairingCurve>(&self, host: &Host) -> Result<VerifyingKey<E>> {
+        let alpha = self.document.point("vk_alpha_1")?;
+        let beta = self.document.point("vk_beta_2")?;
+        let gamma = self.document.point("vk_gamma_2")?;
+        let delta = self.document.point("vk_delta_2")?;
+        let mut ic = Vec::with_capacity(self.ic.len());
+        for (index, node) in self.ic.iter().enumerate() {
+            host.cancel.check()?;
+            ic.push(node.point(&format!("IC[{index}]"))?);
+        }
+        Ok(VerifyingKey::new(alpha, beta, gamma, delta, ic)?)
+    }
 }
 
-/// `vk_alphabeta_12` is never read: it follows from the other points, and nothing vouches for it.
-pub fn read_key<E: PairingCurve>(host: &Host, text: &str) -> Result<VerifyingKey<E>> {
-    let (key, info) = Document::key(text)?;
-    let (ic, alpha, beta) = (public_points(&key, &info)?, key.point("vk_alpha_1")?, key.point("vk_beta_2")?);
-    let (gamma, delta) = (key.point("vk_gamma_2")?, key.point("vk_delta_2")?);
-    let ic = ic.iter().enumerate().map(|(i, node)| {
-        host.cancel.check()?;
-        Ok(node.point(&format!("IC[{i}]"))?)
-    });
-    Ok(VerifyingKey::new(alpha, beta, gamma, delta, ic.collect::<Result<_>>()?)?)
-}
-
+/// Reads a `proof.json`, and checks that its points are in their subgroups.
 pub fn read_proof<E: PairingCurve>(text: &str) -> Result<Proof<E>, Refusal> {
     let proof = Document::proof(text, System::Groth16, E::CURVE)?;
     Ok(Proof { a: proof.point("pi_a")?, b: proof.point("pi_b")?, c: proof.point("pi_c")? })
 }
 
-pub fn write_proof<E: PairingCurve>(proof: &Proof<E>, public: &[E::Fr]) -> ProofJson {
-    let points = vec![
+/// Writes a `proof.json` and a `public.json`.
+pub(crate) fn write_proof<E: PairingCurve>(proof: &Proof<E>, public: &[E::Fr]) -> ProofJson {
+    let fields = vec![
         ("pi_a", point_value(&proof.a)),
         ("pi_b", point_value(&proof.b)),
         ("pi_c", point_value(&proof.c)),
     ];
-    with_public::<E>(points, System::Groth16, public)
+    proof_json::<E>(System::Groth16, fields, public)
 }
 
-pub fn write_key<E: PairingCurve>(key: &VerifyingKey<E>) -> String {
+/// Writes a `verification_key.json`.
+pub(crate) fn write_key<E: PairingCurve>(key: &VerifyingKey<E>) -> String {
+    // An element of Fq12 is two of Fq6, each of which is three of Fq2.
     let alpha_beta = decimals(&key.alpha_beta());
     let alpha_beta: Vec<Vec<_>> = alpha_beta.chunks(6).map(|half| half.chunks(2).collect()).collect();
-    pretty(&Ordered(&[
-        ("protocol", json!(System::Groth16.name())),
-        ("curve", json!(curve_name(E::CURVE))),
+    let fields = vec![
         ("nPublic", json!(key.ic.len() - 1)),
         ("vk_alpha_1", point_value(&key.alpha)),
         ("vk_beta_2", point_value(&key.beta)),
@@ -63,5 +84,6 @@ pub fn write_key<E: PairingCurve>(key: &VerifyingKey<E>) -> String {
         ("vk_delta_2", point_value(&key.delta)),
         ("vk_alphabeta_12", json!(alpha_beta)),
         ("IC", key.ic.iter().map(point_value).collect()),
-    ]))
+    ];
+    key_json::<E>(System::Groth16, fields)
 }

@@ -1,63 +1,70 @@
 //! The keys and proofs of PLONK.
 
-use ark_ec::AffineRepr;
-use ark_ff::FftField;
-use proverd_algebra::{G1, G2, PairingCurve};
-use serde_json::json;
+use ark_ff::{FftField, PrimeField};
+use proverd_algebra::{Curve, PairingCurve};
+use serde_json::{Value, json};
 
-use super::{Document, Ordered, curve_name, pretty, with_public};
+use super::{
+    document::Document,
+    write::{Fields, key_json, proof_json},
+};
 use crate::{
-    ProofJson, Refusal, System,
+    KeyInfo, ProofJson, Refusal, System,
     error::refuse,
-    formats::json::{decimals, point_value},
-    plonk::{KEY_POLYNOMIALS, KeyParts, Proof, SnarkjsKey, VerifyingKey},
+    formats::{
+        json::{decimals, point_value},
+        named::read_each,
+    },
+    plonk::{EVALUATION_NAMES, KEY_POLYNOMIALS, KeyParts, POINT_NAMES, Proof, SnarkjsKey},
     proving::root_of_unity,
 };
 
-pub(crate) const POINTS: [&str; 9] = ["A", "B", "C", "Z", "T1", "T2", "T3", "Wxi", "Wxiw"];
-pub(crate) const EVALUATIONS: [&str; 6] = ["eval_a", "eval_b", "eval_c", "eval_s1", "eval_s2", "eval_zw"];
-
-/// Reads a value for each name.
-pub(crate) fn each<T: Copy + Default, const N: usize>(
-    names: [&str; N],
-    mut read: impl FnMut(&str) -> Result<T, Refusal>,
-) -> Result<[T; N], Refusal> {
-    let mut values = [T::default(); N];
-    for (value, name) in values.iter_mut().zip(names) {
-        *value = read(name)?;
-    }
-    Ok(values)
+/// A key whose curve and count of public signals have been checked, and whose points are still text.
+pub(crate) struct KeyFile<'a> {
+    pub info: KeyInfo,
+    document: Document<'a>,
 }
 
-pub(crate) fn read_key<E: PairingCurve>(text: &str) -> Result<SnarkjsKey<E>, Refusal> {
-    let (key, info) = Document::key(text)?;
-    let power = u32::try_from(key.field("power")?.integer("power")?).ok();
-    let Some(rows) = power.filter(|&power| power <= E::Fr::TWO_ADICITY).map(|power| 1 << power) else {
-        refuse!(
-            OutOfRange,
-            "key",
-            "power in the key JSON is out of range: the most on this curve is {}",
-            E::Fr::TWO_ADICITY
-        );
-    };
-    let omega = root_of_unity(rows);
-    // snarkjs's verifier ignores it, and its Solidity verifier uses it.
-    if key.has("w") && key.field("w")?.element::<E::Fr>("w")? != omega {
-        refuse!(Malformed, "key", "w in the key JSON is not the root of unity that its power implies");
+impl<'a> KeyFile<'a> {
+    /// Reads the curve and the count of public signals.
+    pub fn open(text: &'a str) -> Result<Self, Refusal> {
+        let (document, curve) = Document::key(text, System::Plonk)?;
+        if curve == Curve::Bls12_377 {
+            refuse!(
+                CurveMismatch,
+                "key",
+                "the key is for the curve {curve}, which snarkjs's PLONK does not have"
+            );
+        }
+        let public_signals = document.public_signals()?;
+        Ok(Self { info: KeyInfo::verifying(System::Plonk, curve, public_signals), document })
     }
-    Ok(SnarkjsKey(VerifyingKey::new(KeyParts {
-        rows,
-        omega,
-        public_signals: info.public_signals,
-        shifts: each(["k1", "k2"], |name| key.field(name)?.element(name))?,
-        polynomials: each(KEY_POLYNOMIALS, |name| key.point(name))?,
-        commitment_selectors: Vec::new(),
-        g: G1::<E>::generator(),
-        h: G2::<E>::generator(),
-        tau_h: key.point("X_2")?,
-    })?))
+
+    /// Reads the domain and the points.
+    pub fn verifying_key<E: PairingCurve>(&self) -> Result<SnarkjsKey<E>, Refusal> {
+        let key = &self.document;
+        let power = key.field("power")?.integer("power")?;
+        let rows = match u32::try_from(power) {
+            Ok(power) if power <= E::Fr::TWO_ADICITY => 1 << power,
+            _ => refuse!(
+                OutOfRange,
+                "key",
+                "power in the key JSON is out of range: the most on this curve is {}",
+                E::Fr::TWO_ADICITY
+            ),
+        };
+        // snarkjs's verifier ignores `w`, and its Solidity verifier uses it.
+        if key.has("w") && key.field("w")?.element::<E::Fr>("w")? != root_of_unity::<E::Fr>(rows) {
+            refuse!(Malformed, "key", "w in the key JSON is not the root of unity that its power implies");
+        }
+        let shifts = read_each(["k1", "k2"], |name| key.field(name)?.element(name))?;
+        let polynomials = read_each(KEY_POLYNOMIALS, |name| key.point(name))?;
+        let tau_h = key.point("X_2")?;
+        SnarkjsKey::new(rows, self.info.public_signals, shifts, polynomials, tau_h)
+    }
 }
 
+/// Reads a `proof.json`, and checks that its points are in the subgroup.
 pub fn read_proof<E: PairingCurve>(text: &str) -> Result<Proof<E>, Refusal> {
     let proof = Document::proof(text, System::Plonk, E::CURVE)?;
     if proof.has("eval_r") {
@@ -69,28 +76,33 @@ pub fn read_proof<E: PairingCurve>(text: &str) -> Result<Proof<E>, Refusal> {
         );
     }
     Ok(Proof {
-        points: each(POINTS, |name| proof.point(name))?,
-        evaluations: each(EVALUATIONS, |name| proof.field(name)?.element(name))?,
+        points: read_each(POINT_NAMES, |name| proof.point(name))?,
+        evaluations: read_each(EVALUATION_NAMES, |name| proof.field(name)?.element(name))?,
     })
 }
 
-pub fn write_proof<E: PairingCurve>(proof: &Proof<E>, public: &[E::Fr]) -> ProofJson {
-    let mut fields = Vec::from_iter(POINTS.into_iter().zip(proof.points.iter().map(point_value)));
-    fields.extend(EVALUATIONS.into_iter().zip(proof.evaluations.map(|value| json!(decimals(&value)[0]))));
-    with_public::<E>(fields, System::Plonk, public)
+/// Writes a `proof.json` and a `public.json`.
+pub(crate) fn write_proof<E: PairingCurve>(proof: &Proof<E>, public: &[E::Fr]) -> ProofJson {
+    let mut fields = Fields::new();
+    fields.extend(POINT_NAMES.into_iter().zip(proof.points.iter().map(point_value)));
+    fields.extend(EVALUATION_NAMES.into_iter().zip(proof.evaluations.iter().map(scalar_value)));
+    proof_json::<E>(System::Plonk, fields, public)
 }
 
+/// Writes a `verification_key.json`.
 pub(crate) fn write_key<E: PairingCurve>(key: &KeyParts<E>) -> String {
-    let number = |value: &E::Fr| json!(decimals(value)[0]);
     let mut fields = vec![
-        ("protocol", json!(System::Plonk.name())),
-        ("curve", json!(curve_name(E::CURVE))),
         ("nPublic", json!(key.public_signals)),
         ("power", json!(key.rows.ilog2())),
-        ("k1", number(&key.shifts[0])),
-        ("k2", number(&key.shifts[1])),
+        ("k1", scalar_value(&key.shifts[0])),
+        ("k2", scalar_value(&key.shifts[1])),
     ];
     fields.extend(KEY_POLYNOMIALS.into_iter().zip(key.polynomials.iter().map(point_value)));
-    fields.extend([("X_2", point_value(&key.tau_h)), ("w", number(&key.omega))]);
-    pretty(&Ordered(&fields))
+    fields.push(("X_2", point_value(&key.tau_h)));
+    fields.push(("w", scalar_value(&key.omega)));
+    key_json::<E>(System::Plonk, fields)
+}
+
+fn scalar_value<F: PrimeField>(value: &F) -> Value {
+    json!(decimals(value)[0])
 }

@@ -3,22 +3,44 @@
 use std::io::{self, Write};
 
 use ark_ec::AffineRepr;
-use ark_ff::{BigInteger, Field};
+use ark_ff::BigInteger;
 use proverd_algebra::{G1, G2, Group, PairingCurve, Point, PrimeLimbs};
 use proverd_engine::Vector;
 
-use super::{GROTH16, ZKEY, check_header_rest, header_point, header_start, point_bytes, read_point};
+use super::{
+    header::{
+        GROTH16, HEADER_SECTION, PROTOCOL_SECTION, SCALAR_BYTES, ZKEY, check_header_rest, header_start,
+    },
+    points::{Check, encode_point, header_point, point_bytes, read_point},
+};
 use crate::{
     Host, KeyInfo, Result, Source,
     error::refuse,
     formats::sections::{Section, Sections, field_bytes, write_section, write_section_start},
-    groth16::{MatricesBuilder, ProvingKey, VerifyingKey},
+    groth16::{Domains, Matrices, MatricesBuilder, ProvingKey, VerifyingKey},
 };
 
-const COEFFICIENT_BYTES: u64 = 44;
+const COEFFICIENTS_SECTION: u32 = 4;
+const CEREMONY_SECTION: u32 = 10;
+const SECTION_COUNT: u32 = 10;
 
-/// A section that is an array of points.
-#[derive(Clone, Copy)]
+/// The length of an entry: its matrix, row and wire, and its coefficient.
+const ENTRY_BYTES: u64 = 3 * 4 + SCALAR_BYTES as u64;
+/// The header ends with three points of G1 and three of G2.
+const HEADER_COORDINATES: u64 = 3 * 2 + 3 * 4;
+/// The hash of the circuit, which only a ceremony uses, and a count of no contributions.
+const NO_CEREMONY: [u8; 68] = [0; 68];
+
+/// An entry of the matrix A or B.
+pub(super) struct Entry<F> {
+    pub matrix: u32,
+    pub row: u32,
+    pub wire: u32,
+    pub coefficient: F,
+}
+
+/// A section that is an array of points, with its id.
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Points {
     Ic = 3,
     A = 5,
@@ -41,21 +63,23 @@ impl Points {
     }
 
     fn count(self, key: &KeyInfo) -> usize {
-        (match self {
+        let count = match self {
             Self::Ic => key.public_signals + 1,
             Self::A | Self::B1 | Self::B2 => key.wires,
             Self::L => key.wires - key.public_signals - 1,
             Self::H => key.domain_size,
-        }) as usize
+        };
+        count as usize
     }
 }
 
 /// A key whose header has been read, and whose sections all have the lengths that it implies.
-pub struct Zkey<'a> {
+pub(crate) struct Zkey<'a> {
     pub info: KeyInfo,
     sections: Sections<'a>,
 }
 
+/// The fixed points of a key, which are all in their subgroups.
 struct HeaderPoints<E: PairingCurve> {
     alpha: G1<E>,
     beta_g1: G1<E>,
@@ -66,12 +90,13 @@ struct HeaderPoints<E: PairingCurve> {
 }
 
 impl<'a> Zkey<'a> {
+    /// Reads the header, and checks the file's layout.
     pub fn open(source: &'a dyn Source) -> Result<Self> {
         let sections = ZKEY.open(source)?;
         let (mut info, header) = header_start(&sections)?;
-        check_header_rest(&sections, &header, 18 * info.curve.coordinate_bytes() as u64)?;
-        info.coefficients = sections.get(4, "coefficients")?.reader().u32()?.into();
-        sections.sized(4, "coefficients", 4 + COEFFICIENT_BYTES * info.coefficients)?;
+        check_header_rest(&sections, &header, HEADER_COORDINATES * info.curve.coordinate_bytes() as u64)?;
+        info.coefficients = sections.get(COEFFICIENTS_SECTION, "coefficients")?.reader().u32()?.into();
+        sections.sized(COEFFICIENTS_SECTION, "coefficients", 4 + ENTRY_BYTES * info.coefficients)?;
         let key = Self { info, sections };
         for points in [Points::Ic, Points::A, Points::B1, Points::B2, Points::L, Points::H] {
             key.section(points)?;
@@ -80,16 +105,17 @@ impl<'a> Zkey<'a> {
     }
 
     fn section(&self, points: Points) -> Result<Section<'a>> {
-        let coordinates = if matches!(points, Points::B2) { 4 } else { 2 };
+        let coordinates = if points == Points::B2 { 4 } else { 2 };
         let len = points.count(&self.info) as u64 * coordinates * self.info.curve.coordinate_bytes() as u64;
         self.sections.sized(points as u32, points.name(), len)
     }
 
-    /// The section's points, after `skip` points at infinity.
+    /// Reads the section's points, after `skip` points at infinity.
     fn points<G: Group>(&self, host: &Host, points: Points, skip: usize) -> Result<Vec<Point<G>>> {
+        let check = if points == Points::Ic { Check::InSubgroup } else { Check::OnCurve };
         let mut values = vec![Point::<G>::zero(); skip + points.count(&self.info)];
         self.section(points)?.decode_into(host, &mut values[skip..], |index, bytes| {
-            read_point(bytes, matches!(points, Points::Ic), || format!("{} point {index}", points.name()))
+            read_point(bytes, check, || format!("{} point {index}", points.name()))
         })?;
         Ok(values)
     }
@@ -106,27 +132,29 @@ impl<'a> Zkey<'a> {
         })
     }
 
+    /// Reads the part of the key that verifying uses.
     pub fn verifying_key<E: PairingCurve>(&self, host: &Host) -> Result<VerifyingKey<E>> {
         let HeaderPoints { alpha, beta, gamma, delta, .. } = self.header_points::<E>()?;
-        Ok(VerifyingKey::new(alpha, beta, gamma, delta, self.points(host, Points::Ic, 0)?)?)
+        let ic = self.points(host, Points::Ic, 0)?;
+        Ok(VerifyingKey::new(alpha, beta, gamma, delta, ic)?)
     }
 
+    /// Reads the points of B in G1, which a loaded key does not keep.
     pub fn b_in_g1<E: PairingCurve>(&self, host: &Host) -> Result<Vec<G1<E>>> {
         self.points(host, Points::B1, 0)
     }
 
+    /// Reads and checks all that proving uses.
     pub fn proving_key<E: PairingCurve>(&self, host: &Host) -> Result<ProvingKey<E>> {
         let HeaderPoints { beta_g1, delta_g1, .. } = self.header_points::<E>()?;
         if beta_g1.is_zero() || delta_g1.is_zero() {
             refuse!(KeyInvalid, "key", "the key has beta or delta at infinity");
         }
         let verifying = self.verifying_key(host)?;
-        // Checked now, but not kept: almost no proof needs these points.
+        // These points are checked but not kept, since almost no proof needs them.
         self.b_in_g1::<E>(host)?;
-        let matrices = self.matrices(host)?.finish();
-        let (domain, coset) = crate::groth16::domains(self.info.domain_size);
+        let matrices = self.matrices(host)?;
         Ok(ProvingKey {
-            info: self.info.clone(),
             verifying,
             beta_g1,
             delta_g1,
@@ -136,18 +164,19 @@ impl<'a> Zkey<'a> {
             l: Vector::new(self.points(host, Points::L, Points::Ic.count(&self.info))?),
             h: Vector::new(self.points(host, Points::H, 0)?),
             h_takes_coefficients: false,
-            domain,
-            coset,
+            domains: Domains::of_snarkjs(self.info.domain_size),
         })
     }
 
-    fn matrices<F: PrimeLimbs>(&self, host: &Host) -> Result<MatricesBuilder<F>> {
-        let mut body = self.sections.get(4, "coefficients")?.reader();
+    fn matrices<F: PrimeLimbs>(&self, host: &Host) -> Result<Matrices<F>> {
+        let mut body = self.sections.get(COEFFICIENTS_SECTION, "coefficients")?.reader();
         let count = body.u32()?;
         let mut matrices = MatricesBuilder::new(self.info.domain_size as usize, count as usize);
         for index in 0..count {
             host.cancel.check()?;
-            let (matrix, row, wire) = (body.u32()?, body.u32()?, body.u32()?);
+            let matrix = body.u32()?;
+            let row = body.u32()?;
+            let wire = body.u32()?;
             let bounds = [
                 ("matrix", matrix, 2),
                 ("row", row, self.info.domain_size),
@@ -160,7 +189,7 @@ impl<'a> Zkey<'a> {
                     "coefficient {index} of the key is out of range: it names {name} {value} of {bound}"
                 );
             }
-            let Some(times_radix) = F::from_montgomery_le(body.take(32)?) else {
+            let Some(times_radix) = F::from_montgomery_le(body.take(SCALAR_BYTES)?) else {
                 refuse!(
                     OutOfRange,
                     "key",
@@ -169,13 +198,22 @@ impl<'a> Zkey<'a> {
             };
             matrices.push(matrix, row, wire, times_radix);
         }
-        Ok(matrices)
+        // The buffer of the file is freed before sorting takes more memory.
+        drop(body);
+        Ok(matrices.finish())
     }
 }
 
-fn encode_point<G: Group>(point: &Point<G>) -> Vec<u8> {
-    let parts = point.x.to_base_prime_field_elements().chain(point.y.to_base_prime_field_elements());
-    parts.flat_map(|part| part.montgomery_form().to_bytes_le()).collect()
+fn write_entries<F: PrimeLimbs>(out: &mut dyn Write, entries: &[Entry<F>]) -> io::Result<()> {
+    write_section_start(out, COEFFICIENTS_SECTION, 4 + ENTRY_BYTES * entries.len() as u64)?;
+    let count = u32::try_from(entries.len()).map_err(io::Error::other)?;
+    out.write_all(&count.to_le_bytes())?;
+    for &Entry { matrix, row, wire, coefficient } in entries {
+        let times_radix = coefficient * F::montgomery_radix();
+        out.write_all([matrix, row, wire].map(u32::to_le_bytes).as_flattened())?;
+        out.write_all(&times_radix.montgomery_form().to_bytes_le())?;
+    }
+    Ok(())
 }
 
 fn write_points<G: Group>(out: &mut dyn Write, section: Points, points: &[Point<G>]) -> io::Result<()> {
@@ -183,11 +221,11 @@ fn write_points<G: Group>(out: &mut dyn Write, section: Points, points: &[Point<
     points.iter().try_for_each(|point| out.write_all(&encode_point(point)))
 }
 
-/// Writes a key with no record of a ceremony. Entries are (matrix, row, wire, coefficient).
-pub(crate) fn write<E: PairingCurve>(
+/// Writes a key with no record of a ceremony.
+pub(super) fn write<E: PairingCurve>(
     out: &mut dyn Write,
     key: &ark_groth16::ProvingKey<E::Ark>,
-    entries: &[(u32, u32, u32, E::Fr)],
+    entries: &[Entry<E::Fr>],
 ) -> io::Result<()> {
     let counts = [key.a_query.len(), key.vk.gamma_abc_g1.len() - 1, key.h_query.len()];
     let header = [
@@ -201,21 +239,15 @@ pub(crate) fn write<E: PairingCurve>(
         encode_point(&key.delta_g1),
         encode_point(&key.vk.delta_g2),
     ];
-    ZKEY.write_start(out, 10)?;
-    write_section(out, 1, &GROTH16.to_le_bytes())?;
-    write_section(out, 2, &header.concat())?;
+    ZKEY.write_start(out, SECTION_COUNT)?;
+    write_section(out, PROTOCOL_SECTION, &GROTH16.to_le_bytes())?;
+    write_section(out, HEADER_SECTION, &header.concat())?;
     write_points(out, Points::Ic, &key.vk.gamma_abc_g1)?;
-    write_section_start(out, 4, 4 + COEFFICIENT_BYTES * entries.len() as u64)?;
-    out.write_all(&u32::try_from(entries.len()).map_err(io::Error::other)?.to_le_bytes())?;
-    for &(matrix, row, wire, coefficient) in entries {
-        out.write_all([matrix, row, wire].map(u32::to_le_bytes).as_flattened())?;
-        out.write_all(&(coefficient * E::Fr::montgomery_radix()).montgomery_form().to_bytes_le())?;
-    }
+    write_entries(out, entries)?;
     write_points(out, Points::A, &key.a_query)?;
     write_points(out, Points::B1, &key.b_g1_query)?;
     write_points(out, Points::B2, &key.b_g2_query)?;
     write_points(out, Points::L, &key.l_query)?;
     write_points(out, Points::H, &key.h_query)?;
-    // The hash of the circuit, which only a ceremony uses, and a count of no contributions.
-    write_section(out, 10, &[0; 68])
+    write_section(out, CEREMONY_SECTION, &NO_CEREMONY)
 }

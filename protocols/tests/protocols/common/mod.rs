@@ -1,18 +1,29 @@
+//! Fixtures, hosts and judges that the tests share.
+
+// The example `judge` includes this file too, and uses only a part of it.
 #![allow(dead_code)]
 
 use std::{num::NonZeroUsize, str::FromStr, sync::Arc};
 
 use ark_ff::Field;
+use proptest::test_runner::{Config, RngSeed};
 use proverd_algebra::{Curve, Group, PairingCurve, Point, lanes::Isa};
 use proverd_cpu::Cpu;
 use proverd_engine::Cores;
 use proverd_protocols::*;
 use serde_json::Value;
 
+/// A host with two cores, whose engine is the CPU.
 pub fn host() -> Host {
-    let (cores, isa) = (Cores::new(NonZeroUsize::new(2).unwrap()).unwrap(), Isa::best());
+    let cores = Cores::new(NonZeroUsize::new(2).unwrap()).unwrap();
+    let isa = Isa::best();
     let cpu = Arc::new(Cpu::new(cores.clone(), isa));
     Host { cores, isa, cancel: Default::default(), engine: cpu.clone(), cpu, on_phase: Arc::new(|_| ()) }
+}
+
+/// The settings of a property test that tries the same cases on every run.
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
 /// A file that circom or snarkjs made.
@@ -20,26 +31,32 @@ pub fn fixture(curve: &str, name: &str) -> Vec<u8> {
     std::fs::read(format!("{}/../tests/fixtures/{curve}/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }
 
+/// The proof that snarkjs made in this folder of the fixtures.
 pub fn fixture_proof(curve: &str) -> ProofJson {
     let text = |name| String::from_utf8(fixture(curve, name)).unwrap();
     ProofJson { proof: text("proof.json"), public: text("public.json") }
 }
 
+/// The sources of a `.zkey` or a `verification_key.json`, with no r1cs.
 pub fn snarkjs_key(bytes: &[u8]) -> KeySources {
     KeySources::snarkjs(Arc::new(bytes.to_vec()), None)
 }
 
+/// The files of a proof that was made in snarkjs's encoding.
 pub fn as_json(proved: Proved) -> ProofJson {
     let ProofData::Snarkjs(json) = proved.data else { panic!("another encoding") };
     json
 }
 
+/// Loads a `.zkey` and makes one proof with it.
 pub fn prove(host: &Host, key: &[u8], r1cs: Option<&[u8]>, witness: &[u8]) -> Result<ProofJson> {
     let source = |bytes: &[u8]| Arc::new(bytes.to_vec()) as Arc<dyn Source>;
     let sources = KeySources::snarkjs(source(key), r1cs.map(source));
-    open_prover(host, &sources)?.prove(host, &sources, source(witness), ProofEncoding::Snarkjs).map(as_json)
+    let prover = open_prover(host, &sources)?;
+    prover.prove(host, &sources, source(witness), ProofEncoding::Snarkjs).map(as_json)
 }
 
+/// The refusal that `result` must be.
 pub fn refusal<T>(result: Result<T>) -> Refusal {
     match result {
         Err(Error::Refused(refusal)) => refusal,
@@ -50,7 +67,8 @@ pub fn refusal<T>(result: Result<T>) -> Refusal {
 
 /// The id and the place of each section's body, found without the reader under test.
 pub fn sections(file: &[u8]) -> Vec<(u32, std::ops::Range<usize>)> {
-    let (mut found, mut at) = (Vec::new(), 12);
+    let mut found = Vec::new();
+    let mut at = 12;
     while at < file.len() {
         let len = u64::from_le_bytes(file[at + 4..at + 12].try_into().unwrap()) as usize;
         found.push((u32::from_le_bytes(file[at..at + 4].try_into().unwrap()), at + 12..at + 12 + len));
@@ -59,16 +77,18 @@ pub fn sections(file: &[u8]) -> Vec<(u32, std::ops::Range<usize>)> {
     found
 }
 
+/// The place of one section's body.
 pub fn section(file: &[u8], id: u32) -> std::ops::Range<usize> {
     sections(file).into_iter().find(|section| section.0 == id).unwrap().1
 }
 
+/// The sources of a key of gnark's or arkworks'.
 pub fn binary_key(format: Format, curve: Curve, key: &[u8], r1cs: Option<&[u8]>) -> KeySources {
     let r1cs = r1cs.map(|bytes| Arc::new(bytes.to_vec()) as Arc<dyn Source>);
     KeySources { r1cs, format, curve: Some(curve), ..snarkjs_key(key) }
 }
 
-/// Its keys and proofs are compressed, and then raw.
+/// The Groth16 files that gnark made for one circuit. The keys and the proofs are compressed, and then raw.
 pub struct GnarkSet {
     pub curve: Curve,
     pub commitments: u64,
@@ -77,13 +97,13 @@ pub struct GnarkSet {
     pub public: Vec<u8>,
 }
 
-/// With 0, 1 and 2 commitments on each curve in turn.
+/// The sets of the fixtures, with 0, 1 and 2 commitments on each curve in turn.
 pub fn gnark_sets() -> Vec<GnarkSet> {
     let sets: Vec<serde_json::Value> = serde_json::from_slice(&fixture(".", "gnark.json")).unwrap();
     let sets = sets.iter().map(|set| {
         let bytes = |name: &str| hex::decode(set[name].as_str().unwrap()).unwrap();
-        let (curve, commitments) =
-            (set["curve"].as_str().unwrap().parse().unwrap(), set["commitments"].as_u64().unwrap());
+        let curve = set["curve"].as_str().unwrap().parse().unwrap();
+        let commitments = set["commitments"].as_u64().unwrap();
         GnarkSet {
             curve,
             commitments,
@@ -95,10 +115,12 @@ pub fn gnark_sets() -> Vec<GnarkSet> {
     sets.collect()
 }
 
+/// Parses JSON.
 pub fn json(text: impl AsRef<[u8]>) -> Value {
     serde_json::from_slice(text.as_ref()).unwrap()
 }
 
+/// ark-groth16's verdict on a proof, under a key in snarkjs's JSON.
 pub fn arkworks_accepts<E: PairingCurve>(key: &Value, files: &ProofJson) -> bool {
     fn field<F: Field>(value: &Value) -> F {
         let parts = value.as_array().cloned().unwrap_or(vec![value.clone()]);
@@ -120,6 +142,6 @@ pub fn arkworks_accepts<E: PairingCurve>(key: &Value, files: &ProofJson) -> bool
     let proof =
         ark_groth16::Proof { a: point(&proof["pi_a"]), b: point(&proof["pi_b"]), c: point(&proof["pi_c"]) };
     let public: Vec<E::Fr> = json(&files.public).as_array().unwrap().iter().map(field).collect();
-    ark_groth16::Groth16::<E::Ark>::verify_proof(&ark_groth16::prepare_verifying_key(&key), &proof, &public)
-        .unwrap()
+    let key = ark_groth16::prepare_verifying_key(&key);
+    ark_groth16::Groth16::<E::Ark>::verify_proof(&key, &proof, &public).unwrap()
 }

@@ -1,0 +1,48 @@
+//! Fetching the files that several readers take whole.
+
+use std::sync::Arc;
+
+use proverd_algebra::PairingCurve;
+use proverd_engine::{Scalars, Vector};
+
+use crate::{
+    Host, KeyInfo, KeySources, Phase, Result, Source,
+    error::refuse,
+    formats::{r1cs::R1cs, text, wtns},
+    limits::MAX_KEY_JSON_BYTES,
+};
+
+/// The text of a `verification_key.json`.
+pub(super) fn json_key(key: &dyn Source) -> Result<String> {
+    // One byte more shows that a file is over the limit.
+    let bytes = key.head(MAX_KEY_JSON_BYTES + 1)?;
+    Ok(text::decode(&bytes, "key", MAX_KEY_JSON_BYTES)?)
+}
+
+/// The bytes of a verifying key of gnark's.
+pub(super) fn gnark_key(key: &dyn Source) -> Result<Vec<u8>> {
+    if key.size() > MAX_KEY_JSON_BYTES {
+        refuse!(
+            LimitExceeded,
+            "key",
+            "the key is over the limit of {MAX_KEY_JSON_BYTES} bytes; of gnark's keys, only verifying keys are read"
+        );
+    }
+    Ok(key.head(MAX_KEY_JSON_BYTES)?)
+}
+
+/// The values of a `.wtns` file, once the header of the circuit's `.r1cs` has been checked too. It takes the
+/// file, so that its memory is free before the proof starts.
+pub(super) fn read_witness<E: PairingCurve>(
+    host: &Host,
+    key: &KeyInfo,
+    sources: &KeySources,
+    file: Arc<dyn Source>,
+) -> Result<Vector<E, Scalars>> {
+    let _phase = host.enter(Phase::Witness);
+    if let Some(r1cs) = &sources.r1cs {
+        R1cs::open_for(key, &**r1cs)?;
+    }
+    let values = wtns::read::<E>(host, &*file, key)?;
+    Ok(Vector::new(values))
+}

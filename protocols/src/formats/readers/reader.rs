@@ -1,0 +1,33 @@
+//! The trait of a row in the table.
+
+use std::sync::Arc;
+
+use crate::{
+    BinaryProof, Host, KeyInfo, KeySources, ProofJson, Prover, Refusal, Result, Verifier, error::refuse,
+    gnark_hashes::HashChoices, key_info::only_verifies,
+};
+
+/// Reads the files that one toolchain writes for one proof system. A reader that only verifies needs just the
+/// first two methods.
+pub(crate) trait Reader: Sync {
+    /// Reads the key's header, and checks the file's layout.
+    fn key_info(&self, sources: &KeySources) -> Result<KeyInfo>;
+
+    /// Reads a verifying key, or that part of a proving key. `info` is what [`Self::key_info`] gave.
+    fn open_verifier(&self, host: &Host, sources: &KeySources, info: &KeyInfo) -> Result<Arc<dyn Verifier>>;
+
+    /// Reads and checks all of a key that proving uses. It is called only if `info` can prove.
+    fn open_prover(&self, _host: &Host, _sources: &KeySources, _info: &KeyInfo) -> Result<Arc<dyn Prover>> {
+        Err(only_verifies().into())
+    }
+
+    /// The hashes that the owner of such a key may name.
+    fn hash_choices(&self) -> HashChoices {
+        HashChoices::NONE
+    }
+
+    /// Turns a proof on BN254 in snarkjs's JSON into the words of calldata. Only snarkjs's readers are asked.
+    fn calldata_of(&self, _json: &ProofJson) -> Result<BinaryProof, Refusal> {
+        refuse!(ProtocolMismatch, "proof", "the proof's protocol has no calldata")
+    }
+}

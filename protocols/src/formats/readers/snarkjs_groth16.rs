@@ -1,0 +1,60 @@
+//! Groth16 from snarkjs: a `.zkey` proves and verifies, and a `verification_key.json` verifies.
+
+use std::sync::Arc;
+
+use proverd_algebra::{Bn254, with_curve};
+
+use super::{
+    files::json_key, groth16_prover::Groth16Prover, groth16_verifier::Groth16Verifier, reader::Reader,
+};
+use crate::{
+    BinaryProof, Host, KeyInfo, KeySources, ProofJson, Prover, Refusal, Result, Verifier,
+    formats::{
+        evm,
+        kind::FileKind,
+        snarkjs::{self, groth16::KeyFile},
+        zkey::groth16::Zkey,
+    },
+};
+
+/// The reader of snarkjs's Groth16 files.
+pub(super) struct SnarkjsGroth16;
+
+impl Reader for SnarkjsGroth16 {
+    fn key_info(&self, sources: &KeySources) -> Result<KeyInfo> {
+        let key = &*sources.key;
+        if FileKind::of(key)? == FileKind::Zkey {
+            return Ok(Zkey::open(key)?.info);
+        }
+        let text = json_key(key)?;
+        Ok(KeyFile::open(&text)?.info)
+    }
+
+    fn open_verifier(&self, host: &Host, sources: &KeySources, info: &KeyInfo) -> Result<Arc<dyn Verifier>> {
+        with_curve!(info.curve, E => {
+            let key = if info.can_prove() {
+                Zkey::open(&*sources.key)?.verifying_key::<E>(host)?
+            } else {
+                let text = json_key(&*sources.key)?;
+                KeyFile::open(&text)?.verifying_key::<E>(host)?
+            };
+            Ok(Arc::new(Groth16Verifier::new(key)))
+        })
+    }
+
+    fn open_prover(&self, host: &Host, sources: &KeySources, _: &KeyInfo) -> Result<Arc<dyn Prover>> {
+        let zkey = Zkey::open(&*sources.key)?;
+        with_curve!(zkey.info.curve, E => Ok(Arc::new(Groth16Prover::<E> {
+            key: zkey.proving_key(host)?,
+            info: zkey.info,
+            read_b_in_g1: |host, file| Zkey::open(file)?.b_in_g1::<E>(host),
+            advice: "check it with `snarkjs zkey verify`",
+        })))
+    }
+
+    fn calldata_of(&self, json: &ProofJson) -> Result<BinaryProof, Refusal> {
+        let proof = snarkjs::groth16::read_proof::<Bn254>(&json.proof)?;
+        let public = snarkjs::read_public::<Bn254>(&json.public)?;
+        Ok(evm::write_groth16(&proof, &public))
+    }
+}

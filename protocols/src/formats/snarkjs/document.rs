@@ -1,0 +1,173 @@
+//! What the keys and proofs of all systems share: their fields, and how they name a system and a curve.
+
+use std::borrow::Cow;
+
+use proverd_algebra::{Curve, Group, Point};
+
+use crate::{
+    Refusal, System,
+    error::refuse,
+    formats::json::Node,
+    limits::{MAX_KEY_JSON_BYTES, MAX_PROOF_JSON_BYTES, MAX_PUBLIC_SIGNALS},
+};
+
+/// The fields by which a system's files are known when they do not name their protocol.
+struct Marks {
+    system: System,
+    /// A field that only its proofs have.
+    proof_field: &'static str,
+    /// A field that only its keys have.
+    key_field: &'static str,
+}
+
+const MARKS: [Marks; 2] = [
+    Marks { system: System::Groth16, proof_field: "pi_a", key_field: "IC" },
+    Marks { system: System::Plonk, proof_field: "Wxi", key_field: "Qm" },
+];
+
+/// The system of a `verification_key.json`.
+pub(crate) fn system_of_key(text: &str) -> Result<System, Refusal> {
+    let key = Document::open(text, "key", MAX_KEY_JSON_BYTES)?;
+    Ok(key.system()?.unwrap_or(System::IF_UNNAMED))
+}
+
+/// The system of a `proof.json`.
+pub(crate) fn system_of_proof(text: &str) -> Result<System, Refusal> {
+    let proof = Document::open(text, "proof", MAX_PROOF_JSON_BYTES)?;
+    Ok(proof.system()?.unwrap_or(System::IF_UNNAMED))
+}
+
+/// A key or a proof. A repeated field is refused when it is read, and null or unknown ones are skipped.
+pub(super) struct Document<'a> {
+    input: &'static str,
+    fields: Vec<(Cow<'a, str>, Node<'a>)>,
+}
+
+impl<'a> Document<'a> {
+    /// Opens a key that is known to be of `system`, and reads its curve. Refuses a proof in its place.
+    pub fn key(text: &'a str, system: System) -> Result<(Self, Curve), Refusal> {
+        let key = Self::open(text, "key", MAX_KEY_JSON_BYTES)?;
+        let curve = key.curve()?;
+        let has_proof_field = MARKS.iter().any(|marks| key.has(marks.proof_field));
+        if let Some(Marks { key_field, .. }) = MARKS.iter().find(|marks| marks.system == system)
+            && has_proof_field
+            && !key.has(key_field)
+        {
+            refuse!(
+                WrongFileKind,
+                "key",
+                "the key JSON has no field {key_field}: it is a proof; are the files in the right order?"
+            );
+        }
+        let Some(curve) = curve else {
+            refuse!(Malformed, "key", "the key JSON has no field curve");
+        };
+        Ok((key, curve))
+    }
+
+    /// Opens a proof. Refuses one that shows another system or another curve.
+    pub fn proof(text: &'a str, system: System, curve: Curve) -> Result<Self, Refusal> {
+        let proof = Self::open(text, "proof", MAX_PROOF_JSON_BYTES)?;
+        if let Some(found) = proof.system()?
+            && found != system
+        {
+            return Err(found.instead_of("proof", system));
+        }
+        if let Some(found) = proof.curve()?
+            && found != curve
+        {
+            refuse!(CurveMismatch, "proof", "the proof is on the curve {found}, but {curve} is needed");
+        }
+        Ok(proof)
+    }
+
+    fn open(text: &'a str, input: &'static str, limit: u64) -> Result<Self, Refusal> {
+        let fields = Node::document(text, input, limit)?.fields()?;
+        Ok(Self { input, fields })
+    }
+
+    /// Whether there is such a field that is not null.
+    pub fn has(&self, name: &str) -> bool {
+        self.fields.iter().any(|(field, value)| field == name && value.raw.get() != "null")
+    }
+
+    /// The value of a field that must be there, once.
+    pub fn field(&self, name: &str) -> Result<Node<'a>, Refusal> {
+        let input = self.input;
+        let mut found = self.fields.iter().filter(|(field, _)| field == name);
+        let first = found.next();
+        if found.next().is_some() {
+            refuse!(Malformed, input, "the {input} JSON is broken: duplicate field {name}");
+        }
+        match first {
+            Some((_, value)) if self.has(name) => Ok(*value),
+            _ => refuse!(Malformed, input, "the {input} JSON has no field {name}"),
+        }
+    }
+
+    /// Reads a field as a point of the subgroup.
+    pub fn point<G: Group>(&self, name: &str) -> Result<Point<G>, Refusal> {
+        self.field(name)?.point(name)
+    }
+
+    /// A key's number of public signals, which is within the limit.
+    pub fn public_signals(&self) -> Result<u32, Refusal> {
+        let count = self.field("nPublic")?.integer("nPublic")?;
+        match u32::try_from(count) {
+            Ok(count) if count <= MAX_PUBLIC_SIGNALS => Ok(count),
+            _ => refuse!(
+                LimitExceeded,
+                "key",
+                "nPublic in the key JSON is over the limit of {MAX_PUBLIC_SIGNALS}"
+            ),
+        }
+    }
+
+    /// A field's string in lower case, if the field is there. A value that is no string counts as empty.
+    fn word(&self, name: &str) -> Result<Option<String>, Refusal> {
+        if !self.has(name) {
+            return Ok(None);
+        }
+        let word = self.field(name)?.string().unwrap_or_default();
+        Ok(Some(word.to_ascii_lowercase()))
+    }
+
+    /// The system that the document names, or else the one that its fields show.
+    fn system(&self) -> Result<Option<System>, Refusal> {
+        let Some(name) = self.word("protocol")? else {
+            let marks = MARKS.iter().find(|marks| self.has(marks.proof_field) || self.has(marks.key_field));
+            return Ok(marks.map(|marks| marks.system));
+        };
+        if let Some(system) = System::ALL.into_iter().find(|system| system.name() == name) {
+            return Ok(Some(system));
+        }
+        let input = self.input;
+        match name.as_str() {
+            "fflonk" => {
+                refuse!(ProtocolMismatch, input, "the {input}'s protocol is fflonk, not groth16 or plonk")
+            }
+            "groth" => refuse!(
+                UnsupportedVersion,
+                input,
+                "the {input} is in the form of snarkjs 0.1, whose protocol is \"groth\"; write \"groth16\" for that, and \
+                 in a key rename vk_alfa_1 to vk_alpha_1 and add \"curve\": \"bn128\""
+            ),
+            "original" | "kimleeoh" => refuse!(
+                UnsupportedVersion,
+                input,
+                "the {input} is of a protocol that only snarkjs 0.1 had, not of groth16 or plonk"
+            ),
+            _ => refuse!(ProtocolMismatch, input, "the {input}'s protocol is not groth16 or plonk"),
+        }
+    }
+
+    /// The curve that the document names, if it names one.
+    fn curve(&self) -> Result<Option<Curve>, Refusal> {
+        let input = self.input;
+        let Some(name) = self.word("curve")? else { return Ok(None) };
+        let Ok(curve) = name.parse() else {
+            refuse!(CurveMismatch, input, "the {input}'s curve is not bn128, bls12381 or bls12377");
+        };
+        Ok(Some(curve))
+    }
+}
