@@ -11,7 +11,7 @@ use proverd_algebra::{
 const VECTORS: usize = 32;
 const ROUNDS: usize = 20_000;
 
-/// Returns the number of multiplications done.
+/// Multiplies in a loop, and returns the number of multiplications done.
 struct Multiply<F>(PhantomData<F>);
 
 impl<F: TunedField> Kernel for Multiply<F> {

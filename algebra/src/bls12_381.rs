@@ -9,7 +9,7 @@ use ark_ec::AffineRepr;
 use ark_ff::{BigInt, BigInteger, PrimeField};
 use blst::{blst_fp, blst_fp2, blst_fp6, blst_fp12, blst_p1, blst_p1_affine, blst_p2, blst_p2_affine};
 
-use crate::Secret;
+use crate::secret::Secret;
 
 fn to_fp2(value: &Fq2) -> blst_fp2 {
     blst_fp2 { fp: [value.c0, value.c1].map(|part| blst_fp { l: part.0.0 }) }
@@ -58,11 +58,13 @@ fn from_p2(point: &blst_p2) -> G2Affine {
     G2Affine::new_unchecked(from_fp2(affine.x), from_fp2(affine.y))
 }
 
+/// Whether a point of the curve is in G1.
 pub(crate) fn in_g1(point: &G1Affine) -> bool {
     // SAFETY: the function only reads the point, which outlives the call.
     unsafe { blst::blst_p1_affine_in_g1(&to_p1(point)) }
 }
 
+/// Whether a point of the twist is in G2.
 pub(crate) fn in_g2(point: &G2Affine) -> bool {
     // SAFETY: the function only reads the point, which outlives the call.
     unsafe { blst::blst_p2_affine_in_g2(&to_p2(point)) }
@@ -77,6 +79,7 @@ pub fn hash_to_g1(message: &[u8], tag: &[u8], uniform: bool) -> G1Affine {
     from_p1(&point)
 }
 
+/// As [`hash_to_g1`], to G2.
 pub fn hash_to_g2(message: &[u8], tag: &[u8], uniform: bool) -> G2Affine {
     let hash = if uniform { blst::blst_hash_to_g2 } else { blst::blst_encode_to_g2 };
     let mut point = blst_p2::default();
@@ -93,9 +96,11 @@ pub fn hash_to_field<const N: usize>(message: &[u8], tag: &[u8]) -> [Fq; N] {
     bytes.map(|bytes| Fq::from_be_bytes_mod_order(&bytes))
 }
 
-/// The rest of those two: the sum of the elements' maps to the curve, with the cofactor cleared.
+/// Completes a hash to G1 after [`hash_to_field`]: the sum of the elements' maps to the curve, with the cofactor
+/// cleared.
 pub fn map_to_g1(first: &Fq, second: Option<&Fq>) -> G1Affine {
-    let (mut point, first) = (blst_p1::default(), blst_fp { l: first.0.0 });
+    let mut point = blst_p1::default();
+    let first = blst_fp { l: first.0.0 };
     let second = second.map(|value| blst_fp { l: value.0.0 });
     // SAFETY: all three outlive the call, and blst takes null for the last.
     unsafe { blst::blst_map_to_g1(&mut point, &first, second.as_ref().map_or(ptr::null(), ptr::from_ref)) };
@@ -110,9 +115,11 @@ pub fn derive_secret_key(seed: &[u8; 32]) -> Fr {
     Secret::from_le(&key.b).expect("blst reduces it").0
 }
 
-/// blst splits the scalar by the curve's endomorphisms: in two here, and in four in G2.
+/// Multiplies a point of G1 in constant time. blst splits the scalar in two by the curve's endomorphism.
 pub(crate) fn mul_g1(point: &G1Affine, scalar: &Fr) -> G1Affine {
-    let (mut base, mut product, scalar) = (blst_p1::default(), blst_p1::default(), Secret(*scalar).integer());
+    let mut base = blst_p1::default();
+    let mut product = blst_p1::default();
+    let scalar = Secret(*scalar).integer();
     // SAFETY: the points outlive the calls, and the scalar's 32 bytes hold the bits that are named.
     unsafe {
         blst::blst_p1_from_affine(&mut base, &to_p1(point));
@@ -121,8 +128,11 @@ pub(crate) fn mul_g1(point: &G1Affine, scalar: &Fr) -> G1Affine {
     from_p1(&product)
 }
 
+/// Multiplies a point of G2 in constant time. blst splits the scalar in four.
 pub(crate) fn mul_g2(point: &G2Affine, scalar: &Fr) -> G2Affine {
-    let (mut base, mut product, scalar) = (blst_p2::default(), blst_p2::default(), Secret(*scalar).integer());
+    let mut base = blst_p2::default();
+    let mut product = blst_p2::default();
+    let scalar = Secret(*scalar).integer();
     // SAFETY: the points outlive the calls, and the scalar's 32 bytes hold the bits that are named.
     unsafe {
         blst::blst_p2_from_affine(&mut base, &to_p2(point));
@@ -135,12 +145,14 @@ pub(crate) fn mul_g2(point: &G2Affine, scalar: &Fr) -> G2Affine {
 pub fn miller_loop_secret(g1: &[G1Affine], g2: &[G2Affine]) -> Fq12 {
     let finite = g1.iter().zip(g2).filter(|(p, q)| !p.is_zero() && !q.is_zero());
     let (g1, g2): (Vec<_>, Vec<_>) = finite.map(|(p, q)| (to_p1(p), to_p2(q))).unzip();
-    from_fp12(&if g1.is_empty() { blst_fp12::default() } else { blst_fp12::miller_loop_n(&g2, &g1) })
+    let product = if g1.is_empty() { blst_fp12::default() } else { blst_fp12::miller_loop_n(&g2, &g1) };
+    from_fp12(&product)
 }
 
 /// Maps the product of Miller values into GT, in constant time.
 pub fn final_exponentiation_secret(factors: &[Fq12]) -> Fq12 {
-    from_fp12(&factors.iter().map(to_fp12).fold(blst_fp12::default(), |a, b| a * b).final_exp())
+    let product = factors.iter().map(to_fp12).fold(blst_fp12::default(), |a, b| a * b);
+    from_fp12(&product.final_exp())
 }
 
 /// RFC 9380's `expand_message_xmd` with SHA-256. It belongs to no one curve.
@@ -152,49 +164,31 @@ pub fn expand_message<const LEN: usize>(message: &[u8], tag: &[u8]) -> [u8; LEN]
 }
 
 fn expand_into(bytes: &mut [u8], message: &[u8], tag: &[u8]) {
-    let (output, len) = (bytes.as_mut_ptr(), bytes.len());
+    let output = bytes.as_mut_ptr();
+    let len = bytes.len();
     // SAFETY: each pointer comes with its slice's length.
     unsafe {
         blst::blst_expand_message_xmd(output, len, message.as_ptr(), message.len(), tag.as_ptr(), tag.len())
     };
 }
 
+/// A square root in Fq, if there is one.
 pub(crate) fn sqrt_fp(value: &Fq) -> Option<Fq> {
     let mut root = blst_fp::default();
     // SAFETY: the function reads one element and writes another, and both outlive the call.
-    unsafe { blst::blst_fp_sqrt(&mut root, &blst_fp { l: value.0.0 }) }.then(|| from_fp(root))
+    let is_square = unsafe { blst::blst_fp_sqrt(&mut root, &blst_fp { l: value.0.0 }) };
+    is_square.then(|| from_fp(root))
 }
 
+/// A square root in Fq2, if there is one.
 pub(crate) fn sqrt_fp2(value: &Fq2) -> Option<Fq2> {
     let mut root = blst_fp2::default();
     // SAFETY: the function reads one element and writes another, and both outlive the call.
-    unsafe { blst::blst_fp2_sqrt(&mut root, &to_fp2(value)) }.then(|| from_fp2(root))
+    let is_square = unsafe { blst::blst_fp2_sqrt(&mut root, &to_fp2(value)) };
+    is_square.then(|| from_fp2(root))
 }
 
+/// Maps a Miller value into GT.
 pub(crate) fn final_exponentiation(value: &Fq12) -> Fq12 {
     from_fp12(&to_fp12(value).final_exp())
-}
-
-/// The Montgomery product in the base field, in constant time.
-#[inline(always)]
-pub(crate) fn mul_fp(a: &[u64; 6], b: &[u64; 6]) -> [u64; 6] {
-    const { assert!(size_of::<blst_fp>() == size_of::<[u64; 6]>() && align_of::<blst_fp>() <= 8) };
-    let mut product = std::mem::MaybeUninit::<[u64; 6]>::uninit();
-    // SAFETY: `blst_fp` is a C struct of six limbs, and blst writes all of the result.
-    unsafe {
-        blst::blst_fp_mul(product.as_mut_ptr().cast(), a.as_ptr().cast(), b.as_ptr().cast());
-        product.assume_init()
-    }
-}
-
-/// The Montgomery product in the quadratic extension, with one reduction for each coefficient.
-#[inline(always)]
-pub(crate) fn mul_fp2(a: &[[u64; 6]; 2], b: &[[u64; 6]; 2]) -> [[u64; 6]; 2] {
-    const { assert!(size_of::<blst_fp2>() == size_of::<[[u64; 6]; 2]>() && align_of::<blst_fp2>() <= 8) };
-    let mut product = std::mem::MaybeUninit::<[[u64; 6]; 2]>::uninit();
-    // SAFETY: `blst_fp2` is a C struct of two `blst_fp`, and blst writes all of the result.
-    unsafe {
-        blst::blst_fp2_mul(product.as_mut_ptr().cast(), a.as_ptr().cast(), b.as_ptr().cast());
-        product.assume_init()
-    }
 }

@@ -1,49 +1,43 @@
-//! The supported curves, as run-time values and as type parameters.
+//! A pairing-friendly curve, as a run-time value and as a type parameter.
 
-use std::{fmt, str::FromStr, sync::LazyLock};
+use std::{fmt, str::FromStr};
 
-use ark_ec::{
-    bls12::Bls12Config,
-    bn::BnConfig,
-    pairing::Pairing,
-    short_weierstrass::{Affine, Projective, SWCurveConfig},
-};
-use ark_ff::{BigInt, CyclotomicMultSubgroup, Field, Fp12Config, PrimeField};
+use ark_ec::{pairing::Pairing, short_weierstrass::Projective};
+use ark_ff::{BigInt, CyclotomicMultSubgroup, Field, PrimeField};
 
 use crate::{
-    BaseField, PrimeLimbs, bls12_381,
-    lanes::{Isa, QuadraticField},
-    mul_secret,
-    pairing::{Family, Parameters},
-    subgroup::{InBls12_377G1, InBls12_377G2, InBn254G2},
+    field::{BaseField, PrimeLimbs},
+    group::{Group, Point},
+    lanes::QuadraticField,
 };
 
-/// An affine point. Infinity is (0, 0), which lies on none of these curves.
-pub type Point<G> = Affine<G>;
+/// An affine point of the curve `E`, over its base field.
 pub type G1<E> = Point<<E as PairingCurve>::G1>;
+/// An affine point of the twist of `E`, over Fq2.
 pub type G2<E> = Point<<E as PairingCurve>::G2>;
 
+/// A supported curve. `with_curve!` turns it into a type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Curve {
+    /// BN254, also known as BN128 and alt_bn128.
     Bn254,
+    /// BLS12-381.
     Bls12_381,
+    /// BLS12-377.
     Bls12_377,
 }
 
 impl Curve {
+    /// Every supported curve.
     pub const ALL: [Self; 3] = [Self::Bn254, Self::Bls12_381, Self::Bls12_377];
 
+    /// The name that users see.
     pub fn name(self) -> &'static str {
         match self {
             Self::Bn254 => "bn254",
             Self::Bls12_381 => "bls12-381",
             Self::Bls12_377 => "bls12-377",
         }
-    }
-
-    /// The size of one element of the base field.
-    pub fn coordinate_bytes(self) -> usize {
-        crate::with_curve!(self, E => <E as PairingCurve>::Fq::BYTES)
     }
 }
 
@@ -53,6 +47,7 @@ impl fmt::Display for Curve {
     }
 }
 
+/// A name of no supported curve.
 #[derive(Debug, thiserror::Error)]
 #[error("unknown curve; the curves are bn254, bls12-381 and bls12-377")]
 pub struct UnknownCurve;
@@ -60,7 +55,7 @@ pub struct UnknownCurve;
 impl FromStr for Curve {
     type Err = UnknownCurve;
 
-    /// Takes the spellings of snarkjs, circom and the EIPs too.
+    /// Parses a curve's name, in the spellings of snarkjs, circom and the EIPs too.
     fn from_str(text: &str) -> Result<Self, UnknownCurve> {
         match text.to_ascii_lowercase().replace(['-', '_'], "").as_str() {
             "bn254" | "bn128" | "altbn128" => Ok(Self::Bn254),
@@ -71,83 +66,23 @@ impl FromStr for Curve {
     }
 }
 
-/// Evaluates `$body` with `$E` bound to the type of a run-time [`Curve`].
-#[macro_export]
-macro_rules! with_curve {
-    ($curve:expr, $E:ident => $body:expr) => {
-        match $curve {
-            $crate::Curve::Bn254 => {
-                type $E = $crate::Bn254;
-                $body
-            }
-            $crate::Curve::Bls12_381 => {
-                type $E = $crate::Bls12_381;
-                $body
-            }
-            $crate::Curve::Bls12_377 => {
-                type $E = $crate::Bls12_377;
-                $body
-            }
-        }
-    };
-}
-
-/// G1 or G2 of a curve y² = x³ + b.
-pub trait Group:
-    SWCurveConfig<ZeroFlag = (), BaseField: BaseField, ScalarField: PrimeLimbs<BigInt = BigInt<4>>>
-{
-    /// Whether a point of the curve has order r, or is infinity. Like blst, this picks its own
-    /// instructions.
-    fn in_subgroup(point: &Point<Self>) -> bool {
-        Self::in_subgroup_on(Isa::best(), point)
-    }
-
-    fn in_subgroup_on(isa: Isa, point: &Point<Self>) -> bool;
-
-    fn sqrt(value: &Self::BaseField) -> Option<Self::BaseField>;
-
-    /// In constant time, for a point of the subgroup.
-    fn mul_secret(point: &Point<Self>, scalar: &Self::ScalarField) -> Point<Self> {
-        mul_secret(&[(*point, &[*scalar])])
-    }
-}
-
-macro_rules! groups {
-    ($($group:ty: |$isa:pat_param, $point:pat_param| $test:expr, $sqrt:path $(, $mul:path)?;)*) => {$(
-        impl Group for $group {
-            fn in_subgroup_on($isa: Isa, $point: &Point<Self>) -> bool {
-                $test
-            }
-
-            fn sqrt(value: &Self::BaseField) -> Option<Self::BaseField> {
-                $sqrt(value)
-            }
-
-            $(fn mul_secret(point: &Point<Self>, scalar: &Self::ScalarField) -> Point<Self> {
-                $mul(point, scalar)
-            })?
-        }
-    )*};
-}
-
-groups! {
-    // The whole curve has order r.
-    ark_bn254::g1::Config: |_, _| true, Field::sqrt;
-    ark_bn254::g2::Config: |isa, point| isa.run_single(InBn254G2(point)), Field::sqrt;
-    ark_bls12_381::g1::Config: |_, point| bls12_381::in_g1(point), bls12_381::sqrt_fp, bls12_381::mul_g1;
-    ark_bls12_381::g2::Config: |_, point| bls12_381::in_g2(point), bls12_381::sqrt_fp2, bls12_381::mul_g2;
-    ark_bls12_377::g1::Config: |isa, point| isa.run_single(InBls12_377G1(point)), Field::sqrt;
-    ark_bls12_377::g2::Config: |isa, point| isa.run_single(InBls12_377G2(point)), Field::sqrt;
-}
-
+/// A curve as a type parameter: its fields, its groups and the constants of its pairing.
 pub trait PairingCurve: Copy + fmt::Debug + Eq + Send + Sync + 'static {
+    /// The same curve as a run-time value.
     const CURVE: Curve;
+    /// The constants of the pairing.
     const PARAMETERS: Parameters<Self::Fq2>;
+    /// The scalar field, whose size r is the order of both groups.
     type Fr: PrimeLimbs + PrimeField<BigInt = BigInt<4>>;
+    /// The base field, of size p.
     type Fq: PrimeLimbs + BaseField;
+    /// The quadratic extension, in which G2 has its coordinates.
     type Fq2: BaseField<BasePrimeField = Self::Fq> + QuadraticField;
+    /// The extension of degree 12, which holds GT.
     type Fq12: Field<BasePrimeField = Self::Fq> + CyclotomicMultSubgroup;
+    /// The group of a pairing's first argument.
     type G1: Group<ScalarField = Self::Fr, BaseField = Self::Fq>;
+    /// The group of a pairing's second argument.
     type G2: Group<ScalarField = Self::Fr, BaseField = Self::Fq2>;
     /// The same curve in plain arkworks.
     type Ark: Pairing<
@@ -165,45 +100,24 @@ pub trait PairingCurve: Copy + fmt::Debug + Eq + Send + Sync + 'static {
     }
 }
 
-macro_rules! pairing_curve {
-    ($name:ident, $ark:ident, $family:expr, $nonresidue:expr $(, $method:item)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub struct $name;
-
-        impl PairingCurve for $name {
-            const CURVE: Curve = Curve::$name;
-            const PARAMETERS: Parameters<$ark::Fq2> = Parameters {
-                family: $family,
-                seed: $ark::Config::X[0],
-                seed_is_negative: $ark::Config::X_IS_NEGATIVE,
-                nonresidue: $nonresidue,
-                is_m_twist: matches!(Self::CURVE, Curve::Bls12_381),
-                frobenius: || {
-                    static FACTORS: LazyLock<[$ark::Fq2; 2]> =
-                        LazyLock::new(|| [2, 3].map(|power| $ark::Fq12Config::FROBENIUS_COEFF_FP12_C1[1].pow([power])));
-                    *FACTORS
-                },
-            };
-            type Fr = $ark::Fr;
-            type Fq = $ark::Fq;
-            type Fq2 = $ark::Fq2;
-            type Fq12 = $ark::Fq12;
-            type G1 = $ark::g1::Config;
-            type G2 = $ark::g2::Config;
-            type Ark = $ark::$name;
-            $($method)*
-        }
-    };
+/// The family of a curve, which decides the shape of its Miller loop and its final exponentiation.
+pub enum Family {
+    /// Barreto–Naehrig, with the signed digits of 6x + 2, lowest first.
+    Bn(&'static [i8]),
+    /// Barreto–Lynn–Scott, of embedding degree 12.
+    Bls12,
 }
 
-pairing_curve!(Bn254, ark_bn254, Family::Bn(ark_bn254::Config::ATE_LOOP_COUNT), [9, 1]);
-pairing_curve!(Bls12_377, ark_bls12_377, Family::Bls12, [0, 1]);
-pairing_curve!(
-    Bls12_381,
-    ark_bls12_381,
-    Family::Bls12,
-    [1, 1],
-    fn library_final_exponentiation(value: &Self::Fq12) -> Option<Self::Fq12> {
-        Some(bls12_381::final_exponentiation(value))
-    }
-);
+/// The constants that define a curve's pairing.
+pub struct Parameters<Fq2> {
+    pub family: Family,
+    /// The magnitude of the seed x, from which the family derives p and r.
+    pub seed: u64,
+    pub seed_is_negative: bool,
+    /// ξ = w⁶, as small coefficients.
+    pub nonresidue: [u8; 2],
+    /// Whether the twist's b is the curve's times ξ, and not over ξ.
+    pub is_m_twist: bool,
+    /// ξ^((p − 1)/3) and ξ^((p − 1)/2).
+    pub frobenius: fn() -> [Fq2; 2],
+}

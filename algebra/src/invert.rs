@@ -7,6 +7,7 @@
 
 use ark_ff::{BigInt, Fp, MontBackend, MontConfig};
 
+/// The division steps in one round, and the bits in one limb of a [`Long`].
 const STEPS: u32 = 62;
 const MASK: u64 = (1 << STEPS) - 1;
 const MAX_LIMBS: usize = 7;
@@ -21,8 +22,10 @@ pub(crate) fn invert_vartime<P: MontConfig<N>, const N: usize>(
     const { assert!(N < MAX_LIMBS) };
     let modulus = split(&P::MODULUS.0);
     // Invariant: f·R² ≡ d·value and g·R² ≡ e·value. When f = ±1, ±d is the inverse in Montgomery form.
-    let (mut f, mut g) = (modulus, split(&value.0.0));
-    let (mut d, mut e) = ([0; MAX_LIMBS], split(&P::R2.0));
+    let mut f = modulus;
+    let mut g = split(&value.0.0);
+    let mut d = [0; MAX_LIMBS];
+    let mut e = split(&P::R2.0);
     let mut eta = -1;
     while g[..=N].iter().any(|limb| *limb != 0) {
         let [top, bottom] = division_steps(&mut eta, f[0] as u64, g[0] as u64);
@@ -46,10 +49,12 @@ pub(crate) fn invert_vartime<P: MontConfig<N>, const N: usize>(
     })))
 }
 
+/// An integer of 64-bit words in base 2^62.
 fn split<const N: usize>(words: &[u64; N]) -> Long {
     let word = |i: usize| u128::from(words.get(i).copied().unwrap_or(0));
     std::array::from_fn(|i| {
-        let (index, shift) = (62 * i / 64, 62 * i % 64);
+        let index = 62 * i / 64;
+        let shift = 62 * i % 64;
         (((word(index) | word(index + 1) << 64) >> shift) as u64 & MASK) as i64
     })
 }
@@ -57,15 +62,16 @@ fn split<const N: usize>(words: &[u64; N]) -> Long {
 /// The matrix of the next 62 steps, scaled by 2^62.
 #[inline(always)]
 fn division_steps(eta: &mut i64, mut f: u64, mut g: u64) -> [[i64; 2]; 2] {
-    let (mut top, mut bottom) = ([1u64, 0], [0u64, 1]);
-    let mut left = STEPS;
+    let mut top = [1u64, 0];
+    let mut bottom = [0u64, 1];
+    let mut steps_left = STEPS;
     loop {
-        let halvings = (g | 1 << left).trailing_zeros();
+        let halvings = (g | 1 << steps_left).trailing_zeros();
         g >>= halvings;
         top = [top[0] << halvings, top[1] << halvings];
         *eta -= i64::from(halvings);
-        left -= halvings;
-        if left == 0 {
+        steps_left -= halvings;
+        if steps_left == 0 {
             return [[top[0] as i64, top[1] as i64], [bottom[0] as i64, bottom[1] as i64]];
         }
         if *eta < 0 {
@@ -75,7 +81,7 @@ fn division_steps(eta: &mut i64, mut f: u64, mut g: u64) -> [[i64; 2]; 2] {
         }
         // No swap can fall in the next eta + 1 steps, so up to six bits of g are cleared at once:
         // f·(f² − 2) is −1/f modulo 64.
-        let bits = (*eta + 1).min(i64::from(left)).min(6);
+        let bits = (*eta + 1).min(i64::from(steps_left)).min(6);
         let multiple = g.wrapping_mul(f).wrapping_mul(f.wrapping_mul(f).wrapping_sub(2)) & ((1 << bits) - 1);
         g = g.wrapping_add(f.wrapping_mul(multiple));
         bottom[0] = bottom[0].wrapping_add(top[0].wrapping_mul(multiple));
@@ -114,6 +120,7 @@ fn combine_modular<P: MontConfig<N>, const N: usize>(
     combine::<N>(row, a, b, (low.wrapping_mul(P::INV) & MASK) as i64, modulus)
 }
 
+/// a + sign·b, where the sign is 1 or −1.
 fn add_signed<const N: usize>(a: &Long, sign: i64, b: &Long) -> Long {
     let mut sum = [0; MAX_LIMBS];
     let mut carry = 0;

@@ -3,14 +3,14 @@
 use ark_ff::{AdditiveGroup, Field};
 
 use crate::{
-    Group, Point,
+    group::{Group, Point},
     lanes::{
         Lanes, TunedField,
         single::{invert_all_vartime, mul, square},
     },
 };
 
-/// Infinity is (0, 0).
+/// A point in affine coordinates. Infinity is (0, 0).
 #[derive(Clone, Copy)]
 pub(crate) struct Affine<L> {
     pub x: L,
@@ -18,10 +18,12 @@ pub(crate) struct Affine<L> {
 }
 
 impl<L: Lanes> Affine<L> {
+    /// An arkworks point, in lanes.
     pub fn lift<G: Group<BaseField = L::Field>>(point: &Point<G>) -> Self {
         Self { x: L::splat(&point.x), y: L::splat(&point.y) }
     }
 
+    /// The point as arkworks holds it.
     pub fn lower<G: Group<BaseField = L::Field>>(&self) -> Point<G> {
         Point::<G>::new_unchecked(self.x.first(), self.y.first())
     }
@@ -36,7 +38,7 @@ impl<L: Lanes> Affine<L> {
     }
 }
 
-/// (x/z², y/z³), or infinity if z is zero.
+/// The point (x/z², y/z³), or infinity if z is zero.
 #[derive(Clone, Copy)]
 pub(crate) struct Jacobian<L> {
     pub x: L,
@@ -50,6 +52,7 @@ impl<L: Lanes<Field: TunedField>> Jacobian<L> {
         Self { x: one, y: one, z: L::splat(&L::Field::ZERO) }
     }
 
+    /// An affine point in Jacobian coordinates.
     pub fn of(point: &Affine<L>) -> Self {
         if point.is_infinity() {
             return Self::infinity();
@@ -65,11 +68,14 @@ impl<L: Lanes<Field: TunedField>> Jacobian<L> {
         Self { y: -self.y, ..*self }
     }
 
-    /// Returns the tangent's slope times the new z.
+    /// Doubles the point. Returns the tangent's slope times the new z.
     #[inline(never)]
     pub fn double(&mut self) -> L {
-        let (xx, two_yy, yz) = (square(&self.x), square(&self.y).double(), mul(&self.y, &self.z));
-        let (rise, four_xyy) = (xx.double() + xx, mul(&self.x, &two_yy).double());
+        let xx = square(&self.x);
+        let two_yy = square(&self.y).double();
+        let yz = mul(&self.y, &self.z);
+        let rise = xx.double() + xx;
+        let four_xyy = mul(&self.x, &two_yy).double();
         let eight_yyyy = square(&two_yy).double();
         self.x = square(&rise) - four_xyy.double();
         self.z = yz.double();
@@ -77,7 +83,7 @@ impl<L: Lanes<Field: TunedField>> Jacobian<L> {
         rise
     }
 
-    /// If both points and their sum are finite, returns the chord's slope times the new z.
+    /// Adds any affine point. If both points and their sum are finite, returns the chord's slope times the new z.
     #[inline(never)]
     pub fn add_affine(&mut self, other: &Affine<L>) -> L {
         if self.is_infinity() {
@@ -89,6 +95,7 @@ impl<L: Lanes<Field: TunedField>> Jacobian<L> {
         self.z
     }
 
+    /// Adds any point.
     pub fn add(&mut self, other: &Self) {
         if self.is_infinity() {
             *self = *other;
@@ -111,22 +118,25 @@ impl<L: Lanes<Field: TunedField>> Jacobian<L> {
         Affine { x: mul(&self.x, &squared), y: mul(&self.y, &mul(&squared, inverse)) }
     }
 
+    /// Adds the finite point (x, y, `self.z`), and returns the line's slope times the new z.
     #[inline(never)]
     fn add_with_same_z(&mut self, x: &L, y: &L) -> L {
-        let (run, rise) = (*x - self.x, *y - self.y);
+        let run = *x - self.x;
+        let rise = *y - self.y;
         if run.is_zero() & rise.is_zero() != 0 {
             return self.double();
         }
         // Opposite points need no case of their own: their run is zero, and so then is z.
         let run_squared = square(&run);
-        let (run_cubed, shifted) = (mul(&run_squared, &run), mul(&self.x, &run_squared));
+        let run_cubed = mul(&run_squared, &run);
+        let shifted = mul(&self.x, &run_squared);
         self.z = mul(&self.z, &run);
         self.x = square(&rise) - run_cubed - shifted.double();
         self.y = mul(&rise, &(shifted - self.x)) - mul(&self.y, &run_cubed);
         rise
     }
 
-    /// All in one inversion.
+    /// Converts points to affine coordinates, with one inversion for all.
     pub fn to_affine(points: &[Self]) -> Vec<Affine<L>> {
         let mut inverses: Vec<L> = points.iter().map(|point| point.z).collect();
         invert_all_vartime(&mut inverses);

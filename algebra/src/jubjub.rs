@@ -7,7 +7,7 @@ pub use ark_ed_on_bls12_381::{
     EdwardsAffine as Point, Fq as Coordinate, Fr as Scalar, JubjubConfig as Config,
 };
 
-use crate::{PointError, Secret};
+use crate::{encoding::PointError, secret::Secret};
 
 fn to_library(point: &Point) -> AffinePoint {
     let [x, y] = [point.x, point.y].map(|value| ::jubjub::Fq::from_raw(Secret(value).integer().0));
@@ -23,16 +23,20 @@ fn from_library(point: &AffinePoint) -> Point {
 /// A point of the subgroup of prime order, from Zcash's encoding. Each point has only one (ZIP 216).
 pub fn decode(bytes: &[u8; 32]) -> Result<Point, PointError> {
     let point = AffinePoint::from_bytes(*bytes).into_option().ok_or(PointError::OffCurve)?;
-    bool::from(point.is_torsion_free()).then(|| from_library(&point)).ok_or(PointError::OutsideSubgroup)
+    if !bool::from(point.is_torsion_free()) {
+        return Err(PointError::OutsideSubgroup);
+    }
+    Ok(from_library(&point))
 }
 
+/// A point in Zcash's encoding.
 pub fn encode(point: &Point) -> [u8; 32] {
     to_library(point).to_bytes()
 }
 
-/// In constant time.
+/// Multiplies a point by a scalar, in constant time.
 pub fn mul_secret(point: &Point, scalar: &Scalar) -> Point {
-    let product =
-        ExtendedPoint::from(to_library(point)) * ::jubjub::Fr::from_raw(Secret(*scalar).integer().0);
+    let base = ExtendedPoint::from(to_library(point));
+    let product = base * ::jubjub::Fr::from_raw(Secret(*scalar).integer().0);
     from_library(&product.into())
 }

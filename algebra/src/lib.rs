@@ -8,7 +8,11 @@
 
 pub mod bls12_381;
 mod curve;
+mod curve_table;
 mod encoding;
+mod field;
+mod group;
+mod group_table;
 mod invert;
 mod jacobian;
 pub mod jubjub;
@@ -19,8 +23,11 @@ mod secret_mul;
 mod small_msm;
 mod subgroup;
 
-pub use curve::{Bls12_377, Bls12_381, Bn254, Curve, G1, G2, Group, PairingCurve, Point, UnknownCurve};
-pub use encoding::{BaseField, PointError, PrimeLimbs, curve_point, decompressed_point, subgroup_point};
+pub use curve::{Curve, G1, G2, PairingCurve, UnknownCurve};
+pub use curve_table::{Bls12_377, Bls12_381, Bn254};
+pub use encoding::{PointError, curve_point, decompressed_point, subgroup_point};
+pub use field::{BaseField, PrimeLimbs};
+pub use group::{Group, Point};
 pub use secret::Secret;
 pub use secret_mul::mul_secret;
 pub use small_msm::{msm_small_vartime, mul_each_vartime, to_affine_vartime};

@@ -5,19 +5,21 @@ use std::ops::{Add, Mul, Neg, Sub};
 use ark_ff::BigInteger;
 
 use crate::{
-    PrimeLimbs,
+    field::PrimeLimbs,
     lanes::{Lanes, Mask, Portable, TunedField, single},
 };
 
-pub(crate) type Plain<F> = <F as TunedField>::On<Portable>;
+/// One element on the portable backend, whose arithmetic takes constant time.
+pub(crate) type PortableLane<F> = <F as TunedField>::On<Portable>;
 
-/// An element whose operations have no branch or memory address that depends on its value, as arkworks's do.
+/// An element whose operations have no branch or memory address that depends on its value. Those of arkworks have
+/// both.
 #[derive(Clone, Copy, Default)]
 pub struct Secret<F>(pub F);
 
 impl<F: PrimeLimbs> Secret<F> {
-    fn lane(self) -> Plain<F> {
-        Plain::<F>::splat(&self.0)
+    fn lane(self) -> PortableLane<F> {
+        PortableLane::<F>::splat(&self.0)
     }
 
     /// The element with this little-endian value, if that is below the modulus.
@@ -25,10 +27,12 @@ impl<F: PrimeLimbs> Secret<F> {
         F::from_montgomery_le(bytes).map(|shrunk| Self(shrunk) * Self(F::montgomery_radix()))
     }
 
+    /// The element with this big-endian value, if that is below the modulus.
     pub fn from_be(bytes: &[u8]) -> Option<Self> {
         Self::from_le(&Vec::from_iter(bytes.iter().rev().copied()))
     }
 
+    /// The element that is congruent to a signed integer.
     pub fn from_signed(value: i64) -> Self {
         let mut bytes = vec![0; F::BYTES];
         bytes[..8].copy_from_slice(&value.to_le_bytes());
@@ -41,22 +45,29 @@ impl<F: PrimeLimbs> Secret<F> {
         (self * Self(F::montgomery_unit())).0.montgomery_form()
     }
 
+    /// Whether the element is zero.
     pub fn is_zero(self) -> bool {
         self.lane().is_zero() != 0
     }
 
+    /// Picks one of two elements without a branch.
     pub fn select(condition: bool, if_true: Self, if_false: Self) -> Self {
-        Self(Plain::<F>::select(Mask::from(condition), if_true.lane(), if_false.lane()).first())
+        Self(PortableLane::<F>::select(Mask::from(condition), if_true.lane(), if_false.lane()).first())
     }
 
-    /// Zero gives zero. It is Fermat's power, whose time depends on the field alone.
+    /// The inverse, or zero for zero. It is Fermat's power, whose time depends on the field alone.
     pub fn invert(self) -> Self {
         let mut exponent = F::MODULUS;
         exponent.sub_with_borrow(&2u64.into());
-        (0..F::MODULUS_BIT_SIZE as usize).rev().fold(Self(F::ONE), |power, bit| match exponent.get_bit(bit) {
-            true => power * power * self,
-            false => power * power,
-        })
+        let mut power = Self(F::ONE);
+        for bit in (0..F::MODULUS_BIT_SIZE as usize).rev() {
+            power = power * power;
+            // The exponent is public, so this branch shows nothing.
+            if exponent.get_bit(bit) {
+                power = power * self;
+            }
+        }
+        power
     }
 }
 

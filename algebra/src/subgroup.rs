@@ -9,19 +9,22 @@ use ark_ec::scalar_mul::glv::GLVConfig;
 use ark_ff::{BigInt, BigInteger};
 
 use crate::{
-    Bls12_377, Bn254, G1, G2, PairingCurve,
+    curve::{G1, G2, PairingCurve},
+    curve_table::{Bls12_377, Bn254},
     jacobian::{Affine, Jacobian},
     lanes::{
-        Backend, Kernel, Lanes, TunedField,
+        Backend, Kernel, Lanes, QuadraticLanes, TunedField,
         single::{Single, mul},
     },
-    pairing::{Twist, untwist_frobenius},
+    pairing::twist::{Twist, untwist_frobenius},
 };
 
-/// The seed x of these curves is positive.
+/// Multiplies a point by the curve's seed. The seed x of these curves is positive.
 fn times_seed<E: PairingCurve, L: Lanes<Field: TunedField>>(point: &Affine<L>) -> Jacobian<L> {
-    let (mut product, negated) = (Jacobian::infinity(), point.negated());
-    for digit in BigInt([E::PARAMETERS.seed, 0]).find_wnaf(2).unwrap_or_default().into_iter().rev() {
+    let mut product = Jacobian::infinity();
+    let negated = point.negated();
+    let digits = BigInt([E::PARAMETERS.seed, 0]).find_wnaf(2).unwrap_or_default();
+    for digit in digits.into_iter().rev() {
         product.double();
         if digit != 0 {
             product.add_affine(if digit > 0 { point } else { &negated });
@@ -32,12 +35,11 @@ fn times_seed<E: PairingCurve, L: Lanes<Field: TunedField>>(point: &Affine<L>) -
 
 /// ψ of a point in Jacobian coordinates.
 fn psi<E: PairingCurve, B: Backend>(point: &Jacobian<Twist<E, B>>) -> Jacobian<Twist<E, B>> {
-    use crate::lanes::QuadraticLanes;
     let Affine { x, y } = untwist_frobenius::<E, B>(&Affine { x: point.x, y: point.y });
     Jacobian { x, y, z: point.z.conjugate() }
 }
 
-/// [x + 1]Q + ψ([x]Q) + ψ²([x]Q) = ψ³([2x]Q).
+/// The test for G2 of BN254: [x + 1]Q + ψ([x]Q) + ψ²([x]Q) = ψ³([2x]Q).
 pub(crate) struct InBn254G2<'a>(pub &'a G2<Bn254>);
 
 impl Kernel for InBn254G2<'_> {
@@ -57,7 +59,7 @@ impl Kernel for InBn254G2<'_> {
     }
 }
 
-/// ψ(Q) = [x]Q.
+/// The test for G2 of BLS12-377: ψ(Q) = [x]Q.
 pub(crate) struct InBls12_377G2<'a>(pub &'a G2<Bls12_377>);
 
 impl Kernel for InBls12_377G2<'_> {
@@ -71,7 +73,7 @@ impl Kernel for InBls12_377G2<'_> {
     }
 }
 
-/// φ(P) = −[x²]P, where φ multiplies the first coordinate by a cube root of unity.
+/// The test for G1 of BLS12-377: φ(P) = −[x²]P, where φ multiplies the first coordinate by a cube root of unity.
 pub(crate) struct InBls12_377G1<'a>(pub &'a G1<Bls12_377>);
 
 impl Kernel for InBls12_377G1<'_> {

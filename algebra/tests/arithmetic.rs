@@ -9,7 +9,7 @@ use proverd_algebra::{lanes::*, pairing::*, *};
 use rand::{Rng, SeedableRng, rngs::StdRng};
 
 /// Random values, and those whose Montgomery limbs are empty, full or next to the modulus.
-fn awkward<F: PrimeLimbs>(rng: &mut StdRng) -> F {
+fn edge_case<F: PrimeLimbs>(rng: &mut StdRng) -> F {
     let unit = F::montgomery_unit();
     let power = unit * F::from(2u64).pow([rng.gen_range(0..u64::from(F::MODULUS_BIT_SIZE))]);
     let choices = [F::ZERO, F::ONE, unit, power, power - unit, F::rand(rng), F::rand(rng)];
@@ -36,6 +36,7 @@ fn scattered<L: Lanes>(lanes: &L) -> Vec<L::Field> {
     values
 }
 
+/// Each basic operation of a field's lanes, against arkworks.
 struct MatchesArkworks<F>(PhantomData<F>);
 
 impl<F: BaseField> Kernel for MatchesArkworks<F> {
@@ -53,7 +54,7 @@ impl<F: BaseField> Kernel for MatchesArkworks<F> {
 fn check_lanes<F: BaseField, L: Lanes<Field = F>>() {
     let mut rng = StdRng::seed_from_u64(1);
     for _ in 0..3000 {
-        let mut draw = || F::try_from_parts::<()>(|_| Ok(awkward(&mut rng))).unwrap();
+        let mut draw = || F::try_from_parts::<()>(|_| Ok(edge_case(&mut rng))).unwrap();
         let [a, b]: [[F; MAX_WIDTH]; 2] = std::array::from_fn(|_| std::array::from_fn(|_| draw()));
         let x: L = gathered(&a);
         let y: L = gathered(&b);
@@ -64,7 +65,8 @@ fn check_lanes<F: BaseField, L: Lanes<Field = F>>() {
         let got = [x + y, x - y, x * y, -x, x.square(), loose, selected, invert_lanes_vartime(nonzero)];
         for (operation, lanes) in got.into_iter().enumerate() {
             for (lane, value) in scattered(&lanes).into_iter().enumerate() {
-                let (a, b) = (a[lane], b[lane]);
+                let a = a[lane];
+                let b = b[lane];
                 let picked = if mask >> lane & 1 == 1 { a } else { b };
                 let expected = [a + b, a - b, a * b, -a, a * a, (a - b) * b, picked];
                 let expected = expected.get(operation).copied().or_else(|| a.inverse()).unwrap_or(F::ONE);
@@ -99,7 +101,7 @@ impl<F: BaseField> Kernel for Chords<F> {
 #[inline(always)]
 fn check_chords<F: BaseField, B: Backend>() {
     let mut rng = StdRng::seed_from_u64(2);
-    let mut draw = || F::try_from_parts::<()>(|_| Ok(awkward(&mut rng))).unwrap();
+    let mut draw = || F::try_from_parts::<()>(|_| Ok(edge_case(&mut rng))).unwrap();
     let lift = |rows: &[[F; MAX_WIDTH]; 4]| rows.each_ref().map(gathered::<F::On<B>>);
     for len in 1..60 {
         let mut batch: Vec<[[F; MAX_WIDTH]; 4]> =
@@ -156,11 +158,11 @@ fn check_butterflies<F: PrimeLimbs, B: Backend>() {
     let mut rng = StdRng::seed_from_u64(6);
     let width = F::On::<B>::WIDTH;
     for round in 0..300 {
-        let mut expected: [F; MAX_WIDTH] = std::array::from_fn(|_| awkward(&mut rng));
+        let mut expected: [F; MAX_WIDTH] = std::array::from_fn(|_| edge_case(&mut rng));
         let mut lazy = gathered::<F::On<B>>(&expected);
         for _ in 0..28 {
             // Taking away zero makes a value grow fastest.
-            let factor = if round % 3 == 0 { F::ZERO } else { awkward(&mut rng) };
+            let factor = if round % 3 == 0 { F::ZERO } else { edge_case(&mut rng) };
             let product = <F::On<B> as Lanes>::Twiddle::new(&factor).times(&lazy);
             let (sum, difference) = lazy.lazy_sum_and_difference(&product);
             assert_eq!(
@@ -190,6 +192,7 @@ fn lanes_match_arkworks() {
     }
 }
 
+/// Calls a generic function for G1 and G2 of every curve.
 macro_rules! for_each_group {
     ($check:ident) => {
         for curve in Curve::ALL {
@@ -208,7 +211,8 @@ fn scalar_multiplications_match_arkworks() {
         for _ in 0..12 {
             let p = Point::<G>::rand(&mut rng);
             let q = [p, -p, Point::<G>::zero(), Point::<G>::rand(&mut rng)][rng.gen_range(0..4)];
-            let (a, b): (G::ScalarField, G::ScalarField) = (awkward(&mut rng), awkward(&mut rng));
+            let a: G::ScalarField = edge_case(&mut rng);
+            let b: G::ScalarField = edge_case(&mut rng);
             let expected = (p * a + q * (a * b)).into_affine();
             assert_eq!(mul_secret::<G>(&[(p, &[a]), (q, &[a, b])]), expected);
             assert_eq!(to_affine_vartime(&(p * a + q * (a * b))), expected);
@@ -228,11 +232,14 @@ fn secret_elements_match_arkworks() {
     fn check<G: Group>() {
         let mut rng = StdRng::seed_from_u64(2);
         for _ in 0..50 {
-            let (a, b): (G::ScalarField, G::ScalarField) = (awkward(&mut rng), awkward(&mut rng));
-            let (x, y) = (Secret(a), Secret(b));
+            let a: G::ScalarField = edge_case(&mut rng);
+            let b: G::ScalarField = edge_case(&mut rng);
+            let x = Secret(a);
+            let y = Secret(b);
             let results = [x + y, x - y, x * y, -x, x.invert()].map(|each| each.0);
             assert_eq!(results, [a + b, a - b, a * b, -a, a.inverse().unwrap_or_default()]);
-            assert_eq!((x.integer(), x.is_zero()), (a.into_bigint(), a.is_zero()));
+            assert_eq!(x.integer(), a.into_bigint());
+            assert_eq!(x.is_zero(), a.is_zero());
             assert_eq!(Secret::from_be(&a.into_bigint().to_bytes_be()).map(|each| each.0), Some(a));
         }
         for value in [0, 1, -1, i64::MIN, i64::MAX] {
@@ -301,7 +308,8 @@ fn pairings_equal_those_of_arkworks() {
     fn check<E: PairingCurve>(isa: Isa, count: usize, rng: &mut StdRng) {
         let mut pairs: Vec<_> = (0..count).map(|_| (G1::<E>::rand(rng), G2::<E>::rand(rng))).collect();
         if count > 2 {
-            (pairs[0].0, pairs[2].1) = (AffineRepr::zero(), AffineRepr::zero());
+            pairs[0].0 = AffineRepr::zero();
+            pairs[2].1 = AffineRepr::zero();
         }
         let expected =
             E::Ark::multi_pairing(pairs.iter().map(|pair| pair.0), pairs.iter().map(|pair| pair.1)).0;
@@ -337,8 +345,8 @@ fn sums_of_products_match_arkworks() {
             let mut rng = StdRng::seed_from_u64(5);
             let largest = -F::BasePrimeField::montgomery_unit();
             for round in 0..3000 {
-                let [a, b] =
-                    [(); 2].map(|()| [(); 4].map(|()| if round == 0 { largest } else { awkward(&mut rng) }));
+                let [a, b] = [(); 2]
+                    .map(|()| [(); 4].map(|()| if round == 0 { largest } else { edge_case(&mut rng) }));
                 let lift = |values: [_; 4]| {
                     values.map(|value| <F::Pairs<B> as QuadraticLanes>::Prime::splat(&value))
                 };

@@ -6,11 +6,13 @@ use std::arch::asm;
 use ark_ff::MontConfig;
 
 use super::{
-    Backend,
-    quadratic::times_beta,
-    words::{BlstWords, Multiplier, Words, reduce_once},
+    backend::Backend,
+    blst_words::BlstWords,
+    prime::times_beta,
+    words::{Multiplier, Words, reduce_once},
 };
 
+/// The backend of one lane, for CPUs with ADX and BMI2.
 #[derive(Clone, Copy)]
 pub struct Adx;
 
@@ -29,8 +31,8 @@ impl Backend for Adx {
 /// N + 1 limbs, lowest first, in an array that fits both sizes.
 type Sum = [u64; 7];
 
-/// The sum must fit its limbs. Each triple is a byte offset in `factor`, and the two limbs that the
-/// product there is added to.
+/// The assembly that adds `word`·`factor` to `sum`. The sum must fit its limbs. Each triple is a byte offset in
+/// `factor`, and the two limbs that the product there is added to.
 macro_rules! add_product {
     ($sum:ident, $word:ident, $factor:ident, [$($t:ident = $i:literal),*], $(($offset:literal, $low:ident, $high:ident)),*; $top:ident) => {
         asm!(
@@ -72,54 +74,6 @@ fn add_product<const N: usize>(mut sum: Sum, word: u64, factor: &[u64; N]) -> Su
         }
     }
     sum
-}
-
-macro_rules! subtract_if_fits {
-    ($t:ident, $modulus:ident, $(($first:literal, $index:literal, $limb:ident, $copy:ident)),*) => {
-        asm!(
-            $(
-                concat!("mov {", stringify!($copy), "}, {", stringify!($limb), "}"),
-                concat!($first, " {", stringify!($limb), "}, [{modulus} + 8*", $index, "]"),
-            )*
-            $(concat!("cmovc {", stringify!($limb), "}, {", stringify!($copy), "}"),)*
-            $($limb = inout(reg) $t[$index], $copy = out(reg) _,)*
-            modulus = in(reg) $modulus,
-            options(pure, readonly, nostack),
-        )
-    };
-}
-
-/// t − modulus, or t if that would be negative. It takes no branch, and any x86-64 CPU can run it.
-#[inline(always)]
-pub(super) fn subtract_if_fits<const N: usize>(limbs: [u64; N], modulus: &[u64; N]) -> [u64; N] {
-    const { assert!(N == 4 || N == 6) };
-    let mut t = [0; 6];
-    t[..N].copy_from_slice(&limbs);
-    // SAFETY: either block reads the N limbs of `modulus`, and writes only its operands.
-    unsafe {
-        if N == 4 {
-            subtract_if_fits!(
-                t,
-                modulus,
-                ("sub", 0, t0, u0),
-                ("sbb", 1, t1, u1),
-                ("sbb", 2, t2, u2),
-                ("sbb", 3, t3, u3)
-            );
-        } else {
-            subtract_if_fits!(
-                t,
-                modulus,
-                ("sub", 0, t0, u0),
-                ("sbb", 1, t1, u1),
-                ("sbb", 2, t2, u2),
-                ("sbb", 3, t3, u3),
-                ("sbb", 4, t4, u4),
-                ("sbb", 5, t5, u5)
-            );
-        }
-    }
-    std::array::from_fn(|i| t[i])
 }
 
 /// See [`Multiplier::dot`].

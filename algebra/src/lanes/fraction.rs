@@ -5,26 +5,12 @@
 
 use ark_ff::{AdditiveGroup, Field, Fp2Config};
 
-use super::{Lanes, PrimeLanes, TunedField, invert_lanes_vartime, quadratic::Quadratic};
-
-/// A division that waits for the inversion. All its values are loose.
-pub trait Fraction {
-    type Lanes: Lanes;
-    /// The lanes of the running product, which starts at one.
-    type Prime: PrimeLanes<Field: TunedField>;
-
-    /// Room for a fraction.
-    fn blank() -> Self;
-
-    /// No lane of the denominator may be zero.
-    fn begin(&mut self, numerator: Self::Lanes, denominator: Self::Lanes, product: &mut Self::Prime);
-
-    /// The first `inverse` comes from [`invert_product_vartime`].
-    fn finish(&mut self, inverse: &mut Self::Prime);
-
-    /// The result, once finished.
-    fn quotient(&self) -> &Self::Lanes;
-}
+use super::{
+    field::{Fraction, TunedField, invert_lanes_vartime},
+    prime::PrimeLanes,
+    quadratic::Quadratic,
+    traits::Lanes,
+};
 
 /// The inverse with which to finish the fractions that made up `product`.
 #[inline(always)]
@@ -34,8 +20,8 @@ pub fn invert_product_vartime<L: PrimeLanes<Field: TunedField>>(product: &L) -> 
     invert_lanes_vartime(skewed.reduced_vartime())
 }
 
-/// In a prime field, the numerator takes the earlier denominators at once. Both steps then have two products
-/// with a common factor.
+/// A fraction of a prime field. The numerator takes the earlier denominators at once. Both steps
+/// then have two products with a common factor.
 pub struct OfPrimes<L> {
     value: L,
     denominator: L,
@@ -69,7 +55,8 @@ impl<L: PrimeLanes<Field: TunedField>> Fraction for OfPrimes<L> {
     }
 }
 
-/// In an extension, the denominator is replaced by its norm, so that the running product stays in the prime field.
+/// A fraction of a quadratic extension. The denominator is replaced by its norm, so that the running
+/// product stays in the prime field.
 pub struct OfQuadratics<L, C, const BETA: u8> {
     value: Quadratic<L, C, BETA>,
     norm: L,

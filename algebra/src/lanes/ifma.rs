@@ -16,10 +16,16 @@ use std::{
 
 use ark_ff::{BigInt, Fp, MontBackend, MontConfig};
 
-use super::{Backend, Lanes, Mask, PrimeLanes, adx::Adx, quadratic::times_beta};
+use super::{
+    adx::Adx,
+    backend::Backend,
+    prime::{PrimeLanes, times_beta},
+    traits::{Lanes, Mask},
+};
 
 const LIMB_MASK: u64 = (1 << 52) - 1;
 
+/// The backend of eight lanes, for CPUs with AVX-512 IFMA.
 #[derive(Clone, Copy)]
 pub struct Ifma;
 
@@ -40,6 +46,7 @@ impl Backend for Ifma {
     }
 }
 
+/// One field element in each of eight lanes, as its limbs, lowest first.
 pub struct Limbs<P, const N: usize, const L: usize>([__m512i; L], PhantomData<fn() -> P>);
 
 impl<P, const N: usize, const L: usize> Clone for Limbs<P, N, L> {
@@ -77,7 +84,9 @@ fn shift_right(value: __m512i, bits: usize) -> __m512i {
 #[inline(always)]
 fn transpose(r: [__m512i; 8]) -> [__m512i; 8] {
     simd! {
-        let (mut a, mut b, mut c) = (r, r, r);
+        let mut a = r;
+        let mut b = r;
+        let mut c = r;
         unrolled!(i < 4 => {
             a[i] = _mm512_unpacklo_epi64(r[2 * i], r[2 * i + 1]);
             a[i + 4] = _mm512_unpackhi_epi64(r[2 * i], r[2 * i + 1]);
@@ -95,9 +104,11 @@ fn transpose(r: [__m512i; 8]) -> [__m512i; 8] {
 }
 
 impl<P: MontConfig<N>, const N: usize, const L: usize> Limbs<P, N, L> {
+    /// The limbs of p.
     const MODULUS: [u64; L] = {
         assert!(P::MODULUS.0[N - 1] < 1 << 63 && 52 * L > 64 * N && 52 * (L - 1) < 64 * N);
-        let (mut limbs, mut bit) = ([0; L], 0);
+        let mut limbs = [0; L];
+        let mut bit = 0;
         while bit < 64 * N {
             limbs[bit / 52] |= (P::MODULUS.0[bit / 64] >> (bit % 64) & 1) << (bit % 52);
             bit += 1;
@@ -131,7 +142,8 @@ impl<P: MontConfig<N>, const N: usize, const L: usize> Limbs<P, N, L> {
                 raised[i] = _mm512_add_epi64(t[i], broadcast(Self::MODULUS[i]));
             });
             // Two independent carry chains are shorter than one after the other.
-            let (t, raised) = (Self::carry(t), Self::carry(raised));
+            let t = Self::carry(t);
+            let raised = Self::carry(raised);
             let negative = _mm512_cmplt_epi64_mask(t[L - 1], broadcast(0));
             Self::select(negative.into(), Self(raised, PhantomData), Self(t, PhantomData))
         }
@@ -272,7 +284,8 @@ impl<P: MontConfig<N>, const N: usize, const L: usize> Lanes for Limbs<P, N, L> 
         let mut limbs = Self::zero();
         simd! {
             unrolled!(i < L => {
-                let (index, shift) = (52 * i / 64, 52 * i % 64);
+                let index = 52 * i / 64;
+                let shift = 52 * i % 64;
                 let mut limb = shift_right(words[index], shift);
                 if shift > 12 && index + 1 < N {
                     limb = _mm512_or_si512(limb, shift_left(words[index + 1], 64 - shift));
@@ -288,7 +301,8 @@ impl<P: MontConfig<N>, const N: usize, const L: usize> Lanes for Limbs<P, N, L> 
         let mut words = [broadcast(0); 8];
         simd! {
             unrolled!(i < L => {
-                let (index, shift) = (52 * i / 64, 52 * i % 64);
+                let index = 52 * i / 64;
+                let shift = 52 * i % 64;
                 words[index] = _mm512_or_si512(words[index], shift_left(self.0[i], shift));
                 if shift > 12 && index + 1 < N {
                     words[index + 1] = shift_right(self.0[i], 64 - shift);

@@ -2,14 +2,7 @@
 
 use std::{fmt, str::FromStr, sync::LazyLock};
 
-use super::{Backend, Portable};
-
-/// Work that can run on any backend.
-pub trait Kernel {
-    type Output;
-
-    fn run<B: Backend>(self) -> Self::Output;
-}
+use super::{backend::Kernel, portable::Portable};
 
 /// An instruction set that this CPU has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,11 +42,13 @@ impl Isa {
         found
     }
 
+    /// The fastest instruction set that this CPU has.
     pub fn best() -> Self {
         static BEST: LazyLock<Isa> = LazyLock::new(|| Isa::available().pop().unwrap_or(Isa(Level::Portable)));
         *BEST
     }
 
+    /// The name that users see and give.
     pub fn name(self) -> &'static str {
         match self.0 {
             Level::Portable => "portable",
@@ -77,6 +72,7 @@ impl Isa {
         self
     }
 
+    /// Runs a kernel on this instruction set's backend.
     pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
         match self.0 {
             Level::Portable => kernel.run::<Portable>(),
@@ -91,7 +87,7 @@ impl Isa {
         }
     }
 
-    /// For a kernel that has been checked and measured on AVX2, but not on wider vectors.
+    /// Runs a kernel that has been checked and measured on AVX2, but not on wider vectors.
     pub(crate) fn run_up_to_avx2<K: Kernel>(self, kernel: K) -> K::Output {
         #[cfg(target_arch = "x86_64")]
         if matches!(self.0, Level::Avx2 | Level::Avx512 | Level::Ifma) {
@@ -100,7 +96,7 @@ impl Isa {
         self.run_single(kernel)
     }
 
-    /// For a kernel that works on one element at a time.
+    /// Runs a kernel that works on one element at a time.
     pub(crate) fn run_single<K: Kernel>(self, kernel: K) -> K::Output {
         match self.0 {
             Level::Portable => kernel.run::<Portable>(),
@@ -116,6 +112,7 @@ impl fmt::Display for Isa {
     }
 }
 
+/// A name of no instruction set that this CPU has. It holds the names that would work.
 #[derive(Debug, thiserror::Error)]
 #[error("this CPU offers these kinds of arithmetic: {0}")]
 pub struct IsaError(String);
@@ -125,7 +122,10 @@ impl FromStr for Isa {
 
     fn from_str(name: &str) -> Result<Self, IsaError> {
         let available = Self::available();
-        let names = || available.iter().map(|isa| isa.name()).collect::<Vec<_>>().join(", ");
-        available.iter().copied().find(|isa| isa.name() == name).ok_or_else(|| IsaError(names()))
+        if let Some(isa) = available.iter().find(|isa| isa.name() == name) {
+            return Ok(*isa);
+        }
+        let names: Vec<_> = available.iter().map(|isa| isa.name()).collect();
+        Err(IsaError(names.join(", ")))
     }
 }

@@ -7,8 +7,15 @@ use std::{
 
 use ark_ff::{AdditiveGroup, Fp2, Fp2Config};
 
-use super::{Lanes, MAX_WIDTH, Mask, PrimeLanes, single::mul};
+use super::{
+    backend::Backend,
+    field::TunedField,
+    prime::{PrimeLanes, times_beta},
+    single::mul,
+    traits::{Lanes, MAX_WIDTH, Mask},
+};
 
+/// Elements a0 + a1·u of the extension, as the lanes of a0 and those of a1.
 pub struct Quadratic<L, C, const BETA: u8>(pub(super) [L; 2], PhantomData<fn() -> C>);
 
 impl<L: Copy, C, const BETA: u8> Clone for Quadratic<L, C, BETA> {
@@ -18,37 +25,6 @@ impl<L: Copy, C, const BETA: u8> Clone for Quadratic<L, C, BETA> {
 }
 
 impl<L: Copy, C, const BETA: u8> Copy for Quadratic<L, C, BETA> {}
-
-#[inline(always)]
-pub(super) fn times_beta<L: Lanes, const BETA: u8>(value: L) -> L {
-    const { assert!(BETA == 1 || BETA == 5) };
-    if BETA == 1 { value } else { value.double().double() + value }
-}
-
-#[inline(always)]
-pub(super) fn karatsuba<L: Lanes, const BETA: u8>([a0, a1]: [L; 2], [b0, b1]: [L; 2]) -> [L; 2] {
-    let (low, high) = (a0 * b0, a1 * b1);
-    [low - times_beta::<L, BETA>(high), (a0 + a1) * (b0 + b1) - low - high]
-}
-
-/// Two products: (a0 + a1)(a0 − β·a1) = a0² − β·a1² − (β − 1)·a0·a1.
-#[inline(always)]
-pub(super) fn complex_square<L: Lanes, const BETA: u8>([a0, a1]: [L; 2]) -> [L; 2] {
-    let cross = (a0 * a1).double();
-    let mixed = (a0 + a1) * (a0 - times_beta::<L, BETA>(a1));
-    [if BETA == 1 { mixed } else { mixed + cross.double() }, cross]
-}
-
-/// Both sides of a fraction times the conjugate of its denominator.
-#[inline(always)]
-pub(super) fn rationalised<L: PrimeLanes, const BETA: u8>(
-    numerator: &[L; 2],
-    denominator: &[L; 2],
-) -> ([L; 2], L) {
-    let [real, imaginary] = *denominator;
-    let norm = L::dot(denominator, &[real, times_beta::<L, BETA>(imaginary)]);
-    (L::mul_quadratic::<BETA>(*numerator, [real, -imaginary]), norm)
-}
 
 impl<L: Lanes, C, const BETA: u8> Add for Quadratic<L, C, BETA> {
     type Output = Self;
@@ -166,15 +142,21 @@ impl<L: PrimeLanes<Field = C::Fp>, C: Fp2Config, const BETA: u8> Lanes for Quadr
     }
 }
 
+/// Lanes of a quadratic extension, with access to the two coefficients.
 pub trait QuadraticLanes: Lanes {
+    /// The lanes of one coefficient.
     type Prime: PrimeLanes;
 
+    /// The coefficients a0 and a1 of a0 + a1·u.
     fn parts(self) -> [Self::Prime; 2];
 
+    /// The elements a0 + a1·u, from a0 and a1.
     fn from_parts(parts: [Self::Prime; 2]) -> Self;
 
+    /// The product with u, which generates the extension.
     fn times_u(&self) -> Self;
 
+    /// The conjugate a0 − a1·u.
     #[inline(always)]
     fn conjugate(&self) -> Self {
         let [a0, a1] = self.parts();
@@ -184,6 +166,7 @@ pub trait QuadraticLanes: Lanes {
     /// The product with the conjugate.
     fn norm(&self) -> Self::Prime;
 
+    /// The product with elements of the prime field.
     #[inline(always)]
     fn scale(&self, factor: &Self::Prime) -> Self {
         let [a0, a1] = self.parts();
@@ -213,4 +196,10 @@ impl<L: PrimeLanes<Field = C::Fp>, C: Fp2Config, const BETA: u8> QuadraticLanes 
     fn norm(&self) -> L {
         L::dot(&self.0, &[self.0[0], times_beta::<L, BETA>(self.0[1])])
     }
+}
+
+/// A quadratic extension, whose lanes can be taken apart.
+pub trait QuadraticField: TunedField<BasePrimeField: TunedField> {
+    /// The field's lanes on the backend `B`, seen as pairs of coefficients.
+    type Pairs<B: Backend>: QuadraticLanes<Field = Self, Prime: Lanes<Field = Self::BasePrimeField>>;
 }

@@ -2,7 +2,11 @@
 
 use ark_ff::Field;
 
-use super::{Backend, Lanes, TunedField, invert_lanes_vartime};
+use super::{
+    backend::Backend,
+    field::{TunedField, invert_lanes_vartime},
+    traits::Lanes,
+};
 
 /// The lanes of width one that go with a backend.
 pub type Single<F, B> = <F as TunedField>::On<<B as Backend>::Single>;
@@ -19,11 +23,13 @@ macro_rules! on_lanes {
 
 pub(crate) use on_lanes;
 
+/// The product, in a function of its own.
 #[inline(never)]
 pub fn mul<L: Lanes>(a: &L, b: &L) -> L {
     on_lanes!(L, *a * *b)
 }
 
+/// The square, in a function of its own.
 #[inline(never)]
 pub fn square<L: Lanes>(a: &L) -> L {
     on_lanes!(L, a.square())
@@ -33,7 +39,8 @@ pub fn square<L: Lanes>(a: &L) -> L {
 /// stays as it is.
 pub fn invert_all_vartime<L: Lanes<Field: TunedField>>(values: &mut [L]) {
     on_lanes!(L, {
-        let (mut product, mut prefixes) = (L::splat(&L::Field::ONE), Vec::with_capacity(values.len()));
+        let mut product = L::splat(&L::Field::ONE);
+        let mut prefixes = Vec::with_capacity(values.len());
         for (index, value) in values.iter().enumerate() {
             if value.is_zero() == 0 {
                 prefixes.push((index, product));

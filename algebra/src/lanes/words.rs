@@ -8,15 +8,14 @@ use std::{
     ops::{Add, Mul, Neg, Sub},
 };
 
-use ark_bls12_381::FqConfig as Bls12_381Config;
 use ark_ff::{BigInt, Fp, MontBackend, MontConfig};
 
 use super::{
-    Backend, Lanes, Mask, PrimeLanes,
-    quadratic::{complex_square, karatsuba},
+    prime::{PrimeLanes, complex_square, karatsuba},
+    traits::{Lanes, Mask},
 };
-use crate::bls12_381;
 
+/// One element of the field `P` in Montgomery form, as N words, lowest first. `M` multiplies it.
 pub struct Words<P, M, const N: usize>(pub(super) [u64; N], PhantomData<fn() -> (P, M)>);
 
 impl<P, M, const N: usize> Clone for Words<P, M, N> {
@@ -27,6 +26,7 @@ impl<P, M, const N: usize> Clone for Words<P, M, N> {
 
 impl<P, M, const N: usize> Copy for Words<P, M, N> {}
 
+/// One way to make Montgomery products of N words.
 pub trait Multiplier<P: MontConfig<N>, const N: usize>: Sized + 'static {
     /// a·b/R mod p, for a and b below p; or below 2p, if 4p < R.
     fn mul(a: &[u64; N], b: &[u64; N]) -> [u64; N];
@@ -37,6 +37,7 @@ pub trait Multiplier<P: MontConfig<N>, const N: usize>: Sized + 'static {
     /// K·p²/R + p, and so below 2p.
     fn dot<const K: usize>(pairs: [(&[u64; N], &[u64; N]); K]) -> [u64; N];
 
+    /// The product in the quadratic extension, where u² = −`BETA`.
     #[inline(always)]
     fn mul_quadratic<const BETA: u8>(
         a: [Words<P, Self, N>; 2],
@@ -61,6 +62,7 @@ fn opaque_mask(bit: bool) -> u64 {
     mask
 }
 
+/// a + b, without the last carry.
 #[inline(always)]
 fn add_limbs<const N: usize>(mut a: [u64; N], b: [u64; N]) -> [u64; N] {
     let mut carry = false;
@@ -77,6 +79,7 @@ fn add_limbs<const N: usize>(mut a: [u64; N], b: [u64; N]) -> [u64; N] {
     a
 }
 
+/// a − b, and whether it borrowed.
 #[inline(always)]
 fn sub_limbs<const N: usize>(mut a: [u64; N], b: [u64; N]) -> ([u64; N], bool) {
     let mut borrow = false;
@@ -110,7 +113,7 @@ fn sub_mod<P: MontConfig<N>, const N: usize>(a: [u64; N], b: [u64; N]) -> [u64; 
 pub(super) fn reduce_once<P: MontConfig<N>, const N: usize>(t: [u64; N]) -> [u64; N] {
     const { assert!(P::MODULUS.0[N - 1] < (1 << 63) - 1) };
     #[cfg(target_arch = "x86_64")]
-    return super::adx::subtract_if_fits(t, const { &P::MODULUS.0 });
+    return super::subtract::subtract_if_fits(t, const { &P::MODULUS.0 });
     #[cfg(not(target_arch = "x86_64"))]
     sub_mod::<P, N>(t, P::MODULUS.0)
 }
@@ -123,7 +126,7 @@ impl<P, M, const N: usize> Words<P, M, N> {
 }
 
 impl<P: MontConfig<N>, M, const N: usize> Words<P, M, N> {
-    /// From 1 to p, which will do for a factor.
+    /// p minus the value. It is from 1 to p, which will do for a factor.
     #[inline(always)]
     pub(super) fn negated_unreduced(self) -> [u64; N] {
         sub_limbs(P::MODULUS.0, self.0).0
@@ -220,85 +223,5 @@ impl<P: MontConfig<N>, M: Multiplier<P, N>, const N: usize> PrimeLanes for Words
     fn dot<const K: usize>(a: &[Self; K], b: &[Self; K]) -> Self {
         const { assert!(P::MODULUS.0[N - 1] < u64::MAX / (K as u64 + 1)) };
         Self::new(M::dot::<K>(std::array::from_fn(|i| (&a[i].0, &b[i].0))))
-    }
-}
-
-/// Plain Rust, for any CPU.
-#[derive(Clone, Copy)]
-pub struct Portable;
-
-impl<P: MontConfig<N>, const N: usize> Multiplier<P, N> for Portable {
-    /// Interleaved Montgomery multiplication. After each round t < 2p < R, so the two carries that
-    /// form its top limb cannot overflow.
-    #[inline(always)]
-    fn mul(a: &[u64; N], b: &[u64; N]) -> [u64; N] {
-        let mut t = [0; N];
-        for &word in b {
-            let (low, mut product_carry) = a[0].carrying_mul_add(word, t[0], 0);
-            let m = low.wrapping_mul(P::INV);
-            let (_, mut reduction_carry) = m.carrying_mul_add(P::MODULUS.0[0], low, 0);
-            for j in 1..N {
-                let sum;
-                (sum, product_carry) = a[j].carrying_mul_add(word, t[j], product_carry);
-                (t[j - 1], reduction_carry) = m.carrying_mul_add(P::MODULUS.0[j], sum, reduction_carry);
-            }
-            t[N - 1] = product_carry + reduction_carry;
-        }
-        reduce_once::<P, N>(t)
-    }
-
-    #[inline(always)]
-    fn dot<const K: usize>(pairs: [(&[u64; N], &[u64; N]); K]) -> [u64; N] {
-        let mut t = [0; N];
-        let add_product = |t: &mut [u64; N], word: u64, factor: &[u64; N]| {
-            let mut carry = 0;
-            for j in 0..N {
-                (t[j], carry) = factor[j].carrying_mul_add(word, t[j], carry);
-            }
-            carry
-        };
-        for i in 0..N {
-            let mut top: u64 = pairs.iter().map(|(a, b)| add_product(&mut t, b[i], a)).sum();
-            let m = t[0].wrapping_mul(P::INV);
-            top += add_product(&mut t, m, &P::MODULUS.0);
-            t = std::array::from_fn(|j| if j + 1 < N { t[j + 1] } else { top });
-        }
-        reduce_once::<P, N>(t)
-    }
-}
-
-/// blst's assembly for the base field of BLS12-381, which makes its own choice of instructions. It has
-/// no sum of products, so that is `M`'s.
-pub struct Blst<M>(PhantomData<M>);
-
-pub(super) type BlstWords<M> = Words<Bls12_381Config, Blst<M>, 6>;
-
-impl<M: Multiplier<Bls12_381Config, 6>> Multiplier<Bls12_381Config, 6> for Blst<M> {
-    #[inline(always)]
-    fn dot<const K: usize>(pairs: [(&[u64; 6], &[u64; 6]); K]) -> [u64; 6] {
-        M::dot(pairs)
-    }
-
-    #[inline(always)]
-    fn mul(a: &[u64; 6], b: &[u64; 6]) -> [u64; 6] {
-        bls12_381::mul_fp(a, b)
-    }
-
-    #[inline(always)]
-    fn mul_quadratic<const BETA: u8>(a: [BlstWords<M>; 2], b: [BlstWords<M>; 2]) -> [BlstWords<M>; 2] {
-        debug_assert_eq!(BETA, 1);
-        bls12_381::mul_fp2(&[a[0].0, a[1].0], &[b[0].0, b[1].0]).map(Words::new)
-    }
-}
-
-impl Backend for Portable {
-    type Fp256<P: MontConfig<4>> = Words<P, Self, 4>;
-    type Fp384<P: MontConfig<6>> = Words<P, Self, 6>;
-    type Bls12_381Fq = BlstWords<Self>;
-    type Single = Self;
-
-    #[inline(always)]
-    fn enter<R>(work: impl FnOnce() -> R) -> R {
-        work()
     }
 }

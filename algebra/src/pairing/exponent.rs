@@ -4,13 +4,13 @@
 
 use ark_ff::{BigInt, BigInteger, Field};
 
-use super::{Family, tower::Fq12};
+use super::tower::Fq12;
 use crate::{
-    PairingCurve,
+    curve::{Family, PairingCurve},
     lanes::{Backend, Isa, Kernel},
 };
 
-/// Zero, which points outside the subgroups can give as a Miller value, maps to zero.
+/// Maps a Miller value into GT. Zero, which points outside the subgroups can give as a Miller value, maps to zero.
 pub fn final_exponentiation<E: PairingCurve>(isa: Isa, value: &E::Fq12) -> E::Fq12 {
     E::library_final_exponentiation(value).unwrap_or_else(|| isa.run_single(Exponentiate::<E>(value)))
 }
@@ -33,7 +33,8 @@ impl<E: PairingCurve> Kernel for Exponentiate<'_, E> {
                 let six_xx = power_of_seed(&six_x);
                 let for_p2 = power_of_seed(&six_xx.cyclotomic_square()).mul(&six_xx).mul(&six_x);
                 let for_p1 = for_p2.mul(&two_x.conjugate());
-                let (for_p0, for_p3) = (for_p2.mul(&six_xx).mul(&f), for_p1.mul(&f.conjugate()));
+                let for_p0 = for_p2.mul(&six_xx).mul(&f);
+                let for_p3 = for_p1.mul(&f.conjugate());
                 for_p0.mul(&frobenius(&for_p1, 1)).mul(&frobenius(&for_p2, 2)).mul(&frobenius(&for_p3, 3))
             }
             // (x − 1)²·(x + p)·(x² + p² − 1) + 3.
@@ -48,6 +49,7 @@ impl<E: PairingCurve> Kernel for Exponentiate<'_, E> {
     }
 }
 
+/// Raises an element of the cyclotomic subgroup to the seed x, with signed sliding windows.
 fn power_of_seed<E: PairingCurve, B: Backend>(value: &Fq12<E, B>) -> Fq12<E, B> {
     // A sparse seed would not repay a table.
     let window_bits = if E::PARAMETERS.seed.count_ones() > 16 { 4 } else { 2 };

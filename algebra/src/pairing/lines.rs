@@ -2,9 +2,9 @@
 //!
 //! For a finite point of order r none of them is vertical, so there are no special cases.
 
-use super::{Base, Family, Twist, untwist_frobenius};
+use super::twist::{Base, Twist, untwist_frobenius};
 use crate::{
-    G2, PairingCurve,
+    curve::{Family, G2, PairingCurve},
     jacobian::{Affine, Jacobian},
     lanes::{
         Backend, Lanes, QuadraticLanes,
@@ -18,16 +18,19 @@ pub(super) struct Line<L> {
     pub offset: L,
 }
 
+/// What one step of the loop does to the running multiple of Q.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Move {
     Double,
     Add,
     Subtract,
-    /// The last two on a BN curve: + ψ(Q), and − ψ²(Q).
+    /// Adds ψ(Q). It is the last step but one on a BN curve.
     AddImage,
+    /// Subtracts ψ²(Q). It is the last step on a BN curve.
     SubtractSecondImage,
 }
 
+/// The steps of a curve's Miller loop, in order.
 pub(super) fn moves<E: PairingCurve>() -> Vec<Move> {
     let seed = E::PARAMETERS.seed;
     let (digits, last): (Vec<i8>, &[Move]) = match E::PARAMETERS.family {
@@ -44,6 +47,7 @@ pub(super) fn moves<E: PairingCurve>() -> Vec<Move> {
     digits.iter().rev().skip(1).flat_map(for_digit).chain(last).copied().collect()
 }
 
+/// The point that a step adds, when the loop started from `start`.
 #[inline(always)]
 fn addend<E: PairingCurve, B: Backend>(step: Move, start: &Affine<Twist<E, B>>) -> Affine<Twist<E, B>> {
     match step {
@@ -71,17 +75,18 @@ fn invert_all<E: PairingCurve, B: Backend>(values: &mut [Twist<E, B>]) {
 /// All lines of one point, with one inversion for all of its steps.
 pub(super) fn of_one<E: PairingCurve, B: Backend>(point: &G2<E>, moves: &[Move]) -> Vec<Line<Twist<E, B>>> {
     let start = Affine::lift(point);
-    let mut walker = Jacobian::of(&start);
+    let mut position = Jacobian::of(&start);
     let take = |&step: &Move| match step {
-        Move::Double => (walker.double(), walker),
-        _ => (walker.add_affine(&addend::<E, B>(step, &start)), walker),
+        Move::Double => (position.double(), position),
+        _ => (position.add_affine(&addend::<E, B>(step, &start)), position),
     };
     let steps: Vec<_> = moves.iter().map(take).collect();
     let mut inverses: Vec<_> = steps.iter().map(|(_, reached)| reached.z).collect();
     invert_all::<E, B>(&mut inverses);
     let lines = steps.iter().zip(&inverses).map(|((rise, reached), inverse)| {
         // A line meets the curve a third time at the negative of the sum.
-        let (slope, reached) = (mul(rise, inverse), reached.affine_with(inverse));
+        let slope = mul(rise, inverse);
+        let reached = reached.affine_with(inverse);
         Line { slope, offset: mul(&slope, &reached.x) + reached.y }
     });
     lines.collect()
@@ -90,11 +95,11 @@ pub(super) fn of_one<E: PairingCurve, B: Backend>(point: &G2<E>, moves: &[Move])
 /// Many points that take each step together, with one inversion for all of them.
 pub(super) struct Walk<E: PairingCurve, B: Backend> {
     starts: Vec<Affine<Twist<E, B>>>,
-    walkers: Vec<Affine<Twist<E, B>>>,
+    positions: Vec<Affine<Twist<E, B>>>,
 }
 
 impl<E: PairingCurve, B: Backend> Walk<E, B> {
-    /// Spare lanes repeat the last point.
+    /// Starts a walk from each point. Spare lanes repeat the last point.
     #[inline(always)]
     pub fn new(points: &[G2<E>]) -> Self {
         let mut starts = Vec::new();
@@ -105,31 +110,33 @@ impl<E: PairingCurve, B: Backend> Walk<E, B> {
                 y: Lanes::gather(|lane| &in_lane(lane).y),
             });
         }
-        Self { walkers: starts.clone(), starts }
+        Self { positions: starts.clone(), starts }
     }
 
-    /// Appends each point's line.
+    /// Takes one step, and appends each point's line.
     #[inline(always)]
     pub fn advance(&mut self, step: Move, lines: &mut Vec<Line<Twist<E, B>>>) {
-        let (mut runs, mut rest) =
-            (Vec::with_capacity(self.starts.len()), Vec::with_capacity(self.starts.len()));
-        for (walker, start) in self.walkers.iter().zip(&self.starts) {
+        let mut runs = Vec::with_capacity(self.starts.len());
+        let mut rises_and_x_sums = Vec::with_capacity(self.starts.len());
+        for (position, start) in self.positions.iter().zip(&self.starts) {
             if step == Move::Double {
-                let xx = square(&walker.x);
-                runs.push(walker.y.double());
-                rest.push((xx.double() + xx, walker.x.double()));
+                let xx = square(&position.x);
+                runs.push(position.y.double());
+                rises_and_x_sums.push((xx.double() + xx, position.x.double()));
             } else {
                 let other = addend::<E, B>(step, start);
-                runs.push(other.x - walker.x);
-                rest.push((other.y - walker.y, other.x + walker.x));
+                runs.push(other.x - position.x);
+                rises_and_x_sums.push((other.y - position.y, other.x + position.x));
             }
         }
         invert_all::<E, B>(&mut runs);
-        for (walker, (over_run, (rise, x_sum))) in self.walkers.iter_mut().zip(runs.iter().zip(&rest)) {
-            let slope = mul(rise, over_run);
-            let offset = mul(&slope, &walker.x) - walker.y;
-            walker.x = square(&slope) - *x_sum;
-            walker.y = offset - mul(&slope, &walker.x);
+        for (position, (run_inverse, (rise, x_sum))) in
+            self.positions.iter_mut().zip(runs.iter().zip(&rises_and_x_sums))
+        {
+            let slope = mul(rise, run_inverse);
+            let offset = mul(&slope, &position.x) - position.y;
+            position.x = square(&slope) - *x_sum;
+            position.y = offset - mul(&slope, &position.x);
             lines.push(Line { slope, offset });
         }
     }

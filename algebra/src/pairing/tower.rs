@@ -4,20 +4,20 @@ use std::array::from_fn;
 
 use ark_ff::{AdditiveGroup, Field};
 
-use super::{Base, Twist};
+use super::twist::{Base, Twist};
 use crate::{
-    PairingCurve,
+    curve::PairingCurve,
     lanes::{
         Backend, Lanes, MAX_WIDTH, PrimeLanes, QuadraticLanes,
         single::{mul, on_lanes, square},
     },
 };
 
-/// The coefficients of w⁰ to w⁵.
+/// An element of Fq12 in each lane, as its coefficients of w⁰ to w⁵.
 #[derive(Clone, Copy)]
 pub(super) struct Fq12<E: PairingCurve, B: Backend>([Twist<E, B>; 6]);
 
-/// The coefficients of 1, w² and w⁴.
+/// An element of Fq6, as its coefficients of 1, w² and w⁴.
 type Half<E, B> = [Twist<E, B>; 3];
 
 impl<E: PairingCurve, B: Backend> Fq12<E, B> {
@@ -25,6 +25,7 @@ impl<E: PairingCurve, B: Backend> Fq12<E, B> {
         Self::lift(&E::Fq12::ONE)
     }
 
+    /// An arkworks element in every lane.
     pub fn lift(value: &E::Fq12) -> Self {
         let parts: Vec<Base<E, B>> = value
             .to_base_prime_field_elements()
@@ -35,7 +36,7 @@ impl<E: PairingCurve, B: Backend> Fq12<E, B> {
         }))
     }
 
-    /// The product of its lanes.
+    /// The product of the lanes, as an arkworks element.
     pub fn lower(&self) -> E::Fq12 {
         let mut lanes = [[E::Fq::ZERO; 12]; MAX_WIDTH];
         for (index, part) in
@@ -49,6 +50,7 @@ impl<E: PairingCurve, B: Backend> Fq12<E, B> {
         values.reduce(|a, b| a * b).expect("there is a lane, and it has twelve parts")
     }
 
+    /// The product with the nonresidue ξ, by additions.
     #[inline(never)]
     fn times_xi(value: &Twist<E, B>) -> Twist<E, B> {
         on_lanes!(Twist<E, B>, match E::PARAMETERS.nonresidue {
@@ -59,6 +61,7 @@ impl<E: PairingCurve, B: Backend> Fq12<E, B> {
         })
     }
 
+    /// The halves a and b of a + bw.
     fn halves(&self) -> [Half<E, B>; 2] {
         from_fn(|parity| from_fn(|i| self.0[2 * i + parity]))
     }
@@ -71,7 +74,7 @@ impl<E: PairingCurve, B: Backend> Fq12<E, B> {
         [Self::times_xi(a2), *a0, *a1]
     }
 
-    /// Karatsuba's six products.
+    /// A product in Fq6, from Karatsuba's six in Fq2.
     #[inline(never)]
     fn mul_halves(a: &Half<E, B>, b: &Half<E, B>) -> Half<E, B> {
         let same: Half<E, B> = from_fn(|i| mul(&a[i], &b[i]));
@@ -82,14 +85,17 @@ impl<E: PairingCurve, B: Backend> Fq12<E, B> {
         )
     }
 
+    /// A product in Fq12, from Karatsuba's three in Fq6.
     #[inline(never)]
     pub fn mul(&self, other: &Self) -> Self {
-        let ([a0, a1], [b0, b1]) = (self.halves(), other.halves());
-        let (low, high) = (Self::mul_halves(&a0, &b0), Self::mul_halves(&a1, &b1));
+        let [a0, a1] = self.halves();
+        let [b0, b1] = other.halves();
+        let low = Self::mul_halves(&a0, &b0);
+        let high = Self::mul_halves(&a1, &b1);
         let all = Self::mul_halves(&Self::sum(&a0, &a1), &Self::sum(&b0, &b1));
         Self::from_halves([
             Self::sum(&low, &Self::times_w_squared(&high)),
-            Self::less(&all, &Self::sum(&low, &high)),
+            Self::difference(&all, &Self::sum(&low, &high)),
         ])
     }
 
@@ -99,7 +105,7 @@ impl<E: PairingCurve, B: Backend> Fq12<E, B> {
         let [a, b] = self.halves();
         let cross = Self::mul_halves(&a, &b);
         let mixed = Self::mul_halves(&Self::sum(&a, &b), &Self::sum(&a, &Self::times_w_squared(&b)));
-        let even = Self::less(&mixed, &Self::sum(&cross, &Self::times_w_squared(&cross)));
+        let even = Self::difference(&mixed, &Self::sum(&cross, &Self::times_w_squared(&cross)));
         Self::from_halves([even, Self::sum(&cross, &cross)])
     }
 
@@ -109,7 +115,7 @@ impl<E: PairingCurve, B: Backend> Fq12<E, B> {
     }
 
     #[inline(never)]
-    fn less(a: &Half<E, B>, b: &Half<E, B>) -> Half<E, B> {
+    fn difference(a: &Half<E, B>, b: &Half<E, B>) -> Half<E, B> {
         on_lanes!(Twist<E, B>, [a[0] - b[0], a[1] - b[1], a[2] - b[2]])
     }
 
@@ -125,12 +131,14 @@ impl<E: PairingCurve, B: Backend> Fq12<E, B> {
     #[inline(never)]
     pub fn cyclotomic_square(&self) -> Self {
         let [a, b, c]: [[Twist<E, B>; 2]; 3] = from_fn(|i| {
-            let (low, high) = (square(&self.0[i]), square(&self.0[i + 3]));
+            let low = square(&self.0[i]);
+            let high = square(&self.0[i + 3]);
             [low + Self::times_xi(&high), square(&(self.0[i] + self.0[i + 3])) - low - high]
         });
         let squares = [a[0], Self::times_xi(&c[1]), b[0], a[1], c[0], b[1]];
         Self(from_fn(|power| {
-            let (square, old) = (squares[power], self.0[power]);
+            let square = squares[power];
+            let old = self.0[power];
             if power % 2 == 1 { square + old } else { square - old }.double() + square
         }))
     }
@@ -141,7 +149,8 @@ impl<E: PairingCurve, B: Backend> Fq12<E, B> {
         let [for_one, for_a, for_b] = if E::PARAMETERS.is_m_twist { [3, 2, 0] } else { [0, 1, 3] };
         // A power that passes w⁵ comes back times ξ.
         let wrapped_b = if for_b > 0 { Self::times_xi(b) } else { *b };
-        let (mut factors, mut product) = (Self::columns(&Self::times_xi(a), &wrapped_b), *self);
+        let mut factors = Self::columns(&Self::times_xi(a), &wrapped_b);
+        let mut product = *self;
         on_lanes!(Twist<E, B>, for power in 0..6 {
             if power == for_a {
                 factors = Self::columns(a, &wrapped_b);
@@ -149,7 +158,8 @@ impl<E: PairingCurve, B: Backend> Fq12<E, B> {
                 factors = Self::columns(a, b);
             }
             let from = |shift: usize| &self.0[(power + 6 - shift) % 6];
-            let ([x0, x1], [y0, y1]) = (from(for_a).parts(), from(for_b).parts());
+            let [x0, x1] = from(for_a).parts();
+            let [y0, y1] = from(for_b).parts();
             let parts = [x0, x1, y0, y1];
             let sum = [PrimeLanes::dot(&parts, &factors[0]), PrimeLanes::dot(&parts, &factors[1])];
             let plain = if power < for_one { Self::times_xi(from(for_one)) } else { *from(for_one) };
@@ -162,7 +172,10 @@ impl<E: PairingCurve, B: Backend> Fq12<E, B> {
     #[inline(never)]
     fn columns(a: &Twist<E, B>, b: &Twist<E, B>) -> [[Base<E, B>; 4]; 2] {
         on_lanes!(Twist<E, B>, {
-            let ([a0, a1], [b0, b1], [c0, c1], [d0, d1]) = (a.parts(), a.times_u().parts(), b.parts(), b.times_u().parts());
+            let [a0, a1] = a.parts();
+            let [b0, b1] = a.times_u().parts();
+            let [c0, c1] = b.parts();
+            let [d0, d1] = b.times_u().parts();
             [[a0, b0, c0, d0], [a1, b1, c1, d1]]
         })
     }

@@ -15,15 +15,18 @@ use std::{
 
 use rustix::mm::{MapFlags, ProtFlags, mmap_anonymous, munmap};
 
+/// The size of a huge page. A block of at least this size gets a mapping of its own.
 const HUGE_PAGE: usize = 2 << 20;
-/// A multiple of the base page size on every supported system.
-const GRAIN: usize = 64 << 10;
+/// A mapping's length is rounded up to this multiple of the base page size of every supported system.
+const MAPPING_ALIGNMENT: usize = 64 << 10;
 
+/// The wiping allocator, for a binary to name as its `#[global_allocator]`.
 pub struct Allocator;
 
 /// The length of the block's own mapping, if it gets one.
 fn mapped_len(layout: Layout) -> Option<usize> {
-    (layout.size() >= HUGE_PAGE && layout.align() <= HUGE_PAGE).then(|| layout.size().next_multiple_of(GRAIN))
+    let is_mapped = layout.size() >= HUGE_PAGE && layout.align() <= HUGE_PAGE;
+    is_mapped.then(|| layout.size().next_multiple_of(MAPPING_ALIGNMENT))
 }
 
 /// `len` bytes of zeros that start on a huge page, or null.
@@ -54,13 +57,19 @@ fn map(len: usize) -> *mut u8 {
 // `realloc` copies and frees, and so wipes too.
 unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's layout is passed on unchanged.
-        mapped_len(layout).map_or_else(|| unsafe { System.alloc(layout) }, map)
+        match mapped_len(layout) {
+            Some(len) => map(len),
+            // SAFETY: the caller's layout is passed on unchanged.
+            None => unsafe { System.alloc(layout) },
+        }
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's layout is passed on unchanged.
-        mapped_len(layout).map_or_else(|| unsafe { System.alloc_zeroed(layout) }, map)
+        match mapped_len(layout) {
+            Some(len) => map(len),
+            // SAFETY: the caller's layout is passed on unchanged.
+            None => unsafe { System.alloc_zeroed(layout) },
+        }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {

@@ -3,11 +3,12 @@
 use proverd_algebra::{Group, PairingCurve, bls12_381, jubjub};
 use proverd_engine::{Cancelled, Data, Kind};
 
-use crate::Context;
+use crate::context::Context;
 
-/// blst shares a loop's squarings among this many.
+/// blst shares the squarings of a Miller loop among this many pairs.
 const PAIRS_PER_TASK: usize = 16;
 
+/// Each point times its scalar, in G1, G2 or Jubjub.
 pub(crate) fn mul<E: PairingCurve>(
     context: &Context,
     kind: Kind,
@@ -31,6 +32,7 @@ fn mul_each<Point: Send + Sync + 'static, Scalar: Sync + 'static>(
     context.cores.map(&context.cancel, terms, |(point, scalar)| mul(point, scalar)).map(Data::new)
 }
 
+/// The product of the pairings, in GT.
 pub(crate) fn pairing(context: &Context, g1: &Data, g2: &Data) -> Result<Data, Cancelled> {
     let tasks = g1.values().chunks(PAIRS_PER_TASK).zip(g2.values().chunks(PAIRS_PER_TASK));
     let factors =
@@ -38,8 +40,11 @@ pub(crate) fn pairing(context: &Context, g1: &Data, g2: &Data) -> Result<Data, C
     Ok(Data::new(vec![bls12_381::final_exponentiation_secret(&factors)]))
 }
 
+/// Maps each element of the first buffer to G1, with its partner in the second buffer if there is one.
 pub(crate) fn map_to_g1(context: &Context, elements: &[Data]) -> Result<Data, Cancelled> {
-    let map =
-        |(index, first)| bls12_381::map_to_g1(first, elements.get(1).map(|second| &second.values()[index]));
+    let map = |(index, first)| {
+        let second = elements.get(1).map(|buffer| &buffer.values()[index]);
+        bls12_381::map_to_g1(first, second)
+    };
     context.cores.map(&context.cancel, elements[0].values().iter().enumerate(), map).map(Data::new)
 }

@@ -3,8 +3,9 @@
 use proverd_algebra::lanes::{Backend, Kernel, Lanes, TunedField};
 use proverd_engine::Cancelled;
 
-use crate::{Context, ntt::reverse_bits};
+use crate::context::Context;
 
+/// An element-wise operator.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Arithmetic {
     Add,
@@ -14,7 +15,7 @@ pub(crate) enum Arithmetic {
     Scale,
 }
 
-/// left ← left ∘ right.
+/// Applies an operator in place: left ← left ∘ right.
 pub(crate) fn apply<F: TunedField>(
     context: &Context,
     op: Arithmetic,
@@ -45,11 +46,8 @@ impl<F: TunedField> Kernel for Apply<'_, F> {
             #[inline(always)]
             || apply_lanes::<F::On<B>>(op, head, right),
         );
-        apply_lanes::<F::On<B::Single>>(
-            op,
-            tail,
-            if op == Arithmetic::Scale { right } else { &right[whole..] },
-        );
+        let right_of_tail = if op == Arithmetic::Scale { right } else { &right[whole..] };
+        apply_lanes::<F::On<B::Single>>(op, tail, right_of_tail);
     }
 }
 
@@ -57,8 +55,8 @@ impl<F: TunedField> Kernel for Apply<'_, F> {
 fn apply_lanes<L: Lanes>(op: Arithmetic, left: &mut [L::Field], right: &[L::Field]) {
     let stride = usize::from(op != Arithmetic::Scale);
     for (i, chunk) in left.chunks_exact_mut(L::WIDTH).enumerate() {
-        let (a, b) =
-            (L::gather(|lane| &chunk[lane]), L::gather(|lane| &right[(i * L::WIDTH + lane) * stride]));
+        let a = L::gather(|lane| &chunk[lane]);
+        let b = L::gather(|lane| &right[(i * L::WIDTH + lane) * stride]);
         let result = match op {
             Arithmetic::Add => a + b,
             Arithmetic::Sub => a - b,
@@ -66,15 +64,4 @@ fn apply_lanes<L: Lanes>(op: Arithmetic, left: &mut [L::Field], right: &[L::Fiel
         };
         result.scatter(|lane, value| chunk[lane] = value);
     }
-}
-
-/// A copy with element i moved to the index whose bits are i's, reversed. The length is a power of two.
-pub(crate) fn bit_reversed<F: TunedField>(context: &Context, values: &[F]) -> Result<Vec<F>, Cancelled> {
-    let mut result = vec![F::ZERO; values.len()];
-    context.cores.map_chunks(&context.cancel, &mut result, |start, chunk| {
-        for (i, value) in chunk.iter_mut().enumerate() {
-            *value = values[reverse_bits(start + i, values.len())];
-        }
-    })?;
-    Ok(result)
 }

@@ -1,3 +1,5 @@
+//! The engine's conformance suite, on every backend that this CPU has.
+
 use std::{num::NonZeroUsize, thread};
 
 use proverd_algebra::lanes::Isa;
@@ -5,7 +7,8 @@ use proverd_cpu::Cpu;
 use proverd_engine::{Cores, conformance};
 
 fn check(isa: Isa, threads: usize) {
-    let cpu = Cpu::new(Cores::new(NonZeroUsize::new(threads).unwrap()).unwrap(), isa);
+    let cores = Cores::new(NonZeroUsize::new(threads).unwrap()).unwrap();
+    let cpu = Cpu::new(cores, isa);
     let cases = conformance::check(&cpu, 14).unwrap_or_else(|failures| panic!("{isa}: {failures:#?}"));
     assert!(cases > 1000, "{isa}: only {cases} cases ran");
 }

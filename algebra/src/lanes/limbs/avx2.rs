@@ -5,13 +5,14 @@ use std::arch::x86_64::*;
 use ark_ff::MontConfig;
 
 use super::{
-    Limbs,
+    element::Limbs,
     vector::{ROW_MIDDLE, Vector},
 };
-use crate::lanes::{Backend, Mask, adx::Adx};
+use crate::lanes::{adx::Adx, backend::Backend, traits::Mask};
 
 type Register = __m256i;
 
+/// The backend for CPUs with AVX2.
 #[derive(Clone, Copy)]
 pub struct Avx2;
 

@@ -5,15 +5,16 @@ use std::arch::x86_64::*;
 use ark_ff::MontConfig;
 
 use super::{
-    Limbs,
+    element::Limbs,
     vector::{ROW_MIDDLE, Vector},
 };
-use crate::lanes::{Backend, Mask, adx::Adx};
+use crate::lanes::{adx::Adx, backend::Backend, traits::Mask};
 
 type Register = __m512i;
 
 const ODD_LANES: Mask = 0xaaaa;
 
+/// The backend for CPUs with AVX-512F.
 #[derive(Clone, Copy)]
 pub struct Avx512;
 

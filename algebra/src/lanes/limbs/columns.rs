@@ -8,7 +8,7 @@ use std::{marker::PhantomData, ops::Range};
 use ark_ff::MontConfig;
 
 use super::{
-    Limbs,
+    element::Limbs,
     vector::{ConstantRow, Vector},
 };
 
@@ -55,6 +55,7 @@ impl<V: Vector, P: MontConfig<N>, const N: usize, const L: usize, const BITS: us
         ConstantRow::new(limbs, V::WIDTH)
     };
 
+    /// Columns that are all zero.
     #[inline(always)]
     pub fn zero() -> Self {
         Self { sums: [V::splat(0); _], first_zero: 0, field: PhantomData }
@@ -123,6 +124,7 @@ impl<V: Vector, P: MontConfig<N>, const N: usize, const L: usize, const BITS: us
         }
     }
 
+    /// Shifts the columns down by one, and keeps what the lowest holds above its limb.
     #[inline(always)]
     fn drop_lowest_limb(&mut self) {
         let overflow = self.sums[0].shift_right_wide(BITS);

@@ -7,13 +7,13 @@
 use ark_ff::MontConfig;
 
 use super::{
-    Limbs,
     columns::{Columns, odd_lanes},
+    element::Limbs,
     vector::Vector,
 };
 
 impl<V: Vector, P: MontConfig<N>, const N: usize, const L: usize, const BITS: usize> Limbs<V, P, N, L, BITS> {
-    /// s.
+    /// The number s of bits by which a plain product is skewed.
     pub(super) const SCALE_BITS: usize = BITS * L - 64 * N;
 
     /// The rounds of reduction that [`Self::advance`] does once for both of its products.
@@ -25,6 +25,7 @@ impl<V: Vector, P: MontConfig<N>, const N: usize, const L: usize, const BITS: us
         self.shifted(Self::SCALE_BITS)
     }
 
+    /// The value times 2^`shift`.
     #[inline(always)]
     pub(super) fn shifted(&self, shift: usize) -> [V; L] {
         let mut scaled = self.0;
@@ -76,6 +77,7 @@ impl<V: Vector, P: MontConfig<N>, const N: usize, const L: usize, const BITS: us
         )
     }
 
+    /// Runs [`Self::half_dot`] on the even lanes and on the odd ones, and joins the results.
     #[inline(always)]
     fn both_halves<const K: usize, const SQUARES: bool>(a: [&[V; L]; K], b: [&[V; L]; K]) -> Self {
         let mut a_odd = [Self::zero().0; K];
@@ -89,13 +91,13 @@ impl<V: Vector, P: MontConfig<N>, const N: usize, const L: usize, const BITS: us
         Self::join(&even, &odd)
     }
 
-    /// See [`Self::half_dot`].
+    /// The skewed Σ a·b, within the bounds of [`Self::half_dot`].
     #[inline(always)]
     pub(super) fn skewed_dot<const K: usize>(a: [&[V; L]; K], b: [&[V; L]; K]) -> Self {
         Self::both_halves::<K, false>(a, b)
     }
 
-    /// See [`Self::half_dot`].
+    /// The skewed sum of squares, for factors as [`Self::half_dot`] takes them with `SQUARES`.
     #[inline(always)]
     pub(super) fn skewed_squares<const K: usize>(a: [&[V; L]; K], b: [&[V; L]; K]) -> Self {
         Self::both_halves::<K, true>(a, b)
@@ -169,6 +171,7 @@ impl<V: Vector, P: MontConfig<N>, const N: usize, const L: usize, const BITS: us
         );
     }
 
+    /// The true and reduced a·b.
     #[inline(always)]
     pub(super) fn product(a: &Self, b: &Self) -> Self {
         V::call(
@@ -177,6 +180,7 @@ impl<V: Vector, P: MontConfig<N>, const N: usize, const L: usize, const BITS: us
         )
     }
 
+    /// The true and reduced a0·b0 + a1·b1, where a0 and a1 are already scaled.
     #[inline(always)]
     pub(super) fn two_products([a0, a1]: &[[V; L]; 2], b0: &Self, b1: &Self) -> Self {
         V::call(

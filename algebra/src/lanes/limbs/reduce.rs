@@ -4,9 +4,10 @@ use std::marker::PhantomData;
 
 use ark_ff::MontConfig;
 
-use super::{Lanes, Limbs, vector::Vector};
+use super::{element::Limbs, vector::Vector};
+use crate::lanes::traits::Lanes;
 
-/// So many times p make every difference positive.
+/// The multiple of p that makes every difference positive.
 const RAISE: i64 = 3;
 
 /// For each limb, its value in each of eight multiples of p.
@@ -29,7 +30,7 @@ impl<V: Vector, P: MontConfig<N>, const N: usize, const L: usize, const BITS: us
         table
     }
 
-    /// Of a value below 2p, without a branch.
+    /// Reduces a value below 2p, without a branch.
     #[inline(always)]
     pub(super) fn reduced_once(&self) -> Self {
         let mut lowered = self.0;
@@ -68,6 +69,7 @@ impl<V: Vector, P: MontConfig<N>, const N: usize, const L: usize, const BITS: us
         nearly
     }
 
+    /// Reduces both coefficients of a raw or loose element of the extension.
     #[inline(always)]
     pub(super) fn both_reduced_vartime([real, imaginary]: &[Self; 2]) -> [Self; 2] {
         [real.minus_vartime([]), imaginary.minus_vartime([])]

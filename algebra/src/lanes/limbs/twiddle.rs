@@ -6,12 +6,11 @@
 use ark_ff::{Field, Fp, MontBackend, MontConfig, PrimeField};
 
 use super::{
-    Limbs,
     columns::{Columns, odd_lanes},
-    split,
+    element::{Limbs, split},
     vector::Vector,
 };
-use crate::lanes::Twiddle;
+use crate::lanes::traits::Twiddle;
 
 /// The limbs of each wᵢ, once: in every lane they would not fit the cache.
 pub struct Table<const L: usize>([[u32; L]; L]);

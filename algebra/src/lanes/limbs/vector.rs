@@ -1,12 +1,13 @@
 //! The instructions that limbs are computed with, whatever the width of a vector.
 
-use crate::lanes::{MAX_WIDTH, Mask};
+use crate::lanes::traits::{MAX_WIDTH, Mask};
 
 /// A SIMD register of `WIDTH` 32-bit lanes. The methods named `_wide` see it as half as many 64-bit lanes, each of
 /// which is an even lane with the odd one above it.
 pub trait Vector: Copy + Send + Sync + 'static {
     /// A yes or no for each lane, in the form that the instructions take.
     type Flags: Copy;
+    /// The number of 32-bit lanes.
     const WIDTH: usize;
 
     /// See [`crate::lanes::Backend::enter`].
@@ -15,7 +16,9 @@ pub trait Vector: Copy + Send + Sync + 'static {
     /// As [`Self::enter`], but never inlined: a kernel's loop must fit the cache of decoded instructions.
     fn call<R>(work: impl FnOnce() -> R) -> R;
 
+    /// One word in every lane.
     fn splat(word: u32) -> Self;
+    /// One word in every wide lane.
     fn splat_wide(word: u64) -> Self;
 
     /// Fills each group of four lanes from two words.
@@ -25,6 +28,8 @@ pub trait Vector: Copy + Send + Sync + 'static {
     /// Exchanges the rows and columns of the 4×4 matrix in each group of four lanes.
     fn transpose(rows: [Self; 4]) -> [Self; 4];
 
+    // These work lane by lane, and wrap around.
+
     fn add(self, other: Self) -> Self;
     fn sub(self, other: Self) -> Self;
     fn and(self, other: Self) -> Self;
@@ -33,6 +38,7 @@ pub trait Vector: Copy + Send + Sync + 'static {
     fn shift_left(self, bits: usize) -> Self;
     fn shift_right(self, bits: usize) -> Self;
     fn shift_right_signed(self, bits: usize) -> Self;
+
     /// Each signed lane times `factor` in single precision, rounded towards zero.
     fn scale(self, factor: f32) -> Self;
     /// The entry that the low three bits of each lane pick.
@@ -60,9 +66,13 @@ pub trait Vector: Copy + Send + Sync + 'static {
     fn equal(self, other: Self) -> Self::Flags;
     /// Compares with signs.
     fn greater(self, other: Self) -> Self::Flags;
+    /// The lanes whose sign bit is set.
     fn negative(self) -> Self::Flags;
+    /// The flags of the lanes in a mask.
     fn flags(mask: Mask) -> Self::Flags;
+    /// The mask of the lanes whose flag is set.
     fn mask(flags: Self::Flags) -> Mask;
+    /// Lanes of `set` where the flag is set, and of `clear` elsewhere.
     fn blend(flags: Self::Flags, set: Self, clear: Self) -> Self;
     /// Zero where the flag is clear.
     fn only_where(self, flags: Self::Flags) -> Self;
@@ -76,7 +86,7 @@ pub trait Vector: Copy + Send + Sync + 'static {
 pub(super) struct ConstantRow<const L: usize>([[u32; MAX_WIDTH]; L]);
 
 impl<const L: usize> ConstantRow<L> {
-    /// For vectors of `width` lanes.
+    /// Lays the limbs out for vectors of `width` lanes.
     pub const fn new(limbs: [u32; L], width: usize) -> Self {
         let mut row = [[0; MAX_WIDTH]; L];
         let mut word = 0;
@@ -87,6 +97,7 @@ impl<const L: usize> ConstantRow<L> {
         Self(row)
     }
 
+    /// The row as one vector for each limb.
     #[inline(always)]
     pub fn vectors<V: Vector>(&self) -> &[V; L] {
         const { assert!(size_of::<[V; L]>() <= size_of::<Self>() && align_of::<V>() <= align_of::<Self>()) };

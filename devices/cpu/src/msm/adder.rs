@@ -6,6 +6,7 @@ use proverd_algebra::{
     lanes::{Backend, Fraction, Lanes, MAX_WIDTH, Mask, TunedField, invert_product_vartime},
 };
 
+/// The lanes of a coordinate of `G`, on the backend `B`.
 pub(super) type LanesOf<G, B> = <<G as ark_ec::CurveConfig>::BaseField as TunedField>::On<B>;
 type Slope<G, B> = <<G as ark_ec::CurveConfig>::BaseField as TunedField>::Fraction<B>;
 
@@ -22,11 +23,13 @@ impl<L: Lanes> Points<L> {
         Self { x: L::splat(&L::Field::ZERO), y: L::splat(&L::Field::ZERO) }
     }
 
+    /// Loads each lane from the point that `get` gives for its index.
     #[inline(always)]
     pub fn gather<'a, G: Group<BaseField = L::Field>>(get: impl Fn(usize) -> &'a Point<G>) -> Self {
         Self { x: L::gather(|lane| &get(lane).x), y: L::gather(|lane| &get(lane).y) }
     }
 
+    /// The point of each lane, and infinity past the width.
     #[inline(always)]
     pub fn to_array<G: Group<BaseField = L::Field>>(self) -> [Point<G>; MAX_WIDTH] {
         let mut points = [Point::<G>::identity(); MAX_WIDTH];
@@ -35,6 +38,7 @@ impl<L: Lanes> Points<L> {
         points
     }
 
+    /// Lanes of `set` where the mask has a bit, and of `clear` elsewhere.
     #[inline(always)]
     pub fn select(mask: Mask, set: Self, clear: Self) -> Self {
         Self { x: L::select(mask, set.x, clear.x), y: L::select(mask, set.y, clear.y) }
@@ -42,7 +46,7 @@ impl<L: Lanes> Points<L> {
 }
 
 /// An addition that waits for its slope.
-struct Waiting<G: Group, B: Backend> {
+struct PendingAddition<G: Group, B: Backend> {
     slope: Slope<G, B>,
     /// The addend's x, and then the result's.
     x: LanesOf<G, B>,
@@ -51,11 +55,12 @@ struct Waiting<G: Group, B: Backend> {
     active: Mask,
 }
 
+/// A batch of affine additions, which are begun one by one and finished together.
 pub(super) struct Adder<G: Group, B: Backend> {
-    /// Those past `count` are spare.
-    waiting: Vec<Waiting<G, B>>,
+    /// The additions begun. Those past `count` are spare, and are kept for reuse.
+    pending: Vec<PendingAddition<G, B>>,
     count: usize,
-    /// Of the slopes' denominators.
+    /// The product of the slopes' denominators.
     product: <Slope<G, B> as Fraction>::Prime,
 }
 
@@ -67,7 +72,7 @@ impl<G: Group, B: Backend> Adder<G, B> {
         B::enter(
             #[inline(always)]
             || Self {
-                waiting: Vec::with_capacity(Self::CAPACITY),
+                pending: Vec::with_capacity(Self::CAPACITY),
                 count: 0,
                 product: Lanes::splat(&Field::ONE),
             },
@@ -77,9 +82,9 @@ impl<G: Group, B: Backend> Adder<G, B> {
     #[cold]
     #[inline(never)]
     fn add_spare(&mut self) {
-        self.waiting.push(B::enter(
+        self.pending.push(B::enter(
             #[inline(always)]
-            || Waiting {
+            || PendingAddition {
                 slope: Fraction::blank(),
                 x: Lanes::splat(&G::BaseField::ZERO),
                 position: 0,
@@ -100,11 +105,11 @@ impl<G: Group, B: Backend> Adder<G, B> {
         if sum.y.may_be_zero() | addend.y.may_be_zero() | sum.x.may_equal(&addend.x) {
             return self.begin_irregular(position, sum, addend);
         }
-        let (addition, product) = self.next_waiting(position, &addend.x, LanesOf::<G, B>::ALL);
+        let (addition, product) = self.next_pending(position, &addend.x, LanesOf::<G, B>::ALL);
         addition.slope.begin(addend.y.loose_sub(&sum.y), addend.x.loose_sub(&sum.x), product);
     }
 
-    /// For points at infinity, equal points and opposite ones.
+    /// As [`Self::begin`], for points at infinity, equal points and opposite ones.
     #[inline(never)]
     fn begin_irregular(
         &mut self,
@@ -115,7 +120,8 @@ impl<G: Group, B: Backend> Adder<G, B> {
         B::enter(
             #[inline(always)]
             || {
-                let (old, was_infinity) = (*sum, sum.y.is_zero());
+                let old = *sum;
+                let was_infinity = sum.y.is_zero();
                 let mut active = LanesOf::<G, B>::ALL & !was_infinity & !addend.y.is_zero();
                 if was_infinity != 0 {
                     *sum = Points::select(was_infinity, *addend, old);
@@ -123,7 +129,8 @@ impl<G: Group, B: Backend> Adder<G, B> {
                 if active == 0 {
                     return;
                 }
-                let (mut rise, mut run) = (addend.y - old.y, addend.x - old.x);
+                let mut rise = addend.y - old.y;
+                let mut run = addend.x - old.x;
                 let same_x = run.is_zero() & active;
                 if same_x != 0 {
                     let opposite = same_x & !rise.is_zero();
@@ -135,7 +142,7 @@ impl<G: Group, B: Backend> Adder<G, B> {
                     active &= !opposite;
                 }
                 let run = Lanes::select(active, run, Lanes::splat(&G::BaseField::ONE));
-                let (addition, product) = self.next_waiting(position, &addend.x, active);
+                let (addition, product) = self.next_pending(position, &addend.x, active);
                 addition.slope.begin(rise, run, product);
             },
         );
@@ -143,16 +150,16 @@ impl<G: Group, B: Backend> Adder<G, B> {
 
     /// Takes the next place in the batch. Its slope is yet to begin, with the product that comes with it.
     #[inline(always)]
-    fn next_waiting(
+    fn next_pending(
         &mut self,
         position: usize,
         addend_x: &LanesOf<G, B>,
         active: Mask,
-    ) -> (&mut Waiting<G, B>, &mut <Slope<G, B> as Fraction>::Prime) {
-        if self.count == self.waiting.len() {
+    ) -> (&mut PendingAddition<G, B>, &mut <Slope<G, B> as Fraction>::Prime) {
+        if self.count == self.pending.len() {
             self.add_spare();
         }
-        let addition = &mut self.waiting[self.count];
+        let addition = &mut self.pending[self.count];
         self.count += 1;
         addition.x = *addend_x;
         addition.position = position;
@@ -163,8 +170,8 @@ impl<G: Group, B: Backend> Adder<G, B> {
     /// Completes every addition begun.
     #[inline(never)]
     pub fn finish(&mut self, sums: &mut [Points<LanesOf<G, B>>]) {
-        let waiting = &mut self.waiting[..std::mem::take(&mut self.count)];
-        if waiting.is_empty() {
+        let pending = &mut self.pending[..std::mem::take(&mut self.count)];
+        if pending.is_empty() {
             return;
         }
         B::enter(
@@ -174,13 +181,13 @@ impl<G: Group, B: Backend> Adder<G, B> {
                 self.product = Lanes::splat(&Field::ONE);
                 // Each stage has a loop of its own: within one, each product would wait for the one
                 // before it, and the next addition is too far ahead to overlap.
-                for addition in waiting.iter_mut().rev() {
+                for addition in pending.iter_mut().rev() {
                     addition.slope.finish(&mut inverse);
                 }
-                for Waiting { slope, x, position, .. } in &mut *waiting {
+                for PendingAddition { slope, x, position, .. } in &mut *pending {
                     *x = slope.quotient().raw_square().minus_vartime([x, &sums[*position].x]);
                 }
-                for Waiting { slope, x, position, active } in &*waiting {
+                for PendingAddition { slope, x, position, active } in &*pending {
                     let sum = &mut sums[*position];
                     let y = sum.x.loose_sub(x).raw_mul(slope.quotient()).minus_vartime([&sum.y]);
                     if *active == LanesOf::<G, B>::ALL {

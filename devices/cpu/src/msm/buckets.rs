@@ -88,22 +88,23 @@ fn accumulate<G: Group, B: Backend>(
     Ok(())
 }
 
-/// Adds the pieces of each bucket into its first, as a tree.
+/// Adds the runs of each split bucket into its first, as a tree. `pieces` has (bucket, slot) for each.
 fn merge<G: Group, B: Backend>(
     adder: &mut Adder<G, B>,
     points: &mut [Point<G>],
     mut pieces: Vec<(u32, u32)>,
 ) {
     while !pieces.is_empty() {
-        let (mut pairs, mut left) = (Vec::new(), Vec::new());
+        let mut pairs = Vec::new();
+        let mut unmerged = Vec::new();
         for bucket in pieces.chunk_by(|a, b| a.0 == b.0) {
             pairs.extend(bucket.chunks_exact(2).map(|pair| (pair[0].1, pair[1].1)));
             if bucket.len() > 2 {
-                left.extend(bucket.iter().step_by(2));
+                unmerged.extend(bucket.iter().step_by(2));
             }
         }
         adder.add_pairs(points, &pairs);
-        pieces = left;
+        pieces = unmerged;
     }
 }
 

@@ -17,6 +17,7 @@
 
 mod adder;
 mod buckets;
+mod plan;
 mod sort;
 mod steps;
 mod terms;
@@ -32,25 +33,25 @@ use proverd_algebra::{
 use proverd_engine::{Cancel, Cancelled};
 
 use self::{
+    plan::Plan,
     sort::Sorted,
     terms::{Entry, Piece, Terms},
 };
-use crate::Context;
+use crate::context::Context;
 
-/// Up to here Straus's method wins, since Pippenger's batches stay too small to pay for their inversions.
-const STRAUS_UP_TO: usize = 128;
+/// Up to this many terms Straus's method wins, since Pippenger's batches stay too small to pay for their inversions.
+const MAX_STRAUS_TERMS: usize = 128;
 
 /// Below this many terms the batches are short, and on a Skylake sixteen lanes are 7% slower than eight.
-const SIXTEEN_LANES_FROM: usize = 2048;
+const MIN_TERMS_FOR_SIXTEEN_LANES: usize = 2048;
 
 /// Longer sums are taken in parts, which bounds their memory and the width of an index.
 const MAX_TERMS: usize = 1 << 22;
 
-const MAX_WINDOW_BITS: u32 = 17;
+/// Fewer terms with a scalar of ±1 would not fill a task's batches.
+const MIN_UNITS_PER_TASK: usize = 1 << 14;
 
-/// Fewer would not fill the batches.
-const LEAST_UNITS_IN_A_TASK: usize = 1 << 14;
-
+/// Σ scalar·base, in a time that depends on the scalars.
 pub(crate) fn sum<G: Group>(
     context: &Context,
     bases: &[Point<G>],
@@ -59,70 +60,18 @@ pub(crate) fn sum<G: Group>(
     let mut total = Projective::zero();
     for (bases, scalars) in bases.chunks(MAX_TERMS).zip(scalars.chunks(MAX_TERMS)) {
         total += match bases.len() {
-            ..=STRAUS_UP_TO => msm_small_vartime(context.isa, bases, scalars).into(),
+            ..=MAX_STRAUS_TERMS => msm_small_vartime(context.isa, bases, scalars).into(),
             _ => pippenger(context, bases, &Terms::new(context, bases, scalars)?)?,
         };
     }
     Ok(to_affine_vartime(&total))
 }
 
-/// How the wide terms are cut into tasks: one for each window of each part.
-struct Plan {
-    window_bits: u32,
-    windows: u32,
-    parts: usize,
-}
-
-impl Plan {
-    /// The plan with the least modelled time, counted in affine additions.
-    fn choose(terms: &Terms, cores: usize) -> Self {
-        /// Two additions, with a copy in and out of lanes for each.
-        const PER_BUCKET: f64 = 2.4;
-        /// The inversions of a reduction's small batches, and the doublings between windows.
-        const PER_WINDOW_BIT: f64 = 100.0;
-        /// Reading a digit, which is paid for a zero too.
-        const PER_DIGIT: f64 = 0.1;
-        /// A sum seldom has all cores to itself, so it may spend only this much to spread over more of them.
-        const MOST_WORK: f64 = 1.04;
-
-        let task_time = |plan: &Self| {
-            let nonzero = (0..plan.windows).map(|window| terms.with_bits_from(window * plan.window_bits));
-            let additions = nonzero.sum::<usize>() as f64 / f64::from(plan.windows);
-            let fixed = PER_BUCKET * f64::from(1 << (plan.window_bits - 1))
-                + PER_WINDOW_BIT * f64::from(plan.window_bits);
-            (additions + PER_DIGIT * terms.with_bits_from(0) as f64) / plan.parts as f64 + fixed
-        };
-        let work = |plan: &Self| task_time(plan) * plan.tasks() as f64;
-        // Other programs usually fill the cores that a last round of tasks leaves idle.
-        let time =
-            |plan: &Self| task_time(plan) * (plan.tasks() + plan.tasks().next_multiple_of(cores)) as f64;
-        let candidates = || {
-            (2..=MAX_WINDOW_BITS).flat_map(|window_bits| {
-                // Signed digits need one bit more than the magnitudes have.
-                let windows = (terms.max_bits() + 1).div_ceil(window_bits);
-                (1..=cores.min(terms.wide.len()).max(1)).map(move |parts| Self {
-                    window_bits,
-                    windows,
-                    parts,
-                })
-            })
-        };
-        let least_work = candidates().map(|plan| work(&plan)).fold(f64::INFINITY, f64::min);
-        candidates()
-            .filter(|plan| work(plan) <= MOST_WORK * least_work)
-            .map(|plan| (time(&plan), plan))
-            .min_by(|a, b| a.0.total_cmp(&b.0))
-            .expect("there are candidates")
-            .1
-    }
-
-    fn tasks(&self) -> usize {
-        self.windows as usize * self.parts
-    }
-}
-
+/// A weighted sum that one core computes.
 enum Task<'a> {
+    /// One window's digits of some wide terms.
     Window { terms: &'a [Piece], window: u32, bits: u32 },
+    /// The plain sum of some terms whose scalar is ±1.
     Units(&'a [Vec<Entry>]),
 }
 
@@ -138,22 +87,24 @@ fn pippenger<G: Group>(
         tasks.extend(parts.map(|terms| (window, Task::Window { terms, window, bits })));
     }
     let unit_count: usize = terms.units.iter().map(Vec::len).sum();
-    let unit_tasks = (unit_count / LEAST_UNITS_IN_A_TASK).clamp(1, context.cores.count());
+    let unit_tasks = (unit_count / MIN_UNITS_PER_TASK).clamp(1, context.cores.count());
     let unit_parts = terms.units.chunks(terms.units.len().div_ceil(unit_tasks).max(1));
     tasks.extend(unit_parts.map(|units| (0, Task::Units(units))));
 
-    let isa = if bases.len() < SIXTEEN_LANES_FROM { context.isa.up_to_eight_lanes() } else { context.isa };
+    let isa =
+        if bases.len() < MIN_TERMS_FOR_SIXTEEN_LANES { context.isa.up_to_eight_lanes() } else { context.isa };
     let mut by_window = vec![Projective::zero(); windows as usize];
-    let spare = Mutex::new(Vec::new());
+    let spare_buffers = Mutex::new(Vec::new());
     let run = |(window, task)| {
-        let mut buffers: Buffers<G> = spare.lock().pop().unwrap_or_default();
-        let sum = isa.run(Run { task, bases, buffers: &mut buffers, cancel: &context.cancel });
-        spare.lock().push(buffers);
+        let mut buffers: Buffers<G> = spare_buffers.lock().pop().unwrap_or_default();
+        let sum = isa.run(TaskKernel { task, bases, buffers: &mut buffers, cancel: &context.cancel });
+        spare_buffers.lock().push(buffers);
         (window, sum)
     };
     for (window, sum) in context.cores.map(&context.cancel, tasks, run)? {
         by_window[window as usize] += sum?;
     }
+    // Horner's rule, from the top window down.
     let shifted = |sum: Projective<G>| (0..bits).fold(sum, |sum, _| sum.double());
     Ok(by_window.into_iter().rfold(Projective::zero(), |higher, sum| shifted(higher) + sum))
 }
@@ -161,14 +112,15 @@ fn pippenger<G: Group>(
 /// What a task leaves for the next one on its core.
 type Buffers<G> = (Sorted, Vec<Point<G>>);
 
-struct Run<'a, G: Group> {
+/// Sorts one task's terms into buckets, and sums them.
+struct TaskKernel<'a, G: Group> {
     task: Task<'a>,
     buffers: &'a mut Buffers<G>,
     bases: &'a [Point<G>],
     cancel: &'a Cancel,
 }
 
-impl<G: Group> Kernel for Run<'_, G> {
+impl<G: Group> Kernel for TaskKernel<'_, G> {
     type Output = Result<Projective<G>, Cancelled>;
 
     fn run<B: Backend>(self) -> Self::Output {

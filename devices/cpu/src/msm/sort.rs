@@ -10,15 +10,17 @@ pub(super) struct Run {
     pub slot: u32,
 }
 
-/// Bucket b has weight b + 1, and its first run has slot b. Further runs get slots after the buckets.
-/// One value serves many windows in turn, which spares the allocator.
+/// One window's entries, sorted into buckets. Bucket b has weight b + 1, and its first run has slot b. Further runs
+/// get slots after the buckets. One value serves many windows in turn, which spares the allocator.
 #[derive(Default)]
 pub(super) struct Sorted {
+    /// The entries with a nonzero digit, bucket by bucket.
     pub entries: Vec<Entry>,
-    /// Longest first.
+    /// The runs of all buckets, longest first.
     pub runs: Vec<Run>,
-    /// A power of two.
+    /// The number of buckets in use, rounded up to a power of two.
     pub buckets: usize,
+    /// The number of sums: one for each bucket, and one for each further run.
     pub slots: usize,
     /// (bucket, slot) for each run of the buckets that have several, in order.
     pub split: Vec<(u32, u32)>,
@@ -28,7 +30,7 @@ pub(super) struct Sorted {
 }
 
 impl Sorted {
-    /// A counting sort by the magnitude of the digit.
+    /// Sorts one window's terms by the magnitude of the digit, with a counting sort.
     pub fn by_digit(&mut self, pieces: &[Piece], window: u32, bits: u32) {
         let Self { entries, digits, ends, .. } = self;
         let len = pieces.iter().map(|piece| piece.entries.len()).sum();
@@ -47,7 +49,8 @@ impl Sorted {
         cursors[0] = nonzero;
         entries.reserve_exact(len.saturating_sub(entries.len()));
         entries.resize(len, Entry::default());
-        let (places, mut digits) = (&mut entries[..], digits.iter());
+        let places = &mut entries[..];
+        let mut digits = digits.iter();
         for piece in pieces {
             for (entry, &digit) in piece.entries.iter().zip(&mut digits) {
                 let cursor = &mut cursors[digit.unsigned_abs() as usize];
@@ -59,6 +62,7 @@ impl Sorted {
         entries.truncate(nonzero as usize);
     }
 
+    /// Puts all entries in the bucket of weight 1.
     pub fn in_one_bucket(&mut self, pieces: &[Vec<Entry>]) {
         self.entries.clear();
         pieces.iter().for_each(|piece| self.entries.extend_from_slice(piece));
@@ -93,7 +97,8 @@ impl Sorted {
         self.split.clear();
         self.slots = self.buckets;
         for (bucket, mut start, end) in ranges() {
-            let (is_split, mut slot) = (end - start > longest, bucket);
+            let is_split = end - start > longest;
+            let mut slot = bucket;
             while start < end {
                 let len = longest.min(end - start);
                 self.runs[cursors[len as usize] as usize] = Run { start, len, slot };

@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::{sort::Run, terms::Entry};
 use crate::prefetch::prefetch;
 
-/// Step s has the s-th entry of every run that has one. Runs are sorted by length, so these are always the first runs.
+/// The entries of a batch of runs, regrouped by step. Step s has the s-th entry of every run that has one. Runs are
+/// sorted by length, so these are always the first runs.
 ///
 /// The runs lie far apart, and going back to each of them in every step would miss the cache.
 #[derive(Default)]
@@ -16,6 +17,7 @@ pub(super) struct Steps {
 }
 
 impl Steps {
+    /// Regroups the entries of `runs`, of which there must be at least one.
     pub fn fill(&mut self, runs: &[Run], entries: &[Entry]) {
         /// How many runs ahead of their use the entries are fetched.
         const LOOKAHEAD: usize = 8;

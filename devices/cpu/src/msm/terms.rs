@@ -4,7 +4,7 @@ use ark_ff::{BigInteger, Field, PrimeField, Zero};
 use proverd_algebra::{Group, Point};
 use proverd_engine::Cancelled;
 
-use crate::Context;
+use crate::context::Context;
 
 /// The index of a base, and in the lowest bit whether to negate it.
 #[derive(Clone, Copy, Default)]
@@ -16,6 +16,7 @@ impl Entry {
         Self((index as u32) << 1).negated_if(negated)
     }
 
+    /// The index of the base.
     #[inline(always)]
     pub fn index(self) -> usize {
         (self.0 >> 1) as usize
@@ -26,6 +27,7 @@ impl Entry {
         self.0 & 1 == 1
     }
 
+    /// The entry, with its sign flipped if `negate`.
     #[inline(always)]
     pub fn negated_if(self, negate: bool) -> Self {
         Self(self.0 ^ u32::from(negate))
@@ -51,7 +53,8 @@ impl Piece {
         let Some(lowest) = (window * bits).checked_sub(1) else {
             return digits.extend(self.words[0].iter().map(|low| digit(low << 1)));
         };
-        let (index, shift) = (lowest as usize / 32, lowest % 32);
+        let index = lowest as usize / 32;
+        let shift = lowest % 32;
         match self.words.get(index + 1).filter(|_| shift + bits >= 32) {
             None => digits.extend(self.words[index].iter().map(|low| digit(low >> shift))),
             Some(high) => {
@@ -62,8 +65,10 @@ impl Piece {
     }
 }
 
-/// Both lists are kept in the non-empty pieces in which they were made.
+/// The terms of a sum, without those that add nothing. Both lists are kept in the non-empty pieces in which they were
+/// made.
 pub(super) struct Terms {
+    /// The terms whose scalar is not 0, 1 or −1.
     pub wide: Vec<Piece>,
     /// The bases whose scalar is 1 or −1.
     pub units: Vec<Vec<Entry>>,
@@ -72,6 +77,7 @@ pub(super) struct Terms {
 }
 
 impl Terms {
+    /// Drops the terms that add nothing, and sorts the others into wide terms and units.
     pub fn new<G: Group>(
         context: &Context,
         bases: &[Point<G>],
@@ -79,13 +85,15 @@ impl Terms {
     ) -> Result<Self, Cancelled> {
         let len = context.cores.chunk_len(bases.len());
         let pieces = context.cores.map(&context.cancel, (0..bases.len()).step_by(len), |start| {
-            let (mut units, mut lengths) = (Vec::new(), [0; 256]);
-            let (one, minus_one) = (G::ScalarField::ONE, -G::ScalarField::ONE);
+            let mut units = Vec::new();
+            let mut lengths = [0; 256];
+            let one = G::ScalarField::ONE;
+            let minus_one = -G::ScalarField::ONE;
             let range = start..bases.len().min(start + len);
-            let counts = |&i: &usize| !scalars[i].is_zero() && !bases[i].y.is_zero();
-            let wide_count = range.clone().filter(counts).filter(|&i| scalars[i] != one).count();
+            let is_nonzero = |&i: &usize| !scalars[i].is_zero() && !bases[i].y.is_zero();
+            let wide_count = range.clone().filter(is_nonzero).filter(|&i| scalars[i] != one).count();
             let mut wide = Piece::with_capacity(wide_count);
-            for index in range.filter(counts) {
+            for index in range.filter(is_nonzero) {
                 let scalar = scalars[index];
                 if scalar == one || scalar == minus_one {
                     units.push(Entry::new(index, scalar != one));
@@ -106,19 +114,26 @@ impl Terms {
         })?;
         let mut terms = Self { wide: Vec::new(), units: Vec::new(), lengths: [0; 256] };
         for (wide, units, lengths) in pieces {
-            terms.wide.extend((!wide.entries.is_empty()).then_some(wide));
-            terms.units.extend((!units.is_empty()).then_some(units));
-            terms.lengths.iter_mut().zip(lengths).for_each(|(total, count)| *total += count);
+            if !wide.entries.is_empty() {
+                terms.wide.push(wide);
+            }
+            if !units.is_empty() {
+                terms.units.push(units);
+            }
+            for (total, count) in terms.lengths.iter_mut().zip(lengths) {
+                *total += count;
+            }
         }
         Ok(terms)
     }
 
+    /// The bit length of the largest magnitude.
     pub fn max_bits(&self) -> u32 {
         self.lengths.iter().rposition(|&count| count > 0).unwrap_or(0) as u32
     }
 
     /// The number of wide terms that can have a digit in a window starting at this bit.
-    pub fn with_bits_from(&self, bit: u32) -> usize {
+    pub fn count_reaching_bit(&self, bit: u32) -> usize {
         self.lengths.iter().skip(bit as usize).sum()
     }
 }

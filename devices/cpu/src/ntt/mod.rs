@@ -16,8 +16,10 @@ mod plan;
 use proverd_algebra::lanes::{Backend, Kernel, Lanes, TunedField};
 use proverd_engine::{Cancelled, Data, Direction};
 
-use crate::Context;
+use crate::context::Context;
 
+/// Transforms `values` in place. `domain` holds the root and the shift, and keeps the factors that are made from
+/// them.
 pub(crate) fn transform<F: TunedField>(
     context: &Context,
     values: &mut [F],
@@ -51,18 +53,12 @@ impl<F: TunedField> Transform<'_, F> {
     fn run_on<B: Backend>(self) -> Result<(), Cancelled> {
         let Self { context, values, domain, direction } = self;
         let len = values.len();
-        let passes = domain
-            .attachment(direction as u64, || plan::passes::<F::On<B>>(context, len, domain, direction))?;
+        let plan = || plan::passes::<F::On<B>>(context, len, domain, direction);
+        let passes = domain.attachment(direction as u64, plan)?;
         for pass in passes.iter() {
             let tasks = pass.split(values, context.cores.chunk_len(len));
             context.cores.map(&context.cancel, tasks, |task| pass.run(task))?;
         }
         Ok(())
     }
-}
-
-/// `index`, which is below the power of two `len`, with its bits in reverse.
-#[inline(always)]
-pub(crate) fn reverse_bits(index: usize, len: usize) -> usize {
-    index.reverse_bits().unbounded_shr(usize::BITS - len.trailing_zeros())
 }

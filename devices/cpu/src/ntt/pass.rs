@@ -3,22 +3,25 @@
 use proverd_algebra::lanes::{Lanes, Twiddle};
 use proverd_engine::Direction;
 
-use super::reverse_bits;
-use crate::prefetch::prefetch;
+use crate::{bit_reversal::reverse_bits, prefetch::prefetch};
 
-/// The layers of half-sizes `stride`, 2·`stride`, …, `stride`·`rows`/2.
+/// One pass, which does the layers of half-sizes `stride`, 2·`stride`, …, `stride`·`rows`/2.
 ///
-/// Lanes hold neighbouring columns. A pass with a stride of one has no such, and there they hold neighbouring blocks.
+/// Lanes hold neighbouring columns. A pass with a stride of one has only one column, so its lanes hold
+/// neighbouring blocks.
 pub(super) struct Pass<L: Lanes> {
     pub direction: Direction,
+    /// The distance between two rows of a tile, in elements.
     pub stride: usize,
+    /// The number of elements in a tile.
     pub rows: usize,
-    /// Those of the tile's layer of half-size h are at h..2h. `None` stands for one.
+    /// The twiddle factors. Those of the tile's layer of half-size h are at h..2h. `None` stands for one.
     pub twiddles: Vec<Option<L::Twiddle>>,
     /// For each group of columns that fills the lanes, a factor for each row. Empty if all are one.
     pub diagonal: Vec<L>,
 }
 
+/// The part of a pass that one core does at a time.
 pub(super) enum Task<'a, F> {
     /// Whole blocks, at a stride of one.
     Blocks(&'a mut [F]),
@@ -27,7 +30,7 @@ pub(super) enum Task<'a, F> {
 }
 
 impl<L: Lanes> Pass<L> {
-    /// Tasks of about `task_len` elements.
+    /// Cuts the pass into tasks of about `task_len` elements.
     pub fn split<'a>(&self, values: &'a mut [L::Field], task_len: usize) -> Vec<Task<'a, L::Field>> {
         let columns = (task_len / self.rows).max(L::WIDTH);
         if self.stride == 1 {
@@ -47,6 +50,7 @@ impl<L: Lanes> Pass<L> {
         tasks
     }
 
+    /// Transforms every tile of a task.
     pub fn run(&self, task: Task<L::Field>) {
         let mut tile = Vec::with_capacity(self.rows);
         L::enter(
@@ -105,7 +109,7 @@ impl<L: Lanes> Pass<L> {
         }
     }
 
-    /// Takes reduced values, and leaves them so.
+    /// Transforms one tile, with its diagonal. It takes reduced values, and leaves them so.
     #[inline(never)]
     fn transform(&self, tile: &mut [L], diagonal: &[L]) {
         L::enter(
@@ -130,7 +134,8 @@ impl<L: Lanes> Pass<L> {
         );
     }
 
-    /// Takes values below 1.5p, and leaves lazy values. Each of at most ten layers adds 2p, so they stay below 22p.
+    /// The layers of one tile. Takes values below 1.5p, and leaves lazy values. Each of at most ten layers adds 2p,
+    /// so they stay below 22p.
     #[inline(always)]
     fn butterflies(&self, tile: &mut [L]) {
         for half in (0..tile.len().ilog2()).map(|layer| 1 << layer) {

@@ -4,10 +4,11 @@ use ark_ff::{Field, One};
 use proverd_algebra::lanes::{Lanes, MAX_WIDTH, TunedField, Twiddle};
 use proverd_engine::{Cancelled, Data, Direction};
 
-use super::{pass::Pass, reverse_bits};
-use crate::Context;
+use super::pass::Pass;
+use crate::{bit_reversal::reverse_bits, context::Context};
 
-/// A tile and its twiddle factors then take 0.6 to 0.9 MiB, within the 1 MiB of L2 that a Zen 5 or a Skylake has.
+/// The most layers in one pass. A tile and its twiddle factors then take 0.6 to 0.9 MiB, within the 1 MiB of L2 that
+/// a Zen 5 or a Skylake has.
 const MAX_PASS_LAYERS: u32 = 10;
 
 /// The passes, in the order in which they run.
@@ -22,16 +23,16 @@ pub(super) fn passes<L: Lanes<Field: TunedField>>(
     let root = directed(domain.values()[0]);
     let shift = directed(domain.values()[1]);
     let layers = len.ilog2();
-    let count = layers.div_ceil(MAX_PASS_LAYERS).max(2);
+    let pass_count = layers.div_ceil(MAX_PASS_LAYERS).max(2);
 
     let mut passes = Vec::new();
     let mut stride = 1;
-    for index in 0..count {
-        let rows = 1 << ((layers + count - 1 - index) / count);
+    for index in 0..pass_count {
+        let rows = 1 << ((layers + pass_count - 1 - index) / pass_count);
         // Each block is evaluated on a smaller coset, whose root and shift are these powers.
         let blocks = [(len / (stride * rows)) as u64];
         let mut diagonal = Diagonal { root: root.pow(blocks), shift: shift.pow(blocks), scale: Field::ONE };
-        if is_inverse && index + 1 == count {
+        if is_inverse && index + 1 == pass_count {
             diagonal.scale = L::Field::from(len as u64).invert_vartime();
         }
         // With one column, the forward transform can take the shift in its twiddle factors instead.
@@ -50,7 +51,7 @@ pub(super) fn passes<L: Lanes<Field: TunedField>>(
     Ok(passes)
 }
 
-/// See [`Pass::twiddles`]. The layer of half-size h has (twist·rootʲ)^(rows/2h) for each j below h.
+/// The factors for [`Pass::twiddles`]. The layer of half-size h has (twist·rootʲ)^(rows/2h) for each j below h.
 fn twiddles<L: Lanes>(root: L::Field, twist: L::Field, rows: usize) -> Vec<Option<L::Twiddle>> {
     let mut twiddles = Vec::with_capacity(rows);
     twiddles.push(None);
@@ -77,7 +78,7 @@ struct Diagonal<F> {
 }
 
 impl<F: Field> Diagonal<F> {
-    /// See [`Pass::diagonal`].
+    /// The factors for [`Pass::diagonal`].
     fn factors<L: Lanes<Field = F>>(
         &self,
         context: &Context,
