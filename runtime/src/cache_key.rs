@@ -1,0 +1,51 @@
+//! The identities under which keys and compiled generators are kept in memory.
+
+use proverd_protocols::Format;
+
+use crate::circuit_files::CircuitFiles;
+
+/// The identity of something that is kept in memory. Two are equal only if they may share one copy.
+///
+/// Tenants never share one.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct CacheKey(String);
+
+impl CacheKey {
+    /// Identifies a tenant's key by all that decides what it is once it has been read.
+    pub fn of_key(tenant: &str, files: &CircuitFiles) -> Self {
+        let CircuitFiles { key_sha256, r1cs_sha256, curve, hashes, .. } = files;
+        Self(match files.format() {
+            // These files describe themselves, so nothing else changes how they are read.
+            Format::Snarkjs => format!("{key_sha256}/{tenant}"),
+            Format::Eip4844 => format!("{key_sha256}/setup/{tenant}"),
+            format @ (Format::Gnark | Format::Arkworks) => {
+                let r1cs_sha256 = r1cs_sha256.as_deref().unwrap_or_default();
+                let commitment = hashes.commitment;
+                let transcript = hashes.transcript;
+                format!(
+                    "{key_sha256}/{format:?}/{curve:?}/{commitment:?}/{transcript:?}/{r1cs_sha256}/{tenant}"
+                )
+            }
+        })
+    }
+
+    /// Identifies a tenant's compiled witness generator by the digest of its `.wasm`.
+    pub(crate) fn of_generator(tenant: &str, wasm_sha256: &str) -> Self {
+        Self(format!("generator/{wasm_sha256}/{tenant}"))
+    }
+
+    /// Identifies the key of a runtime that has only one circuit.
+    pub(crate) fn of_only_key() -> Self {
+        Self(String::new())
+    }
+
+    /// Identifies the witness generator of a runtime that has only one circuit.
+    pub(crate) fn of_only_generator() -> Self {
+        Self("generator".into())
+    }
+
+    /// Returns the text by which admission knows it.
+    pub(crate) fn as_str(&self) -> &str {
+        &self.0
+    }
+}

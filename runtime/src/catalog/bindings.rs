@@ -1,0 +1,103 @@
+//! What a circuit's name or digests stand for, and the short-lived cache of that.
+
+use std::{
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+use proverd_scheduler::Upload;
+
+use crate::{
+    circuit_files::{CircuitFiles, CircuitRef},
+    digest::Digest,
+};
+
+/// How long a change made by another replica can go unnoticed.
+const LIFETIME: Duration = Duration::from_secs(2);
+
+/// A stored file that has been found by its digest.
+#[derive(Clone)]
+pub struct Artifact {
+    /// The digest of its bytes.
+    pub sha256: Digest,
+    /// The complete upload that holds them.
+    pub upload: Upload,
+}
+
+/// A circuit's files, checked to exist.
+#[derive(Clone)]
+pub struct Binding {
+    /// The circuit's name, for messages. Files that a request gives by their digests have none.
+    pub name: Option<Arc<str>>,
+    /// The files as they were described, with their digests in lower case.
+    pub files: CircuitFiles,
+    /// The key's file.
+    pub key: Artifact,
+    /// The `.r1cs`, if there is one.
+    pub r1cs: Option<Artifact>,
+    /// The `.wasm`, if there is one.
+    pub generator: Option<Artifact>,
+}
+
+/// A tenant, and the way in which it names a circuit.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Query {
+    pub(super) tenant: String,
+    pub(super) reference: CircuitRef,
+}
+
+/// The start of a lookup in the database, after a miss in the cache.
+pub(super) struct Miss {
+    asked_at: Instant,
+    generation: u64,
+}
+
+struct Entry {
+    asked_at: Instant,
+    binding: Arc<Binding>,
+}
+
+impl Entry {
+    fn is_fresh(&self) -> bool {
+        self.asked_at.elapsed() < LIFETIME
+    }
+}
+
+#[derive(Default)]
+struct Entries {
+    by_query: HashMap<Query, Entry>,
+    /// Counts local changes, so that a lookup which began before one is not kept.
+    generation: u64,
+}
+
+/// The bindings that were looked up within the last [`LIFETIME`].
+#[derive(Default)]
+pub(super) struct BindingCache(Mutex<Entries>);
+
+impl BindingCache {
+    /// Returns a fresh binding, or what [`Self::insert`] needs once it has been looked up.
+    pub(super) fn get(&self, query: &Query) -> Result<Arc<Binding>, Miss> {
+        let entries = self.0.lock();
+        match entries.by_query.get(query) {
+            Some(entry) if entry.is_fresh() => Ok(entry.binding.clone()),
+            _ => Err(Miss { asked_at: Instant::now(), generation: entries.generation }),
+        }
+    }
+
+    /// Keeps a binding, unless the cache has been cleared since the miss.
+    pub(super) fn insert(&self, query: Query, miss: Miss, binding: Arc<Binding>) {
+        let mut entries = self.0.lock();
+        entries.by_query.retain(|_, entry| entry.is_fresh());
+        if entries.generation == miss.generation {
+            entries.by_query.insert(query, Entry { asked_at: miss.asked_at, binding });
+        }
+    }
+
+    pub(super) fn clear(&self) {
+        let mut entries = self.0.lock();
+        entries.by_query.clear();
+        entries.generation += 1;
+    }
+}

@@ -1,0 +1,208 @@
+//! From a circuit's name or digests to its open key, with no database access on the usual path.
+
+mod bindings;
+mod open_keys;
+
+use std::sync::Arc;
+
+use proverd_protocols::{Format, KeySources, Source};
+use proverd_scheduler::{Directory, Store, Uploads};
+
+pub use self::bindings::{Artifact, Binding};
+use self::{
+    bindings::{BindingCache, Query},
+    open_keys::OpenKeys,
+};
+use crate::{
+    cache_key::CacheKey,
+    circuit::{Circuit, GeneratorFile},
+    circuit_files::{CircuitFiles, CircuitRef},
+    digest::Digest,
+    error::{Error, Result},
+    names::check_name,
+    reason::Reason,
+    runtime::Runtime,
+    stored::{FileLabel, FileRole, StoredFile},
+};
+
+/// What the stored record of a registered circuit says.
+pub enum Registration {
+    /// Its files are being checked.
+    Validating,
+    /// It can be used, and has these files.
+    Ready(CircuitFiles),
+    /// Its files were refused, with this message.
+    Failed(String),
+}
+
+/// A function that reads the message of a stored circuit, whose format belongs to whoever wrote it.
+pub type DecodeRegistration = fn(&[u8]) -> Result<Registration>;
+
+/// Refuses a name under which no circuit is registered.
+pub fn no_such_circuit(name: &str) -> Error {
+    let message = format!("there is no circuit named {name}; `proverd circuit add` registers one");
+    Error::new(Reason::NotFound, message)
+}
+
+/// Finds and opens the circuits that tenants have uploaded.
+pub struct Catalog {
+    store: Store,
+    uploads: Uploads,
+    directory: Arc<Directory>,
+    runtime: Arc<Runtime>,
+    decode_registration: DecodeRegistration,
+    bindings: BindingCache,
+    open_keys: OpenKeys,
+}
+
+impl Catalog {
+    /// Makes a catalog with empty caches.
+    pub fn new(
+        store: Store,
+        uploads: Uploads,
+        directory: Arc<Directory>,
+        runtime: Arc<Runtime>,
+        decode_registration: DecodeRegistration,
+    ) -> Self {
+        Self {
+            store,
+            uploads,
+            directory,
+            runtime,
+            decode_registration,
+            bindings: BindingCache::default(),
+            open_keys: OpenKeys::new(),
+        }
+    }
+
+    /// Forgets what names and digests stood for. It is to be called after a name or an upload has changed.
+    pub fn forget_bindings(&self) {
+        self.bindings.clear();
+    }
+
+    /// Finds a tenant's circuit and opens it. Returns its files too.
+    pub async fn resolve(&self, tenant: &str, reference: CircuitRef) -> Result<(Arc<Binding>, Circuit)> {
+        let query = Query { tenant: tenant.into(), reference };
+        let binding = match self.bindings.get(&query) {
+            Ok(binding) => binding,
+            Err(miss) => {
+                let binding = Arc::new(self.look_up(tenant, &query.reference).await?);
+                self.bindings.insert(query, miss, binding.clone());
+                binding
+            }
+        };
+        let circuit = self.open(tenant, &binding).await?;
+        Ok((binding, circuit))
+    }
+
+    async fn look_up(&self, tenant: &str, reference: &CircuitRef) -> Result<Binding> {
+        match reference {
+            CircuitRef::Files(files) => self.bind(tenant, files.clone()).await,
+            CircuitRef::Name(name) => {
+                let files = self.registered_files(tenant, name).await?;
+                let binding = self.bind(tenant, files).await?;
+                Ok(Binding { name: Some(name.as_str().into()), ..binding })
+            }
+        }
+    }
+
+    /// Returns the files of a registered circuit, or refuses one that is not ready.
+    async fn registered_files(&self, tenant: &str, name: &str) -> Result<CircuitFiles> {
+        check_name(name)?;
+        let record = self.store.circuit(tenant, name).await?;
+        let record = record.ok_or_else(|| no_such_circuit(name))?;
+        let message = match (self.decode_registration)(&record.message)? {
+            Registration::Ready(files) => return Ok(files),
+            Registration::Failed(cause) => format!("the circuit {name} failed its validation: {cause}"),
+            Registration::Validating => {
+                format!("the circuit {name} is still being validated; wait until it is ready")
+            }
+        };
+        Err(Error::new(Reason::WrongState, message).in_field("circuit"))
+    }
+
+    /// Checks the description of a circuit's files, and finds their uploads.
+    pub async fn bind(&self, tenant: &str, files: CircuitFiles) -> Result<Binding> {
+        let key_names_curve = match files.format() {
+            Format::Snarkjs | Format::Eip4844 => true,
+            Format::Gnark | Format::Arkworks => false,
+        };
+        if files.curve.is_none() && !key_names_curve {
+            return Err(Error::missing("curve"));
+        }
+        let key = self.find_artifact(tenant, "key_sha256", &files.key_sha256).await?;
+        let r1cs = match &files.r1cs_sha256 {
+            Some(digest) => Some(self.find_artifact(tenant, "r1cs_sha256", digest).await?),
+            None => None,
+        };
+        let generator = match &files.generator_sha256 {
+            Some(digest) => Some(self.find_artifact(tenant, "witness_generator_sha256", digest).await?),
+            None => None,
+        };
+        let files = CircuitFiles {
+            key_sha256: key.sha256.to_string(),
+            r1cs_sha256: r1cs.as_ref().map(|r1cs| r1cs.sha256.to_string()),
+            generator_sha256: generator.as_ref().map(|generator| generator.sha256.to_string()),
+            ..files
+        };
+        Ok(Binding { name: None, files, key, r1cs, generator })
+    }
+
+    /// Finds a tenant's file by the digest that a request gave in `field`.
+    pub async fn find_artifact(&self, tenant: &str, field: &'static str, digest: &str) -> Result<Artifact> {
+        let sha256 = Digest::parse(field, digest)?;
+        match self.uploads.artifact(tenant, sha256.as_str()).await {
+            Ok(upload) => Ok(Artifact { sha256, upload }),
+            Err(error) => Err(Error::from(error).in_field(field)),
+        }
+    }
+
+    /// Opens the key of a binding, unless it is open already, and checks it against its description.
+    pub async fn open(&self, tenant: &str, binding: &Binding) -> Result<Circuit> {
+        let files = &binding.files;
+        let open_file = |role, artifact: &Artifact| {
+            let label = FileLabel { role, circuit: binding.name.clone() };
+            StoredFile::open(&self.uploads, &artifact.upload, label)
+        };
+        let key_file = open_file(FileRole::Key, &binding.key)?;
+        let generator = match &binding.generator {
+            Some(wasm) => Some(GeneratorFile {
+                cache_key: CacheKey::of_generator(tenant, wasm.sha256.as_str()),
+                source: open_file(FileRole::Wasm, wasm)?,
+            }),
+            None => None,
+        };
+        let r1cs: Option<Arc<dyn Source>> = match &binding.r1cs {
+            Some(r1cs) => Some(open_file(FileRole::R1cs, r1cs)?),
+            None => None,
+        };
+        let sources = KeySources {
+            key: key_file.clone(),
+            r1cs,
+            format: files.format(),
+            curve: files.curve,
+            kind: files.kind,
+            hashes: files.hashes,
+        };
+
+        let cache_key = CacheKey::of_key(tenant, files);
+        let open_key = async || {
+            key_file.prepare().await?;
+            self.runtime.open_key(sources.clone()).await
+        };
+        let cell = self.open_keys.cell(&cache_key);
+        let key = cell.get_or_try_init(open_key).await?.clone();
+        // The key may have been opened for a request that described it differently.
+        sources.check(&key.header)?;
+
+        Ok(Circuit {
+            tenant: self.directory.tenant(tenant),
+            key_sha256: Some(binding.key.sha256.clone()),
+            allows_forgeable_key: files.allows_forgeable_key,
+            key,
+            sources,
+            generator,
+            cache_key,
+        })
+    }
+}

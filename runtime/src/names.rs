@@ -1,0 +1,22 @@
+//! The rule for the names of circuits and tenants.
+
+use crate::error::{Error, Result};
+
+const MAX_NAME_LEN: usize = 128;
+
+/// Refuses a name that no circuit can have.
+pub fn check_name(name: &str) -> Result<()> {
+    check_name_of("circuit", name)
+}
+
+/// Refuses a name that breaks the rule. `what` is the kind of thing named, such as "tenant".
+pub fn check_name_of(what: &str, name: &str) -> Result<()> {
+    let starts_well = name.starts_with(|c: char| c.is_ascii_alphanumeric());
+    let has_only_allowed = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    if name.len() <= MAX_NAME_LEN && starts_well && has_only_allowed {
+        return Ok(());
+    }
+    let rule =
+        format!("1 to {MAX_NAME_LEN} letters, digits, '-', '_' and '.', and starts with a letter or a digit");
+    Err(Error::bad_request("name", format!("a {what}'s name has {rule}")))
+}

@@ -1,0 +1,142 @@
+//! Uploads as sources for the protocols, which read them from threads that may block.
+
+use std::{fmt, io, sync::Arc};
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use proverd_protocols::Source;
+use proverd_scheduler::{Upload, UploadReader, Uploads};
+use tokio::runtime::Handle;
+
+use crate::error::{Error, Result};
+
+/// Short reads are rounded up to this, so that walking through a header asks the store once.
+const MIN_READ_BYTES: u64 = 16 << 10;
+
+/// What a stored file is used as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileRole {
+    /// A proving key, a verifying key or a KZG setup.
+    Key,
+    /// A circuit's constraints.
+    R1cs,
+    /// A circuit's witness generator.
+    Wasm,
+    /// A witness, or the inputs for one.
+    Witness,
+    /// The input of a pairing product, an MSM or an NTT.
+    Operands,
+}
+
+impl FileRole {
+    /// The word for it in messages and flags.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Key => "key",
+            Self::R1cs => "r1cs",
+            Self::Wasm => "wasm",
+            Self::Witness => "witness",
+            Self::Operands => "operands",
+        }
+    }
+}
+
+/// What a message calls a stored file, should it turn out to be damaged.
+#[derive(Clone, Debug)]
+pub struct FileLabel {
+    /// What the file is used as.
+    pub role: FileRole,
+    /// The name of the registered circuit that it belongs to, if any.
+    pub circuit: Option<Arc<str>>,
+}
+
+impl FileLabel {
+    /// Labels a file that belongs to no registered circuit.
+    pub fn of(role: FileRole) -> Self {
+        Self { role, circuit: None }
+    }
+}
+
+impl fmt::Display for FileLabel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the {}", self.role.name())?;
+        if let Some(name) = &self.circuit {
+            write!(f, " of the circuit {name}")?;
+        }
+        Ok(())
+    }
+}
+
+/// Bytes that a read fetched beyond its need.
+#[derive(Clone, Default)]
+struct ReadAhead {
+    offset: u64,
+    bytes: Bytes,
+}
+
+impl ReadAhead {
+    /// Returns its bytes from `offset` in the file on, if it has the byte there.
+    fn starting_at(&self, offset: u64) -> Option<Bytes> {
+        let skipped = offset.checked_sub(self.offset)?;
+        (skipped < self.bytes.len() as u64).then(|| self.bytes.slice(skipped as usize..))
+    }
+}
+
+/// An upload that can be read as a [`Source`]. Its reads block, so they must stay off async threads.
+pub struct StoredFile {
+    reader: UploadReader,
+    label: FileLabel,
+    tokio: Handle,
+    read_ahead: Mutex<ReadAhead>,
+}
+
+impl StoredFile {
+    /// Opens a complete upload without reading it. It must be called within a Tokio runtime.
+    pub fn open(uploads: &Uploads, upload: &Upload, label: FileLabel) -> Result<Arc<Self>> {
+        let reader = uploads.reader(upload)?;
+        Ok(Arc::new(Self { reader, label, tokio: Handle::current(), read_ahead: Mutex::default() }))
+    }
+
+    /// Fetches and checks the file, so that its first reader does not hold a thread through that.
+    pub(crate) async fn prepare(&self) -> Result<()> {
+        self.reader.prepare().await.map_err(|error| self.labelled(error))
+    }
+
+    fn labelled(&self, error: proverd_scheduler::Error) -> Error {
+        match error {
+            proverd_scheduler::Error::Damaged { sha256 } => Error::damaged(&self.label, &sha256),
+            other => other.into(),
+        }
+    }
+
+    /// Returns some bytes from `offset` on, which may be more or fewer than `wanted`.
+    fn fetch(&self, offset: u64, wanted: usize) -> io::Result<Bytes> {
+        let read_ahead = self.read_ahead.lock().clone();
+        if let Some(bytes) = read_ahead.starting_at(offset) {
+            return Ok(bytes);
+        }
+        let read = self.reader.read(offset, MIN_READ_BYTES.max(wanted as u64));
+        let bytes = self.tokio.block_on(read).map_err(|error| io::Error::other(self.labelled(error)))?;
+        if bytes.len() > wanted {
+            *self.read_ahead.lock() = ReadAhead { offset, bytes: bytes.clone() };
+        }
+        Ok(bytes)
+    }
+}
+
+impl Source for StoredFile {
+    fn size(&self) -> u64 {
+        self.reader.size()
+    }
+
+    fn read_at(&self, mut offset: u64, mut buffer: &mut [u8]) -> io::Result<()> {
+        while !buffer.is_empty() {
+            let bytes = self.fetch(offset, buffer.len())?;
+            let count = bytes.len().min(buffer.len());
+            buffer[..count].copy_from_slice(&bytes[..count]);
+            buffer = &mut buffer[count..];
+            offset += count as u64;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,70 @@
+//! Opening keys, the policy on forgeable ones, and what it takes to hold one in memory.
+
+use proverd_protocols::{Host, Key, KeyHeader, KeySources};
+use proverd_scheduler::{Demand, Stage};
+
+use crate::{
+    cache_key::CacheKey,
+    circuit::{Circuit, OpenKey},
+    cost,
+    error::{Error, Result},
+    reason::Reason,
+    runtime::Runtime,
+};
+
+impl Runtime {
+    /// Reads and checks a key's header and verifying part. [`Self::validate`] checks the rest.
+    pub async fn open_key(&self, sources: KeySources) -> Result<OpenKey> {
+        let open = move |host: &Host| {
+            let header = KeyHeader::read(&sources)?;
+            let verifying = Key::open(host, &sources)?;
+            Ok(OpenKey { header, weakness: verifying.weakness(), verifying })
+        };
+        let key = self.run_light(None, open).await?;
+        if self.settings.require_contribution
+            && let Some(weakness) = key.weakness
+        {
+            return Err(Error::new(Reason::NoContribution, weakness).in_field("key"));
+        }
+        Ok(key)
+    }
+
+    /// Refuses a key under which a verdict would mean nothing, unless that is what was asked for.
+    pub fn check_verifiable(&self, circuit: &Circuit) -> Result<()> {
+        let Some(weakness) = circuit.key.weakness else { return Ok(()) };
+        if circuit.allows_forgeable_key || self.settings.allow_forgeable_key {
+            return Ok(());
+        }
+        let message = format!(
+            "{weakness}. To verify under it all the same, give --allow-forgeable-key with the key file or to \
+             `circuit add`"
+        );
+        Err(Error::new(Reason::ForgeableKey, message).in_field("key"))
+    }
+
+    /// Writes the verifying key in its own format. A KZG setup is written whole.
+    pub async fn export_verifying_key(&self, circuit: &Circuit) -> Result<Vec<u8>> {
+        let key = circuit.key.verifying.clone();
+        self.run_light(None, move |_| Ok(key.export())).await
+    }
+
+    /// Whether the proving part of a key, or a compiled generator, is in memory.
+    pub fn is_resident(&self, cache_key: &CacheKey) -> bool {
+        self.admission.is_resident(cache_key.as_str())
+    }
+
+    /// Returns what admission is asked for, for one piece of work with the circuit's whole key.
+    pub(super) fn key_demand(&self, circuit: &Circuit, job_priority: Option<i32>) -> Demand {
+        let header = &circuit.key.header;
+        Demand {
+            tenant: circuit.tenant.clone(),
+            stage: Stage::Compute,
+            key: circuit.cache_key.as_str().into(),
+            key_bytes: header.resident_bytes(),
+            working_bytes: header.working_bytes(self.cores.count()),
+            cost: cost::of_proof(header),
+            later_cost: 0,
+            job_priority,
+        }
+    }
+}
