@@ -35,7 +35,7 @@ impl ProgramEnd {
             Ok(_) => Self::Done,
             Err(EngineError::Busy) => Self::Busy,
             Err(EngineError::Cancelled(_)) => Self::Cancelled,
-            Err(EngineError::Fault(_) | EngineError::TooLarge(_)) => Self::Fault,
+            Err(EngineError::Fault(_) | EngineError::Panicked | EngineError::TooLarge(_)) => Self::Fault,
         }
     }
 

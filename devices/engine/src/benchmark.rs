@@ -6,11 +6,11 @@ use rand::Rng;
 
 use crate::{
     builder::ProgramBuilder,
-    conformance::{random_points, random_scalars},
     data::{InG1, InG2, PointElement, Scalars, Vector},
     domain::Domain,
     operator::Operator,
     program::{Direction, Program},
+    random::{random_points, random_scalars},
 };
 
 /// A program on 2^`log_len` elements or pairs. `None` for an operator or a size that has none.

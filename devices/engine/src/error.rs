@@ -11,6 +11,9 @@ pub enum EngineError {
     /// A device erred, hung or could not be reached. It holds the cause.
     #[error("a device failed: {0}")]
     Fault(String),
+    /// The code that ran the program panicked, which is a bug.
+    #[error("a kernel panicked")]
+    Panicked,
     /// The device is sound, but has no room for the program at the moment.
     #[error("a device is busy with the work of others")]
     Busy,

@@ -11,6 +11,7 @@ mod builder;
 mod cancel;
 mod check;
 mod compare;
+#[cfg(feature = "conformance")]
 pub mod conformance;
 mod cores;
 mod data;
@@ -22,6 +23,7 @@ mod msm_parts;
 mod operator;
 mod pending;
 mod program;
+pub mod random;
 pub mod reference;
 mod report;
 mod stages;

@@ -15,14 +15,11 @@ impl Pending {
         Self(Some(Box::new(wait)))
     }
 
-    /// Runs `work` on a thread of its own. A panic there becomes a fault.
+    /// Runs `work` on a thread of its own. A panic there becomes [`EngineError::Panicked`].
     pub fn spawn(work: impl FnOnce() -> Result<Outcome, EngineError> + Send + 'static) -> Self {
         let started = thread::Builder::new().name("program".into()).spawn(work);
         Self::new(move || match started {
-            Ok(thread) => match thread.join() {
-                Ok(result) => result,
-                Err(_) => Err(EngineError::Fault("a kernel panicked".into())),
-            },
+            Ok(thread) => thread.join().unwrap_or(Err(EngineError::Panicked)),
             Err(error) => Err(EngineError::Fault(format!("no thread could be started: {error}"))),
         })
     }

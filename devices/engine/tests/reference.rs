@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ark_ff::{FftField, Field};
 use proverd_algebra::{Bls12_381, Bn254, PairingCurve};
-use proverd_engine::{conformance::random_scalars, *};
+use proverd_engine::{random::random_scalars, *};
 use rand::{SeedableRng, rngs::StdRng};
 
 #[test]

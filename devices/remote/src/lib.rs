@@ -14,6 +14,5 @@ mod values;
 mod vectors;
 mod worker;
 
-pub use proverd_proto::Bearer;
 pub use remote::Remote;
 pub use worker::Worker;

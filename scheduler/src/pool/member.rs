@@ -168,10 +168,11 @@ impl Member {
                 Ok(Err(EngineError::Cancelled(_))) => {
                     return Err(EngineError::Fault("it gave up unasked".into()));
                 }
-                Ok(result) => return result,
-                Err(mpsc::RecvTimeoutError::Disconnected) => {
+                // Another device can still do the work, so a panic here is this device's fault.
+                Ok(Err(EngineError::Panicked)) | Err(mpsc::RecvTimeoutError::Disconnected) => {
                     return Err(EngineError::Fault("its driver panicked".into()));
                 }
+                Ok(result) => return result,
                 Err(_) if start.elapsed() > allowed => {
                     return Err(EngineError::Fault(format!("it hung for {allowed:.1?}")));
                 }

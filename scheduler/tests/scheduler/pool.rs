@@ -141,7 +141,7 @@ fn msm<E: proverd_algebra::PairingCurve>(bases: Vec<G1<E>>, needs: Trust) -> Pro
 }
 
 fn small_msm(needs: Trust) -> Program {
-    msm::<Bn254>(conformance::random_points(10, &mut rand::thread_rng()), needs)
+    msm::<Bn254>(random::random_points(10, &mut rand::thread_rng()), needs)
 }
 
 /// Runs the program, checks the result, and names the kinds of device that ran it.
@@ -189,8 +189,7 @@ fn a_large_msm_is_split_and_no_device_gets_more_than_it_holds() {
     let (pool, cpu, fpga) = pool_with(1.0, Trust::ALL, Duration::from_secs(60));
     let before = [&cpu, &fpga].map(|device| device.programs.load(SeqCst));
     // The whole is over the FPGA's memory, and a quarter is not.
-    let program =
-        msm::<Bn254>(conformance::random_points((1 << 16) + 3, &mut rand::thread_rng()), Trust::ALL);
+    let program = msm::<Bn254>(random::random_points((1 << 16) + 3, &mut rand::thread_rng()), Trust::ALL);
     assert_eq!(run(&pool, &program).unwrap(), "cpu fpga");
     assert_eq!([cpu.programs.load(SeqCst) - before[0], fpga.programs.load(SeqCst) - before[1]], [2, 2]);
     assert_eq!(run(&pool.pinned(Some(DeviceKind::Fpga)).unwrap(), &program).unwrap(), "fpga");
@@ -283,8 +282,8 @@ fn a_pinned_program_leaves_only_the_operators_that_its_kind_lacks_to_the_cpu() {
     let (pool, _) = fast_fpga(Trust::ALL);
     let mut program = ProgramBuilder::<Bn254>::default();
     let rng = &mut rand::thread_rng();
-    let bases = program.resident(&Vector::<_, InG1>::new(conformance::random_points(4, rng)));
-    let values = program.input::<Scalars>(conformance::random_scalars(4, rng));
+    let bases = program.resident(&Vector::<_, InG1>::new(random::random_points(4, rng)));
+    let values = program.input::<Scalars>(random::random_scalars(4, rng));
     let squares = program.mul(values, values);
     let sum = program.msm(bases, squares);
     let first = program.slice(squares, 0..1);
@@ -329,7 +328,7 @@ fn pinned_work_outlives_one_fault_of_its_only_device() {
 #[test]
 fn pinned_work_that_can_never_fit_is_refused() {
     let mut program = ProgramBuilder::<Bn254>::default();
-    let bases = program.input::<InG1>(conformance::random_points(60_000, &mut rand::thread_rng()));
+    let bases = program.input::<InG1>(random::random_points(60_000, &mut rand::thread_rng()));
     let scalars = program.input::<Scalars>(vec![1.into(); 60_000]);
     let sum = program.msm(bases, scalars);
     program.output(sum);
@@ -360,7 +359,7 @@ fn time_spent_behind_long_work_is_not_held_against_the_device() {
     let pinned = pool.pinned(Some(DeviceKind::Fpga)).unwrap();
     let cancels = [(); 2].map(|()| Cancel::default());
     // By its model these take 3 s and 1 ms.
-    let long = msm::<Bn254>(conformance::random_points(30_000, &mut rand::thread_rng()), Trust::ALL);
+    let long = msm::<Bn254>(random::random_points(30_000, &mut rand::thread_rng()), Trust::ALL);
     *fpga.behaviour.lock() = Behaviour::Hangs;
     let queue = [pinned.submit(long, &cancels[0]), pinned.submit(small_msm(Trust::ALL), &cancels[1])];
     thread::sleep(Duration::from_millis(500));
@@ -375,7 +374,7 @@ fn time_spent_behind_long_work_is_not_held_against_the_device() {
 fn serial_work_goes_to_an_accelerator_only_while_that_is_idle() {
     let (pool, _, fpga) = pool_with(1e-6, Trust::ALL, Duration::from_secs(60));
     let mut program = ProgramBuilder::<Bn254>::serial(true);
-    let bases = program.input::<InG1>(conformance::random_points(10, &mut rand::thread_rng()));
+    let bases = program.input::<InG1>(random::random_points(10, &mut rand::thread_rng()));
     let scalars = program.input::<Scalars>(vec![2.into(); 10]);
     let sum = program.msm(bases, scalars);
     program.output(sum);
@@ -389,4 +388,14 @@ fn serial_work_goes_to_an_accelerator_only_while_that_is_idle() {
     assert_eq!((run(&pool, &serial).unwrap(), is_quarantined(&pool)), ("cpu".into(), false));
     *fpga.behaviour.lock() = Behaviour::Good;
     long.wait().unwrap();
+}
+
+#[test]
+fn a_panic_on_the_cpu_is_a_bug_and_no_fault_of_a_device() {
+    // The FPGA is the slower of the two, so the program goes to the CPU.
+    let (pool, cpu, _) = pool_with(10.0, Trust::ALL, Duration::from_secs(600));
+    *cpu.behaviour.lock() = Behaviour::Panics;
+    let program = msm::<Bn254>(random::random_points(1000, &mut rand::thread_rng()), Trust::ALL);
+    let result = pool.submit(program, &Cancel::default()).wait();
+    assert!(matches!(result, Err(EngineError::Panicked)));
 }

@@ -5,7 +5,7 @@ use proverd_algebra::PairingCurve;
 use rand::Rng;
 
 use super::{
-    inputs::{base_patterns, random_points, random_scalars, scalar_patterns},
+    inputs::{base_patterns, scalar_patterns},
     suite::Suite,
 };
 use crate::{
@@ -13,6 +13,7 @@ use crate::{
     data::{Element, InG1, InG2, PointElement, Scalars, Vector},
     domain::Domain,
     program::Direction,
+    random::{random_points, random_scalars},
 };
 
 /// The patterns of G1 and of G2 that are paired, as indices into [`base_patterns`].

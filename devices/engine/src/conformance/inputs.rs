@@ -1,25 +1,11 @@
-//! Random and awkward inputs, for the suite and for benchmarks.
+//! Awkward inputs, which lead a fast kernel down its rare paths.
 
-use ark_ec::{AffineRepr, CurveGroup, short_weierstrass::Projective};
+use ark_ec::{AffineRepr, CurveGroup};
 use ark_ff::{Field, UniformRand};
 use proverd_algebra::{Group, Point};
 use rand::{Rng, rngs::StdRng};
 
-/// Distinct points of the subgroup, made by additions because multiplications take too long.
-pub fn random_points<G: Group>(len: usize, rng: &mut impl Rng) -> Vec<Point<G>> {
-    let strides: Vec<Point<G>> = (0..16).map(|_| UniformRand::rand(rng)).collect();
-    let mut walker = Projective::<G>::rand(rng);
-    let walk = (0..len).map(|_| {
-        walker += strides[rng.gen_range(0..strides.len())];
-        walker
-    });
-    Projective::normalize_batch(&walk.collect::<Vec<_>>())
-}
-
-/// Uniformly random field elements.
-pub fn random_scalars<F: UniformRand>(len: usize, rng: &mut impl Rng) -> Vec<F> {
-    (0..len).map(|_| F::rand(rng)).collect()
-}
+use crate::random::random_points;
 
 /// Ways of filling a vector of scalars, each of which leads a fast MSM down another path.
 pub(super) fn scalar_patterns<F: Field>(len: usize, rng: &mut StdRng) -> Vec<(&'static str, Vec<F>)> {

@@ -7,7 +7,6 @@ mod suite;
 
 use proverd_algebra::{Curve, with_curve};
 
-pub use self::inputs::{random_points, random_scalars};
 use self::suite::Suite;
 use crate::{
     data::{InG1, InG2},

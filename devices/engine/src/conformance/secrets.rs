@@ -5,13 +5,11 @@ use ark_ff::{AdditiveGroup, Field, MontFp, UniformRand};
 use proverd_algebra::{Bls12_381, PairingCurve, Point, jubjub};
 use rand::rngs::StdRng;
 
-use super::{
-    inputs::{random_points, random_scalars},
-    suite::Suite,
-};
+use super::suite::Suite;
 use crate::{
     builder::ProgramBuilder,
     data::{InFq, PointElement},
+    random::{random_points, random_scalars},
 };
 
 type Fq = <Bls12_381 as PairingCurve>::Fq;

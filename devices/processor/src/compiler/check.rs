@@ -2,7 +2,7 @@
 
 use ark_ec::pairing::Pairing;
 use proverd_algebra::{Curve, PairingCurve, with_curve};
-use proverd_engine::conformance::random_points;
+use proverd_engine::random::random_points;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 

@@ -4,7 +4,7 @@ use ark_ec::pairing::Pairing;
 use ark_ff::{CyclotomicMultSubgroup, Field, UniformRand};
 use proptest::{prelude::*, test_runner::RngSeed};
 use proverd_algebra::{Bls12_381, Curve, PairingCurve, with_curve};
-use proverd_engine::conformance::random_points;
+use proverd_engine::random::random_points;
 use proverd_processor::{
     compiler::{
         CompileError, Hazard, Interpreter, Microcode, Routine, Settings, constants, entries, listing,

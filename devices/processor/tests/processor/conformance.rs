@@ -5,7 +5,8 @@ use num_bigint::BigUint;
 use proverd_algebra::{Bls12_377, Bls12_381, Bn254, PairingCurve, with_curve};
 use proverd_engine::{
     Curve, Direction, Domain, InFq12, InG1, InG2, PointElement, ProgramBuilder, Scalars,
-    conformance::{check_curves, random_points, random_scalars},
+    conformance::check_curves,
+    random::{random_points, random_scalars},
 };
 use proverd_processor::Processor;
 use rand::{Rng, rngs::StdRng};

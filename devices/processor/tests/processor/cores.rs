@@ -4,7 +4,8 @@ use proverd_algebra::{Bls12_381, Bn254, PairingCurve};
 use proverd_engine::{
     Curve, Device, Engine, EngineError, InG1, InG2, Operator, PointElement, Program, ProgramBuilder, Scalars,
     Trust, benchmark,
-    conformance::{check_curves, random_points, random_scalars},
+    conformance::check_curves,
+    random::{random_points, random_scalars},
 };
 use proverd_processor::{
     Port, Processor,

@@ -5,7 +5,7 @@ use std::{io, sync::atomic::Ordering::SeqCst, thread, time::Duration};
 use proverd_algebra::Bn254;
 use proverd_engine::{
     Cancel, Curve, Device, Engine, EngineError, InG1, Op, Operator, Program, ProgramBuilder, Scalars, Trust,
-    Vector, benchmark, conformance,
+    Vector, benchmark, random,
 };
 use proverd_processor::{
     Board, Port, Processor,
@@ -190,7 +190,7 @@ fn a_slow_simulator_raises_the_cost() {
 fn a_fault_still_erases_the_secrets_in_memory() {
     let mut board = Watched::new(0, 1 << 20);
     let device = Processor::new(board.clone());
-    let bases = Vector::new(conformance::random_points(64, &mut rand::thread_rng()));
+    let bases = Vector::new(random::random_points(64, &mut rand::thread_rng()));
     let program = sum_over(&bases, Trust::SECRETS);
     run_checked(&device, &program);
     board.replace_waits(|_| Err(io::Error::other("smoke")));
@@ -217,8 +217,7 @@ fn a_key_is_sent_once_until_others_need_its_room() {
     let board = Watched::new(0, 256 << 10);
     let rng = &mut seeded(1);
     let device = Processor::new(board.clone());
-    let programs =
-        [(); 3].map(|()| sum_over(&Vector::new(conformance::random_points(1024, rng)), Trust::TRUSTED));
+    let programs = [(); 3].map(|()| sum_over(&Vector::new(random::random_points(1024, rng)), Trust::TRUSTED));
     for (index, is_resident) in [(0, false), (1, false), (0, true), (2, false), (0, true), (1, false)] {
         let Op::Input(key) = &programs[index].steps()[0].op else { unreachable!() };
         assert_eq!(device.holds(key), is_resident);
@@ -269,7 +268,7 @@ fn nothing_but_the_key_stays_after_a_secret_program() {
     // The program's buffers are at the top.
     const BUFFERS_AT: usize = MEMORY_BYTES / 4 * 3;
 
-    let bases = Vector::new(conformance::random_points(64, &mut seeded(1)));
+    let bases = Vector::new(random::random_points(64, &mut seeded(1)));
     let leftovers = |needs| {
         let mut board = Watched::new(0, MEMORY_BYTES as u64);
         let device = Processor::new(board.clone());

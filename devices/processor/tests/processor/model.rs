@@ -5,7 +5,7 @@ use proverd_algebra::{Bls12_381, Bn254, PairingCurve, with_curve};
 use proverd_engine::{
     Buffer, Curve, Direction, Domain, InFq12, InG1, InG2, Operator, PointElement, Program, ProgramBuilder,
     Scalars, benchmark,
-    conformance::{random_points, random_scalars},
+    random::{random_points, random_scalars},
 };
 use proverd_processor::{Processor, model};
 

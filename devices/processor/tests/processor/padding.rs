@@ -4,7 +4,7 @@ use ark_ff::{Field, UniformRand};
 use proverd_algebra::{Bls12_381, Bn254, PairingCurve};
 use proverd_engine::{
     InG1, InG2, PointElement, Program, ProgramBuilder, Scalars, Trust,
-    conformance::{random_points, random_scalars},
+    random::{random_points, random_scalars},
 };
 use proverd_processor::{
     Board, Countermeasures, Processor,

@@ -5,7 +5,7 @@ use ark_ff::{Field, UniformRand};
 use proverd_algebra::{Bls12_377, Bls12_381, Bn254, PairingCurve, PrimeLimbs, jubjub};
 use proverd_engine::{
     InFq, InG1, InG2, PointElement, Program, ProgramBuilder, Scalars, Trust,
-    conformance::{random_points, random_scalars},
+    random::{random_points, random_scalars},
 };
 use proverd_processor::{
     Countermeasures, Port, Processor,
