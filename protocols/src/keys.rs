@@ -17,12 +17,12 @@ pub enum Key {
 }
 
 impl Key {
-    /// Reads a verifying key, that part of a proving key, or a setup.
-    pub fn open(host: &Host, sources: &KeySources) -> Result<Self> {
-        match KeyHeader::read(sources)? {
+    /// Reads a verifying key, that part of a proving key, or a setup. `header` must be that of `sources`.
+    pub fn open(host: &Host, sources: &KeySources, header: &KeyHeader) -> Result<Self> {
+        match header {
             KeyHeader::Circuit(info) => {
                 let reader = readers::find(sources.format, info.system)?;
-                Ok(Self::Circuit(reader.open_verifier(host, sources, &info)?))
+                Ok(Self::Circuit(reader.open_verifier(host, sources, info)?))
             }
             KeyHeader::Setup(_) => Ok(Self::Setup(Arc::new(Setup::open(&*sources.key)?))),
         }
@@ -63,7 +63,8 @@ impl Key {
 
 /// Reads a circuit's verifying key, or that part of its proving key.
 pub fn open_verifier(host: &Host, sources: &KeySources) -> Result<Arc<dyn Verifier>> {
-    let key = Key::open(host, sources)?;
+    let header = KeyHeader::read(sources)?;
+    let key = Key::open(host, sources, &header)?;
     Ok(key.verifier()?.clone())
 }
 

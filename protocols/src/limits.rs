@@ -54,6 +54,8 @@ pub const MAX_IDENTITY_BYTES: usize = 1024;
 pub const IBE_MESSAGE_BYTES: std::ops::RangeInclusive<usize> = 16..=32;
 /// The largest header of an age file.
 pub const MAX_AGE_HEADER_BYTES: usize = 64 << 10;
+/// The most lines in that header. Real stanzas reach the limit in bytes first.
+pub const MAX_AGE_HEADER_LINES: usize = 2048;
 /// The most entries of a vector in inner-product encryption, where a key takes time in their square.
 pub const MAX_VECTOR_LEN: usize = 4096;
 /// The largest bound on an inner product. Searching that far takes 50 MB.

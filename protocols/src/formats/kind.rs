@@ -144,7 +144,7 @@ fn starts_with_text_alone(head: &[u8]) -> bool {
     let Some(text) = unicode::decode(sample) else { return false };
     let is_json = text.starts_with(['{', '[']);
     let text = if is_json { text.trim_end_matches('\0') } else { &text };
-    text.chars().all(|c| c.is_ascii_graphic() || c.is_whitespace())
+    text.chars().all(|c| c.is_ascii_graphic() || unicode::is_blank(c))
 }
 
 /// Whether text starts as a KZG setup does: with one of its JSON fields, or with two counts and a point.

@@ -94,7 +94,7 @@ pub(super) fn stray_character(input: &'static str, place: usize) -> Refusal {
 /// Returns the bytes that a file spells out, if it is text that starts as hex does, and otherwise its own.
 pub fn unhexed(file: Vec<u8>, input: &'static str) -> Result<Vec<u8>, Refusal> {
     let Some(text) = unicode::decode(&file) else { return Ok(file) };
-    let text = text.trim_matches(|c: char| c.is_whitespace() || c == '"');
+    let text = text.trim_matches(|c: char| unicode::is_blank(c) || c == '"');
     let mut start = text.chars().filter(|c| !c.is_whitespace()).take(SAMPLE_CHARS);
     let is_hex = !text.is_empty() && start.all(|c| c.is_ascii_hexdigit() || c == 'x' || c == 'X');
     if is_hex { hex(text, input) } else { Ok(file) }

@@ -2,6 +2,8 @@
 
 use encoding_rs::{Encoding, UTF_8};
 
+const MARK: char = '\u{feff}';
+
 /// Decodes UTF-8, or the UTF-16 that a byte order mark announces, and removes the mark.
 ///
 /// Returns `None` if the bytes are not such text. The result is the only copy that is made, so a
@@ -18,7 +20,12 @@ pub fn decode(bytes: &[u8]) -> Option<String> {
 ///
 /// A file that was converted by a tool which ignores marks has more than one, so all are skipped.
 pub fn without_mark(text: &str) -> &str {
-    text.trim_start_matches('\u{feff}')
+    text.trim_start_matches(MARK)
+}
+
+/// Whether a character shows nothing: white space, or a byte order mark that joining two texts left inside.
+pub(super) fn is_blank(character: char) -> bool {
+    character.is_whitespace() || character == MARK
 }
 
 #[cfg(test)]

@@ -171,12 +171,14 @@ fn damage_is_named() {
     };
     let before_contents = file.len() - (CHUNK + 1 + 2 * TAG_BYTES);
     let long_stanza = format!("\n-> {}\n\n--- ", "x".repeat(MAX_AGE_HEADER_BYTES));
+    let many_stanzas = format!("{}\n--- ", "\n-> a\n".repeat(5000));
     for (damaged, reason, cause) in [
         (replaced("/v1", "/v2"), Reason::WrongFileKind, "another version"),
         (replaced("\n", "\r\n"), Reason::Malformed, "line ends were converted"),
         (replaced("-> ", "=> "), Reason::Malformed, "line 2 of its header"),
         (replaced("\n--- ", "\n-> extra\n\n--- "), Reason::Malformed, "header fails authentication"),
         (replaced("\n--- ", &long_stanza), Reason::LimitExceeded, "header is over the limit"),
+        (replaced("\n--- ", &many_stanzas), Reason::LimitExceeded, "2048 lines"),
         (replaced("proverd-ibe", "X25519"), Reason::WrongFileKind, "needs age itself"),
         (file[..100].to_vec(), Reason::Truncated, "inside its header"),
         (file[..before_contents - 1].to_vec(), Reason::Truncated, "before its contents"),

@@ -7,6 +7,7 @@ use proverd_protocols::{
     operators::WhichGroup,
     *,
 };
+use sha2::{Digest, Sha256};
 
 fn verify(
     group: WhichGroup,
@@ -94,26 +95,39 @@ macro_rules! schemes {
 schemes!(with_keys_in_g1, min_pk, G1, G2);
 schemes!(with_keys_in_g2, min_sig, G2, G1);
 
+/// `expand_message_xmd` with SHA-256, step by step from section 5.3 of RFC 9380.
+fn expand_by_the_rfc(message: &[u8], tag: &[u8], len: u16) -> Vec<u8> {
+    let hash = |parts: &[&[u8]]| Sha256::digest(parts.concat()).to_vec();
+    let mut tag = if tag.len() > 255 { hash(&[b"H2C-OVERSIZE-DST-", tag]) } else { tag.to_vec() };
+    tag.push(tag.len() as u8);
+
+    let seed = hash(&[&[0; 64], message, &len.to_be_bytes(), &[0], &tag]);
+    let mut block = vec![0; 32];
+    let mut output = Vec::new();
+    for index in 1..=len.div_ceil(32) {
+        let mixed: Vec<u8> = seed.iter().zip(&block).map(|(a, b)| a ^ b).collect();
+        block = hash(&[&mixed, &[index as u8], &tag]);
+        output.extend(&block);
+    }
+    output.truncate(len.into());
+    output
+}
+
 #[test]
 fn messages_expand_as_rfc_9380_has_it() {
-    for name in ["expand_message_xmd_SHA256_38.json", "expand_message_xmd_SHA256_256.json"] {
-        let Ok(file) =
-            std::fs::read(format!("{}/../../shared/vectors/rfc9380/{name}", env!("CARGO_MANIFEST_DIR")))
-        else {
-            use std::io::Write;
-            // Written past the harness, which hides what a passing test prints.
-            return writeln!(std::io::stderr(), "there is no ../shared, so its vectors are skipped").unwrap();
-        };
-        let file: serde_json::Value = serde_json::from_slice(&file).unwrap();
-        let (tag, cases) = (file["DST"].as_str().unwrap().as_bytes(), file["tests"].as_array().unwrap());
-        assert_eq!(cases.len(), 10);
-        for case in cases {
-            let message = case["msg"].as_str().unwrap().as_bytes();
-            let bytes = match case["len_in_bytes"].as_str() {
-                Some("0x20") => hex::encode(expand_message::<32>(message, tag)),
-                _ => hex::encode(expand_message::<128>(message, tag)),
-            };
-            assert_eq!(bytes, case["uniform_bytes"]);
+    let short_tag = "QUUX-V01-CS02-with-expander-SHA256-128";
+    let long_tag = format!("{:1<256}", format!("{short_tag}-long-DST-"));
+    // The RFC's own answers for the message "abc".
+    for (tag, published) in [
+        (short_tag, "d8ccab23b5985ccea865c6c97b6e5b8350e794e603b4b97902f53a8a0d605615"),
+        (&long_tag, "52dbf4f36cf560fca57dedec2ad924ee9c266341d8f3d6afe5171733b16bbb12"),
+    ] {
+        let tag = tag.as_bytes();
+        assert_eq!(hex::encode(expand_message::<32>(b"abc", tag)), published);
+        for len in [0, 3, 16, 133, 517] {
+            let message = vec![b'q'; len];
+            assert_eq!(expand_message::<32>(&message, tag)[..], expand_by_the_rfc(&message, tag, 32));
+            assert_eq!(expand_message::<128>(&message, tag)[..], expand_by_the_rfc(&message, tag, 128));
         }
     }
 }

@@ -14,7 +14,7 @@ fn a_setup_is_refused_in_the_same_words_wherever_a_circuit_is_needed() {
     let host = host();
     let sources = setup();
     let header = KeyHeader::read(&sources).unwrap();
-    let key = Key::open(&host, &sources).unwrap();
+    let key = Key::open(&host, &sources, &header).unwrap();
     assert!(matches!(key, Key::Setup(_)));
     assert!(!header.can_prove());
 

@@ -17,7 +17,7 @@ impl Runtime {
     pub async fn open_key(&self, sources: KeySources) -> Result<OpenKey> {
         let open = move |host: &Host| {
             let header = KeyHeader::read(&sources)?;
-            let verifying = Key::open(host, &sources)?;
+            let verifying = Key::open(host, &sources, &header)?;
             Ok(OpenKey { header, weakness: verifying.weakness(), verifying })
         };
         let key = self.run_light(None, open).await?;

@@ -19,7 +19,7 @@ use crate::{
     Error, Refusal, Result,
     error::{refusal, refuse},
     formats::FileKind,
-    limits::MAX_AGE_HEADER_BYTES,
+    limits::{MAX_AGE_HEADER_BYTES, MAX_AGE_HEADER_LINES},
 };
 
 /// What a binary file of any version starts with.
@@ -48,10 +48,10 @@ impl<'a> File<'a> {
             if is_armored { Box::new(armor::Reader::new(BufReader::new(whole))) } else { Box::new(whole) };
 
         // The `age` crate has no limit on a header, so it is first shown only as much as one may take.
-        // Its parser starts again for each line, so the limit bounds its time too.
         let mut start = Vec::new();
         let start_bytes = (MAX_AGE_HEADER_BYTES + NONCE_BYTES) as u64;
         binary.by_ref().take(start_bytes).read_to_end(&mut start).map_err(read_failure)?;
+        check_line_count(&start)?;
         let stanzas = stanzas_in(&start)?;
 
         let source: Box<dyn BufRead + 'a> = Box::new(BufReader::new(io::Cursor::new(start).chain(binary)));
@@ -108,6 +108,19 @@ impl Identity for KnownKey<'_> {
     fn unwrap_stanza(&self, _: &Stanza) -> Option<Result<FileKey, DecryptError>> {
         Some(Ok(FileKey::init_with_mut(|file_key| file_key.copy_from_slice(self.0))))
     }
+}
+
+/// Refuses a header of very many short lines, since the `age` crate parses it anew after each one.
+fn check_line_count(start: &[u8]) -> Result<(), Refusal> {
+    let lines = start.split(|&byte| byte == b'\n').take_while(|line| !line.starts_with(MAC_LINE));
+    if lines.count() > MAX_AGE_HEADER_LINES {
+        refuse!(
+            LimitExceeded,
+            INPUT,
+            "the ciphertext's header is over the limit of {MAX_AGE_HEADER_LINES} lines"
+        );
+    }
+    Ok(())
 }
 
 /// Parses the header at the start of a binary file, and returns its stanzas.

@@ -11,7 +11,8 @@ pub(super) type Fields<'a> = Vec<(&'a str, Value)>;
 
 /// A `verification_key.json`, which names its protocol and its curve before its other fields.
 pub(super) fn key_json<E: PairingCurve>(system: System, fields: Fields) -> String {
-    let all = [names::<E>(system), fields].concat();
+    let mut all = names::<E>(system);
+    all.extend(fields);
     pretty(&Ordered(all))
 }
 
