@@ -21,13 +21,12 @@ need() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $packages >/dev/null
 }
 
-install_test_tools() {
+# What `tests/run --quick` needs.
+install_basic_tools() {
     need build-essential has cc
     need "python3 python3-venv" python3 -c "import ensurepip"
     need "nodejs npm" has npm
     need openssl has openssl
-    need "verilator make g++" sh -c "verilator --version && make --version && g++ --version"
-    has initdb || need postgresql compgen -G "/usr/lib/postgresql/*/bin/initdb" 
     if ! cmp -s tests/requirements.txt "$tools/requirements.txt"; then
         rm -rf "$tools/venv"
         hash -r
@@ -39,6 +38,13 @@ install_test_tools() {
         npm ci --prefix tests --silent --no-audit --no-fund
         cp tests/package-lock.json tests/node_modules/installed.json
     fi
+    hash -r
+}
+
+install_test_tools() {
+    install_basic_tools
+    need "verilator make g++" sh -c "verilator --version && make --version && g++ --version"
+    has initdb || need postgresql compgen -G "/usr/lib/postgresql/*/bin/initdb"
     install_go
     if ! has grpcurl && has micromamba; then
         micromamba create --quiet --yes --prefix "$tools/conda" --channel conda-forge grpcurl=1.9.3

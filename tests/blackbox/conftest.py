@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -12,6 +13,14 @@ OUTPUTS = [f"--python_out={GENERATED}", f"--grpc_python_out={GENERATED}"]
 PROTOS = sorted((ROOT / "proto").glob("proverd/v1/*.proto"))
 subprocess.run([sys.executable, "-m", "grpc_tools.protoc", f"-I{ROOT / 'proto'}", *OUTPUTS, *PROTOS], check=True)
 sys.path.insert(0, str(GENERATED))
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Tells `tests/run` what was skipped, so that it can end with the list."""
+    with open(os.environ.get("TEST_SKIPPED_LOG", os.devnull), "a") as log:
+        for report in terminalreporter.stats.get("skipped", []):
+            _, _, reason = report.longrepr
+            print(f"{report.nodeid.partition('[')[0]}: {reason.removeprefix('Skipped: ')}", file=log)
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from functools import cache
 
 import grpc
 import pytest
+import third_party
 import yaml
 from google.rpc import error_details_pb2
 from grpc_status import rpc_status
@@ -20,8 +21,8 @@ from py_ecc.bls.g2_primitives import G1_to_pubkey, G2_to_signature
 from py_ecc.optimized_bls12_381 import G1, G2, multiply
 from py_ecc.optimized_bls12_381 import curve_order as ORDER
 
-VECTORS = ROOT.parent / "shared/vectors/eip4844"
-needs_vectors = pytest.mark.skipif(not VECTORS.is_dir(), reason="there is no ../shared, so its vectors are skipped")
+VECTORS = third_party.VECTORS / "eip4844"
+needs_vectors = pytest.mark.skipif(not VECTORS.is_dir(), reason=third_party.NO_VECTORS)
 
 SIZE, TAU = 8, random.Random(4844).randrange(ORDER)
 ROOTS = [pow(7, (ORDER - 1) // SIZE * power, ORDER) for power in range(SIZE)]

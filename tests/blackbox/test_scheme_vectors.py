@@ -1,4 +1,4 @@
-"""The public test vectors of the secret-key schemes, where a checkout has them beside it."""
+"""The public test vectors of the secret-key schemes, which `third_party` finds."""
 
 import json
 from hashlib import blake2b, blake2s
@@ -16,10 +16,10 @@ from schemes import (
     reported,
     saved,
 )
+from third_party import NO_VECTORS, VECTORS
 
-VECTORS = ROOT.parent / "shared/vectors"
 if not VECTORS.is_dir():
-    pytest.skip("there is no ../shared, so its vectors are skipped", allow_module_level=True)
+    pytest.skip(NO_VECTORS, allow_module_level=True)
 
 QUICKNET = json.loads((VECTORS / "tlock/quicknet.json").read_text())
 # Zcash's randomness beacon, which every hash to Jubjub starts with.

@@ -1,4 +1,4 @@
-"""The public test vectors of Ethereum and the RFCs, where a checkout has them beside it."""
+"""The public test vectors of Ethereum and the RFCs, which `third_party` finds."""
 
 import json
 
@@ -10,10 +10,10 @@ from proverd.v1 import pairings_pb2 as pairings
 from proverd.v1 import pairings_pb2_grpc
 from proverd.v1 import verifier_pb2 as verifier
 from py_ecc.bls import G2ProofOfPossession as Ethereum
+from third_party import NO_VECTORS, VECTORS
 
-VECTORS = ROOT.parent / "shared/vectors"
 if not VECTORS.is_dir():
-    pytest.skip("there is no ../shared, so its vectors are skipped", allow_module_level=True)
+    pytest.skip(NO_VECTORS, allow_module_level=True)
 
 EIP, ZCASH = "POINT_ENCODING_EIP", "POINT_ENCODING_ZCASH"
 

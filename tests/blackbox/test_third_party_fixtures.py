@@ -1,4 +1,4 @@
-"""The larger set of third-party fixtures, where a checkout has it beside it."""
+"""The larger set of third-party fixtures, which `third_party` finds."""
 
 import json
 import re
@@ -6,10 +6,10 @@ import re
 import pytest
 from circuits import Circuit
 from harness import ROOT, run
+from third_party import FIXTURES, NO_FIXTURES
 
-FIXTURES = ROOT.parent / "shared/fixtures"
 if not FIXTURES.is_dir():
-    pytest.skip("there is no ../shared, so its fixtures are skipped", allow_module_level=True)
+    pytest.skip(NO_FIXTURES, allow_module_level=True)
 
 STATUS = {"valid": 0, "invalid": 1, "refused": 2}
 CASES = json.loads((FIXTURES / "bad/cases.json").read_text())
