@@ -1,0 +1,169 @@
+//! Reading a batch on a thread of its own, in chunks that each make one request.
+
+use std::{
+    io::{BufReader, Read},
+    mem,
+    path::{Path, PathBuf},
+    thread,
+};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use futures::Stream;
+use indicatif::ProgressBar;
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
+
+use super::line;
+use crate::{
+    cli::{files::unusable, progress},
+    problem::Result,
+    stdio,
+};
+
+/// The most lines in a chunk.
+const CHUNK_LINES: usize = 128;
+/// The most bytes in a chunk of several lines. Two bytes of a line can become a word of 32, and three an item
+/// of a list. Both must fit a request.
+const CHUNK_BYTES: usize = 180 << 10;
+const READ_BUFFER_BYTES: usize = 1 << 20;
+
+/// What some lines hold, or why each was refused.
+pub struct Chunk<T> {
+    /// The number of each line in the file, from 1.
+    pub numbers: Vec<u64>,
+    pub items: Vec<Result<T>>,
+}
+
+impl<T> Default for Chunk<T> {
+    fn default() -> Self {
+        Self { numbers: Vec::new(), items: Vec::new() }
+    }
+}
+
+/// An open file with an item on each line.
+pub struct BatchFile {
+    /// The file's name, for messages.
+    pub(super) path: PathBuf,
+    /// It moves as the file is read.
+    pub(super) progress: ProgressBar,
+    reader: BufReader<Box<dyn Read + Send>>,
+    is_pipe: bool,
+    max_chunk_bytes: usize,
+}
+
+impl BatchFile {
+    /// Opens a file in UTF-8 or UTF-16. `-` is the standard input.
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = stdio::open(path).map_err(|error| unusable(path, error))?;
+        let size = match file.metadata() {
+            Ok(metadata) if metadata.is_file() => Some(metadata.len()),
+            _ => None,
+        };
+        let progress = progress::lines_bar(size);
+        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).build(progress.wrap_read(file));
+        Ok(Self {
+            path: path.into(),
+            progress,
+            reader: BufReader::with_capacity(READ_BUFFER_BYTES, Box::new(text)),
+            is_pipe: size.is_none(),
+            max_chunk_bytes: CHUNK_BYTES,
+        })
+    }
+
+    /// Allows larger chunks, for long lines whose checker keeps its own requests within their limit.
+    pub fn in_chunks_of(self, max_chunk_bytes: usize) -> Self {
+        Self { max_chunk_bytes, ..self }
+    }
+
+    /// Starts a thread that reads and parses the lines that are not blank. A failed read ends the stream.
+    pub(super) fn into_chunks<T: Send + 'static>(
+        self,
+        parse: impl Fn(&str) -> Result<T> + Send + 'static,
+    ) -> impl Stream<Item = Result<Chunk<T>>> {
+        let (sender, receiver) = mpsc::channel(1);
+        let chunks = ChunkSender { sender, chunk: Chunk::default(), bytes: 0 };
+        thread::spawn(move || self.read_chunks(parse, chunks));
+        ReceiverStream::new(receiver)
+    }
+
+    fn read_chunks<T>(
+        mut self,
+        parse: impl Fn(&str) -> Result<T>,
+        mut chunks: ChunkSender<T>,
+    ) -> Result<(), Abandoned> {
+        for number in 1.. {
+            // What has come is answered before the wait for more, so that a pipe can be a conversation.
+            if chunks.is_full() || self.next_line_may_block() {
+                chunks.flush()?;
+            }
+            let text = match line::read_line(&mut self.reader) {
+                Ok(Some(Ok(text))) => text,
+                Ok(Some(Err(refusal))) => {
+                    chunks.make_room(0, self.max_chunk_bytes)?;
+                    chunks.push(number, Err(refusal));
+                    continue;
+                }
+                Ok(None) => break,
+                Err(error) => return chunks.send(Err(unusable(&self.path, error))),
+            };
+            let text = line::trim(&text);
+            if text.is_empty() {
+                continue;
+            }
+            chunks.make_room(text.len(), self.max_chunk_bytes)?;
+            let item = line::check_is_one_object(text).and_then(|()| parse(text));
+            chunks.push(number, item);
+        }
+        chunks.flush()
+    }
+
+    fn next_line_may_block(&self) -> bool {
+        self.is_pipe && !self.reader.buffer().contains(&b'\n')
+    }
+}
+
+/// The command has ended, so nobody wants more chunks.
+struct Abandoned;
+
+/// Gathers lines into a chunk, and hands it to the command.
+struct ChunkSender<T> {
+    sender: mpsc::Sender<Result<Chunk<T>>>,
+    chunk: Chunk<T>,
+    /// The length of the chunk's lines.
+    bytes: usize,
+}
+
+impl<T> ChunkSender<T> {
+    fn is_full(&self) -> bool {
+        self.chunk.items.len() == CHUNK_LINES
+    }
+
+    /// Counts the next line's bytes. First sends the chunk, if they would take it past `max_bytes`.
+    fn make_room(&mut self, line_bytes: usize, max_bytes: usize) -> Result<(), Abandoned> {
+        if self.bytes + line_bytes > max_bytes {
+            self.flush()?;
+        }
+        self.bytes += line_bytes;
+        Ok(())
+    }
+
+    fn push(&mut self, number: u64, item: Result<T>) {
+        self.chunk.numbers.push(number);
+        self.chunk.items.push(item);
+    }
+
+    /// Sends the chunk unless it is empty.
+    fn flush(&mut self) -> Result<(), Abandoned> {
+        if self.chunk.items.is_empty() {
+            return Ok(());
+        }
+        let chunk = mem::take(&mut self.chunk);
+        self.bytes = 0;
+        self.send(Ok(chunk))
+    }
+
+    /// Waits until the command has taken the chunk before this one.
+    fn send(&self, chunk: Result<Chunk<T>>) -> Result<(), Abandoned> {
+        self.sender.blocking_send(chunk).map_err(|_| Abandoned)
+    }
+}

@@ -1,0 +1,59 @@
+//! One line of a batch: its limit, its text, and the JSON object on it.
+
+use std::{
+    fmt::Display,
+    io::{self, BufRead, Read},
+};
+
+use proverd_proto::v1::ErrorReason;
+use proverd_protocols::limits::MAX_LINE_BYTES;
+use serde::de::DeserializeOwned;
+
+use crate::problem::{Problem, Result};
+
+const BYTE_ORDER_MARK: char = '\u{feff}';
+
+/// Reads the next line, or nothing at the end of the file. A line that is too long or not text is refused.
+pub fn read_line(reader: &mut impl BufRead) -> io::Result<Option<Result<String>>> {
+    let mut line = Vec::new();
+    let len = reader.by_ref().take(MAX_LINE_BYTES + 1).read_until(b'\n', &mut line)?;
+    if len == 0 {
+        return Ok(None);
+    }
+    if len as u64 > MAX_LINE_BYTES {
+        if line.last() != Some(&b'\n') {
+            reader.skip_until(b'\n')?;
+        }
+        let message = format!("the line is over the limit of {MAX_LINE_BYTES} bytes");
+        return Ok(Some(Err(Problem::new(ErrorReason::LimitExceeded, message))));
+    }
+    let not_text = |_| Problem::new(ErrorReason::Malformed, "the line is not JSON, nor any UTF-8 text");
+    Ok(Some(String::from_utf8(line).map_err(not_text)))
+}
+
+/// Removes white space and byte order marks. Any line may have a mark, since `cat` keeps that of each file.
+pub fn trim(line: &str) -> &str {
+    line.trim_matches(|c: char| c.is_whitespace() || c == BYTE_ORDER_MARK)
+}
+
+/// Refuses a line which shows that its file is not one JSON object to a line, and names the cause.
+pub fn check_is_one_object(line: &str) -> Result<()> {
+    let cause = if line.starts_with('{') && line.contains("}\r{") {
+        "its lines end in CR alone; end them in LF or CRLF"
+    } else if line.starts_with(['[', ']', '"', '}']) || line == "{" {
+        "it is not a whole JSON object; the file needs one on each line, as `jq -c` writes them"
+    } else {
+        return Ok(());
+    };
+    Err(Problem::new(ErrorReason::Malformed, cause))
+}
+
+/// Reads the fields of a line.
+pub fn parse_json<Fields: DeserializeOwned>(line: &str) -> Result<Fields> {
+    serde_json::from_str(line).map_err(broken_json)
+}
+
+/// Refuses a line whose JSON does not parse, or has the wrong fields.
+pub fn broken_json(cause: impl Display) -> Problem {
+    Problem::new(ErrorReason::Malformed, format!("the line's JSON is broken: {cause}"))
+}

@@ -1,0 +1,188 @@
+//! The flags that every command takes.
+
+use std::path::PathBuf;
+
+use clap::{
+    Args, ValueEnum,
+    builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser},
+};
+use proverd_engine::{Curve, DeviceKind};
+use proverd_proto::v1::{self, ErrorReason};
+use proverd_protocols::{CommitmentHash, Format, NamedHashes, System, TranscriptHash};
+
+use crate::{
+    convert,
+    problem::{Problem, Result},
+};
+
+/// The global flags, which may stand before or after a command's name.
+#[derive(Args, Clone)]
+pub struct Options {
+    /// The daemon to use. Without one, a key file is used in-process, and all else goes to 127.0.0.1:50051
+    #[arg(long, env = "PROVERD_SERVER", global = true, value_name = "URL", display_order = 100)]
+    pub server: Option<String>,
+
+    /// Whether `server` came from the flag, and not from the variable.
+    #[arg(skip)]
+    pub server_is_from_flag: bool,
+
+    /// Run on this kind of device only: cpu, rtl, fpga or tensor
+    // A list of texts, because `serve` has a flag of the same name and clap gives both one value.
+    #[arg(long, global = true, value_name = "KIND", display_order = 100)]
+    device: Vec<String>,
+
+    /// Print the result as JSON
+    #[arg(long, global = true, display_order = 100)]
+    pub json: bool,
+
+    /// The toolchain that wrote a key or a proof [default: snarkjs]
+    #[arg(long, global = true, display_order = 100)]
+    pub format: Option<Toolchain>,
+
+    /// The proof system that the key must have [default: the key's own]
+    #[arg(long, global = true, value_parser = system_parser(), display_order = 100)]
+    pub system: Option<System>,
+
+    /// bn254, bls12-381 or bls12-377, where the files do not name it
+    #[arg(long, global = true, display_order = 100)]
+    pub curve: Option<Curve>,
+
+    /// How gnark hashed its commitments [default: rfc9380; a proof that needs another is refused]
+    #[arg(long, global = true, display_order = 100)]
+    hash: Option<HashName>,
+
+    /// How gnark's PLONK drew its challenges [default: sha256; a proof that needs the other is refused]
+    #[arg(long, global = true, display_order = 100)]
+    transcript: Option<TranscriptName>,
+
+    /// Verify under this key even if anyone can forge its proofs
+    #[arg(long, global = true, display_order = 100)]
+    pub allow_forgeable_key: bool,
+
+    /// Allow tokens without TLS beyond loopback, as behind a mesh that encrypts the calls
+    #[arg(long, env = "PROVERD_ALLOW_PLAINTEXT", global = true, value_parser = BoolishValueParser::new(), display_order = 101)]
+    pub allow_plaintext: bool,
+
+    /// The daemon's token, unless PROVERD_TOKEN holds it
+    #[arg(long, env = "PROVERD_TOKEN_FILE", global = true, value_name = "FILE", display_order = 101)]
+    pub token_file: Option<PathBuf>,
+
+    /// The authorities of an https daemon's certificate [default: the system's]
+    #[arg(long, env = "PROVERD_SERVER_CA", global = true, value_name = "FILE", display_order = 101)]
+    pub server_ca: Option<PathBuf>,
+
+    /// A client certificate to show the daemon
+    #[arg(long, env = "PROVERD_CLIENT_CERT", global = true, value_name = "FILE", display_order = 101)]
+    pub client_cert: Option<PathBuf>,
+
+    /// Its private key
+    #[arg(long, env = "PROVERD_CLIENT_KEY", global = true, value_name = "FILE", display_order = 101)]
+    pub client_key: Option<PathBuf>,
+}
+
+/// A value of `--format`.
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Toolchain {
+    Snarkjs,
+    Gnark,
+    Arkworks,
+}
+
+impl From<Toolchain> for Format {
+    fn from(toolchain: Toolchain) -> Self {
+        match toolchain {
+            Toolchain::Snarkjs => Self::Snarkjs,
+            Toolchain::Gnark => Self::Gnark,
+            Toolchain::Arkworks => Self::Arkworks,
+        }
+    }
+}
+
+/// A value of `--hash`.
+#[derive(Clone, Copy, ValueEnum)]
+enum HashName {
+    Rfc9380,
+    Keccak256,
+    Sha256,
+}
+
+/// A value of `--transcript`.
+#[derive(Clone, Copy, ValueEnum)]
+enum TranscriptName {
+    Sha256,
+    Keccak256,
+}
+
+/// Parses `--system`, which takes the name of any proof system that the protocols list.
+fn system_parser() -> impl TypedValueParser<Value = System> {
+    let names = System::ALL.iter().map(|system| system.name());
+    PossibleValuesParser::new(names).try_map(|name| {
+        System::ALL
+            .iter()
+            .copied()
+            .find(|system| system.name() == name)
+            .ok_or("there is no such proof system")
+    })
+}
+
+impl Options {
+    /// The daemon of `--server` or of its variable. An empty value names none.
+    pub fn server(&self) -> Option<&str> {
+        self.server.as_deref().filter(|url| !url.is_empty())
+    }
+
+    /// The daemon of `--server` alone. A variable that was left in a shell must not send a secret away.
+    pub fn server_from_flag(&self) -> Option<&str> {
+        if self.server_is_from_flag { self.server() } else { None }
+    }
+
+    /// The format of a key file: that of `--format`, whose documented default is snarkjs.
+    pub fn key_format(&self) -> Format {
+        self.format.unwrap_or(Toolchain::Snarkjs).into()
+    }
+
+    /// The hashes of `--hash` and `--transcript`.
+    pub fn hashes(&self) -> NamedHashes {
+        let commitment = self.hash.map(|name| match name {
+            HashName::Rfc9380 => CommitmentHash::Rfc9380,
+            HashName::Keccak256 => CommitmentHash::Keccak256,
+            HashName::Sha256 => CommitmentHash::Sha256,
+        });
+        let transcript = self.transcript.map(|name| match name {
+            TranscriptName::Sha256 => TranscriptHash::Sha256,
+            TranscriptName::Keccak256 => TranscriptHash::Keccak256,
+        });
+        NamedHashes { commitment, transcript }
+    }
+
+    /// The curve of `--curve`, for a command that has no other way to know it.
+    pub fn required_curve(&self) -> Result<Curve> {
+        self.curve.ok_or_else(|| {
+            Problem::bad_request("curve", "--curve is required: bn254, bls12-381 or bls12-377")
+        })
+    }
+
+    /// Refuses a `--curve` other than the one that the work is on.
+    pub fn check_curve(&self, actual: Curve) -> Result<()> {
+        match self.curve {
+            Some(given) if given != actual => {
+                Err(Problem::new(ErrorReason::CurveMismatch, format!("the curve is {actual}, not {given}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The kind of device that `--device` pins the work to.
+    pub fn pin(&self) -> Result<Option<DeviceKind>> {
+        match &self.device[..] {
+            [] => Ok(None),
+            [kind] => kind.parse().map(Some).map_err(|problem| Problem::bad_request("device", problem)),
+            _ => Err(Problem::bad_request("device", "--device can be given once")),
+        }
+    }
+
+    /// The pin as a request's `device_kind`.
+    pub fn device_kind(&self) -> Result<v1::DeviceKind> {
+        Ok(self.pin()?.map_or(v1::DeviceKind::Unspecified, convert::device_kind))
+    }
+}
