@@ -19,13 +19,17 @@ use serde_json::json;
 use tonic::transport::Channel;
 use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
 
-const SECONDS: Duration = Duration::from_secs(4);
-/// Before each lone verification, in the daemon or not. It lets threads sleep and caches cool.
+/// How long each crowd of callers runs.
+const RUN_TIME: Duration = Duration::from_secs(4);
+/// The wait before each lone verification, in the daemon or not. It lets threads sleep and caches cool.
 const PAUSE: Duration = Duration::from_millis(5);
+const MAX_LONE_CALLS: usize = 1000;
+/// Each crowd's callers that send valid proofs, and those that send invalid ones beside them.
+const CROWDS: [(usize, usize); 7] = [(1, 0), (4, 0), (16, 0), (64, 0), (256, 0), (768, 0), (256, 64)];
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-/// The median, the 99th percentile and the longest.
+/// Returns the median, the 99th percentile and the longest.
 fn milliseconds(mut times: Vec<Duration>) -> [f64; 3] {
     times.sort();
     [50, 99, 100].map(|percent| times[(times.len() - 1) * percent / 100].as_secs_f64() * 1e3)
@@ -39,10 +43,19 @@ async fn connect(port: u16) -> Result<Channel> {
 async fn time_after_pause(work: impl AsyncFnOnce() -> Result<()>) -> Result<Duration> {
     tokio::time::sleep(PAUSE).await;
     let start = Instant::now();
-    work().await.map(|()| start.elapsed())
+    work().await?;
+    Ok(start.elapsed())
 }
 
-/// A call to the daemon, the same verification with no daemon, and a call that does nothing. They
+/// Returns a host with one core and no scheduler.
+fn lone_host() -> Host {
+    let cores = Cores::inline();
+    let isa = Isa::best();
+    let cpu = Arc::new(proverd_cpu::Cpu::new(cores.clone(), isa));
+    Host { cores, isa, cancel: Default::default(), engine: cpu.clone(), cpu, on_phase: Arc::new(|_| ()) }
+}
+
+/// Times a call to the daemon, the same verification with no daemon, and a call that does nothing. They
 /// take turns, so that a machine whose speed drifts treats them alike.
 async fn lone_calls(
     port: u16,
@@ -50,15 +63,15 @@ async fn lone_calls(
     proofs: &[ProofData],
     requests: &[v1::VerifyRequest],
 ) -> Result<serde_json::Value> {
-    let (cores, isa) = (Cores::inline(), Isa::best());
-    let cpu = Arc::new(proverd_cpu::Cpu::new(cores.clone(), isa));
-    let host =
-        Host { cores, isa, cancel: Default::default(), engine: cpu.clone(), cpu, on_phase: Arc::new(|_| ()) };
+    let host = lone_host();
     let verifier = open_verifier(&host, &KeySources::snarkjs(Arc::new(key), None))?;
     let channel = connect(port).await?;
-    let (mut client, mut health) = (VerifierClient::new(channel.clone()), HealthClient::new(channel));
-    let (mut called, mut itself, mut empty) = (Vec::new(), Vec::new(), Vec::new());
-    for (proof, request) in proofs.iter().zip(requests.iter().cloned()).take(1000) {
+    let mut client = VerifierClient::new(channel.clone());
+    let mut health = HealthClient::new(channel);
+    let mut called = Vec::new();
+    let mut in_process = Vec::new();
+    let mut empty = Vec::new();
+    for (proof, request) in proofs.iter().zip(requests.iter().cloned()).take(MAX_LONE_CALLS) {
         let call = async || {
             assert_eq!(client.verify(request).await?.get_ref().verdict(), Verdict::Valid);
             Ok(())
@@ -68,73 +81,99 @@ async fn lone_calls(
             assert!(verifier.verify(&host, proof)?);
             Ok(())
         };
-        itself.push(time_after_pause(verify).await?);
-        let ask = async || Ok(health.check(HealthCheckRequest::default()).await.map(drop)?);
+        in_process.push(time_after_pause(verify).await?);
+        let ask = async || {
+            health.check(HealthCheckRequest::default()).await?;
+            Ok(())
+        };
         empty.push(time_after_pause(ask).await?);
     }
-    let [called, itself, empty] = [called, itself, empty].map(milliseconds);
-    Ok(json!({ "a Verify call": called, "in-process": itself, "a health check": empty }))
+    Ok(json!({
+        "a Verify call": milliseconds(called),
+        "in-process": milliseconds(in_process),
+        "a health check": milliseconds(empty),
+    }))
 }
 
-/// The times of the calls that one caller makes in `SECONDS`.
-async fn call(
+/// Returns the times of the calls that one caller makes in [`RUN_TIME`].
+async fn one_caller(
     port: u16,
     requests: &[v1::VerifyRequest],
     first: usize,
     expected: Verdict,
 ) -> Result<Vec<Duration>> {
     let mut client = VerifierClient::new(connect(port).await?);
-    let (start, mut times) = (Instant::now(), Vec::new());
-    for request in requests.iter().cycle().skip(first).take_while(|_| start.elapsed() < SECONDS) {
-        let (request, sent) = (request.clone(), Instant::now());
+    let start = Instant::now();
+    let mut times = Vec::new();
+    for request in requests.iter().cycle().skip(first) {
+        if start.elapsed() >= RUN_TIME {
+            break;
+        }
+        let request = request.clone();
+        let sent = Instant::now();
         assert_eq!(client.verify(request).await?.get_ref().verdict(), expected);
         times.push(sent.elapsed());
     }
     Ok(times)
 }
 
+/// Runs `count` callers at once. Returns the times of all their calls, and the time that the crowd took.
+async fn crowd(
+    port: u16,
+    count: usize,
+    requests: &[v1::VerifyRequest],
+    expected: Verdict,
+) -> Result<(Vec<Duration>, Duration)> {
+    let start = Instant::now();
+    let callers = (0..count).map(|first| one_caller(port, requests, first, expected));
+    let times = try_join_all(callers).await?.concat();
+    Ok((times, start.elapsed()))
+}
+
+/// Makes a request for each proof, with the public signals of the proof that is `shift` places later.
+fn requests(circuit: &str, proofs: &[ProofData], shift: usize) -> Vec<v1::VerifyRequest> {
+    let mut requests = Vec::new();
+    for (index, data) in proofs.iter().enumerate() {
+        let [proof, _] = data.files();
+        let [_, public] = proofs[(index + shift) % proofs.len()].files();
+        let proof = v1::SnarkjsProof {
+            proof_json: String::from_utf8_lossy(proof).into(),
+            public_json: String::from_utf8_lossy(public).into(),
+        };
+        requests.push(v1::VerifyRequest {
+            circuit: Some(v1::CircuitRef { reference: Some(Reference::Name(circuit.into())) }),
+            proof: Some(v1::Proof { encoding: Some(Encoding::Snarkjs(proof)) }),
+            ..Default::default()
+        });
+    }
+    requests
+}
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
-    let [which, port, name, key, proofs] = &arguments[..] else {
+    let [which, port, name, key, proofs_file] = &arguments[..] else {
         eprintln!("skipped: this takes lone|all PORT NAME verification_key.json proofs.jsonl");
         return Ok(());
     };
-    let (port, text) = (port.parse()?, std::fs::read_to_string(proofs)?);
-    let proofs = text
-        .lines()
-        .map(|line| Ok(lines::from_line(Format::Snarkjs, System::Groth16, line)?))
-        .collect::<Result<Vec<_>>>()?;
-    // With a shift, each proof gets another's public signals.
-    let [valid, invalid] = [0, 1].map(|shift| {
-        let text = |index: usize, file: usize| {
-            String::from_utf8_lossy(proofs[index % proofs.len()].files()[file]).into_owned()
-        };
-        let request = |index| v1::VerifyRequest {
-            circuit: Some(v1::CircuitRef { reference: Some(Reference::Name(name.clone())) }),
-            proof: Some(v1::Proof {
-                encoding: Some(Encoding::Snarkjs(v1::SnarkjsProof {
-                    proof_json: text(index, 0),
-                    public_json: text(index + shift, 1),
-                })),
-            }),
-            device_kind: 0,
-        };
-        (0..proofs.len()).map(request).collect::<Vec<_>>()
-    });
+    let port = port.parse()?;
+    let mut proofs = Vec::new();
+    for line in std::fs::read_to_string(proofs_file)?.lines() {
+        proofs.push(lines::from_line(Format::Snarkjs, System::Groth16, line)?);
+    }
+    let valid = requests(name, &proofs, 0);
+    let invalid = requests(name, &proofs, 1);
 
     println!("{}", lone_calls(port, std::fs::read(key)?, &proofs, &valid).await?);
     if which == "lone" {
         return Ok(());
     }
-    for (callers, hostile) in [(1, 0), (4, 0), (16, 0), (64, 0), (256, 0), (768, 0), (256, 64)] {
-        let crowd = |count, requests, expected| {
-            try_join_all((0..count).map(move |first| call(port, requests, first, expected)))
-        };
-        let start = Instant::now();
-        let honest = async { Ok((crowd(callers, &valid, Verdict::Valid).await?.concat(), start.elapsed())) };
-        let ((times, took), _) = tokio::try_join!(honest, crowd(hostile, &invalid, Verdict::Invalid))?;
-        let (rate, [p50, p99, _]) = (times.len() as f64 / took.as_secs_f64(), milliseconds(times));
+    for (callers, hostile) in CROWDS {
+        let honest_crowd = crowd(port, callers, &valid, Verdict::Valid);
+        let hostile_crowd = crowd(port, hostile, &invalid, Verdict::Invalid);
+        let ((times, took), _) = tokio::try_join!(honest_crowd, hostile_crowd)?;
+        let rate = times.len() as f64 / took.as_secs_f64();
+        let [p50, p99, _] = milliseconds(times);
         println!(
             "{}",
             json!({ "callers": callers, "hostile": hostile, "rate": rate, "p50": p50, "p99": p99 })

@@ -11,6 +11,7 @@ use std::{
 use parking_lot::Mutex;
 use zeroize::Zeroizing;
 
+/// Returns whether a path is `-`.
 pub fn is_dash(path: &Path) -> bool {
     path == Path::new("-")
 }
@@ -21,13 +22,15 @@ pub fn open(path: &Path) -> io::Result<File> {
     static IS_TAKEN: AtomicBool = AtomicBool::new(false);
     if !is_dash(path) && path != Path::new("/dev/stdin") {
         return File::open(path);
-    } else if IS_TAKEN.swap(true, Ordering::Relaxed) {
+    }
+    if IS_TAKEN.swap(true, Ordering::Relaxed) {
         return Err(io::Error::other("only one of the inputs can be the standard input"));
     }
     io::stdin().as_fd().try_clone_to_owned().map(File::from)
 }
 
-/// The file of a setting, such as a token. The standard input is kept, since settings are read more than once.
+/// Reads the file of a setting, such as a token. The standard input is kept, since settings are read more
+/// than once.
 pub fn read_setting(path: &Path) -> io::Result<Zeroizing<Vec<u8>>> {
     static KEPT: Mutex<Option<Zeroizing<Vec<u8>>>> = Mutex::new(None);
     if !is_dash(path) {
@@ -42,7 +45,7 @@ pub fn read_setting(path: &Path) -> io::Result<Zeroizing<Vec<u8>>> {
     Ok(kept.insert(bytes).clone())
 }
 
-/// Without a buffer, as for the input.
+/// Opens the standard output, without the buffer that would keep a copy of a secret.
 pub fn output() -> io::Result<File> {
     io::stdout().as_fd().try_clone_to_owned().map(File::from)
 }

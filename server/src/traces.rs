@@ -23,21 +23,21 @@ use tonic::transport::Endpoint;
 
 use crate::problem::{Problem, Result};
 
-/// W3C Trace Context asks that this much of `tracestate` be passed on.
+/// The longest header that is read. W3C Trace Context asks that this much of `tracestate` be passed on.
 const MAX_HEADER_LEN: usize = 512;
 const EXPORT_TIMEOUT: Duration = Duration::from_secs(10);
 
 static TRACER: OnceLock<SdkTracer> = OnceLock::new();
 
+/// The sender of this process's spans to a collector.
 pub struct Exporter(SdkTracerProvider);
 
 impl Exporter {
-    /// Until this is called, spans cost nothing. It does not wait for the collector.
+    /// Turns tracing on, without waiting for the collector. Until this is called, spans cost nothing.
     pub fn start(collector: Endpoint) -> Result<Self> {
         let channel = collector.timeout(EXPORT_TIMEOUT).connect_lazy();
         let exporter = SpanExporter::builder().with_tonic().with_channel(channel).build();
-        let exporter =
-            exporter.map_err(|error| Problem::bad_request("config", format!("--otlp-endpoint: {error}")))?;
+        let exporter = exporter.map_err(|error| Problem::bad_config(format!("--otlp-endpoint: {error}")))?;
         let mut resource =
             Resource::builder().with_attribute(KeyValue::new("service.version", env!("CARGO_PKG_VERSION")));
         if std::env::var_os("OTEL_SERVICE_NAME").is_none() {
@@ -51,6 +51,7 @@ impl Exporter {
         Ok(Self(provider))
     }
 
+    /// Sends the spans that are left, for at most this long, and stops.
     pub async fn flush(self, within: Duration) {
         let _ = tokio::task::spawn_blocking(move || self.0.shutdown_with_timeout(within)).await;
     }
@@ -61,20 +62,28 @@ impl Exporter {
 pub struct Parent(Option<SpanContext>);
 
 impl Parent {
+    /// Reads the parent that a request's W3C headers name.
     pub fn of_caller(headers: &HeaderMap) -> Self {
-        let header = |name: &str| {
-            let value = headers.get(name)?.to_str().ok().filter(|value| value.len() <= MAX_HEADER_LEN)?;
-            Some((name.into(), value.into()))
-        };
-        Self::from_stored(&["traceparent", "tracestate"].into_iter().filter_map(header).collect())
+        let mut usable = HashMap::new();
+        for name in ["traceparent", "tracestate"] {
+            if let Some(value) = headers.get(name)
+                && let Ok(text) = value.to_str()
+                && text.len() <= MAX_HEADER_LEN
+            {
+                usable.insert(name.into(), text.into());
+            }
+        }
+        Self::from_stored(&usable)
     }
 
+    /// Reads a parent from what [`Self::stored`] gave.
     pub fn from_stored(headers: &HashMap<String, String>) -> Self {
         let context = TraceContextPropagator::new().extract_with_context(&Context::new(), headers);
-        Self(Some(context.span().span_context().clone()).filter(SpanContext::is_valid))
+        let span = context.span().span_context().clone();
+        Self(span.is_valid().then_some(span))
     }
 
-    /// As W3C headers.
+    /// Returns it as W3C headers, which a job can keep.
     pub fn stored(&self) -> HashMap<String, String> {
         let mut headers = HashMap::new();
         TraceContextPropagator::new().inject_context(&self.context(), &mut headers);
@@ -82,50 +91,62 @@ impl Parent {
     }
 
     fn context(&self) -> Context {
-        self.0.clone().map_or_else(Context::new, |span| Context::new().with_remote_span_context(span))
+        match &self.0 {
+            Some(span) => Context::new().with_remote_span_context(span.clone()),
+            None => Context::new(),
+        }
     }
 }
 
+/// Returns whether spans are sent anywhere.
 pub fn are_on() -> bool {
     TRACER.get().is_some()
 }
 
-/// It ends when it is dropped, at the latest.
+/// A span of a trace, which ends when it is dropped at the latest. The default one records nothing.
 #[derive(Default)]
 pub struct Span(Option<opentelemetry_sdk::trace::Span>);
 
 impl Span {
+    /// Starts a span at a time, which may be in the past. It records nothing if tracing is off.
     pub fn start(
         name: impl Into<Cow<'static, str>>,
         kind: SpanKind,
         parent: &Parent,
         at: SystemTime,
     ) -> Self {
-        Self(TRACER.get().map(|tracer| {
-            SpanBuilder::from_name(name)
-                .with_kind(kind)
-                .with_start_time(at)
-                .start_with_context(tracer, &parent.context())
-        }))
+        let Some(tracer) = TRACER.get() else { return Self::default() };
+        let builder = SpanBuilder::from_name(name).with_kind(kind).with_start_time(at);
+        Self(Some(builder.start_with_context(tracer, &parent.context())))
     }
 
+    /// Returns this span as the parent of further ones.
     pub fn as_parent(&self) -> Parent {
         Parent(self.0.as_ref().map(|span| span.span_context().clone()))
     }
 
-    /// An empty value is left out.
+    /// Sets an attribute. An empty value is left out.
     pub fn set(&mut self, key: &'static str, value: &str) {
-        if let Some(span) = self.0.as_mut().filter(|span| span.is_recording() && !value.is_empty()) {
+        if let Some(span) = &mut self.0
+            && span.is_recording()
+            && !value.is_empty()
+        {
             span.set_attribute(KeyValue::new(key, value.to_owned()));
         }
     }
 
+    /// Marks the span as failed, with the kind of error but no message.
     pub fn fail(&mut self, kind: &str) {
         self.set("error.type", kind);
-        self.0.iter_mut().for_each(|span| span.set_status(Status::error("")));
+        if let Some(span) = &mut self.0 {
+            span.set_status(Status::error(""));
+        }
     }
 
+    /// Ends the span at a time, which may be in the past.
     pub fn end(self, at: SystemTime) {
-        self.0.into_iter().for_each(|mut span| span.end_with_timestamp(at));
+        if let Some(mut span) = self.0 {
+            span.end_with_timestamp(at);
+        }
     }
 }

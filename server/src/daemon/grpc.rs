@@ -9,11 +9,12 @@ use proverd_proto::v1::{
 };
 use tokio::net::{TcpListener, TcpStream};
 use tonic::transport::Server;
-use tonic_health::ServingStatus;
+use tonic_health::{ServingStatus, server::HealthReporter};
 
-use super::{auth::Tokens, message_budget::MessageBudget, rpc_metrics::RpcMetrics};
+use super::{authentication::Authentication, message_budget::MessageBudget, rpc_metrics::RpcMetrics};
 use crate::service::{Service, State};
 
+/// The services of the API that a daemon has.
 const SERVED: [&str; 6] = [
     circuits_server::SERVICE_NAME,
     devices_server::SERVICE_NAME,
@@ -26,60 +27,66 @@ const SERVED: [&str; 6] = [
 type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 fn reflection() -> tonic_reflection::server::Builder<'static> {
-    let builder = tonic_reflection::server::Builder::configure()
+    let mut builder = tonic_reflection::server::Builder::configure()
         .register_encoded_file_descriptor_set(proverd_proto::DESCRIPTORS)
         .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET);
-    SERVED
-        .into_iter()
-        .chain(["grpc.health.v1.Health"])
-        .fold(builder, |builder, name| builder.with_service_name(name))
+    for name in SERVED {
+        builder = builder.with_service_name(name);
+    }
+    builder.with_service_name("grpc.health.v1.Health")
 }
 
+/// Accepts connections. It only borrows the listener, so that a second server can take over from the first.
 fn connections(listener: &TcpListener) -> impl Stream<Item = io::Result<TcpStream>> {
-    stream::poll_fn(|context| listener.poll_accept(context).map(Some))
-        .map_ok(|(connection, _)| connection)
-        .inspect_ok(|connection| drop(connection.set_nodelay(true)))
+    let accepted = stream::poll_fn(|context| listener.poll_accept(context).map(Some));
+    accepted.map_ok(|(connection, _peer)| {
+        let _ = connection.set_nodelay(true);
+        connection
+    })
 }
 
-/// Returns once the daemon is stopping and its calls have ended.
+/// Sets the health of each service, and of the whole server, whose name is empty.
+async fn report_health(health: &HealthReporter, status: ServingStatus) {
+    for name in SERVED.into_iter().chain([""]) {
+        health.set_service_status(name, status).await;
+    }
+}
+
+/// Serves the port. It returns once the daemon is stopping and its calls have ended.
 pub async fn serve(
     server: Server,
     listener: TcpListener,
-    tokens: Tokens,
-    api: Arc<State>,
+    authentication: Authentication,
+    state: Arc<State>,
     registry: Registry,
 ) -> Result<(), BoxError> {
     let (health, health_service) = tonic_health::server::health_reporter();
-    let report = async |status| {
-        for name in SERVED.into_iter().chain([""]) {
-            health.set_service_status(name, status).await;
-        }
-    };
-    report(ServingStatus::Serving).await;
+    report_health(&health, ServingStatus::Serving).await;
+    let service = Service(state.clone());
     let routes = server
         .layer(RpcMetrics::new(&registry, &SERVED))
-        .layer(tokens)
-        .layer(MessageBudget(api.workshop.messages.clone()))
+        .layer(authentication)
+        .layer(MessageBudget(state.runtime.message_memory.clone()))
         .add_service(health_service)
         .add_service(reflection().build_v1()?)
         .add_service(reflection().build_v1alpha()?)
-        .add_service(circuits_server::CircuitsServer::new(Service(api.clone())))
-        .add_service(devices_server::DevicesServer::new(Service(api.clone())))
-        .add_service(jobs_server::JobsServer::new(Service(api.clone())))
-        .add_service(pairings_server::PairingsServer::new(Service(api.clone())))
-        .add_service(prover_server::ProverServer::new(Service(api.clone())))
-        .add_service(verifier_server::VerifierServer::new(Service(api.clone())));
+        .add_service(circuits_server::CircuitsServer::new(service.clone()))
+        .add_service(devices_server::DevicesServer::new(service.clone()))
+        .add_service(jobs_server::JobsServer::new(service.clone()))
+        .add_service(pairings_server::PairingsServer::new(service.clone()))
+        .add_service(prover_server::ProverServer::new(service.clone()))
+        .add_service(verifier_server::VerifierServer::new(service));
     // When the drain begins, open connections are told to go away, so that clients take their next
     // calls to another replica. New ones are still served, for clients that have nowhere else to go.
-    let drain = async {
-        api.draining.cancelled().await;
-        report(ServingStatus::NotServing).await;
+    let drain_begins = async {
+        state.draining.cancelled().await;
+        report_health(&health, ServingStatus::NotServing).await;
     };
-    let before = routes.clone().serve_with_incoming_shutdown(connections(&listener), drain);
-    let during = async {
-        api.draining.cancelled().await;
-        routes.serve_with_incoming_shutdown(connections(&listener), api.stopping.cancelled()).await
+    let before_drain = routes.clone().serve_with_incoming_shutdown(connections(&listener), drain_begins);
+    let during_drain = async {
+        state.draining.cancelled().await;
+        routes.serve_with_incoming_shutdown(connections(&listener), state.stopping.cancelled()).await
     };
-    tokio::try_join!(biased; before, during)?;
+    tokio::try_join!(biased; before_drain, during_drain)?;
     Ok(())
 }

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use axum::{Router, extract::State, routing::get};
+use axum::{Router, extract, routing::get};
 use http::{StatusCode, header::CONTENT_TYPE};
 use prometheus::{IntGauge, Opts, Registry, TEXT_FORMAT, TextEncoder};
 use proverd_scheduler::register;
 
-type Api = Arc<crate::service::State>;
+use crate::{disk::Disk, service::State};
 
-/// With the metrics that every process has.
+/// Returns a new registry, with the metrics that every process has.
 pub fn registry() -> Registry {
     let registry = Registry::new();
     #[cfg(target_os = "linux")]
@@ -20,6 +20,7 @@ pub fn registry() -> Registry {
     registry
 }
 
+/// Returns `/metrics` and `/healthz`. `before_scrape` updates the metrics that are measured on demand.
 fn common_routes(registry: Registry, before_scrape: impl Fn() + Clone + Send + Sync + 'static) -> Router {
     let metrics = async move || {
         before_scrape();
@@ -31,23 +32,25 @@ fn common_routes(registry: Registry, before_scrape: impl Fn() + Clone + Send + S
     Router::new().route("/metrics", get(metrics)).route("/healthz", get(async || "alive\n"))
 }
 
-pub fn daemon_routes(api: Api, registry: Registry) -> Router {
-    let measured = api.clone();
+/// Returns a daemon's `/metrics`, `/healthz` and `/readyz`.
+pub fn daemon_routes(state: Arc<State>, disk: Arc<Disk>, registry: Registry) -> Router {
+    let runtime = state.runtime.clone();
     let measure = move || {
-        measured.workshop.pool.update_metrics();
-        measured.disk.measure();
+        runtime.pool.update_metrics();
+        disk.update_metrics();
     };
-    common_routes(registry, measure).route("/readyz", get(readiness).with_state(api))
+    common_routes(registry, measure).route("/readyz", get(readiness).with_state(state))
 }
 
+/// Returns a worker's `/metrics`, `/healthz` and `/readyz`.
 pub fn worker_routes(registry: Registry) -> Router {
     common_routes(registry, || ()).route("/readyz", get(async || "ready\n"))
 }
 
-async fn readiness(State(api): State<Api>) -> (StatusCode, &'static str) {
-    if api.draining.is_cancelled() {
+async fn readiness(extract::State(state): extract::State<Arc<State>>) -> (StatusCode, &'static str) {
+    if state.draining.is_cancelled() {
         (StatusCode::SERVICE_UNAVAILABLE, "draining\n")
-    } else if api.store.ping().await.is_err() {
+    } else if state.store.ping().await.is_err() {
         (StatusCode::SERVICE_UNAVAILABLE, "the database does not answer\n")
     } else {
         (StatusCode::OK, "ready\n")

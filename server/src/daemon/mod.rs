@@ -1,125 +1,73 @@
 //! The daemon's life: check the settings, open the state, serve, drain.
 
-mod auth;
-mod config;
-pub mod countermeasures;
-pub mod devices;
-mod disk;
+mod authentication;
 mod grpc;
 mod http;
-pub mod logging;
+mod listener;
 mod message_budget;
 mod rpc_metrics;
-mod storage;
+mod state;
 pub mod worker;
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{fmt::Debug, net::SocketAddr, sync::Arc, time::Duration};
 
-use futures::{Stream, StreamExt, future::OptionFuture};
+use bytesize::ByteSize;
+use futures::{Stream, StreamExt};
 use prometheus::Registry;
 use proverd_proto::v1::ErrorReason;
-use proverd_scheduler::{Directory, Metrics, Objects, Opener, Queue, QueueConfig, Uploads};
-use tokio::{net::TcpListener, select, time::timeout};
+use tokio::{
+    net::TcpListener,
+    select,
+    task::JoinError,
+    time::{sleep, timeout},
+};
 use tokio_util::task::AbortOnDropHandle;
 use tonic::transport::Server;
 
-use self::{auth::Tokens, config::Auth};
-pub use self::{
-    auth::{Caller, bearer_token, is_operator},
-    config::{Config, at_least_a_second, path},
-    disk::Disk,
-    storage::Storage,
-};
+use self::{authentication::Authentication, listener::bind};
 use crate::{
-    catalog::Catalog,
+    auth::Access,
+    config::ServeConfig,
+    disk::Disk,
     problem::{Problem, Result},
     service::{Service, State},
-    status::Status,
+    status::StatusPage,
     traces::Exporter,
-    workshop::Workshop,
 };
 
-/// After the drain: the time for jobs to be handed back, and for last replies to be sent.
+/// The time after the drain for jobs to be handed back, and for last replies to be sent.
 const CLOSING_TIME: Duration = Duration::from_secs(2);
 
+/// A daemon that has opened its state and its ports, and answers calls once it is [run](Self::run).
 pub struct Daemon {
+    /// The address of the gRPC port.
     pub address: SocketAddr,
-    api: Arc<State>,
+    state: Arc<State>,
+    disk: Arc<Disk>,
     server: Server,
-    tokens: Tokens,
+    authentication: Authentication,
     registry: Registry,
-    status: Arc<Status>,
+    status_page: Arc<StatusPage>,
     traces: Option<Exporter>,
-    grpc: TcpListener,
-    http: TcpListener,
+    grpc_listener: TcpListener,
+    http_listener: TcpListener,
     drain_timeout: Duration,
 }
 
-async fn bind(flag: &str, address: SocketAddr) -> Result<(TcpListener, SocketAddr)> {
-    let bound = TcpListener::bind(address)
-        .await
-        .and_then(|listener| listener.local_addr().map(|local| (listener, local)));
-    bound.map_err(|error| Problem::bad_request("config", format!("{flag} {address} cannot be used: {error}")))
-}
-
-async fn objects(config: &Config, data_dir: &std::path::Path) -> Result<Objects> {
-    let mut objects = match &config.artifacts {
-        Some(url) => Objects::at_url(url)?,
-        None => Objects::in_directory(&data_dir.join("artifacts"))?,
-    };
-    if !objects.is_local() {
-        objects = objects.cached(&data_dir.join("cache"), config.artifact_cache.as_u64())?;
-    }
-    objects.ping().await?;
-    Ok(objects)
-}
-
 impl Daemon {
+    /// Checks the settings, and opens the state and the ports.
+    ///
     /// Everything that can go wrong with the settings goes wrong here, before any call is served.
-    pub async fn open(config: &Config) -> Result<Self> {
+    pub async fn open(config: &ServeConfig) -> Result<Self> {
         config.check()?;
-        let (data_dir, store) = (config.storage.data_dir()?, config.storage.open(Opener::Daemon).await?);
-        let (objects, directory) =
-            (objects(config, &data_dir).await?, Directory::open(store.clone(), config.admin_token()?).await?);
-        let keys = config.storage.witness_keys()?;
-        let uploads =
-            Uploads::new(store.clone(), objects, directory.clone(), keys, config.artifact_retention).await?;
-
+        let data_dir = config.storage.data_dir()?;
         let registry = http::registry();
-        let metrics = Metrics::new(&registry);
-        let workshop = Arc::new(Workshop::new(
-            &config.settings,
-            config.devices.recruits(config.allow_plaintext)?,
-            config.devices.patience.watchdog(),
-            &registry,
-            &metrics,
-        )?);
-        let queue = QueueConfig {
-            workers: config.settings.concurrent_proofs(),
-            max_queued: config.max_queued_jobs,
-            retention: config.job_retention,
-            lease: config.job_lease,
-            max_attempts: config.job_attempts,
-            ..QueueConfig::default()
-        };
-        let tokens = Tokens((config.auth == Auth::Tokens).then(|| directory.clone()));
-        let api = Arc::new(State {
-            queue: Queue::new(store.clone(), uploads.clone(), directory.clone(), queue, metrics),
-            catalog: Catalog::new(store.clone(), uploads.clone(), directory.clone(), workshop.clone()),
-            directory,
-            disk: Disk::new(data_dir.clone(), &registry),
-            lease: config.job_lease,
-            store,
-            uploads,
-            workshop,
-            max_upload_bytes: config.max_upload.as_u64().min(1 << 42),
-            draining: Default::default(),
-            stopping: Default::default(),
-            under_way: Default::default(),
-        });
-        let ((grpc, address), (http, http_address)) =
-            (bind("--listen", config.listen).await?, bind("--http", config.http).await?);
-        if !address.ip().is_loopback() && config.tls.tls_cert.is_none() {
+        let state = Arc::new(state::open(config, &data_dir, &registry).await?);
+        let disk = Arc::new(Disk::new(data_dir.clone(), &registry));
+
+        let (grpc_listener, address) = bind("--listen", config.listen).await?;
+        let (http_listener, http_address) = bind("--http", config.http).await?;
+        if !address.ip().is_loopback() && !config.tls.is_on() {
             tracing::warn!(
                 "TLS is off beyond loopback, as was allowed, so the network must keep the calls secret"
             );
@@ -129,65 +77,109 @@ impl Daemon {
             grpc = %address,
             http = %http_address,
             data_dir = %data_dir.display(),
-            cpu = api.workshop.pool.devices().first().map(|cpu| &*cpu.info.description),
-            memory_budget = %bytesize::ByteSize(config.settings.machine.memory_budget()),
+            cpu = state.runtime.pool.devices().first().map(|cpu| &*cpu.info.description),
+            memory_budget = %ByteSize(config.computing.runtime_settings().machine.memory_budget()),
             "serving"
         );
-        let server =
-            config.max_connection_age.into_iter().fold(config.tls.server()?, Server::max_connection_age);
+
+        let mut server = config.tls.server()?;
+        if let Some(age) = config.max_connection_age {
+            server = server.max_connection_age(age);
+        }
+        let authentication = match config.access() {
+            Access::Tokens => Authentication::Tokens(state.directory.clone()),
+            Access::Open | Access::Certificates => Authentication::None,
+        };
+        let status_page = Arc::new(StatusPage::new(state.clone(), disk.clone(), config.access()));
+        let traces = config.collector()?.map(Exporter::start).transpose()?;
         Ok(Self {
             address,
-            status: Status::new(api.clone(), config.access()),
-            traces: config.collector()?.map(Exporter::start).transpose()?,
-            api,
+            state,
+            disk,
             server,
-            tokens,
+            authentication,
             registry,
-            grpc,
-            http,
+            status_page,
+            traces,
+            grpc_listener,
+            http_listener,
             drain_timeout: config.drain_timeout,
         })
     }
 
     /// Serves until the first stop signal, then drains until the timeout or the second.
     pub async fn run(self, mut stop_signals: impl Stream<Item = ()> + Unpin) -> Result<()> {
-        let Self { api, registry, .. } = self;
-        let routes = http::daemon_routes(api.clone(), registry.clone()).merge(self.status.clone().routes());
-        let http = tokio::spawn(
-            axum::serve(self.http, routes.into_make_service_with_connect_info::<SocketAddr>()).into_future(),
-        );
-        let mut grpc = tokio::spawn(grpc::serve(self.server, self.grpc, self.tokens, api.clone(), registry));
-        let (service, directory) = (Service(api.clone()), api.directory.clone());
-        let validations =
-            api.draining.clone().run_until_cancelled_owned(service.clone().resume_validations());
-        let _upkeep = AbortOnDropHandle::new(tokio::spawn(async move {
-            tokio::join!(validations, directory.follow(), self.status.keep_history())
-        }));
-        let jobs = api.queue.clone().run(service, api.draining.clone(), api.stopping.clone());
-        let mut jobs = tokio::spawn(api.under_way.track_future(jobs));
-        let fault = |part: &str, cause: &dyn std::fmt::Debug| {
-            Problem::new(ErrorReason::DeviceFault, format!("{part} stopped: {cause:?}"))
-        };
+        let Self { state, registry, status_page, .. } = self;
+
+        let probes = http::daemon_routes(state.clone(), self.disk, registry.clone());
+        let routes = probes.merge(status_page.clone().routes());
+        let routes = routes.into_make_service_with_connect_info::<SocketAddr>();
+        let http = tokio::spawn(axum::serve(self.http_listener, routes).into_future());
+
+        let grpc = grpc::serve(self.server, self.grpc_listener, self.authentication, state.clone(), registry);
+        let mut grpc = tokio::spawn(grpc);
+
+        let _upkeep = AbortOnDropHandle::new(tokio::spawn(upkeep(state.clone(), status_page)));
+
+        let executor = Service(state.clone());
+        let jobs = state.queue.clone().run(executor, state.draining.clone(), state.stopping.clone());
+        let mut jobs = tokio::spawn(state.under_way.track_future(jobs));
+
         select! {
             _ = stop_signals.next() => {}
-            ended = &mut grpc => return Err(fault("the gRPC server", &ended)),
-            ended = &mut jobs => return Err(fault("the job queue", &ended)),
+            ended = &mut grpc => return Err(stopped_early("the gRPC server", ended)),
+            ended = &mut jobs => return Err(stopped_early("the job queue", ended)),
         }
 
-        tracing::info!("draining");
-        api.draining.cancel();
-        api.under_way.close();
-        select! {
-            () = api.under_way.wait() => {}
-            () = tokio::time::sleep(self.drain_timeout) => tracing::warn!("the drain timed out; running jobs go back to the queue"),
-            Some(()) = stop_signals.next() => tracing::warn!("stopping at once; running jobs go back to the queue"),
-        }
-        api.stopping.cancel();
-        let _ = timeout(CLOSING_TIME, async { (jobs.await, grpc.await) }).await;
+        drain(&state, self.drain_timeout, stop_signals).await;
+        state.stopping.cancel();
+        let tasks_ended = async {
+            let _ = jobs.await;
+            let _ = grpc.await;
+        };
+        let _ = timeout(CLOSING_TIME, tasks_ended).await;
         http.abort();
-        let traces = OptionFuture::from(self.traces.map(|traces| traces.flush(CLOSING_TIME)));
-        let _ = timeout(CLOSING_TIME, async { tokio::join!(api.store.close(), traces) }).await;
+        let _ = timeout(CLOSING_TIME, close(&state, self.traces)).await;
         tracing::info!("stopped");
         Ok(())
+    }
+}
+
+/// Does the work that no call asks for: validations that were left over, and keeping tokens, tenants and
+/// the status page's history current.
+async fn upkeep(state: Arc<State>, status_page: Arc<StatusPage>) {
+    let validations = Service(state.clone()).resume_validations();
+    let validations = state.draining.run_until_cancelled(validations);
+    tokio::join!(validations, state.directory.follow(), status_page.keep_history());
+}
+
+/// Starts no more proofs, and waits for those under way until the time is up or a stop signal comes.
+async fn drain(state: &State, time: Duration, mut stop_signals: impl Stream<Item = ()> + Unpin) {
+    tracing::info!("draining");
+    state.draining.cancel();
+    state.under_way.close();
+    select! {
+        () = state.under_way.wait() => {}
+        () = sleep(time) => tracing::warn!("the drain timed out; running jobs go back to the queue"),
+        Some(()) = stop_signals.next() => tracing::warn!("stopping at once; running jobs go back to the queue"),
+    }
+}
+
+/// Closes the database while the last spans are sent.
+async fn close(state: &State, traces: Option<Exporter>) {
+    let flush_traces = async {
+        if let Some(traces) = traces {
+            traces.flush(CLOSING_TIME).await;
+        }
+    };
+    tokio::join!(state.store.close(), flush_traces);
+}
+
+/// Describes the end of a task that should have run for as long as the daemon.
+fn stopped_early(task: &str, ended: Result<impl Debug, JoinError>) -> Problem {
+    let message = format!("{task} stopped: {ended:?}");
+    match ended {
+        Ok(_) => Problem::new(ErrorReason::DeviceFault, message),
+        Err(_) => Problem::internal(message),
     }
 }

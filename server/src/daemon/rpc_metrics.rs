@@ -23,47 +23,60 @@ use crate::traces::{self, Span};
 /// The codes that mean a fault of the daemon, and not of its caller.
 const FAULTS: [Code; 3] = [Code::Unavailable, Code::Internal, Code::Unknown];
 
+/// The codes whose counters exist from the start. A counter must be scraped at 0, or `rate` misses its
+/// first event.
+const COUNTED_FROM_ZERO: [Code; 3] = [Code::Ok, Code::Unavailable, Code::ResourceExhausted];
+/// The label of every path that is not a served method, which bounds the labels.
+const OTHER_METHOD: &str = "other";
+
+/// Lists the methods of these services, as in `proverd.v1.Prover/Prove`.
 fn methods_of(services: &[&str]) -> HashSet<String> {
-    let files =
-        prost_types::FileDescriptorSet::decode(proverd_proto::DESCRIPTORS).expect("the build made them").file;
-    let all = files
-        .iter()
-        .flat_map(|file| &file.service)
-        .map(|service| (format!("proverd.v1.{}", service.name()), service));
-    all.filter(|(name, _)| services.contains(&&**name))
-        .flat_map(|(name, service)| {
-            service.method.iter().map(move |method| format!("{name}/{}", method.name()))
-        })
-        .collect()
+    let descriptors =
+        prost_types::FileDescriptorSet::decode(proverd_proto::DESCRIPTORS).expect("the build made them");
+    let mut methods = HashSet::new();
+    for service in descriptors.file.iter().flat_map(|file| &file.service) {
+        let name = format!("proverd.v1.{}", service.name());
+        if services.contains(&name.as_str()) {
+            methods.extend(service.method.iter().map(|method| format!("{name}/{}", method.name())));
+        }
+    }
+    methods
 }
 
+fn code_label(code: Code) -> String {
+    format!("{code:?}")
+}
+
+/// The layer that records each call in the metrics, and gives it a span.
 #[derive(Clone)]
 pub struct RpcMetrics {
-    /// Any other path is counted as "other", which bounds the labels.
     methods: Arc<HashSet<String>>,
     calls: IntCounterVec,
     seconds: HistogramVec,
 }
 
 impl RpcMetrics {
+    /// Registers the metrics for the methods of these services.
     pub fn new(registry: &Registry, services: &[&str]) -> Self {
         let calls = IntCounterVec::new(
             Opts::new("proverd_rpcs_total", "gRPC calls that have ended."),
             &["method", "code"],
         );
+        // From half a millisecond to over four minutes.
         let seconds = exponential_buckets(0.0005, 3.0, 13).and_then(|buckets| {
             let options =
                 HistogramOpts::new("proverd_rpc_seconds", "Time from the start of a gRPC call to its end.");
             HistogramVec::new(options.buckets(buckets), &["method"])
         });
-        let (methods, calls) = (methods_of(services), register(registry, calls));
-        // A counter must be scraped at 0, or `rate` misses its first event.
+        let calls = register(registry, calls);
+        let seconds = register(registry, seconds);
+        let methods = methods_of(services);
         for method in &methods {
-            for code in [Code::Ok, Code::Unavailable, Code::ResourceExhausted] {
-                calls.with_label_values(&[method, &format!("{code:?}")]);
+            for code in COUNTED_FROM_ZERO {
+                calls.with_label_values(&[method, &code_label(code)]);
             }
         }
-        Self { methods: Arc::new(methods), calls, seconds: register(registry, seconds) }
+        Self { methods: Arc::new(methods), calls, seconds }
     }
 }
 
@@ -71,11 +84,11 @@ impl<S> Layer<S> for RpcMetrics {
     type Service = Metered<S>;
 
     fn layer(&self, inner: S) -> Metered<S> {
-        Metered(inner, self.clone())
+        Metered { inner, metrics: self.clone() }
     }
 }
 
-/// Recorded when dropped. A call that never gets a status was cancelled.
+/// A call under way, which is recorded when it is dropped. One that never gets a status was cancelled.
 struct Call {
     metrics: RpcMetrics,
     method: String,
@@ -94,7 +107,7 @@ impl Call {
 
 impl Drop for Call {
     fn drop(&mut self) {
-        let code = format!("{:?}", self.code);
+        let code = code_label(self.code);
         self.span.set("proverd.code", &code);
         if FAULTS.contains(&self.code) {
             self.span.fail(&code);
@@ -104,8 +117,22 @@ impl Drop for Call {
     }
 }
 
+/// Starts a call's span, and makes it the parent of those that the call's handler starts.
+fn start_span(method: &str, request: &mut Request<Body>) -> Span {
+    let caller = traces::Parent::of_caller(request.headers());
+    let mut span = Span::start(method.to_owned(), SpanKind::Server, &caller, SystemTime::now());
+    span.set("rpc.system.name", "grpc");
+    span.set("rpc.method", method);
+    request.extensions_mut().insert(span.as_parent());
+    span
+}
+
+/// A service behind [`RpcMetrics`].
 #[derive(Clone)]
-pub struct Metered<S>(S, RpcMetrics);
+pub struct Metered<S> {
+    inner: S,
+    metrics: RpcMetrics,
+}
 
 impl<S: Service<Request<Body>, Response = Response<Body>, Future: Send + 'static>> Service<Request<Body>>
     for Metered<S>
@@ -115,37 +142,36 @@ impl<S: Service<Request<Body>, Response = Response<Body>, Future: Send + 'static
     type Future = BoxFuture<'static, Result<Self::Response, S::Error>>;
 
     fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
-        self.0.poll_ready(context)
+        self.inner.poll_ready(context)
     }
 
     fn call(&mut self, mut request: Request<Body>) -> Self::Future {
-        let method =
-            self.1.methods.get(request.uri().path().trim_start_matches('/')).map_or("other", String::as_str);
-        let mut span = Span::default();
-        if traces::are_on() && method != "other" {
-            let caller = traces::Parent::of_caller(request.headers());
-            span = Span::start(method.to_owned(), SpanKind::Server, &caller, SystemTime::now());
-            span.set("rpc.system.name", "grpc");
-            span.set("rpc.method", method);
-            request.extensions_mut().insert(span.as_parent());
-        }
+        let method = self.metrics.methods.get(request.uri().path().trim_start_matches('/'));
+        let span = match method {
+            Some(method) if traces::are_on() => start_span(method, &mut request),
+            _ => Span::default(),
+        };
         let mut call = Call {
-            metrics: self.1.clone(),
-            method: method.into(),
+            metrics: self.metrics.clone(),
+            method: method.map_or(OTHER_METHOD, String::as_str).into(),
             start: Instant::now(),
             code: Code::Cancelled,
             span,
         };
-        let response = self.0.call(request);
+        let response = self.inner.call(request);
         Box::pin(async move {
             let response = response.await?;
             call.read_status(response.headers());
-            Ok(response.map(|body| MeteredBody(body, call)))
+            Ok(response.map(|body| MeteredBody { body, call }))
         })
     }
 }
 
-pub struct MeteredBody(Body, Call);
+/// A response's body, which keeps its call open and reads the final status from its trailers.
+pub struct MeteredBody {
+    body: Body,
+    call: Call,
+}
 
 impl http_body::Body for MeteredBody {
     type Data = bytes::Bytes;
@@ -155,14 +181,16 @@ impl http_body::Body for MeteredBody {
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Self::Data>, Self::Error>>> {
-        let frame = ready!(Pin::new(&mut self.0).poll_frame(context));
-        if let Some(trailers) = frame.as_ref().and_then(|frame| frame.as_ref().ok()?.trailers_ref()) {
-            self.1.read_status(trailers);
+        let frame = ready!(Pin::new(&mut self.body).poll_frame(context));
+        if let Some(Ok(frame)) = &frame
+            && let Some(trailers) = frame.trailers_ref()
+        {
+            self.call.read_status(trailers);
         }
         Poll::Ready(frame)
     }
 
     fn is_end_stream(&self) -> bool {
-        self.0.is_end_stream()
+        self.body.is_end_stream()
     }
 }

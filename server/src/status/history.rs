@@ -3,33 +3,36 @@
 use std::{collections::VecDeque, time::Duration};
 
 use parking_lot::Mutex;
+use proverd_runtime::Runtime;
 use tokio::time::{Instant, sleep};
 
-use crate::workshop::Workshop;
-
+/// The time between two samples.
 pub const STEP: Duration = Duration::from_secs(2);
+/// The number of steps that are kept.
 pub const STEPS: usize = 150;
 
-/// Totals since the start.
+/// The totals at one moment, counted from the start of the process.
 pub struct Sample {
     at: Instant,
     pub proofs: u64,
     pub verdicts: u64,
-    /// In the pool's order.
+    /// The time that each device has worked, in the pool's order.
     pub busy_seconds: Vec<f64>,
 }
 
+/// The latest samples, the oldest first.
 #[derive(Default)]
 pub struct History(Mutex<VecDeque<Sample>>);
 
 impl History {
-    pub async fn follow(&self, workshop: &Workshop) {
+    /// Takes a sample at every step. It never returns.
+    pub async fn follow(&self, runtime: &Runtime) {
         loop {
             self.add(Sample {
                 at: Instant::now(),
-                proofs: workshop.outcomes.proofs_made(),
-                verdicts: workshop.outcomes.verdicts_given(),
-                busy_seconds: workshop.pool.devices().iter().map(|device| device.busy_seconds).collect(),
+                proofs: runtime.outcomes.proofs_made(),
+                verdicts: runtime.outcomes.verdicts_given(),
+                busy_seconds: runtime.pool.devices().iter().map(|device| device.busy_seconds).collect(),
             });
             sleep(STEP).await;
         }
@@ -43,13 +46,16 @@ impl History {
         samples.push_back(sample);
     }
 
-    /// How fast the total grew in each step, for each second. The oldest comes first.
+    /// Returns how much a total grew for each second of each step, to three decimals. The oldest comes first.
     pub fn rates(&self, total: impl Fn(&Sample) -> f64) -> Vec<f64> {
         let samples = self.0.lock();
-        let rate = |(before, after): (&Sample, &Sample)| {
-            (total(after) - total(before)) / (after.at - before.at).as_secs_f64()
-        };
-        samples.iter().zip(samples.iter().skip(1)).map(rate).map(|rate| (rate * 1e3).round() / 1e3).collect()
+        let mut rates = Vec::with_capacity(STEPS);
+        for (before, after) in samples.iter().zip(samples.iter().skip(1)) {
+            let seconds = (after.at - before.at).as_secs_f64();
+            let rate = (total(after) - total(before)) / seconds;
+            rates.push((rate * 1e3).round() / 1e3);
+        }
+        rates
     }
 }
 
@@ -59,9 +65,11 @@ mod tests {
 
     #[test]
     fn it_keeps_the_rates_of_the_latest_steps() {
-        let (history, start) = (History::default(), Instant::now());
+        let history = History::default();
+        let start = Instant::now();
         for step in 0..=200u32 {
-            let (at, proofs) = (start + Duration::from_secs(4) * step, u64::from(step * (step + 1) * 2));
+            let at = start + Duration::from_secs(4) * step;
+            let proofs = u64::from(step * (step + 1) * 2);
             history.add(Sample { at, proofs, verdicts: 0, busy_seconds: Vec::new() });
         }
         assert_eq!(history.rates(|sample| sample.proofs as f64), Vec::from_iter((51..=200).map(f64::from)));

@@ -15,14 +15,14 @@ use axum::{
 };
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 
-use self::history::History;
-pub use self::viewer::Access;
-use crate::service::State;
+use self::{history::History, report::Report, viewer::Viewer};
+use crate::{auth::Access, disk::Disk, service::State};
 
-/// The last two make the browser refuse any string as markup.
+/// The page's content security policy. The last two rules make the browser refuse any string as markup.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
     base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'";
 
+/// The path, the content type and the text of each of the page's files.
 const FILES: [(&str, &str, &str); 4] = [
     ("/", "text/html; charset=utf-8", include_str!("page/index.html")),
     ("/status.js", "text/javascript; charset=utf-8", include_str!("page/status.js")),
@@ -30,27 +30,32 @@ const FILES: [(&str, &str, &str); 4] = [
     ("/icon.svg", "image/svg+xml", include_str!("page/icon.svg")),
 ];
 
-pub struct Status {
-    api: Arc<State>,
+/// The status page, with all that it reports on.
+pub struct StatusPage {
+    state: Arc<State>,
+    disk: Arc<Disk>,
     access: Access,
     history: History,
 }
 
-impl Status {
-    pub fn new(api: Arc<State>, access: Access) -> Arc<Self> {
-        Arc::new(Self { api, access, history: History::default() })
+impl StatusPage {
+    /// Makes the page. `access` decides which names a visitor sees.
+    pub fn new(state: Arc<State>, disk: Arc<Disk>, access: Access) -> Self {
+        Self { state, disk, access, history: History::default() }
     }
 
-    /// Never returns.
-    pub async fn keep_history(self: Arc<Self>) {
-        self.history.follow(&self.api.workshop).await
+    /// Samples throughput and load for the page's charts. It never returns.
+    pub async fn keep_history(&self) {
+        self.history.follow(&self.state.runtime).await
     }
 
+    /// Returns the routes of the page's files and of `/status.json`, which need the peer's address.
     pub fn routes(self: Arc<Self>) -> Router {
-        let files = FILES.into_iter().fold(Router::new(), |routes, (path, kind, text)| {
-            routes.route(path, get(async move || ([(header::CONTENT_TYPE, kind)], text)))
-        });
-        files.route("/status.json", get(report).with_state(self)).layer(map_response(with_policy))
+        let mut routes = Router::new();
+        for (path, content_type, text) in FILES {
+            routes = routes.route(path, get(async move || ([(header::CONTENT_TYPE, content_type)], text)));
+        }
+        routes.route("/status.json", get(status_json).with_state(self)).layer(map_response(with_policy))
     }
 }
 
@@ -65,19 +70,16 @@ async fn with_policy(mut response: Response) -> Response {
     response
 }
 
-async fn report(
-    extract::State(status): extract::State<Arc<Status>>,
+async fn status_json(
+    extract::State(page): extract::State<Arc<StatusPage>>,
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
     headers: HeaderMap,
 ) -> Response {
-    match status.access.viewer(&status.api.directory, peer, &headers).await {
-        Some(viewer) => {
-            ([(header::CONTENT_TYPE, "application/json")], report::write(&status, &viewer).to_string())
-                .into_response()
-        }
-        None => {
-            (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], "the token is not known\n")
-                .into_response()
-        }
-    }
+    let Some(viewer) = Viewer::identify(page.access, &page.state.directory, peer, &headers).await else {
+        let challenge = [(header::WWW_AUTHENTICATE, "Bearer")];
+        return (StatusCode::UNAUTHORIZED, challenge, "the token is not known\n").into_response();
+    };
+    let report =
+        Report { state: &page.state, disk: &page.disk, history: &page.history, access: page.access, viewer };
+    ([(header::CONTENT_TYPE, "application/json")], report.to_json().to_string()).into_response()
 }

@@ -1,65 +1,59 @@
 //! Who may see which names: never more than the gRPC API would tell the same caller.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 
 use http::{HeaderMap, header::HOST, uri::Authority};
+use proverd_client::transport::is_loopback_host;
 use proverd_scheduler::{Directory, Role, Tenant, TokenHash};
 
-use crate::daemon::{bearer_token, is_operator};
+use crate::auth::{Access, bearer_token, is_operator};
 
-/// How the gRPC port knows its callers.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Access {
-    Open,
-    Tokens,
-    /// The HTTP port has no TLS, so it cannot ask for one.
-    Certificates,
-}
-
+/// What one visitor of the page may see. The default is a stranger, who sees no names.
 #[derive(Default)]
 pub struct Viewer {
     /// The tenant whose circuits and jobs it sees by name.
     pub tenant: Option<String>,
-    /// It sees what the devices are, and their faults.
+    /// Whether it sees what the devices are, and their faults.
     pub is_operator: bool,
 }
 
 impl Viewer {
-    fn with(tenant: String, role: Role) -> Self {
+    /// Finds out who has sent a request. Returns `None` for a token that is not known.
+    pub async fn identify(
+        access: Access,
+        directory: &Directory,
+        peer: SocketAddr,
+        headers: &HeaderMap,
+    ) -> Option<Self> {
+        if access == Access::Open && is_local(peer, headers) {
+            return Some(Self::with_role(Tenant::DEFAULT.into(), Role::Admin));
+        }
+        if access == Access::Tokens
+            && let Some(token) = bearer_token(headers)
+        {
+            return match directory.find_holder(&TokenHash::of(token)).await {
+                Ok(holder) => holder.map(|(tenant, role)| Self::with_role(tenant, role)),
+                // An outage of the database is when the page is wanted most.
+                Err(_) => Some(Self::default()),
+            };
+        }
+        Some(Self::default())
+    }
+
+    fn with_role(tenant: String, role: Role) -> Self {
         let is_operator = is_operator(&tenant, role);
         Self { tenant: (role >= Role::Prove).then_some(tenant), is_operator }
     }
 }
 
-/// The host counts too, since a web page can point a name of its own at 127.0.0.1, and a proxy can run there.
+/// Returns whether a request comes from this machine's own user.
+///
+/// The headers count too, since a web page can point a name of its own at 127.0.0.1, and a proxy can run there.
 fn is_local(peer: SocketAddr, headers: &HeaderMap) -> bool {
-    let is_loopback = |ip: IpAddr| ip.to_canonical().is_loopback();
     let authority = headers.get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
-    let host = authority.as_ref().map_or("", Authority::host).trim_matches(['[', ']']);
+    let names_loopback = authority.is_some_and(|authority| is_loopback_host(authority.host()));
     let is_proxied = ["forwarded", "x-forwarded-for"].iter().any(|&name| headers.contains_key(name));
-    is_loopback(peer.ip()) && !is_proxied && (host == "localhost" || host.parse().is_ok_and(is_loopback))
-}
-
-impl Access {
-    /// `None` for a token that is not known.
-    pub(super) async fn viewer(
-        self,
-        directory: &Directory,
-        peer: SocketAddr,
-        headers: &HeaderMap,
-    ) -> Option<Viewer> {
-        match (self, bearer_token(headers)) {
-            (Self::Open, _) if is_local(peer, headers) => {
-                Some(Viewer::with(Tenant::DEFAULT.into(), Role::Admin))
-            }
-            (Self::Tokens, Some(token)) => match directory.find_holder(&TokenHash::of(token)).await {
-                Ok(holder) => holder.map(|(tenant, role)| Viewer::with(tenant, role)),
-                // An outage of the database is when the page is wanted most.
-                Err(_) => Some(Viewer::default()),
-            },
-            _ => Some(Viewer::default()),
-        }
-    }
+    peer.ip().to_canonical().is_loopback() && names_loopback && !is_proxied
 }
 
 #[cfg(test)]

@@ -3,9 +3,9 @@
 use clap::{Args, ValueEnum};
 use proverd_processor::Countermeasures;
 
-use super::config::invalid;
-use crate::problem::Result;
+use crate::problem::{Problem, Result};
 
+/// The values of `--countermeasures`.
 #[derive(ValueEnum, Clone, Copy, PartialEq)]
 enum Optional {
     /// An MSM over a witness takes the same cycles for any scalars
@@ -14,6 +14,7 @@ enum Optional {
     BlindPairings,
 }
 
+/// The countermeasures that a processor takes beyond the usual ones.
 #[derive(Args, Clone)]
 pub struct Hardening {
     /// What an rtl or fpga device does against side channels, beyond the usual
@@ -22,6 +23,7 @@ pub struct Hardening {
 }
 
 impl Hardening {
+    /// Returns the usual countermeasures, with those that were asked for.
     pub fn countermeasures(&self) -> Countermeasures {
         Countermeasures {
             pads_msms: self.countermeasures.contains(&Optional::PadMsm),
@@ -30,13 +32,14 @@ impl Hardening {
         }
     }
 
-    /// A server must not seem protected by a setting that none of its devices reads.
+    /// Refuses countermeasures without a processor, since a server must not seem protected by a setting
+    /// that none of its devices reads.
     pub fn check(&self, has_processor: bool) -> Result<()> {
-        match has_processor || self.countermeasures.is_empty() {
-            true => Ok(()),
-            false => Err(invalid(
-                "--countermeasures needs an rtl or fpga --device; a remote worker has its own setting",
-            )),
+        if has_processor || self.countermeasures.is_empty() {
+            return Ok(());
         }
+        Err(Problem::bad_config(
+            "--countermeasures needs an rtl or fpga --device; a remote worker has its own setting",
+        ))
     }
 }

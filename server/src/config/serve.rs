@@ -1,36 +1,42 @@
-//! The settings of `proverd serve`. A flag beats its variable, which beats the config file.
+//! The flags of `proverd serve`, and the checks of how they go together.
 
-use std::{
-    env,
-    net::{SocketAddr, ToSocketAddrs},
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use bytesize::ByteSize;
-use clap::{Args, Command, ValueEnum};
+use clap::{Args, ValueEnum};
+use proverd_client::TlsFiles;
 use proverd_scheduler::TokenHash;
 use tonic::transport::Endpoint;
 
-use super::{devices::DeviceConfig, logging::Logging, storage::Storage};
+use super::{
+    computing::Computing,
+    devices::DeviceConfig,
+    logging::Logging,
+    parsers::{address, at_least_a_second, path},
+    storage::Storage,
+    tls::ServerTls,
+};
 use crate::{
+    auth::Access,
     problem::{Problem, Result},
-    status::Access,
-    stdio,
-    tls::{self, ClientTls, ServerTls},
-    workshop::Settings,
+    tls,
 };
 
+/// The shortest retention. With less, a result or a file could be removed between two calls of one client.
+const MIN_RETENTION: Duration = Duration::from_secs(10);
+
+/// The values of `--auth`.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Auth {
+enum Auth {
     /// Every caller is an admin of the one tenant
     None,
     /// Every call needs a token from `proverd token issue`
     Tokens,
 }
 
+/// The settings of `proverd serve`.
 #[derive(Args, Clone)]
-pub struct Config {
+pub struct ServeConfig {
     /// A TOML file with these flags as keys, such as `data-dir = "/var/lib/proverd"`
     #[arg(long, env = "PROVERD_CONFIG", value_name = "FILE")]
     pub config: Option<PathBuf>,
@@ -44,7 +50,7 @@ pub struct Config {
     pub http: SocketAddr,
 
     #[arg(long, env = "PROVERD_AUTH", value_name = "KIND", default_value = "none")]
-    pub auth: Auth,
+    auth: Auth,
 
     /// A token of your own making that is an admin of the default tenant, beside the issued ones
     #[arg(long, env = "PROVERD_ADMIN_TOKEN_FILE", value_name = "FILE", value_parser = path)]
@@ -53,7 +59,7 @@ pub struct Config {
     /// Allow --listen beyond loopback, where anyone who can connect has full access, unencrypted
     #[arg(long, env = "PROVERD_ALLOW_UNAUTHENTICATED", value_name = "BOOL", value_parser = clap::builder::BoolishValueParser::new())]
     #[arg(num_args = 0..=1, default_value = "false", default_missing_value = "true", action = clap::ArgAction::Set)]
-    pub allow_unauthenticated: bool,
+    allow_unauthenticated: bool,
 
     /// Allow tokens without TLS beyond loopback, as behind a mesh that encrypts the calls
     #[arg(long, env = "PROVERD_ALLOW_PLAINTEXT", value_name = "BOOL", value_parser = clap::builder::BoolishValueParser::new())]
@@ -141,123 +147,87 @@ pub struct Config {
     pub devices: DeviceConfig,
 
     #[command(flatten)]
-    pub settings: Settings,
+    pub computing: Computing,
 }
 
-/// No shell has expanded a `~` that comes from the config file.
-pub fn path(text: &str) -> Result<PathBuf, &'static str> {
-    match Path::new(text).strip_prefix("~") {
-        _ if text.is_empty() => Err("it is empty"),
-        Ok(rest) => Ok(env::home_dir().ok_or("there is no home directory")?.join(rest)),
-        Err(_) => Ok(text.into()),
-    }
-}
-
-pub fn address(text: &str) -> Result<SocketAddr, String> {
-    let found = text
-        .to_socket_addrs()
-        .map_err(|error| format!("{error}; write HOST:PORT, such as 127.0.0.1:50051"))?;
-    found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| "the host has no address".into())
-}
-
-/// Anything shorter could remove a result, or a file, between two calls of one client.
 fn retention(text: &str) -> Result<Duration, String> {
     let time = humantime::parse_duration(text).map_err(|error| error.to_string())?;
-    if time < Duration::from_secs(10) { Err("it must be at least 10s".into()) } else { Ok(time) }
-}
-
-pub fn at_least_a_second(text: &str) -> Result<Duration, String> {
-    let time = humantime::parse_duration(text).map_err(|error| error.to_string())?;
-    if (1..=86_400).contains(&time.as_secs()) { Ok(time) } else { Err("it must be from 1s to 1d".into()) }
-}
-
-pub fn invalid(message: impl std::fmt::Display) -> Problem {
-    Problem::bad_request("config", message)
-}
-
-impl Config {
-    /// Makes the file's values the defaults of the `serve` command.
-    pub fn apply_file(mut serve: Command, path: &Path) -> Result<Command> {
-        let in_file = |problem: &dyn std::fmt::Display| invalid(format!("{}: {problem}", path.display()));
-        let bytes = stdio::read_setting(path).map_err(|error| in_file(&error))?;
-        let text = str::from_utf8(&bytes).map_err(|error| in_file(&error))?;
-        // The parser's full report would quote a line, and the line may hold a password.
-        let table: toml::Table = text.parse().map_err(|error: toml::de::Error| {
-            let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
-            in_file(&format!("line {line} is not valid TOML: {}", error.message()))
-        })?;
-        let mut unknown = Vec::new();
-        for (key, value) in table {
-            let id = key.replace('-', "_");
-            let plain = |value: &toml::Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-            let values = value
-                .as_array()
-                .map_or_else(|| vec![plain(&value)], |items| items.iter().map(plain).collect());
-            if id == "config" || value.is_table() || !serve.get_arguments().any(|arg| *arg.get_id() == *id) {
-                unknown.push(format!("{key:?}"));
-            } else if values.len() != 1 && !matches!(&*id, "device" | "countermeasures") {
-                return Err(in_file(&format!("{key} takes one value")));
-            } else {
-                serve = serve.mut_arg(id, |arg| arg.default_values(values));
-            }
-        }
-        match unknown.is_empty() {
-            true => Ok(serve),
-            false => Err(in_file(&format!(
-                "unknown settings: {}; `proverd serve --help` lists them",
-                unknown.join(", ")
-            ))),
-        }
+    if time < MIN_RETENTION {
+        return Err("it must be at least 10s".into());
     }
+    Ok(time)
+}
 
+impl ServeConfig {
+    /// Returns the endpoint that traces are sent to, if there is one.
     pub fn collector(&self) -> Result<Option<Endpoint>> {
-        let tls = ClientTls { authorities: None, certificate: None, key: None };
-        self.otlp_endpoint.as_ref().map(|url| tls.endpoint("--otlp-endpoint", url)).transpose()
+        let Some(url) = &self.otlp_endpoint else { return Ok(None) };
+        tls::endpoint("--otlp-endpoint", url, &TlsFiles::default()).map(Some)
     }
 
+    /// Returns how the gRPC port knows its callers.
     pub fn access(&self) -> Access {
-        match (self.auth, &self.tls.tls_client_ca) {
-            (Auth::Tokens, _) => Access::Tokens,
-            (Auth::None, Some(_)) => Access::Certificates,
-            (Auth::None, None) => Access::Open,
+        match self.auth {
+            Auth::Tokens => Access::Tokens,
+            Auth::None if self.tls.requires_client_certificates() => Access::Certificates,
+            Auth::None => Access::Open,
         }
     }
 
+    /// Reads `--admin-token-file`, and returns the hash of its token.
     pub fn admin_token(&self) -> Result<Option<TokenHash>> {
         let Some(file) = &self.admin_token_file else { return Ok(None) };
         if self.auth != Auth::Tokens {
-            return Err(invalid("--admin-token-file needs --auth tokens"));
+            return Err(Problem::bad_config("--admin-token-file needs --auth tokens"));
         }
-        let token = tls::token(Some(file), "")?.unwrap_or_default();
+        let token = tls::token_in_file(file)?;
         tls::check_token_length("the admin token", &token)?;
         Ok(Some(TokenHash::of(&token)))
     }
 
-    /// Names everything that is wrong at once.
+    /// Checks the settings and the files that they name. The error names everything that is wrong at once.
     pub fn check(&self) -> Result<()> {
-        let mut problems = Vec::from_iter(self.storage.problem().map(String::from));
-        if !self.listen.ip().is_loopback() && self.access() == Access::Open && !self.allow_unauthenticated {
-            problems.push("--listen is beyond loopback, and callers are not authenticated; add --auth tokens or --tls-client-ca, or --allow-unauthenticated if the network is trusted".into());
+        let checks = [
+            self.storage.check(),
+            self.check_authenticated(),
+            self.check_artifacts_shared(),
+            self.computing.check(),
+            self.check_tokens_encrypted(),
+            self.devices.specs(self.allow_plaintext).map(drop),
+            self.tls.server().map(drop),
+            self.admin_token().map(drop),
+            self.collector().map(drop),
+        ];
+        let problems = checks.into_iter().filter_map(Result::err);
+        let messages: Vec<String> = problems.map(|problem| problem.message).collect();
+        if messages.is_empty() {
+            return Ok(());
         }
+        // The spaces line each message up under the first, which follows "error: ".
+        Err(Problem::bad_config(messages.join("\n       ")))
+    }
+
+    fn check_authenticated(&self) -> Result<()> {
+        if self.listen.ip().is_loopback() || self.access() != Access::Open || self.allow_unauthenticated {
+            return Ok(());
+        }
+        Err(Problem::bad_config(
+            "--listen is beyond loopback, and callers are not authenticated; \
+             add --auth tokens or --tls-client-ca, or --allow-unauthenticated if the network is trusted",
+        ))
+    }
+
+    fn check_artifacts_shared(&self) -> Result<()> {
         if self.storage.is_shared() && self.artifacts.is_none() {
-            problems.push("replicas must share their files; give --artifacts".into());
+            return Err(Problem::bad_config("replicas must share their files; give --artifacts"));
         }
-        if self.settings.allow_forgeable_key && self.settings.require_contribution {
-            problems.push("give either --allow-forgeable-key or --require-contribution".into());
+        Ok(())
+    }
+
+    fn check_tokens_encrypted(&self) -> Result<()> {
+        match self.auth {
+            Auth::Tokens => self.tls.check_for_tokens(self.listen, self.allow_plaintext),
+            Auth::None => Ok(()),
         }
-        let takes_tokens = self.auth == Auth::Tokens;
-        problems.extend(
-            [
-                self.tls.check_for_tokens(self.listen, self.allow_plaintext).err().filter(|_| takes_tokens),
-                self.devices.recruits(self.allow_plaintext).err(),
-                self.tls.server().err(),
-                self.admin_token().err(),
-                self.collector().err(),
-            ]
-            .into_iter()
-            .flatten()
-            .map(|problem| problem.message),
-        );
-        if problems.is_empty() { Ok(()) } else { Err(invalid(problems.join("\n       "))) }
     }
 }
