@@ -101,8 +101,8 @@ impl Circuit {
     /// Returns its witness generator, or refuses inputs because it has none.
     pub fn require_generator(&self) -> Result<&GeneratorFile> {
         self.generator.as_ref().ok_or_else(|| {
-            let message = "the witness is JSON, but the circuit has no witness generator; give its .wasm with \
-                           --wasm, or send a .wtns file";
+            let message = "the witness is JSON, but the circuit has no witness generator; give its .wasm \
+                           with --wasm, or send a .wtns file";
             Error::new(Reason::WrongFileKind, message).in_field("witness")
         })
     }

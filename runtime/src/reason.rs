@@ -127,10 +127,10 @@ impl From<RefusalReason> for Reason {
             };
         }
         same_name!(
-            WrongFileKind Truncated Malformed LimitExceeded OutOfRange NotOnCurve NotInSubgroup CurveMismatch
-            ProtocolMismatch PublicCountMismatch WitnessLengthMismatch WitnessUnsatisfied KeyInvalid R1csMismatch
-            InputMismatch AssertionFailed GeneratorInvalid GeneratorOutOfMemory GeneratorTimedOut
-            HashNotNamed UnsupportedVersion
+            WrongFileKind Truncated Malformed LimitExceeded OutOfRange NotOnCurve NotInSubgroup
+            CurveMismatch ProtocolMismatch PublicCountMismatch WitnessLengthMismatch WitnessUnsatisfied
+            KeyInvalid R1csMismatch InputMismatch AssertionFailed GeneratorInvalid GeneratorOutOfMemory
+            GeneratorTimedOut HashNotNamed UnsupportedVersion
         )
     }
 }

@@ -1,24 +1,33 @@
-//! Refusals and faults, and their forms: a status, a message in a response, a stored failure.
+//! Refusals and faults as callers see them, and their forms: a status, a message in a response, a stored
+//! failure.
 
-use std::{collections::HashMap, error::Error as _, fmt, time::Duration};
+use std::{collections::HashMap, fmt};
 
-use proverd_engine::EngineError;
-use proverd_proto::v1::{self, ErrorReason};
-use proverd_protocols::{Reason, Refusal};
+use proverd_proto::{
+    RETRY_DELAY,
+    v1::{self, ErrorReason},
+};
+use proverd_runtime::Reason;
 use proverd_scheduler::Failure;
 use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
 
-const PREFIX: &str = "ERROR_REASON_";
-pub const RETRY_DELAY: Duration = Duration::from_secs(1);
+/// The domain of a status's `google.rpc.ErrorInfo`.
+const ERROR_DOMAIN: &str = "proverd";
 
+/// The result of anything in this crate that can be refused or fail.
 pub type Result<T, E = Problem> = std::result::Result<T, E>;
 
+/// A refusal or a fault, in the API's terms. It may come from this process or from a daemon.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
+    /// The gRPC code. It follows from the reason, unless the problem came from a daemon or a connection.
     pub code: Code,
+    /// The stable cause, for programs.
     pub reason: ErrorReason,
+    /// The cause and the remedy, for people. Any caller may see it.
     pub message: String,
+    /// The request field or the file at fault. It is empty if there is none.
     pub field: String,
     /// Set if storage is out of reach or a stored file is damaged, both of which can be waited out.
     pub is_outage: bool,
@@ -27,7 +36,7 @@ pub struct Problem {
 }
 
 impl fmt::Display for Problem {
-    /// For the log, and for the person who ran this process.
+    /// Writes the fullest message, for the log and for the person who ran this process.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.private_message.as_ref().unwrap_or(&self.message))
     }
@@ -35,6 +44,79 @@ impl fmt::Display for Problem {
 
 impl std::error::Error for Problem {}
 
+impl Problem {
+    /// Makes a problem with its reason's code, which names no field.
+    pub fn new(reason: ErrorReason, message: impl fmt::Display) -> Self {
+        Self {
+            code: code_of(reason),
+            reason,
+            message: message.to_string(),
+            field: String::new(),
+            is_outage: false,
+            private_message: None,
+        }
+    }
+
+    /// Refuses a field or a flag whose value is not allowed.
+    pub fn bad_request(field: &str, message: impl fmt::Display) -> Self {
+        Self::new(ErrorReason::BadRequest, message).in_field(field)
+    }
+
+    /// Refuses the settings of this process.
+    pub fn bad_config(message: impl fmt::Display) -> Self {
+        Self::bad_request("config", message)
+    }
+
+    /// Refuses a request that lacks a required field.
+    pub fn missing(field: &'static str) -> Self {
+        proverd_runtime::Error::missing(field).into()
+    }
+
+    /// Refuses a format or an operation that is not offered.
+    pub fn unsupported(field: &str, what: &str) -> Self {
+        Self::new(ErrorReason::Unsupported, format!("this daemon does not support {what}")).in_field(field)
+    }
+
+    /// Turns work away because the daemon is shutting down.
+    pub fn draining() -> Self {
+        Self::new(ErrorReason::Draining, "the daemon is shutting down; try again shortly")
+    }
+
+    /// Reports a bug in proverd. A fault that no change to the code would prevent has another reason.
+    pub fn internal(message: impl fmt::Display) -> Self {
+        Self::new(ErrorReason::Internal, message)
+    }
+
+    /// Names the request field or the file at fault.
+    pub fn in_field(self, field: &str) -> Self {
+        Self { field: field.into(), ..self }
+    }
+
+    /// Whether the same request may succeed later.
+    pub fn is_retryable(&self) -> bool {
+        proverd_proto::is_retryable(self.code)
+    }
+
+    /// Whether the request is at fault, and not the service.
+    pub fn is_refusal(&self) -> bool {
+        proverd_proto::is_refusal(self.code)
+    }
+
+    /// The name of its reason as callers see it, such as `NOT_ON_CURVE`.
+    pub fn reason_name(&self) -> &'static str {
+        self.reason.short_name()
+    }
+
+    /// Logs a fault of the service, since its caller may be told less.
+    pub fn log_if_fault(&self) {
+        if matches!(self.reason, ErrorReason::StorageFault | ErrorReason::DeviceFault | ErrorReason::Internal)
+        {
+            tracing::error!(reason = self.reason_name(), "{self}");
+        }
+    }
+}
+
+/// Returns the one gRPC code that a reason has.
 fn code_of(reason: ErrorReason) -> Code {
     use ErrorReason::*;
     match reason {
@@ -75,170 +157,72 @@ fn code_of(reason: ErrorReason) -> Code {
         AttemptsExhausted => Code::Aborted,
         WitnessLost => Code::DataLoss,
         Cancelled => Code::Cancelled,
+        Internal => Code::Internal,
         Unspecified => Code::Unknown,
     }
 }
 
-fn reason_named(name: &str) -> ErrorReason {
-    ErrorReason::from_str_name(&format!("{PREFIX}{name}")).unwrap_or_default()
+/// Returns the API's reason with the same name as the runtime's.
+fn api_reason(reason: Reason) -> ErrorReason {
+    macro_rules! same_name {
+        ($($name:ident)*) => {
+            match reason {
+                $(Reason::$name => ErrorReason::$name),*
+            }
+        };
+    }
+    same_name!(
+        BadRequest WrongFileKind Truncated Malformed LimitExceeded OutOfRange NotOnCurve NotInSubgroup
+        CurveMismatch ProtocolMismatch PublicCountMismatch WitnessLengthMismatch WitnessUnsatisfied
+        KeyInvalid R1csMismatch NoContribution ForgeableKey InputMismatch AssertionFailed GeneratorInvalid
+        GeneratorOutOfMemory GeneratorTimedOut HashNotNamed UnsupportedVersion DigestMismatch NotFound
+        RequestIdConflict WrongState NoSuchDevice OverMemoryBudget OverQuota Overloaded StorageFault
+        DeviceFault WitnessLost Cancelled Internal
+    )
 }
 
-impl Problem {
-    pub fn new(reason: ErrorReason, message: impl fmt::Display) -> Self {
+impl From<proverd_runtime::Error> for Problem {
+    fn from(error: proverd_runtime::Error) -> Self {
+        let reason = api_reason(error.reason);
         Self {
             code: code_of(reason),
             reason,
-            message: message.to_string(),
-            field: String::new(),
-            is_outage: false,
-            private_message: None,
-        }
-    }
-
-    /// `file` says which one it is, as in "the key of the circuit transfer".
-    pub fn damaged(file: impl fmt::Display, sha256: &str) -> Self {
-        let message = format!(
-            "the daemon's copy of {file} (SHA-256 {sha256}) is damaged or missing; send the file again, \
-             as `proverd circuit add --replace` does"
-        );
-        Self { is_outage: true, ..Self::new(ErrorReason::StorageFault, message) }
-    }
-
-    fn outage(what: &str, error: impl fmt::Display) -> Self {
-        let message = format!("the daemon's {what} failed, and its log says how; try again shortly");
-        Self {
-            is_outage: true,
-            private_message: Some(error.to_string()),
-            ..Self::new(ErrorReason::StorageFault, message)
-        }
-    }
-
-    /// Logs a fault of the service, since its caller may be told less.
-    pub fn log_if_fault(&self) {
-        if matches!(self.reason, ErrorReason::StorageFault | ErrorReason::DeviceFault) {
-            tracing::error!(reason = self.reason_name(), "{self}");
-        }
-    }
-
-    pub fn bad_request(field: &str, message: impl fmt::Display) -> Self {
-        Self::new(ErrorReason::BadRequest, message).in_field(field)
-    }
-
-    pub fn missing(field: &str) -> Self {
-        Self::bad_request(field, format!("the field {field} is required"))
-    }
-
-    pub fn unsupported(field: &str, what: &str) -> Self {
-        Self::new(ErrorReason::Unsupported, format!("this daemon does not support {what}")).in_field(field)
-    }
-
-    pub fn draining() -> Self {
-        Self::new(ErrorReason::Draining, "the daemon is shutting down; try again shortly")
-    }
-
-    pub fn in_field(self, field: &str) -> Self {
-        Self { field: field.into(), ..self }
-    }
-
-    pub fn is_retryable(&self) -> bool {
-        matches!(self.code, Code::Unavailable | Code::ResourceExhausted)
-    }
-
-    /// Whether the request is at fault, and not the service.
-    pub fn is_refusal(&self) -> bool {
-        use Code::*;
-        matches!(
-            self.code,
-            InvalidArgument
-                | NotFound
-                | AlreadyExists
-                | FailedPrecondition
-                | Unimplemented
-                | OutOfRange
-                | Unauthenticated
-                | PermissionDenied
-        )
-    }
-
-    pub fn reason_name(&self) -> &'static str {
-        self.reason.as_str_name().trim_start_matches(PREFIX)
-    }
-}
-
-impl From<Refusal> for Problem {
-    fn from(refusal: Refusal) -> Self {
-        macro_rules! same_name {
-            ($($name:ident)*) => {
-                match refusal.reason {
-                    $(Reason::$name => ErrorReason::$name),*
-                }
-            };
-        }
-        let reason = same_name!(
-            WrongFileKind Truncated Malformed LimitExceeded OutOfRange NotOnCurve NotInSubgroup CurveMismatch
-            ProtocolMismatch PublicCountMismatch WitnessLengthMismatch WitnessUnsatisfied KeyInvalid R1csMismatch
-            InputMismatch AssertionFailed GeneratorInvalid GeneratorOutOfMemory GeneratorTimedOut
-            HashNotNamed UnsupportedVersion
-        );
-        Self::new(reason, refusal.message).in_field(refusal.input)
-    }
-}
-
-impl From<EngineError> for Problem {
-    fn from(error: EngineError) -> Self {
-        match error {
-            EngineError::Cancelled(_) => Self::new(ErrorReason::Cancelled, error),
-            EngineError::Busy => Self::new(ErrorReason::Overloaded, error),
-            EngineError::TooLarge(_) => Self::new(ErrorReason::LimitExceeded, error),
-            EngineError::Fault(_) => Self::new(ErrorReason::DeviceFault, error),
+            message: error.message,
+            field: error.field.unwrap_or_default().into(),
+            is_outage: error.is_outage,
+            private_message: error.private_message,
         }
     }
 }
 
-impl From<proverd_protocols::Error> for Problem {
-    fn from(error: proverd_protocols::Error) -> Self {
-        match error {
-            proverd_protocols::Error::Refused(refusal) => refusal.into(),
-            proverd_protocols::Error::Engine(error) => error.into(),
-            // A stored file's source has put its own problem in the error.
-            proverd_protocols::Error::Io(error) => error.downcast().unwrap_or_else(|error| {
-                Self::new(ErrorReason::StorageFault, proverd_protocols::Error::Io(error))
-            }),
+/// Gives errors of the lower crates the reasons and the words that the runtime gives them.
+macro_rules! from_through_runtime {
+    ($($error:ty),*) => {$(
+        impl From<$error> for Problem {
+            fn from(error: $error) -> Self {
+                proverd_runtime::Error::from(error).into()
+            }
         }
-    }
+    )*};
 }
 
-impl From<proverd_scheduler::Error> for Problem {
-    fn from(error: proverd_scheduler::Error) -> Self {
-        use proverd_scheduler::Error::*;
-        let reason = match error {
-            BadRequest(_) | Config(_) => ErrorReason::BadRequest,
-            NotFound(_) => ErrorReason::NotFound,
-            WrongState(_) => ErrorReason::WrongState,
-            DigestMismatch => ErrorReason::DigestMismatch,
-            RequestIdConflict => ErrorReason::RequestIdConflict,
-            Overloaded => ErrorReason::Overloaded,
-            OverBudget { .. } => ErrorReason::OverMemoryBudget,
-            NoSuchDevice(_) => ErrorReason::NoSuchDevice,
-            OverQuota { .. } => ErrorReason::OverQuota,
-            WitnessLost => ErrorReason::WitnessLost,
-            Damaged { sha256 } => return Self::damaged("a file", &sha256),
-            Database(_) => return Self::outage("database", error),
-            Storage(_) => return Self::outage("storage", error),
-        };
-        Self::new(reason, error)
-    }
-}
+from_through_runtime!(
+    proverd_engine::EngineError,
+    proverd_protocols::Error,
+    proverd_protocols::Refusal,
+    proverd_scheduler::Error,
+    tokio::task::JoinError
+);
 
-impl From<prost::DecodeError> for Problem {
-    fn from(error: prost::DecodeError) -> Self {
-        Self::new(ErrorReason::StorageFault, format!("a stored record is damaged: {error}"))
+impl From<proverd_client::Error> for Problem {
+    fn from(error: proverd_client::Error) -> Self {
+        Self { code: error.code, field: error.field, ..Self::new(error.reason, error.message) }
     }
 }
 
 impl From<Problem> for Status {
     fn from(problem: Problem) -> Self {
-        let mut details = ErrorDetails::with_error_info(problem.reason_name(), "proverd", HashMap::new());
+        let mut details = ErrorDetails::with_error_info(problem.reason_name(), ERROR_DOMAIN, HashMap::new());
         if !problem.field.is_empty() {
             details.add_bad_request_violation(&problem.field, &problem.message);
         }
@@ -252,31 +236,25 @@ impl From<Problem> for Status {
 
 impl From<Status> for Problem {
     fn from(status: Status) -> Self {
-        let reason = status
-            .get_details_error_info()
-            .map_or(ErrorReason::Unspecified, |info| reason_named(&info.reason));
-        // Only a status made by this process has a source, and then the connection is what failed.
-        match std::iter::successors(status.source(), |&cause| cause.source()).last() {
-            Some(cause) => Self {
-                code: Code::Unavailable,
-                ..Self::new(reason, format!("the connection failed: {cause}"))
-            },
-            None => Self { code: status.code(), ..Self::new(reason, status.message()) },
-        }
+        proverd_client::Error::from(status).into()
     }
 }
 
 impl From<Problem> for v1::Problem {
     fn from(problem: Problem) -> Self {
-        let (reason, retryable) = (problem.reason_name().into(), problem.is_retryable());
-        Self { code: problem.code as i32, reason, message: problem.message, field: problem.field, retryable }
+        Self {
+            code: problem.code as i32,
+            reason: problem.reason_name().into(),
+            retryable: problem.is_retryable(),
+            message: problem.message,
+            field: problem.field,
+        }
     }
 }
 
 impl From<v1::Problem> for Problem {
     fn from(problem: v1::Problem) -> Self {
-        let reason = reason_named(&problem.reason);
-        Self { code: problem.code.into(), ..Self::new(reason, problem.message).in_field(&problem.field) }
+        proverd_client::Error::from(problem).into()
     }
 }
 
@@ -288,6 +266,33 @@ impl From<Problem> for Failure {
 
 impl From<Failure> for Problem {
     fn from(failure: Failure) -> Self {
-        Self::new(reason_named(&failure.reason), failure.message).in_field(&failure.field)
+        let reason = ErrorReason::from_short_name(&failure.reason);
+        Self::new(reason, failure.message).in_field(&failure.field)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_runtime_and_the_api_agree_on_every_reason() {
+        for &reason in Reason::ALL {
+            let problem = Problem::from(proverd_runtime::Error::new(reason, ""));
+            assert_eq!(problem.reason_name(), reason.name());
+            assert_eq!(problem.is_refusal(), reason.is_refusal(), "{reason:?}");
+        }
+    }
+
+    #[tokio::test]
+    async fn a_panic_is_internal_and_not_to_be_retried() {
+        let panicked = tokio::task::spawn_blocking(|| panic!("on purpose")).await.unwrap_err();
+        let problem = Problem::from(panicked);
+        assert!(!problem.is_refusal());
+
+        let status = Status::from(problem);
+        assert_eq!(status.code(), Code::Internal);
+        assert_eq!(status.get_details_error_info().unwrap().reason, "INTERNAL");
+        assert!(status.get_details_retry_info().is_none());
     }
 }

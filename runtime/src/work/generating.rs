@@ -149,7 +149,8 @@ impl Runtime {
         Limits { memory_bytes: self.settings.generator_memory_bytes, time: self.settings.generator_timeout }
     }
 
-    /// Waits for admission, and runs `work` with the compiled module and as much memory as it turns out to need.
+    /// Waits for admission, and runs `work` with the compiled module and as much memory as it turns
+    /// out to need.
     ///
     /// `work` takes `other_bytes` outside the module, and completes the ticket if it generates.
     async fn with_generator<R: Send + 'static>(

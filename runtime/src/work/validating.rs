@@ -7,7 +7,8 @@ use super::generating::GeneratorArithmetic;
 use crate::{circuit::Circuit, error::Result, runtime::Runtime};
 
 impl Runtime {
-    /// Checks all that [`Self::open_key`] did not. Returns how the witness generator computes, if there is one.
+    /// Checks all that [`Self::open_key`] did not. Returns how the witness generator computes, if
+    /// there is one.
     pub async fn validate(&self, circuit: &Circuit) -> Result<Option<GeneratorArithmetic>> {
         let header = &circuit.key.header;
         let is_for_proving =

@@ -1,125 +1,139 @@
-//! What a stored job means.
+//! Runs stored jobs for the queue, and says what each failure means for its job.
 
-use std::{collections::HashMap, sync::Arc, time::SystemTime};
+use std::{sync::Arc, time::SystemTime};
 
 use opentelemetry::trace::SpanKind;
-use prost::Message;
 use proverd_engine::DeviceKind;
-use proverd_proto::v1::{self, ErrorReason, circuit_ref::Reference, job::Outcome};
+use proverd_proto::v1::{ErrorReason, job::Outcome};
 use proverd_protocols::Source;
+use proverd_runtime::{FileLabel, FileRole, Origin, Requester, StoredFile, Witness, WitnessForm};
 use proverd_scheduler::{Executor, Job, Setback, Success};
 
-use super::{Api, Service};
+use super::{
+    computing::Finished,
+    context::{Context, Service},
+    job_spec::{JobSpec, encode_result},
+    proof_trace::traced,
+    rpc::catch_panic,
+};
 use crate::{
-    catalog::cache_key,
-    problem::Result,
-    stored::{self, Label},
+    convert::{self, calls},
+    problem::{Problem, Result},
     traces::{self, Span},
-    workshop::{Caller, Form, Origin, ProveOptions, Task, Witness},
 };
 
-/// The stored form of a job's work. Its field numbers are a part of the storage format.
-#[derive(Clone, PartialEq, Message)]
-pub(super) struct Spec {
-    /// With its circuit given by digests, and with no witness.
-    #[prost(message, optional, tag = "1")]
-    pub prove: Option<v1::ProveRequest>,
-    #[prost(string, tag = "2")]
-    pub circuit_name: String,
-    /// In place of a proof, and with its input given by its digest.
-    #[prost(oneof = "Task", tags = "3, 4, 5")]
-    pub task: Option<Task>,
-    /// The W3C headers of the call that submitted it, if that was traced.
-    #[prost(map = "string, string", tag = "6")]
-    pub trace: HashMap<String, String>,
-    /// Whether its witness upload holds an `input.json`.
-    #[prost(bool, tag = "7")]
-    pub has_inputs: bool,
-}
-
-/// The stored form of a result: a job with only its outcome.
-pub(super) fn stored_outcome(result: &[u8]) -> Result<Option<Outcome>> {
-    Ok(v1::Job::decode(result)?.outcome)
-}
-
-impl Api {
-    async fn run_proof(
-        &self,
-        job: &Job,
-        request: v1::ProveRequest,
-        form: Form,
-        origin: Origin,
-    ) -> Result<v1::ProveResponse> {
-        let (given, queue) = (&job.given, self.queue.clone());
-        let options = ProveOptions { origin, ..ProveOptions::of(&request, Some(given.priority))? };
-        let (_, circuit) = self.catalog.resolve(&given.tenant, request.circuit).await?;
-        let sealed =
-            self.uploads.get(&given.tenant, given.witness_upload.as_deref().unwrap_or_default()).await?;
-        let sealed = stored::source(&self.uploads, &sealed, Label::of("witness"))?;
-        // Read in one go, so that each part is decrypted once.
-        let (size, read) =
-            (sealed.size(), Box::new(move || Ok(Arc::new(sealed.head(u64::MAX)?) as Arc<dyn Source>)));
-        let witness = Witness { form, size, read, memory: None };
-        let id = given.id.clone();
-        self.workshop
-            .prove(&circuit, witness, &options, Box::new(move |phase| queue.set_phase(&id, phase.into())))
-            .await
+impl Context {
+    async fn run_job(&self, job: &Job) -> Result<Success> {
+        let spec: JobSpec = convert::decode_record(&job.given.spec)?;
+        let submitted_by = traces::Parent::from_stored(&spec.trace);
+        let mut span = Span::start("job", SpanKind::Consumer, &submitted_by, SystemTime::now());
+        span.set("proverd.job.id", &job.given.id);
+        let ended = match spec.task {
+            Some(task) => self.compute(Requester::Job { priority: job.given.priority }, task).await,
+            None => self.run_proof(job, spec, span.as_parent()).await,
+        };
+        if let Err(problem) = &ended {
+            span.fail(problem.reason_name());
+        }
+        let Finished { outcome, upload_id } = ended?;
+        Ok(Success { result: encode_result(outcome), upload: upload_id })
     }
 
-    async fn run_job(&self, job: &Job) -> Result<Success> {
-        let spec = Spec::decode(&job.given.spec[..])?;
-        let mut span = Span::start(
-            "job",
-            SpanKind::Consumer,
-            &traces::Parent::from_stored(&spec.trace),
-            SystemTime::now(),
-        );
-        span.set("proverd.job.id", &job.given.id);
-        let origin =
-            Origin { circuit_name: spec.circuit_name, job_id: job.given.id.clone(), trace: span.as_parent() };
-        let ended = match spec.task {
-            Some(task) => self.compute(Caller::Job { priority: job.given.priority }, task).await,
-            None => self
-                .run_proof(
-                    job,
-                    spec.prove.unwrap_or_default(),
-                    if spec.has_inputs { Form::Inputs } else { Form::Wtns },
-                    origin,
-                )
-                .await
-                .map(|proof| (Outcome::Prove(proof), None)),
+    async fn run_proof(&self, job: &Job, spec: JobSpec, trace: traces::Parent) -> Result<Finished> {
+        let request = spec.prove.unwrap_or_default();
+        let mut options = convert::prove_options(&request)?;
+        options.job_priority = Some(job.given.priority);
+        options.origin = Origin {
+            circuit_name: Some(spec.circuit_name).filter(|name| !name.is_empty()),
+            job_id: Some(job.given.id.clone()),
         };
-        let (outcome, upload) = ended.inspect_err(|problem| span.fail(problem.reason_name()))?;
-        Ok(Success {
-            result: v1::Job { outcome: Some(outcome), ..Default::default() }.encode_to_vec(),
-            upload,
-        })
+        let circuit = self.open_circuit(request.circuit).await?;
+        let form = if spec.has_inputs { WitnessForm::Inputs } else { WitnessForm::Wtns };
+        let witness = self.sealed_witness(job, form).await?;
+
+        let queue = self.queue.clone();
+        let job_id = job.given.id.clone();
+        let listener = convert::phase_listener(move |phase| queue.set_phase(&job_id, phase.into()));
+        let response =
+            calls::prove(&self.runtime, &circuit, witness, &options, traced(listener, trace)).await?;
+        Ok(Finished { outcome: Outcome::Prove(response), upload_id: None })
+    }
+
+    /// Finds a job's witness, which stays sealed until its work has been admitted.
+    async fn sealed_witness(&self, job: &Job, form: WitnessForm) -> Result<Witness> {
+        let upload_id = job.given.witness_upload.as_deref().unwrap_or_default();
+        let upload = self.uploads.get(&self.tenant, upload_id).await?;
+        let sealed = StoredFile::open(&self.uploads, &upload, FileLabel::of(FileRole::Witness))?;
+        let size = sealed.size();
+        let read = Box::new(move || {
+            // It is read in one go, so that each part is decrypted once.
+            let bytes = sealed.head(u64::MAX)?;
+            Ok(Arc::new(bytes) as Arc<dyn Source>)
+        });
+        Ok(Witness { form, size, read, memory: None })
+    }
+}
+
+/// Runs one attempt at a job, and decides whether a problem puts the job off, ends it, or costs it
+/// an attempt.
+async fn attempt(
+    work: impl Future<Output = Result<Success>>,
+    has_replicas: bool,
+) -> Result<Success, Setback> {
+    let result = catch_panic(work).await.flatten();
+    result.map_err(|problem| setback(problem, has_replicas))
+}
+
+fn setback(problem: Problem, has_replicas: bool) -> Setback {
+    match problem.reason {
+        ErrorReason::Overloaded | ErrorReason::NoSuchDevice => Setback::NotNow(problem.message),
+        // The replica that accepted it has the memory.
+        ErrorReason::OverMemoryBudget if has_replicas => Setback::NotNow(problem.message),
+        // Another attempt would meet the same bug.
+        ErrorReason::Internal => {
+            problem.log_if_fault();
+            Setback::Refused(problem.into())
+        }
+        // Only the operator can end an outage, and failing the job would erase its witness.
+        _ if problem.is_outage => Setback::NotNow(problem.to_string()),
+        _ if problem.is_refusal() => Setback::Refused(problem.into()),
+        _ => Setback::Fault(problem.message),
     }
 }
 
 impl Executor for Service {
     fn is_warm(&self, tenant: &str, spec: &[u8]) -> bool {
-        match Spec::decode(spec).ok().and_then(|spec| spec.prove?.circuit?.reference) {
-            Some(Reference::Files(files)) => {
-                self.0.workshop.admission.is_resident(&cache_key(tenant, &files))
-            }
-            _ => true,
-        }
+        let Ok(spec) = convert::decode_record::<JobSpec>(spec) else { return true };
+        let Some(files) = spec.circuit_files() else { return true };
+        convert::cache_key(tenant, files.clone()).is_ok_and(|key| self.0.runtime.is_resident(&key))
     }
 
     fn devices(&self) -> Vec<(DeviceKind, bool)> {
-        self.0.workshop.pool.kinds()
+        self.0.runtime.pool.kinds()
     }
 
     async fn execute(&self, job: &Job) -> Result<Success, Setback> {
-        self.for_tenant(&job.given.tenant).run_job(job).await.map_err(|problem| match problem.reason {
-            ErrorReason::Overloaded | ErrorReason::NoSuchDevice => Setback::NotNow(problem.message),
-            // The replica that accepted it has the memory.
-            ErrorReason::OverMemoryBudget if self.0.store.is_shared() => Setback::NotNow(problem.message),
-            // Only the operator can end it, and failing the job would erase its witness.
-            _ if problem.is_outage => Setback::NotNow(problem.to_string()),
-            _ if problem.is_refusal() => Setback::Refused(problem.into()),
-            _ => Setback::Fault(problem.message),
-        })
+        let context = self.for_tenant(&job.given.tenant);
+        attempt(context.run_job(job), context.store.is_shared()).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_job_whose_attempt_panics_fails_as_internal() {
+        let Err(Setback::Refused(failure)) = attempt(async { panic!("on purpose") }, false).await else {
+            panic!("the job should have ended");
+        };
+        assert_eq!(failure.reason, "INTERNAL");
+        assert!(!Problem::from(failure).is_retryable());
+    }
+
+    #[tokio::test]
+    async fn a_device_fault_only_costs_an_attempt() {
+        let fault = async { Err(Problem::new(ErrorReason::DeviceFault, "it hung")) };
+        assert!(matches!(attempt(fault, false).await, Err(Setback::Fault(_))));
     }
 }

@@ -1,61 +1,72 @@
+//! The Jobs service: submitting, reading, watching and ending durable work.
+
 use std::time::Duration;
 
 use futures::stream;
-use prost::Message;
-use proverd_proto::v1::{self, circuit_ref::Reference, job::Outcome, jobs_server::Jobs};
+use proverd_proto::v1::{self, job::Outcome, jobs_server::Jobs};
 use proverd_scheduler::{Ending, Job, JobState};
 use tokio::{select, sync::watch};
-use tonic::{Request, Response};
+use tonic::{Request, Response, Status};
 
 use super::{
-    Api, Replies, Reply, Service, checked_id, detached,
-    executor::{Spec, stored_outcome},
-    reply,
+    context::{Context, Service},
+    job_spec::{JobSpec, decode_result},
+    rpc::{Reply, ReplyStream, checked_id, detached, reply},
 };
 use crate::{
     convert::{self, Page},
     problem::{Problem, Result},
 };
 
-/// A watcher also looks unprompted, in case a notification was lost.
+/// A watcher also looks unprompted this often, in case a notification was lost.
 const WATCH_POLL: Duration = Duration::from_secs(2);
 
-const STATES: [(JobState, v1::JobState); 5] = [
-    (JobState::Queued, v1::JobState::Queued),
-    (JobState::Running, v1::JobState::Running),
-    (JobState::Succeeded, v1::JobState::Succeeded),
-    (JobState::Failed, v1::JobState::Failed),
-    (JobState::Cancelled, v1::JobState::Cancelled),
-];
+fn api_state(state: JobState) -> v1::JobState {
+    match state {
+        JobState::Queued => v1::JobState::Queued,
+        JobState::Running => v1::JobState::Running,
+        JobState::Succeeded => v1::JobState::Succeeded,
+        JobState::Failed => v1::JobState::Failed,
+        JobState::Cancelled => v1::JobState::Cancelled,
+    }
+}
 
-fn job_id(id: &str) -> Result<&str> {
+/// Reads the `state` that a list is limited to, if there is one.
+fn given_state(number: i32) -> Result<Option<JobState>> {
+    Ok(match convert::known("state", number)? {
+        v1::JobState::Unspecified => None,
+        v1::JobState::Queued => Some(JobState::Queued),
+        v1::JobState::Running => Some(JobState::Running),
+        v1::JobState::Succeeded => Some(JobState::Succeeded),
+        v1::JobState::Failed => Some(JobState::Failed),
+        v1::JobState::Cancelled => Some(JobState::Cancelled),
+    })
+}
+
+fn given_job_id(id: &str) -> Result<&str> {
     checked_id("job_id", "job", id)
 }
 
-impl Api {
+impl Context {
     fn describe_job(&self, job: Job) -> Result<v1::Job> {
-        let (phase, spec, given) = (self.queue.phase(&job), Spec::decode(&job.given.spec[..])?, job.given);
-        let key_sha256 = match spec.prove.and_then(|prove| prove.circuit?.reference) {
-            Some(Reference::Files(files)) => files.key_sha256,
-            _ => String::new(),
-        };
+        let phase = self.queue.phase(&job);
+        let given = job.given;
+        let spec: JobSpec = convert::decode_record(&given.spec)?;
+        let key_sha256 = spec.circuit_files().map(|files| files.key_sha256.clone());
         let outcome = match job.ending {
-            Some(Ending::Succeeded(success)) => stored_outcome(&success.result)?,
+            Some(Ending::Succeeded(success)) => decode_result(&success.result)?,
             Some(Ending::Failed(failure)) => Some(Outcome::Problem(Problem::from(failure).into())),
             None => None,
         };
         Ok(v1::Job {
-            state: STATES
-                .iter()
-                .find(|(state, _)| *state == job.state)
-                .map_or(0, |(_, state)| (*state).into()),
+            state: api_state(job.state).into(),
             phase,
             id: given.id,
             request_id: given.request_id.unwrap_or_default(),
             priority: given.priority,
             deadline: given.deadline.map(convert::timestamp),
             circuit_name: spec.circuit_name,
-            key_sha256,
+            key_sha256: key_sha256.unwrap_or_default(),
             attempts: job.attempt as i32,
             create_time: Some(convert::timestamp(given.created_at)),
             start_time: job.started_at.map(convert::timestamp),
@@ -64,29 +75,71 @@ impl Api {
         })
     }
 
-    /// The job once it differs from `last`, or nothing after its end.
-    async fn next_change(
-        &self,
-        id: &str,
-        last: Option<&v1::Job>,
-        changes: &mut watch::Receiver<i32>,
-    ) -> Result<Option<v1::Job>> {
-        if last.is_some_and(|last| last.end_time.is_some()) {
+    async fn get_job(&self, id: &str) -> Result<v1::Job> {
+        let job = self.queue.get(&self.tenant, given_job_id(id)?).await?;
+        self.describe_job(job)
+    }
+
+    async fn list_jobs(&self, request: v1::ListJobsRequest) -> Result<v1::ListJobsResponse> {
+        let page = Page::new(request.page_size, &request.page_token)?;
+        let state = given_state(request.state)?;
+        // One more than the page holds shows whether there is a next one.
+        let mut jobs =
+            self.store.list_jobs(&self.tenant, state, page.after.as_deref(), page.size + 1).await?;
+        let next_page_token = page.cut(&mut jobs, |job| &job.given.id);
+        let jobs = jobs.into_iter().map(|job| self.describe_job(job)).collect::<Result<_>>()?;
+        Ok(v1::ListJobsResponse { jobs, next_page_token })
+    }
+
+    async fn cancel_job(&self, id: &str) -> Result<v1::Job> {
+        let job = self.queue.cancel(&self.tenant, given_job_id(id)?).await?;
+        self.describe_job(job)
+    }
+
+    async fn delete_job(&self, id: &str) -> Result<()> {
+        Ok(self.queue.delete(&self.tenant, given_job_id(id)?).await?)
+    }
+}
+
+/// The state of one WatchJob call.
+struct Watcher {
+    context: Context,
+    job_id: String,
+    changes: watch::Receiver<i32>,
+    last_sent: Option<v1::Job>,
+}
+
+impl Watcher {
+    /// Returns the next message and the watcher itself, or nothing after the job's end.
+    async fn next(mut self) -> Result<Option<(v1::Job, Self)>, Status> {
+        let step = detached(async move {
+            let Some(job) = self.next_change().await? else { return Ok(None) };
+            self.last_sent = Some(job.clone());
+            Ok(Some((job, self)))
+        });
+        Ok(step.await.flatten()?)
+    }
+
+    /// Waits until the job differs from the one that was last sent.
+    async fn next_change(&mut self) -> Result<Option<v1::Job>> {
+        if self.last_sent.as_ref().is_some_and(|job| job.end_time.is_some()) {
             return Ok(None);
         }
         loop {
-            changes.mark_unchanged();
-            let stopping = self.stopping.is_cancelled();
-            let job = self.describe_job(self.queue.get(&self.tenant, id).await?)?;
-            if last != Some(&job) {
+            self.changes.mark_unchanged();
+            // It is read first, so that a change which came before the stop is still sent.
+            let is_stopping = self.context.stopping.is_cancelled();
+            let job = self.context.get_job(&self.job_id).await?;
+            if self.last_sent.as_ref() != Some(&job) {
                 return Ok(Some(job));
-            } else if stopping {
+            }
+            if is_stopping {
                 return Err(Problem::draining());
             }
             select! {
-                _ = changes.changed() => {}
+                _ = self.changes.changed() => {}
                 () = tokio::time::sleep(WATCH_POLL) => {}
-                () = self.stopping.cancelled() => {}
+                () = self.context.stopping.cancelled() => {}
             }
         }
     }
@@ -95,60 +148,38 @@ impl Api {
 #[tonic::async_trait]
 impl Jobs for Service {
     async fn submit_job(&self, request: Request<v1::SubmitJobRequest>) -> Reply<v1::Job> {
-        let api = self.for_caller(&request)?;
-        reply(async { api.describe_job(api.submit(request.into_inner()).await?) }).await
+        let context = self.for_caller(&request)?;
+        let job = context.submit(request.into_inner()).await?;
+        reply(context.describe_job(job))
     }
 
     async fn get_job(&self, request: Request<v1::GetJobRequest>) -> Reply<v1::Job> {
-        let api = self.for_caller(&request)?;
-        reply(async {
-            api.describe_job(api.queue.get(&api.tenant, job_id(&request.get_ref().job_id)?).await?)
-        })
-        .await
+        let context = self.for_caller(&request)?;
+        reply(context.get_job(&request.get_ref().job_id).await)
     }
 
-    type WatchJobStream = Replies<v1::Job>;
+    type WatchJobStream = ReplyStream<v1::Job>;
 
     async fn watch_job(&self, request: Request<v1::WatchJobRequest>) -> Reply<Self::WatchJobStream> {
-        let api = self.for_caller(&request)?;
-        let id = job_id(&request.get_ref().job_id)?.to_owned();
-        let start = (api.clone(), api.queue.subscribe(&id), id, None);
-        let jobs = stream::try_unfold(start, async |(api, mut changes, id, last)| {
-            let next = detached(async move {
-                let next = api.next_change(&id, last.as_ref(), &mut changes).await?;
-                Ok(next.map(|job| (job.clone(), (api, changes, id, Some(job)))))
-            });
-            Ok(next.await.flatten()?)
-        });
-        Ok(Response::new(Box::pin(jobs)))
+        let context = self.for_caller(&request)?;
+        let job_id = given_job_id(&request.get_ref().job_id)?.to_owned();
+        let changes = context.queue.subscribe(&job_id);
+        let watcher = Watcher { context, job_id, changes, last_sent: None };
+        Ok(Response::new(Box::pin(stream::try_unfold(watcher, Watcher::next))))
     }
 
     async fn list_jobs(&self, request: Request<v1::ListJobsRequest>) -> Reply<v1::ListJobsResponse> {
-        let api = self.for_caller(&request)?;
-        let request = request.into_inner();
-        reply(async {
-            let (page, wanted) =
-                (Page::new(request.page_size, &request.page_token)?, convert::known("state", request.state)?);
-            let state = STATES.iter().find(|(_, state)| *state == wanted).map(|(state, _)| *state);
-            let mut jobs =
-                api.store.list_jobs(&api.tenant, state, page.after.as_deref(), page.size + 1).await?;
-            let next_page_token = page.cut(&mut jobs, |job| &job.given.id);
-            let jobs = jobs.into_iter().map(|job| api.describe_job(job)).collect::<Result<_>>()?;
-            Ok(v1::ListJobsResponse { jobs, next_page_token })
-        })
-        .await
+        let context = self.for_caller(&request)?;
+        reply(context.list_jobs(request.into_inner()).await)
     }
 
     async fn cancel_job(&self, request: Request<v1::CancelJobRequest>) -> Reply<v1::Job> {
-        let api = self.for_caller(&request)?;
-        reply(async {
-            api.describe_job(api.queue.cancel(&api.tenant, job_id(&request.get_ref().job_id)?).await?)
-        })
-        .await
+        let context = self.for_caller(&request)?;
+        reply(context.cancel_job(&request.get_ref().job_id).await)
     }
 
     async fn delete_job(&self, request: Request<v1::DeleteJobRequest>) -> Reply<()> {
-        let api = self.for_caller(&request)?;
-        reply(async { Ok(api.queue.delete(&api.tenant, job_id(&request.get_ref().job_id)?).await?) }).await
+        let context = self.for_caller(&request)?;
+        reply(context.delete_job(&request.get_ref().job_id).await)
     }
 }

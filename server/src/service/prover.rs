@@ -1,153 +1,206 @@
-use std::sync::Arc;
+//! The Prover service: proofs within one call, whose witnesses stay in memory.
+
+use std::{future::ready, sync::Arc};
 
 use futures::{FutureExt, StreamExt, stream};
 use proverd_proto::v1::{
     self, prover_server::Prover, stream_prove_request::Part, stream_prove_response::Event,
     witness::Source as WitnessSource,
 };
+use proverd_runtime::{Circuit, Listener, ProveOptions, Reservation, Witness, WitnessForm};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Request, Response, Status, Streaming};
 use tracing::Instrument;
 
-use super::{Api, Replies, Reply, Service, detached, next_chunk, reply};
-use crate::{
-    problem::{Problem, Result},
-    workshop::{Circuit, Form, OnPhase, ProveOptions, Reservation, Witness},
+use super::{
+    context::{Context, Service},
+    proof_trace::traced,
+    rpc::{Reply, ReplyStream, detached, next_chunk, reply},
 };
+use crate::{
+    convert::{self, calls},
+    problem::{Problem, Result},
+};
+
+/// The size of one value in a `.wtns` file.
+const WTNS_BYTES_PER_WIRE: usize = 32;
+/// Room for the headers of a `.wtns` file.
+const WTNS_HEADER_BYTES: usize = 128;
 
 /// A request that has passed every check that needs no witness.
 struct Accepted {
     circuit: Circuit,
     options: ProveOptions,
-    /// For the witness, or for the inputs while they are larger.
-    memory: (u64, Reservation),
+    /// The memory for the witness, or for the inputs while they are larger.
+    memory: Reservation,
+    /// The bytes that `memory` was reserved for.
+    reserved_bytes: u64,
 }
 
-impl Api {
+/// The whole of a witness, as it came.
+struct Received {
+    form: WitnessForm,
+    bytes: Vec<u8>,
+}
+
+fn take_witness(request: &mut v1::ProveRequest) -> Result<Received> {
+    match request.witness.take().and_then(|witness| witness.source) {
+        None => Err(Problem::missing("witness")),
+        Some(WitnessSource::Wtns(bytes)) => Ok(Received { form: WitnessForm::Wtns, bytes: bytes.into() }),
+        Some(WitnessSource::InputJson(text)) => {
+            Ok(Received { form: WitnessForm::Inputs, bytes: text.into() })
+        }
+        Some(WitnessSource::WtnsUploadId(_) | WitnessSource::InputJsonUploadId(_)) => {
+            Err(Problem::bad_request("witness", "only a job can take an upload; use StreamProve"))
+        }
+    }
+}
+
+impl Context {
+    async fn prove_from_message(&self, mut request: v1::ProveRequest) -> Result<v1::ProveResponse> {
+        let witness = take_witness(&mut request)?;
+        let accepted = self.accept(request).await?;
+        self.prove(accepted, witness, Listener::default()).await
+    }
+
+    async fn prove_from_stream(
+        &self,
+        mut stream: Streaming<v1::StreamProveRequest>,
+        listener: Listener,
+    ) -> Result<v1::ProveResponse, Status> {
+        let request = match next_chunk(&mut stream).await?.and_then(|first| first.part) {
+            Some(Part::Request(request)) if request.witness.is_none() => request,
+            _ => {
+                let rule = "the first message must be the request, with no witness";
+                return Err(Problem::bad_request("request", rule).into());
+            }
+        };
+        let accepted = self.accept(request).await?;
+        let (accepted, witness) = self.receive_witness(&mut stream, accepted).await?;
+        Ok(self.prove(accepted, witness, listener).await?)
+    }
+
+    /// Makes every check that needs no witness, and reserves the memory for one.
     async fn accept(&self, request: v1::ProveRequest) -> Result<Accepted> {
         if self.draining.is_cancelled() {
             return Err(Problem::draining());
         }
-        let mut options = ProveOptions::of(&request, None)?;
-        options.origin.trace = self.trace.clone();
-        let (_, circuit) = self.catalog.resolve(&self.tenant, request.circuit).await?;
-        self.workshop.check_provable(&circuit, &options)?;
-        let bytes = circuit.key.info.max_witness_bytes();
-        Ok(Accepted { circuit, options, memory: (bytes, self.workshop.intake.reserve(&self.tenant, bytes)?) })
+        let options = convert::prove_options(&request)?;
+        let circuit = self.open_circuit(request.circuit).await?;
+        self.runtime.check_provable(&circuit, &options)?;
+        let reserved_bytes = circuit.key.header.require_proving()?.max_witness_bytes();
+        let memory = self.runtime.witness_memory.reserve(&self.tenant, reserved_bytes)?;
+        Ok(Accepted { circuit, options, memory, reserved_bytes })
     }
 
-    fn make_room(&self, mut accepted: Accepted, form: Form, bytes: usize) -> Result<Accepted> {
+    /// Refuses a witness of `bytes` that is too large, and reserves more memory if it needs more.
+    fn make_room(&self, mut accepted: Accepted, form: WitnessForm, bytes: usize) -> Result<Accepted> {
         let bytes = bytes as u64;
         accepted.circuit.check_witness_size(form, bytes)?;
-        if bytes > accepted.memory.0 {
+        if bytes > accepted.reserved_bytes {
+            // The old reservation is given back first, so that the tenant is not charged for both.
             drop(accepted.memory);
-            accepted.memory = (2 * bytes, self.workshop.intake.reserve(&self.tenant, 2 * bytes)?);
+            accepted.reserved_bytes = 2 * bytes;
+            accepted.memory = self.runtime.witness_memory.reserve(&self.tenant, accepted.reserved_bytes)?;
         }
         Ok(accepted)
     }
 
-    async fn prove_now(
-        &self,
-        accepted: Accepted,
-        (form, bytes): (Form, Vec<u8>),
-        on_phase: OnPhase,
-    ) -> Result<v1::ProveResponse> {
-        let Accepted { circuit, options, memory } = self.make_room(accepted, form, bytes.len())?;
-        if form == Form::Wtns {
-            circuit.key.info.check_witness_header(&bytes)?;
-        }
-        let witness = Witness::in_memory(form, Arc::new(bytes), Some(memory.1));
-        let proof = self
-            .workshop
-            .prove(&circuit, witness, &options, on_phase)
-            .instrument(tracing::info_span!("prove"));
-        self.stopping.run_until_cancelled(proof).await.unwrap_or_else(|| Err(Problem::draining()))
-    }
-
+    /// Joins the chunks of a witness, until the client closes its side of the stream.
     async fn receive_witness(
         &self,
         stream: &mut Streaming<v1::StreamProveRequest>,
         mut accepted: Accepted,
-    ) -> Result<(Accepted, (Form, Vec<u8>)), Status> {
-        let (mut first_form, mut bytes) = (None, Vec::new());
+    ) -> Result<(Accepted, Received), Status> {
+        let wires = accepted.circuit.key.header.require_proving().map_err(Problem::from)?.wires as usize;
+        let mut known_form = None;
+        let mut bytes = Vec::new();
         while let Some(message) = next_chunk(stream).await? {
             let (form, chunk) = match message.part {
-                Some(Part::WtnsChunk(chunk)) if first_form != Some(Form::Inputs) => (Form::Wtns, chunk),
-                Some(Part::InputJsonChunk(chunk)) if first_form != Some(Form::Wtns) => (Form::Inputs, chunk),
+                Some(Part::WtnsChunk(chunk)) if known_form != Some(WitnessForm::Inputs) => {
+                    (WitnessForm::Wtns, chunk)
+                }
+                Some(Part::InputJsonChunk(chunk)) if known_form != Some(WitnessForm::Wtns) => {
+                    (WitnessForm::Inputs, chunk)
+                }
                 _ => {
                     let rule = "every message after the first must be a chunk, and all of one kind";
                     return Err(Problem::bad_request("part", rule).into());
                 }
             };
-            if first_form.replace(form).is_none() && form == Form::Wtns {
-                bytes.reserve_exact(32 * accepted.circuit.key.info.wires as usize + 128);
+            if known_form.is_none() && form == WitnessForm::Wtns {
+                bytes.reserve_exact(WTNS_BYTES_PER_WIRE * wires + WTNS_HEADER_BYTES);
             }
+            known_form = Some(form);
             accepted = self.make_room(accepted, form, bytes.len() + chunk.len())?;
             bytes.extend_from_slice(&chunk);
         }
-        Ok((accepted, (first_form.unwrap_or(Form::Wtns), bytes)))
+        let form = known_form.unwrap_or(WitnessForm::Wtns);
+        Ok((accepted, Received { form, bytes }))
+    }
+
+    /// Proves a witness that has been received, unless the daemon stops first.
+    async fn prove(
+        &self,
+        accepted: Accepted,
+        witness: Received,
+        listener: Listener,
+    ) -> Result<v1::ProveResponse> {
+        let Received { form, bytes } = witness;
+        let Accepted { circuit, options, memory, .. } = self.make_room(accepted, form, bytes.len())?;
+        if form == WitnessForm::Wtns {
+            circuit.key.header.check_witness_header(&bytes)?;
+        }
+        let witness = Witness::in_memory(form, Arc::new(bytes), Some(memory));
+        let listener = traced(listener, self.trace.clone());
+        let proof = calls::prove(&self.runtime, &circuit, witness, &options, listener);
+        let ended = self.stopping.run_until_cancelled(proof.instrument(tracing::info_span!("prove"))).await;
+        ended.unwrap_or_else(|| Err(Problem::draining()))
     }
 }
 
 #[tonic::async_trait]
 impl Prover for Service {
     async fn prove(&self, request: Request<v1::ProveRequest>) -> Reply<v1::ProveResponse> {
-        let api = self.for_caller(&request)?;
-        let (mut request, _under_way) = (request.into_inner(), api.under_way.token());
-        reply(async {
-            let witness = match request.witness.take().and_then(|witness| witness.source) {
-                None => return Err(Problem::missing("witness")),
-                Some(WitnessSource::Wtns(bytes)) => (Form::Wtns, bytes.into()),
-                Some(WitnessSource::InputJson(text)) => (Form::Inputs, text.into()),
-                Some(_) => {
-                    return Err(Problem::bad_request(
-                        "witness",
-                        "only a job can take an upload; use StreamProve",
-                    ));
-                }
-            };
-            api.prove_now(api.accept(request).await?, witness, Box::new(|_| ())).await
-        })
-        .await
+        let context = self.for_caller(&request)?;
+        let _under_way = context.under_way.token();
+        reply(context.prove_from_message(request.into_inner()).await)
     }
 
-    type StreamProveStream = Replies<v1::StreamProveResponse>;
+    type StreamProveStream = ReplyStream<v1::StreamProveResponse>;
 
     async fn stream_prove(
         &self,
         request: Request<Streaming<v1::StreamProveRequest>>,
     ) -> Reply<Self::StreamProveStream> {
-        let api = self.for_caller(&request)?;
-        let (mut incoming, api, under_way) = (request.into_inner(), api.clone(), api.under_way.token());
-        let (events, received) = mpsc::unbounded_channel();
+        let context = self.for_caller(&request)?;
+        let incoming = request.into_inner();
+        let under_way = context.under_way.token();
+
+        // `None` ends the response. The channel stays open after that, since the proof's timeline keeps the
+        // listener. A send fails only if the client has gone.
+        let (events, received) = mpsc::unbounded_channel::<Option<Result<Event, Status>>>();
         let phases = events.clone();
-        let work = async move {
-            let accepted = match next_chunk(&mut incoming).await?.and_then(|first| first.part) {
-                Some(Part::Request(request)) if request.witness.is_none() => api.accept(request).await?,
-                _ => {
-                    return Err(Problem::bad_request(
-                        "request",
-                        "the first message must be the request, with no witness",
-                    )
-                    .into());
-                }
-            };
-            let (accepted, witness) = api.receive_witness(&mut incoming, accepted).await?;
-            let on_phase =
-                Box::new(move |phase: v1::Phase| drop(phases.send(Some(Ok(Event::Phase(phase.into()))))));
-            Ok::<_, Status>(Event::Result(api.prove_now(accepted, witness, on_phase).await?))
-        };
-        // The work is a part of the response stream, so a disconnect drops it, which cancels it.
-        let work = detached(work.inspect(move |_| drop(under_way)));
-        let work = work.map(move |result| {
-            drop((events.send(Some(result.unwrap_or_else(|panic| Err(panic.into())))), events.send(None)))
+        let listener = convert::phase_listener(move |phase| {
+            let _ = phases.send(Some(Ok(Event::Phase(phase.into()))));
         });
-        let work = work.into_stream().filter_map(|()| async { None });
-        let events = stream::select(UnboundedReceiverStream::new(received), work)
-            .scan((), |(), event| async { event });
-        Ok(Response::new(Box::pin(
-            events.map(|event| event.map(|event| v1::StreamProveResponse { event: Some(event) })),
-        )))
+        let proof = detached(async move {
+            let result = context.prove_from_stream(incoming, listener).await;
+            drop(under_way);
+            result
+        });
+        let send_result = async move {
+            let result = proof.await.unwrap_or_else(|panic| Err(panic.into()));
+            let _ = events.send(Some(result.map(Event::Result)));
+            let _ = events.send(None);
+        };
+
+        // The proof is a part of the response stream, so a disconnect drops it, which cancels it.
+        let driver = send_result.into_stream().filter_map(|()| ready(None));
+        let events = stream::select(UnboundedReceiverStream::new(received), driver);
+        let until_end = events.scan((), |(), event| ready(event));
+        let responses = until_end.map(|event| Ok(v1::StreamProveResponse { event: Some(event?) }));
+        Ok(Response::new(Box::pin(responses)))
     }
 }

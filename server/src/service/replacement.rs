@@ -1,94 +1,113 @@
 //! Giving a circuit another key, without losing the files that came with the old one.
 
-use prost::Message;
 use proverd_proto::v1;
-use proverd_scheduler::CircuitState;
+use proverd_runtime::{FileRole, check_name};
+use proverd_scheduler::{CircuitRecord, CircuitState};
 
-use super::Api;
+use super::context::Context;
 use crate::{
     convert,
     problem::{Problem, Result},
 };
 
-/// The files that a circuit is to have, and which of them it only kept, by the names of their flags.
+/// The files that a circuit is to have.
 struct Merged {
     files: v1::CircuitFiles,
-    kept: Vec<&'static str>,
+    /// Those that the request did not give, and that the circuit keeps.
+    kept: Vec<FileRole>,
 }
 
+/// Adds to a request's files those that the circuit has, and that the request neither gives nor drops.
 fn merge(request: &v1::ReplaceCircuitRequest, present: v1::CircuitFiles) -> Result<Merged> {
     let mut files = request.files.clone().ok_or_else(|| Problem::missing("files"))?;
     let mut kept = Vec::new();
-    let companions = [
-        (
-            "wasm",
-            &mut files.witness_generator_sha256,
-            present.witness_generator_sha256,
-            request.drop_witness_generator,
-        ),
-        ("r1cs", &mut files.r1cs_sha256, present.r1cs_sha256, request.drop_r1cs),
-    ];
-    for (flag, digest, present_digest, is_dropped) in companions {
-        if is_dropped && !digest.is_empty() {
-            return Err(Problem::bad_request("files", format!("the {flag} is both given and dropped")));
-        } else if !is_dropped && digest.is_empty() && !present_digest.is_empty() {
-            *digest = present_digest;
-            kept.push(flag);
+    let mut merge_file = |role: FileRole, digest: &mut String, present_digest: String, is_dropped: bool| {
+        let is_given = !digest.is_empty();
+        if is_given && is_dropped {
+            return Err(Problem::bad_request(
+                "files",
+                format!("the {} is both given and dropped", role.name()),
+            ));
         }
-    }
+        if !is_given && !is_dropped && !present_digest.is_empty() {
+            *digest = present_digest;
+            kept.push(role);
+        }
+        Ok(())
+    };
+    merge_file(
+        FileRole::Wasm,
+        &mut files.witness_generator_sha256,
+        present.witness_generator_sha256,
+        request.drop_witness_generator,
+    )?;
+    merge_file(FileRole::R1cs, &mut files.r1cs_sha256, present.r1cs_sha256, request.drop_r1cs)?;
+
     // Sending a key again says nothing new about its proofs. Another key's may be made with other hashes.
     if files.key_sha256.eq_ignore_ascii_case(&present.key_sha256) {
-        if files.commitment_hash == 0 {
+        if files.commitment_hash == i32::from(v1::CommitmentHash::Unspecified) {
             files.commitment_hash = present.commitment_hash;
         }
-        if files.transcript_hash == 0 {
+        if files.transcript_hash == i32::from(v1::TranscriptHash::Unspecified) {
             files.transcript_hash = present.transcript_hash;
         }
     }
     Ok(Merged { files, kept })
 }
 
-fn does_not_fit(kept: &[&str], cause: Problem) -> Problem {
-    let flags =
-        |prefix: &str| kept.iter().map(|flag| format!("--{prefix}{flag}")).collect::<Vec<_>>().join(" ");
+/// Explains that a new key was refused only because of the files that the circuit would keep.
+fn does_not_fit(kept: &[FileRole], cause: Problem) -> Problem {
+    let list = |prefix: &str, separator: &str| {
+        let names: Vec<String> = kept.iter().map(|role| format!("{prefix}{}", role.name())).collect();
+        names.join(separator)
+    };
     let message = format!(
-        "the new key does not fit the {} that the circuit has, so nothing was replaced; give the new key's own \
-         with {}, or do without by {}. The cause: {}",
-        kept.join(" and "),
-        flags(""),
-        flags("drop-"),
+        "the new key does not fit the {} that the circuit has, so nothing was replaced; give the new \
+         key's own with {}, or do without by {}. The cause: {}",
+        list("", " and "),
+        list("--", " "),
+        list("--drop-", " "),
         cause.message
     );
     Problem { message, ..cause }
 }
 
-impl Api {
-    /// None for a name that is free, or whose files were refused.
+impl Context {
+    /// Validates other files, and only then binds the name to them.
+    pub(super) async fn replace(&self, request: v1::ReplaceCircuitRequest) -> Result<v1::Circuit> {
+        let name = &request.name;
+        check_name(name)?;
+        let present = self.present_files(name).await?;
+        let Merged { files, kept } = merge(&request, present)?;
+        let ready = match self.ready_record(name, Some(files)).await {
+            Ok(ready) => ready,
+            Err(problem) if problem.is_refusal() && !kept.is_empty() => {
+                // The kept files are at fault only if the given ones pass without them.
+                self.ready_record(name, request.files.clone()).await?;
+                return Err(does_not_fit(&kept, problem));
+            }
+            Err(problem) => return Err(problem),
+        };
+        // A record that is ready has no validation to hold a lease for.
+        self.store.bind_circuit(&ready, true, 0).await?;
+        self.catalog.forget_bindings();
+        tracing::info!(circuit = ready.name, "circuit replaced");
+        self.describe_circuit(&ready).await
+    }
+
+    /// Returns the files that a name is bound to. There are none if it is free, or if its files were refused.
     async fn present_files(&self, name: &str) -> Result<v1::CircuitFiles> {
         match self.store.circuit(&self.tenant, name).await? {
             Some(record) if record.state != CircuitState::Failed => {
-                Ok(v1::Circuit::decode(&record.message[..])?.files.unwrap_or_default())
+                let circuit: v1::Circuit = convert::decode_record(&record.message)?;
+                Ok(circuit.files.unwrap_or_default())
             }
             _ => Ok(v1::CircuitFiles::default()),
         }
     }
 
-    pub(super) async fn replace(&self, request: v1::ReplaceCircuitRequest) -> Result<v1::Circuit> {
-        let name = &request.name;
-        convert::check_name(name)?;
-        let Merged { files, kept } = merge(&request, self.present_files(name).await?)?;
-        let validate = async |files| self.validated(&self.new_record(name.clone(), files).await?).await;
-        let ready = match validate(Some(files)).await {
-            Err(problem) if problem.is_refusal() && !kept.is_empty() => {
-                // The kept files are at fault only if the given ones pass without them.
-                validate(request.files.clone()).await?;
-                return Err(does_not_fit(&kept, problem));
-            }
-            validated => validated?,
-        };
-        self.store.bind_circuit(&ready, true, 0).await?;
-        self.catalog.forget_bindings();
-        tracing::info!(circuit = ready.name, "circuit replaced");
-        self.describe_circuit(&ready).await
+    async fn ready_record(&self, name: &str, files: Option<v1::CircuitFiles>) -> Result<CircuitRecord> {
+        let record = self.new_record(name.into(), files).await?;
+        self.validate(&record).await
     }
 }

@@ -7,13 +7,15 @@ use proverd_proto::v1::{
     self, circuit_ref::Reference, payload, submit_job_request::Work, witness::Source as WitnessSource,
 };
 use proverd_protocols::{Host, Source, formats::FileKind};
+use proverd_runtime::{Circuit, FileLabel, FileRole, StoredFile, WitnessForm};
 use proverd_scheduler::{Job, Millis, Plan, Stage, Submission, WitnessInput, now};
 
-use super::{Api, checked_id, executor::Spec, pairings::Input};
+use super::{
+    computing::Operands, context::Context, job_spec::JobSpec, rpc::checked_id, uploads::COPIES_WHILE_SEALING,
+};
 use crate::{
+    convert::{self, Task},
     problem::{Problem, Result},
-    stored::{self, Label},
-    workshop::{Circuit, Form, ProveOptions, Task, cost},
 };
 
 const MAX_PRIORITY: i32 = 1000;
@@ -21,50 +23,76 @@ const MAX_REQUEST_ID_LEN: usize = 128;
 /// The end of the year 9999, the last time that a protobuf timestamp can hold.
 const MAX_DEADLINE_SECONDS: i64 = 253_402_300_799;
 
-fn deadline(time: prost_types::Timestamp) -> Result<Millis> {
+fn check_request_id(id: &str) -> Result<()> {
+    let is_printable = id.bytes().all(|byte| (b' '..=b'~').contains(&byte));
+    if id.len() > MAX_REQUEST_ID_LEN || !is_printable {
+        let rule = format!("a request id has at most {MAX_REQUEST_ID_LEN} printable ASCII characters");
+        return Err(Problem::bad_request("request_id", rule));
+    }
+    Ok(())
+}
+
+fn check_priority(priority: i32) -> Result<()> {
+    if !(-MAX_PRIORITY..=MAX_PRIORITY).contains(&priority) {
+        let rule = format!("a priority is from -{MAX_PRIORITY} to {MAX_PRIORITY}");
+        return Err(Problem::bad_request("priority", rule));
+    }
+    Ok(())
+}
+
+fn given_deadline(time: prost_types::Timestamp) -> Result<Millis> {
     let is_valid =
         (0..=MAX_DEADLINE_SECONDS).contains(&time.seconds) && (0..1_000_000_000).contains(&time.nanos);
-    let millis = is_valid.then(|| time.seconds * 1000 + i64::from(time.nanos / 1_000_000));
-    millis
-        .filter(|&millis| millis > now())
-        .ok_or_else(|| Problem::bad_request("deadline", "the deadline must be a time in the future"))
+    if is_valid {
+        let deadline = time.seconds * 1000 + i64::from(time.nanos / 1_000_000);
+        if deadline > now() {
+            return Ok(deadline);
+        }
+    }
+    Err(Problem::bad_request("deadline", "the deadline must be a time in the future"))
 }
 
-fn take_witness(prove: &mut v1::ProveRequest) -> Result<(Form, WitnessInput)> {
-    let upload = |field, id: &str| checked_id(field, "upload", id).map(|id| WitnessInput::Upload(id.into()));
-    let source = prove.witness.take().and_then(|witness| witness.source);
-    Ok(match source.ok_or_else(|| Problem::missing("witness"))? {
-        WitnessSource::Wtns(bytes) => (Form::Wtns, WitnessInput::Inline(bytes)),
-        WitnessSource::WtnsUploadId(id) => (Form::Wtns, upload("wtns_upload_id", &id)?),
-        WitnessSource::InputJson(text) => (Form::Inputs, WitnessInput::Inline(text.into())),
-        WitnessSource::InputJsonUploadId(id) => (Form::Inputs, upload("input_json_upload_id", &id)?),
-    })
+/// Returns the field in which a request names the upload of a witness of this form.
+fn upload_field(form: WitnessForm) -> &'static str {
+    match form {
+        WitnessForm::Wtns => "wtns_upload_id",
+        WitnessForm::Inputs => "input_json_upload_id",
+    }
 }
 
-impl Api {
+/// Takes the witness out of a request, so that it is in no stored message.
+fn take_witness(prove: &mut v1::ProveRequest) -> Result<(WitnessForm, WitnessInput)> {
+    let uploaded = |form, id: String| {
+        checked_id(upload_field(form), "upload", &id)?;
+        Ok((form, WitnessInput::Upload(id)))
+    };
+    match prove.witness.take().and_then(|witness| witness.source) {
+        None => Err(Problem::missing("witness")),
+        Some(WitnessSource::Wtns(bytes)) => Ok((WitnessForm::Wtns, WitnessInput::Inline(bytes))),
+        Some(WitnessSource::WtnsUploadId(id)) => uploaded(WitnessForm::Wtns, id),
+        Some(WitnessSource::InputJson(text)) => Ok((WitnessForm::Inputs, WitnessInput::Inline(text.into()))),
+        Some(WitnessSource::InputJsonUploadId(id)) => uploaded(WitnessForm::Inputs, id),
+    }
+}
+
+impl Context {
+    /// Stores a job, or returns the one that its request id was first used for.
     pub(super) async fn submit(&self, request: v1::SubmitJobRequest) -> Result<Job> {
-        let v1::SubmitJobRequest { request_id, priority, deadline: time, work } = request;
-        if request_id.len() > MAX_REQUEST_ID_LEN
-            || !request_id.bytes().all(|byte| (b' '..=b'~').contains(&byte))
-        {
-            let rule = format!("a request id has at most {MAX_REQUEST_ID_LEN} printable ASCII characters");
-            return Err(Problem::bad_request("request_id", rule));
-        }
-        if !(-MAX_PRIORITY..=MAX_PRIORITY).contains(&priority) {
-            return Err(Problem::bad_request(
-                "priority",
-                format!("a priority is from -{MAX_PRIORITY} to {MAX_PRIORITY}"),
-            ));
-        }
+        let v1::SubmitJobRequest { request_id, priority, deadline, work } = request;
+        check_request_id(&request_id)?;
+        check_priority(priority)?;
         let mut work = work.ok_or_else(|| Problem::missing("work"))?;
-        let (form, witness) =
-            if let Work::Prove(prove) = &mut work { Some(take_witness(prove)?) } else { None }.unzip();
-        // The deadline is left out: a client that retries works it out anew.
+        let witness = match &mut work {
+            Work::Prove(prove) => Some(take_witness(prove)?),
+            Work::Pairing(_) | Work::Msm(_) | Work::Ntt(_) => None,
+        };
+        let (form, witness) = witness.unzip();
+
+        // The deadline is left out, since a client that retries works it out anew.
         let repeatable = v1::SubmitJobRequest { priority, work: Some(work.clone()), ..Default::default() };
-        let request_id = Some(request_id).filter(|id| !id.is_empty());
         let submission = Submission {
             tenant: self.tenant.to_string(),
-            request_id,
+            request_id: Some(request_id).filter(|id| !id.is_empty()),
             request: repeatable.encode_to_vec(),
             witness,
         };
@@ -72,16 +100,20 @@ impl Api {
             return Ok(first);
         }
 
-        let deadline = time.map(deadline).transpose()?;
+        let deadline = deadline.map(given_deadline).transpose()?;
         let _memory = match &submission.witness {
-            // It is copied three times on its way to being sealed.
             Some(WitnessInput::Inline(bytes)) => {
-                Some(self.workshop.intake.reserve(&self.tenant, 3 * bytes.len() as u64)?)
+                let held_bytes = COPIES_WHILE_SEALING * bytes.len() as u64;
+                Some(self.runtime.witness_memory.reserve(&self.tenant, held_bytes)?)
             }
-            _ => None,
+            Some(WitnessInput::Upload(_)) | None => None,
         };
         let plan = match work {
-            Work::Prove(prove) => self.plan_proof(prove, form.zip(submission.witness.as_ref())).await?,
+            Work::Prove(prove) => {
+                let witness = form.zip(submission.witness.as_ref());
+                let (form, witness) = witness.ok_or_else(|| Problem::missing("witness"))?;
+                self.plan_proof(prove, form, witness).await?
+            }
             Work::Pairing(request) => self.plan_task(Task::Pairing(request)).await?,
             Work::Msm(request) => self.plan_task(Task::Msm(request)).await?,
             Work::Ntt(request) => self.plan_task(Task::Ntt(request)).await?,
@@ -89,73 +121,89 @@ impl Api {
         Ok(self.queue.submit(submission, Plan { priority, deadline, ..plan }).await?)
     }
 
+    /// Checks a request for a proof, and pins it to the files that its circuit has now.
     async fn plan_proof(
         &self,
         mut prove: v1::ProveRequest,
-        witness: Option<(Form, &WitnessInput)>,
+        form: WitnessForm,
+        witness: &WitnessInput,
     ) -> Result<Plan> {
-        let (binding, circuit) = self.catalog.resolve(&self.tenant, prove.circuit.clone()).await?;
-        let options = ProveOptions::of(&prove, None)?;
-        self.workshop.check_provable(&circuit, &options)?;
-        let (form, witness) = witness.ok_or_else(|| Problem::missing("witness"))?;
-        let generating = if form == Form::Inputs { cost::of_generating(&circuit.key.info) } else { 0 };
-        let cost = generating + cost::of_proof(&circuit.key.info);
+        let (binding, circuit) = self.resolve_circuit(prove.circuit.clone()).await?;
+        let options = convert::prove_options(&prove)?;
+        self.runtime.check_provable(&circuit, &options)?;
+        let cost = circuit.proof_cost(form)?;
         self.check_witness(circuit, form, witness).await?;
-        prove.circuit = Some(v1::CircuitRef { reference: Some(Reference::Files(binding.files.clone())) });
-        let circuit_name = options.origin.circuit_name;
+
+        let files = convert::circuit_files(&binding.files);
+        prove.circuit = Some(v1::CircuitRef { reference: Some(Reference::Files(files)) });
+        let spec = JobSpec {
+            prove: Some(prove),
+            circuit_name: options.origin.circuit_name.unwrap_or_default(),
+            task: None,
+            trace: self.trace.stored(),
+            has_inputs: form == WitnessForm::Inputs,
+        };
         Ok(Plan {
-            spec: Spec {
-                prove: Some(prove),
-                circuit_name,
-                task: None,
-                trace: self.trace.stored(),
-                has_inputs: form == Form::Inputs,
-            }
-            .encode_to_vec(),
-            key_upload: Some(binding.key.id.clone()),
-            r1cs_upload: binding.r1cs.as_ref().map(|r1cs| r1cs.id.clone()),
-            generator_upload: binding.generator.as_ref().map(|generator| generator.id.clone()),
+            spec: spec.encode_to_vec(),
+            key_upload: Some(binding.key.upload.id.clone()),
+            r1cs_upload: binding.r1cs.as_ref().map(|r1cs| r1cs.upload.id.clone()),
+            generator_upload: binding.generator.as_ref().map(|generator| generator.upload.id.clone()),
             pin: options.pin,
-            first_stage: if form == Form::Inputs { Stage::Generate } else { Stage::Compute },
+            first_stage: match form {
+                WitnessForm::Wtns => Stage::Compute,
+                WitnessForm::Inputs => Stage::Generate,
+            },
             cost,
             ..Plan::default()
         })
     }
 
-    /// The operands always become an artifact, which keeps the job's row small.
+    /// Checks a computation. Its operands always become an artifact, which keeps the job's row small.
     async fn plan_task(&self, mut task: Task) -> Result<Plan> {
-        let input = self.take_input(&mut task).await?;
-        let pin =
-            self.workshop.check_computable(&self.directory.tenant(&self.tenant), &task, input.size())?;
-        let cost = cost::of_task(&task, input.size());
-        let upload = match input {
-            Input::Inline(bytes) => self.uploads.put_artifact(&self.tenant, bytes).await?,
-            Input::Artifact(upload) => upload,
+        let operands = self.take_operands(&mut task).await?;
+        let request = task.request(operands.size())?;
+        self.runtime.check_computable(&self.directory.tenant(&self.tenant), &request)?;
+        let upload = match operands {
+            Operands::Inline(bytes) => self.uploads.put_artifact(&self.tenant, bytes).await?,
+            Operands::Artifact(upload) => upload,
         };
-        *task.payload().1 = Some(v1::Payload { source: upload.sha256.map(payload::Source::Sha256) });
-        let spec = Spec { task: Some(task), trace: self.trace.stored(), ..Spec::default() }.encode_to_vec();
-        Ok(Plan { spec, key_upload: Some(upload.id), pin, cost, ..Plan::default() })
+
+        let (_, payload) = task.payload();
+        *payload = Some(v1::Payload { source: upload.sha256.map(payload::Source::Sha256) });
+        let spec = JobSpec { task: Some(task), trace: self.trace.stored(), ..JobSpec::default() };
+        Ok(Plan {
+            spec: spec.encode_to_vec(),
+            key_upload: Some(upload.id),
+            pin: request.pin,
+            cost: request.cost(),
+            ..Plan::default()
+        })
     }
 
-    /// Inputs are read in full only by the job, within its memory.
-    async fn check_witness(&self, circuit: Circuit, form: Form, witness: &WitnessInput) -> Result<()> {
+    /// Checks a witness's size and header. Inputs are read in full only by the job, within its memory.
+    async fn check_witness(&self, circuit: Circuit, form: WitnessForm, witness: &WitnessInput) -> Result<()> {
         let source: Arc<dyn Source> = match witness {
             WitnessInput::Inline(bytes) => Arc::new(bytes.to_vec()),
             WitnessInput::Upload(id) => {
                 let upload = self.find_upload(id).await?;
                 if upload.sha256.is_some() {
-                    let field = if form == Form::Wtns { "wtns_upload_id" } else { "input_json_upload_id" };
-                    return Err(Problem::bad_request(field, "the upload is an artifact, not a witness"));
+                    return Err(Problem::bad_request(
+                        upload_field(form),
+                        "the upload is an artifact, not a witness",
+                    ));
                 }
-                stored::source(&self.uploads, &upload, Label::of("witness"))?
+                StoredFile::open(&self.uploads, &upload, FileLabel::of(FileRole::Witness))?
             }
         };
         circuit.check_witness_size(form, source.size())?;
-        let check = move |_: &Host| match (form, FileKind::of(&*source)?) {
-            (Form::Wtns, _) => circuit.key.info.check_witness_header(&*source),
-            (Form::Inputs, FileKind::Json) => Ok(()),
-            (Form::Inputs, other) => Err(other.instead_of("input", "JSON").into()),
+        let check_header = move |_: &Host| {
+            let kind = FileKind::of(&*source)?;
+            match form {
+                WitnessForm::Wtns => circuit.key.header.check_witness_header(&*source),
+                WitnessForm::Inputs if matches!(kind, FileKind::Json) => Ok(()),
+                WitnessForm::Inputs => Err(kind.instead_of("input", "JSON").into()),
+            }
         };
-        self.workshop.light(None, check).await
+        Ok(self.runtime.run_light(None, check_header).await?)
     }
 }

@@ -1,21 +1,30 @@
-//! The upload calls of the Circuits service.
+//! Receiving, sending and erasing stored files, for the Circuits service.
 
+use futures::stream;
 use proverd_proto::v1::{self, ErrorReason, UploadKind};
-use proverd_scheduler::{Error, PART_BYTES, Upload};
+use proverd_runtime::Digest;
+use proverd_scheduler::{Error, PART_BYTES, Upload, UploadReader};
 use tonic::{Status, Streaming};
 
-use super::{Api, Replies, checked_id, next_chunk};
+use super::{
+    context::Context,
+    rpc::{ReplyStream, checked_id, next_chunk},
+};
 use crate::{
     convert,
     problem::{Problem, Result},
 };
 
 const DOWNLOAD_CHUNK_BYTES: u64 = 256 << 10;
+/// A witness's part is in memory this many times while it is sealed.
+pub(super) const COPIES_WHILE_SEALING: u64 = 3;
 
-pub(super) fn describe(upload: Upload) -> v1::Upload {
+/// Writes how far an upload has come. Only an artifact has a digest.
+pub(super) fn describe_upload(upload: Upload) -> v1::Upload {
+    let kind = if upload.sha256.is_some() { UploadKind::Artifact } else { UploadKind::Witness };
     v1::Upload {
         id: upload.id,
-        kind: if upload.sha256.is_some() { UploadKind::Artifact } else { UploadKind::Witness }.into(),
+        kind: kind.into(),
         size_bytes: upload.size,
         sha256: upload.sha256.unwrap_or_default(),
         committed_bytes: upload.committed,
@@ -23,11 +32,30 @@ pub(super) fn describe(upload: Upload) -> v1::Upload {
     }
 }
 
-impl Api {
+/// An artifact that is being sent.
+struct Download {
+    reader: UploadReader,
+    offset: u64,
+}
+
+impl Download {
+    /// Returns the next chunk and the rest of the download, or nothing at the end of the file.
+    async fn next(mut self) -> Result<Option<(v1::DownloadArtifactResponse, Self)>, Status> {
+        if self.offset == self.reader.size() {
+            return Ok(None);
+        }
+        let data = self.reader.read(self.offset, DOWNLOAD_CHUNK_BYTES).await.map_err(Problem::from)?;
+        self.offset += data.len() as u64;
+        Ok(Some((v1::DownloadArtifactResponse { data }, self)))
+    }
+}
+
+impl Context {
+    /// Begins an upload, or returns the one that a known digest has.
     pub(super) async fn begin_upload(&self, request: v1::CreateUploadRequest) -> Result<v1::Upload> {
         let sha256 = match convert::known("kind", request.kind)? {
             UploadKind::Unspecified => return Err(Problem::missing("kind")),
-            UploadKind::Artifact => Some(convert::digest("sha256", &request.sha256)?),
+            UploadKind::Artifact => Some(Digest::parse("sha256", &request.sha256)?.into()),
             UploadKind::Witness if request.sha256.is_empty() => None,
             UploadKind::Witness => {
                 return Err(Problem::bad_request("sha256", "a witness must not come with its digest"));
@@ -40,66 +68,64 @@ impl Api {
             );
             return Err(Problem::new(ErrorReason::LimitExceeded, message).in_field("size_bytes"));
         }
-        let upload = match request.recheck {
-            true => self.uploads.create_anew(&self.tenant, request.size_bytes, sha256).await?,
-            false => self.uploads.create(&self.tenant, request.size_bytes, sha256).await?,
+        let upload = if request.recheck {
+            self.uploads.create_anew(&self.tenant, request.size_bytes, sha256).await?
+        } else {
+            self.uploads.create(&self.tenant, request.size_bytes, sha256).await?
         };
-        Ok(describe(upload))
+        Ok(describe_upload(upload))
     }
 
+    /// Finds one of the tenant's uploads by the id that a request gave.
     pub(super) async fn find_upload(&self, id: &str) -> Result<Upload> {
-        Ok(self.uploads.get(&self.tenant, checked_id("upload_id", "upload", id)?).await?)
+        let id = checked_id("upload_id", "upload", id)?;
+        Ok(self.uploads.get(&self.tenant, id).await?)
     }
 
+    /// Stores the chunks of a stream in the upload that its first message names.
     pub(super) async fn receive_upload(
         &self,
         mut stream: Streaming<v1::WriteUploadRequest>,
     ) -> Result<v1::Upload, Status> {
         let first = next_chunk(&mut stream).await?.ok_or_else(|| Problem::missing("upload_id"))?;
         let upload = self.find_upload(&first.upload_id).await?;
-        // A witness's part is in memory three times while it is sealed.
-        let copies = if upload.sha256.is_some() { 1 } else { 3 };
-        let _memory = self.workshop.intake.reserve(&self.tenant, copies * upload.size.min(PART_BYTES))?;
-        let mut writer = self
-            .uploads
-            .writer(upload, first.offset)
-            .map_err(|error| Problem::from(error).in_field("offset"))?;
+        let copies = if upload.sha256.is_some() { 1 } else { COPIES_WHILE_SEALING };
+        let held_bytes = copies * upload.size.min(PART_BYTES);
+        let _memory = self.runtime.witness_memory.reserve(&self.tenant, held_bytes).map_err(Problem::from)?;
+
+        let writer = self.uploads.writer(upload, first.offset);
+        let mut writer = writer.map_err(|error| Problem::from(error).in_field("offset"))?;
         let mut next = Some(first);
         while let Some(chunk) = next {
             writer.write(&chunk.data).await.map_err(Problem::from)?;
             next = next_chunk(&mut stream).await?;
         }
-        Ok(describe(writer.finish().await.map_err(Problem::from)?))
+        let upload = writer.finish().await.map_err(Problem::from)?;
+        Ok(describe_upload(upload))
     }
 
+    /// Returns the chunks of an artifact, which are read as the client takes them.
     pub(super) async fn send_artifact(
         &self,
         request: v1::DownloadArtifactRequest,
-    ) -> Result<Replies<v1::DownloadArtifactResponse>> {
-        let upload =
-            self.uploads.artifact(&self.tenant, &convert::digest("sha256", &request.sha256)?).await?;
+    ) -> Result<ReplyStream<v1::DownloadArtifactResponse>> {
+        let sha256 = Digest::parse("sha256", &request.sha256)?;
+        let upload = self.uploads.artifact(&self.tenant, sha256.as_str()).await?;
         if request.offset > upload.size {
             return Err(Problem::bad_request(
                 "offset",
                 format!("the artifact has only {} bytes", upload.size),
             ));
         }
-        let chunks = futures::stream::try_unfold(
-            (self.uploads.reader(&upload)?, request.offset),
-            async |(reader, offset)| {
-                if offset == reader.size() {
-                    return Ok(None);
-                }
-                let data = reader.read(offset, DOWNLOAD_CHUNK_BYTES).await.map_err(Problem::from)?;
-                let next = (reader, offset + data.len() as u64);
-                Ok(Some((v1::DownloadArtifactResponse { data }, next)))
-            },
-        );
-        Ok(Box::pin(chunks))
+        let download = Download { reader: self.uploads.reader(&upload)?, offset: request.offset };
+        Ok(Box::pin(stream::try_unfold(download, Download::next)))
     }
 
+    /// Erases an upload, unless something uses it.
     pub(super) async fn erase_upload(&self, id: &str) -> Result<()> {
-        if !self.uploads.erase(&self.find_upload(id).await?.id).await? {
+        let upload = self.find_upload(id).await?;
+        let is_erased = self.uploads.erase(&upload.id).await?;
+        if !is_erased {
             return Err(Error::WrongState("a circuit or a job uses the upload").into());
         }
         self.catalog.forget_bindings();

@@ -1,52 +1,62 @@
-use std::sync::Arc;
+//! The Verifier service: one proof, a batch, or a stream.
+
+use std::{future::ready, sync::Arc};
 
 use futures::{
     FutureExt, StreamExt,
     future::{BoxFuture, join_all},
 };
 use proverd_proto::v1::{self, verifier_server::Verifier};
+use proverd_runtime::{Circuit, check_batch_size};
 use proverd_scheduler::Sender;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::task::AbortOnDropHandle;
 use tonic::{Request, Response, Status, Streaming};
 
-use super::{Api, Replies, Reply, Service, reply};
+use super::{
+    context::{Context, Service},
+    rpc::{Reply, ReplyStream, catch_panic, reply},
+};
 use crate::{
+    convert::{calls, verify_result},
     problem::{Problem, Result},
-    workshop::{Circuit, check_count, verify_result},
 };
 
-/// How far a stream's work may run ahead of its reader.
+/// How many answers a stream's work may run ahead of its reader.
 const STREAM_WINDOW: usize = 2048;
 
+/// The next message of a response stream, to come.
 type Answer = BoxFuture<'static, Result<v1::VerifyResult, Status>>;
 
-impl Api {
-    async fn queue_all(
+impl Context {
+    /// Opens the circuits of a message's proofs, queues the proofs, and returns their answers to come.
+    async fn queue_proofs(
         &self,
         sender: Sender,
         requests: Vec<v1::VerifyRequest>,
     ) -> Result<Vec<BoxFuture<'static, Result<v1::VerifyResponse>>>> {
-        check_count("requests", requests.len())?;
-        let (mut resolved, mut latest) = (Vec::new(), None::<(Option<v1::CircuitRef>, Result<Arc<Circuit>>)>);
+        check_batch_size("requests", requests.len())?;
+        let mut with_circuits = Vec::with_capacity(requests.len());
+        // Neighbours usually name the same circuit, which is then opened once.
+        let mut previous: Option<(Option<v1::CircuitRef>, Result<Arc<Circuit>>)> = None;
         for mut request in requests {
             let reference = request.circuit.take();
-            let circuit = match latest.take().filter(|(previous, _)| *previous == reference) {
-                Some((_, circuit)) => circuit,
-                None => self
-                    .catalog
-                    .resolve(&self.tenant, reference.clone())
-                    .await
-                    .map(|(_, circuit)| Arc::new(circuit))
-                    .inspect_err(Problem::log_if_fault),
+            let circuit = match previous.take() {
+                Some((previous_reference, circuit)) if previous_reference == reference => circuit,
+                _ => {
+                    let opened = self.open_circuit(reference.clone()).await;
+                    // An item's problem never becomes a status, which is where the others are logged.
+                    opened.inspect_err(Problem::log_if_fault).map(Arc::new)
+                }
             };
-            latest = Some((reference, circuit.clone()));
-            resolved.push((circuit, request));
+            previous = Some((reference, circuit.clone()));
+            with_circuits.push((circuit, request));
         }
-        Ok(self.workshop.verify_all(sender, resolved).await)
+        Ok(calls::verify_all(&self.runtime, sender, with_circuits).await)
     }
 
+    /// Queues the proofs of a stream as they come, and hands their answers on, until either side ends.
     async fn feed(
         &self,
         sender: Sender,
@@ -54,8 +64,10 @@ impl Api {
         answers: &mpsc::Sender<Answer>,
     ) -> Result<(), Status> {
         while let Some(message) = messages.message().await? {
-            for answer in self.queue_all(sender, message.requests).await? {
-                if answers.send(answer.map(|result| Ok(verify_result(result))).boxed()).await.is_err() {
+            for response in self.queue_proofs(sender, message.requests).await? {
+                let answer = response.map(|response| Ok(verify_result(response))).boxed();
+                let has_reader_gone = answers.send(answer).await.is_err();
+                if has_reader_gone {
                     return Ok(());
                 }
             }
@@ -67,41 +79,44 @@ impl Api {
 #[tonic::async_trait]
 impl Verifier for Service {
     async fn verify(&self, request: Request<v1::VerifyRequest>) -> Reply<v1::VerifyResponse> {
-        let api = self.for_caller(&request)?;
-        let (sender, mut request) = (api.sender(&request), request.into_inner());
-        reply(async {
-            let (_, circuit) = api.catalog.resolve(&api.tenant, request.circuit.take()).await?;
-            api.workshop.verify(sender, &circuit, request).await
-        })
-        .await
+        let context = self.for_caller(&request)?;
+        let sender = context.sender(&request);
+        let mut request = request.into_inner();
+        let circuit = context.open_circuit(request.circuit.take()).await?;
+        reply(calls::verify(&context.runtime, sender, &circuit, request).await)
     }
 
     async fn batch_verify(&self, request: Request<v1::BatchVerifyRequest>) -> Reply<v1::BatchVerifyResponse> {
-        let api = self.for_caller(&request)?;
-        let answers = api.queue_all(api.sender(&request), request.into_inner().requests).await?;
-        let results = join_all(answers).await.into_iter().map(verify_result).collect();
+        let context = self.for_caller(&request)?;
+        let sender = context.sender(&request);
+        let answers = context.queue_proofs(sender, request.into_inner().requests).await?;
+        let responses = join_all(answers).await;
+        let results = responses.into_iter().map(verify_result).collect();
         Ok(Response::new(v1::BatchVerifyResponse { results }))
     }
 
-    type StreamVerifyStream = Replies<v1::VerifyResult>;
+    type StreamVerifyStream = ReplyStream<v1::VerifyResult>;
 
     async fn stream_verify(
         &self,
         request: Request<Streaming<v1::StreamVerifyRequest>>,
     ) -> Reply<Self::StreamVerifyStream> {
-        let api = self.for_caller(&request)?;
-        let (api, sender, (answers, waiting)) =
-            (api.clone(), api.sender(&request), mpsc::channel(STREAM_WINDOW));
-        // On a task of its own, since a response stream is not polled while its client does not read.
-        let feeder = AbortOnDropHandle::new(tokio::spawn(async move {
-            if let Err(status) = api.feed(sender, request.into_inner(), &answers).await {
+        let context = self.for_caller(&request)?;
+        let sender = context.sender(&request);
+        let (answers, waiting) = mpsc::channel(STREAM_WINDOW);
+        // It runs on a task of its own, since a response stream is not polled while its client does not read.
+        let feeder = tokio::spawn(async move {
+            let fed = catch_panic(context.feed(sender, request.into_inner(), &answers)).await;
+            if let Err(status) = fed.unwrap_or_else(|panic| Err(panic.into())) {
                 // An error takes its place in line, so that the proofs before it still get their answers.
-                let _ = answers.send(std::future::ready(Err(status)).boxed()).await;
+                let _ = answers.send(ready(Err(status)).boxed()).await;
             }
-        }));
-        Ok(Response::new(Box::pin(ReceiverStream::new(waiting).then(move |answer: Answer| {
+        });
+        let feeder = AbortOnDropHandle::new(feeder);
+        let results = ReceiverStream::new(waiting).then(move |answer: Answer| {
             let _lives_as_long_as_the_stream = &feeder;
             answer
-        }))))
+        });
+        Ok(Response::new(Box::pin(results)))
     }
 }

@@ -1,0 +1,105 @@
+//! Proofs, the options and phases of making one, and verdicts.
+
+use proverd_proto::v1::{self, circuit_ref::Reference, proof::Encoding, verify_result::Outcome};
+use proverd_protocols::{BinaryProof, ProofData, ProofEncoding, ProofJson};
+use proverd_runtime::{Circuit, Listener, Origin, Phase, ProveOptions, Verdict};
+
+use super::{
+    circuits::{key_sha256, warnings},
+    fields::{known, pin},
+    runs::ran,
+};
+use crate::problem::{Problem, Result};
+
+/// Writes a proof with its public signals.
+pub fn proof(data: ProofData) -> v1::Proof {
+    let binary = |files: BinaryProof| v1::BinaryProof {
+        proof: files.proof.into(),
+        public_signals: files.public.into(),
+    };
+    let encoding = match data {
+        ProofData::Snarkjs(json) => {
+            Encoding::Snarkjs(v1::SnarkjsProof { proof_json: json.proof, public_json: json.public })
+        }
+        ProofData::Evm(words) => {
+            Encoding::Evm(v1::EvmProof { proof: words.proof.into(), public_signals: words.public.into() })
+        }
+        ProofData::Gnark(files) => Encoding::Gnark(binary(files)),
+        ProofData::Arkworks(files) => Encoding::Arkworks(binary(files)),
+    };
+    v1::Proof { encoding: Some(encoding) }
+}
+
+/// Reads a required `proof` field.
+///
+/// Binary proofs are copied, since a slice would keep its whole message in memory while it waits.
+pub fn proof_data(proof: Option<v1::Proof>) -> Result<ProofData> {
+    let encoding = proof.and_then(|proof| proof.encoding).ok_or_else(|| Problem::missing("proof"))?;
+    let binary = |proof: &[u8], public: &[u8]| BinaryProof { proof: proof.into(), public: public.into() };
+    Ok(match encoding {
+        Encoding::Snarkjs(json) => {
+            ProofData::Snarkjs(ProofJson { proof: json.proof_json, public: json.public_json })
+        }
+        Encoding::Evm(words) => ProofData::Evm(binary(&words.proof, &words.public_signals)),
+        Encoding::Gnark(files) => ProofData::Gnark(binary(&files.proof, &files.public_signals)),
+        Encoding::Arkworks(files) => ProofData::Arkworks(binary(&files.proof, &files.public_signals)),
+    })
+}
+
+/// Reads the options of a request for a proof, as those of a call. A job adds its priority and its id.
+pub fn prove_options(request: &v1::ProveRequest) -> Result<ProveOptions> {
+    let pin = pin(request.device_kind)?;
+    let encoding = match known("encoding", request.encoding)? {
+        v1::ProofEncoding::Unspecified => None,
+        v1::ProofEncoding::Snarkjs => Some(ProofEncoding::Snarkjs),
+        v1::ProofEncoding::Evm => Some(ProofEncoding::Evm),
+        v1::ProofEncoding::Arkworks => Some(ProofEncoding::Arkworks),
+    };
+    let circuit_name = match request.circuit.as_ref().and_then(|circuit| circuit.reference.as_ref()) {
+        Some(Reference::Name(name)) => Some(name.clone()),
+        Some(Reference::Files(_)) | None => None,
+    };
+    Ok(ProveOptions { pin, encoding, job_priority: None, origin: Origin { circuit_name, job_id: None } })
+}
+
+/// Makes a listener that tells `callback` of each phase of a proof, as the API names it.
+pub fn phase_listener(callback: impl Fn(v1::Phase) + Send + Sync + 'static) -> Listener {
+    Listener::default().on_phase(move |began| callback(phase(began)))
+}
+
+fn phase(phase: Phase) -> v1::Phase {
+    match phase {
+        Phase::Waiting => v1::Phase::Waiting,
+        Phase::LoadKey => v1::Phase::LoadKey,
+        Phase::Generate => v1::Phase::Generate,
+        Phase::Witness => v1::Phase::Witness,
+        Phase::Evaluate => v1::Phase::Evaluate,
+        Phase::Compute => v1::Phase::Compute,
+        Phase::Blind => v1::Phase::Blind,
+        Phase::Check => v1::Phase::Check,
+    }
+}
+
+/// Writes a verdict alone.
+pub(super) fn verdict(verdict: &Verdict) -> v1::Verdict {
+    if verdict.is_valid { v1::Verdict::Valid } else { v1::Verdict::Invalid }
+}
+
+/// Writes a verdict with the key under which it holds.
+pub(super) fn verify_response(circuit: &Circuit, answer: &Verdict) -> v1::VerifyResponse {
+    v1::VerifyResponse {
+        verdict: verdict(answer).into(),
+        key_sha256: key_sha256(circuit),
+        ran: ran(&answer.ran),
+        warnings: warnings(circuit),
+    }
+}
+
+/// Writes the answer for one item of a batch or a stream.
+pub fn verify_result(result: Result<v1::VerifyResponse>) -> v1::VerifyResult {
+    let outcome = match result {
+        Ok(response) => Outcome::Response(response),
+        Err(problem) => Outcome::Problem(problem.into()),
+    };
+    v1::VerifyResult { outcome: Some(outcome) }
+}

@@ -1,0 +1,87 @@
+//! Who is calling, and the daemon as that tenant has it.
+
+use std::{ops::Deref, sync::Arc};
+
+use proverd_proto::v1::{self, ErrorReason};
+use proverd_runtime::{Binding, Circuit};
+use proverd_scheduler::Sender;
+use tonic::Request;
+
+use super::state::State;
+use crate::{
+    convert,
+    problem::{Problem, Result},
+    traces,
+};
+
+/// The tenant of a call. Authentication puts it in the request's extensions, and a call without it
+/// is refused.
+#[derive(Clone)]
+pub struct Caller(pub Arc<str>);
+
+/// What serves the calls and runs the jobs. A handler reaches the state only as the tenant that is calling.
+#[derive(Clone)]
+pub struct Service(pub Arc<State>);
+
+impl Service {
+    /// Makes a context for work that no call is waiting for.
+    pub(super) fn for_tenant(&self, tenant: &str) -> Context {
+        Context { state: self.0.clone(), tenant: tenant.into(), trace: traces::Parent::default() }
+    }
+
+    /// Makes the context of a call.
+    pub(super) fn for_caller<T>(&self, request: &Request<T>) -> Result<Context> {
+        let Some(Caller(tenant)) = request.extensions().get() else {
+            return Err(Problem::new(ErrorReason::Unauthenticated, "the call was not authenticated"));
+        };
+        let trace = request.extensions().get().cloned().unwrap_or_default();
+        Ok(Context { state: self.0.clone(), tenant: tenant.clone(), trace })
+    }
+}
+
+/// The daemon's state, as one call or job of one tenant has it.
+#[derive(Clone)]
+pub(super) struct Context {
+    state: Arc<State>,
+    pub(super) tenant: Arc<str>,
+    /// The span that the call's work belongs to.
+    pub(super) trace: traces::Parent,
+}
+
+impl Deref for Context {
+    type Target = State;
+
+    fn deref(&self) -> &State {
+        &self.state
+    }
+}
+
+impl Context {
+    /// Identifies the caller to the queue of checks, which shares its room among senders.
+    pub(super) fn sender<T>(&self, request: &Request<T>) -> Sender {
+        Sender::new(&self.tenant, request.remote_addr())
+    }
+
+    /// Finds and opens the circuit in a request's `circuit` field.
+    pub(super) async fn open_circuit(&self, circuit: Option<v1::CircuitRef>) -> Result<Circuit> {
+        let (_, circuit) = self.resolve_circuit(circuit).await?;
+        Ok(circuit)
+    }
+
+    /// As [`Self::open_circuit`], but returns the circuit's files too.
+    pub(super) async fn resolve_circuit(
+        &self,
+        circuit: Option<v1::CircuitRef>,
+    ) -> Result<(Arc<Binding>, Circuit)> {
+        let reference = convert::given_circuit(circuit)?;
+        Ok(self.catalog.resolve(&self.tenant, reference).await?)
+    }
+
+    /// Runs a call that computes until the daemon stops. One that comes during a drain is still answered, but
+    /// does not prolong it.
+    pub(super) async fn until_stopped<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let _under_way = if self.draining.is_cancelled() { None } else { Some(self.under_way.token()) };
+        let ended = self.stopping.run_until_cancelled(work).await;
+        ended.unwrap_or_else(|| Err(Problem::draining()))
+    }
+}

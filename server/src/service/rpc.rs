@@ -1,0 +1,74 @@
+//! The mechanics of a call: replies, streams, tasks and ids.
+
+use std::{panic::AssertUnwindSafe, pin::Pin, time::Duration};
+
+use futures::{FutureExt, Stream};
+use proverd_proto::v1::ErrorReason;
+use tokio_util::task::AbortOnDropHandle;
+use tonic::{Response, Status, Streaming};
+
+use crate::problem::{Problem, Result};
+
+/// How long a client that holds memory may stay silent.
+const CHUNK_TIMEOUT: Duration = Duration::from_secs(60);
+const MAX_ID_LEN: usize = 64;
+
+/// What a handler returns.
+pub(super) type Reply<T> = Result<Response<T>, Status>;
+/// The messages of a streamed response.
+pub(super) type ReplyStream<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
+
+/// Answers a call with a result, whose problem becomes the status.
+pub(super) fn reply<T>(result: Result<T>) -> Reply<T> {
+    Ok(Response::new(result?))
+}
+
+/// Waits for the next message of a stream that holds memory, and so must not stall.
+pub(super) async fn next_chunk<T>(stream: &mut Streaming<T>) -> Result<Option<T>, Status> {
+    match tokio::time::timeout(CHUNK_TIMEOUT, stream.message()).await {
+        Ok(message) => message,
+        Err(_) => {
+            Err(Problem::new(ErrorReason::DeadlineExceeded, format!("no chunk came for {CHUNK_TIMEOUT:?}"))
+                .into())
+        }
+    }
+}
+
+/// Runs a streaming call's work on a task of its own, until the returned future is dropped.
+///
+/// A response stream is not polled while its client does not read, and work left inside it would keep its
+/// permits, locks and connections from everyone else.
+pub(super) fn detached<T: Send + 'static>(
+    work: impl Future<Output = T> + Send + 'static,
+) -> impl Future<Output = Result<T>> {
+    let task = AbortOnDropHandle::new(tokio::spawn(work));
+    async { Ok(task.await?) }
+}
+
+/// Runs `work` on the present task, and reports a panic in it as a bug.
+pub(super) async fn catch_panic<T>(work: impl Future<Output = T>) -> Result<T> {
+    let ended = AssertUnwindSafe(work).catch_unwind().await;
+    ended.map_err(|_| proverd_runtime::Error::panicked().into())
+}
+
+/// Refuses an id that cannot be one of ours, so that it goes into no query. `what` is "job" or "upload".
+pub(super) fn checked_id<'a>(field: &'static str, what: &'static str, id: &'a str) -> Result<&'a str> {
+    if id.is_empty() {
+        return Err(Problem::missing(field));
+    }
+    if id.len() > MAX_ID_LEN || !id.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Err(proverd_scheduler::Error::NotFound(what).into());
+    }
+    Ok(id)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_panic_in_detached_work_is_internal() {
+        let result: Result<()> = detached(async { panic!("on purpose") }).await;
+        assert_eq!(result.unwrap_err().reason, ErrorReason::Internal);
+    }
+}
