@@ -1,6 +1,9 @@
 //! Checks of proofs, signatures, openings and pairing products, and how a batch of them is answered.
 
-use std::sync::Arc;
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
 
 use proverd_engine::Ran;
 use proverd_protocols::{Claim, Host, claim};
@@ -109,12 +112,18 @@ impl BatchChecker {
         };
         let claim_held = batch.held[index];
         let is_valid = match check.reconsider {
-            Some(reconsider) if !claim_held => reconsider(&self.host).map_err(Error::from),
+            Some(reconsider) if !claim_held => contain_panic(|| reconsider(&self.host)),
             _ => Ok(claim_held),
         };
         let result = is_valid.map(|is_valid| Verdict { is_valid, ran: batch.ran.clone() });
         Answer { result, claim_held: Some(claim_held) }
     }
+}
+
+/// Runs the work of one check, so that a bug which its input meets does not fail the other callers in its batch.
+fn contain_panic<T>(work: impl FnOnce() -> proverd_protocols::Result<T>) -> Result<T> {
+    let result = catch_unwind(AssertUnwindSafe(work)).map_err(|_| Error::panicked())?;
+    Ok(result?)
 }
 
 fn outcome_of(result: &Result<Verdict>) -> CheckOutcome {
@@ -134,12 +143,12 @@ impl Checker for BatchChecker {
         let mut claims = Vec::with_capacity(items.len());
         let mut parsed = Vec::with_capacity(items.len());
         for (check, is_likely_false) in items {
-            let claim = match (check.parse)(&self.host) {
+            let claim = match contain_panic(|| (check.parse)(&self.host)) {
                 Ok(claim) => {
                     claims.push(if is_likely_false { claim.alone() } else { claim });
                     Ok(claims.len() - 1)
                 }
-                Err(error) => Err(error.into()),
+                Err(error) => Err(error),
             };
             parsed.push(Parsed { kind: check.kind, claim, reconsider: check.reconsider });
         }
@@ -172,5 +181,40 @@ impl PendingVerdict {
         // A receipt is left unanswered only if its batch panicked.
         let admitted = self.0.await.map_err(|_| Error::panicked())?;
         admitted?.result
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use prometheus::Registry;
+    use proverd_protocols::{KeySources, ProofData, ProofJson, open_verifier};
+    use proverd_scheduler::{Metrics, Watchdog};
+
+    use super::*;
+    use crate::{Runtime, Settings};
+
+    fn fixture(name: &str) -> String {
+        let path = format!("{}/../tests/fixtures/bn254/{name}", env!("CARGO_MANIFEST_DIR"));
+        std::fs::read_to_string(path).unwrap()
+    }
+
+    #[tokio::test]
+    async fn a_check_that_panics_leaves_the_rest_of_its_batch_their_verdicts() {
+        let registry = Registry::new();
+        let metrics = Metrics::new(&registry);
+        let runtime =
+            Runtime::new(&Settings::default(), Vec::new(), Watchdog::default(), &registry, &metrics).unwrap();
+        let checker = BatchChecker { host: runtime.host(None).unwrap(), outcomes: runtime.outcomes.clone() };
+
+        let key = Arc::new(fixture("verification_key.json").into_bytes());
+        let verifier = open_verifier(&checker.host, &KeySources::snarkjs(key, None)).unwrap();
+        let proof =
+            ProofData::Snarkjs(ProofJson { proof: fixture("proof.json"), public: fixture("public.json") });
+        let true_proof = Check::new(CheckKind::Proof, 1, move |_| Ok(verifier.claim(&proof)?));
+        let bug = Check::new(CheckKind::Proof, 1, |_| panic!("as the test asked"));
+
+        let answers = checker.check(vec![(bug, false), (true_proof, false)]);
+        assert_eq!(answers[0].result.as_ref().unwrap_err().reason, Reason::Internal);
+        assert!(answers[1].result.as_ref().unwrap().is_valid);
     }
 }

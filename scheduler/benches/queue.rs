@@ -71,7 +71,7 @@ async fn growth() -> Result<()> {
 struct Instantly;
 
 impl Executor for Instantly {
-    async fn execute(&self, _: &Job) -> Result<Success, Setback> {
+    async fn execute(&self, _: &Job) -> Result<Success, AttemptError> {
         Ok(Success { result: vec![0; 1000], upload: None })
     }
 

@@ -27,7 +27,7 @@ pub use directory::{Directory, issue_token};
 pub use error::{Error, Result};
 pub use metrics::{Metrics, Waiting, register};
 pub use pool::{DeviceSpec, DeviceState, DeviceStatus, Observer, Pool, Watchdog, placement};
-pub use queue::{Executor, Plan, Queue, QueueConfig, Setback, Submission, WitnessInput};
+pub use queue::{AttemptError, Executor, Plan, Queue, QueueConfig, Submission, WitnessInput};
 pub use stage::Stage;
 pub use store::{
     CircuitRecord, CircuitState, Ending, Failure, Job, JobState, Needs, NewJob, Opener, Role, Store, Success,

@@ -12,7 +12,7 @@ import third_party
 import yaml
 from google.rpc import error_details_pb2
 from grpc_status import rpc_status
-from harness import ROOT, SMALL_BLS, Daemon, failure, run
+from harness import SMALL_BLS, Daemon, failure, run
 from proverd.v1 import circuits_pb2 as circuits
 from proverd.v1 import circuits_pb2_grpc, pairings_pb2_grpc
 from proverd.v1 import kzg_pb2 as kzg

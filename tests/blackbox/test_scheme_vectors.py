@@ -4,7 +4,7 @@ import json
 from hashlib import blake2b, blake2s
 
 import pytest
-from harness import ROOT, run
+from harness import run
 from schemes import (
     JUBJUB_ORDER,
     jubjub_add,

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from circuits import Circuit
-from harness import ROOT, run
+from harness import run
 from third_party import FIXTURES, NO_FIXTURES
 
 if not FIXTURES.is_dir():

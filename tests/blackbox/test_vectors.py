@@ -5,7 +5,7 @@ import json
 import grpc
 import pytest
 import yaml
-from harness import ROOT, Daemon
+from harness import Daemon
 from proverd.v1 import pairings_pb2 as pairings
 from proverd.v1 import pairings_pb2_grpc
 from proverd.v1 import verifier_pb2 as verifier

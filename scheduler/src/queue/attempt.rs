@@ -7,7 +7,7 @@ use tokio::{select, sync::watch, time::sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    executor::{Executor, Setback},
+    executor::{AttemptError, Executor},
     jobs::{NO_PHASE, Queue},
 };
 use crate::{
@@ -35,10 +35,10 @@ enum Next {
 }
 
 /// Runs the executor, and turns a panic into a fault.
-async fn execute(executor: &impl Executor, job: &Job) -> Result<Success, Setback> {
+async fn execute(executor: &impl Executor, job: &Job) -> Result<Success, AttemptError> {
     match AssertUnwindSafe(executor.execute(job)).catch_unwind().await {
         Ok(result) => result,
-        Err(_) => Err(Setback::Fault("the worker panicked".into())),
+        Err(_) => Err(AttemptError::Fault("the worker panicked".into())),
     }
 }
 
@@ -65,7 +65,7 @@ impl Queue {
                 self.set_phase(&job.given.id, NO_PHASE);
                 return;
             }
-            () = sleep(time_left(job)) => Some(Err(Setback::Refused(Failure::deadline()))),
+            () = sleep(time_left(job)) => Some(Err(AttemptError::Refused(Failure::deadline()))),
             result = execute(executor, job) => Some(result),
             () = abort.cancelled() => None,
         };
@@ -81,12 +81,17 @@ impl Queue {
     }
 
     /// Stores the result of an attempt, which is `None` if it was aborted.
-    async fn conclude(&self, job: &Job, result: Option<Result<Success, Setback>>, abort: &CancellationToken) {
+    async fn conclude(
+        &self,
+        job: &Job,
+        result: Option<Result<Success, AttemptError>>,
+        abort: &CancellationToken,
+    ) {
         let next = match result {
             Some(Ok(success)) => Next::End(Ending::Succeeded(success)),
-            Some(Err(Setback::Refused(failure))) => Next::End(Ending::Failed(failure)),
-            Some(Err(Setback::Fault(fault))) => self.after_fault(job, &fault).await,
-            Some(Err(Setback::NotNow(cause))) => self.put_off(job, &cause),
+            Some(Err(AttemptError::Refused(failure))) => Next::End(Ending::Failed(failure)),
+            Some(Err(AttemptError::Fault(fault))) => self.after_fault(job, &fault).await,
+            Some(Err(AttemptError::NotNow(cause))) => self.put_off(job, &cause),
             None => Next::Requeue { after: Duration::ZERO, refund: true },
         };
         // The result is held on to while the disk is full. If the daemon stops first, the job runs again.

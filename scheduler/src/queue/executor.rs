@@ -5,7 +5,7 @@ use proverd_engine::DeviceKind;
 use crate::store::{Failure, Job, Success};
 
 /// Why an attempt at a job gave no result.
-pub enum Setback {
+pub enum AttemptError {
     /// The job fails, since another attempt would fail in the same way.
     Refused(Failure),
     /// The service failed. The job is tried again while it has attempts left.
@@ -17,7 +17,7 @@ pub enum Setback {
 /// Does the work that a job's spec describes.
 pub trait Executor: Send + Sync + 'static {
     /// Makes one attempt at a job. Dropping the future must stop the work.
-    fn execute(&self, job: &Job) -> impl Future<Output = Result<Success, Setback>> + Send;
+    fn execute(&self, job: &Job) -> impl Future<Output = Result<Success, AttemptError>> + Send;
 
     /// Whether a job could start here without loading anything.
     fn is_warm(&self, tenant: &str, spec: &[u8]) -> bool;

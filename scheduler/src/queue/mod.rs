@@ -12,7 +12,7 @@ mod worker;
 
 pub use self::{
     config::QueueConfig,
-    executor::{Executor, Setback},
+    executor::{AttemptError, Executor},
     jobs::Queue,
     submission::{Plan, Submission, WitnessInput},
 };

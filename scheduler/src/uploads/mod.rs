@@ -136,7 +136,7 @@ impl Uploads {
 
     /// Does what [`Self::create`] does, but hashes the store's copy even if this process has found it sound
     /// before.
-    pub async fn create_anew(&self, tenant: &str, size: u64, sha256: Option<String>) -> Result<Upload> {
+    pub async fn create_rechecked(&self, tenant: &str, size: u64, sha256: Option<String>) -> Result<Upload> {
         let upload = self.find_or_insert(tenant, size, sha256).await?;
         self.reopen_if_damaged(upload, true).await
     }

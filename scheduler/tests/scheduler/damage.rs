@@ -68,9 +68,9 @@ async fn a_recheck_finds_damage_that_no_read_has_met() {
     let disk = Disk::new().await;
     let bytes = noise(1000);
     disk.put(&bytes, digest(&bytes)).await.unwrap();
-    assert!(disk.uploads.create_anew(TENANT, 1000, digest(&bytes)).await.unwrap().complete);
+    assert!(disk.uploads.create_rechecked(TENANT, 1000, digest(&bytes)).await.unwrap().complete);
     fs::write(&disk.parts()[0], [0; 1000]).unwrap();
-    let again = disk.uploads.create_anew(TENANT, 1000, digest(&bytes)).await.unwrap();
+    let again = disk.uploads.create_rechecked(TENANT, 1000, digest(&bytes)).await.unwrap();
     assert_eq!((again.complete, again.committed), (false, 0));
 }
 

@@ -19,15 +19,15 @@ impl Executor for Script {
         true
     }
 
-    async fn execute(&self, job: &Job) -> Result<Success, Setback> {
+    async fn execute(&self, job: &Job) -> Result<Success, AttemptError> {
         let _under_way = self.under_way.clone();
         match (&job.given.spec[..], job.attempt) {
             (b"refuse", _) => {
-                return Err(Setback::Refused(Failure { reason: "NO".into(), ..Default::default() }));
+                return Err(AttemptError::Refused(Failure { reason: "NO".into(), ..Default::default() }));
             }
-            (b"fault", _) | (b"flaky", 1) => return Err(Setback::Fault("a cosmic ray".into())),
+            (b"fault", _) | (b"flaky", 1) => return Err(AttemptError::Fault("a cosmic ray".into())),
             (b"flaky", 2) => panic!("a bug"),
-            (b"later", ..6) => return Err(Setback::NotNow("no room".into())),
+            (b"later", ..6) => return Err(AttemptError::NotNow("no room".into())),
             (b"hang", _) => self.release.cancelled().await,
             _ => {}
         }

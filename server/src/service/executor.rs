@@ -7,7 +7,7 @@ use proverd_engine::DeviceKind;
 use proverd_proto::v1::{ErrorReason, job::Outcome};
 use proverd_protocols::Source;
 use proverd_runtime::{FileLabel, FileRole, Origin, Requester, StoredFile, Witness, WitnessForm};
-use proverd_scheduler::{Executor, Job, Setback, Success};
+use proverd_scheduler::{AttemptError, Executor, Job, Success};
 
 use super::{
     computing::Finished,
@@ -79,25 +79,25 @@ impl Context {
 async fn attempt(
     work: impl Future<Output = Result<Success>>,
     has_replicas: bool,
-) -> Result<Success, Setback> {
+) -> Result<Success, AttemptError> {
     let result = catch_panic(work).await.flatten();
-    result.map_err(|problem| setback(problem, has_replicas))
+    result.map_err(|problem| attempt_error(problem, has_replicas))
 }
 
-fn setback(problem: Problem, has_replicas: bool) -> Setback {
+fn attempt_error(problem: Problem, has_replicas: bool) -> AttemptError {
     match problem.reason {
-        ErrorReason::Overloaded | ErrorReason::NoSuchDevice => Setback::NotNow(problem.message),
+        ErrorReason::Overloaded | ErrorReason::NoSuchDevice => AttemptError::NotNow(problem.message),
         // The replica that accepted it has the memory.
-        ErrorReason::OverMemoryBudget if has_replicas => Setback::NotNow(problem.message),
+        ErrorReason::OverMemoryBudget if has_replicas => AttemptError::NotNow(problem.message),
         // Another attempt would meet the same bug.
         ErrorReason::Internal => {
             problem.log_if_fault();
-            Setback::Refused(problem.into())
+            AttemptError::Refused(problem.into())
         }
         // Only the operator can end an outage, and failing the job would erase its witness.
-        _ if problem.is_outage => Setback::NotNow(problem.to_string()),
-        _ if problem.is_refusal() => Setback::Refused(problem.into()),
-        _ => Setback::Fault(problem.message),
+        _ if problem.is_outage => AttemptError::NotNow(problem.to_string()),
+        _ if problem.is_refusal() => AttemptError::Refused(problem.into()),
+        _ => AttemptError::Fault(problem.message),
     }
 }
 
@@ -112,7 +112,7 @@ impl Executor for Service {
         self.0.runtime.pool.kinds()
     }
 
-    async fn execute(&self, job: &Job) -> Result<Success, Setback> {
+    async fn execute(&self, job: &Job) -> Result<Success, AttemptError> {
         let context = self.for_tenant(&job.given.tenant);
         attempt(context.run_job(job), context.store.is_shared()).await
     }
@@ -124,7 +124,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_job_whose_attempt_panics_fails_as_internal() {
-        let Err(Setback::Refused(failure)) = attempt(async { panic!("on purpose") }, false).await else {
+        let Err(AttemptError::Refused(failure)) = attempt(async { panic!("on purpose") }, false).await else {
             panic!("the job should have ended");
         };
         assert_eq!(failure.reason, "INTERNAL");
@@ -134,6 +134,6 @@ mod tests {
     #[tokio::test]
     async fn a_device_fault_only_costs_an_attempt() {
         let fault = async { Err(Problem::new(ErrorReason::DeviceFault, "it hung")) };
-        assert!(matches!(attempt(fault, false).await, Err(Setback::Fault(_))));
+        assert!(matches!(attempt(fault, false).await, Err(AttemptError::Fault(_))));
     }
 }

@@ -117,7 +117,7 @@ impl Context {
         // It runs on a task of its own, so that a disconnect cannot come between binding and validating.
         let context = self.clone();
         let binding = tokio::spawn(async move { context.bind_name(record).await });
-        binding.await?
+        binding.await.map_err(proverd_scheduler::Error::from)?
     }
 
     async fn bind_name(&self, new: CircuitRecord) -> Result<v1::Circuit> {
@@ -129,7 +129,8 @@ impl Context {
             }
             // If the circuit that was in the way has been deleted since, the name is tried again.
             let Some(old) = self.store.circuit(&new.tenant, &new.name).await? else { continue };
-            if Identity::of(&old)? == Identity::of(&new)? {
+            // A record that this version cannot read, as a newer replica may write, has other files or flags.
+            if Identity::of(&old).ok() == Some(Identity::of(&new)?) {
                 return self.describe_circuit(&old).await;
             }
             let message = format!(

@@ -69,7 +69,7 @@ impl Context {
             return Err(Problem::new(ErrorReason::LimitExceeded, message).in_field("size_bytes"));
         }
         let upload = if request.recheck {
-            self.uploads.create_anew(&self.tenant, request.size_bytes, sha256).await?
+            self.uploads.create_rechecked(&self.tenant, request.size_bytes, sha256).await?
         } else {
             self.uploads.create(&self.tenant, request.size_bytes, sha256).await?
         };
