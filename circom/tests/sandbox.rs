@@ -5,7 +5,7 @@ use std::{path::Path, time::Duration};
 use proverd_algebra::{Curve, lanes::Isa};
 use proverd_circom::{Compiler, Generator, Limits};
 use proverd_engine::{Cancel, EngineError};
-use proverd_protocols::{Error, KeyInfo, Reason, Refusal, Result, System};
+use proverd_protocols::{Error, KeyHeader, KeyInfo, Reason, Refusal, Result, System};
 
 const KEY: KeyInfo = KeyInfo {
     system: System::Groth16,
@@ -69,7 +69,7 @@ fn refusal(text: &str) -> Refusal {
 #[test]
 fn the_plain_module_gives_its_input_back() {
     let file = generate(&module("", "", ""), &Cancel::default()).unwrap();
-    KEY.check_witness_header(&file).unwrap();
+    KeyHeader::Circuit(KEY).check_witness_header(&file).unwrap();
     assert_eq!(file[file.len() - 32..][..3], [2, 1, 0]);
 }
 
