@@ -174,6 +174,7 @@ def test_lists_come_in_pages(daemon):
     assert pages == ["ab", "cd", "e"]
 
 
+@pytest.mark.slow
 def test_a_watch_gives_the_state_first_then_phases_then_the_result(serve, slow):
     daemon = serve(*SLOWLY)
     daemon.run("circuit", "add", "slow", slow.key)
@@ -212,6 +213,7 @@ def test_small_calls_are_answered_during_a_proof_and_a_disconnect_cancels_it(ser
     assert daemon.metric('proverd_rpcs_total{code="Cancelled",method="proverd.v1.Prover/StreamProve"}') == 1
 
 
+@pytest.mark.slow
 def test_grpcurl_lists_the_services_and_verifies_a_proof(daemon):
     if not shutil.which("grpcurl") and not os.environ.get("CI"):
         pytest.skip("grpcurl is not installed")

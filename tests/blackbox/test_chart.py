@@ -16,7 +16,10 @@ from kube import ApiServer, Etcd, Release
 from kubelet import ON_LOOPBACK, Node, make_image, secret_data
 from services import Minio, Postgres, open_folder, running
 
-pytestmark = pytest.mark.skipif(not shutil.which("kube-apiserver"), reason="it needs kube-apiserver, etcd and helm")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not shutil.which("kube-apiserver"), reason="it needs kube-apiserver, etcd and helm"),
+]
 
 EXAMPLES = [word for name in ("replicas", "devices") for word in ("-f", CHART.parent / f"examples/{name}.yaml")]
 SHARED = {"database": {"url": "postgres://db/proverd"}, "bucket": {"url": "s3://bucket"}}

@@ -9,6 +9,8 @@ from cluster import KEY, Cluster
 from harness import SLOWLY, SMALL, SMALL_BLS, eventually, run
 from services import Postgres, open_folder, running
 
+pytestmark = pytest.mark.slow
+
 if not shutil.which("minio"):
     pytest.skip("minio is not installed", allow_module_level=True)
 

@@ -5,6 +5,7 @@ import signal
 import sqlite3
 from contextlib import closing
 
+import pytest
 from harness import SLOWLY, SMALL, SMALL_BLS, eventually, run, snarkjs
 
 ANY_PORTS = ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"]
@@ -53,6 +54,7 @@ def test_work_that_can_never_fit_is_refused(serve, slow, outputs):
     daemon.run("prove", SMALL.key, SMALL.witness, *outputs)
 
 
+@pytest.mark.slow
 def test_jobs_survive_a_kill_with_their_witnesses_sealed_and_their_key_pinned(serve, slow, outputs):
     first = serve(*SLOWLY, "--log", "trace")
     first.run("circuit", "add", "c", slow.key)
@@ -82,6 +84,7 @@ def test_jobs_survive_a_kill_with_their_witnesses_sealed_and_their_key_pinned(se
     eventually(lambda: sum(path.stat().st_size for path in second.stored_files()) == kept)
 
 
+@pytest.mark.slow
 def test_priority_deadline_and_cancel(serve, slow):
     daemon = serve(*SLOWLY)
     daemon.run("circuit", "add", "slow", slow.key)
@@ -101,6 +104,7 @@ def test_priority_deadline_and_cancel(serve, slow):
     assert [job["id"] for job in json.loads(daemon.run("job", "list", "--state", "failed", "--json").stdout)] == [late]
 
 
+@pytest.mark.slow
 def test_sigterm_finishes_the_running_job_and_keeps_the_rest(serve, slow, outputs):
     first = serve(*SLOWLY, "--drain-timeout", "10m")
     first.run("circuit", "add", "slow", slow.key)
@@ -120,6 +124,7 @@ def test_sigterm_finishes_the_running_job_and_keeps_the_rest(serve, slow, output
     assert snarkjs("groth16", "verify", slow.verifying_key, slow.public, outputs[0])
 
 
+@pytest.mark.slow
 def test_a_drain_that_times_out_hands_the_job_back(serve, slow):
     first = serve(*SLOWLY, "--drain-timeout", "0s")
     first.run("circuit", "add", "slow", slow.key)

@@ -12,6 +12,8 @@ from harness import ROOT, SMALL, circom, eventually, run, snarkjs
 from services import Minio, running
 from stored import storage
 
+pytestmark = pytest.mark.slow
+
 GNARK = json.loads((ROOT / "tests/fixtures/gnark.json").read_text())[0]
 ANY_PORTS = ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"]
 # With one attempt, a job would fail at the first fault that is held against it.

@@ -7,6 +7,8 @@ import pytest
 from harness import SLOWLY, SMALL, eventually, run
 from workers import TOKEN, Unreliable, Worker
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def worker(tmp_path):

@@ -20,6 +20,8 @@ from harness import ROOT, SMALL, SMALL_BLS, environment, eventually, run, snarkj
 from proverd.v1 import common_pb2, jobs_pb2, jobs_pb2_grpc
 from test_security import issue
 
+pytestmark = pytest.mark.slow
+
 PROGRAMS = {"python": [".venv/bin/python", "client.py"], "typescript": ["dist/client.js"], "go": ["client"]}
 PROOF, PUBLIC = (json.loads(path.read_text()) for path in (SMALL.proof, SMALL.public))
 

@@ -23,6 +23,8 @@ from proverd.v1 import jobs_pb2 as jobs
 from proverd.v1 import jobs_pb2_grpc
 from test_pairings import EIP, encode, pairs, word
 
+pytestmark = pytest.mark.slow
+
 if not shutil.which("minio"):
     pytest.skip("minio is not installed", allow_module_level=True)
 

@@ -9,6 +9,8 @@ from card import LEFTOVER, Card, build_shim
 from circuits import BN254_ORDER, Circuit, write_squarings
 from harness import SMALL, eventually, run, snarkjs
 
+pytestmark = pytest.mark.slow
+
 XDMA = pytest.param("xdma0", id="xdma")
 BARS = pytest.param(
     ".", id="bars", marks=pytest.mark.skipif(platform.machine() != "x86_64", reason="its stand-in is x86's")

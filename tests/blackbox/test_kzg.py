@@ -155,6 +155,7 @@ def test_the_commands_give_what_py_ecc_does(place, server, folder):
     assert "COMMITMENT Z Y PROOF" in command("kzg", "verify", *setup, commitment, commitment, status=2).stderr
 
 
+@pytest.mark.slow
 def test_the_rtl_does_the_sums_and_the_pairing(folder):
     run("rtl", "build")
     flags = ["--setup", folder / "setup.txt", "--device", "rtl", "--json"]

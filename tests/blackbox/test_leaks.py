@@ -4,6 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
 from harness import BINARY, SMALL, children, environment, eventually, run
 from services import free_port
 from workers import TOKEN
@@ -50,6 +51,7 @@ def is_dumpable(pid):
     return Path(f"/proc/{pid}/status").stat().st_gid != 0
 
 
+@pytest.mark.slow
 def test_no_process_that_holds_secrets_can_be_dumped(tmp_path):
     run("rtl", "build")
     run("tensor", "install")

@@ -14,6 +14,8 @@ from harness import CHART, ROOT, SMALL, eventually
 from services import Server, answers, fetch, free_port, running
 from workers import TOKEN, Unreliable, Worker
 
+pytestmark = pytest.mark.slow
+
 DASHBOARDS = {path.name: path.read_text() for path in (CHART / "dashboards").glob("*.json")}
 ALERTS = [rule for group in yaml.safe_load((CHART / "alerts.yaml").read_text())["groups"] for rule in group["rules"]]
 ALERT_TESTS = ROOT / "tests/alerts.yaml"

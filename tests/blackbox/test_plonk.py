@@ -9,6 +9,8 @@ from circuits import Circuit
 from harness import ROOT, SLOWLY, SMALL, SMALL_BLS, circom, eventually, run, snarkjs
 from workers import TOKEN, Unreliable, Worker
 
+pytestmark = pytest.mark.slow
+
 GNARK = ROOT / "tests/fixtures/gnark-plonk"
 
 # Its sums need additions, and additions of additions.

@@ -9,6 +9,8 @@ from cluster import KEY
 from harness import SMALL, environment, eventually, run
 from services import Postgres, open_folder, postgres_program, running
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def folder():

@@ -12,6 +12,8 @@ from circuits import BN254_ORDER, Circuit, write_squarings
 from harness import SMALL, SMALL_BLS, children, eventually, is_running, run, snarkjs
 from workers import TOKEN, Worker
 
+pytestmark = pytest.mark.slow
+
 ALL_ON_RTL = {operator: ["rtl"] for operator in ("ntt", "vector", "msm-g1", "msm-g2")}
 
 

@@ -6,6 +6,8 @@ import pytest
 from harness import run
 from schemes import FIXTURES, JUBJUB_BASE, jubjub_hex, printed, reported, saved
 
+pytestmark = pytest.mark.slow
+
 MASTER = FIXTURES / "ibe/master.key"
 
 

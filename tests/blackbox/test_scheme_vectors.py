@@ -52,7 +52,7 @@ def test_ethereums_signatures():
         assert signature.decode().strip() == (expected or "").removeprefix("0x")
 
 
-@pytest.mark.parametrize("device", ["cpu", "rtl"])
+@pytest.mark.parametrize("device", ["cpu", pytest.param("rtl", marks=pytest.mark.slow)])
 def test_quicknets_beacon_opens_tles_file(tmp_path, device):
     if device == "rtl":
         run("rtl", "build")

@@ -11,6 +11,8 @@ from selenium import webdriver
 from test_security import issue
 from workers import TOKEN, Unreliable, Worker
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 
 

@@ -8,6 +8,8 @@ from harness import SMALL, run, snarkjs
 from py_ecc import bn128
 from stored import KEEP_EVERYTHING, PLONK, STORED, listings, storage
 
+pytestmark = pytest.mark.slow
+
 
 def without_additions(now, then):
     """A later version may show more fields."""

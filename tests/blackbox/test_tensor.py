@@ -18,6 +18,8 @@ from proverd.v1 import common_pb2, engine_pb2_grpc
 from proverd.v1 import engine_pb2 as api
 from workers import TOKEN
 
+pytestmark = pytest.mark.slow
+
 PINNED = ["--device", "tensor", "--json"]
 ON_TENSOR = {"ntt": ["tensor"], "vector": ["tensor"], "msm-g1": ["tensor"]}
 BEARER = [("authorization", f"Bearer {TOKEN['PROVERD_WORKER_TOKEN']}")]

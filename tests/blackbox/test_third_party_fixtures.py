@@ -8,6 +8,8 @@ from circuits import Circuit
 from harness import run
 from third_party import FIXTURES, NO_FIXTURES
 
+pytestmark = pytest.mark.slow
+
 if not FIXTURES.is_dir():
     pytest.skip(NO_FIXTURES, allow_module_level=True)
 

@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 from harness import BINARY, ROOT, environment
 
+pytestmark = pytest.mark.slow
+
 PAGE = (ROOT / "docs/tutorial.md").read_text()
 FOLDER = "examples/tutorial"
 

@@ -80,6 +80,7 @@ def both_witnesses(circuit, inputs):
 
 
 @pytest.mark.parametrize(("version", "prime"), RUNTIMES)
+@pytest.mark.slow
 def test_every_operator_gives_what_circoms_own_code_gives(daemon, tmp_path, version, prime):
     values, flags = edge_values(ORDERS[prime]), [] if prime == "bn128" else ["--prime", prime]
     circuit = circom(operator_circuit(values), tmp_path / "operators", *flags, version=version)
