@@ -7,6 +7,8 @@ from harness import ROOT, SMALL, SMALL_BLS, circom, eventually, failure, run, sn
 from proverd.v1 import prover_pb2 as prover
 from proverd.v1 import prover_pb2_grpc
 
+pytestmark = pytest.mark.slow
+
 ORDER = 21888242871839275222246405745257275088548364400416034343698204186575808495617
 SECRET = 340282366920938463463374607431768211297
 
