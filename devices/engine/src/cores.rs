@@ -2,9 +2,13 @@
 
 use std::{num::NonZeroUsize, sync::Arc};
 
-use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
+use parking_lot::Mutex;
+use rayon::ThreadPoolBuildError;
 
-use crate::cancel::{Cancel, Cancelled};
+use crate::{
+    cancel::{Cancel, Cancelled},
+    workers::Workers,
+};
 
 const TASKS_PER_CORE: usize = 4;
 /// A shorter task is not worth its hand-over to another thread.
@@ -18,14 +22,12 @@ const MAX_CHUNK_LEN: usize = 1 << 16;
 /// wait for one another. So no job gets stuck beneath another on a worker's stack, and the gaps in
 /// one job are filled by the next.
 #[derive(Clone, Debug)]
-pub struct Cores(Option<Arc<ThreadPool>>);
+pub struct Cores(Option<Arc<Workers>>);
 
 impl Cores {
     /// Starts this many worker threads.
     pub fn new(threads: NonZeroUsize) -> Result<Self, ThreadPoolBuildError> {
-        let builder = ThreadPoolBuilder::new().num_threads(threads.get());
-        let pool = builder.thread_name(|index| format!("core-{index}")).build()?;
-        Ok(Self(Some(Arc::new(pool))))
+        Ok(Self(Some(Arc::new(Workers::start(threads)?))))
     }
 
     /// Runs every task on the calling thread, so that small work need not queue behind large.
@@ -35,7 +37,7 @@ impl Cores {
 
     /// The number of tasks that can run at once.
     pub fn count(&self) -> usize {
-        self.0.as_ref().map_or(1, |pool| pool.current_num_threads())
+        self.0.as_ref().map_or(1, |workers| workers.count())
     }
 
     /// A task length for `len` items: a few tasks for each core, each worth its hand-over and short
@@ -51,24 +53,18 @@ impl Cores {
         items: impl IntoIterator<Item = T>,
         task: impl Fn(T) -> R + Sync,
     ) -> Result<Vec<R>, Cancelled> {
-        let mut slots: Vec<(Option<T>, Option<R>)> =
-            items.into_iter().map(|item| (Some(item), None)).collect();
-        let run = |(item, result): &mut (Option<T>, Option<R>)| {
-            if let Some(item) = item.take()
-                && cancel.check().is_ok()
-            {
-                *result = Some(task(item));
+        let slots: Vec<_> = items.into_iter().map(|item| Mutex::new((Some(item), None))).collect();
+        let run = |index: usize| {
+            let (item, result) = &mut *slots[index].lock();
+            if cancel.check().is_ok() {
+                *result = item.take().map(&task);
             }
         };
         match &self.0 {
-            Some(pool) if slots.len() > 1 => pool.in_place_scope(|scope| {
-                for slot in &mut slots {
-                    scope.spawn(|_| run(slot));
-                }
-            }),
-            _ => slots.iter_mut().for_each(run),
+            Some(workers) if slots.len() > 1 => workers.run(slots.len(), &run),
+            _ => (0..slots.len()).for_each(run),
         }
-        slots.into_iter().map(|(_, result)| result.ok_or(Cancelled)).collect()
+        slots.into_iter().map(|slot| slot.into_inner().1.ok_or(Cancelled)).collect()
     }
 
     /// Calls `task` on consecutive chunks of `values`, with the index at which each starts.

@@ -28,6 +28,7 @@ pub mod reference;
 mod report;
 mod stages;
 mod trust;
+mod workers;
 
 pub use builder::{Buffer, Output, ProgramBuilder};
 pub use cancel::{Cancel, CancelOnDrop, Cancelled};
