@@ -80,10 +80,11 @@ fn pippenger<G: Group>(
     bases: &[Point<G>],
     terms: &Terms,
 ) -> Result<Projective<G>, Cancelled> {
-    let Plan { window_bits: bits, windows, parts } = Plan::choose(terms, context.cores.count());
+    let plan = Plan::choose(terms, context.cores.count());
+    let Plan { window_bits: bits, windows, .. } = plan;
     let mut tasks = Vec::new();
     for window in 0..windows {
-        let parts = terms.wide.chunks(terms.wide.len().div_ceil(parts).max(1));
+        let parts = terms.wide.chunks(terms.wide.len().div_ceil(plan.parts_of(window)).max(1));
         tasks.extend(parts.map(|terms| (window, Task::Window { terms, window, bits })));
     }
     let unit_count: usize = terms.units.iter().map(Vec::len).sum();

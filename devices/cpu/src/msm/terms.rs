@@ -1,6 +1,8 @@
 //! The terms of a sum that are worth adding, and their signed digits.
 
-use ark_ff::{BigInteger, Field, PrimeField, Zero};
+use std::ops::Range;
+
+use ark_ff::{AdditiveGroup, BigInt, BigInteger, Field, PrimeField};
 use proverd_algebra::{Group, Point};
 use proverd_engine::Cancelled;
 
@@ -42,8 +44,26 @@ pub(super) struct Piece {
 }
 
 impl Piece {
-    fn with_capacity(len: usize) -> Self {
-        Self { entries: Vec::with_capacity(len), words: [(); 8].map(|()| Vec::with_capacity(len)) }
+    /// Takes the magnitudes of the entries' scalars, and counts each in `lengths` by its number of bits.
+    fn new<F: PrimeField<BigInt = BigInt<4>>>(
+        scalars: &[F],
+        mut entries: Vec<Entry>,
+        lengths: &mut [usize; 256],
+    ) -> Self {
+        let mut words = [(); 8].map(|()| Vec::with_capacity(entries.len()));
+        for entry in &mut entries {
+            let value = scalars[entry.index()].into_bigint();
+            let mut complement = F::MODULUS;
+            complement.sub_with_borrow(&value);
+            let negated = complement < value;
+            let magnitude = [value, complement][usize::from(negated)];
+            lengths[magnitude.num_bits() as usize] += 1;
+            *entry = entry.negated_if(negated);
+            for (i, column) in words.iter_mut().enumerate() {
+                column.push((magnitude.0[i / 2] >> (32 * (i % 2))) as u32);
+            }
+        }
+        Self { entries, words }
     }
 
     /// Appends Booth's digits, each between −2^(bits−1) and 2^(bits−1). A digit depends on the
@@ -63,6 +83,34 @@ impl Piece {
             }
         }
     }
+}
+
+/// The terms in `range` that add something: those whose scalar is ±1, and the others.
+///
+/// The bits of a witness cannot be predicted, so the loop has no branch. It writes each term to both lists, and
+/// only moves on in the list that the term belongs to.
+fn select<G: Group>(
+    bases: &[Point<G>],
+    scalars: &[G::ScalarField],
+    range: Range<usize>,
+) -> (Vec<Entry>, Vec<Entry>) {
+    let one = G::ScalarField::ONE;
+    let minus_one = -one;
+    let mut units = vec![Entry::default(); range.len()];
+    let mut others = units.clone();
+    let mut unit_count = 0;
+    let mut other_count = 0;
+    for index in range {
+        let scalar = &scalars[index];
+        let is_minus_one = *scalar == minus_one;
+        let is_unit = (*scalar == one) | is_minus_one;
+        let adds = (*scalar != G::ScalarField::ZERO) & (bases[index].y != G::BaseField::ZERO);
+        units[unit_count] = Entry::new(index, is_minus_one);
+        others[other_count] = Entry::new(index, false);
+        unit_count += usize::from(adds & is_unit);
+        other_count += usize::from(adds & !is_unit);
+    }
+    (units[..unit_count].to_vec(), others[..other_count].to_vec())
 }
 
 /// The terms of a sum, without those that add nothing. Both lists are kept in the non-empty pieces in which they were
@@ -85,31 +133,9 @@ impl Terms {
     ) -> Result<Self, Cancelled> {
         let len = context.cores.chunk_len(bases.len());
         let pieces = context.cores.map(&context.cancel, (0..bases.len()).step_by(len), |start| {
-            let mut units = Vec::new();
+            let (units, others) = select::<G>(bases, scalars, start..bases.len().min(start + len));
             let mut lengths = [0; 256];
-            let one = G::ScalarField::ONE;
-            let minus_one = -G::ScalarField::ONE;
-            let range = start..bases.len().min(start + len);
-            let is_nonzero = |&i: &usize| !scalars[i].is_zero() && !bases[i].y.is_zero();
-            let wide_count = range.clone().filter(is_nonzero).filter(|&i| scalars[i] != one).count();
-            let mut wide = Piece::with_capacity(wide_count);
-            for index in range.filter(is_nonzero) {
-                let scalar = scalars[index];
-                if scalar == one || scalar == minus_one {
-                    units.push(Entry::new(index, scalar != one));
-                    continue;
-                }
-                let value = scalar.into_bigint();
-                let mut complement = G::ScalarField::MODULUS;
-                complement.sub_with_borrow(&value);
-                let negated = complement < value;
-                let magnitude = [value, complement][usize::from(negated)];
-                lengths[magnitude.num_bits() as usize] += 1;
-                wide.entries.push(Entry::new(index, negated));
-                for (i, column) in wide.words.iter_mut().enumerate() {
-                    column.push((magnitude.0[i / 2] >> (32 * (i % 2))) as u32);
-                }
-            }
+            let wide = Piece::new(scalars, others, &mut lengths);
             (wide, units, lengths)
         })?;
         let mut terms = Self { wide: Vec::new(), units: Vec::new(), lengths: [0; 256] };
