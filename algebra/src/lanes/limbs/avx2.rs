@@ -1,32 +1,11 @@
-//! The backend of eight lanes, with AVX2.
+//! Vectors of eight lanes, with AVX2.
 
 use std::arch::x86_64::*;
 
-use ark_ff::MontConfig;
-
-use super::{
-    element::Limbs,
-    vector::{ROW_MIDDLE, Vector},
-};
-use crate::lanes::{adx::Adx, backend::Backend, traits::Mask};
+use super::vector::{ROW_MIDDLE, Vector};
+use crate::lanes::traits::Mask;
 
 type Register = __m256i;
-
-/// The backend for CPUs with AVX2.
-#[derive(Clone, Copy)]
-pub struct Avx2;
-
-impl Backend for Avx2 {
-    type Fp256<P: MontConfig<4>> = Limbs<Register, P, 4, 9, 29>;
-    type Fp384<P: MontConfig<6>> = Limbs<Register, P, 6, 13, 30>;
-    type Bls12_381Fq = Self::Fp384<ark_bls12_381::FqConfig>;
-    type Single = Adx;
-
-    #[inline(always)]
-    fn enter<R>(work: impl FnOnce() -> R) -> R {
-        Register::enter(work)
-    }
-}
 
 impl Vector for Register {
     /// All ones or all zeros in each lane.

@@ -1,34 +1,13 @@
-//! The backend of sixteen lanes, for CPUs that have AVX-512 but not IFMA, such as Intel's Skylake and Cascade Lake.
+//! Vectors of sixteen lanes, for CPUs that have AVX-512 but not IFMA, such as Intel's Skylake and Cascade Lake.
 
 use std::arch::x86_64::*;
 
-use ark_ff::MontConfig;
-
-use super::{
-    element::Limbs,
-    vector::{ROW_MIDDLE, Vector},
-};
-use crate::lanes::{adx::Adx, backend::Backend, traits::Mask};
+use super::vector::{ROW_MIDDLE, Vector};
+use crate::lanes::traits::Mask;
 
 type Register = __m512i;
 
 const ODD_LANES: Mask = 0xaaaa;
-
-/// The backend for CPUs with AVX-512F.
-#[derive(Clone, Copy)]
-pub struct Avx512;
-
-impl Backend for Avx512 {
-    type Fp256<P: MontConfig<4>> = Limbs<Register, P, 4, 9, 29>;
-    type Fp384<P: MontConfig<6>> = Limbs<Register, P, 6, 13, 30>;
-    type Bls12_381Fq = Self::Fp384<ark_bls12_381::FqConfig>;
-    type Single = Adx;
-
-    #[inline(always)]
-    fn enter<R>(work: impl FnOnce() -> R) -> R {
-        Register::enter(work)
-    }
-}
 
 impl Vector for Register {
     type Flags = Mask;

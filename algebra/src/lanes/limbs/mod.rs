@@ -18,6 +18,7 @@ macro_rules! each_limb {
 mod vector;
 mod avx2;
 mod avx512;
+mod backend;
 mod columns;
 mod element;
 mod operators;
@@ -25,4 +26,7 @@ mod product;
 mod reduce;
 mod twiddle;
 
-pub use self::{avx2::Avx2, avx512::Avx512};
+/// The backend for CPUs with AVX2.
+pub type Avx2 = backend::OnVectors<std::arch::x86_64::__m256i>;
+/// The backend for CPUs with AVX-512F.
+pub type Avx512 = backend::OnVectors<std::arch::x86_64::__m512i>;
