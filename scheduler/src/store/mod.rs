@@ -8,6 +8,7 @@ mod claims;
 mod database;
 mod job;
 mod jobs;
+mod migrations;
 mod needs;
 mod postgres;
 mod secrets;

@@ -10,6 +10,7 @@ use std::{
 
 use sqlx::{AnyConnection, AnyPool, Connection, Executor, any::AnyPoolOptions, migrate::MigrateError};
 
+use super::migrations;
 use crate::error::{Error, Result};
 
 const READERS: u32 = 4;
@@ -54,7 +55,7 @@ pub(super) async fn open(path: &Path, opener: Opener) -> Result<Sqlite> {
     probe.close().await?;
 
     let writer = connect(&url, WRITERS).await.map_err(|error| failed(path, error))?;
-    sqlx::migrate!("migrations/sqlite").run(&writer).await.map_err(|error| match error {
+    migrations::for_sqlite().run(&writer).await.map_err(|error| match error {
         MigrateError::VersionMissing(_) => failed(path, "a newer proverd wrote it; run that version"),
         other => failed(path, other),
     })?;

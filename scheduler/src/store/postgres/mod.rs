@@ -20,6 +20,7 @@ use self::{
     relay::Server,
     settings::{Settings, invalid_url},
 };
+use super::migrations;
 use super::timeout::{CONNECT_TIMEOUT, no_answer};
 use crate::error::{Error, Result};
 
@@ -85,7 +86,7 @@ async fn migrate(options: &PgConnectOptions) -> Result<()> {
     let connected = timeout(2 * CONNECT_TIMEOUT, PgConnection::connect_with(options)).await;
     let mut link = connected.unwrap_or(Err(sqlx::Error::PoolTimedOut)).map_err(failed)?;
     // It takes an advisory lock, so of replicas that start together one migrates and the others wait.
-    sqlx::migrate!("migrations/postgres").run(&mut link).await.map_err(|error| match error {
+    migrations::for_postgres().run(&mut link).await.map_err(|error| match error {
         MigrateError::VersionMissing(_) => {
             Error::Config("a newer proverd wrote the database; run that version".into())
         }

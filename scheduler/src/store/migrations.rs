@@ -1,0 +1,26 @@
+//! The migrations of each database, in order. sqlx keeps the checksum of each, so a released one never changes.
+//!
+//! They are listed by hand because `sqlx::migrate!` compiles sqlx and its drivers a second time, for the macro.
+
+use sqlx::{
+    SqlStr,
+    migrate::{Migration, MigrationType, Migrator},
+};
+
+pub(super) fn for_sqlite() -> Migrator {
+    migrator(&[("initial", include_str!("../../migrations/sqlite/0001_initial.sql"))])
+}
+
+pub(super) fn for_postgres() -> Migrator {
+    migrator(&[("initial", include_str!("../../migrations/postgres/0001_initial.sql"))])
+}
+
+/// Numbers the scripts from 1. Each comes with its description, and runs in a transaction.
+fn migrator(scripts: &[(&'static str, &'static str)]) -> Migrator {
+    let outside_transaction = false;
+    let migrations = (1..).zip(scripts).map(|(version, &(description, sql))| {
+        let sql = SqlStr::from_static(sql);
+        Migration::new(version, description.into(), MigrationType::Simple, sql, outside_transaction)
+    });
+    Migrator::with_migrations(migrations.collect())
+}
