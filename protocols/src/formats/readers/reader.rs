@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use crate::{
     BinaryProof, Host, KeyInfo, KeySources, ProofJson, Prover, Refusal, Result, Verifier, error::refuse,
-    gnark_hashes::HashChoices, key_info::only_verifies,
+    formats::snarkjs::Document, gnark_hashes::HashChoices, key_info::only_verifies,
 };
 
 /// Reads the files that one toolchain writes for one proof system. A reader that only verifies needs just the
 /// first two methods.
 pub(crate) trait Reader: Sync {
-    /// Reads the key's header, and checks the file's layout.
+    /// Reads the header of a binary key, and checks the file's layout.
     fn key_info(&self, sources: &KeySources) -> Result<KeyInfo>;
 
-    /// Reads a verifying key, or that part of a proving key. `info` is what [`Self::key_info`] gave.
+    /// Reads a verifying key, or that part of a proving key. `info` is the key's header.
     fn open_verifier(&self, host: &Host, sources: &KeySources, info: &KeyInfo) -> Result<Arc<dyn Verifier>>;
 
     /// Reads and checks all of a key that proving uses. It is called only if `info` can prove.
@@ -24,6 +24,11 @@ pub(crate) trait Reader: Sync {
     /// The hashes that the owner of such a key may name.
     fn hash_choices(&self) -> HashChoices {
         HashChoices::NONE
+    }
+
+    /// Reads the header of a `verification_key.json`. Only snarkjs's readers are asked.
+    fn json_key_info(&self, _key: Document) -> Result<KeyInfo, Refusal> {
+        refuse!(ProtocolMismatch, "key", "the key's protocol is not read from JSON")
     }
 
     /// Turns a proof on BN254 in snarkjs's JSON into the words of calldata. Only snarkjs's readers are asked.

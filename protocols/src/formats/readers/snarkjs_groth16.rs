@@ -11,8 +11,7 @@ use crate::{
     BinaryProof, Host, KeyInfo, KeySources, ProofJson, Prover, Refusal, Result, Verifier,
     formats::{
         evm,
-        kind::FileKind,
-        snarkjs::{self, groth16::KeyFile},
+        snarkjs::{self, Document, groth16::KeyFile},
         zkey::groth16::Zkey,
     },
 };
@@ -22,12 +21,11 @@ pub(super) struct SnarkjsGroth16;
 
 impl Reader for SnarkjsGroth16 {
     fn key_info(&self, sources: &KeySources) -> Result<KeyInfo> {
-        let key = &*sources.key;
-        if FileKind::of(key)? == FileKind::Zkey {
-            return Ok(Zkey::open(key)?.info);
-        }
-        let text = json_key(key)?;
-        Ok(KeyFile::open(&text)?.info)
+        Ok(Zkey::open(&*sources.key)?.info)
+    }
+
+    fn json_key_info(&self, key: Document) -> Result<KeyInfo, Refusal> {
+        Ok(KeyFile::open(key)?.info)
     }
 
     fn open_verifier(&self, host: &Host, sources: &KeySources, info: &KeyInfo) -> Result<Arc<dyn Verifier>> {
@@ -36,7 +34,8 @@ impl Reader for SnarkjsGroth16 {
                 Zkey::open(&*sources.key)?.verifying_key::<E>(host)?
             } else {
                 let text = json_key(&*sources.key)?;
-                KeyFile::open(&text)?.verifying_key::<E>(host)?
+                let document = Document::key(&text)?;
+                KeyFile::open(document)?.verifying_key::<E>(host)?
             };
             Ok(Arc::new(Groth16Verifier::new(key)))
         })

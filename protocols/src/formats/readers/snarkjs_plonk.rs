@@ -14,9 +14,8 @@ use crate::{
     error::refuse,
     formats::{
         evm,
-        kind::FileKind,
         r1cs::R1cs,
-        snarkjs::{self, plonk::KeyFile},
+        snarkjs::{self, Document, plonk::KeyFile},
         zkey::plonk::Zkey,
     },
     plonk::{ProvingKey, SnarkjsKey},
@@ -27,12 +26,11 @@ pub(super) struct SnarkjsPlonk;
 
 impl Reader for SnarkjsPlonk {
     fn key_info(&self, sources: &KeySources) -> Result<KeyInfo> {
-        let key = &*sources.key;
-        if FileKind::of(key)? == FileKind::Zkey {
-            return Ok(Zkey::open(key)?.info);
-        }
-        let text = json_key(key)?;
-        Ok(KeyFile::open(&text)?.info)
+        Ok(Zkey::open(&*sources.key)?.info)
+    }
+
+    fn json_key_info(&self, key: Document) -> Result<KeyInfo, Refusal> {
+        Ok(KeyFile::open(key)?.info)
     }
 
     fn open_verifier(&self, _: &Host, sources: &KeySources, info: &KeyInfo) -> Result<Arc<dyn Verifier>> {
@@ -41,7 +39,8 @@ impl Reader for SnarkjsPlonk {
                 Zkey::open(&*sources.key)?.verifying_key::<E>()?
             } else {
                 let text = json_key(&*sources.key)?;
-                KeyFile::open(&text)?.verifying_key::<E>()?
+                let document = Document::key(&text)?;
+                KeyFile::open(document)?.verifying_key::<E>()?
             };
             Ok(Arc::new(SnarkjsVerifier { snarkjs }))
         })

@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     Format, KeyInfo, KeyKind, KeySources, Refusal, Result, Source, System,
-    error::refuse,
-    formats::{gnark, kind::FileKind, snarkjs, zkey},
+    error::{refusal, refuse},
+    formats::{gnark, kind::FileKind, snarkjs::Document, zkey},
     gnark_hashes::HashChoices,
     key_kind::NotACircuit,
 };
@@ -35,10 +35,24 @@ pub(crate) fn find(format: Format, system: System) -> Result<&'static dyn Reader
     refuse!(ProtocolMismatch, "key", "the protocol {} is not read in this format", system.name())
 }
 
-/// Reads the header of a circuit's key, and checks the file's layout. It follows the system that the file
-/// shows, and not the one that was given, so that a key of another system can be named for what it is.
+/// Reads the header of a circuit's key, and checks the file's layout. A system that the file shows counts
+/// before the one that was given, so that a key of another system can be named for what it is.
 pub(crate) fn key_info(sources: &KeySources) -> Result<KeyInfo> {
-    let system = system_of_key(sources)?;
+    let key = &*sources.key;
+    let system = match sources.format {
+        Format::Snarkjs => match FileKind::of(key)? {
+            FileKind::Zkey => zkey::system_of_key(key)?,
+            FileKind::Json => return json_key_info(key),
+            other => return Err(not_a_snarkjs_key(other).into()),
+        },
+        Format::Gnark => {
+            // A missing curve is refused before any fault of the file.
+            sources.given_curve()?;
+            gnark::system_of_key(&gnark_key(key)?)
+        }
+        Format::Arkworks => given_system(sources),
+        Format::Eip4844 => return Err(Refusal::from(NotACircuit).into()),
+    };
     find(sources.format, system)?.key_info(sources)
 }
 
@@ -48,34 +62,31 @@ pub(crate) fn hash_choices(format: Format, kind: KeyKind) -> HashChoices {
     reader.map_or(HashChoices::NONE, |reader| reader.hash_choices())
 }
 
-/// The system that a key file names or shows.
-fn system_of_key(sources: &KeySources) -> Result<System> {
-    match sources.format {
-        Format::Snarkjs => system_of_snarkjs_key(&*sources.key),
-        Format::Gnark => {
-            // A missing curve is refused before any fault of the file.
-            sources.given_curve()?;
-            let file = gnark_key(&*sources.key)?;
-            Ok(gnark::system_of_key(&file))
-        }
-        Format::Arkworks => Ok(System::IF_UNNAMED),
-        Format::Eip4844 => Err(Refusal::from(NotACircuit).into()),
+/// Parses a `verification_key.json`, and has the reader of its system read the header.
+fn json_key_info(key: &dyn Source) -> Result<KeyInfo> {
+    let text = json_key(key)?;
+    let document = Document::key(&text)?;
+    let reader = find(Format::Snarkjs, document.system()?)?;
+    Ok(reader.json_key_info(document)?)
+}
+
+/// The system to read a key as when its file shows none: the one that was given, if the format has it.
+fn given_system(sources: &KeySources) -> System {
+    match sources.kind {
+        Some(KeyKind::Circuit(system)) if find(sources.format, system).is_ok() => system,
+        _ => System::IF_UNNAMED,
     }
 }
 
-fn system_of_snarkjs_key(key: &dyn Source) -> Result<System> {
-    match FileKind::of(key)? {
-        FileKind::Zkey => zkey::system_of_key(key),
-        FileKind::Json => Ok(snarkjs::system_of_key(&json_key(key)?)?),
-        FileKind::KzgSetup => refuse!(
+/// The refusal of a file of this kind, where a key of snarkjs's is needed.
+fn not_a_snarkjs_key(kind: FileKind) -> Refusal {
+    if kind == FileKind::KzgSetup {
+        return refusal!(
             WrongFileKind,
             "key",
             "the key file is a KZG setup, so its format must be given as KEY_FORMAT_EIP4844_SETUP"
-        ),
-        other => {
-            let wanted =
-                "a .zkey or a verification_key.json, unless its format is given as gnark or arkworks";
-            Err(other.instead_of("key", wanted).into())
-        }
+        );
     }
+    let wanted = "a .zkey or a verification_key.json, unless its format is given as gnark or arkworks";
+    kind.instead_of("key", wanted)
 }

@@ -25,33 +25,30 @@ const MARKS: [Marks; 2] = [
     Marks { system: System::Plonk, proof_field: "Wxi", key_field: "Qm" },
 ];
 
-/// The system of a `verification_key.json`.
-pub(crate) fn system_of_key(text: &str) -> Result<System, Refusal> {
-    let key = Document::open(text, "key", MAX_KEY_JSON_BYTES)?;
-    Ok(key.system()?.unwrap_or(System::IF_UNNAMED))
-}
-
 /// The system of a `proof.json`.
 pub(crate) fn system_of_proof(text: &str) -> Result<System, Refusal> {
-    let proof = Document::open(text, "proof", MAX_PROOF_JSON_BYTES)?;
-    Ok(proof.system()?.unwrap_or(System::IF_UNNAMED))
+    Document::open(text, "proof", MAX_PROOF_JSON_BYTES)?.system()
 }
 
 /// A key or a proof. A repeated field is refused when it is read, and null or unknown ones are skipped.
-pub(super) struct Document<'a> {
+pub(crate) struct Document<'a> {
     input: &'static str,
     fields: Vec<(Cow<'a, str>, Node<'a>)>,
 }
 
 impl<'a> Document<'a> {
-    /// Opens a key that is known to be of `system`, and reads its curve. Refuses a proof in its place.
-    pub fn key(text: &'a str, system: System) -> Result<(Self, Curve), Refusal> {
-        let key = Self::open(text, "key", MAX_KEY_JSON_BYTES)?;
-        let curve = key.curve()?;
-        let has_proof_field = MARKS.iter().any(|marks| key.has(marks.proof_field));
+    /// Splits a `verification_key.json` of any system into its fields.
+    pub fn key(text: &'a str) -> Result<Self, Refusal> {
+        Self::open(text, "key", MAX_KEY_JSON_BYTES)
+    }
+
+    /// The curve of a key that is known to be of `system`. Refuses a proof in its place.
+    pub fn curve_of_key(&self, system: System) -> Result<Curve, Refusal> {
+        let curve = self.curve()?;
+        let has_proof_field = MARKS.iter().any(|marks| self.has(marks.proof_field));
         if let Some(Marks { key_field, .. }) = MARKS.iter().find(|marks| marks.system == system)
             && has_proof_field
-            && !key.has(key_field)
+            && !self.has(key_field)
         {
             refuse!(
                 WrongFileKind,
@@ -62,13 +59,13 @@ impl<'a> Document<'a> {
         let Some(curve) = curve else {
             refuse!(Malformed, "key", "the key JSON has no field curve");
         };
-        Ok((key, curve))
+        Ok(curve)
     }
 
     /// Opens a proof. Refuses one that shows another system or another curve.
     pub fn proof(text: &'a str, system: System, curve: Curve) -> Result<Self, Refusal> {
         let proof = Self::open(text, "proof", MAX_PROOF_JSON_BYTES)?;
-        if let Some(found) = proof.system()?
+        if let Some(found) = proof.shown_system()?
             && found != system
         {
             return Err(found.instead_of("proof", system));
@@ -86,13 +83,18 @@ impl<'a> Document<'a> {
         Ok(Self { input, fields })
     }
 
+    /// The system that the document names or shows, or else [`System::IF_UNNAMED`].
+    pub fn system(&self) -> Result<System, Refusal> {
+        Ok(self.shown_system()?.unwrap_or(System::IF_UNNAMED))
+    }
+
     /// Whether there is such a field that is not null.
     pub fn has(&self, name: &str) -> bool {
         self.fields.iter().any(|(field, value)| field == name && value.raw.get() != "null")
     }
 
     /// The value of a field that must be there, once.
-    pub fn field(&self, name: &str) -> Result<Node<'a>, Refusal> {
+    pub(super) fn field(&self, name: &str) -> Result<Node<'a>, Refusal> {
         let input = self.input;
         let mut found = self.fields.iter().filter(|(field, _)| field == name);
         let first = found.next();
@@ -133,7 +135,7 @@ impl<'a> Document<'a> {
     }
 
     /// The system that the document names, or else the one that its fields show.
-    fn system(&self) -> Result<Option<System>, Refusal> {
+    fn shown_system(&self) -> Result<Option<System>, Refusal> {
         let Some(name) = self.word("protocol")? else {
             let marks = MARKS.iter().find(|marks| self.has(marks.proof_field) || self.has(marks.key_field));
             return Ok(marks.map(|marks| marks.system));

@@ -23,8 +23,8 @@ pub(crate) struct KeyFile<'a> {
 
 impl<'a> KeyFile<'a> {
     /// Reads the curve and the count of public signals, and checks the length of IC.
-    pub fn open(text: &'a str) -> Result<Self, Refusal> {
-        let (document, curve) = Document::key(text, System::Groth16)?;
+    pub fn open(document: Document<'a>) -> Result<Self, Refusal> {
+        let curve = document.curve_of_key(System::Groth16)?;
         let public_signals = document.public_signals()?;
         let ic = document.field("IC")?.array("IC")?;
         let expected = public_signals as usize + 1;

@@ -6,5 +6,5 @@ pub mod plonk;
 mod public;
 mod write;
 
-pub(super) use document::{system_of_key, system_of_proof};
+pub(super) use document::{Document, system_of_proof};
 pub use public::read_public;

@@ -27,8 +27,8 @@ pub(crate) struct KeyFile<'a> {
 
 impl<'a> KeyFile<'a> {
     /// Reads the curve and the count of public signals.
-    pub fn open(text: &'a str) -> Result<Self, Refusal> {
-        let (document, curve) = Document::key(text, System::Plonk)?;
+    pub fn open(document: Document<'a>) -> Result<Self, Refusal> {
+        let curve = document.curve_of_key(System::Plonk)?;
         if curve == Curve::Bls12_377 {
             refuse!(
                 CurveMismatch,
