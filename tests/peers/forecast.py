@@ -101,7 +101,8 @@ def open_loop(daemon: Daemon, circuit: Circuit, rate: float, count: int, seed: i
     that a short run has the right rate and spread."""
     gaps = [-math.log((index + 0.5) / count) / rate for index in range(count)]
     random.Random(seed).shuffle(gaps)
-    due, calls = time.perf_counter(), []
+    due = time.perf_counter()
+    calls = []
     with ThreadPoolExecutor(MOST_CALLERS) as callers:
         for gap in gaps:
             due += gap
@@ -146,7 +147,8 @@ def compare(args: argparse.Namespace, circuit: Circuit) -> list[Row]:
         drift = plan(daemon, circuit, 1)["capacity_per_second"]["value"] / capacity - 1
 
     machine, own, callers = (end - start for start, end in zip(before, after, strict=True))
-    cores, latency = predicted["host_cores"], predicted["latency_seconds"]
+    cores = predicted["host_cores"]
+    latency = predicted["latency_seconds"]
     deciles = statistics.quantiles(latencies, n=10, method="inclusive")
     busy_seconds = predicted["devices"][0]["utilisation"]["value"] * cores / rate
     lightest = predicted["latency_against_load"][0]["latency_seconds"]

@@ -64,7 +64,8 @@ def proverd_prove(program: str, circuit: Path, runs: int, witness: str = "witnes
     with serve(program) as daemon:
         add = daemon.client("circuit", "add", "race", circuit / "circuit.zkey", *flags)
         for i in range(1 + runs):
-            proof, public = daemon.scratch / f"proof{i}.json", daemon.scratch / f"public{i}.json"
+            proof = daemon.scratch / f"proof{i}.json"
+            public = daemon.scratch / f"public{i}.json"
             done = daemon.client("prove", "race", circuit / witness, proof, public)
             seconds.append(done.seconds)
             if i == 0:
@@ -169,7 +170,8 @@ def load(args: argparse.Namespace) -> int:
 
 def busy(args: argparse.Namespace) -> int:
     """Lone calls while the daemon makes one large proof after another."""
-    (small, proofs), large = many_proofs(args), workload(args.curve, args.shape, args.log_n, args.seed)
+    small, proofs = many_proofs(args)
+    large = workload(args.curve, args.shape, args.log_n, args.seed)
     key = small / "verification_key.json"
     run(*LOAD_BENCH, "--no-run")
     with serve(args.proverd) as daemon, ThreadPoolExecutor(1) as caller:

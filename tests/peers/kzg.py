@@ -60,7 +60,8 @@ def trusted_setup() -> Path:
 
 
 def write_blobs(folder: Path, seed: int) -> list[Path]:
-    rng, paths = random.Random(seed), [folder / f"{index}.blob" for index in range(BLOBS_TO_VERIFY)]
+    rng = random.Random(seed)
+    paths = [folder / f"{index}.blob" for index in range(BLOBS_TO_VERIFY)]
     for path in paths:
         path.write_bytes(b"".join(rng.randrange(ORDER).to_bytes(32, "big") for _ in range(SCALARS_IN_A_BLOB)))
     return paths

@@ -74,7 +74,8 @@ def proverd_prove(program: str, circuit: Path, runs: int, source: str, *add_flag
     with serve(program) as daemon:
         add = daemon.client("circuit", "add", "race", circuit / "circuit.zkey", *add_flags)
         for i in range(1 + runs):
-            proof, public = daemon.scratch / f"proof{i}.json", daemon.scratch / f"public{i}.json"
+            proof = daemon.scratch / f"proof{i}.json"
+            public = daemon.scratch / f"public{i}.json"
             seconds.append(daemon.client("prove", "race", circuit / source, proof, public).seconds)
             if i == 0:
                 settled = daemon.wait_until_idle()

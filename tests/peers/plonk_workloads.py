@@ -25,7 +25,8 @@ INPUT_BITS = 253  # below both moduli
 
 
 def install_node_modules() -> None:
-    lock, installed = HERE / "package-lock.json", MODULES / "installed.json"
+    lock = HERE / "package-lock.json"
+    installed = MODULES / "installed.json"
     if not installed.exists() or installed.read_bytes() != lock.read_bytes():
         say("installing circom and snarkjs")
         run("npm", "ci", "--silent", "--no-audit", "--no-fund", cwd=HERE)

@@ -23,7 +23,8 @@ class Cell:
 def read_cells(netlist: Path) -> list[Cell]:
     cells = []
     for name, cell in json.loads(netlist.read_text())["modules"]["fp_mul"]["cells"].items():
-        ports, directions = cell["connections"], cell.get("port_directions", {})
+        ports = cell["connections"]
+        directions = cell.get("port_directions", {})
         inputs, outputs = (
             tuple(net for port in ports if directions[port] == way for net in ports[port])
             for way in ("input", "output")

@@ -16,7 +16,8 @@ MASK = 0xFFFF
 
 class Radix:
     def __init__(self, modulus: int) -> None:
-        self.modulus, self.count = modulus, element_bytes(modulus) // 2
+        self.modulus = modulus
+        self.count = element_bytes(modulus) // 2
         self._limbs = self._split([modulus])
         self._inverse = np.uint32(-pow(modulus, -1, 1 << 16) & MASK)
 

@@ -44,7 +44,9 @@ def chained(multiply: Callable[[Array, Array], Array], values: Array) -> tuple[f
 def multiplications(logs: list[int]) -> None:
     """Each method gets its best batch, and the baseline the better of its two forms."""
     for modulus in BN254.p, BLS12_381.p:
-        radix, ours, theirs = Radix(modulus), [], []
+        radix = Radix(modulus)
+        ours = []
+        theirs = []
         for log in logs:
             values = [random.randrange(modulus) for _ in range(1 << log)]
             expected = [pow(value, CHAIN + 1, modulus) for value in values[:64]]
@@ -55,7 +57,8 @@ def multiplications(logs: list[int]) -> None:
                 taken, limbs = chained(partial(radix.multiply, unroll=unroll), radix.encode(values))
                 require(radix.decode(limbs[:, :64]) == expected)
                 theirs.append(taken / len(values))
-        matrix, baseline = 1e9 * min(ours), 1e9 * min(theirs)
+        matrix = 1e9 * min(ours)
+        baseline = 1e9 * min(theirs)
         bits = modulus.bit_length()
         print(f"{bits}-bit product: matrix {matrix:.3g} ns, radix {baseline:.3g} ns, {baseline / matrix:.2f}x")
 
@@ -64,7 +67,9 @@ def transforms(logs: list[int]) -> None:
     r = BN254.r
     for log in logs:
         coefficients = [random.randrange(r) for _ in range(1 << log)]
-        root, values, expected = pow(5, (r - 1) >> log, r), Scalars.from_integers(r, coefficients), 0
+        root = pow(5, (r - 1) >> log, r)
+        values = Scalars.from_integers(r, coefficients)
+        expected = 0
         for coefficient in reversed(coefficients):
             expected = (expected * pow(root, 3, r) + coefficient) % r
         times = []
@@ -77,14 +82,16 @@ def transforms(logs: list[int]) -> None:
 
 def sums(logs: list[int]) -> None:
     """The bases are all the generator, which changes nothing in the work, and makes the sum easy to check."""
-    chips, r = Chips.of(jax.local_devices(), 1 << 33), BN254.r
+    chips = Chips.of(jax.local_devices(), 1 << 33)
+    r = BN254.r
     generator = (1).to_bytes(32, "little") + (2).to_bytes(32, "little")
 
     def points(count: int) -> Points:
         return Points.from_bytes(BN254, np.frombuffer(generator * count, np.uint8), chips)
 
     for log in logs:
-        bases, times = points(1 << log), []
+        bases = points(1 << log)
+        times = []
         for name, choices in ("random", []), ("all equal", [r // 3]), ("bits", [0, 1]):
             scalars = [random.choice(choices) if choices else random.randrange(r) for _ in range(1 << log)]
             work = partial(bases.msm, Scalars.from_integers(r, scalars), chips, lambda: None)
@@ -98,7 +105,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name, logs in ("multiply", [10, 14]), ("ntt", [10, 12, 14, 16, 18]), ("msm", [14]):
         parser.add_argument(f"--{name}", type=int, nargs="*", default=logs, metavar="LOG_N")
-    given, devices = parser.parse_args(), jax.local_devices()
+    given = parser.parse_args()
+    devices = jax.local_devices()
     random.seed(1)
     print(f"JAX {jax.__version__} on {len(devices)} x {devices[0].device_kind} ({devices[0].platform})")
     if given.multiply:

@@ -38,7 +38,8 @@ class Accelerator:
 
     def measure_speed(self) -> float:
         """The multiplications of scalars that it does in a second, in the best of a few tries."""
-        values, best = Scalars.from_integers(BN254.r, [1]).window(0, 1 << 14), 0.0
+        values = Scalars.from_integers(BN254.r, [1]).window(0, 1 << 14)
+        best = 0.0
         with self._lock:
             for _ in range(3):
                 start = time.perf_counter()
@@ -55,7 +56,8 @@ class Accelerator:
     ) -> tuple[list[bytes], float]:
         """The outputs, and the seconds that they took once it was the program's turn."""
         last_use = {operand: index for index, step in enumerate(program.steps) for operand in step.operands}
-        outputs, buffers = dict.fromkeys(program.outputs, b""), dict[int, Vector]()
+        outputs = dict.fromkeys(program.outputs, b"")
+        buffers = dict[int, Vector]()
         with self._turn(check_cancelled):
             start = time.perf_counter()
             for index, (step, shape) in enumerate(zip(program.steps, program.shapes, strict=True)):

@@ -21,7 +21,8 @@ from .memory import MAX_CALLS
 from .service import Engine
 from .settings import Settings, parse
 
-REFUSED, FAULT = 2, 3
+REFUSED = 2
+FAULT = 3
 
 
 def main() -> NoReturn:
@@ -84,7 +85,8 @@ def serve(engine: Engine, settings: Settings) -> tuple[grpc.Server, str]:
     engine_pb2_grpc.add_EngineServicer_to_server(engine, server)
     health_pb2_grpc.add_HealthServicer_to_server(health_checks(), server)
     if settings.tls_key and settings.tls_cert:
-        identity, authorities = [(settings.tls_key, settings.tls_cert)], settings.tls_client_ca
+        identity = [(settings.tls_key, settings.tls_cert)]
+        authorities = settings.tls_client_ca
         port = server.add_secure_port(
             settings.listen, grpc.ssl_server_credentials(identity, authorities, bool(authorities))
         )

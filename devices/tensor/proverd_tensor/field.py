@@ -114,7 +114,8 @@ def _byte_pairs(values: Sequence[int]) -> list[int]:
 
 @cache
 def field_of(modulus: int) -> Field:
-    system, size = residues_for(modulus), element_bytes(modulus)
+    system = residues_for(modulus)
+    size = element_bytes(modulus)
     whole = system.product
     wrap = centred(whole, modulus)
     weights = [(centred(weight, modulus), fraction(weight, whole)) for weight in system.weights()]

@@ -34,7 +34,8 @@ class Group(NamedTuple):
         two matrix products.
         """
         (x1, y1, z1), (x2, y2, z2) = jnp.unstack(widen(a), axis=-2), jnp.unstack(widen(b), axis=-2)
-        yy, zz = y1 * y2, self.three_b * z1 * z2
+        yy = y1 * y2
+        zz = self.three_b * z1 * z2
         halfway = [3 * x1 * x2, yy + zz, yy - zz, x1 * y2 + x2 * y1, y1 * z2 + y2 * z1, x1 * z2 + x2 * z1]
         xx, plus, minus, xy, yz, xz = jnp.unstack(widen(self.field.reduce(jnp.stack(halfway, -2))), axis=-2)
         xz = self.three_b * xz

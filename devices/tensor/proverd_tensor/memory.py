@@ -30,7 +30,8 @@ class Kept(Generic[Key, Value]):
 
     def __init__(self, room_bytes: int) -> None:
         self._values: OrderedDict[Key, Value] = OrderedDict()
-        self._free_bytes, self._lock = room_bytes, threading.RLock()
+        self._free_bytes = room_bytes
+        self._lock = threading.RLock()
 
     def keep(self, key: Key, value: Value) -> None:
         with self._lock:
@@ -56,7 +57,8 @@ class Admission:
     """Bounds the calls under way. It never waits, since the caller has other devices."""
 
     def __init__(self, most_bytes: int) -> None:
-        self._most_bytes, self._lock = most_bytes, threading.Lock()
+        self._most_bytes = most_bytes
+        self._lock = threading.Lock()
         # Calls that wait their turn hold only their inputs, so there is room for a few of the largest.
         self._room_bytes = self._free_bytes = 4 * most_bytes
 

@@ -56,10 +56,16 @@ def factors(length: int, count: int | None = None) -> list[int]:
 def tables(domain: Domain, factor_count: int | None = None) -> Tables:
     """The host makes a few short lists of powers, and the accelerator makes the tables from those."""
     modulus, length, root, shift, is_inverse = domain
-    field, split = field_of(modulus), factors(length, factor_count)
-    before, after, scale = shift, 1, 1
+    field = field_of(modulus)
+    split = factors(length, factor_count)
+    before = shift
+    after = 1
+    scale = 1
     if is_inverse:
-        root, before, after, scale = pow(root, -1, modulus), 1, pow(shift, -1, modulus), pow(length, -1, modulus)
+        root = pow(root, -1, modulus)
+        before = 1
+        after = pow(shift, -1, modulus)
+        scale = pow(length, -1, modulus)
 
     def powers(base: int, exponent: int, count: int, first: int = 1) -> Array:
         ratios = repeat(pow(base, exponent, modulus), count - 1)
@@ -67,10 +73,13 @@ def tables(domain: Domain, factor_count: int | None = None) -> Tables:
             modulus, list(accumulate(ratios, lambda a, b: a * b % modulus, initial=first))
         ).rows
 
-    matrices, twiddles = [], []
+    matrices = []
+    twiddles = []
     for index, factor in enumerate(split):
-        done, rest = math.prod(split[:index]), math.prod(split[index + 1 :])
-        roots, columns = powers(root, done * rest, factor), powers(before, rest, factor)
+        done = math.prod(split[:index])
+        rest = math.prod(split[index + 1 :])
+        roots = powers(root, done * rest, factor)
+        columns = powers(before, rest, factor)
         rows = powers(after, done, factor, scale if index == 0 else 1)
         matrices.append(_matrix(field, roots, columns, rows, factor, SMALLEST if len(split) == 1 else factor))
         if rest > 1:
@@ -109,7 +118,8 @@ def _transform(field: Field, rows: Array, tables: Tables) -> Array:
     # The axes are the input's digits that are left, the output's digits so far, and the residue.
     values = rows[:, None]
     for index, matrix in enumerate(tables.matrices):
-        factor, done = matrix.shape[1] // 2, values.shape[1]
+        factor = matrix.shape[1] // 2
+        done = values.shape[1]
         digits = split_bytes(widen(values).reshape(factor, -1, residues), axis=0)
         sums = lax.dot_general(digits, matrix, (((0,), (1,)), ((2,), (0,))), preferred_element_type=jnp.int32)
         wide = join_bytes(sums).reshape(residues, -1, done, factor).transpose(1, 3, 2, 0)

@@ -76,7 +76,8 @@ def signed_digits(field: Field, scalars: Array, plan: Plan, windows: int) -> Arr
 @partial(jax.jit, static_argnames=("plan", "mesh"))
 def accumulate(group: Group, points: Array, digits: Array, total: Array, plan: Plan, mesh: Mesh) -> Array:
     """`total` plus the MSM."""
-    whole, shared_out = PartitionSpec(), PartitionSpec(AXIS)
+    whole = PartitionSpec()
+    shared_out = PartitionSpec(AXIS)
     on_each_chip = jax.shard_map(
         partial(window_terms, plan=plan),
         mesh=mesh,
@@ -149,7 +150,9 @@ def _add_trees(group: Group, leaves: Array, trees: int, lanes: int) -> Array:
     With the nodes after the leaves, node i is the sum of entries 2i and 2i + 1. Every step has the same shape, and
     is compiled once; where it reads entries that are not ready, the next step writes its results again.
     """
-    count, starts, done = len(leaves) - trees, [], 0
+    count = len(leaves) - trees
+    starts = []
+    done = 0
     while done < count:
         starts.append(done)
         done += min(lanes, (len(leaves) - done) // 2)
@@ -165,7 +168,8 @@ def _add_trees(group: Group, leaves: Array, trees: int, lanes: int) -> Array:
 
 def _merge_windows(group: Group, terms: Array, total: Array, window_bits: int) -> Array:
     """Horner's rule, as one addition that is repeated: of a term, or of the sum to itself."""
-    double, order = -1, []
+    double = -1
+    order = []
     for window in reversed(range(len(terms))):
         order += [double, 2 * window + 1, *[double] * (window_bits - 1), 2 * window]
     order.append(2 * len(terms))

@@ -51,14 +51,17 @@ class Points(NamedTuple):
 
     @staticmethod
     def from_bytes(curve: Curve, data: Bytes, chips: Chips) -> "Points":
-        rows, most = data.reshape(-1, 2, element_bytes(curve.p)), chips.plans[-1].points
+        rows = data.reshape(-1, 2, element_bytes(curve.p))
+        most = chips.plans[-1].points
         parts = (rows[start : start + most] for start in range(0, len(rows), most))
         pieces = (_enter(Group.of(curve), padded(part, chips.plan_for(len(part)).points)) for part in parts)
         return Points(curve, len(rows), tuple(map(chips.on_all, pieces)))
 
     def to_bytes(self) -> bytes:
         """The division by Z is the host's."""
-        p, size, encoded = self.curve.p, element_bytes(self.curve.p), list[bytes]()
+        p = self.curve.p
+        size = element_bytes(self.curve.p)
+        encoded = list[bytes]()
         for piece in self.pieces:
             for point in np.asarray(_leave(Group.of(self.curve), piece))[: self.length - len(encoded)]:
                 x, y, z = (int.from_bytes(coordinate.tobytes(), "little") for coordinate in point)
@@ -67,7 +70,8 @@ class Points(NamedTuple):
         return b"".join(encoded)
 
     def msm(self, scalars: Scalars, chips: Chips, check_cancelled: Callable[[], None]) -> "Points":
-        group, start = Group.of(self.curve), 0
+        group = Group.of(self.curve)
+        start = 0
         total = chips.on_all(group.infinity())
         for piece in self.pieces:
             check_cancelled()

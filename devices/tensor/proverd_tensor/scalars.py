@@ -66,7 +66,8 @@ class Scalars(NamedTuple):
         return np.asarray(_leave(self.field, self.rows))[: self.length].tobytes()
 
     def to_integers(self) -> list[int]:
-        data, size = self.to_bytes(), element_bytes(self.modulus)
+        data = self.to_bytes()
+        size = element_bytes(self.modulus)
         return [int.from_bytes(data[start : start + size], "little") for start in range(0, len(data), size)]
 
     def add(self, other: "Scalars") -> "Scalars":

@@ -15,7 +15,8 @@ CURVES = {
     common_pb2.CURVE_BLS12_381: curves.BLS12_381,
     common_pb2.CURVE_BLS12_377: curves.BLS12_377,
 }
-SCALAR, G1 = engine_pb2.ELEMENT_KIND_SCALAR, engine_pb2.ELEMENT_KIND_G1
+SCALAR = engine_pb2.ELEMENT_KIND_SCALAR
+G1 = engine_pb2.ELEMENT_KIND_G1
 
 
 class Refusal(Exception):
@@ -58,7 +59,8 @@ class Receiver:
     """Takes a vector in chunks that are cut anywhere. The caller has made sure that there is memory for it."""
 
     def __init__(self, shape: Shape) -> None:
-        self._shape, self._filled = shape, 0
+        self._shape = shape
+        self._filled = 0
         self._data = np.empty(shape.wire_bytes, np.uint8)
 
     def push(self, chunk: bytes) -> None:

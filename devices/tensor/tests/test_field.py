@@ -50,7 +50,8 @@ def test_the_curves_are_the_published_ones():
 @each_field
 def test_the_constants_meet_the_proof(modulus):
     system = residues_for(modulus)
-    count, largest = len(system.primes), max(system.primes)
+    count = len(system.primes)
+    largest = max(system.primes)
     assert count <= 63 and largest < 2**14
     assert WIDE + 2**15 * largest < 2**31 and WIDE / 2**16 + 2**13 <= 32639
     assert (384 * count + 1) / 8 + 2**13 <= NARROW and NARROW / 4 + 2**13 <= NARROW
@@ -60,7 +61,8 @@ def test_the_constants_meet_the_proof(modulus):
 
 @each_field
 def test_the_largest_values_in_the_widest_residues(modulus):
-    system, rng = residues_for(modulus), random.Random(1)
+    system = residues_for(modulus)
+    rng = random.Random(1)
     edge = system.product // 8
     sizes = [0, 1, modulus, edge, edge - 1, TERMS * (system.growth * modulus) ** 2]
     sizes += [edge - rng.randrange(edge >> 20) for _ in range(100)] + [1 << rng.randrange(500) for _ in range(22)]
@@ -70,8 +72,11 @@ def test_the_largest_values_in_the_widest_residues(modulus):
 @each_field
 def test_bytes_that_push_every_sum_one_way(modulus):
     """Random values leave each sum near its middle, so these choose each byte by the sign of what it meets."""
-    system, rng = residues_for(modulus), random.Random(2)
-    whole, weights, count = system.product, system.weights(), len(system.primes)
+    system = residues_for(modulus)
+    rng = random.Random(2)
+    whole = system.product
+    weights = system.weights()
+    count = len(system.primes)
     rounding = [centred(weight << 15, whole) for weight in weights]
     columns = [weights, rounding, [centred(weight, modulus) for weight in weights]]
     columns += [[centred(centred(weight, modulus) << 16, q) for weight in weights] for q in system.primes[:13]]
@@ -90,7 +95,8 @@ def test_bytes_that_push_every_sum_one_way(modulus):
 
 @each_field
 def test_lazy_values_leave_as_the_least_residue(modulus):
-    system, rng = residues_for(modulus), random.Random(3)
+    system = residues_for(modulus)
+    rng = random.Random(3)
     near = [0, 1, -1, modulus // 2, modulus // 2 + 1, 255, 256, 1 << 128]
     values = [value + k * modulus for value in near for k in (0, 1, -1, system.growth - 1, 1 - system.growth)]
     values += [rng.randrange(-system.growth * modulus, system.growth * modulus) for _ in range(216)]
@@ -102,7 +108,8 @@ def test_lazy_values_leave_as_the_least_residue(modulus):
 
 @each_field
 def test_long_chains_stay_exact(modulus):
-    rng, top = random.Random(4), 8 * element_bytes(modulus)
+    rng = random.Random(4)
+    top = 8 * element_bytes(modulus)
     values = [0, 1, modulus - 1, modulus // 2] + [(1 << rng.randrange(top)) % modulus for _ in range(20)]
     values += [rng.randrange(modulus) for _ in range(40)]
     ours = Scalars.from_integers(modulus, values)
@@ -114,7 +121,8 @@ def test_long_chains_stay_exact(modulus):
 
 def test_a_point_addition_of_the_widest_residues():
     """BLS12-381 has the largest b. The formulas are polynomials, so the coordinates need not be a point's."""
-    curve, rng = curves.BLS12_381, random.Random(5)
+    curve = curves.BLS12_381
+    rng = random.Random(5)
     system = residues_for(curve.p)
     signs = [[rng.choice([1, -1]) if index else 1 for _ in range(6)] for index in range(32)]
     rows = np.array(signs, np.int16)[:, :, None] * np.full(len(system.primes), NARROW, np.int16)
@@ -128,8 +136,10 @@ def test_a_point_addition_of_the_widest_residues():
 
 
 def test_kernels_have_only_narrow_integers_and_products_of_bytes():
-    curve, plan = curves.BLS12_381, pippenger.PLANS[0]
-    values, group = Scalars.from_integers(curve.r, [1] * 64), Group.of(curve)
+    curve = curves.BLS12_381
+    plan = pippenger.PLANS[0]
+    values = Scalars.from_integers(curve.r, [1] * 64)
+    group = Group.of(curve)
     tables = ntt.tables(ntt.Domain(curve.r, 1, 1, 1, False))
     mesh = Chips.of(jax.devices(), 1 << 30).mesh
 

@@ -46,7 +46,8 @@ def check(points, scalars, chips):
 @pytest.mark.parametrize("skew", SKEWS)
 def test_four_chips_share_the_windows(skew):
     """43 windows do not divide by four, and 530 points are one whole piece and a part of a smaller one."""
-    chips, rng = Chips.of(jax.devices(), workspace(PLANS[1], 4)), random.Random(1)
+    chips = Chips.of(jax.devices(), workspace(PLANS[1], 4))
+    rng = random.Random(1)
     points = multiples(530, chips)
     assert [len(piece) for piece in points.pieces] == [512, 64] and chips.mesh.size == 4
     total = check(points, [SKEWS[skew](rng) for _ in range(530)], chips)
@@ -55,7 +56,9 @@ def test_four_chips_share_the_windows(skew):
 
 
 def test_only_two_points_for_each_window_pass_between_chips():
-    mesh, plan, group = Chips.of(jax.devices(), 1 << 30).mesh, PLANS[0], Group.of(BN254)
+    mesh = Chips.of(jax.devices(), 1 << 30).mesh
+    plan = PLANS[0]
+    group = Group.of(BN254)
     digits = jax.device_put(np.zeros((64, 64), np.int32), jax.NamedSharding(mesh, jax.P(pippenger.AXIS)))
     text = (
         pippenger.accumulate.lower(group, group.infinity(64), digits, group.infinity(), plan, mesh).compile().as_text()
@@ -67,7 +70,8 @@ def test_only_two_points_for_each_window_pass_between_chips():
 
 @pytest.mark.parametrize("skew", SKEWS)
 def test_skew_adds_no_padding(skew):
-    plan, rng = PLANS[2], random.Random(2)
+    plan = PLANS[2]
+    rng = random.Random(2)
     scalars = Scalars.from_integers(R, [SKEWS[skew](rng) for _ in range(plan.points)])
     digits = pippenger.signed_digits(scalars.field, scalars.rows, plan, plan.windows(1))
     additions = int(pippenger.run_length(pippenger.sort_terms(digits, plan)[1], plan)) * plan.lanes
@@ -77,7 +81,8 @@ def test_skew_adds_no_padding(skew):
 
 @pytest.mark.parametrize("plan", PLANS, ids=lambda plan: str(plan.window_bits))
 def test_digits_add_up_to_the_scalar(plan):
-    r, rng = BLS12_381.r, random.Random(3)
+    r = BLS12_381.r
+    rng = random.Random(3)
     values = [0, 1, r - 1, r // 2, r // 2 + 1, plan.buckets, r - plan.buckets] + [1 << 254, (1 << 254) - 1]
     values += [rng.randrange(r) for _ in range(55)]
     scalars = Scalars.from_integers(r, values)

@@ -19,7 +19,8 @@ def evaluate(coefficients, x):
 
 @pytest.mark.parametrize(("log", "factors"), [(0, None), (5, None), (7, 2), (7, 3), (15, None), (15, 3)])
 def test_a_coset_transform_and_its_inverse(log, factors):
-    rng, length = random.Random(log), 1 << log
+    rng = random.Random(log)
+    length = 1 << log
     shift = pow(7, (R - 1) // (2 * length) * 5, R)
     coefficients = [rng.randrange(R) for _ in range(length)]
     domain = ntt.Domain(R, length, shift**2 % R, shift, False)
@@ -43,7 +44,8 @@ def test_the_steps_are_chosen_by_size_and_never_overflow():
 
 def test_the_longest_row_of_the_widest_residues():
     """Both bytes of each value are as large as they can be, and all meet the same entry."""
-    system, value = residues_for(R), -(42 * 256 + 128)
+    system = residues_for(R)
+    value = -(42 * 256 + 128)
     column = np.array([NARROW] * 2 * TERMS, np.int32)[None, :, None]
     halves = [np.broadcast_to(half, (len(system.primes), 2 * TERMS, TERMS)) for half in (column - 43 * 256, 43)]
     tables = ntt.Tables((np.concatenate(halves, axis=2).astype(np.int8),), ())

@@ -241,7 +241,8 @@ impl<'a> Node<'a> {
         }
         let coordinates =
             items.iter().map(|item| item.coordinate(name)).collect::<Result<Vec<G::BaseField>>>()?;
-        let (x, y) = (coordinates[0], coordinates[1]);
+        let x = coordinates[0];
+        let y = coordinates[1];
         match coordinates.get(2) {
             Some(z) if z.is_zero() => return Ok(Point::<G>::zero()),
             Some(z) if !z.is_one() && swapped(*z).is_one() => return Err(self.off_curve::<G>(name, x, y)),

@@ -249,7 +249,8 @@ func plonkVerify(c curve, dir, path string, runs int) error {
 	if err != nil {
 		return err
 	}
-	proofs, publics := make([]plonk.Proof, len(lines)), make([]witness.Witness, len(lines))
+	proofs := make([]plonk.Proof, len(lines))
+	publics := make([]witness.Witness, len(lines))
 	check := func(i int) error { return plonk.Verify(proofs[i], vk, publics[i]) }
 	parseAndCheck := func(i int) (err error) {
 		if proofs[i], publics[i], err = parseEntry(c.id, lines[i]); err != nil {
@@ -258,7 +259,8 @@ func plonkVerify(c curve, dir, path string, runs int) error {
 		return check(i)
 	}
 
-	seconds, parsed := make([]float64, runs), make([]float64, runs)
+	seconds := make([]float64, runs)
+	parsed := make([]float64, runs)
 	for run := range runs {
 		if seconds[run], err = onAllCores(len(lines), parseAndCheck); err != nil {
 			return err

@@ -20,7 +20,8 @@ const SPARE_POWERS: usize = 6;
 pub fn write<E: Curve>(path: &Path, log_n: usize, rng: &mut impl Rng) -> Result<()> {
     ensure!(log_n <= 26, "log_n must be at most 26");
     let n = 1 << log_n;
-    let (one, tau) = (E::ScalarField::ONE, E::ScalarField::rand(rng));
+    let one = E::ScalarField::ONE;
+    let tau = E::ScalarField::rand(rng);
     let powers: Vec<_> = successors(Some(one), |x| Some(*x * tau)).take(n + SPARE_POWERS).collect();
     let g1 = BatchMulPreprocessing::new(E::G1::generator(), 2 * n);
 

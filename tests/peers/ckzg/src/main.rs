@@ -13,7 +13,9 @@ fn main() -> Result<()> {
     let mut arguments = env::args().skip(1);
     let setup = arguments.next().context("usage: race-ckzg SETUP BLOB...")?;
     let setup = KzgSettings::load_trusted_setup_file(Path::new(&setup), PRECOMPUTE)?;
-    let (mut blobs, mut commitments, mut proofs) = (Vec::new(), Vec::new(), Vec::new());
+    let mut blobs = Vec::new();
+    let mut commitments = Vec::new();
+    let mut proofs = Vec::new();
     for path in arguments {
         let blob = Blob::from_bytes(&fs::read(&path).context(path)?)?;
         let commitment = setup.blob_to_kzg_commitment(&blob)?;
@@ -24,7 +26,8 @@ fn main() -> Result<()> {
         proofs.push(proof.to_bytes());
     }
     for line in io::stdin().lines() {
-        let (line, start) = (line?, Instant::now());
+        let line = line?;
+        let start = Instant::now();
         match line.split_whitespace().collect::<Vec<_>>()[..] {
             ["commit", count] => {
                 for blob in blobs.get(..count.parse()?).context("there are not so many blobs")? {
