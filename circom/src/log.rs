@@ -15,6 +15,7 @@ pub(crate) struct Log {
 }
 
 impl Log {
+    /// Makes a log that gives each finished line to `on_line`.
     pub fn new(on_line: OnLine) -> Self {
         Self { line: String::new(), on_line }
     }

@@ -13,7 +13,7 @@ use crate::{
 
 /// The most devices of a replica, beside its host.
 pub const MAX_DEVICES: u64 = 64;
-/// The daemon's default.
+/// The daemon's default on a host with fewer than 12 threads.
 const DEFAULT_CONCURRENT_PROOFS: usize = 2;
 /// A refusal quotes no more of a line.
 const MAX_QUOTED_CHARS: usize = 80;

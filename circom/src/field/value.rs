@@ -116,16 +116,19 @@ impl<M: Modulus> Field<M> {
         }
     }
 
+    /// The sum a + b in the field.
     #[inline(always)]
     pub fn add(a: Value, b: Value) -> Value {
         Self::linear(a, b, M::sum)
     }
 
+    /// The difference a − b in the field.
     #[inline(always)]
     pub fn subtract(a: Value, b: Value) -> Value {
         Self::linear(a, b, M::difference)
     }
 
+    /// The additive inverse.
     #[inline(always)]
     pub fn negate(value: Value) -> Value {
         match value {
@@ -134,6 +137,7 @@ impl<M: Modulus> Field<M> {
         }
     }
 
+    /// The product a·b in the field, in whichever form is the cheapest to reach.
     #[inline(always)]
     pub fn multiply(a: Value, b: Value) -> Value {
         match (a, b) {
@@ -177,6 +181,7 @@ impl<M: Modulus> Field<M> {
         quotient * U256::from(multiple) + U256::from((multiple * remainder + 1) / small)
     }
 
+    /// The base to the power of `exponent`, by squaring and multiplying.
     pub fn power(base: Value, exponent: U256) -> Value {
         (0..exponent.bit_len()).rfold(Short(1), |result, bit| {
             let square = Self::multiply(result, result);
@@ -184,6 +189,7 @@ impl<M: Modulus> Field<M> {
         })
     }
 
+    /// Whether both are the same element of the field, whatever their forms.
     #[inline(always)]
     pub fn are_equal(a: Value, b: Value) -> bool {
         match (a, b) {

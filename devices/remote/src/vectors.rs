@@ -47,6 +47,7 @@ pub(crate) struct Vectors {
 }
 
 impl Vectors {
+    /// Makes an empty cache with room for `capacity_bytes` of vectors.
     pub fn new(capacity_bytes: u64) -> Self {
         Self { kept: LruCache::new_unbounded(), capacity_bytes, used_bytes: 0 }
     }

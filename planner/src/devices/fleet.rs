@@ -123,7 +123,7 @@ fn link(usual: Link, gb_per_second: Option<Amount>, latency_ms: Option<Delay>) -
 
 /// Names the devices of each table. Those without a name are numbered through, as the daemon numbers them.
 fn names<'a>(
-    kind: &str,
+    prefix: &str,
     entries: impl Iterator<Item = (&'a Option<Name>, Option<Count<MAX_DEVICES>>)>,
 ) -> Vec<Vec<String>> {
     let mut names = Vec::new();
@@ -133,7 +133,7 @@ fn names<'a>(
         names.push(match name {
             Some(Name(name)) if count == 1 => vec![name.clone()],
             Some(Name(name)) => (0..count).map(|index| format!("{name}-{index}")).collect(),
-            None => unnamed.by_ref().take(count).map(|index| format!("{kind}-{index}")).collect(),
+            None => unnamed.by_ref().take(count).map(|index| format!("{prefix}-{index}")).collect(),
         });
     }
     names
