@@ -24,10 +24,7 @@ use std::{
 
 use bytes::{Bytes, BytesMut};
 use sha2::{Digest, Sha256};
-use tokio::{
-    task::spawn_blocking,
-    time::{Instant, timeout_at},
-};
+use tokio::{task::spawn_blocking, time::timeout};
 use uuid::Uuid;
 
 use self::{
@@ -53,7 +50,7 @@ use crate::{
 
 /// How long a witness upload waits for its job.
 const WITNESS_IDLE: Duration = Duration::from_secs(3600);
-/// The time that the database and the object store have between them to show that they are reachable.
+/// The time that the object store has to show that it is reachable. The database's ping has its own limit.
 const PING_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The stored files of all tenants: artifacts, which have digests, and witnesses, which are sealed. Clones
@@ -101,11 +98,10 @@ impl Uploads {
 
     /// Whether both the database and the object store answer.
     pub(crate) async fn is_reachable(&self) -> bool {
-        let deadline = Instant::now() + PING_TIMEOUT;
         if self.store.ping().await.is_err() {
             return false;
         }
-        let answer = timeout_at(deadline, self.objects.ping()).await;
+        let answer = timeout(PING_TIMEOUT, self.objects.ping()).await;
         matches!(answer, Ok(Ok(())))
     }
 
