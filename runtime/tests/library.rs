@@ -59,7 +59,7 @@ async fn a_proof_is_made_in_phases_and_verifies() {
 
     assert!(verdict.is_valid);
     assert_eq!(phases.lock().first(), Some(&Phase::Waiting));
-    assert_eq!(phases.lock().last(), Some(&Phase::Check));
+    assert_eq!(phases.lock().last(), Some(&Phase::Working(proverd_protocols::Phase::Check)));
     assert_eq!(runtime.outcomes.proofs_made(), 1);
     assert_eq!(runtime.recent_proofs.newest_first()[0].record().outcome, Some(ProofOutcome::Proved));
 }

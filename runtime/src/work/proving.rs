@@ -74,7 +74,7 @@ impl Runtime {
         let pool = self.pool.pinned(pin)?.observed_by(timeline.clone());
         let recent_proofs = self.recent_proofs.clone();
         let on_phase = Arc::new(move |phase: proverd_protocols::Phase| {
-            let has_just_started = timeline.enter(phase.into());
+            let has_just_started = timeline.enter(Phase::Working(phase));
             if has_just_started {
                 recent_proofs.add(timeline.clone());
             }

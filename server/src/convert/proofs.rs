@@ -1,7 +1,7 @@
 //! Proofs, the options and phases of making one, and verdicts.
 
 use proverd_proto::v1::{self, circuit_ref::Reference, proof::Encoding, verify_result::Outcome};
-use proverd_protocols::{BinaryProof, ProofData, ProofEncoding, ProofJson};
+use proverd_protocols::{BinaryProof, Phase as WorkPhase, ProofData, ProofEncoding, ProofJson};
 use proverd_runtime::{Circuit, Listener, Origin, Phase, ProveOptions, Verdict};
 
 use super::{
@@ -70,13 +70,13 @@ pub fn phase_listener(callback: impl Fn(v1::Phase) + Send + Sync + 'static) -> L
 fn phase(phase: Phase) -> v1::Phase {
     match phase {
         Phase::Waiting => v1::Phase::Waiting,
-        Phase::LoadKey => v1::Phase::LoadKey,
-        Phase::Generate => v1::Phase::Generate,
-        Phase::Witness => v1::Phase::Witness,
-        Phase::Evaluate => v1::Phase::Evaluate,
-        Phase::Compute => v1::Phase::Compute,
-        Phase::Blind => v1::Phase::Blind,
-        Phase::Check => v1::Phase::Check,
+        Phase::Working(WorkPhase::LoadKey) => v1::Phase::LoadKey,
+        Phase::Working(WorkPhase::Generate) => v1::Phase::Generate,
+        Phase::Working(WorkPhase::Witness) => v1::Phase::Witness,
+        Phase::Working(WorkPhase::Evaluate) => v1::Phase::Evaluate,
+        Phase::Working(WorkPhase::Compute) => v1::Phase::Compute,
+        Phase::Working(WorkPhase::Blind) => v1::Phase::Blind,
+        Phase::Working(WorkPhase::Check) => v1::Phase::Check,
     }
 }
 
