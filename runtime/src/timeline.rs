@@ -7,7 +7,7 @@ use std::{
 
 use parking_lot::Mutex;
 use proverd_engine::{Operator, Program};
-use proverd_scheduler::Observer;
+use proverd_scheduler::{Observer, ProgramEnd};
 
 use crate::{outcomes::ProofOutcome, phase::Phase, reason::Reason};
 
@@ -81,8 +81,8 @@ pub struct RunRecord {
     pub operators: String,
     /// When it ran.
     pub interval: Interval,
-    /// The pool's word for how it ended, once it has.
-    pub outcome: Option<&'static str>,
+    /// How it ended, once it has.
+    pub outcome: Option<ProgramEnd>,
 }
 
 /// What a timeline holds at one moment.
@@ -214,7 +214,7 @@ impl Observer for Timeline {
         number
     }
 
-    fn ended(&self, run: usize, outcome: &'static str) {
+    fn ended(&self, run: usize, outcome: ProgramEnd) {
         if let Some(run) = self.record.lock().runs.get_mut(run) {
             run.interval.to = Some(self.start.elapsed());
             run.outcome = Some(outcome);

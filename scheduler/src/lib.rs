@@ -25,7 +25,7 @@ pub use clock::{Millis, now};
 pub use coalescer::{Checker, Coalescer, Receipt, Sender};
 pub use directory::{Directory, issue_token};
 pub use error::{Error, Result};
-pub use metrics::{Metrics, Waiting, register};
+pub use metrics::{Metrics, ProgramEnd, Waiting, register};
 pub use pool::{DeviceSpec, DeviceState, DeviceStatus, Observer, Pool, Watchdog, placement};
 pub use queue::{AttemptError, Executor, Plan, Queue, QueueConfig, Submission, WitnessInput};
 pub use stage::Stage;

@@ -19,18 +19,22 @@ pub fn register<M: Collector + Clone + 'static>(registry: &Registry, metric: pro
 }
 
 /// How one try at a program on one device ended.
-#[derive(Clone, Copy)]
-pub(crate) enum ProgramEnd {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ProgramEnd {
+    /// It gave its outputs.
     Done,
+    /// The device had no room for it at the moment.
     Busy,
+    /// Its caller gave up.
     Cancelled,
+    /// The device failed, or is too small for it.
     Fault,
 }
 
 impl ProgramEnd {
     const ALL: [Self; 4] = [Self::Done, Self::Busy, Self::Cancelled, Self::Fault];
 
-    pub fn of(result: &Result<Outcome, EngineError>) -> Self {
+    pub(crate) fn of(result: &Result<Outcome, EngineError>) -> Self {
         match result {
             Ok(_) => Self::Done,
             Err(EngineError::Busy) => Self::Busy,
@@ -39,7 +43,7 @@ impl ProgramEnd {
         }
     }
 
-    /// The value of the label `outcome`.
+    /// The name in metrics and traces, and on the status page.
     pub fn name(self) -> &'static str {
         match self {
             Self::Done => "done",

@@ -27,8 +27,8 @@ pub trait Observer: Send + Sync {
     /// Notes that a program has been placed on a device, and returns a number by which to end it.
     fn started(&self, device: &str, program: &Program) -> usize;
 
-    /// Notes that a try has ended. `outcome` is "done", "busy", "cancelled" or "fault".
-    fn ended(&self, run: usize, outcome: &'static str);
+    /// Notes how a try has ended.
+    fn ended(&self, run: usize, outcome: ProgramEnd);
 }
 
 /// A program's place in a device's queue. Dropping it gives the place up, which takes the lock of the loads.
@@ -59,7 +59,7 @@ impl Reservation {
             metrics.count_cycles(name, &outcome.report.ran);
         }
         if let Some((observer, run)) = &self.observed {
-            observer.ended(*run, end.name());
+            observer.ended(*run, end);
         }
         self.ran_to_its_end = result.is_ok();
     }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use opentelemetry::trace::SpanKind;
 use proverd_runtime::{Listener, ProofOutcome, Reason, Record, Timeline};
+use proverd_scheduler::ProgramEnd;
 
 use crate::traces::{self, Parent, Span};
 
@@ -36,8 +37,8 @@ fn export(parent: &Parent, timeline: &Timeline, record: &Record) {
         let mut span =
             Span::start(run.operators.clone(), SpanKind::Internal, &parent, time(run.interval.from));
         span.set("proverd.device", &run.device);
-        span.set("proverd.outcome", run.outcome.unwrap_or("cancelled"));
-        if run.outcome == Some("fault") {
+        span.set("proverd.outcome", run.outcome.unwrap_or(ProgramEnd::Cancelled).name());
+        if run.outcome == Some(ProgramEnd::Fault) {
             span.fail(Reason::DeviceFault.name());
         }
         span.end(time(record.end_of(&run.interval)));

@@ -3,7 +3,7 @@
 use std::time::UNIX_EPOCH;
 
 use proverd_runtime::{Interval, Record, Timeline};
-use proverd_scheduler::DeviceStatus;
+use proverd_scheduler::{DeviceStatus, ProgramEnd};
 use serde_json::{Value, json};
 
 use super::{
@@ -94,7 +94,7 @@ impl Report<'_> {
         let runs = record.runs.iter().map(|run| {
             json!({
                 "device": run.device,
-                "outcome": run.outcome,
+                "outcome": run.outcome.map(ProgramEnd::name),
                 "stretch": stretch(&record, &run.operators, &run.interval),
             })
         });
