@@ -1,6 +1,7 @@
 //! The identities under which keys and compiled generators are kept in memory.
 
 use proverd_protocols::Format;
+use proverd_scheduler::{Digest, TenantName};
 
 use crate::circuit_files::CircuitFiles;
 
@@ -12,7 +13,7 @@ pub struct CacheKey(String);
 
 impl CacheKey {
     /// Identifies a tenant's key by all that decides what it is once it has been read.
-    pub fn of_key(tenant: &str, files: &CircuitFiles) -> Self {
+    pub fn of_key(tenant: &TenantName, files: &CircuitFiles) -> Self {
         let CircuitFiles { key_sha256, r1cs_sha256, curve, hashes, .. } = files;
         Self(match files.format() {
             // These files describe themselves, so nothing else changes how they are read.
@@ -30,7 +31,7 @@ impl CacheKey {
     }
 
     /// Identifies a tenant's compiled witness generator by the digest of its `.wasm`.
-    pub(crate) fn of_generator(tenant: &str, wasm_sha256: &str) -> Self {
+    pub(crate) fn of_generator(tenant: &TenantName, wasm_sha256: &Digest) -> Self {
         Self(format!("generator/{wasm_sha256}/{tenant}"))
     }
 

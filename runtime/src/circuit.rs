@@ -3,12 +3,11 @@
 use std::{fmt, sync::Arc};
 
 use proverd_protocols::{Key, KeyHeader, KeySources, Source, Weakness, limits::MAX_INPUT_JSON_BYTES};
-use proverd_scheduler::Tenant;
+use proverd_scheduler::{Digest, Tenant};
 
 use crate::{
     cache_key::CacheKey,
     cost,
-    digest::Digest,
     error::{Error, Result},
     reason::Reason,
     witness::WitnessForm,

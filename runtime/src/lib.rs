@@ -43,7 +43,7 @@ pub use catalog::{Artifact, Binding, Catalog, DecodeRegistration, Registration, 
 pub use checks::{PendingVerdict, Verdict, check_batch_size};
 pub use circuit::{Circuit, GeneratorFile, OpenKey, Warning};
 pub use circuit_files::{CircuitFiles, CircuitRef};
-pub use digest::Digest;
+pub use digest::parse_digest;
 pub use error::{Error, Result};
 pub use machine::Machine;
 pub use names::{check_name, check_name_of};

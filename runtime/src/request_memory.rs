@@ -3,13 +3,13 @@
 use std::{collections::HashMap, sync::Arc};
 
 use parking_lot::Mutex;
-use proverd_scheduler::Tenant;
+use proverd_scheduler::{Tenant, TenantName};
 
 use crate::error::Result;
 
 struct Usage {
     free: u64,
-    by_tenant: HashMap<Arc<str>, u64>,
+    by_tenant: HashMap<TenantName, u64>,
 }
 
 /// A budget of bytes that requests hold while they are being received.
@@ -25,7 +25,7 @@ pub struct RequestMemory {
 /// A part of a [`RequestMemory`], which is given back when this is dropped.
 pub struct Reservation {
     usage: Arc<Mutex<Usage>>,
-    tenant: Arc<str>,
+    tenant: TenantName,
     bytes: u64,
 }
 
@@ -41,8 +41,8 @@ impl RequestMemory {
     /// Beyond its first request, a tenant must leave free as much as it holds, so that slow or greedy
     /// ones cannot shut out the rest. The default tenant is the operator's, and may take all. A request
     /// that is larger than a tenant's most counts as that most.
-    pub fn reserve(&self, tenant: &Arc<str>, bytes: u64) -> Result<Reservation> {
-        let is_capped = &**tenant != Tenant::DEFAULT;
+    pub fn reserve(&self, tenant: &TenantName, bytes: u64) -> Result<Reservation> {
+        let is_capped = tenant.as_str() != Tenant::DEFAULT;
         let most = if is_capped { self.total / 2 } else { self.total };
         let bytes = bytes.min(most).max(1);
 

@@ -7,7 +7,7 @@ use std::{
 
 use parking_lot::Mutex;
 use proverd_engine::{Operator, Program};
-use proverd_scheduler::{Observer, ProgramEnd};
+use proverd_scheduler::{JobId, Observer, ProgramEnd, TenantName};
 
 use crate::{outcomes::ProofOutcome, phase::Phase, reason::Reason};
 
@@ -46,7 +46,7 @@ pub struct Origin {
     /// The circuit's name, unless it was given by its files.
     pub circuit_name: Option<String>,
     /// The job's id, unless the proof is made within one call.
-    pub job_id: Option<String>,
+    pub job_id: Option<JobId>,
 }
 
 /// A span of time, counted from the start of the proof. [`Record::end_of`] gives its end.
@@ -124,7 +124,7 @@ impl Record {
 /// The live record of one proof, which its threads write and the status page reads.
 pub struct Timeline {
     /// The tenant whose proof it is.
-    pub tenant: Arc<str>,
+    pub tenant: TenantName,
     /// The names under which it was asked for.
     pub origin: Origin,
     /// The time of day from which its intervals count.
@@ -136,7 +136,7 @@ pub struct Timeline {
 
 impl Timeline {
     /// Starts a timeline, in the phase of waiting.
-    pub(crate) fn start(tenant: Arc<str>, origin: Origin, listener: Listener) -> Arc<Self> {
+    pub(crate) fn start(tenant: TenantName, origin: Origin, listener: Listener) -> Arc<Self> {
         let timeline = Arc::new(Self {
             tenant,
             origin,

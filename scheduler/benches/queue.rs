@@ -20,8 +20,8 @@ async fn fill(store: &Store, count: usize) -> Result<()> {
     let insert = async |_| {
         for _ in 0..count / 20 {
             let new = NewJob {
-                id: uuid::Uuid::now_v7().to_string(),
-                tenant: TENANT.into(),
+                id: JobId::generate(),
+                tenant: TENANT.clone(),
                 spec: vec![0; 150],
                 ..Default::default()
             };
@@ -54,14 +54,14 @@ async fn growth() -> Result<()> {
     fill(&disks[1].store, 100_000).await?;
     let claim = async |store: &Store| {
         let tenant = Tenant::named(&store.waiting_tenants().await?[0]);
-        store.next_jobs(TENANT, &Needs::default(), now(), 16).await?;
+        store.next_jobs(&TENANT, &Needs::default(), now(), 16).await?;
         let job = store.claim_job(&tenant, &Needs::default(), None, now(), Millis::MAX).await?;
         assert!(job.is_some());
         Ok(())
     };
     compare("a claim", &disks, claim).await?;
     for (name, state) in [("a page of 100", None), ("a page of the running ones", Some(JobState::Running))] {
-        compare(name, &disks, async |store| store.list_jobs(TENANT, state, None, 100).await.map(drop))
+        compare(name, &disks, async |store| store.list_jobs(&TENANT, state, None, 100).await.map(drop))
             .await?;
     }
     Ok(())
@@ -75,7 +75,7 @@ impl Executor for Instantly {
         Ok(Success { result: vec![0; 1000], upload: None })
     }
 
-    fn is_warm(&self, _: &str, _: &[u8]) -> bool {
+    fn is_warm(&self, _: &TenantName, _: &[u8]) -> bool {
         true
     }
 }
@@ -92,7 +92,7 @@ async fn throughput(has_witness: bool) -> Result<()> {
         for _ in 0..JOBS_EACH {
             let witness = has_witness.then(|| WitnessInput::Inline(vec![0; 1000].into()));
             let submission =
-                Submission { tenant: TENANT.into(), request_id: None, request: Vec::new(), witness };
+                Submission { tenant: TENANT.clone(), request_id: None, request: Vec::new(), witness };
             queue.submit(submission, Plan::default()).await?;
         }
         Ok::<_, Error>(())

@@ -12,6 +12,7 @@ use rand::{RngCore, rngs::OsRng};
 use crate::{
     clock::now,
     error::{Error, Result},
+    ids::TenantName,
     store::{Role, Store, Tenant, Token, TokenHash},
 };
 
@@ -26,7 +27,12 @@ const TOKEN_ID_BYTES: usize = 8;
 const TOKEN_SECRET_BYTES: usize = 32;
 
 /// Stores a new token. Returns it and its secret, which cannot be had again.
-pub async fn issue_token(store: &Store, tenant: &str, role: Role, label: &str) -> Result<(Token, String)> {
+pub async fn issue_token(
+    store: &Store,
+    tenant: &TenantName,
+    role: Role,
+    label: &str,
+) -> Result<(Token, String)> {
     let mut random = [0; TOKEN_ID_BYTES + TOKEN_SECRET_BYTES];
     OsRng.fill_bytes(&mut random);
     let (id, secret) = random.split_at(TOKEN_ID_BYTES);
@@ -34,7 +40,7 @@ pub async fn issue_token(store: &Store, tenant: &str, role: Role, label: &str) -
     let secret = format!("{TOKEN_PREFIX}{id}_{}", base16ct::lower::encode_string(secret));
     let token = Token {
         id,
-        tenant: tenant.into(),
+        tenant: tenant.clone(),
         role,
         label: label.into(),
         hash: TokenHash::of(&secret),
@@ -49,7 +55,7 @@ pub async fn issue_token(store: &Store, tenant: &str, role: Role, label: &str) -
 struct Snapshot {
     /// When the reading began.
     taken: Instant,
-    tenants: HashMap<Arc<str>, Tenant>,
+    tenants: HashMap<TenantName, Tenant>,
     /// The tokens that are not revoked.
     tokens: HashMap<TokenHash, Token>,
 }
@@ -115,12 +121,12 @@ impl Directory {
     }
 
     /// The settings of a tenant. One that has none of its own has the defaults.
-    pub fn tenant(&self, name: &str) -> Tenant {
+    pub fn tenant(&self, name: &TenantName) -> Tenant {
         self.snapshot.read().tenants.get(name).cloned().unwrap_or_else(|| Tenant::named(name))
     }
 
     /// The tenant and the role of a token that is known and not revoked.
-    pub fn holder(&self, hash: &TokenHash) -> Result<Option<(String, Role)>> {
+    pub fn holder(&self, hash: &TokenHash) -> Result<Option<(TenantName, Role)>> {
         if self.operator.as_ref() == Some(hash) {
             return Ok(Some((Tenant::DEFAULT.into(), Role::Admin)));
         }
@@ -132,7 +138,7 @@ impl Directory {
     }
 
     /// Does what [`Self::holder`] does, but also finds a token that was issued a moment ago.
-    pub async fn find_holder(&self, hash: &TokenHash) -> Result<Option<(String, Role)>> {
+    pub async fn find_holder(&self, hash: &TokenHash) -> Result<Option<(TenantName, Role)>> {
         if let Ok(found @ Some(_)) = self.holder(hash) {
             return Ok(found);
         }

@@ -4,9 +4,9 @@
 //! tenant that has been idle starts level with the last one served, so idleness earns no credit. Each
 //! replica shares out its own time, which makes the cluster fair with no state in the database.
 
-use std::{collections::HashMap, sync::Arc, time::Instant};
+use std::{collections::HashMap, time::Instant};
 
-use crate::store::Tenant;
+use crate::{ids::TenantName, store::Tenant};
 
 struct Account {
     /// The tenant's usage up to `counted_until`.
@@ -26,13 +26,13 @@ struct Standing {
 /// The usage of each tenant.
 #[derive(Default)]
 pub(crate) struct Shares {
-    accounts: HashMap<Arc<str>, Account>,
+    accounts: HashMap<TenantName, Account>,
     /// The usage that an idle tenant starts with.
     level: f64,
 }
 
 impl Shares {
-    fn standing(&self, tenant: &str, now: Instant) -> Standing {
+    fn standing(&self, tenant: &TenantName, now: Instant) -> Standing {
         match self.accounts.get(tenant) {
             Some(account) if account.running > 0 => {
                 let uncounted = now.saturating_duration_since(account.counted_until).as_secs_f64();
@@ -44,10 +44,10 @@ impl Shares {
     }
 
     /// Puts the names of tenants in the order of their turns.
-    pub fn sort<T: AsRef<str>>(&self, tenants: &mut [T], now: Instant) {
+    pub fn sort(&self, tenants: &mut [TenantName], now: Instant) {
         tenants.sort_by(|a, b| {
-            let a = self.standing(a.as_ref(), now);
-            let b = self.standing(b.as_ref(), now);
+            let a = self.standing(a, now);
+            let b = self.standing(b, now);
             a.usage.total_cmp(&b.usage).then(a.rate.total_cmp(&b.rate))
         });
     }
@@ -91,7 +91,7 @@ mod tests {
         let mut got = vec![0.0; tenants.len()];
         loop {
             while running.len() < 3 && *now < end {
-                let mut names: Vec<_> = (0..tenants.len()).map(|index| index.to_string()).collect();
+                let mut names: Vec<_> = (0..tenants.len()).map(|index| tenant(index).name).collect();
                 shares.sort(&mut names, *now);
                 let index: usize = names[0].parse().unwrap();
                 shares.start(&tenant(index), *now);

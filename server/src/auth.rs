@@ -1,7 +1,7 @@
 //! The rules about callers that the gRPC port and the status page share.
 
 use http::{HeaderMap, header::AUTHORIZATION};
-use proverd_scheduler::{Role, Tenant};
+use proverd_scheduler::{Role, Tenant, TenantName};
 
 /// How the gRPC port knows its callers.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,6 +22,6 @@ pub fn bearer_token(headers: &HeaderMap) -> Option<&str> {
 }
 
 /// Returns whether a caller runs the daemon, which is what an admin of the default tenant does.
-pub fn is_operator(tenant: &str, role: Role) -> bool {
-    tenant == Tenant::DEFAULT && role == Role::Admin
+pub fn is_operator(tenant: &TenantName, role: Role) -> bool {
+    tenant.as_str() == Tenant::DEFAULT && role == Role::Admin
 }

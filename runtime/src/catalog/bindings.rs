@@ -7,12 +7,9 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use proverd_scheduler::Upload;
+use proverd_scheduler::{Digest, TenantName, Upload};
 
-use crate::{
-    circuit_files::{CircuitFiles, CircuitRef},
-    digest::Digest,
-};
+use crate::circuit_files::{CircuitFiles, CircuitRef};
 
 /// How long a change made by another replica can go unnoticed.
 const LIFETIME: Duration = Duration::from_secs(2);
@@ -44,7 +41,7 @@ pub struct Binding {
 /// A tenant, and the way in which it names a circuit.
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct Query {
-    pub(super) tenant: String,
+    pub(super) tenant: TenantName,
     pub(super) reference: CircuitRef,
 }
 

@@ -6,7 +6,7 @@ mod open_keys;
 use std::sync::Arc;
 
 use proverd_protocols::{Format, KeySources, Source};
-use proverd_scheduler::{Directory, Store, Uploads};
+use proverd_scheduler::{Directory, Store, TenantName, Uploads};
 
 pub use self::bindings::{Artifact, Binding};
 use self::{
@@ -17,7 +17,7 @@ use crate::{
     cache_key::CacheKey,
     circuit::{Circuit, GeneratorFile},
     circuit_files::{CircuitFiles, CircuitRef},
-    digest::Digest,
+    digest::parse_digest,
     error::{Error, Result},
     names::check_name,
     reason::Reason,
@@ -81,8 +81,12 @@ impl Catalog {
     }
 
     /// Finds a tenant's circuit and opens it. Returns its files too.
-    pub async fn resolve(&self, tenant: &str, reference: CircuitRef) -> Result<(Arc<Binding>, Circuit)> {
-        let query = Query { tenant: tenant.into(), reference };
+    pub async fn resolve(
+        &self,
+        tenant: &TenantName,
+        reference: CircuitRef,
+    ) -> Result<(Arc<Binding>, Circuit)> {
+        let query = Query { tenant: tenant.clone(), reference };
         let binding = match self.bindings.get(&query) {
             Ok(binding) => binding,
             Err(miss) => {
@@ -95,7 +99,7 @@ impl Catalog {
         Ok((binding, circuit))
     }
 
-    async fn look_up(&self, tenant: &str, reference: &CircuitRef) -> Result<Binding> {
+    async fn look_up(&self, tenant: &TenantName, reference: &CircuitRef) -> Result<Binding> {
         match reference {
             CircuitRef::Files(files) => self.bind(tenant, files.clone()).await,
             CircuitRef::Name(name) => {
@@ -107,7 +111,7 @@ impl Catalog {
     }
 
     /// Returns the files of a registered circuit, or refuses one that is not ready.
-    async fn registered_files(&self, tenant: &str, name: &str) -> Result<CircuitFiles> {
+    async fn registered_files(&self, tenant: &TenantName, name: &str) -> Result<CircuitFiles> {
         check_name(name)?;
         let record = self.store.circuit(tenant, name).await?;
         let record = record.ok_or_else(|| no_such_circuit(name))?;
@@ -122,7 +126,7 @@ impl Catalog {
     }
 
     /// Checks the description of a circuit's files, and finds their uploads.
-    pub async fn bind(&self, tenant: &str, files: CircuitFiles) -> Result<Binding> {
+    pub async fn bind(&self, tenant: &TenantName, files: CircuitFiles) -> Result<Binding> {
         let key_names_curve = match files.format() {
             Format::Snarkjs | Format::Eip4844 => true,
             Format::Gnark | Format::Arkworks => false,
@@ -149,16 +153,21 @@ impl Catalog {
     }
 
     /// Finds a tenant's file by the digest that a request gave in `field`.
-    pub async fn find_artifact(&self, tenant: &str, field: &'static str, digest: &str) -> Result<Artifact> {
-        let sha256 = Digest::parse(field, digest)?;
-        match self.uploads.artifact(tenant, sha256.as_str()).await {
+    pub async fn find_artifact(
+        &self,
+        tenant: &TenantName,
+        field: &'static str,
+        digest: &str,
+    ) -> Result<Artifact> {
+        let sha256 = parse_digest(field, digest)?;
+        match self.uploads.artifact(tenant, &sha256).await {
             Ok(upload) => Ok(Artifact { sha256, upload }),
             Err(error) => Err(Error::from(error).in_field(field)),
         }
     }
 
     /// Opens the key of a binding, unless it is open already, and checks it against its description.
-    pub async fn open(&self, tenant: &str, binding: &Binding) -> Result<Circuit> {
+    pub async fn open(&self, tenant: &TenantName, binding: &Binding) -> Result<Circuit> {
         let files = &binding.files;
         let open_file = |role, artifact: &Artifact| {
             let label = FileLabel { role, circuit: binding.name.clone() };
@@ -167,7 +176,7 @@ impl Catalog {
         let key_file = open_file(FileRole::Key, &binding.key)?;
         let generator = match &binding.generator {
             Some(wasm) => Some(GeneratorFile {
-                cache_key: CacheKey::of_generator(tenant, wasm.sha256.as_str()),
+                cache_key: CacheKey::of_generator(tenant, &wasm.sha256),
                 source: open_file(FileRole::Wasm, wasm)?,
             }),
             None => None,

@@ -49,12 +49,17 @@ fn bytes_of(cell: &KeyCell) -> u64 {
 
 #[cfg(test)]
 mod tests {
+    use proverd_scheduler::Digest;
+
     use super::*;
 
     #[test]
     fn the_key_that_was_used_longest_ago_makes_room() {
         let keys = OpenKeys::new();
-        let cell = |number: u64| keys.cell(&CacheKey::of_generator("tenant", &number.to_string()));
+        let cell = |number: u64| {
+            let wasm_sha256 = Digest::of(&number.to_le_bytes());
+            keys.cell(&CacheKey::of_generator(&"tenant".into(), &wasm_sha256))
+        };
         let first = cell(0);
         let second = cell(1);
         let room = CAPACITY_BYTES / EMPTY_CELL_BYTES;

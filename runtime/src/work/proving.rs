@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use proverd_engine::DeviceKind;
 use proverd_protocols::{Format, Host, KeySources, ProofEncoding, Proved, Prover, open_prover};
-use proverd_scheduler::Ticket;
+use proverd_scheduler::{Digest, Ticket};
 
 use super::generating::blame_generator;
 use crate::{
     circuit::Circuit,
-    digest::Digest,
     error::{Error, Result},
     outcomes::ProofOutcome,
     phase::Phase,

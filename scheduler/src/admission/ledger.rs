@@ -12,7 +12,7 @@ use hashlink::LinkedHashMap;
 use parking_lot::Mutex;
 
 use super::demand::Demand;
-use crate::{metrics::Metrics, shares::Shares, stage::Stage};
+use crate::{ids::TenantName, metrics::Metrics, shares::Shares, stage::Stage};
 
 /// A tenant's calls are turned away once this much of its work is waiting.
 const MAX_WAITING: usize = 1024;
@@ -68,7 +68,7 @@ pub(super) struct Ledger {
     /// The least recently used comes first.
     keys: LinkedHashMap<String, ResidentKey>,
     /// The line of each tenant that has work waiting.
-    lines: HashMap<Arc<str>, BTreeSet<Place>>,
+    lines: HashMap<TenantName, BTreeSet<Place>>,
     /// The only place that may be admitted next.
     head: Option<Place>,
     shares: Shares,
@@ -111,7 +111,7 @@ impl Ledger {
     }
 
     /// Takes work out of the line, whether or not it was admitted.
-    pub fn leave_line(&mut self, tenant: &str, place: Place) {
+    pub fn leave_line(&mut self, tenant: &TenantName, place: Place) {
         if let Some(line) = self.lines.get_mut(tenant) {
             line.remove(&place);
         }
@@ -191,7 +191,7 @@ impl Ledger {
     }
 
     /// The first place whose stage has room. Only the first of each stage is looked at, so none is overtaken.
-    fn first_with_room(&self, tenants: &[Arc<str>]) -> Option<Place> {
+    fn first_with_room(&self, tenants: &[TenantName]) -> Option<Place> {
         let mut is_blocked = [false; Stage::COUNT];
         for place in tenants.iter().flat_map(|tenant| &self.lines[tenant]) {
             let stage = place.stage as usize;

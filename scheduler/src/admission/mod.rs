@@ -17,6 +17,7 @@ pub use self::demand::Demand;
 use self::ledger::{Grant, KeyCell, Ledger, Place, generators_budget};
 use crate::{
     error::{Error, Result},
+    ids::TenantName,
     metrics::Metrics,
     stage::Stage,
 };
@@ -112,7 +113,7 @@ impl Drop for Parked {
 struct InLine<'a> {
     admission: &'a Admission,
     place: Place,
-    tenant: Arc<str>,
+    tenant: TenantName,
     call_cost: u64,
 }
 

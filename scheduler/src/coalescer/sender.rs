@@ -5,6 +5,8 @@ use std::{
     net::{IpAddr, Ipv4Addr, SocketAddr},
 };
 
+use crate::ids::TenantName;
+
 /// One connection of one tenant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Sender {
@@ -26,7 +28,7 @@ impl Sender {
         Self { tenant: 0, address: SocketAddr::new(IpAddr::V4(Ipv4Addr::UNSPECIFIED), 0) };
 
     /// The tenant's connection from `address`. All of its connections without an address count as one.
-    pub fn new(tenant: &str, address: Option<SocketAddr>) -> Self {
+    pub fn new(tenant: &TenantName, address: Option<SocketAddr>) -> Self {
         Self {
             tenant: BuildHasherDefault::<DefaultHasher>::default().hash_one(tenant),
             address: address.unwrap_or(Self::LOCAL.address),

@@ -5,7 +5,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::store::{Line, Needs, Tenant};
+use crate::{
+    ids::TenantName,
+    store::{Line, Needs, Tenant},
+};
 
 /// How long a tenant counts as held by its limit after it was seen at it. A tenant at its limit is under it
 /// for a moment after each job.
@@ -14,7 +17,7 @@ const HELD_FOR: Duration = Duration::from_secs(30);
 /// Leaves out of the backlog the jobs that wait for a quota or for another kind of device.
 #[derive(Default)]
 pub(super) struct BacklogFilter {
-    seen_at_limit: HashMap<String, Instant>,
+    seen_at_limit: HashMap<TenantName, Instant>,
 }
 
 impl BacklogFilter {
@@ -23,7 +26,7 @@ impl BacklogFilter {
         &mut self,
         lines: &[Line],
         offers: &[Needs],
-        tenant: impl Fn(&str) -> Tenant,
+        tenant: impl Fn(&TenantName) -> Tenant,
         now: Instant,
     ) -> u64 {
         self.seen_at_limit.retain(|_, seen| now < *seen + HELD_FOR);
@@ -63,8 +66,8 @@ mod tests {
                     cost,
                     tenants_running,
                 });
-            let tenant = |name: &str| Tenant {
-                max_running_jobs: HashMap::from([("capped", 2), ("paused", 0)]).get(name).copied(),
+            let tenant = |name: &TenantName| Tenant {
+                max_running_jobs: HashMap::from([("capped", 2), ("paused", 0)]).get(name.as_str()).copied(),
                 ..Tenant::named(name)
             };
             filter.cost(

@@ -2,7 +2,10 @@
 
 use std::collections::HashMap;
 
-use crate::clock::Millis;
+use crate::{
+    clock::Millis,
+    ids::{JobId, TenantName},
+};
 
 /// How far down a tenant's queue a worker looks.
 pub(super) const WINDOW: u32 = 16;
@@ -11,7 +14,7 @@ const MAX_PASSES: u32 = 8;
 
 /// What the choice knows of a queued job.
 pub(super) struct Candidate<'a> {
-    pub id: &'a str,
+    pub id: &'a JobId,
     pub priority: i32,
     pub deadline: Option<Millis>,
     /// Whether its key is loaded here.
@@ -22,12 +25,12 @@ pub(super) struct Candidate<'a> {
 #[derive(Default)]
 pub(super) struct Choices {
     /// By tenant.
-    passed_over: HashMap<String, PassedOver>,
+    passed_over: HashMap<TenantName, PassedOver>,
 }
 
 /// A job that is first in its line while later ones are chosen.
 struct PassedOver {
-    id: String,
+    id: JobId,
     passes: u32,
 }
 
@@ -36,10 +39,10 @@ impl Choices {
     ///
     /// Of those with the first's priority, the earliest deadline wins, then one whose key is loaded, then the
     /// oldest.
-    pub fn choose(&mut self, tenant: &str, line: &[Candidate]) -> usize {
+    pub fn choose(&mut self, tenant: &TenantName, line: &[Candidate]) -> usize {
         let Some(first) = line.first() else { return 0 };
         let passes = match self.passed_over.remove(tenant) {
-            Some(job) if job.id == first.id => job.passes,
+            Some(job) if job.id == *first.id => job.passes,
             _ => 0,
         };
         let equals = line.iter().take_while(|job| job.priority == first.priority).enumerate();
@@ -48,7 +51,7 @@ impl Choices {
         if index == 0 || passes >= MAX_PASSES {
             return 0;
         }
-        self.passed_over.insert(tenant.into(), PassedOver { id: first.id.into(), passes: passes + 1 });
+        self.passed_over.insert(tenant.clone(), PassedOver { id: first.id.clone(), passes: passes + 1 });
         index
     }
 }
@@ -59,7 +62,8 @@ mod tests {
 
     /// The keys of the jobs in the order taken, by a replica that has room for one key.
     fn order(keys: &str) -> String {
-        let mut queue: Vec<_> = keys.chars().enumerate().map(|(id, key)| (id.to_string(), key)).collect();
+        let mut queue: Vec<_> =
+            keys.chars().enumerate().map(|(id, key)| (JobId::from(id.to_string()), key)).collect();
         let mut choices = Choices::default();
         let mut taken = String::new();
         while !queue.is_empty() {
@@ -70,7 +74,7 @@ mod tests {
                 deadline: None,
                 is_warm: taken.ends_with(*key),
             });
-            let index = choices.choose("team", &line.collect::<Vec<_>>());
+            let index = choices.choose(&"team".into(), &line.collect::<Vec<_>>());
             taken.push(queue.remove(index).1);
         }
         taken
@@ -84,8 +88,9 @@ mod tests {
 
     #[test]
     fn priority_beats_a_deadline_which_beats_a_loaded_key() {
-        let job = |priority, deadline, is_warm| Candidate { id: "", priority, deadline, is_warm };
-        let choose = |line: &[Candidate]| Choices::default().choose("team", line);
+        let id = JobId::default();
+        let job = |priority, deadline, is_warm| Candidate { id: &id, priority, deadline, is_warm };
+        let choose = |line: &[Candidate]| Choices::default().choose(&"team".into(), line);
         assert_eq!(choose(&[job(1, None, false), job(0, Some(1), true)]), 0);
         assert_eq!(choose(&[job(0, None, true), job(0, Some(9), true), job(0, Some(5), false)]), 2);
     }

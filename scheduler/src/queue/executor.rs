@@ -2,7 +2,10 @@
 
 use proverd_engine::DeviceKind;
 
-use crate::store::{Failure, Job, Success};
+use crate::{
+    ids::TenantName,
+    store::{Failure, Job, Success},
+};
 
 /// Why an attempt at a job gave no result.
 pub enum AttemptError {
@@ -20,7 +23,7 @@ pub trait Executor: Send + Sync + 'static {
     fn execute(&self, job: &Job) -> impl Future<Output = Result<Success, AttemptError>> + Send;
 
     /// Whether a job could start here without loading anything.
-    fn is_warm(&self, tenant: &str, spec: &[u8]) -> bool;
+    fn is_warm(&self, tenant: &TenantName, spec: &[u8]) -> bool;
 
     /// The kind of each device here, and whether it is ready. A pinned job waits for a replica where one is.
     fn devices(&self) -> Vec<(DeviceKind, bool)> {

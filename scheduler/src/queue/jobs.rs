@@ -10,6 +10,7 @@ use crate::{
     clock::now,
     directory::Directory,
     error::{Error, Result},
+    ids::{JobId, TenantName, UploadId},
     metrics::Metrics,
     shares::Shares,
     stage::Stage,
@@ -32,9 +33,9 @@ pub struct Queue {
     pub(super) shares: Mutex<Shares>,
     pub(super) choices: Mutex<Choices>,
     /// The queued jobs of each tenant, as last counted and with this daemon's changes since.
-    pub(super) queued: Mutex<HashMap<String, u64>>,
+    pub(super) queued: Mutex<HashMap<TenantName, u64>>,
     /// The phase of each job that runs here or is watched. It is sent again on any change of the job.
-    pub(super) signals: Mutex<HashMap<String, watch::Sender<i32>>>,
+    pub(super) signals: Mutex<HashMap<JobId, watch::Sender<i32>>>,
 }
 
 impl Queue {
@@ -61,12 +62,12 @@ impl Queue {
     }
 
     /// Reads one of the tenant's jobs.
-    pub async fn get(&self, tenant: &str, id: &str) -> Result<Job> {
+    pub async fn get(&self, tenant: &TenantName, id: &JobId) -> Result<Job> {
         self.store.job(tenant, id).await?.ok_or(Error::NotFound("job"))
     }
 
     /// Cancels a job, and returns it. One that has ended already is returned as it is.
-    pub async fn cancel(&self, tenant: &str, id: &str) -> Result<Job> {
+    pub async fn cancel(&self, tenant: &TenantName, id: &JobId) -> Result<Job> {
         let Some(job) = self.store.cancel_job(tenant, id, now()).await? else {
             return self.get(tenant, id).await;
         };
@@ -75,7 +76,7 @@ impl Queue {
     }
 
     /// Deletes a job that has ended.
-    pub async fn delete(&self, tenant: &str, id: &str) -> Result<()> {
+    pub async fn delete(&self, tenant: &TenantName, id: &JobId) -> Result<()> {
         let is_deleted = self.store.delete_ended_job(tenant, id).await?;
         if !is_deleted {
             // This fails if the reason is that there is no such job.
@@ -86,8 +87,8 @@ impl Queue {
     }
 
     /// A receiver that wakes on each change to the job, and holds its phase.
-    pub fn subscribe(&self, id: &str) -> watch::Receiver<i32> {
-        self.signals.lock().entry(id.into()).or_default().subscribe()
+    pub fn subscribe(&self, id: &JobId) -> watch::Receiver<i32> {
+        self.signals.lock().entry(id.clone()).or_default().subscribe()
     }
 
     /// The number that the job's executor last reported, or 0.
@@ -102,20 +103,20 @@ impl Queue {
     }
 
     /// Reports the phase of a job that runs here, and wakes those who watch it.
-    pub fn set_phase(&self, id: &str, phase: i32) {
+    pub fn set_phase(&self, id: &JobId, phase: i32) {
         if let Some(signal) = self.signals.lock().get(id) {
             signal.send_replace(phase);
         }
     }
 
     /// About how many jobs the tenant has queued.
-    pub(super) fn queued_count(&self, tenant: &str) -> u64 {
+    pub(super) fn queued_count(&self, tenant: &TenantName) -> u64 {
         self.queued.lock().get(tenant).copied().unwrap_or(0)
     }
 
-    pub(super) fn add_to_queued_count(&self, tenant: &str, change: i64) {
+    pub(super) fn add_to_queued_count(&self, tenant: &TenantName, change: i64) {
         let mut queued = self.queued.lock();
-        let count = queued.entry(tenant.into()).or_default();
+        let count = queued.entry(tenant.clone()).or_default();
         *count = count.saturating_add_signed(change);
         self.metrics.jobs_queued.set((self.metrics.jobs_queued.get() + change).max(0));
     }
@@ -126,7 +127,7 @@ impl Queue {
         if state == JobState::Queued {
             self.wake_worker(job.needs.first_stage());
         } else if state.is_final() {
-            tracing::info!(job = job.id, state = state.name(), "job ended");
+            tracing::info!(job = job.id.as_str(), state = state.name(), "job ended");
             self.metrics.jobs_ended.with_label_values(&[state.name()]).inc();
             // It may have been what kept its tenant at its quota.
             if self.directory.tenant(&job.tenant).max_running_jobs.is_some() {
@@ -150,7 +151,7 @@ impl Queue {
         }
     }
 
-    pub(super) async fn erase_witness(&self, id: &str) {
+    pub(super) async fn erase_witness(&self, id: &UploadId) {
         if let Err(error) = self.uploads.erase(id).await {
             tracing::warn!(%error, "a witness could not be erased; the sweeper will try again");
         }

@@ -2,12 +2,12 @@
 
 use bytes::Bytes;
 use proverd_engine::DeviceKind;
-use uuid::Uuid;
 
 use super::jobs::Queue;
 use crate::{
     clock::{Millis, now},
     error::{Error, Result},
+    ids::{JobId, TenantName, UploadId},
     stage::Stage,
     store::{Job, Needs, NewJob},
 };
@@ -17,13 +17,13 @@ pub enum WitnessInput {
     /// Bytes that came with the request.
     Inline(Bytes),
     /// The id of a witness upload.
-    Upload(String),
+    Upload(UploadId),
 }
 
 /// A request as its client made it.
 pub struct Submission {
     /// The name of the tenant that the job will belong to.
-    pub tenant: String,
+    pub tenant: TenantName,
     /// The client's name for the request. A repeat under the same one returns the first job.
     pub request_id: Option<String>,
     /// All that must be the same in a repeat, but for the witness.
@@ -38,11 +38,11 @@ pub struct Plan {
     /// The executor's description of the work. It holds no secret.
     pub spec: Vec<u8>,
     /// The id of the upload with the key, or with the operands of a computation.
-    pub key_upload: Option<String>,
+    pub key_upload: Option<UploadId>,
     /// The id of the upload with the circuit's constraints.
-    pub r1cs_upload: Option<String>,
+    pub r1cs_upload: Option<UploadId>,
     /// The id of the upload with the witness generator.
-    pub generator_upload: Option<String>,
+    pub generator_upload: Option<UploadId>,
     /// Its rank among its tenant's jobs. The highest goes first.
     pub priority: i32,
     /// When the job fails if it has not ended.
@@ -71,7 +71,7 @@ impl Queue {
         }
         let witness_upload = self.store_witness(&submission).await?;
         let new = NewJob {
-            id: Uuid::now_v7().to_string(),
+            id: JobId::generate(),
             tenant: submission.tenant.clone(),
             request_id: submission.request_id.clone(),
             request_fingerprint,
@@ -104,7 +104,7 @@ impl Queue {
     }
 
     /// Sees to it that the witness is an upload, and returns the id of that.
-    async fn store_witness(&self, submission: &Submission) -> Result<Option<String>> {
+    async fn store_witness(&self, submission: &Submission) -> Result<Option<UploadId>> {
         let upload = match &submission.witness {
             None => return Ok(None),
             Some(WitnessInput::Inline(bytes)) => self.uploads.put(&submission.tenant, bytes, None).await?,

@@ -109,7 +109,7 @@ impl Queue {
     /// Wakes the watchers and the workers that a change in the database concerns.
     fn on_change(&self, change: Change) {
         let signals = self.signals.lock();
-        match change {
+        match &change {
             Change::Queued(id) | Change::Other(id) => {
                 if let Some(signal) = signals.get(id) {
                     signal.send_modify(|_| ());

@@ -15,6 +15,7 @@ use super::{
 use crate::{
     clock::{Millis, millis, now},
     error::Result,
+    ids::{JobId, TenantName},
     stage::Stage,
     store::{Job, Needs, QueuedJob, Tenant},
 };
@@ -55,7 +56,7 @@ impl Queue {
                 Ok(Some((tenant, job))) => {
                     // More may be waiting behind a single wake-up.
                     self.wake_worker(first_stage);
-                    let span = tracing::info_span!("job", job = job.given.id, attempt = job.attempt);
+                    let span = tracing::info_span!("job", job = job.given.id.as_str(), attempt = job.attempt);
                     self.metrics.jobs_running.inc();
                     self.shares.lock().start(&tenant, Instant::now());
                     self.attempt(executor, &job, abort).instrument(span).await;
@@ -110,7 +111,7 @@ impl Queue {
     }
 
     /// The tenant's first few jobs that could start here, in order of priority and age.
-    async fn next_in_line(&self, tenant: &str, offers: &[Needs]) -> Result<Vec<QueuedJob>> {
+    async fn next_in_line(&self, tenant: &TenantName, offers: &[Needs]) -> Result<Vec<QueuedJob>> {
         let mut line = Vec::new();
         for needs in offers {
             let jobs = self.store.next_jobs(tenant, needs, now(), WINDOW).await?;
@@ -122,7 +123,7 @@ impl Queue {
     }
 
     /// The index of the job to try first.
-    fn choose(&self, tenant: &str, line: &[QueuedJob], executor: &impl Executor) -> usize {
+    fn choose(&self, tenant: &TenantName, line: &[QueuedJob], executor: &impl Executor) -> usize {
         let mut choices = self.choices.lock();
         let candidates = line.iter().map(|job| Candidate {
             id: &job.id,
@@ -133,7 +134,7 @@ impl Queue {
         choices.choose(tenant, &candidates.collect::<Vec<_>>())
     }
 
-    async fn try_claim(&self, tenant: &Tenant, needs: &Needs, id: Option<&str>) -> Result<Option<Job>> {
+    async fn try_claim(&self, tenant: &Tenant, needs: &Needs, id: Option<&JobId>) -> Result<Option<Job>> {
         let now = now();
         self.store.claim_job(tenant, needs, id, now, now + millis(self.config.lease)).await
     }

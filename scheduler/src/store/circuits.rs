@@ -3,7 +3,11 @@
 use sqlx::{Row, any::AnyRow, query};
 
 use super::{database::Store, stored_enum::stored_enum};
-use crate::{clock::Millis, error::Result};
+use crate::{
+    clock::Millis,
+    error::Result,
+    ids::{TenantName, UploadId},
+};
 
 stored_enum! {
     /// How far a circuit's validation has come.
@@ -21,15 +25,15 @@ stored_enum! {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CircuitRecord {
     /// The name of the tenant that it belongs to.
-    pub tenant: String,
+    pub tenant: TenantName,
     /// Its name, which is unique within the tenant.
     pub name: String,
     /// The id of the upload with its key.
-    pub key_upload: String,
+    pub key_upload: UploadId,
     /// The id of the upload with its constraints.
-    pub r1cs_upload: Option<String>,
+    pub r1cs_upload: Option<UploadId>,
     /// The id of the upload with its witness generator.
-    pub generator_upload: Option<String>,
+    pub generator_upload: Option<UploadId>,
     /// How far its validation has come.
     pub state: CircuitState,
     /// The caller's description of the circuit.
@@ -99,14 +103,19 @@ impl Store {
     }
 
     /// Reads one circuit.
-    pub async fn circuit(&self, tenant: &str, name: &str) -> Result<Option<CircuitRecord>> {
+    pub async fn circuit(&self, tenant: &TenantName, name: &str) -> Result<Option<CircuitRecord>> {
         let select = query("SELECT * FROM circuits WHERE tenant = $1 AND name = $2").bind(tenant).bind(name);
         let row = self.read_optional(select).await?;
         row.map(circuit_from_row).transpose()
     }
 
     /// Lists circuits in order of name, from after `name`.
-    pub async fn circuits_after(&self, tenant: &str, name: &str, limit: u32) -> Result<Vec<CircuitRecord>> {
+    pub async fn circuits_after(
+        &self,
+        tenant: &TenantName,
+        name: &str,
+        limit: u32,
+    ) -> Result<Vec<CircuitRecord>> {
         let select = query("SELECT * FROM circuits WHERE tenant = $1 AND name > $2 ORDER BY name LIMIT $3");
         let rows = self.read_all(select.bind(tenant).bind(name).bind(i64::from(limit))).await?;
         rows.into_iter().map(circuit_from_row).collect()
@@ -135,7 +144,7 @@ impl Store {
     }
 
     /// Unbinds a name. Returns false if it was not bound.
-    pub async fn delete_circuit(&self, tenant: &str, name: &str) -> Result<bool> {
+    pub async fn delete_circuit(&self, tenant: &TenantName, name: &str) -> Result<bool> {
         let delete = query("DELETE FROM circuits WHERE tenant = $1 AND name = $2").bind(tenant).bind(name);
         self.write_if(delete).await
     }

@@ -8,11 +8,15 @@ use super::{
     needs::Needs,
     tenants::Tenant,
 };
-use crate::{clock::Millis, error::Result};
+use crate::{
+    clock::Millis,
+    error::Result,
+    ids::{JobId, TenantName},
+};
 
 /// What a worker needs to choose a job.
 pub struct QueuedJob {
-    pub id: String,
+    pub id: JobId,
     pub needs: Needs,
     pub priority: i32,
     pub deadline: Option<Millis>,
@@ -21,7 +25,7 @@ pub struct QueuedJob {
 
 /// The queued jobs of one tenant that have the same needs.
 pub(crate) struct Line {
-    pub tenant: String,
+    pub tenant: TenantName,
     pub needs: Needs,
     /// How many there are.
     pub jobs: u64,
@@ -58,7 +62,7 @@ macro_rules! claim {
 impl Store {
     /// The names of the tenants that have a queued job. Each step of the recursion skips to the next tenant
     /// in the index.
-    pub async fn waiting_tenants(&self) -> Result<Vec<String>> {
+    pub async fn waiting_tenants(&self) -> Result<Vec<TenantName>> {
         let select = query(
             "WITH RECURSIVE waiting (name) AS (
                  SELECT (SELECT tenant FROM jobs WHERE state = 'queued' ORDER BY tenant LIMIT 1)
@@ -95,7 +99,7 @@ impl Store {
     /// The tenant's first jobs with these needs that could start at `now`, in order of priority and age.
     pub async fn next_jobs(
         &self,
-        tenant: &str,
+        tenant: &TenantName,
         needs: &Needs,
         now: Millis,
         limit: u32,
@@ -126,7 +130,7 @@ impl Store {
         &self,
         tenant: &Tenant,
         needs: &Needs,
-        id: Option<&str>,
+        id: Option<&JobId>,
         now: Millis,
         lease_until: Millis,
     ) -> Result<Option<Job>> {
@@ -138,7 +142,7 @@ impl Store {
         });
         let max_running = tenant.max_running_jobs.map_or(-1, |most| most as i64);
         let mut update =
-            update.bind(&*tenant.name).bind(now).bind(needs.as_column()).bind(lease_until).bind(max_running);
+            update.bind(&tenant.name).bind(now).bind(needs.as_column()).bind(lease_until).bind(max_running);
         if let Some(id) = id {
             update = update.bind(id);
         }

@@ -3,7 +3,11 @@
 use sqlx::{Row, any::AnyRow};
 
 use super::{needs::Needs, stored_enum::stored_enum};
-use crate::{clock::Millis, error::Result};
+use crate::{
+    clock::Millis,
+    error::Result,
+    ids::{JobId, TenantName, UploadId},
+};
 
 stored_enum! {
     /// Where a job is in its life.
@@ -65,7 +69,7 @@ pub struct Success {
     /// The result, in the executor's own encoding.
     pub result: Vec<u8>,
     /// The id of an artifact that the result names. It is kept for as long as the job.
-    pub upload: Option<String>,
+    pub upload: Option<UploadId>,
 }
 
 /// How a job ended, unless it was cancelled.
@@ -89,10 +93,10 @@ impl Ending {
 /// What is fixed when a job is submitted.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct NewJob {
-    /// A UUID. Ids sort by the time of submission.
-    pub id: String,
+    /// Its id, which is unique among all tenants.
+    pub id: JobId,
     /// The name of the tenant that it belongs to.
-    pub tenant: String,
+    pub tenant: TenantName,
     /// The client's name for the request, which is unique within the tenant.
     pub request_id: Option<String>,
     /// A keyed hash of the request, by which a repeat is told from a conflict. Only a job with a request id
@@ -103,13 +107,13 @@ pub struct NewJob {
     /// The executor's description of the work. It holds no secret.
     pub spec: Vec<u8>,
     /// The id of the upload with the key, or with the operands of a computation.
-    pub key_upload: Option<String>,
+    pub key_upload: Option<UploadId>,
     /// The id of the upload with the circuit's constraints.
-    pub r1cs_upload: Option<String>,
+    pub r1cs_upload: Option<UploadId>,
     /// The id of the upload with the witness generator.
-    pub generator_upload: Option<String>,
+    pub generator_upload: Option<UploadId>,
     /// The id of the upload with the witness or the inputs. It is erased when the job ends.
-    pub witness_upload: Option<String>,
+    pub witness_upload: Option<UploadId>,
     /// Its rank among its tenant's jobs. The highest goes first.
     pub priority: i32,
     /// When the job fails if it has not ended.

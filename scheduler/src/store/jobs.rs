@@ -9,6 +9,7 @@ use super::{
 use crate::{
     clock::{self, Millis},
     error::Result,
+    ids::{JobId, TenantName, UploadId},
 };
 
 /// Text that sorts after every job's id, since an id starts with a hex digit.
@@ -75,14 +76,14 @@ impl Store {
     }
 
     /// Reads one of the tenant's jobs.
-    pub async fn job(&self, tenant: &str, id: &str) -> Result<Option<Job>> {
+    pub async fn job(&self, tenant: &TenantName, id: &JobId) -> Result<Option<Job>> {
         let select = query("SELECT * FROM jobs WHERE tenant = $1 AND id = $2").bind(tenant).bind(id);
         let row = self.read_optional(select).await?;
         row.map(job_from_row).transpose()
     }
 
     /// Reads the tenant's job that has this request id.
-    pub(crate) async fn job_of_request(&self, tenant: &str, request_id: &str) -> Result<Option<Job>> {
+    pub(crate) async fn job_of_request(&self, tenant: &TenantName, request_id: &str) -> Result<Option<Job>> {
         let select =
             query("SELECT * FROM jobs WHERE tenant = $1 AND request_id = $2").bind(tenant).bind(request_id);
         let row = self.read_optional(select).await?;
@@ -92,12 +93,12 @@ impl Store {
     /// Lists the tenant's jobs without their results, newest first, from before the given id.
     pub async fn list_jobs(
         &self,
-        tenant: &str,
+        tenant: &TenantName,
         state: Option<JobState>,
-        before: Option<&str>,
+        before: Option<&JobId>,
         limit: u32,
     ) -> Result<Vec<Job>> {
-        let before = before.unwrap_or(AFTER_EVERY_ID);
+        let before = before.map_or(AFTER_EVERY_ID, JobId::as_str);
         let page = |sql| query(sql).bind(tenant).bind(before).bind(i64::from(limit));
         let select = match state {
             Some(state) => page(list!("AND state = $4")).bind(state.name()),
@@ -166,7 +167,7 @@ impl Store {
     }
 
     /// Cancels a job that has not ended. Returns the job if this call ended it.
-    pub async fn cancel_job(&self, tenant: &str, id: &str, now: Millis) -> Result<Option<Job>> {
+    pub async fn cancel_job(&self, tenant: &TenantName, id: &JobId, now: Millis) -> Result<Option<Job>> {
         let update = query(
             "UPDATE jobs SET state = 'cancelled', lease_until = NULL, ended_at = $3
              WHERE tenant = $1 AND id = $2 AND ended_at IS NULL RETURNING *",
@@ -176,7 +177,11 @@ impl Store {
     }
 
     /// Fails the unfinished job that has this witness, and returns it.
-    pub(crate) async fn fail_job_of_witness(&self, upload_id: &str, failure: Failure) -> Result<Option<Job>> {
+    pub(crate) async fn fail_job_of_witness(
+        &self,
+        upload_id: &UploadId,
+        failure: Failure,
+    ) -> Result<Option<Job>> {
         let update = query(fail_where!("witness_upload = $4 AND ended_at IS NULL"));
         let update = update.bind(clock::now()).bind(failure.reason).bind(failure.message).bind(upload_id);
         let rows = self.write_returning(update).await?;
@@ -211,7 +216,7 @@ impl Store {
     }
 
     /// Deletes a job. Returns false if there is no such job, or it has not ended.
-    pub(crate) async fn delete_ended_job(&self, tenant: &str, id: &str) -> Result<bool> {
+    pub(crate) async fn delete_ended_job(&self, tenant: &TenantName, id: &JobId) -> Result<bool> {
         let delete = query("DELETE FROM jobs WHERE tenant = $1 AND id = $2 AND ended_at IS NOT NULL")
             .bind(tenant)
             .bind(id);

@@ -3,11 +3,11 @@
 use sqlx::{Row, query};
 
 use super::database::Store;
-use crate::error::Result;
+use crate::{error::Result, ids::UploadId};
 
 /// The key of one witness upload, sealed under a witness key.
 pub(crate) struct SealedKey {
-    pub upload_id: String,
+    pub upload_id: UploadId,
     pub sealed: Vec<u8>,
     /// Whether an unfinished job needs the witness.
     pub is_needed: bool,
@@ -30,7 +30,7 @@ impl Store {
     }
 
     /// A page of the sealed keys of witness uploads, in order of id.
-    pub(crate) async fn sealed_keys_after(&self, id: &str) -> Result<Vec<SealedKey>> {
+    pub(crate) async fn sealed_keys_after(&self, id: &UploadId) -> Result<Vec<SealedKey>> {
         let select = query(
             "SELECT id, sealed_key, (SELECT COUNT(*) FROM jobs WHERE witness_upload = uploads.id AND ended_at IS NULL)
              FROM uploads WHERE sealed_key IS NOT NULL AND id > $1 ORDER BY id LIMIT 1000",
@@ -47,7 +47,7 @@ impl Store {
     }
 
     /// Stores an upload's key under another seal, unless the upload has been erased meanwhile.
-    pub(crate) async fn replace_sealed_key(&self, id: &str, sealed: &[u8]) -> Result<()> {
+    pub(crate) async fn replace_sealed_key(&self, id: &UploadId, sealed: &[u8]) -> Result<()> {
         let update = query("UPDATE uploads SET sealed_key = $2 WHERE id = $1 AND sealed_key IS NOT NULL");
         self.write(update.bind(id).bind(sealed)).await?;
         Ok(())

@@ -1,12 +1,12 @@
 //! The tables of tenants and their tokens.
 
-use std::{fmt, sync::Arc};
+use std::fmt;
 
 use sha2::{Digest, Sha256};
 use sqlx::{Row, any::AnyRow, query};
 
 use super::{database::Store, stored_enum::stored_enum};
-use crate::{clock::Millis, error::Result};
+use crate::{clock::Millis, error::Result, ids::TenantName};
 
 /// The largest quota that is stored, since the column is signed.
 const MAX_QUOTA: u64 = 1 << 62;
@@ -27,7 +27,7 @@ stored_enum! {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Tenant {
     /// Its name.
-    pub name: Arc<str>,
+    pub name: TenantName,
     /// Its weight when tenants compete for time. At least 1.
     pub share: u32,
     /// The most jobs that it may have queued. `None` leaves that to the queue's setting.
@@ -79,7 +79,7 @@ pub struct Token {
     /// The public part of the token, by which it is listed and revoked.
     pub id: String,
     /// The name of the tenant that it acts for.
-    pub tenant: String,
+    pub tenant: TenantName,
     /// What it allows.
     pub role: Role,
     /// A note for people.
@@ -94,7 +94,7 @@ pub struct Token {
 fn tenant_from_row(row: &AnyRow) -> Result<Tenant> {
     let quota = |column| row.try_get::<Option<i64>, _>(column).map(|quota| quota.map(|quota| quota as u64));
     Ok(Tenant {
-        name: row.try_get::<String, _>("name")?.into(),
+        name: row.try_get("name")?,
         share: row.try_get::<i64, _>("share")? as u32,
         max_queued_jobs: quota("max_queued_jobs")?,
         max_running_jobs: quota("max_running_jobs")?,
@@ -123,7 +123,7 @@ impl Store {
         );
         let column = |quota: Option<u64>| quota.map(|quota| quota.min(MAX_QUOTA) as i64);
         let upsert = upsert
-            .bind(&*tenant.name)
+            .bind(&tenant.name)
             .bind(i64::from(tenant.share))
             .bind(column(tenant.max_queued_jobs))
             .bind(column(tenant.max_running_jobs))

@@ -5,15 +5,19 @@ use std::ops::RangeInclusive;
 use sqlx::{Row, any::AnyRow, query};
 
 use super::database::Store;
-use crate::{clock::Millis, error::Result};
+use crate::{
+    clock::Millis,
+    error::Result,
+    ids::{Digest, TenantName, UploadId},
+};
 
 /// The record of a stored file: an artifact, or a witness.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Upload {
-    /// A random id.
-    pub id: String,
-    /// The digest of an artifact, in hex. `None` for a witness.
-    pub sha256: Option<String>,
+    /// Its id, which is unique among all tenants.
+    pub id: UploadId,
+    /// The digest of an artifact. `None` for a witness.
+    pub sha256: Option<Digest>,
     /// The length that was stated for it, in bytes.
     pub size: u64,
     /// How many of its first bytes are stored.
@@ -67,7 +71,7 @@ macro_rules! mark_unused {
 
 impl Store {
     /// Stores an empty upload. Returns it, or the tenant's existing one of that digest and size.
-    pub(crate) async fn insert_upload(&self, tenant: &str, new: &Upload) -> Result<Option<Upload>> {
+    pub(crate) async fn insert_upload(&self, tenant: &TenantName, new: &Upload) -> Result<Option<Upload>> {
         let insert = query(
             "INSERT INTO uploads (id, tenant, state, sha256, sealed_key, size, committed, used_at)
              VALUES ($1, $2, 'open', $3, $4, $5, 0, $6)
@@ -85,14 +89,14 @@ impl Store {
     }
 
     /// Reads one of the tenant's uploads, unless it is being erased.
-    pub(crate) async fn upload(&self, tenant: &str, id: &str) -> Result<Option<Upload>> {
+    pub(crate) async fn upload(&self, tenant: &TenantName, id: &UploadId) -> Result<Option<Upload>> {
         let select = query("SELECT * FROM uploads WHERE tenant = $1 AND id = $2 AND state <> 'erasing'");
         let row = self.read_optional(select.bind(tenant).bind(id)).await?;
         row.map(upload_from_row).transpose()
     }
 
     /// The artifact with this digest that is complete, or else one that has been and is damaged.
-    pub(crate) async fn sent_artifact(&self, tenant: &str, sha256: &str) -> Result<Option<Upload>> {
+    pub(crate) async fn sent_artifact(&self, tenant: &TenantName, sha256: &Digest) -> Result<Option<Upload>> {
         let select = query(concat!(
             "SELECT * FROM uploads WHERE tenant = $1 AND sha256 = $2
              AND (state = 'complete' OR (committed = size AND size > 0) OR ",
@@ -107,7 +111,7 @@ impl Store {
     /// The uploads that are not complete, of the tenant's circuits whose names are in this range.
     pub(crate) async fn incomplete_files_of_circuits(
         &self,
-        tenant: &str,
+        tenant: &TenantName,
         names: RangeInclusive<&str>,
     ) -> Result<Vec<Upload>> {
         let select = query(
@@ -120,7 +124,8 @@ impl Store {
     }
 
     /// The size of all the tenant's uploads but for one of this digest.
-    pub(crate) async fn stored_bytes(&self, tenant: &str, besides: &str) -> Result<u64> {
+    pub(crate) async fn stored_bytes(&self, tenant: &TenantName, besides: Option<&Digest>) -> Result<u64> {
+        let besides = besides.map_or("", Digest::as_str);
         let select = query(
             "SELECT CAST(COALESCE(SUM(size), 0) AS BIGINT) FROM uploads
              WHERE tenant = $1 AND state <> 'erasing' AND (sha256 IS NULL OR sha256 <> $2)",
@@ -132,7 +137,7 @@ impl Store {
     /// Records progress, which never goes back. Returns nothing if the upload has been erased.
     pub(crate) async fn advance_upload(
         &self,
-        id: &str,
+        id: &UploadId,
         committed: u64,
         complete: bool,
         now: Millis,
@@ -148,20 +153,20 @@ impl Store {
     }
 
     /// Marks an upload as used, which puts off its expiry. Returns nothing if it has been erased.
-    pub(crate) async fn touch_upload(&self, id: &str, now: Millis) -> Result<Option<Upload>> {
+    pub(crate) async fn touch_upload(&self, id: &UploadId, now: Millis) -> Result<Option<Upload>> {
         self.advance_upload(id, 0, false, now).await
     }
 
     /// Marks an artifact as not complete. Its parts stay committed, so it is as if it had arrived and not yet
     /// passed its digest.
-    pub(crate) async fn mark_upload_damaged(&self, id: &str) -> Result<()> {
+    pub(crate) async fn mark_upload_damaged(&self, id: &UploadId) -> Result<()> {
         let update = query("UPDATE uploads SET state = 'open' WHERE id = $1 AND state = 'complete'");
         self.write(update.bind(id)).await?;
         Ok(())
     }
 
     /// Marks an upload as complete, unless it has been emptied or erased meanwhile.
-    pub(crate) async fn complete_upload(&self, id: &str, now: Millis) -> Result<()> {
+    pub(crate) async fn complete_upload(&self, id: &UploadId, now: Millis) -> Result<()> {
         let update = query(
             "UPDATE uploads SET state = 'complete', used_at = $2 WHERE id = $1 AND state = 'open' AND committed = size",
         );
@@ -170,7 +175,7 @@ impl Store {
     }
 
     /// Marks an upload as empty, so that it can be sent again.
-    pub(crate) async fn reopen_upload(&self, id: &str) -> Result<()> {
+    pub(crate) async fn reopen_upload(&self, id: &UploadId) -> Result<()> {
         let update =
             query("UPDATE uploads SET state = 'open', committed = 0 WHERE id = $1 AND state <> 'erasing'");
         self.write(update.bind(id)).await?;
@@ -179,7 +184,7 @@ impl Store {
 
     /// Starts to erase an upload, by clearing its key and its digest. Returns false if a circuit or a job
     /// uses it.
-    pub(crate) async fn mark_upload_erasing(&self, id: &str) -> Result<bool> {
+    pub(crate) async fn mark_upload_erasing(&self, id: &UploadId) -> Result<bool> {
         let marked = self.write_returning(query(mark_unused!("id = $1")).bind(id)).await?;
         Ok(!marked.is_empty())
     }
@@ -190,7 +195,7 @@ impl Store {
         &self,
         artifacts_before: Millis,
         witnesses_before: Millis,
-    ) -> Result<Vec<String>> {
+    ) -> Result<Vec<UploadId>> {
         let update = query(mark_unused!(
             "state = 'erasing' OR (sha256 IS NOT NULL AND used_at < $1) OR (sha256 IS NULL AND used_at < $2)
              OR EXISTS (SELECT 1 FROM jobs WHERE witness_upload = uploads.id)"
@@ -200,7 +205,7 @@ impl Store {
     }
 
     /// Ends an erasure, once the upload's parts are gone.
-    pub(crate) async fn delete_erased_upload(&self, id: &str) -> Result<()> {
+    pub(crate) async fn delete_erased_upload(&self, id: &UploadId) -> Result<()> {
         let delete = query("DELETE FROM uploads WHERE id = $1 AND state = 'erasing'");
         self.write(delete.bind(id)).await?;
         Ok(())

@@ -17,7 +17,7 @@ use std::{
 
 use bytes::Bytes;
 use parking_lot::Mutex;
-use sha2::{Digest, Sha256};
+use sha2::{Digest as _, Sha256};
 use tokio::{sync::OwnedMutexGuard, task::spawn_blocking};
 
 use super::{
@@ -27,6 +27,7 @@ use super::{
 use crate::{
     clock::{Millis, now},
     error::{Error, Result},
+    ids::{Digest, UploadId},
     store::{Store, Upload},
 };
 
@@ -83,11 +84,11 @@ enum Origin {
 pub(super) struct Artifacts {
     store: Store,
     objects: Objects,
-    entries: Arc<Mutex<HashMap<String, Entry>>>,
+    entries: Arc<Mutex<HashMap<UploadId, Entry>>>,
 }
 
 fn damaged(upload: &Upload) -> Error {
-    Error::Damaged { sha256: upload.sha256.clone().unwrap_or_default() }
+    Error::Damaged { sha256: upload.sha256.as_deref().unwrap_or_default().into() }
 }
 
 fn block_hashes(bytes: &[u8]) -> impl Iterator<Item = blake3::Hash> {
@@ -224,7 +225,7 @@ impl Artifacts {
         *integrity = Integrity::Damaged { next_check, as_of: upload.used_at };
         if upload.complete {
             let sha256 = upload.sha256.as_deref();
-            tracing::error!(upload = upload.id, sha256, "a stored file is damaged or missing");
+            tracing::error!(upload = upload.id.as_str(), sha256, "a stored file is damaged or missing");
             if let Err(error) = self.store.mark_upload_damaged(&upload.id).await {
                 tracing::warn!(%error, "the damage could not be recorded");
             }
@@ -245,7 +246,7 @@ impl Artifacts {
             };
             (whole, hashes) = spawn_blocking(absorb).await?;
         }
-        let digest = hex::encode(whole.finalize());
+        let digest = Digest::from_bytes(whole.finalize().into());
         if Some(digest) != upload.sha256 {
             return Ok(None);
         }

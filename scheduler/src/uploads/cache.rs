@@ -20,7 +20,7 @@ use tempfile::NamedTempFile;
 use tokio::{sync::OnceCell, task::spawn_blocking};
 
 use super::parts::{PartStore, part_ranges};
-use crate::{error::Result, store::Upload};
+use crate::{error::Result, ids::UploadId, store::Upload};
 
 /// How `tempfile` starts the name of a copy that is still being written.
 const DRAFT_PREFIX: &str = ".tmp";
@@ -39,8 +39,7 @@ pub(super) struct Cache {
     directory: PathBuf,
     /// In bytes.
     capacity: u64,
-    /// By upload id.
-    entries: Mutex<LruCache<String, Entry>>,
+    entries: Mutex<LruCache<UploadId, Entry>>,
 }
 
 impl Cache {
@@ -60,22 +59,22 @@ impl Cache {
         }
         copies.sort();
         let mut entries = LruCache::new_unbounded();
-        for (_, bytes, upload_id) in copies {
-            entries.insert(upload_id, Entry { bytes, has_copy: HasCopy::default() });
+        for (_, bytes, name) in copies {
+            entries.insert(UploadId::from(name), Entry { bytes, has_copy: HasCopy::default() });
         }
         Ok(Self { directory: directory.into(), capacity, entries: Mutex::new(entries) })
     }
 
     /// Removes the copy of an upload, if there is one.
-    pub async fn forget(&self, upload_id: &str) {
+    pub async fn forget(&self, upload_id: &UploadId) {
         let was_cached = self.entries.lock().remove(upload_id).is_some();
         if was_cached {
-            let _ = tokio::fs::remove_file(self.directory.join(upload_id)).await;
+            let _ = tokio::fs::remove_file(self.directory.join(upload_id.as_str())).await;
         }
     }
 
     /// Marks an upload as the most recently used. Also returns the uploads that must go to make room for it.
-    fn touch(&self, upload: &Upload) -> (HasCopy, Vec<String>) {
+    fn touch(&self, upload: &Upload) -> (HasCopy, Vec<UploadId>) {
         let mut entries = self.entries.lock();
         if let Some(entry) = entries.get(&upload.id) {
             return (entry.has_copy.clone(), Vec::new());
@@ -100,7 +99,7 @@ impl Cache {
         if upload.size > self.capacity {
             return Ok(None);
         }
-        let path = self.directory.join(&upload.id);
+        let path = self.directory.join(upload.id.as_str());
         let (has_copy, to_evict) = self.touch(upload);
         for upload_id in to_evict {
             self.forget(&upload_id).await;
@@ -172,6 +171,6 @@ mod tests {
         let (_, to_evict) = cache.touch(&upload("oldest", 10));
         assert!(to_evict.is_empty());
         let (_, to_evict) = cache.touch(&upload("new", 11));
-        assert_eq!(to_evict, ["old", "young"]);
+        assert_eq!(to_evict, ["old", "young"].map(UploadId::from));
     }
 }

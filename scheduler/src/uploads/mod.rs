@@ -23,9 +23,8 @@ use std::{
 };
 
 use bytes::{Bytes, BytesMut};
-use sha2::{Digest, Sha256};
+
 use tokio::{task::spawn_blocking, time::timeout};
-use uuid::Uuid;
 
 use self::{
     artifacts::Artifacts,
@@ -45,6 +44,7 @@ use crate::{
     clock::{millis, now},
     directory::Directory,
     error::{Error, Result},
+    ids::{Digest, TenantName, UploadId},
     store::{Store, Upload},
 };
 
@@ -106,7 +106,7 @@ impl Uploads {
     }
 
     /// Whether none of an artifact's parts is in the store, which marks it as damaged.
-    pub(crate) async fn has_vanished(&self, tenant: &str, id: &str) -> Result<bool> {
+    pub(crate) async fn has_vanished(&self, tenant: &TenantName, id: &UploadId) -> Result<bool> {
         let parts = self.objects.parts.sizes(id).await?;
         if !parts.is_empty() {
             return Ok(false);
@@ -125,26 +125,31 @@ impl Uploads {
     ///
     /// An upload with no digest is a witness. An artifact that is here already is returned as it is, unless
     /// it is damaged: then it comes back empty, to be sent again.
-    pub async fn create(&self, tenant: &str, size: u64, sha256: Option<String>) -> Result<Upload> {
+    pub async fn create(&self, tenant: &TenantName, size: u64, sha256: Option<Digest>) -> Result<Upload> {
         let upload = self.find_or_insert(tenant, size, sha256).await?;
         self.reopen_if_damaged(upload, false).await
     }
 
     /// Does what [`Self::create`] does, but hashes the store's copy even if this process has found it sound
     /// before.
-    pub async fn create_rechecked(&self, tenant: &str, size: u64, sha256: Option<String>) -> Result<Upload> {
+    pub async fn create_rechecked(
+        &self,
+        tenant: &TenantName,
+        size: u64,
+        sha256: Option<Digest>,
+    ) -> Result<Upload> {
         let upload = self.find_or_insert(tenant, size, sha256).await?;
         self.reopen_if_damaged(upload, true).await
     }
 
-    async fn find_or_insert(&self, tenant: &str, size: u64, sha256: Option<String>) -> Result<Upload> {
+    async fn find_or_insert(&self, tenant: &TenantName, size: u64, sha256: Option<Digest>) -> Result<Upload> {
         if let Some(quota) = self.directory.tenant(tenant).max_stored_bytes {
-            let stored = self.store.stored_bytes(tenant, sha256.as_deref().unwrap_or_default()).await?;
+            let stored = self.store.stored_bytes(tenant, sha256.as_ref()).await?;
             if stored + size > quota {
                 return Err(Error::OverQuota { quota });
             }
         }
-        let id = Uuid::new_v4().simple().to_string();
+        let id = UploadId::generate();
         let is_witness = sha256.is_none();
         let sealed_key = if is_witness { Some(self.keys.new_sealed_key(&id)?) } else { None };
         let new = Upload { id, sha256, size, committed: 0, complete: false, sealed_key, used_at: now() };
@@ -182,7 +187,7 @@ impl Uploads {
     /// The damaged or missing files of the tenant's circuits whose names are in this range.
     pub async fn damaged_in_circuits(
         &self,
-        tenant: &str,
+        tenant: &TenantName,
         names: RangeInclusive<&str>,
     ) -> Result<Vec<Upload>> {
         let damaged = self.store.incomplete_files_of_circuits(tenant, names).await?;
@@ -193,13 +198,13 @@ impl Uploads {
     }
 
     /// Finds one of the tenant's uploads by its id.
-    pub async fn get(&self, tenant: &str, id: &str) -> Result<Upload> {
+    pub async fn get(&self, tenant: &TenantName, id: &UploadId) -> Result<Upload> {
         self.store.upload(tenant, id).await?.ok_or(Error::NotFound("upload"))
     }
 
     /// Finds an artifact that has been sent whole. If it has been damaged since, that shows when it is read.
     /// Asking for it keeps it for at least half of the retention time.
-    pub async fn artifact(&self, tenant: &str, sha256: &str) -> Result<Upload> {
+    pub async fn artifact(&self, tenant: &TenantName, sha256: &Digest) -> Result<Upload> {
         let mut found = self.store.sent_artifact(tenant, sha256).await?;
         if let Some(upload) = &found
             && upload.used_at < now() - millis(self.retention / 2)
@@ -210,14 +215,19 @@ impl Uploads {
     }
 
     /// Stores an artifact that is already in memory.
-    pub async fn put_artifact(&self, tenant: &str, bytes: Bytes) -> Result<Upload> {
+    pub async fn put_artifact(&self, tenant: &TenantName, bytes: Bytes) -> Result<Upload> {
         let hashed = bytes.clone();
-        let digest = spawn_blocking(move || hex::encode(Sha256::digest(hashed))).await?;
+        let digest = spawn_blocking(move || Digest::of(&hashed)).await?;
         self.put(tenant, &bytes, Some(digest)).await
     }
 
     /// Stores bytes that are already in memory. With no digest they are a witness.
-    pub(crate) async fn put(&self, tenant: &str, bytes: &[u8], sha256: Option<String>) -> Result<Upload> {
+    pub(crate) async fn put(
+        &self,
+        tenant: &TenantName,
+        bytes: &[u8],
+        sha256: Option<Digest>,
+    ) -> Result<Upload> {
         let upload = self.create(tenant, bytes.len() as u64, sha256).await?;
         let mut writer = self.writer(upload, 0)?;
         writer.write(bytes).await?;
@@ -256,7 +266,7 @@ impl Uploads {
     }
 
     /// Erases an upload. Returns false, and changes nothing, if a circuit or a job uses the upload.
-    pub async fn erase(&self, id: &str) -> Result<bool> {
+    pub async fn erase(&self, id: &UploadId) -> Result<bool> {
         let marked = self.store.mark_upload_erasing(id).await?;
         if marked {
             self.remove_marked(id).await?;
@@ -264,7 +274,7 @@ impl Uploads {
         Ok(marked)
     }
 
-    async fn remove_marked(&self, id: &str) -> Result<()> {
+    async fn remove_marked(&self, id: &UploadId) -> Result<()> {
         self.log_is_stale.store(true, Ordering::SeqCst);
         self.objects.remove(id).await?;
         self.store.delete_erased_upload(id).await

@@ -6,7 +6,10 @@ use object_store::{RetryConfig, aws::AmazonS3Builder, local::LocalFileSystem, pr
 use url::Url;
 
 use super::{cache::Cache, parts::PartStore};
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    ids::UploadId,
+};
 
 /// A longer outage than these retries cover is for the caller to wait out, or for the job's next attempt.
 const S3_RETRIES: usize = 3;
@@ -85,19 +88,19 @@ impl Objects {
 
     /// Checks that the store answers, and knows the bucket and the credentials.
     pub async fn ping(&self) -> Result<()> {
-        self.parts.sizes("ping").await?;
+        self.parts.sizes(&UploadId::from("ping")).await?;
         Ok(())
     }
 
     /// Drops the local copy of an upload, if there is one.
-    pub(super) async fn forget_copy(&self, upload_id: &str) {
+    pub(super) async fn forget_copy(&self, upload_id: &UploadId) {
         if let Some(cache) = &self.cache {
             cache.forget(upload_id).await;
         }
     }
 
     /// Removes an upload's bytes from the cache and from the store.
-    pub(super) async fn remove(&self, upload_id: &str) -> Result<()> {
+    pub(super) async fn remove(&self, upload_id: &UploadId) -> Result<()> {
         self.forget_copy(upload_id).await;
         self.parts.remove(upload_id).await
     }

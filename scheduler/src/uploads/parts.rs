@@ -15,7 +15,10 @@ use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
 use object_store::{ObjectStore, ObjectStoreExt, PutMode, path::Path};
 
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    ids::UploadId,
+};
 
 /// The size of each part of an upload but the last.
 pub const PART_BYTES: u64 = 8 << 20;
@@ -27,7 +30,7 @@ const CONCURRENT_DELETES: usize = 8;
 const EIO: i32 = 5;
 
 /// The name of one part of an upload.
-pub(super) fn part_path(upload_id: &str, index: u64) -> Path {
+pub(super) fn part_path(upload_id: &UploadId, index: u64) -> Path {
     Path::from(format!("{upload_id}/{index:06}"))
 }
 
@@ -53,14 +56,14 @@ pub(super) struct PartStore {
 
 impl PartStore {
     /// The size of each part of the upload that is in the store.
-    pub async fn sizes(&self, upload_id: &str) -> Result<HashMap<Path, u64>> {
-        let parts = self.store.list(Some(&upload_id.into()));
+    pub async fn sizes(&self, upload_id: &UploadId) -> Result<HashMap<Path, u64>> {
+        let parts = self.store.list(Some(&upload_id.as_str().into()));
         let sizes = parts.map_ok(|part| (part.location, part.size)).try_collect().await?;
         Ok(sizes)
     }
 
     /// Reads a range of an upload that lies within one part. `None` if the part is lost or too short.
-    pub async fn read(&self, upload_id: &str, range: Range<u64>) -> Result<Option<Bytes>> {
+    pub async fn read(&self, upload_id: &UploadId, range: Range<u64>) -> Result<Option<Bytes>> {
         let path = part_path(upload_id, range.start / PART_BYTES);
         let start = range.start % PART_BYTES;
         let len = range.end - range.start;
@@ -111,14 +114,14 @@ impl PartStore {
     }
 
     /// Removes every part of an upload.
-    pub async fn remove(&self, upload_id: &str) -> Result<()> {
+    pub async fn remove(&self, upload_id: &UploadId) -> Result<()> {
         let Some(directory) = &self.directory else {
-            let parts = self.store.list(Some(&upload_id.into()));
+            let parts = self.store.list(Some(&upload_id.as_str().into()));
             let removals = parts.map(async |part| self.store.delete(&part?.location).await);
             return Ok(removals.buffer_unordered(CONCURRENT_DELETES).try_collect().await?);
         };
         // A listing would miss the draft that a crash in the middle of a write leaves.
-        match tokio::fs::remove_dir_all(directory.join(upload_id)).await {
+        match tokio::fs::remove_dir_all(directory.join(upload_id.as_str())).await {
             Err(error) if error.kind() != ErrorKind::NotFound => Err(Error::Storage(error.to_string())),
             _ => Ok(()),
         }

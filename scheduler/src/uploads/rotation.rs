@@ -3,6 +3,7 @@
 use super::sealing::{Key, WitnessKeys};
 use crate::{
     error::{Error, Result},
+    ids::{JobId, UploadId},
     store::{Failure, SealedKey, Store},
 };
 
@@ -11,7 +12,7 @@ const FINGERPRINT_KEY: &str = "fingerprints";
 
 /// Calls `visit` with the sealed key of each witness upload.
 async fn each_sealed_key(store: &Store, mut visit: impl AsyncFnMut(&SealedKey) -> Result<()>) -> Result<()> {
-    let mut after = String::new();
+    let mut after = UploadId::default();
     loop {
         let page = store.sealed_keys_after(&after).await?;
         for key in &page {
@@ -23,7 +24,7 @@ async fn each_sealed_key(store: &Store, mut visit: impl AsyncFnMut(&SealedKey) -
 }
 
 /// The witness uploads that unfinished jobs need, and that none of the keys opens.
-async fn unreadable_witnesses(store: &Store, keys: &WitnessKeys) -> Result<Vec<String>> {
+async fn unreadable_witnesses(store: &Store, keys: &WitnessKeys) -> Result<Vec<UploadId>> {
     let mut unreadable = Vec::new();
     let note = async |stored: &SealedKey| {
         if stored.is_needed && keys.open(&stored.upload_id, &stored.sealed).is_err() {
@@ -48,7 +49,7 @@ async fn require_readable(store: &Store, keys: &WitnessKeys) -> Result<()> {
 
 /// Fails the jobs whose witnesses none of the keys opens, and returns their ids. It is for a witness key that
 /// is lost.
-pub async fn fail_unreadable_jobs(store: &Store, keys: &WitnessKeys) -> Result<Vec<String>> {
+pub async fn fail_unreadable_jobs(store: &Store, keys: &WitnessKeys) -> Result<Vec<JobId>> {
     let mut failed = Vec::new();
     for witness in unreadable_witnesses(store, keys).await? {
         let job = store.fail_job_of_witness(&witness, Failure::witness_key_lost()).await?;

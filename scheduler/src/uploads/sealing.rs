@@ -18,7 +18,10 @@ use chacha20poly1305::{
 use rand::{RngCore, rngs::OsRng};
 use zeroize::Zeroizing;
 
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    ids::UploadId,
+};
 
 const KEY_BYTES: usize = 32;
 const NONCE_BYTES: usize = 24;
@@ -145,7 +148,7 @@ impl WitnessKeys {
     }
 
     /// The cipher of an upload's parts.
-    pub(super) fn upload_cipher(&self, upload_id: &str, sealed_key: &[u8]) -> Result<Cipher> {
+    pub(super) fn upload_cipher(&self, upload_id: &UploadId, sealed_key: &[u8]) -> Result<Cipher> {
         self.open(upload_id, sealed_key).map(Cipher)
     }
 }

@@ -43,7 +43,7 @@ fn held() -> (Arc<Coalescer<Doubler>>, mpsc::Sender<()>, Batches) {
 }
 
 fn sender(port: u16) -> Sender {
-    Sender::new("team", Some(([127, 0, 0, 1], port).into()))
+    Sender::new(&"team".into(), Some(([127, 0, 0, 1], port).into()))
 }
 
 #[tokio::test]

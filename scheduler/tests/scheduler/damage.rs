@@ -13,7 +13,7 @@ fn is_damaged<T>(result: Result<T>) -> bool {
 
 /// Reads the upload's record again.
 async fn current(disk: &Disk, upload: &Upload) -> Upload {
-    disk.uploads.get(TENANT, &upload.id).await.unwrap()
+    disk.uploads.get(&TENANT, &upload.id).await.unwrap()
 }
 
 #[tokio::test]
@@ -54,7 +54,7 @@ async fn every_kind_of_damage_is_noticed_before_and_after_a_restart_and_sending_
             assert!(is_damaged(disk.uploads.reader(&upload).unwrap().read(100_000, 1).await));
         }
         assert!(is_damaged(disk.content(&upload).await));
-        let found = disk.uploads.artifact(TENANT, &digest(&bytes).unwrap()).await.unwrap();
+        let found = disk.uploads.artifact(&TENANT, &digest(&bytes).unwrap()).await.unwrap();
         assert!(!found.complete && is_damaged(disk.content(&found).await));
 
         let mended = disk.put(&bytes, digest(&bytes)).await.unwrap();
@@ -68,9 +68,9 @@ async fn a_recheck_finds_damage_that_no_read_has_met() {
     let disk = Disk::new().await;
     let bytes = noise(1000);
     disk.put(&bytes, digest(&bytes)).await.unwrap();
-    assert!(disk.uploads.create_rechecked(TENANT, 1000, digest(&bytes)).await.unwrap().complete);
+    assert!(disk.uploads.create_rechecked(&TENANT, 1000, digest(&bytes)).await.unwrap().complete);
     fs::write(&disk.parts()[0], [0; 1000]).unwrap();
-    let again = disk.uploads.create_rechecked(TENANT, 1000, digest(&bytes)).await.unwrap();
+    let again = disk.uploads.create_rechecked(&TENANT, 1000, digest(&bytes)).await.unwrap();
     assert_eq!((again.complete, again.committed), (false, 0));
 }
 

@@ -15,7 +15,7 @@ struct Script {
 }
 
 impl Executor for Script {
-    fn is_warm(&self, _: &str, _: &[u8]) -> bool {
+    fn is_warm(&self, _: &TenantName, _: &[u8]) -> bool {
         true
     }
 
@@ -46,7 +46,7 @@ struct Rig {
 
 fn submission(request_id: Option<&str>, request: &str, witness: WitnessInput) -> Submission {
     Submission {
-        tenant: TENANT.into(),
+        tenant: TENANT.clone(),
         request_id: request_id.map(Into::into),
         request: request.into(),
         witness: Some(witness),
@@ -71,14 +71,14 @@ impl Rig {
         tokio::spawn(self.queue.clone().run(self.script.clone(), self.drain.clone(), self.abort.clone()))
     }
 
-    async fn submit(&self, spec: &str, deadline: Option<Millis>) -> String {
+    async fn submit(&self, spec: &str, deadline: Option<Millis>) -> JobId {
         let plan = Plan { spec: spec.into(), deadline, ..Default::default() };
         self.queue.submit(submission(None, "", inline("secret")), plan).await.unwrap().given.id
     }
 
-    async fn reaches(&self, id: &str, state: JobState) -> Job {
-        eventually(async || self.queue.get(TENANT, id).await.unwrap().state == state).await;
-        self.queue.get(TENANT, id).await.unwrap()
+    async fn reaches(&self, id: &JobId, state: JobState) -> Job {
+        eventually(async || self.queue.get(&TENANT, id).await.unwrap().state == state).await;
+        self.queue.get(&TENANT, id).await.unwrap()
     }
 
     async fn executions_become(&self, count: usize) {
@@ -115,8 +115,8 @@ async fn a_cancel_and_a_deadline_stop_the_work_without_waiting_for_the_lease() {
     rig.start();
     let id = rig.submit("hang", None).await;
     rig.executions_become(1).await;
-    assert!(matches!(rig.queue.delete(TENANT, &id).await, Err(Error::WrongState(_))));
-    assert_eq!(rig.queue.cancel(TENANT, &id).await.unwrap().state, JobState::Cancelled);
+    assert!(matches!(rig.queue.delete(&TENANT, &id).await, Err(Error::WrongState(_))));
+    assert_eq!(rig.queue.cancel(&TENANT, &id).await.unwrap().state, JobState::Cancelled);
     rig.executions_become(0).await;
 
     rig.reaches(&rig.submit("hang", Some(now() + 300)).await, JobState::Failed).await;
@@ -149,12 +149,12 @@ async fn a_drain_finishes_what_runs_and_an_abort_hands_it_back() {
             rig.script.release.cancel()
         }
         workers.await.unwrap();
-        let job = rig.queue.get(TENANT, &running).await.unwrap();
+        let job = rig.queue.get(&TENANT, &running).await.unwrap();
         assert_eq!(
             (job.state, job.attempts_left),
             if aborts { (JobState::Queued, 3) } else { (JobState::Succeeded, 2) }
         );
-        assert_eq!(rig.queue.get(TENANT, &waiting).await.unwrap().attempt, 0);
+        assert_eq!(rig.queue.get(&TENANT, &waiting).await.unwrap().attempt, 0);
     }
 }
 
@@ -170,7 +170,7 @@ async fn a_request_id_names_one_request() {
     assert_eq!(submit("request", inline("other")).await, Err(Error::RequestIdConflict));
     assert_eq!(rig.disk.parts().len(), 1);
 
-    rig.queue.cancel(TENANT, &id).await.unwrap();
+    rig.queue.cancel(&TENANT, &id).await.unwrap();
     let uploaded = WitnessInput::Upload(rig.disk.put(b"secret", None).await.unwrap().id);
     let repeat = submission(Some("once"), "request", uploaded);
     let found = rig.queue.find_repeat(&repeat).await.unwrap().unwrap();
@@ -196,7 +196,7 @@ async fn old_jobs_and_unused_files_go_and_what_is_in_use_stays() {
         files.push(rig.disk.put(content, digest(content)).await.unwrap().id);
     }
     let circuit = CircuitRecord {
-        tenant: TENANT.into(),
+        tenant: TENANT.clone(),
         name: "c".into(),
         key_upload: files[0].clone(),
         r1cs_upload: None,
@@ -211,9 +211,9 @@ async fn old_jobs_and_unused_files_go_and_what_is_in_use_stays() {
     let ended = rig.submit("fine", None).await;
     rig.start();
 
-    let exists = async |index: usize| rig.disk.uploads.get(TENANT, &files[index]).await.is_ok();
+    let exists = async |index: usize| rig.disk.uploads.get(&TENANT, &files[index]).await.is_ok();
     eventually(async || {
-        rig.queue.get(TENANT, &ended).await == Err(Error::NotFound("job")) && !exists(2).await
+        rig.queue.get(&TENANT, &ended).await == Err(Error::NotFound("job")) && !exists(2).await
     })
     .await;
     assert!(exists(0).await && exists(1).await);
@@ -225,22 +225,23 @@ async fn old_jobs_and_unused_files_go_and_what_is_in_use_stays() {
 #[tokio::test]
 async fn a_tenant_with_a_long_queue_and_a_high_priority_keeps_no_other_waiting() {
     let rig = Rig::new(|config| config.workers = 1).await;
+    let greedy_tenant = TenantName::from("greedy");
     for _ in 0..5 {
         let plan = Plan { spec: "hang".into(), priority: 1000, ..Default::default() };
-        let greedy = Submission { tenant: "greedy".into(), ..submission(None, "", inline("secret")) };
+        let greedy = Submission { tenant: greedy_tenant.clone(), ..submission(None, "", inline("secret")) };
         rig.queue.submit(greedy, plan).await.unwrap();
     }
     let modest = rig.submit("fine", None).await;
     rig.start();
     rig.executions_become(1).await;
-    let first = &rig.disk.store.list_jobs("greedy", Some(JobState::Running), None, 9).await.unwrap()[0];
+    let first = &rig.disk.store.list_jobs(&greedy_tenant, Some(JobState::Running), None, 9).await.unwrap()[0];
     rig.script.release.cancel();
     let started = rig.reaches(&modest, JobState::Succeeded).await.started_at;
     eventually(async || {
-        rig.disk.store.list_jobs("greedy", Some(JobState::Succeeded), None, 9).await.unwrap().len() == 5
+        rig.disk.store.list_jobs(&greedy_tenant, Some(JobState::Succeeded), None, 9).await.unwrap().len() == 5
     })
     .await;
-    let greedy = rig.disk.store.list_jobs("greedy", None, None, 9).await.unwrap();
+    let greedy = rig.disk.store.list_jobs(&greedy_tenant, None, None, 9).await.unwrap();
     assert!(greedy.iter().all(|job| job.given.id == first.given.id || job.started_at >= started));
 }
 
@@ -257,7 +258,7 @@ async fn replicas_wake_each_other() {
     for _ in 0..3 {
         let id = rig.submit("hang", None).await;
         rig.executions_become(1).await;
-        rig.queue.cancel(TENANT, &id).await.unwrap();
+        rig.queue.cancel(&TENANT, &id).await.unwrap();
         rig.executions_become(0).await;
     }
 }

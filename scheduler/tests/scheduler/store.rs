@@ -5,17 +5,17 @@ use proverd_scheduler::*;
 use crate::common::*;
 
 async fn insert(store: &Store, id: &str, priority: i32, deadline: Option<Millis>, attempts: u32) {
-    let new = NewJob { id: id.into(), tenant: TENANT.into(), priority, deadline, ..Default::default() };
+    let new = NewJob { id: id.into(), tenant: TENANT.clone(), priority, deadline, ..Default::default() };
     assert_eq!(store.insert_job(&new, attempts).await.unwrap().unwrap().given, new);
 }
 
 async fn job(store: &Store, id: &str) -> Job {
-    store.job(TENANT, id).await.unwrap().unwrap()
+    store.job(&TENANT, &id.into()).await.unwrap().unwrap()
 }
 
 /// Claims the tenant's next job, with a lease until `until`.
 async fn claim(store: &Store, now: Millis, until: Millis) -> Option<Job> {
-    store.claim_job(&Tenant::named(TENANT), &Needs::default(), None, now, until).await.unwrap()
+    store.claim_job(&Tenant::named(&TENANT), &Needs::default(), None, now, until).await.unwrap()
 }
 
 fn reason(job: Job) -> String {
@@ -57,7 +57,7 @@ async fn a_superseded_attempt_can_write_nothing() {
     assert!(!store.end_job(&first, &succeeded(1), 300).await.unwrap());
     assert!(store.end_job(&second, &succeeded(2), 300).await.unwrap());
     assert!(!store.end_job(&second, &succeeded(3), 300).await.unwrap());
-    assert_eq!(store.cancel_job(TENANT, "a", 310).await.unwrap(), None);
+    assert_eq!(store.cancel_job(&TENANT, &"a".into(), 310).await.unwrap(), None);
     assert_eq!(job(&store, "a").await.ending, Some(succeeded(2)));
 }
 
@@ -66,8 +66,8 @@ async fn a_cancel_cannot_be_undone_by_the_attempt_under_way() {
     let Disk { store, directory: _keep, .. } = Disk::new().await;
     insert(&store, "a", 0, None, 3).await;
     let attempt = claim(&store, 0, 100).await.unwrap();
-    assert_eq!(store.cancel_job("another team", "a", 5).await.unwrap(), None);
-    assert!(store.cancel_job(TENANT, "a", 5).await.unwrap().is_some());
+    assert_eq!(store.cancel_job(&"another team".into(), &"a".into(), 5).await.unwrap(), None);
+    assert!(store.cancel_job(&TENANT, &"a".into(), 5).await.unwrap().is_some());
     assert!(!store.requeue_job(&attempt, 0, false).await.unwrap());
     assert!(!store.end_job(&attempt, &succeeded(1), 6).await.unwrap());
     assert_eq!(job(&store, "a").await.state, JobState::Cancelled);
@@ -80,7 +80,7 @@ async fn attempts_and_deadlines_run_out() {
     insert(&store, "crashes", 0, None, 2).await;
     for time in [100, 200] {
         let job = claim(&store, time, time + 10).await.unwrap();
-        assert_eq!(job.given.id, "crashes");
+        assert_eq!(job.given.id.as_str(), "crashes");
         store.expire_jobs(time + 20, time + 20).await.unwrap();
     }
     assert_eq!(reason(job(&store, "late").await), "DEADLINE_EXCEEDED");
@@ -93,13 +93,14 @@ async fn lists_go_by_page_state_and_tenant() {
     for id in ["a", "b", "c", "d"] {
         insert(&store, id, 0, None, 1).await;
     }
-    store.cancel_job(TENANT, "c", 1).await.unwrap();
-    let ids = async |tenant, state, before, limit| {
-        let jobs = store.list_jobs(tenant, state, before, limit).await.unwrap();
-        jobs.into_iter().map(|job| job.given.id).collect::<String>()
+    store.cancel_job(&TENANT, &"c".into(), 1).await.unwrap();
+    let ids = async |tenant: &str, state, before: Option<&str>, limit| {
+        let before = before.map(JobId::from);
+        let jobs = store.list_jobs(&tenant.into(), state, before.as_ref(), limit).await.unwrap();
+        jobs.into_iter().map(|job| String::from(job.given.id)).collect::<String>()
     };
-    assert_eq!(ids(TENANT, None, None, 3).await, "dcb");
-    assert_eq!(ids(TENANT, Some(JobState::Queued), Some("d"), 9).await, "ba");
+    assert_eq!(ids(&TENANT, None, None, 3).await, "dcb");
+    assert_eq!(ids(&TENANT, Some(JobState::Queued), Some("d"), 9).await, "ba");
     assert_eq!(ids("' OR 1 = 1 --", None, None, 9).await, "");
 }
 
@@ -127,7 +128,7 @@ async fn workers_that_race_never_claim_one_job_twice() {
         let mut claimed = Vec::new();
         tokio::spawn(async move {
             while let Some(job) = claim(&store, 0, 100).await {
-                claimed.push(job.given.id);
+                claimed.push(String::from(job.given.id));
             }
             claimed
         })
@@ -140,19 +141,20 @@ async fn workers_that_race_never_claim_one_job_twice() {
 #[tokio::test]
 async fn a_claim_keeps_to_its_tenant_its_choice_and_its_quota() {
     let Disk { store, directory: _keep, .. } = Disk::new().await;
-    for (id, tenant) in [("a", "Zoo"), ("b", TENANT), ("c", TENANT), ("d", TENANT), ("e", "ant")] {
+    for (id, tenant) in [("a", "Zoo"), ("b", "team"), ("c", "team"), ("d", "team"), ("e", "ant")] {
         store
             .insert_job(&NewJob { id: id.into(), tenant: tenant.into(), ..Default::default() }, 1)
             .await
             .unwrap();
     }
-    assert_eq!(store.waiting_tenants().await.unwrap(), ["Zoo", "ant", TENANT]);
-    let next = store.next_jobs(TENANT, &Needs::default(), 0, 2).await.unwrap();
+    assert_eq!(store.waiting_tenants().await.unwrap(), ["Zoo", "ant", "team"].map(TenantName::from));
+    let next = store.next_jobs(&TENANT, &Needs::default(), 0, 2).await.unwrap();
     assert_eq!(next.iter().map(|job| &*job.id).collect::<String>(), "bc");
-    let tenant = Tenant { max_running_jobs: Some(2), ..Tenant::named(TENANT) };
-    let claim = async |id| {
-        let job = store.claim_job(&tenant, &Needs::default(), id, 0, 100).await.unwrap();
-        job.map(|job| job.given.id).unwrap_or_default()
+    let tenant = Tenant { max_running_jobs: Some(2), ..Tenant::named(&TENANT) };
+    let claim = async |id: Option<&str>| {
+        let id = id.map(JobId::from);
+        let job = store.claim_job(&tenant, &Needs::default(), id.as_ref(), 0, 100).await.unwrap();
+        job.map(|job| String::from(job.given.id)).unwrap_or_default()
     };
     assert_eq!(
         [
@@ -169,16 +171,19 @@ async fn a_claim_keeps_to_its_tenant_its_choice_and_its_quota() {
 #[tokio::test]
 async fn tenants_and_tokens_reach_the_directory() {
     let disk = Disk::new().await;
-    let tenant = Tenant { share: 3, max_stored_bytes: Some(1 << 40), ..Tenant::named(TENANT) };
+    let tenant = Tenant { share: 3, max_stored_bytes: Some(1 << 40), ..Tenant::named(&TENANT) };
     disk.store.set_tenant(&tenant).await.unwrap();
     let (token, secret) =
-        issue_token(&disk.store, TENANT, Role::Prove, "'; DROP TABLE tokens; --").await.unwrap();
+        issue_token(&disk.store, &TENANT, Role::Prove, "'; DROP TABLE tokens; --").await.unwrap();
     let holder = async |secret: &str| disk.tenants.find_holder(&TokenHash::of(secret)).await.unwrap();
     assert_eq!(
         [holder(&secret).await, holder(&secret[1..]).await],
-        [Some((TENANT.into(), Role::Prove)), None]
+        [Some((TENANT.clone(), Role::Prove)), None]
     );
-    assert_eq!([disk.tenants.tenant(TENANT), disk.tenants.tenant("new")], [tenant, Tenant::named("new")]);
+    assert_eq!(
+        [disk.tenants.tenant(&TENANT), disk.tenants.tenant(&"new".into())],
+        [tenant, Tenant::named("new")]
+    );
     assert_eq!(disk.store.tokens(false).await.unwrap(), std::slice::from_ref(&token));
 
     assert!(disk.store.revoke_token(&token.id, 5).await.unwrap());

@@ -19,7 +19,7 @@ async fn any_chunking_and_any_interruption_store_the_same_bytes() {
     ] {
         let bytes = noise(len);
         let mut upload =
-            disk.uploads.create(TENANT, len, digest(&bytes).filter(|_| !is_witness)).await.unwrap();
+            disk.uploads.create(&TENANT, len, digest(&bytes).filter(|_| !is_witness)).await.unwrap();
         while !upload.complete {
             let from = rng.gen_range(0..=upload.committed);
             let to = if rng.gen_ratio(1, 3) { len } else { rng.gen_range(from..=len) };
@@ -40,22 +40,22 @@ async fn wrong_bytes_are_discarded_and_the_right_ones_can_follow() {
     assert_eq!(disk.put(&[0; 1000], digest(&bytes)).await, Err(Error::DigestMismatch));
     assert!(disk.parts().is_empty());
     // A claim of another size must not block the digest either.
-    let squatter = disk.uploads.create(TENANT, 5, digest(&bytes)).await.unwrap();
+    let squatter = disk.uploads.create(&TENANT, 5, digest(&bytes)).await.unwrap();
     assert!(matches!(disk.uploads.writer(squatter.clone(), 1), Err(Error::BadRequest(_))));
     assert!(matches!(
         disk.uploads.writer(squatter, 0).unwrap().write(&bytes).await,
         Err(Error::BadRequest(_))
     ));
     let upload = disk.put(&bytes, digest(&bytes)).await.unwrap();
-    assert_eq!(disk.uploads.artifact(TENANT, &digest(&bytes).unwrap()).await.unwrap().id, upload.id);
-    assert!(disk.uploads.artifact("another team", &digest(&bytes).unwrap()).await.is_err());
+    assert_eq!(disk.uploads.artifact(&TENANT, &digest(&bytes).unwrap()).await.unwrap().id, upload.id);
+    assert!(disk.uploads.artifact(&"another team".into(), &digest(&bytes).unwrap()).await.is_err());
 }
 
 #[tokio::test]
 async fn a_slower_writer_cannot_change_a_complete_file() {
     let disk = Disk::new().await;
     let bytes = noise(1000);
-    let early = disk.uploads.create(TENANT, 1000, digest(&bytes)).await.unwrap();
+    let early = disk.uploads.create(&TENANT, 1000, digest(&bytes)).await.unwrap();
     let mut late = disk.uploads.writer(early, 0).unwrap();
     let upload = disk.put(&bytes, digest(&bytes)).await.unwrap();
     late.write(&[0; 1000]).await.unwrap();
@@ -82,7 +82,7 @@ async fn another_witness_key_is_refused_only_while_a_job_needs_the_old_one() {
     let witness = disk.put(b"secret", None).await.unwrap();
     let job = NewJob {
         id: "a".into(),
-        tenant: TENANT.into(),
+        tenant: TENANT.clone(),
         witness_upload: Some(witness.id.clone()),
         ..Default::default()
     };
@@ -93,7 +93,7 @@ async fn another_witness_key_is_refused_only_while_a_job_needs_the_old_one() {
     };
     assert!(matches!(reopen().await, Err(Error::Config(_))));
     assert!(!disk.uploads.erase(&witness.id).await.unwrap());
-    disk.store.cancel_job(TENANT, "a", 1).await.unwrap();
+    disk.store.cancel_job(&TENANT, &"a".into(), 1).await.unwrap();
     assert_eq!(reopen().await.is_ok(), !disk.store.is_shared());
     assert_eq!(reseal(&disk.store, &key("2")).await, Ok(0));
     assert!(reopen().await.is_ok());

@@ -4,6 +4,7 @@ use proverd_proto::v1::{self, circuit_ref::Reference};
 use proverd_protocols::{CommitmentHash, Format, KeyKind, NamedHashes, System, TranscriptHash};
 use proverd_remote::names::curve;
 use proverd_runtime::{CacheKey, Circuit, CircuitFiles, CircuitRef, Error, GeneratorArithmetic, Result};
+use proverd_scheduler::TenantName;
 
 use super::fields::{given_curve, known};
 
@@ -126,7 +127,7 @@ pub fn given_circuit(circuit: Option<v1::CircuitRef>) -> Result<CircuitRef> {
 }
 
 /// Returns the identity under which the key of a tenant's stored circuit or job is kept in memory.
-pub fn cache_key(tenant: &str, files: v1::CircuitFiles) -> Result<CacheKey> {
+pub fn cache_key(tenant: &TenantName, files: v1::CircuitFiles) -> Result<CacheKey> {
     Ok(CacheKey::of_key(tenant, &given_files(files)?))
 }
 

@@ -12,7 +12,7 @@ use futures::future::BoxFuture;
 use http::{Request, Response};
 use http_body::Frame;
 use proverd_proto::v1::ErrorReason;
-use proverd_scheduler::{Directory, Role, Tenant, TokenHash};
+use proverd_scheduler::{Directory, Role, Tenant, TenantName, TokenHash};
 use tonic::{Status, body::Body};
 use tower::{Layer, Service};
 
@@ -54,7 +54,7 @@ impl Permission {
         Some(needed)
     }
 
-    fn check(self, tenant: &str, role: Role) -> Result<()> {
+    fn check(self, tenant: &TenantName, role: Role) -> Result<()> {
         let lacking = match self {
             Self::Role(needed) if role < needed => format!("the role {}", needed.name()),
             Self::Operator if !is_operator(tenant, role) => {
@@ -86,7 +86,7 @@ async fn admit(
     let hash = bearer_token(request.headers()).map(TokenHash::of).ok_or_else(missing_token)?;
     let (tenant, role) = directory.find_holder(&hash).await?.ok_or_else(unknown_token)?;
     permission.check(&tenant, role)?;
-    request.extensions_mut().insert(Caller(tenant.into()));
+    request.extensions_mut().insert(Caller(tenant));
     Ok(request.map(|body| Body::new(UntilRevoked { body, directory, hash })))
 }
 

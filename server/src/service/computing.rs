@@ -6,7 +6,7 @@ use bytes::Bytes;
 use proverd_proto::v1::{self, job::Outcome, payload};
 use proverd_protocols::Source;
 use proverd_runtime::{FileLabel, FileRole, Requester, StoredFile};
-use proverd_scheduler::Upload;
+use proverd_scheduler::{Upload, UploadId};
 
 use super::context::Context;
 use crate::{
@@ -38,7 +38,7 @@ impl Operands {
 pub(super) struct Finished {
     pub(super) outcome: Outcome,
     /// The upload that holds the result, if that was too long for the outcome.
-    pub(super) upload_id: Option<String>,
+    pub(super) upload_id: Option<UploadId>,
 }
 
 impl Context {
@@ -76,13 +76,13 @@ impl Context {
     }
 
     /// Replaces bytes that are too long with the digest of a new artifact, and returns that upload's id.
-    async fn store_if_long(&self, payload: &mut v1::Payload) -> Result<Option<String>> {
+    async fn store_if_long(&self, payload: &mut v1::Payload) -> Result<Option<UploadId>> {
         let bytes = match &payload.source {
             Some(payload::Source::Data(bytes)) if bytes.len() > MAX_INLINE_RESULT_BYTES => bytes.clone(),
             _ => return Ok(None),
         };
         let upload = self.uploads.put_artifact(&self.tenant, bytes).await?;
-        payload.source = Some(payload::Source::Sha256(upload.sha256.unwrap_or_default()));
+        payload.source = Some(payload::Source::Sha256(upload.sha256.map(String::from).unwrap_or_default()));
         Ok(Some(upload.id))
     }
 }

@@ -4,7 +4,7 @@ use std::{ops::Deref, sync::Arc};
 
 use proverd_proto::v1::{self, ErrorReason};
 use proverd_runtime::{Binding, Circuit};
-use proverd_scheduler::Sender;
+use proverd_scheduler::{Sender, TenantName};
 use tonic::Request;
 
 use super::state::State;
@@ -17,7 +17,7 @@ use crate::{
 /// The tenant of a call. Authentication puts it in the request's extensions, and a call without it
 /// is refused.
 #[derive(Clone)]
-pub struct Caller(pub Arc<str>);
+pub struct Caller(pub TenantName);
 
 /// What serves the calls and runs the jobs. A handler reaches the state only as the tenant that is calling.
 #[derive(Clone)]
@@ -25,8 +25,8 @@ pub struct Service(pub Arc<State>);
 
 impl Service {
     /// Makes a context for work that no call is waiting for.
-    pub(super) fn for_tenant(&self, tenant: &str) -> Context {
-        Context { state: self.0.clone(), tenant: tenant.into(), trace: traces::Parent::default() }
+    pub(super) fn for_tenant(&self, tenant: &TenantName) -> Context {
+        Context { state: self.0.clone(), tenant: tenant.clone(), trace: traces::Parent::default() }
     }
 
     /// Makes the context of a call.
@@ -43,7 +43,7 @@ impl Service {
 #[derive(Clone)]
 pub(super) struct Context {
     state: Arc<State>,
-    pub(super) tenant: Arc<str>,
+    pub(super) tenant: TenantName,
     /// The span that the call's work belongs to.
     pub(super) trace: traces::Parent,
 }

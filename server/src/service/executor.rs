@@ -7,7 +7,7 @@ use proverd_engine::DeviceKind;
 use proverd_proto::v1::{ErrorReason, job::Outcome};
 use proverd_protocols::Source;
 use proverd_runtime::{FileLabel, FileRole, Origin, Requester, StoredFile, Witness, WitnessForm};
-use proverd_scheduler::{AttemptError, Executor, Job, Success};
+use proverd_scheduler::{AttemptError, Executor, Job, Success, TenantName};
 
 use super::{
     computing::Finished,
@@ -61,8 +61,8 @@ impl Context {
 
     /// Finds a job's witness, which stays sealed until its work has been admitted.
     async fn sealed_witness(&self, job: &Job, form: WitnessForm) -> Result<Witness> {
-        let upload_id = job.given.witness_upload.as_deref().unwrap_or_default();
-        let upload = self.uploads.get(&self.tenant, upload_id).await?;
+        let upload_id = job.given.witness_upload.clone().unwrap_or_default();
+        let upload = self.uploads.get(&self.tenant, &upload_id).await?;
         let sealed = StoredFile::open(&self.uploads, &upload, FileLabel::of(FileRole::Witness))?;
         let size = sealed.size();
         let read = Box::new(move || {
@@ -102,7 +102,7 @@ fn attempt_error(problem: Problem, has_replicas: bool) -> AttemptError {
 }
 
 impl Executor for Service {
-    fn is_warm(&self, tenant: &str, spec: &[u8]) -> bool {
+    fn is_warm(&self, tenant: &TenantName, spec: &[u8]) -> bool {
         let Ok(spec) = convert::decode_record::<JobSpec>(spec) else { return true };
         let Some(files) = spec.circuit_files() else { return true };
         convert::cache_key(tenant, files.clone()).is_ok_and(|key| self.0.runtime.is_resident(&key))

@@ -4,17 +4,17 @@ use std::time::Duration;
 
 use futures::stream;
 use proverd_proto::v1::{self, job::Outcome, jobs_server::Jobs};
-use proverd_scheduler::{Ending, Job, JobState};
+use proverd_scheduler::{Ending, Job, JobId, JobState};
 use tokio::{select, sync::watch};
 use tonic::{Request, Response, Status};
 
 use super::{
     context::{Context, Service},
     job_spec::{JobSpec, decode_result},
-    rpc::{Reply, ReplyStream, checked_id, detached, reply},
+    rpc::{Reply, ReplyStream, detached, reply},
 };
 use crate::{
-    convert::{self, Page},
+    convert::{self, Page, given_job_id},
     problem::{Problem, Result},
 };
 
@@ -43,10 +43,6 @@ fn given_state(number: i32) -> Result<Option<JobState>> {
     })
 }
 
-fn given_job_id(id: &str) -> Result<&str> {
-    checked_id("job_id", "job", id)
-}
-
 impl Context {
     fn describe_job(&self, job: Job) -> Result<v1::Job> {
         let phase = self.queue.phase(&job);
@@ -61,7 +57,7 @@ impl Context {
         Ok(v1::Job {
             state: api_state(job.state).into(),
             phase,
-            id: given.id,
+            id: given.id.into(),
             request_id: given.request_id.unwrap_or_default(),
             priority: given.priority,
             deadline: given.deadline.map(convert::timestamp),
@@ -75,36 +71,36 @@ impl Context {
         })
     }
 
-    async fn get_job(&self, id: &str) -> Result<v1::Job> {
-        let job = self.queue.get(&self.tenant, given_job_id(id)?).await?;
+    async fn get_job(&self, id: &JobId) -> Result<v1::Job> {
+        let job = self.queue.get(&self.tenant, id).await?;
         self.describe_job(job)
     }
 
     async fn list_jobs(&self, request: v1::ListJobsRequest) -> Result<v1::ListJobsResponse> {
         let page = Page::new(request.page_size, &request.page_token)?;
         let state = given_state(request.state)?;
+        let before = page.after.as_deref().map(JobId::from);
         // One more than the page holds shows whether there is a next one.
-        let mut jobs =
-            self.store.list_jobs(&self.tenant, state, page.after.as_deref(), page.size + 1).await?;
+        let mut jobs = self.store.list_jobs(&self.tenant, state, before.as_ref(), page.size + 1).await?;
         let next_page_token = page.cut(&mut jobs, |job| &job.given.id);
         let jobs = jobs.into_iter().map(|job| self.describe_job(job)).collect::<Result<_>>()?;
         Ok(v1::ListJobsResponse { jobs, next_page_token })
     }
 
-    async fn cancel_job(&self, id: &str) -> Result<v1::Job> {
-        let job = self.queue.cancel(&self.tenant, given_job_id(id)?).await?;
+    async fn cancel_job(&self, id: &JobId) -> Result<v1::Job> {
+        let job = self.queue.cancel(&self.tenant, id).await?;
         self.describe_job(job)
     }
 
-    async fn delete_job(&self, id: &str) -> Result<()> {
-        Ok(self.queue.delete(&self.tenant, given_job_id(id)?).await?)
+    async fn delete_job(&self, id: &JobId) -> Result<()> {
+        Ok(self.queue.delete(&self.tenant, id).await?)
     }
 }
 
 /// The state of one WatchJob call.
 struct Watcher {
     context: Context,
-    job_id: String,
+    job_id: JobId,
     changes: watch::Receiver<i32>,
     last_sent: Option<v1::Job>,
 }
@@ -155,14 +151,15 @@ impl Jobs for Service {
 
     async fn get_job(&self, request: Request<v1::GetJobRequest>) -> Reply<v1::Job> {
         let context = self.for_caller(&request)?;
-        reply(context.get_job(&request.get_ref().job_id).await)
+        let job_id = given_job_id(&request.get_ref().job_id)?;
+        reply(context.get_job(&job_id).await)
     }
 
     type WatchJobStream = ReplyStream<v1::Job>;
 
     async fn watch_job(&self, request: Request<v1::WatchJobRequest>) -> Reply<Self::WatchJobStream> {
         let context = self.for_caller(&request)?;
-        let job_id = given_job_id(&request.get_ref().job_id)?.to_owned();
+        let job_id = given_job_id(&request.get_ref().job_id)?;
         let changes = context.queue.subscribe(&job_id);
         let watcher = Watcher { context, job_id, changes, last_sent: None };
         Ok(Response::new(Box::pin(stream::try_unfold(watcher, Watcher::next))))
@@ -175,11 +172,13 @@ impl Jobs for Service {
 
     async fn cancel_job(&self, request: Request<v1::CancelJobRequest>) -> Reply<v1::Job> {
         let context = self.for_caller(&request)?;
-        reply(context.cancel_job(&request.get_ref().job_id).await)
+        let job_id = given_job_id(&request.get_ref().job_id)?;
+        reply(context.cancel_job(&job_id).await)
     }
 
     async fn delete_job(&self, request: Request<v1::DeleteJobRequest>) -> Reply<()> {
         let context = self.for_caller(&request)?;
-        reply(context.delete_job(&request.get_ref().job_id).await)
+        let job_id = given_job_id(&request.get_ref().job_id)?;
+        reply(context.delete_job(&job_id).await)
     }
 }

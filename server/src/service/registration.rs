@@ -3,7 +3,7 @@
 use prost::Message;
 use proverd_proto::v1::{self, ErrorReason};
 use proverd_runtime::{CacheKey, FileLabel, FileRole, check_name};
-use proverd_scheduler::{CircuitRecord, CircuitState, Upload, now};
+use proverd_scheduler::{CircuitRecord, CircuitState, Upload, UploadId, now};
 use uuid::Uuid;
 
 use super::context::Context;
@@ -17,8 +17,8 @@ use crate::{
 struct Identity<'a> {
     key: CacheKey,
     allows_forgeable_key: bool,
-    r1cs_upload: Option<&'a str>,
-    generator_upload: Option<&'a str>,
+    r1cs_upload: Option<&'a UploadId>,
+    generator_upload: Option<&'a UploadId>,
 }
 
 impl<'a> Identity<'a> {
@@ -28,8 +28,8 @@ impl<'a> Identity<'a> {
         Ok(Self {
             allows_forgeable_key: files.allow_forgeable_key,
             key: convert::cache_key(&record.tenant, files)?,
-            r1cs_upload: record.r1cs_upload.as_deref(),
-            generator_upload: record.generator_upload.as_deref(),
+            r1cs_upload: record.r1cs_upload.as_ref(),
+            generator_upload: record.generator_upload.as_ref(),
         })
     }
 }
@@ -100,7 +100,7 @@ impl Context {
             ..Default::default()
         };
         Ok(CircuitRecord {
-            tenant: self.tenant.to_string(),
+            tenant: self.tenant.clone(),
             name,
             key_upload: binding.key.upload.id,
             r1cs_upload: binding.r1cs.map(|r1cs| r1cs.upload.id),

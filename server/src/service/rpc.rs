@@ -1,4 +1,4 @@
-//! The mechanics of a call: replies, streams, tasks and ids.
+//! The mechanics of a call: replies, streams and tasks.
 
 use std::{panic::AssertUnwindSafe, pin::Pin, time::Duration};
 
@@ -11,7 +11,6 @@ use crate::problem::{Problem, Result};
 
 /// How long a client that holds memory may stay silent.
 const CHUNK_TIMEOUT: Duration = Duration::from_secs(60);
-const MAX_ID_LEN: usize = 64;
 
 /// What a handler returns.
 pub(super) type Reply<T> = Result<Response<T>, Status>;
@@ -49,17 +48,6 @@ pub(super) fn detached<T: Send + 'static>(
 pub(super) async fn catch_panic<T>(work: impl Future<Output = T>) -> Result<T> {
     let ended = AssertUnwindSafe(work).catch_unwind().await;
     ended.map_err(|_| proverd_runtime::Error::panicked().into())
-}
-
-/// Refuses an id that cannot be one of ours, so that it goes into no query. `what` is "job" or "upload".
-pub(super) fn checked_id<'a>(field: &'static str, what: &'static str, id: &'a str) -> Result<&'a str> {
-    if id.is_empty() {
-        return Err(Problem::missing(field));
-    }
-    if id.len() > MAX_ID_LEN || !id.bytes().all(|byte| byte.is_ascii_graphic()) {
-        return Err(proverd_scheduler::Error::NotFound(what).into());
-    }
-    Ok(id)
 }
 
 #[cfg(test)]

@@ -10,9 +10,7 @@ use proverd_protocols::{Host, Source, formats::FileKind};
 use proverd_runtime::{Circuit, FileLabel, FileRole, StoredFile, WitnessForm};
 use proverd_scheduler::{Job, Millis, Plan, Stage, Submission, WitnessInput, now};
 
-use super::{
-    computing::Operands, context::Context, job_spec::JobSpec, rpc::checked_id, uploads::COPIES_WHILE_SEALING,
-};
+use super::{computing::Operands, context::Context, job_spec::JobSpec, uploads::COPIES_WHILE_SEALING};
 use crate::{
     convert::{self, Task},
     problem::{Problem, Result},
@@ -63,7 +61,7 @@ fn upload_field(form: WitnessForm) -> &'static str {
 /// Takes the witness out of a request, so that it is in no stored message.
 fn take_witness(prove: &mut v1::ProveRequest) -> Result<(WitnessForm, WitnessInput)> {
     let uploaded = |form, id: String| {
-        checked_id(upload_field(form), "upload", &id)?;
+        let id = convert::given_upload_id(upload_field(form), &id)?;
         Ok((form, WitnessInput::Upload(id)))
     };
     match prove.witness.take().and_then(|witness| witness.source) {
@@ -91,7 +89,7 @@ impl Context {
         // The deadline is left out, since a client that retries works it out anew.
         let repeatable = v1::SubmitJobRequest { priority, work: Some(work.clone()), ..Default::default() };
         let submission = Submission {
-            tenant: self.tenant.to_string(),
+            tenant: self.tenant.clone(),
             request_id: Some(request_id).filter(|id| !id.is_empty()),
             request: repeatable.encode_to_vec(),
             witness,
@@ -169,7 +167,8 @@ impl Context {
         };
 
         let (_, payload) = task.payload();
-        *payload = Some(v1::Payload { source: upload.sha256.map(payload::Source::Sha256) });
+        let source = upload.sha256.map(|sha256| payload::Source::Sha256(sha256.into()));
+        *payload = Some(v1::Payload { source });
         let spec = JobSpec { task: Some(task), trace: self.trace.stored(), ..JobSpec::default() };
         Ok(Plan {
             spec: spec.encode_to_vec(),
@@ -185,7 +184,7 @@ impl Context {
         let source: Arc<dyn Source> = match witness {
             WitnessInput::Inline(bytes) => Arc::new(bytes.to_vec()),
             WitnessInput::Upload(id) => {
-                let upload = self.find_upload(id).await?;
+                let upload = self.uploads.get(&self.tenant, id).await?;
                 if upload.sha256.is_some() {
                     return Err(Problem::bad_request(
                         upload_field(form),

@@ -2,13 +2,13 @@
 
 use futures::stream;
 use proverd_proto::v1::{self, ErrorReason, UploadKind};
-use proverd_runtime::Digest;
+use proverd_runtime::parse_digest;
 use proverd_scheduler::{Error, PART_BYTES, Upload, UploadReader};
 use tonic::{Status, Streaming};
 
 use super::{
     context::Context,
-    rpc::{ReplyStream, checked_id, next_chunk},
+    rpc::{ReplyStream, next_chunk},
 };
 use crate::{
     convert,
@@ -23,10 +23,10 @@ pub(super) const COPIES_WHILE_SEALING: u64 = 3;
 pub(super) fn describe_upload(upload: Upload) -> v1::Upload {
     let kind = if upload.sha256.is_some() { UploadKind::Artifact } else { UploadKind::Witness };
     v1::Upload {
-        id: upload.id,
+        id: upload.id.into(),
         kind: kind.into(),
         size_bytes: upload.size,
-        sha256: upload.sha256.unwrap_or_default(),
+        sha256: upload.sha256.map(String::from).unwrap_or_default(),
         committed_bytes: upload.committed,
         complete: upload.complete,
     }
@@ -55,7 +55,7 @@ impl Context {
     pub(super) async fn begin_upload(&self, request: v1::CreateUploadRequest) -> Result<v1::Upload> {
         let sha256 = match convert::known("kind", request.kind)? {
             UploadKind::Unspecified => return Err(Problem::missing("kind")),
-            UploadKind::Artifact => Some(Digest::parse("sha256", &request.sha256)?.into()),
+            UploadKind::Artifact => Some(parse_digest("sha256", &request.sha256)?),
             UploadKind::Witness if request.sha256.is_empty() => None,
             UploadKind::Witness => {
                 return Err(Problem::bad_request("sha256", "a witness must not come with its digest"));
@@ -78,8 +78,8 @@ impl Context {
 
     /// Finds one of the tenant's uploads by the id that a request gave.
     pub(super) async fn find_upload(&self, id: &str) -> Result<Upload> {
-        let id = checked_id("upload_id", "upload", id)?;
-        Ok(self.uploads.get(&self.tenant, id).await?)
+        let id = convert::given_upload_id("upload_id", id)?;
+        Ok(self.uploads.get(&self.tenant, &id).await?)
     }
 
     /// Stores the chunks of a stream in the upload that its first message names.
@@ -109,8 +109,8 @@ impl Context {
         &self,
         request: v1::DownloadArtifactRequest,
     ) -> Result<ReplyStream<v1::DownloadArtifactResponse>> {
-        let sha256 = Digest::parse("sha256", &request.sha256)?;
-        let upload = self.uploads.artifact(&self.tenant, sha256.as_str()).await?;
+        let sha256 = parse_digest("sha256", &request.sha256)?;
+        let upload = self.uploads.artifact(&self.tenant, &sha256).await?;
         if request.offset > upload.size {
             return Err(Problem::bad_request(
                 "offset",

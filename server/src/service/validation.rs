@@ -9,7 +9,7 @@ use proverd_proto::{
 };
 use proverd_protocols::KeyHeader;
 use proverd_runtime::{Binding, Circuit, CircuitFiles};
-use proverd_scheduler::{CircuitRecord, CircuitState, Millis, now};
+use proverd_scheduler::{CircuitRecord, CircuitState, Millis, TenantName, now};
 use tokio::time::sleep;
 use tracing::Instrument;
 
@@ -148,7 +148,7 @@ impl Service {
     /// Takes up the validations that a stop interrupted, here or on another replica. It never returns.
     pub async fn resume_validations(self) {
         // Each record names its own tenant.
-        let context = self.for_tenant("");
+        let context = self.for_tenant(&TenantName::default());
         // A daemon that is alone need not wait for its own old leases.
         let mut leases_before = if context.store.is_shared() { now() } else { Millis::MAX };
         loop {

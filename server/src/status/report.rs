@@ -35,7 +35,7 @@ impl Report<'_> {
             "version": env!("CARGO_PKG_VERSION"),
             "state": self.health(),
             "takesTokens": self.access == Access::Tokens,
-            "tenant": self.viewer.tenant,
+            "tenant": self.viewer.tenant.as_deref(),
             "stepSeconds": history::STEP.as_secs(),
             "steps": history::STEPS,
             "proofRates": self.history.rates(|sample| sample.proofs as f64),
@@ -82,7 +82,7 @@ impl Report<'_> {
         let origin = &timeline.origin;
         let started_at = timeline.started_at.duration_since(UNIX_EPOCH).unwrap_or_default();
 
-        let is_own = self.viewer.tenant.as_deref() == Some(&timeline.tenant);
+        let is_own = self.viewer.tenant.as_ref() == Some(&timeline.tenant);
         let names = is_own.then(|| {
             json!({
                 "circuit": origin.circuit_name.as_deref().unwrap_or_default(),

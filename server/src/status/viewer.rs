@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use http::{HeaderMap, header::HOST, uri::Authority};
 use proverd_client::transport::is_loopback_host;
-use proverd_scheduler::{Directory, Role, Tenant, TokenHash};
+use proverd_scheduler::{Directory, Role, Tenant, TenantName, TokenHash};
 
 use crate::auth::{Access, bearer_token, is_operator};
 
@@ -12,7 +12,7 @@ use crate::auth::{Access, bearer_token, is_operator};
 #[derive(Default)]
 pub struct Viewer {
     /// The tenant whose circuits and jobs it sees by name.
-    pub tenant: Option<String>,
+    pub tenant: Option<TenantName>,
     /// Whether it sees what the devices are, and their faults.
     pub is_operator: bool,
 }
@@ -40,7 +40,7 @@ impl Viewer {
         Some(Self::default())
     }
 
-    fn with_role(tenant: String, role: Role) -> Self {
+    fn with_role(tenant: TenantName, role: Role) -> Self {
         let is_operator = is_operator(&tenant, role);
         Self { tenant: (role >= Role::Prove).then_some(tenant), is_operator }
     }

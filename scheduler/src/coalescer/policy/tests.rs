@@ -5,7 +5,7 @@ use rand::{Rng, SeedableRng, rngs::StdRng};
 use super::*;
 
 fn sender(host: u8, port: u16) -> Sender {
-    Sender::new("team", Some(([10, 0, 0, host], port).into()))
+    Sender::new(&"team".into(), Some(([10, 0, 0, host], port).into()))
 }
 
 fn sizes(policy: &mut Policy<u32>, now: Instant) -> Vec<(Lane, usize)> {

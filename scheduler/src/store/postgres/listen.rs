@@ -8,7 +8,7 @@ use sqlx::{
 };
 use tokio::time::{sleep, timeout};
 
-use crate::store::timeout::CONNECT_TIMEOUT;
+use crate::{ids::JobId, store::timeout::CONNECT_TIMEOUT};
 
 /// The channel on which the schema's trigger sends a job's state and id.
 const CHANNEL: &str = "proverd_jobs";
@@ -17,22 +17,22 @@ const PING_INTERVAL: Duration = Duration::from_secs(15);
 const RECONNECT_DELAY: Duration = Duration::from_secs(1);
 
 /// What any replica, this one included, has done.
-pub(crate) enum Change<'a> {
+pub(crate) enum Change {
     /// The job with this id has been queued.
-    Queued(&'a str),
+    Queued(JobId),
     /// The job with this id has another state or phase.
-    Other(&'a str),
+    Other(JobId),
     /// Changes may have been missed.
     Unknown,
 }
 
-impl<'a> Change<'a> {
+impl Change {
     /// Reads a notification. `None` stands for a lost connection.
-    fn of(notification: Option<&'a PgNotification>) -> Self {
+    fn of(notification: Option<&PgNotification>) -> Self {
         let state_and_id = notification.and_then(|notification| notification.payload().split_once(' '));
         match state_and_id {
-            Some(("queued", id)) => Self::Queued(id),
-            Some((_, id)) => Self::Other(id),
+            Some(("queued", id)) => Self::Queued(id.into()),
+            Some((_, id)) => Self::Other(id.into()),
             None => Self::Unknown,
         }
     }

@@ -2,12 +2,16 @@
 
 #![allow(dead_code)]
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    path::PathBuf,
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
 
 use proverd_scheduler::*;
 use rand::{RngCore, SeedableRng, rngs::StdRng};
 
-pub const TENANT: &str = "team";
+pub static TENANT: LazyLock<TenantName> = LazyLock::new(|| "team".into());
 
 pub fn metrics() -> Metrics {
     Metrics::new(&prometheus::Registry::new())
@@ -74,8 +78,8 @@ impl Disk {
     }
 
     /// Uploads the bytes, as a witness if there is no digest.
-    pub async fn put(&self, bytes: &[u8], sha256: Option<String>) -> Result<Upload> {
-        let upload = self.uploads.create(TENANT, bytes.len() as u64, sha256).await?;
+    pub async fn put(&self, bytes: &[u8], sha256: Option<Digest>) -> Result<Upload> {
+        let upload = self.uploads.create(&TENANT, bytes.len() as u64, sha256).await?;
         let mut writer = self.uploads.writer(upload, 0)?;
         writer.write(bytes).await?;
         writer.finish().await
@@ -94,9 +98,8 @@ pub fn noise(len: u64) -> Vec<u8> {
     bytes
 }
 
-pub fn digest(bytes: &[u8]) -> Option<String> {
-    use sha2::Digest;
-    Some(hex::encode(sha2::Sha256::digest(bytes)))
+pub fn digest(bytes: &[u8]) -> Option<Digest> {
+    Some(Digest::of(bytes))
 }
 
 /// Waits for a condition. The limit only keeps a broken test from hanging.

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use futures::future::join_all;
 use proverd_proto::v1::{self, job::Outcome};
 use proverd_protocols::{Format, KeySources, limits::MAX_SETUP_BYTES};
-use proverd_runtime::{Circuit, Digest, Requester, Runtime, Witness, WitnessForm};
-use proverd_scheduler::{Sender, Tenant};
-use sha2::{Digest as _, Sha256};
+use proverd_runtime::{Circuit, Requester, Runtime, Witness, WitnessForm};
+use proverd_scheduler::{Digest, Sender, Tenant};
 
 use super::interface::Backend;
 use crate::{
@@ -53,7 +52,7 @@ fn digest_of_setup(sources: &KeySources) -> Result<Option<Digest>> {
         return Ok(None);
     }
     let file = sources.key.head(MAX_SETUP_BYTES).map_err(proverd_protocols::Error::from)?;
-    Ok(Some(Digest::from_bytes(Sha256::digest(file).into())))
+    Ok(Some(Digest::of(&file)))
 }
 
 #[tonic::async_trait(?Send)]

@@ -26,7 +26,8 @@ pub async fn run(options: &Options, arguments: RotateWitnessKey) -> Result<()> {
     let store = arguments.storage.open(Opener::Administrator).await?;
     let mut failed_jobs = None;
     if arguments.fail_unreadable_jobs {
-        failed_jobs = Some(fail_unreadable_jobs(&store, &keys).await?);
+        let ids = fail_unreadable_jobs(&store, &keys).await?;
+        failed_jobs = Some(Vec::from_iter(ids.into_iter().map(String::from)));
     }
     let resealed = reseal(&store, &keys).await?;
     print::record(options, vec![("resealed", json!(resealed)), ("failed_jobs", json!(failed_jobs))])

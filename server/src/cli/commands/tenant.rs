@@ -95,7 +95,7 @@ pub async fn run(options: &Options, arguments: TenantArguments) -> Result<()> {
         TenantCommand::List => print::table(options, &COLUMNS, tenants.iter().map(tenant_fields)),
         TenantCommand::Set(changes) => {
             proverd_runtime::check_name_of("tenant", &changes.name)?;
-            let stored = tenants.into_iter().find(|tenant| *tenant.name == changes.name);
+            let stored = tenants.into_iter().find(|tenant| tenant.name.as_str() == changes.name);
             let old = stored.unwrap_or_else(|| Tenant::named(&changes.name));
             let new = changes.apply_to(old);
             store.set_tenant(&new).await?;
@@ -106,7 +106,7 @@ pub async fn run(options: &Options, arguments: TenantArguments) -> Result<()> {
 
 fn tenant_fields(tenant: &Tenant) -> Fields {
     vec![
-        ("name", json!(*tenant.name)),
+        ("name", json!(tenant.name.as_str())),
         ("share", json!(tenant.share)),
         ("max_queued_jobs", json!(tenant.max_queued_jobs)),
         ("max_running_jobs", json!(tenant.max_running_jobs)),

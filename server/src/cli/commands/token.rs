@@ -93,7 +93,7 @@ async fn issue(options: &Options, store: &Store, tenant: &str, role: Role, label
         let rule = format!("a label has at most {MAX_LABEL_BYTES} bytes, on one line");
         return Err(Problem::bad_request("label", rule));
     }
-    let (token, secret) = issue_token(store, tenant, role, label).await?;
+    let (token, secret) = issue_token(store, &tenant.into(), role, label).await?;
     if !options.json {
         return print::line(secret);
     }
@@ -117,7 +117,7 @@ fn token_fields(token: &Token) -> Fields {
     let time = |millis| convert::timestamp(millis).to_string();
     vec![
         ("id", json!(token.id)),
-        ("tenant", json!(token.tenant)),
+        ("tenant", json!(token.tenant.as_str())),
         ("role", json!(token.role.name())),
         ("created", json!(time(token.created_at))),
         ("revoked", json!(token.revoked_at.map(time))),
