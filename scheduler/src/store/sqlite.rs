@@ -4,11 +4,12 @@ use std::{
     fmt::Display,
     fs::{File, TryLockError},
     io,
-    os::unix::{ffi::OsStrExt, fs::OpenOptionsExt},
+    os::unix::fs::OpenOptionsExt,
     path::Path,
 };
 
 use sqlx::{AnyConnection, AnyPool, Connection, Executor, any::AnyPoolOptions, migrate::MigrateError};
+use url::Url;
 
 use super::migrations;
 use crate::error::{Error, Result};
@@ -84,12 +85,10 @@ fn take_lock(database: &Path) -> Result<File> {
     }
 }
 
+/// The `sqlite:` URL of a file, with its path escaped.
 fn url_of(absolute: &Path) -> String {
-    let escaped = absolute.as_os_str().as_bytes().iter().map(|&byte| match byte {
-        b'/' | b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' => char::from(byte).to_string(),
-        _ => format!("%{byte:02X}"),
-    });
-    format!("sqlite://{}", escaped.collect::<String>())
+    let file = Url::from_file_path(absolute).expect("the path is absolute");
+    format!("sqlite://{}", file.path())
 }
 
 async fn connect(url: &str, connections: u32) -> sqlx::Result<AnyPool> {
