@@ -53,6 +53,7 @@ pub(crate) struct Check {
 }
 
 impl Check {
+    /// Makes a check whose claim `parse` will give, once its batch has started.
     pub(crate) fn new(
         kind: CheckKind,
         cost: usize,

@@ -14,6 +14,7 @@ const MAX_KEPT: usize = 30;
 pub struct RecentProofs(Arc<Mutex<VecDeque<Arc<Timeline>>>>);
 
 impl RecentProofs {
+    /// Adds a proof that has started, and drops the oldest ended ones to make room.
     pub(crate) fn add(&self, timeline: Arc<Timeline>) {
         let mut timelines = self.0.lock();
         timelines.push_front(timeline);

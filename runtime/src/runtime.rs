@@ -124,6 +124,7 @@ impl Runtime {
         Ok(self.host_on(Cores::inline(), self.pool.pinned(pin)?))
     }
 
+    /// Makes a host on these cores and this pool, which reports its phases to nobody.
     pub(crate) fn host_on(&self, cores: Cores, pool: Pool) -> Host {
         Host {
             cores,

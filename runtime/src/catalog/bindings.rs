@@ -92,6 +92,7 @@ impl BindingCache {
         }
     }
 
+    /// Forgets every binding, and those that are being looked up.
     pub(super) fn clear(&self) {
         let mut entries = self.0.lock();
         entries.by_query.clear();

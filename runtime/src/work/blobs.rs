@@ -158,6 +158,7 @@ impl Runtime {
         Ok(verdicts)
     }
 
+    /// Loads a setup's Lagrange points, and checks them.
     pub(super) async fn validate_setup(&self, setup: &Circuit) -> Result<()> {
         self.with_committer(setup, None, |host, committer, _| committer.validate(host)).await
     }

@@ -61,7 +61,8 @@ impl Runtime {
         // Neighbours with the same pin are queued together, so that they can share a batch.
         while let Some(pin) = requests.peek().map(|request| request.pin) {
             let neighbours = std::iter::from_fn(|| requests.next_if(|request| request.pin == pin)).collect();
-            verdicts.extend(self.queue_proofs(sender, pin, neighbours).await);
+            let queued = self.queue_proofs(sender, pin, neighbours).await;
+            verdicts.extend(queued);
         }
         verdicts
     }

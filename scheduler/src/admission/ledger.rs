@@ -76,14 +76,17 @@ pub(super) struct Ledger {
 }
 
 impl Ledger {
+    /// An empty ledger for `budget` bytes, and `slots` slots in each stage.
     pub fn new(budget: u64, slots: usize) -> Self {
         Self { budget, slots, ..Self::default() }
     }
 
+    /// Whether the key of this name has been read into its cell.
     pub fn is_loaded(&self, key: &str) -> bool {
         self.keys.get(key).is_some_and(|resident| resident.is_loaded)
     }
 
+    /// Notes that a key has been read, so that it stays resident after its work.
     pub fn mark_loaded(&mut self, key: &str) {
         if let Some(resident) = self.keys.get_mut(key) {
             resident.is_loaded = true;

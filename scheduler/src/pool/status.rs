@@ -50,6 +50,7 @@ pub struct DeviceStatus {
 }
 
 impl DeviceStatus {
+    /// Reads a member's status.
     pub(super) fn of(member: &Member) -> Self {
         let operators = member.operators().collect();
         let mut usage = member.usage.lock();
@@ -77,6 +78,7 @@ impl DeviceStatus {
         }
     }
 
+    /// Shows it in the device's metrics.
     pub(super) fn set_metrics(&self, metrics: &Metrics) {
         for state in [DeviceState::Ready, DeviceState::Draining, DeviceState::Quarantined] {
             let gauge = metrics.device_state.with_label_values(&[&self.name, state.name()]);

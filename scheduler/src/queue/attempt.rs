@@ -147,7 +147,8 @@ impl Queue {
         let is_stored = match next {
             Next::End(ending) => self.store.end_job(job, ending, now()).await?,
             Next::Requeue { after, refund } => {
-                self.store.requeue_job(job, now() + millis(*after), *refund).await?
+                let not_before = now() + millis(*after);
+                self.store.requeue_job(job, not_before, *refund).await?
             }
         };
         if is_stored {

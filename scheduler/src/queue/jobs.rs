@@ -114,6 +114,7 @@ impl Queue {
         self.queued.lock().get(tenant).copied().unwrap_or(0)
     }
 
+    /// Adjusts the tenant's count and the gauge, until the sweeper counts again.
     pub(super) fn add_to_queued_count(&self, tenant: &TenantName, change: i64) {
         let mut queued = self.queued.lock();
         let count = queued.entry(tenant.clone()).or_default();
@@ -151,6 +152,7 @@ impl Queue {
         }
     }
 
+    /// Erases a witness that no job needs any more. A failure is only logged.
     pub(super) async fn erase_witness(&self, id: &UploadId) {
         if let Err(error) = self.uploads.erase(id).await {
             tracing::warn!(%error, "a witness could not be erased; the sweeper will try again");

@@ -44,6 +44,7 @@ pub struct Failure {
 }
 
 impl Failure {
+    /// The failure of a job whose deadline has passed.
     pub(crate) fn deadline() -> Self {
         Self {
             reason: "DEADLINE_EXCEEDED".into(),
@@ -52,11 +53,13 @@ impl Failure {
         }
     }
 
+    /// The failure of a job whose witness none of the witness keys opens.
     pub(crate) fn witness_key_lost() -> Self {
         let message = "the job's witness was sealed under a witness key that is lost; submit it again, under a new request id";
         Self { reason: "WITNESS_LOST".into(), message: message.into(), field: String::new() }
     }
 
+    /// The failure of a job that has no attempt left.
     pub(crate) fn attempts_exhausted(last_fault: &str) -> Self {
         let message = format!("every attempt at the job ended in a fault; the last: {last_fault}");
         Self { reason: "ATTEMPTS_EXHAUSTED".into(), message, field: String::new() }

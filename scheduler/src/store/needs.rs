@@ -17,6 +17,7 @@ const GENERATOR: &str = "+generator";
 pub struct Needs(String);
 
 impl Needs {
+    /// The needs of a job with this pin, which starts with this stage.
     pub(crate) fn new(pin: Option<DeviceKind>, first_stage: Stage) -> Self {
         let device = match pin {
             // Every replica has a CPU.
@@ -34,14 +35,17 @@ impl Needs {
         distinct.into_iter().collect()
     }
 
+    /// The stage that the job starts with.
     pub(crate) fn first_stage(&self) -> Stage {
         if self.0.ends_with(GENERATOR) { Stage::Generate } else { Stage::Compute }
     }
 
+    /// Wraps the stored text.
     pub(crate) fn from_column(text: String) -> Self {
         Self(text)
     }
 
+    /// The text that is stored.
     pub(super) fn as_column(&self) -> &str {
         &self.0
     }

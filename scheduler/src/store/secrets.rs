@@ -23,6 +23,7 @@ impl Store {
         Ok(row.try_get(0)?)
     }
 
+    /// Overwrites the stored secret of this name.
     pub(crate) async fn replace_secret(&self, name: &str, sealed: &[u8]) -> Result<()> {
         let update = query("UPDATE secrets SET sealed = $2 WHERE name = $1");
         self.write(update.bind(name).bind(sealed)).await?;

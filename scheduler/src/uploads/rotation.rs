@@ -88,7 +88,8 @@ pub async fn reseal(store: &Store, keys: &WitnessKeys) -> Result<u64> {
         if !keys.is_current(id, sealed)
             && let Ok(key) = keys.open(id, sealed)
         {
-            store.replace_sealed_key(id, &keys.seal(id, &key)?).await?;
+            let resealed = keys.seal(id, &key)?;
+            store.replace_sealed_key(id, &resealed).await?;
             count += 1;
         }
         Ok(())

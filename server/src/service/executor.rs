@@ -54,8 +54,8 @@ impl Context {
         let queue = self.queue.clone();
         let job_id = job.given.id.clone();
         let listener = convert::phase_listener(move |phase| queue.set_phase(&job_id, phase.into()));
-        let response =
-            calls::prove(&self.runtime, &circuit, witness, &options, traced(listener, trace)).await?;
+        let listener = traced(listener, trace);
+        let response = calls::prove(&self.runtime, &circuit, witness, &options, listener).await?;
         Ok(Finished { outcome: Outcome::Prove(response), upload_id: None })
     }
 

@@ -54,7 +54,8 @@ fn first_damage(record: &CircuitRecord, damaged: &[Upload]) -> Option<Problem> {
 impl Context {
     /// Writes stored circuits as they are at this moment. The records must be in the order of their names.
     pub(super) async fn describe_circuits(&self, records: &[CircuitRecord]) -> Result<Vec<v1::Circuit>> {
-        let (Some(first), Some(last)) = (records.first(), records.last()) else { return Ok(Vec::new()) };
+        let Some(first) = records.first() else { return Ok(Vec::new()) };
+        let last = records.last().unwrap_or(first);
         let damaged = self.uploads.damaged_in_circuits(&self.tenant, &first.name..=&last.name).await?;
         records.iter().map(|record| self.with_present_state(record, &damaged)).collect()
     }

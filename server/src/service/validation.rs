@@ -106,7 +106,8 @@ impl Context {
     async fn hold_lease(&self, record: &CircuitRecord) {
         loop {
             sleep(self.lease / RENEWALS_PER_LEASE).await;
-            if self.store.renew_validation(record, self.lease_end()).await == Ok(false) {
+            let renewed = self.store.renew_validation(record, self.lease_end()).await;
+            if renewed == Ok(false) {
                 return;
             }
         }
