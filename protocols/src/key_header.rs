@@ -5,7 +5,7 @@ use proverd_algebra::Curve;
 use crate::{
     Format, KeyInfo, KeyKind, KeySources, Refusal, Result, Source, System,
     error::refuse,
-    formats::{r1cs::R1cs, readers, wtns},
+    formats::{eip4844, r1cs::R1cs, readers, wtns},
     key_info::only_verifies,
     key_kind::NotACircuit,
     kzg::SetupInfo,
@@ -25,7 +25,7 @@ impl KeyHeader {
     /// Reads the header, checks the file's layout, and refuses a key that is not what `sources` says.
     pub fn read(sources: &KeySources) -> Result<Self> {
         let header = if sources.format == Format::Eip4844 {
-            Self::Setup(SetupInfo::read(&*sources.key)?)
+            Self::Setup(SetupInfo::of(&eip4844::read(&*sources.key)?))
         } else {
             Self::Circuit(readers::key_info(sources)?)
         };

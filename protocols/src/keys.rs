@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use crate::{
-    Host, KeyHeader, KeySources, Prover, Refusal, Result, Verifier, Weakness, formats::readers,
-    key_kind::NotACircuit, kzg::Setup,
+    Host, KeyHeader, KeySources, Prover, Refusal, Result, Verifier, Weakness,
+    formats::{eip4844, readers},
+    key_kind::NotACircuit,
+    kzg::Setup,
 };
 
 /// The part of a key that verifying needs, loaded into memory.
@@ -24,7 +26,10 @@ impl Key {
                 let reader = readers::find(sources.format, info.system)?;
                 Ok(Self::Circuit(reader.open_verifier(host, sources, info)?))
             }
-            KeyHeader::Setup(_) => Ok(Self::Setup(Arc::new(Setup::open(&*sources.key)?))),
+            KeyHeader::Setup(_) => {
+                let setup = Setup::new(eip4844::read(&*sources.key)?)?;
+                Ok(Self::Setup(Arc::new(setup)))
+            }
         }
     }
 
@@ -56,7 +61,7 @@ impl Key {
     pub fn export(&self) -> Vec<u8> {
         match self {
             Self::Circuit(verifier) => verifier.export(),
-            Self::Setup(setup) => setup.export(),
+            Self::Setup(setup) => eip4844::to_text(setup.compressed()).into_bytes(),
         }
     }
 }

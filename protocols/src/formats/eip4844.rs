@@ -9,29 +9,9 @@ use super::{FileKind, kind::SETUP_JSON_FIELDS, text, unicode};
 use crate::{
     Refusal, Result, Source,
     error::{refusal, refuse},
+    kzg::{CompressedSetup, G1_POWER, G2_POWER, LAGRANGE},
     limits::{MAX_SETUP_BYTES, MAX_SETUP_POINTS},
-    points::{COMPRESSED_G1_BYTES, COMPRESSED_G2_BYTES},
 };
-
-/// What a refusal calls a point of the first list.
-pub(crate) const LAGRANGE: &str = "Lagrange point";
-/// What a refusal calls a power of τ in G2.
-pub(crate) const G2_POWER: &str = "G2 point";
-/// What a refusal calls a power of τ in G1.
-pub(crate) const G1_POWER: &str = "monomial point";
-
-/// The compressed points of a setup, which are yet to be checked.
-///
-/// Their counts are within the limits, and that of the Lagrange points is a power of two.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SetupFile {
-    /// The G1 points in Lagrange form, in the natural order of the domain, which is not a blob's.
-    pub(crate) lagrange: Vec<[u8; COMPRESSED_G1_BYTES]>,
-    /// The powers of τ in G2.
-    pub(crate) g2_powers: Vec<[u8; COMPRESSED_G2_BYTES]>,
-    /// The powers of τ in G1: as many as the Lagrange points, or none.
-    pub(crate) g1_powers: Vec<[u8; COMPRESSED_G1_BYTES]>,
-}
 
 #[derive(Deserialize)]
 struct Json<'a> {
@@ -42,102 +22,92 @@ struct Json<'a> {
     g1_monomial: Vec<&'a str>,
 }
 
-impl SetupFile {
-    /// Reads a setup in either form.
-    pub fn read(source: &dyn Source) -> Result<Self> {
-        let kind = FileKind::of(source)?;
-        let wrong_kind = || kind.instead_of("setup", "a KZG setup, such as trusted_setup.txt");
-        if ![FileKind::KzgSetup, FileKind::Json, FileKind::PLAIN_TEXT].contains(&kind) {
-            return Err(wrong_kind().into());
-        }
-        if source.size() > MAX_SETUP_BYTES {
-            refuse!(LimitExceeded, "setup", "the setup is over the limit of {MAX_SETUP_BYTES} bytes");
-        }
-        let Some(text) = unicode::decode(&source.head(MAX_SETUP_BYTES)?) else {
-            refuse!(Malformed, "setup", "the setup is not UTF-8 or UTF-16 text");
-        };
-        let text = text.trim_start();
-        if !text.starts_with(['{', '[']) {
-            return Ok(Self::from_text(text)?);
-        }
-        let [lagrange_field, ..] = SETUP_JSON_FIELDS;
-        if kind == FileKind::Json && !text.contains(lagrange_field) {
-            return Err(wrong_kind().into());
-        }
-        Ok(Self::from_json(text)?)
+/// Reads a setup in either form.
+pub fn read(source: &dyn Source) -> Result<CompressedSetup> {
+    let kind = FileKind::of(source)?;
+    let wrong_kind = || kind.instead_of("setup", "a KZG setup, such as trusted_setup.txt");
+    if ![FileKind::KzgSetup, FileKind::Json, FileKind::PLAIN_TEXT].contains(&kind) {
+        return Err(wrong_kind().into());
     }
+    if source.size() > MAX_SETUP_BYTES {
+        refuse!(LimitExceeded, "setup", "the setup is over the limit of {MAX_SETUP_BYTES} bytes");
+    }
+    let Some(text) = unicode::decode(&source.head(MAX_SETUP_BYTES)?) else {
+        refuse!(Malformed, "setup", "the setup is not UTF-8 or UTF-16 text");
+    };
+    let text = text.trim_start();
+    if !text.starts_with(['{', '[']) {
+        return Ok(from_text(text)?);
+    }
+    let [lagrange_field, ..] = SETUP_JSON_FIELDS;
+    if kind == FileKind::Json && !text.contains(lagrange_field) {
+        return Err(wrong_kind().into());
+    }
+    Ok(from_json(text)?)
+}
 
-    fn from_text(text: &str) -> Result<Self, Refusal> {
-        let mut words = text.split_ascii_whitespace();
-        let g1 = words.next().and_then(|word| word.parse::<usize>().ok());
-        let g2 = words.next().and_then(|word| word.parse::<usize>().ok());
-        let (Some(g1), Some(g2)) = (g1, g2) else {
-            refuse!(
-                WrongFileKind,
-                "setup",
-                "the setup file should start as trusted_setup.txt does, with its counts of G1 and G2 points"
-            );
-        };
-        check_counts(g1, g2)?;
-        // Older files end before the powers of τ in G1.
-        let older = g1 + g2;
-        let whole = older + g1;
-        let points: Vec<_> = words.take(whole + 1).collect();
-        if points.len() > whole {
-            refuse!(
-                Malformed,
-                "setup",
-                "the setup goes on after the {whole} points that its counts call for"
-            );
-        }
-        if points.len() != older && points.len() != whole {
-            refuse!(
-                Truncated,
-                "setup",
-                "the setup is truncated: it has {} points, and its counts call for {whole}, or {older} without the monomial part",
-                points.len()
-            );
-        }
-        Self::from_lists(&points[..g1], &points[g1..older], &points[older..])
+fn from_text(text: &str) -> Result<CompressedSetup, Refusal> {
+    let mut words = text.split_ascii_whitespace();
+    let g1 = words.next().and_then(|word| word.parse::<usize>().ok());
+    let g2 = words.next().and_then(|word| word.parse::<usize>().ok());
+    let (Some(g1), Some(g2)) = (g1, g2) else {
+        refuse!(
+            WrongFileKind,
+            "setup",
+            "the setup file should start as trusted_setup.txt does, with its counts of G1 and G2 points"
+        );
+    };
+    check_counts(g1, g2)?;
+    // Older files end before the powers of τ in G1.
+    let older = g1 + g2;
+    let whole = older + g1;
+    let points: Vec<_> = words.take(whole + 1).collect();
+    if points.len() > whole {
+        refuse!(Malformed, "setup", "the setup goes on after the {whole} points that its counts call for");
     }
+    if points.len() != older && points.len() != whole {
+        refuse!(
+            Truncated,
+            "setup",
+            "the setup is truncated: it has {} points, and its counts call for {whole}, or {older} without the monomial part",
+            points.len()
+        );
+    }
+    from_lists(&points[..g1], &points[g1..older], &points[older..])
+}
 
-    fn from_json(text: &str) -> Result<Self, Refusal> {
-        let Json { g1_lagrange, g2_monomial, g1_monomial } = match serde_json::from_str(text) {
-            Ok(json) => json,
-            Err(error) if error.is_eof() => refuse!(Truncated, "setup", "the setup's JSON is truncated"),
-            Err(error) => refuse!(Malformed, "setup", "the setup's JSON is broken: {error}"),
-        };
-        let lagrange = g1_lagrange.len();
-        let monomial = g1_monomial.len();
-        check_counts(lagrange, g2_monomial.len())?;
-        if monomial != 0 && monomial != lagrange {
-            refuse!(
-                Malformed,
-                "setup",
-                "the setup has {lagrange} Lagrange points but {monomial} monomial ones"
-            );
-        }
-        Self::from_lists(&g1_lagrange, &g2_monomial, &g1_monomial)
+fn from_json(text: &str) -> Result<CompressedSetup, Refusal> {
+    let Json { g1_lagrange, g2_monomial, g1_monomial } = match serde_json::from_str(text) {
+        Ok(json) => json,
+        Err(error) if error.is_eof() => refuse!(Truncated, "setup", "the setup's JSON is truncated"),
+        Err(error) => refuse!(Malformed, "setup", "the setup's JSON is broken: {error}"),
+    };
+    let lagrange = g1_lagrange.len();
+    let monomial = g1_monomial.len();
+    check_counts(lagrange, g2_monomial.len())?;
+    if monomial != 0 && monomial != lagrange {
+        refuse!(Malformed, "setup", "the setup has {lagrange} Lagrange points but {monomial} monomial ones");
     }
+    from_lists(&g1_lagrange, &g2_monomial, &g1_monomial)
+}
 
-    fn from_lists(lagrange: &[&str], g2_powers: &[&str], g1_powers: &[&str]) -> Result<Self, Refusal> {
-        Ok(Self {
-            lagrange: unhex(lagrange, LAGRANGE)?,
-            g2_powers: unhex(g2_powers, G2_POWER)?,
-            g1_powers: unhex(g1_powers, G1_POWER)?,
-        })
-    }
+fn from_lists(lagrange: &[&str], g2_powers: &[&str], g1_powers: &[&str]) -> Result<CompressedSetup, Refusal> {
+    Ok(CompressedSetup {
+        lagrange: unhex(lagrange, LAGRANGE)?,
+        g2_powers: unhex(g2_powers, G2_POWER)?,
+        g1_powers: unhex(g1_powers, G1_POWER)?,
+    })
+}
 
-    /// Writes the setup as c-kzg does.
-    pub fn to_text(&self) -> String {
-        let counts = [self.lagrange.len(), self.g2_powers.len()].map(|count| count.to_string());
-        let lines = counts
-            .into_iter()
-            .chain(self.lagrange.iter().map(hex::encode))
-            .chain(self.g2_powers.iter().map(hex::encode))
-            .chain(self.g1_powers.iter().map(hex::encode));
-        lines.map(|line| line + "\n").collect()
-    }
+/// Writes the setup as c-kzg does.
+pub fn to_text(setup: &CompressedSetup) -> String {
+    let counts = [setup.lagrange.len(), setup.g2_powers.len()].map(|count| count.to_string());
+    let lines = counts
+        .into_iter()
+        .chain(setup.lagrange.iter().map(hex::encode))
+        .chain(setup.g2_powers.iter().map(hex::encode))
+        .chain(setup.g1_powers.iter().map(hex::encode));
+    lines.map(|line| line + "\n").collect()
 }
 
 fn check_counts(g1: usize, g2: usize) -> Result<(), Refusal> {

@@ -9,12 +9,16 @@ use proverd_algebra::{Bls12_381, G1, G2, Group, PairingCurve, Point};
 use proverd_engine::{InG1, InG2, PointElement, ProgramBuilder, Report, Scalars, Vector};
 use rand::Rng;
 
-use super::{domain::bit_reversed, encoding::Fr, setup::Setup};
+use super::{
+    compressed::{G1_POWER, G2_POWER, LAGRANGE},
+    domain::bit_reversed,
+    encoding::Fr,
+    setup::Setup,
+};
 use crate::{
     Claim, Host, Refusal, Result,
     claim::{Equation, holds},
     error::refuse,
-    formats::eip4844::{G1_POWER, G2_POWER, LAGRANGE},
     points::Layout,
     proving::Awaited,
 };
@@ -26,7 +30,7 @@ const POINTS_PER_TASK: usize = 128;
 
 /// Decompresses and checks the Lagrange points, and returns them in a blob's order.
 pub(super) fn lagrange_points(host: &Host, setup: &Setup) -> Result<Vector<Bls12_381, InG1>> {
-    let points = decompress::<G1Group, _>(host, &setup.file.lagrange, LAGRANGE)?;
+    let points = decompress::<G1Group, _>(host, &setup.compressed.lagrange, LAGRANGE)?;
     let points = bit_reversed(&points);
     if points.iter().any(AffineRepr::is_zero) {
         refuse!(
@@ -56,8 +60,8 @@ pub(super) fn lagrange_points(host: &Host, setup: &Setup) -> Result<Vector<Bls12
 
 /// Checks the powers of τ in both groups, and that τ cannot be guessed.
 pub(super) fn check_powers(host: &Host, setup: &Setup, lagrange: &[G1<Bls12_381>]) -> Result<()> {
-    let g2_powers = decompress::<G2Group, _>(host, &setup.file.g2_powers, G2_POWER)?;
-    let g1_powers = decompress::<G1Group, _>(host, &setup.file.g1_powers, G1_POWER)?;
+    let g2_powers = decompress::<G2Group, _>(host, &setup.compressed.g2_powers, G2_POWER)?;
+    let g1_powers = decompress::<G1Group, _>(host, &setup.compressed.g1_powers, G1_POWER)?;
     let one = G1::<Bls12_381>::generator();
     let tau = sum::<InG1>(host, lagrange, setup.domain.roots.clone())?;
 

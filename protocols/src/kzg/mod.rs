@@ -4,6 +4,7 @@
 //! and commits and proves.
 
 mod committer;
+mod compressed;
 mod consistency;
 mod domain;
 mod encoding;
@@ -11,8 +12,10 @@ mod setup;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use self::compressed::{G1_POWER, G2_POWER, LAGRANGE};
 pub use self::{
     committer::{Committer, Opened},
+    compressed::CompressedSetup,
     encoding::versioned_hash,
     setup::{Opening, Setup, SetupInfo, Statement},
 };

@@ -8,14 +8,14 @@ use proverd_algebra::{Bls12_381, Curve, G1, G2};
 use proverd_engine::Vector;
 
 use super::{
+    compressed::{CompressedSetup, G2_POWER},
     domain::Domain,
     encoding::{Fr, challenge, read_point, read_scalar},
 };
 use crate::{
-    Claim, KeySizes, Refusal, Result, Source, Weakness,
+    Claim, KeySizes, Refusal, Result, Weakness,
     claim::{Anchor, Anchored, Equation},
     error::refuse,
-    formats::eip4844::{G2_POWER, SetupFile},
     key_sizes::{FIXED_BYTES, SCALAR_BYTES},
     points::Layout,
     weakness::Guessable,
@@ -38,10 +38,9 @@ impl SetupInfo {
     /// The curve of every setup.
     pub const CURVE: Curve = Curve::Bls12_381;
 
-    /// Checks the file's layout, and decompresses no point.
-    pub(crate) fn read(source: &dyn Source) -> Result<Self> {
-        let file = SetupFile::read(source)?;
-        Ok(Self { domain_size: file.lagrange.len() as u32 })
+    /// Measures a setup, and decompresses no point.
+    pub(crate) fn of(setup: &CompressedSetup) -> Self {
+        Self { domain_size: setup.lagrange.len() as u32 }
     }
 
     /// An upper estimate of the memory of the Lagrange points, and of the open setup that they keep alive.
@@ -64,7 +63,7 @@ impl SetupInfo {
 
 /// A trusted setup that is ready to verify openings. Most of its points are still compressed.
 pub struct Setup {
-    pub(super) file: SetupFile,
+    pub(super) compressed: CompressedSetup,
     pub(super) domain: Domain,
     /// G2's generator, with G1's as its base.
     one: Arc<Anchor<Bls12_381>>,
@@ -92,12 +91,11 @@ pub enum Statement<'a> {
 }
 
 impl Setup {
-    /// Checks the file's layout, and decompresses two points.
-    pub fn open(source: &dyn Source) -> Result<Self> {
-        let file = SetupFile::read(source)?;
+    /// Decompresses and checks the two points that verifying needs.
+    pub fn new(compressed: CompressedSetup) -> Result<Self> {
         let power = |index: usize| -> Result<G2<Bls12_381>, Refusal> {
             Layout::ZCASH.read(
-                &file.g2_powers[index],
+                &compressed.g2_powers[index],
                 "setup",
                 format_args!("{G2_POWER} {index} of the setup"),
             )
@@ -116,8 +114,8 @@ impl Setup {
             );
         }
         Ok(Self {
-            domain: Domain::new(file.lagrange.len()),
-            file,
+            domain: Domain::new(compressed.lagrange.len()),
+            compressed,
             one: Anchor::new(generator, Vector::new(vec![G1::<Bls12_381>::generator()])),
             minus_tau: Anchor::bare(-tau),
         })
@@ -157,12 +155,12 @@ impl Setup {
     /// An upper estimate of the setup's memory, with what the CPU attaches to it.
     pub fn resident_bytes(&self) -> u64 {
         let roots = self.domain.roots.len() as u64;
-        let g2_powers = self.file.g2_powers.len() as u64;
+        let g2_powers = self.compressed.g2_powers.len() as u64;
         roots * BYTES_PER_ROOT + g2_powers * COMPRESSED_G2_BYTES + LINE_BYTES
     }
 
-    /// The setup as c-kzg writes it.
-    pub fn export(&self) -> Vec<u8> {
-        self.file.to_text().into_bytes()
+    /// All the points, as they were given.
+    pub fn compressed(&self) -> &CompressedSetup {
+        &self.compressed
     }
 }

@@ -15,10 +15,10 @@ use proverd_algebra::{Bls12_381, G1, G2};
 use proverd_engine::{Audit, Cancel, Data, Engine, EngineError, Finding, Pending, Program};
 use rand::{SeedableRng, rngs::StdRng};
 
-use super::{Committer, Opening, Setup, Statement, domain::bit_reversed, encoding::Fr};
+use super::{Committer, CompressedSetup, Opening, Setup, Statement, domain::bit_reversed, encoding::Fr};
 use crate::{
     Error, Host, Reason, Refusal, Result, claim,
-    formats::eip4844::SetupFile,
+    formats::eip4844::{self, to_text},
     points::{Layout, big_endian},
 };
 
@@ -26,8 +26,8 @@ const SIZE: usize = 16;
 
 static HOST: LazyLock<Host> = LazyLock::new(Host::for_tests);
 static TAU: LazyLock<Fr> = LazyLock::new(|| Fr::rand(&mut StdRng::seed_from_u64(4844)));
-static FILE: LazyLock<SetupFile> = LazyLock::new(|| file_of(*TAU));
-static LOADED: LazyLock<(Arc<Setup>, Committer)> = LazyLock::new(|| load(FILE.to_text()).unwrap());
+static FILE: LazyLock<CompressedSetup> = LazyLock::new(|| file_of(*TAU));
+static LOADED: LazyLock<(Arc<Setup>, Committer)> = LazyLock::new(|| load(to_text(&FILE)).unwrap());
 
 fn domain() -> Radix2EvaluationDomain<Fr> {
     Radix2EvaluationDomain::new(SIZE).unwrap()
@@ -41,8 +41,8 @@ fn in_g2(scalar: Fr) -> [u8; 96] {
     Layout::ZCASH.write(&(G2::<Bls12_381>::generator() * scalar).into_affine()).try_into().unwrap()
 }
 
-fn file_of(tau: Fr) -> SetupFile {
-    SetupFile {
+fn file_of(tau: Fr) -> CompressedSetup {
+    CompressedSetup {
         lagrange: domain().evaluate_all_lagrange_coefficients(tau).into_iter().map(in_g1).collect(),
         g2_powers: (0..4).map(|power| in_g2(tau.pow([power]))).collect(),
         g1_powers: (0..SIZE as u64).map(|power| in_g1(tau.pow([power]))).collect(),
@@ -50,7 +50,7 @@ fn file_of(tau: Fr) -> SetupFile {
 }
 
 fn load(text: String) -> Result<(Arc<Setup>, Committer)> {
-    let setup = Arc::new(Setup::open(&text.into_bytes())?);
+    let setup = Arc::new(Setup::new(eip4844::read(&text.into_bytes())?)?);
     let committer = Committer::load(&HOST, setup.clone())?;
     committer.validate(&HOST).map(|()| (setup, committer))
 }
@@ -107,13 +107,13 @@ proptest! {
             1 => *at.get_mut(&mut file.g2_powers) = in_g2(other),
             _ => *at.get_mut(&mut file.g1_powers) = in_g1(other),
         }
-        prop_assert_eq!(refusal(load(file.to_text())).reason, Reason::KeyInvalid);
+        prop_assert_eq!(refusal(load(to_text(&file))).reason, Reason::KeyInvalid);
     }
 
     #[test]
     fn a_cut_setup_is_called_truncated(at: Index) {
-        let text = FILE.to_text();
-        let older = SetupFile { g1_powers: Vec::new(), ..FILE.clone() }.to_text();
+        let text = to_text(&FILE);
+        let older = to_text(&CompressedSetup { g1_powers: Vec::new(), ..FILE.clone() });
         let kept = text[..200 + at.index(text.len() - 201)].trim_end();
         prop_assume!(kept != older.trim_end());
         prop_assert_eq!(refusal(load(kept.into())).reason, Reason::Truncated);
@@ -124,7 +124,7 @@ proptest! {
 fn lagrange_points_that_keep_their_sum_or_their_ratios_are_refused() {
     let doubled = domain().evaluate_all_lagrange_coefficients(*TAU).into_iter().map(|x| in_g1(x.double()));
     for lagrange in [bit_reversed(&FILE.lagrange), doubled.collect(), FILE.g1_powers.clone()] {
-        let refusal = refusal(load(SetupFile { lagrange, ..FILE.clone() }.to_text()));
+        let refusal = refusal(load(to_text(&CompressedSetup { lagrange, ..FILE.clone() })));
         assert!(refusal.message.contains("not the Lagrange points"), "{refusal}");
     }
 }
@@ -133,7 +133,7 @@ fn lagrange_points_that_keep_their_sum_or_their_ratios_are_refused() {
 fn a_secret_that_anyone_could_guess_is_refused() {
     let cube_root = ((-Fr::from(3)).sqrt().unwrap() - Fr::ONE) / Fr::from(2);
     for tau in [0, 1, -1, 2, 1337, -1337].map(Fr::from).into_iter().chain([domain().element(3), cube_root]) {
-        let refusal = refusal(load(file_of(tau).to_text()));
+        let refusal = refusal(load(to_text(&file_of(tau))));
         assert!(
             refusal.reason == Reason::KeyInvalid && refusal.message.contains("secret"),
             "{tau}: {refusal}"
@@ -148,8 +148,8 @@ fn a_point_outside_the_subgroup_is_named_but_does_not_hinder_verifying() {
     outside[0] = 0x80;
     let mut file = FILE.clone();
     file.lagrange[5] = outside;
-    assert!(Setup::open(&file.to_text().into_bytes()).is_ok());
-    let refusal = refusal(load(file.to_text()));
+    assert!(Setup::new(file.clone()).is_ok());
+    let refusal = refusal(load(to_text(&file)));
     assert_eq!(refusal.reason, Reason::NotInSubgroup);
     assert!(refusal.message.starts_with("Lagrange point 5 "), "{refusal}");
 }
@@ -164,7 +164,7 @@ fn counts_must_suit_the_points() {
         ("18446744073709551615\n4", Reason::LimitExceeded),
         ("16\n-4", Reason::WrongFileKind),
     ] {
-        assert_eq!(refusal(load(FILE.to_text().replacen("16\n4", counts, 1))).reason, reason, "{counts}");
+        assert_eq!(refusal(load(to_text(&FILE).replacen("16\n4", counts, 1))).reason, reason, "{counts}");
     }
 }
 
