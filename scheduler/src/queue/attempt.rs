@@ -34,11 +34,11 @@ enum Next {
     },
 }
 
-/// Runs the executor, and turns a panic into a fault.
+/// Runs the executor, and fails the job if it panics. Another attempt would meet the same bug.
 async fn execute(executor: &impl Executor, job: &Job) -> Result<Success, AttemptError> {
     match AssertUnwindSafe(executor.execute(job)).catch_unwind().await {
         Ok(result) => result,
-        Err(_) => Err(AttemptError::Fault("the worker panicked".into())),
+        Err(_) => Err(AttemptError::Refused(Failure::panicked())),
     }
 }
 

@@ -59,6 +59,12 @@ impl Failure {
         Self { reason: "WITNESS_LOST".into(), message: message.into(), field: String::new() }
     }
 
+    /// The failure of a job whose executor panicked.
+    pub(crate) fn panicked() -> Self {
+        let message = "a worker panicked; this is a bug in proverd, so please report it";
+        Self { reason: "INTERNAL".into(), message: message.into(), field: String::new() }
+    }
+
     /// The failure of a job that has no attempt left.
     pub(crate) fn attempts_exhausted(last_fault: &str) -> Self {
         let message = format!("every attempt at the job ended in a fault; the last: {last_fault}");

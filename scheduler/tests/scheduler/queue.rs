@@ -25,8 +25,8 @@ impl Executor for Script {
             (b"refuse", _) => {
                 return Err(AttemptError::Refused(Failure { reason: "NO".into(), ..Default::default() }));
             }
-            (b"fault", _) | (b"flaky", 1) => return Err(AttemptError::Fault("a cosmic ray".into())),
-            (b"flaky", 2) => panic!("a bug"),
+            (b"fault", _) | (b"flaky", ..3) => return Err(AttemptError::Fault("a cosmic ray".into())),
+            (b"bug", _) => panic!("a bug"),
             (b"later", ..6) => return Err(AttemptError::NotNow("no room".into())),
             (b"hang", _) => self.release.cancelled().await,
             _ => {}
@@ -95,6 +95,7 @@ async fn faults_are_retried_refusals_are_not_and_every_witness_is_erased() {
         ("flaky", 3, None),
         ("later", 6, None),
         ("refuse", 1, Some("NO")),
+        ("bug", 1, Some("INTERNAL")),
         ("fault", 3, Some("ATTEMPTS_EXHAUSTED")),
     ];
     for (spec, attempts, reason) in cases {

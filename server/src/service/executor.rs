@@ -14,7 +14,6 @@ use super::{
     context::{Context, Service},
     job_spec::{JobSpec, encode_result},
     proof_trace::traced,
-    rpc::catch_panic,
 };
 use crate::{
     convert::{self, calls},
@@ -74,16 +73,7 @@ impl Context {
     }
 }
 
-/// Runs one attempt at a job, and decides whether a problem puts the job off, ends it, or costs it
-/// an attempt.
-async fn attempt(
-    work: impl Future<Output = Result<Success>>,
-    has_replicas: bool,
-) -> Result<Success, AttemptError> {
-    let result = catch_panic(work).await.flatten();
-    result.map_err(|problem| attempt_error(problem, has_replicas))
-}
-
+/// Decides whether a problem puts its job off, ends it, or costs it an attempt.
 fn attempt_error(problem: Problem, has_replicas: bool) -> AttemptError {
     match problem.reason {
         ErrorReason::Overloaded | ErrorReason::NoSuchDevice => AttemptError::NotNow(problem.message),
@@ -114,7 +104,8 @@ impl Executor for Service {
 
     async fn execute(&self, job: &Job) -> Result<Success, AttemptError> {
         let context = self.for_tenant(&job.given.tenant);
-        attempt(context.run_job(job), context.store.is_shared()).await
+        let has_replicas = context.store.is_shared();
+        context.run_job(job).await.map_err(|problem| attempt_error(problem, has_replicas))
     }
 }
 
@@ -122,18 +113,19 @@ impl Executor for Service {
 mod tests {
     use super::*;
 
-    #[tokio::test]
-    async fn a_job_whose_attempt_panics_fails_as_internal() {
-        let Err(AttemptError::Refused(failure)) = attempt(async { panic!("on purpose") }, false).await else {
+    #[test]
+    fn a_job_whose_worker_panics_fails_as_internal() {
+        let AttemptError::Refused(failure) = attempt_error(proverd_runtime::Error::panicked().into(), false)
+        else {
             panic!("the job should have ended");
         };
         assert_eq!(failure.reason, "INTERNAL");
         assert!(!Problem::from(failure).is_retryable());
     }
 
-    #[tokio::test]
-    async fn a_device_fault_only_costs_an_attempt() {
-        let fault = async { Err(Problem::new(ErrorReason::DeviceFault, "it hung")) };
-        assert!(matches!(attempt(fault, false).await, Err(AttemptError::Fault(_))));
+    #[test]
+    fn a_device_fault_only_costs_an_attempt() {
+        let fault = Problem::new(ErrorReason::DeviceFault, "it hung");
+        assert!(matches!(attempt_error(fault, false), AttemptError::Fault(_)));
     }
 }
