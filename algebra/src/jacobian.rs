@@ -28,6 +28,7 @@ impl<L: Lanes> Affine<L> {
         Point::<G>::new_unchecked(self.x.first(), self.y.first())
     }
 
+    /// The opposite point.
     #[inline(always)]
     pub fn negated(&self) -> Self {
         Self { x: self.x, y: -self.y }
@@ -47,6 +48,7 @@ pub(crate) struct Jacobian<L> {
 }
 
 impl<L: Lanes<Field: TunedField>> Jacobian<L> {
+    /// The neutral element.
     pub fn infinity() -> Self {
         let one = L::splat(&L::Field::ONE);
         Self { x: one, y: one, z: L::splat(&L::Field::ZERO) }
@@ -60,10 +62,12 @@ impl<L: Lanes<Field: TunedField>> Jacobian<L> {
         Self { x: point.x, y: point.y, z: L::splat(&L::Field::ONE) }
     }
 
+    /// Whether this is the neutral element.
     pub fn is_infinity(&self) -> bool {
         self.z.is_zero() != 0
     }
 
+    /// The opposite point.
     pub fn negated(&self) -> Self {
         Self { y: -self.y, ..*self }
     }

@@ -4,7 +4,7 @@
 /// proving.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
-    /// Making a witness from inputs. Its key is a compiled witness generator, and its time is not modelled.
+    /// Making a witness from inputs. Its key is a compiled witness generator.
     Generate,
     /// Proving, or any other computation on the devices.
     #[default]

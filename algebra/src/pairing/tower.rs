@@ -21,6 +21,7 @@ pub(super) struct Fq12<E: PairingCurve, B: Backend>([Twist<E, B>; 6]);
 type Half<E, B> = [Twist<E, B>; 3];
 
 impl<E: PairingCurve, B: Backend> Fq12<E, B> {
+    /// One in every lane.
     pub fn one() -> Self {
         Self::lift(&E::Fq12::ONE)
     }

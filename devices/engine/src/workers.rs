@@ -47,6 +47,7 @@ pub(crate) struct Workers {
 }
 
 impl Workers {
+    /// Starts this many threads.
     pub fn start(threads: NonZeroUsize) -> Result<Self, ThreadPoolBuildError> {
         let tickets = Arc::new(Tickets { count: Mutex::new(Some(0)), changed: Condvar::new() });
         let shared = Arc::clone(&tickets);
@@ -61,6 +62,7 @@ impl Workers {
         Ok(Self { pool, tickets })
     }
 
+    /// The number of threads.
     pub fn count(&self) -> usize {
         self.pool.current_num_threads()
     }

@@ -51,7 +51,9 @@ pub fn from_text(text: &str, system: System) -> Result<BinaryProof, Refusal> {
     if text.starts_with('[') {
         return from_arguments(text);
     }
-    if system == System::Plonk && text.starts_with("0x") && text.contains(",[") {
+    let takes_one_array =
+        system.calldata().is_some_and(|layout| layout.arguments == ProofArguments::OneArray);
+    if takes_one_array && text.starts_with("0x") && text.contains(",[") {
         refuse!(
             UnsupportedVersion,
             "calldata",

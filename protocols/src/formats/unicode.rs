@@ -24,7 +24,7 @@ pub fn without_mark(text: &str) -> &str {
 }
 
 /// Whether a character shows nothing: white space, or a byte order mark that joining two texts left inside.
-pub(super) fn is_blank(character: char) -> bool {
+pub fn is_blank(character: char) -> bool {
     character.is_whitespace() || character == MARK
 }
 

@@ -7,10 +7,12 @@ use sqlx::{
     migrate::{Migration, MigrationType, Migrator},
 };
 
+/// The migrations of a SQLite file.
 pub(super) fn for_sqlite() -> Migrator {
     migrator(&[("initial", include_str!("../../migrations/sqlite/0001_initial.sql"))])
 }
 
+/// The migrations of a PostgreSQL database.
 pub(super) fn for_postgres() -> Migrator {
     migrator(&[("initial", include_str!("../../migrations/postgres/0001_initial.sql"))])
 }

@@ -12,6 +12,7 @@ const MAX_BYTES: usize = 48 << 20;
 pub(super) struct Spares([Option<Mapping>; MAX_BYTES / HUGE_PAGE]);
 
 impl Spares {
+    /// An empty list.
     pub const fn new() -> Self {
         Self([const { None }; _])
     }

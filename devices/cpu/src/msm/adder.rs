@@ -18,6 +18,7 @@ pub(super) struct Points<L> {
 }
 
 impl<L: Lanes> Points<L> {
+    /// Infinity in every lane.
     #[inline(always)]
     pub fn infinity() -> Self {
         Self { x: L::splat(&L::Field::ZERO), y: L::splat(&L::Field::ZERO) }
@@ -68,6 +69,7 @@ impl<G: Group, B: Backend> Adder<G, B> {
     /// The most vectors in one batch. Their five coordinates each then take a part of L2.
     pub const CAPACITY: usize = (48 << 10) / size_of::<LanesOf<G, B>>();
 
+    /// An empty batch.
     pub fn new() -> Self {
         B::enter(
             #[inline(always)]

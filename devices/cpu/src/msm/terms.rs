@@ -24,6 +24,7 @@ impl Entry {
         (self.0 >> 1) as usize
     }
 
+    /// Whether the base is to be subtracted.
     #[inline(always)]
     pub fn is_negated(self) -> bool {
         self.0 & 1 == 1

@@ -22,6 +22,7 @@ pub(super) struct Suite<'a> {
 }
 
 impl<'a> Suite<'a> {
+    /// A suite for one device, with vectors of up to 2^`max_log_len` elements.
     pub fn new(device: &'a dyn Device, max_log_len: u32) -> Self {
         Self { device, max_log_len, rng: StdRng::seed_from_u64(SEED), cases_run: 0, failures: Vec::new() }
     }

@@ -6,12 +6,10 @@ use std::{
 };
 
 use proverd_proto::v1::ErrorReason;
-use proverd_protocols::limits::MAX_LINE_BYTES;
+use proverd_protocols::{formats::unicode, limits::MAX_LINE_BYTES};
 use serde::de::DeserializeOwned;
 
 use crate::problem::{Problem, Result};
-
-const BYTE_ORDER_MARK: char = '\u{feff}';
 
 /// Reads the next line, or nothing at the end of the file. A line that is too long or not text is refused.
 pub fn read_line(reader: &mut impl BufRead) -> io::Result<Option<Result<String>>> {
@@ -33,7 +31,7 @@ pub fn read_line(reader: &mut impl BufRead) -> io::Result<Option<Result<String>>
 
 /// Removes white space and byte order marks. Any line may have a mark, since `cat` keeps that of each file.
 pub fn trim(line: &str) -> &str {
-    line.trim_matches(|c: char| c.is_whitespace() || c == BYTE_ORDER_MARK)
+    line.trim_matches(unicode::is_blank)
 }
 
 /// Refuses a line which shows that its file is not one JSON object to a line, and names the cause.
