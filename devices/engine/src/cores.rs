@@ -10,7 +10,10 @@ use crate::{
     workers::Workers,
 };
 
+/// Several tasks for each core even out the cores' speeds.
 const TASKS_PER_CORE: usize = 4;
+/// Tasks are made shorter than this only to give each core one.
+const PREFERRED_CHUNK_LEN: usize = 1 << 13;
 /// A shorter task is not worth its hand-over to another thread.
 const MIN_CHUNK_LEN: usize = 1 << 11;
 /// A longer task could not be cancelled soon.
@@ -43,7 +46,9 @@ impl Cores {
     /// A task length for `len` items: a few tasks for each core, each worth its hand-over and short
     /// enough to be cancelled soon.
     pub fn chunk_len(&self, len: usize) -> usize {
-        len.div_ceil(TASKS_PER_CORE * self.count()).next_power_of_two().clamp(MIN_CHUNK_LEN, MAX_CHUNK_LEN)
+        let one_each = len.div_ceil(self.count());
+        let wanted = one_each.div_ceil(TASKS_PER_CORE).max(PREFERRED_CHUNK_LEN).min(one_each);
+        wanted.next_power_of_two().clamp(MIN_CHUNK_LEN, MAX_CHUNK_LEN)
     }
 
     /// Calls `task` on each item, and returns the results in order.

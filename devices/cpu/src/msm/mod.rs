@@ -12,7 +12,7 @@
 //! Before that, zero scalars and bases at infinity are dropped, ±1 goes to a plain sum, and a
 //! scalar above r/2 is negated, which keeps small negative values short ([`terms`]).
 //!
-//! Memory is 36 bytes for each term, and for each running task 8 bytes for each of its terms and
+//! Memory is 36 bytes for each term, and for each running task 4 bytes for each of its terms and
 //! one point for each bucket. Time depends on the scalars.
 
 mod adder;

@@ -24,6 +24,7 @@ pub(super) struct Sorted {
     pub slots: usize,
     /// (bucket, slot) for each run of the buckets that have several, in order.
     pub split: Vec<(u32, u32)>,
+    /// The digits of one piece. Reading them twice costs less than the cache that all of them would take.
     digits: Vec<i32>,
     /// By the magnitude of a digit: a count, then a cursor, and at last the end of its entries.
     ends: Vec<u32>,
@@ -33,15 +34,15 @@ impl Sorted {
     /// Sorts one window's terms by the magnitude of the digit, with a counting sort.
     pub fn by_digit(&mut self, pieces: &[Piece], window: u32, bits: u32) {
         let Self { entries, digits, ends, .. } = self;
-        let len = pieces.iter().map(|piece| piece.entries.len()).sum();
-        digits.clear();
-        digits.reserve_exact(len);
-        pieces.iter().for_each(|piece| piece.append_digits(window, bits, digits));
+        let len: usize = pieces.iter().map(|piece| piece.entries.len()).sum();
         ends.clear();
         ends.resize((1 << (bits - 1)) + 1, 0);
         let cursors = &mut ends[..];
-        for digit in &*digits {
-            cursors[digit.unsigned_abs() as usize] += 1;
+        for piece in pieces {
+            piece.read_digits(window, bits, digits);
+            for digit in &*digits {
+                cursors[digit.unsigned_abs() as usize] += 1;
+            }
         }
         // Zero digits go after all others and are cut off, which spares the loop a branch.
         let nonzero =
@@ -50,9 +51,9 @@ impl Sorted {
         entries.reserve_exact(len.saturating_sub(entries.len()));
         entries.resize(len, Entry::default());
         let places = &mut entries[..];
-        let mut digits = digits.iter();
         for piece in pieces {
-            for (entry, &digit) in piece.entries.iter().zip(&mut digits) {
+            piece.read_digits(window, bits, digits);
+            for (entry, &digit) in piece.entries.iter().zip(&*digits) {
                 let cursor = &mut cursors[digit.unsigned_abs() as usize];
                 places[*cursor as usize] = entry.negated_if(digit < 0);
                 *cursor += 1;

@@ -67,9 +67,10 @@ impl Piece {
         Self { entries, words }
     }
 
-    /// Appends Booth's digits, each between −2^(bits−1) and 2^(bits−1). A digit depends on the
+    /// Fills `digits` with Booth's, each between −2^(bits−1) and 2^(bits−1). A digit depends on the
     /// window's bits and the one below them alone, so no carry ties the windows together.
-    pub fn append_digits(&self, window: u32, bits: u32, digits: &mut Vec<i32>) {
+    pub fn read_digits(&self, window: u32, bits: u32, digits: &mut Vec<i32>) {
+        digits.clear();
         let digit = |raw: u32| (((raw as i32) << (31 - bits) >> (31 - bits)) + 1) >> 1;
         let Some(lowest) = (window * bits).checked_sub(1) else {
             return digits.extend(self.words[0].iter().map(|low| digit(low << 1)));
