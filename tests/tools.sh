@@ -21,9 +21,13 @@ need() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $packages >/dev/null
 }
 
+install_c_compiler() { need build-essential has cc; }
+
+compile_tests() { cargo build --workspace --bins --tests --examples --locked; }
+
 # What `tests/run --quick` needs.
 install_basic_tools() {
-    need build-essential has cc
+    install_c_compiler
     need "python3 python3-venv" python3 -c "import ensurepip"
     need "nodejs npm" has npm
     need openssl has openssl
