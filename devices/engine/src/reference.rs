@@ -6,7 +6,7 @@ use ark_ec::{
     pairing::{MillerLoopOutput, Pairing},
     short_weierstrass::Projective,
 };
-use ark_ff::{FftField, Field, Zero};
+use ark_ff::{AdditiveGroup, FftField, Field, PrimeField, Zero};
 use ark_poly::{EvaluationDomain, Radix2EvaluationDomain};
 use proverd_algebra::{Bls12_381, G1, G2, Group, PairingCurve, jubjub, with_curve};
 
@@ -92,8 +92,18 @@ fn ntt<F: FftField>(values: &[F], root: F, shift: F, direction: Direction) -> Ve
     }
 }
 
+/// Sums one word of the scalars at a time, since arkworks' MSM for whole scalars takes over a minute to compile.
 fn msm<G: Group>(bases: &Data, scalars: &[G::ScalarField]) -> Data {
-    Data::new(vec![Projective::<G>::msm_unchecked(bases.values(), scalars).into_affine()])
+    let integers: Vec<_> = scalars.iter().map(|scalar| scalar.into_bigint().0).collect();
+    let mut sum = Projective::<G>::zero();
+    for index in (0..G::ScalarField::MODULUS.0.len()).rev() {
+        let words: Vec<u64> = integers.iter().map(|integer| integer[index]).collect();
+        for _ in 0..u64::BITS {
+            sum.double_in_place();
+        }
+        sum += Projective::<G>::msm_u64(bases.values(), &words);
+    }
+    Data::new(vec![sum.into_affine()])
 }
 
 fn mul<P: AffineRepr>(points: &Data, scalars: &Data) -> Data {
