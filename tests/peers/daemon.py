@@ -1,117 +1,106 @@
-"""A proverd to race: starts it, calls it and watches it."""
+"""A throwaway `proverd serve` on loopback, and what its log and the kernel tell about it."""
 
 from __future__ import annotations
 
-import contextlib
-import http.client
-import os
-import re
-import socket
+import json
 import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from harness import CACHE, Finished, RaceError, Word, run
 
-LOG = CACHE / "proverd.log"
-
-READY_SECONDS = 60
-IDLE_SECONDS = 1800
-STOP_SECONDS = 10
-
-
-def free_ports() -> tuple[int, int]:
-    with socket.socket() as first, socket.socket() as second:
-        first.bind(("127.0.0.1", 0))
-        second.bind(("127.0.0.1", 0))
-        return first.getsockname()[1], second.getsockname()[1]
+START_TIMEOUT_SECONDS = 60
+# A daemon is idle once it has used under IDLE_SHARE of a core for IDLE_WINDOW_SECONDS.
+IDLE_SHARE = 0.05
+IDLE_WINDOW_SECONDS = 0.5
+IDLE_TIMEOUT_SECONDS = 600
 
 
-def is_ready(port: int) -> bool:
-    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=1)) as link:
-        try:
-            link.request("GET", "/readyz")
-            return link.getresponse().status == 200
-        except (OSError, http.client.HTTPException):
-            return False
+def peak_kib_of(pid: int) -> int:
+    """The most memory that a running process has had resident."""
+    for line in Path("/proc", str(pid), "status").read_text().splitlines():
+        if line.startswith("VmHWM:"):
+            return int(line.split()[1])
+    raise RaceError(f"process {pid} has died")
 
 
-@dataclass(frozen=True)
 class Daemon:
-    program: str
-    url: str
-    pid: int
-    scratch: Path
+    """A running daemon, from `serve`. Its `scratch` folder has its data and its log, and room for a caller's files."""
+
+    def __init__(self, program: str, process: subprocess.Popen[bytes], scratch: Path) -> None:
+        self.program = program
+        self.process = process
+        self.scratch = scratch
+        self.address = self._wait_for_address()
+        self.url = f"http://{self.address}"
+
+    def _wait_for_address(self) -> str:
+        give_up_at = time.monotonic() + START_TIMEOUT_SECONDS
+        while self.process.poll() is None and time.monotonic() < give_up_at:
+            for event in self._events("serving"):
+                return str(event["grpc"])
+            time.sleep(0.02)
+        raise RaceError("the daemon did not start")
+
+    def _events(self, message: str) -> list[dict[str, Any]]:
+        """The log's events with this message. A line that is still being written is left out."""
+        *lines, _unfinished = (self.scratch / "log").read_text().split("\n")
+        events = (json.loads(line) for line in lines if line.startswith("{"))
+        return [event for event in events if event.get("message") == message]
+
+    def command(self, *words: Word) -> list[Word]:
+        """A command line of proverd's client that calls this daemon."""
+        return [self.program, "--server", self.url, *words]
 
     def client(self, *words: Word, check: bool = True) -> Finished:
-        return run(self.program, "--server", self.url, *words, check=check)
+        return run(*self.command(*words), check=check)
 
-    def time_batch(self, circuit: str, proofs: Path, count: int, invalid: set[int]) -> float:
-        """The seconds of a verify-batch, which must reject just the lines in `invalid`."""
-        done = self.client("verify-batch", circuit, proofs, check=False)
-        got = ["invalid" if x.startswith("invalid") else x for x in done.output.splitlines()]
-        want = ["invalid" if i in invalid else "valid" for i in range(count)]
-        if got != want or bool(done.code) != bool(invalid):
-            raise RaceError(f"proverd gave a wrong verdict or exit status for {proofs.name}")
-        return done.seconds
-
-    def cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-    def wait_until_idle(self) -> int:
-        """Let background work on the key end; return the seconds that it took."""
-        for waited in range(0, IDLE_SECONDS, 2):
-            before = self.cpu_seconds()
-            time.sleep(2)
-            if self.cpu_seconds() - before < 0.1:
-                return waited
-        raise RaceError("proverd never became idle")
+    def phases(self) -> list[dict[str, float]]:
+        """For each proof so far, the seconds that each of its phases took."""
+        proofs = []
+        for event in self._events("proof ended"):
+            pairs = (phase.removesuffix("ms").split("=") for phase in event["phases"].split())
+            proofs.append({name: float(milliseconds) / 1000 for name, milliseconds in pairs})
+        return proofs
 
     def peak_kib(self) -> int:
-        peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text())
-        if not peak:
-            raise RaceError("proverd exited during the race")
-        return int(peak[1])
+        return peak_kib_of(self.process.pid)
+
+    def cpu_seconds(self) -> float:
+        """The processor time of all its threads so far."""
+        # This is the id that clock_getcpuclockid(3), which Python lacks, returns on Linux.
+        return time.clock_gettime(~self.process.pid << 3 | 2)
+
+    def settle(self) -> None:
+        """Waits for any work in the background to end, since it would slow the runs that follow."""
+        give_up_at = time.monotonic() + IDLE_TIMEOUT_SECONDS
+        while time.monotonic() < give_up_at:
+            allowed = self.cpu_seconds() + IDLE_SHARE * IDLE_WINDOW_SECONDS
+            time.sleep(IDLE_WINDOW_SECONDS)
+            if self.cpu_seconds() < allowed:
+                return
+        raise RaceError("the daemon stays busy with no call to answer")
 
 
-@contextlib.contextmanager
-def serve(program: str) -> Iterator[Daemon]:
-    """A fresh proverd with an empty data directory."""
-    grpc_port, http_port = free_ports()
-    with tempfile.TemporaryDirectory(dir=CACHE, prefix="proverd-") as scratch:
-        data_dir = Path(scratch, "data")
-        data_dir.mkdir()
-        command = [program, "serve", "--listen", f"127.0.0.1:{grpc_port}"]
-        command += ["--http", f"127.0.0.1:{http_port}", "--data-dir", str(data_dir)]
-        with LOG.open("w") as sink:
-            child = subprocess.Popen(command, stdout=sink, stderr=sink)
-        try:
-            deadline = time.monotonic() + READY_SECONDS
-            while not is_ready(http_port):
-                if child.poll() is not None or time.monotonic() > deadline:
-                    raise RaceError(f"proverd did not become ready; see {LOG}")
-                time.sleep(0.05)
-            yield Daemon(program, f"http://127.0.0.1:{grpc_port}", child.pid, Path(scratch))
-        finally:
-            child.terminate()
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                child.wait(STOP_SECONDS)
-            child.kill()
-            child.wait()
-
-
-def logged_phases() -> list[str]:
-    """The phases of each proof that the last daemon made."""
-    return re.findall(r'phases="([^"]*)"', LOG.read_text())
-
-
-def generating_seconds(proofs: int) -> list[float]:
-    """The phase `generate` of each proof of the last daemon."""
-    seconds = [float(ms) / 1000 for ms in re.findall(r"\bgenerate=([\d.]+)ms", " ".join(logged_phases()))]
-    if len(seconds) != proofs:
-        raise RaceError(f"proverd did not log a generate phase for each proof; see {LOG}")
-    return seconds
+@contextmanager
+def serve(program: str, *flags: Word) -> Iterator[Daemon]:
+    """Runs a daemon with these extra flags, on ports that the kernel picks. If the block fails, the error quotes
+    the end of the daemon's log."""
+    with tempfile.TemporaryDirectory(prefix="daemon-", dir=CACHE) as folder:
+        scratch = Path(folder)
+        ports = ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"]
+        logging = ["--log", "info", "--log-format", "json"]
+        argv = [program, "serve", *ports, *logging, f"--data-dir={scratch / 'data'}", *map(str, flags)]
+        with (scratch / "log").open("wb") as log, subprocess.Popen(argv, stderr=log) as process:
+            try:
+                yield Daemon(program, process, scratch)
+            except RaceError as error:
+                last_lines = (scratch / "log").read_text().splitlines()[-5:]
+                raise RaceError("\n".join([f"{error}; the daemon's log ends:", *last_lines])) from error
+            finally:
+                # Its data is about to be deleted, so it has nothing to shut down in good order.
+                process.kill()

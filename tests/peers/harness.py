@@ -1,125 +1,104 @@
-"""Builds the peers, runs and measures commands, and prints the results."""
+"""What every benchmark needs: running a command under a clock, building the peers, and caching files."""
 
 from __future__ import annotations
 
+import json
 import os
+import shlex
 import shutil
-import statistics
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
+# Everything that is built or generated goes here, and is safe to delete.
 CACHE = HERE.parents[1] / "target/peers"
 ARK = CACHE / "target/release/race-ark"
 GNARK = CACHE / "race-gnark"
 
+# An argument of a command.
 Word = str | int | Path
 
 
 class RaceError(Exception):
-    """The race could not be run, or a runner gave a wrong answer."""
+    """Ends a benchmark with a message in place of figures."""
 
 
 @dataclass(frozen=True)
 class Finished:
+    """A command that has ended: its exit code, its standard output, its wall time and its most resident memory."""
+
     code: int
     output: str
     seconds: float
     peak_kib: int
 
 
-@dataclass(frozen=True)
-class Result:
-    name: str
-    seconds: list[float]
-    peak_kib: int
-    note: str = ""
-
-    @property
-    def median(self) -> float:
-        return statistics.median(self.seconds)
+def say(progress: str) -> None:
+    """Tells the user what is going on, apart from the results."""
+    sys.stderr.write(f"[{progress}]\n")
 
 
-def say(message: str) -> None:
-    print(f"race: {message}", file=sys.stderr, flush=True)
+def run(*words: Word, check: bool = True, env: Mapping[str, str] | None = None, cwd: Path | None = None) -> Finished:
+    """Runs a command, with `env` added to the environment. With `check`, its failure is an error."""
+    argv = list(map(str, words))
+    variables = {**os.environ, **(env or {})}
+    # With a file in place of a pipe, this process sleeps throughout and takes no core from the command.
+    with tempfile.TemporaryFile("w+") as captured:
+        began = time.perf_counter()
+        process = subprocess.Popen(argv, cwd=cwd, env=variables, stdout=captured)
+        # Popen.wait would discard the resource usage.
+        _, wait_status, resources = os.wait4(process.pid, 0)
+        elapsed = time.perf_counter() - began
+        process.returncode = code = os.waitstatus_to_exitcode(wait_status)
+        if code and check:
+            raise RaceError(f"`{shlex.join(argv)}` failed with code {code}")
+        captured.seek(0)
+        return Finished(code, captured.read(), elapsed, resources.ru_maxrss)
 
 
-def run(*words: Word, check: bool = True, env: dict[str, str] | None = None, cwd: Path | None = None) -> Finished:
-    """Run a command to its end, and measure it."""
-    command = [str(word) for word in words]
-    environment = os.environ | (env or {})
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment, cwd=cwd) as child:
-        assert child.stdout
-        output = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-    seconds = time.perf_counter() - start
-    if check and child.returncode != 0:
-        raise RaceError(f"exit status {child.returncode} from: {' '.join(command)}")
-    return Finished(child.returncode, output, seconds, usage.ru_maxrss)
+def build_crate(name: str) -> None:
+    """Builds the crate in a folder beside this file, for this machine's CPU."""
+    options: list[Word] = ["--quiet", "--locked", "--release", "--target-dir", CACHE / "target"]
+    run("cargo", "build", *options, cwd=HERE / name, env={"RUSTFLAGS": "-C target-cpu=native"})
+
+
+def build_ark_and_gnark() -> None:
+    say("compiling race-ark and race-gnark")
+    build_crate("ark")
+    run("go", "build", "-o", GNARK, "-buildvcs=false", cwd=HERE / "go")
 
 
 @contextmanager
-def drafting(directory: Path) -> Iterator[Path]:
-    """An empty folder that becomes the directory once it is whole, so that no workload is left half made."""
-    say(f"making {directory.name}")
-    draft = directory.with_suffix(".part")
-    shutil.rmtree(draft, ignore_errors=True)
-    draft.mkdir(parents=True)
-    yield draft
-    draft.rename(directory)
+def drafting(folder: Path) -> Iterator[Path]:
+    """Yields an empty draft of a cached folder. It takes the folder's name only if the block ends well."""
+    say(f"making {folder.name}")
+    unfinished = folder.with_name(f"{folder.name}.part")
+    if unfinished.exists():
+        shutil.rmtree(unfinished)
+    unfinished.mkdir(parents=True)
+    yield unfinished
+    unfinished.rename(folder)
 
 
-def build_crate(folder: str) -> None:
-    cargo = {"CARGO_TARGET_DIR": str(CACHE / "target"), "RUSTFLAGS": "-C target-cpu=native"}
-    run("cargo", "build", "-q", "--release", "--locked", "--manifest-path", HERE / folder / "Cargo.toml", env=cargo)
+def cached_file(path: Path, *command: Word) -> Path:
+    """Returns the path of a file. If it is missing, a command makes it, given where to write as its last word."""
+    if not path.exists():
+        say(f"making {path.parent.name}/{path.name}")
+        unfinished = path.with_name(f"{path.name}.part")
+        unfinished.unlink(missing_ok=True)
+        run(*command, unfinished)
+        unfinished.rename(path)
+    return path
 
 
-def build_peers() -> None:
-    say("building the peers")
-    build_crate("ark")
-    run("go", "-C", HERE / "go", "build", "-buildvcs=false", "-o", GNARK, ".")
-
-
-def print_table(title: str, peers: list[Result], products: list[Result]) -> Result:
-    """Print a row for each runner; return the fastest peer, against which the last column is."""
-    best = min(peers, key=lambda peer: peer.median)
-    rows = peers + products
-    width = max(9, *(len(row.name) + 1 for row in rows))
-    print(f"{title}, {len(os.sched_getaffinity(0))} cores, {len(best.seconds)} runs")
-    print(f"{'':{width}}{'median s':>9}{'min s':>9}{'max s':>9}{'peak MiB':>10}{'ratio':>7}")
-    for row in rows:
-        times = f"{row.median:9.3f}{min(row.seconds):9.3f}{max(row.seconds):9.3f}"
-        rest = f"{row.peak_kib / 1024:10.0f}{best.median / row.median:7.2f}  {row.note}"
-        print(f"{row.name:{width}}{times}{rest}".rstrip())
-    if not products:
-        print(f"fastest peer: {best.name}, {best.median:.3f} s")
-    return best
-
-
-def report(title: str, peers: list[Result], product: Result | None, min_ratio: float) -> int:
-    """Print the table and the ratio to the fastest peer; return the exit status."""
-    best = print_table(title, peers, [product] if product else [])
-    if not product:
-        return 0
-    ratio = best.median / product.median
-    print(f"ratio {ratio:.3f} (proverd's speed over that of the fastest peer, {best.name})")
-    return int(ratio < min_ratio)
-
-
-def report_each(title: str, peers: list[Result], products: list[Result], min_ratio: float) -> int:
-    """Print the table and every ratio of proverd to a peer; return the exit status, which the lowest decides."""
-    print_table(title, peers, products)
-    status = 0
-    for product in products:
-        for peer in peers:
-            ratio = peer.median / product.median
-            print(f"ratio {ratio:.3f} (the speed of {product.name} over that of {peer.name})")
-            status |= ratio < min_ratio
-    return status
+def write_lines(path: Path, entries: Iterable[object]) -> Path:
+    """Writes each entry as a line of JSON."""
+    with path.open("w") as file:
+        file.writelines(f"{json.dumps(entry)}\n" for entry in entries)
+    return path

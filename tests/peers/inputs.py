@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import argparse
-import json
 import statistics
 from dataclasses import replace
 from pathlib import Path
 
 import groth16
-from daemon import generating_seconds
-from harness import CACHE, RaceError, Result, Word, report, run, say
+import timing
+from groth16_workloads import Circuit
+from harness import CACHE, RaceError, Word, run, say
 from real_workloads import workload
+from results import Result, report
 
 SCRATCH_WITNESS = CACHE / "witness.wtns"
 
@@ -27,17 +28,21 @@ def time_generator(name: str, command: list[Word], circuit: Path, runs: int) -> 
 
 
 def race(args: argparse.Namespace) -> int:
-    circuit = workload(args.circuit, args.seed)
-    wasm = circuit / "circuit_js/circuit.wasm"
-    native = time_generator("C++", [circuit / "circuit_cpp/circuit"], circuit, args.runs)
-    command = time_generator("proverd witness", [args.proverd, "witness", wasm], circuit, args.runs)
-    provers = groth16.ark("prove", circuit, 1 + args.runs), groth16.gnark_prove(circuit, args.runs)
+    folder = workload(args.circuit, args.seed)
+    circuit = Circuit(folder, "bn254")
+    wasm = folder / "circuit_js/circuit.wasm"
+    statement = replace(circuit.statement(args.proverd), witness=folder / "input.json", wasm=wasm)
+    circuit.make_peers_keys()
+
+    native = time_generator("C++", [folder / "circuit_cpp/circuit"], folder, args.runs)
+    command = time_generator("proverd witness", [args.proverd, "witness", wasm], folder, args.runs)
+    provers = groth16.peers_proving(circuit, args.runs)
     peers = [replace(peer, seconds=[native.median + proving for proving in peer.seconds]) for peer in provers]
-    whole = groth16.proverd_prove(args.proverd, circuit, args.runs, "input.json", "--wasm", wasm)
-    generating = statistics.median(generating_seconds(1 + args.runs)[1:])
+    whole, phases = timing.time_proving(args.proverd, statement, args.runs)
+    generating = statistics.median(proof["generate"] for proof in phases)
 
     print(f"the witness: C++ {native.median:.3f} s")
     for label, seconds in (("in the daemon", generating), (f"as a command ({command.note})", command.median)):
         print(f"  proverd {label}: {seconds:.3f} s, ratio {native.median / seconds:.2f}")
-    constraints = json.loads((circuit / "sizes.json").read_text())["constraints"]
-    return report(f"{args.circuit} from its inputs, {constraints} constraints", peers, whole, args.min_ratio)
+    constraints = circuit.description["constraints"]
+    return report(f"{args.circuit} from its inputs, {constraints} constraints", peers, [whole], args.min_ratio)

@@ -6,15 +6,15 @@ import argparse
 import json
 import os
 import random
-import re
 import subprocess
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from daemon import Daemon, serve
-from harness import CACHE, HERE, RaceError, Result, build_crate, report_each, run
+from daemon import Daemon, peak_kib_of, serve
+from harness import CACHE, HERE, RaceError, build_crate, run
+from results import Result, report
 
 CKZG = CACHE / "target/release/race-ckzg"
 ORDER = 0x73EDA753299D7D483339D80809A1D80553BDA402FFFE5BFEFFFFFFFF00000001
@@ -49,7 +49,7 @@ class Peer:
         return float(self.line())
 
     def peak_kib(self) -> int:
-        return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[0])
+        return peak_kib_of(self.process.pid)
 
 
 def trusted_setup() -> Path:
@@ -118,7 +118,7 @@ def race(args: argparse.Namespace) -> int:
                 rounds = [[runner() for runner in runners] for _ in range(1 + args.runs)]
                 theirs, *ours = map(list, zip(*rounds[1:], strict=True))
                 results = [Result(name, times, daemon.peak_kib()) for name, times in zip(products, ours, strict=True)]
-                return report_each(title, [Result("c-kzg", theirs, peer.peak_kib())], results, args.min_ratio)
+                return report(title, [Result("c-kzg", theirs, peer.peak_kib())], results, args.min_ratio)
 
             status = 0
             for title, count in (("committing to a blob", 1), (f"committing to {BLOBS_TO_COMMIT}", BLOBS_TO_COMMIT)):

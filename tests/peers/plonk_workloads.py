@@ -7,10 +7,9 @@ import random
 import re
 import shutil
 import zlib
-from collections.abc import Iterable
 from pathlib import Path
 
-from harness import ARK, CACHE, GNARK, HERE, RaceError, Word, drafting, run, say
+from harness import ARK, CACHE, GNARK, HERE, RaceError, Word, drafting, run, say, write_lines
 
 MODULES = HERE / "node_modules"
 CIRCOM = MODULES / ".bin/circom2"
@@ -31,11 +30,6 @@ def install_node_modules() -> None:
         say("installing circom and snarkjs")
         run("npm", "ci", "--silent", "--no-audit", "--no-fund", cwd=HERE)
         shutil.copyfile(lock, installed)
-
-
-def write_lines(path: Path, entries: Iterable[object]) -> Path:
-    path.write_text("".join(json.dumps(entry) + "\n" for entry in entries))
-    return path
 
 
 def circuit_input(seed: str) -> dict[str, object]:
@@ -91,7 +85,7 @@ def snarkjs_setup(draft: Path, curve: str, log_n: int, seed: int) -> int:
 
 def gnark_setup(draft: Path, log_n: int) -> int:
     """Make gnark's keys; return the number of rows."""
-    made = json.loads(run(GNARK, "plonk-setup", draft).output)
+    made = json.loads(run(GNARK, "plonk-setup", "-folder", draft).output)
     if made["domain"] != 2**log_n:
         raise RaceError(f"the domain of gnark's key is not 2^{log_n}")
     signals = json.loads((draft / "public.json").read_text())
@@ -107,10 +101,10 @@ def many_proofs(circuit: Path, dialect: str, count: int) -> Path:
         say(f"making {count} proofs with {dialect}")
         inputs = write_lines(circuit / "inputs.jsonl", (circuit_input(f"proof {i}") for i in range(count)))
         provers: dict[str, list[Word]] = {
-            "snarkjs": ["node", SNARKJS_RUNNER, "proofs"],
-            "gnark": [GNARK, "plonk-proofs"],
+            "snarkjs": ["node", SNARKJS_RUNNER, "proofs", circuit, inputs],
+            "gnark": [GNARK, "plonk-proofs", "-folder", circuit, "-inputs", inputs, "-proofs"],
         }
-        run(*provers[dialect], circuit, inputs, proofs.with_suffix(".part"))
+        run(*provers[dialect], proofs.with_suffix(".part"))
         proofs.with_suffix(".part").rename(proofs)
         inputs.unlink()
     return proofs

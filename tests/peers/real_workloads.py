@@ -1,4 +1,4 @@
-"""Circuits from circomlib and zk-email, each with its inputs, its keys and both of circom's generators."""
+"""Circuits from circomlib and zk-email, each with its inputs and both of circom's generators."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import ARK, CACHE, HERE, RaceError, drafting, run
+from harness import CACHE, HERE, RaceError, drafting, run
 from plonk_workloads import CIRCOM, MODULES, install_node_modules
 
 Inputs = dict[str, object]
@@ -22,7 +22,6 @@ LIMBS = 17
 SHA256_DIGEST_INFO = bytes.fromhex("3031300d060960864801650304020105000420")  # RFC 8017, 9.2
 NOTES = 6
 LEVELS = 20
-WTNS_VALUES_AT = 76
 
 
 def sha256_inputs(source: random.Random) -> Inputs:
@@ -80,14 +79,6 @@ def compile_generators(source: Path, draft: Path) -> None:
     run("make", "--silent", "--jobs=2", cwd=draft / "circuit_cpp")
 
 
-def write_public_signals(draft: Path) -> None:
-    count = json.loads((draft / "verification_key.json").read_text())["nPublic"]
-    with (draft / "witness.wtns").open("rb") as witness:
-        witness.seek(WTNS_VALUES_AT + 32)
-        signals = [str(int.from_bytes(witness.read(32), "little")) for _ in range(count)]
-    (draft / "public.json").write_text(json.dumps(signals))
-
-
 def workload(name: str, seed: int) -> Path:
     """The circuit's directory, made on first use. Its witness is that of the C++ generator."""
     install_node_modules()
@@ -98,6 +89,4 @@ def workload(name: str, seed: int) -> Path:
             compile_generators(source, draft)
             (draft / "input.json").write_text(json.dumps(CIRCUITS[name](random.Random(seed))))
             run("circuit_cpp/circuit", "input.json", "witness.wtns", cwd=draft)
-            (draft / "sizes.json").write_text(run(ARK, "setup", draft / "circuit.r1cs", draft).output)
-            write_public_signals(draft)
     return directory

@@ -162,21 +162,17 @@ func plonkProve(c curve, dir string, runs int) error {
 	if err != nil {
 		return err
 	}
-	log := captureLog()
+	took := recordPhases()
 	for range runs {
 		if _, err := prover.checkedProof(full, public); err != nil {
 			return err
 		}
 	}
-	took, err := durations(log)
+	seconds, solver, err := took.proverAndSolver(runs)
 	if err != nil {
 		return err
 	}
 	// Unlike Groth16's, this time includes the solver, for which all the heavy work waits.
-	seconds, solver := took[proverDone], took[solverDone]
-	if len(seconds) != runs || len(solver) != runs {
-		return errors.New("gnark's log lacks a time")
-	}
 	for i := range seconds {
 		seconds[i] -= solver[i]
 	}
