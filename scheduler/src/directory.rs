@@ -13,7 +13,7 @@ use crate::{
     clock::now,
     error::{Error, Result},
     ids::TenantName,
-    store::{Role, Store, Tenant, Token, TokenHash},
+    store::{Role, Store, Tenant, Token, TokenHash, as_urgent},
 };
 
 const REFRESH_INTERVAL: Duration = Duration::from_secs(1);
@@ -114,7 +114,7 @@ impl Directory {
         let taken = self.snapshot.read().taken;
         if taken < asked {
             tokio::time::sleep(MIN_AGE.saturating_sub(taken.elapsed())).await;
-            let snapshot = Snapshot::read(&self.store).await?;
+            let snapshot = as_urgent(Snapshot::read(&self.store)).await?;
             *self.snapshot.write() = snapshot;
         }
         Ok(())

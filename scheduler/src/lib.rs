@@ -32,8 +32,8 @@ pub use pool::{DeviceSpec, DeviceState, DeviceStatus, Observer, Pool, Watchdog, 
 pub use queue::{AttemptError, Executor, Plan, Queue, QueueConfig, Submission, WitnessInput};
 pub use stage::Stage;
 pub use store::{
-    CircuitRecord, CircuitState, Ending, Failure, Job, JobState, Needs, NewJob, Opener, Role, Store, Success,
-    Tenant, Token, TokenHash, Upload, is_postgres,
+    CircuitRecord, CircuitState, DatabaseHealth, Ending, Failure, Job, JobState, Needs, NewJob, Opener, Role,
+    Store, Success, Tenant, Token, TokenHash, Upload, as_tenant, as_upkeep, is_postgres,
 };
 pub use uploads::{
     Objects, PART_BYTES, UploadReader, UploadWriter, Uploads, WitnessKeys, fail_unreadable_jobs, reseal,

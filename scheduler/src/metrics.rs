@@ -128,7 +128,7 @@ impl Metrics {
             backlog: Arc::new(Backlog::new(register(registry, GaugeVec::new(backlog, &["queue"])))),
             database_up: gauge(
                 "proverd_database_up",
-                "1 if the database answered the latest periodic check.",
+                "1 if the database answered the latest check, and was not read-only.",
             ),
             checks_waiting: gauge(
                 "proverd_checks_waiting",
@@ -207,7 +207,6 @@ impl Metrics {
                 &["device", "cause"],
             ),
         };
-        metrics.database_up.set(1);
         for state in [JobState::Succeeded, JobState::Failed, JobState::Cancelled] {
             metrics.jobs_ended.with_label_values(&[state.name()]);
         }
@@ -227,9 +226,9 @@ impl Metrics {
         }
     }
 
-    /// Whether the database answered the latest periodic check.
-    pub fn is_database_up(&self) -> bool {
-        self.database_up.get() == 1
+    /// Sets the gauge of the database's health.
+    pub fn set_database_up(&self, is_up: bool) {
+        self.database_up.set(is_up.into());
     }
 
     /// Reads the gauges of the queues.

@@ -17,6 +17,7 @@ pub mod convert;
 pub mod daemon;
 mod devices;
 mod disk;
+mod health;
 pub mod problem;
 pub mod service;
 mod status;

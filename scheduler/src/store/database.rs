@@ -1,44 +1,75 @@
 //! Opening the database and running statements on it, whichever backend it has.
 
-use std::{fs::File, path::Path, sync::Arc, time::Duration};
+use std::{path::Path, sync::Arc, time::Duration};
 
-use sqlx::{
-    Any, AnyPool,
-    any::{AnyArguments, AnyRow},
-    postgres::PgConnectOptions,
-    query::Query,
+use sqlx::{any::AnyRow, query};
+use tokio::{
+    sync::watch,
+    time::{sleep, timeout},
 };
 
 use super::{
-    postgres::{self, Change, Postgres, Relay},
+    health::{DatabaseHealth, Monitor, WRITE_CHECK},
+    postgres::{self, Change, Postgres},
+    requester::Requester,
     sqlite::{self, Opener, Sqlite},
+    statement::{Answer, Statement},
     timeout::{InTime, no_answer},
+    turns::{Turn, Turns},
 };
 use crate::error::{Error, Result};
 
-const PING_TIMEOUT: Duration = Duration::from_secs(2);
-
-/// A statement with its arguments bound.
-type Statement<'q> = Query<'q, Any, AnyArguments>;
+/// The pause between two checks of the database's health.
+const CHECK_INTERVAL: Duration = Duration::from_millis(500);
 
 /// The connections to the database. Clones share them.
 #[derive(Clone)]
 pub struct Store {
-    reader: AnyPool,
-    writer: AnyPool,
-    backend: Backend,
+    backend: Arc<Backend>,
+    turns_to_read: Arc<Turns>,
+    turns_to_write: Arc<Turns>,
+    monitor: Arc<Monitor>,
 }
 
-#[derive(Clone)]
 enum Backend {
-    Sqlite {
-        /// A daemon holds the lock, so that there is no other.
-        _lock: Option<Arc<File>>,
-    },
-    Postgres {
-        options: Arc<PgConnectOptions>,
-        _relay: Option<Arc<Relay>>,
-    },
+    Sqlite(Sqlite),
+    Postgres(Box<Postgres>),
+}
+
+/// What a statement does, which on SQLite decides its pool.
+#[derive(Clone, Copy)]
+enum Access {
+    Read,
+    Write,
+}
+
+impl Backend {
+    async fn run(&self, access: Access, statement: Statement) -> sqlx::Result<Answer> {
+        match (self, access) {
+            (Self::Sqlite(sqlite), Access::Read) => sqlite.read(statement).await,
+            (Self::Sqlite(sqlite), Access::Write) => sqlite.write(statement).await,
+            (Self::Postgres(postgres), _) => postgres.pool.run(statement).await,
+        }
+    }
+
+    /// Asks whether the database answers, has its tables and takes writes. It waits for nobody's turn.
+    async fn check(&self) -> sqlx::Result<Answer> {
+        let time = match self {
+            Self::Sqlite(_) => sqlite::CHECK_TIMEOUT,
+            Self::Postgres(_) => postgres::CHECK_TIMEOUT,
+        };
+        timeout(time, self.run(Access::Write, query(WRITE_CHECK))).await.map_err(|_| no_answer())?
+    }
+
+    /// What the end of a statement shows of the database.
+    fn diagnose(&self, answer: &sqlx::Result<Answer>) -> DatabaseHealth {
+        let cause = match (self, answer) {
+            (_, Ok(_)) => return DatabaseHealth::Up,
+            (Self::Sqlite(_), Err(error)) => sqlite::diagnose(error),
+            (Self::Postgres(_), Err(error)) => postgres::diagnose(error),
+        };
+        cause.unwrap_or(DatabaseHealth::Down)
+    }
 }
 
 /// Whether a database's URL names a PostgreSQL server.
@@ -49,11 +80,15 @@ pub fn is_postgres(url: &str) -> bool {
 impl Store {
     /// Opens the database of a `sqlite:` or a `postgres:` URL, and brings its schema up to date.
     pub async fn open_url(url: &str, opener: Opener) -> Result<Self> {
-        sqlx::any::install_default_drivers();
         if is_postgres(url) {
-            let Postgres { pool, options, relay } = postgres::open(url).await?;
-            let backend = Backend::Postgres { options: Arc::new(options), _relay: relay.map(Arc::new) };
-            return Ok(Self { reader: pool.clone(), writer: pool, backend });
+            let postgres = postgres::open(url).await?;
+            let turns = Arc::new(Turns::new(postgres::CONNECTIONS as usize));
+            return Ok(Self {
+                backend: Arc::new(Backend::Postgres(Box::new(postgres))),
+                turns_to_read: turns.clone(),
+                turns_to_write: turns,
+                monitor: Arc::new(Monitor::new()),
+            });
         }
         let Some(path) = url.strip_prefix("sqlite://").or(url.strip_prefix("sqlite:")) else {
             // The URL is not quoted, since it may hold a password.
@@ -69,78 +104,131 @@ impl Store {
 
     /// Opens a SQLite file, which is created if need be, and brings its schema up to date.
     pub async fn open_file(path: &Path, opener: Opener) -> Result<Self> {
-        sqlx::any::install_default_drivers();
-        let Sqlite { reader, writer, lock } = sqlite::open(path, opener).await?;
-        Ok(Self { reader, writer, backend: Backend::Sqlite { _lock: lock.map(Arc::new) } })
+        let sqlite = sqlite::open(path, opener).await?;
+        Ok(Self {
+            backend: Arc::new(Backend::Sqlite(sqlite)),
+            turns_to_read: Arc::new(Turns::new(sqlite::READERS as usize)),
+            turns_to_write: Arc::new(Turns::new(sqlite::WRITERS as usize)),
+            monitor: Arc::new(Monitor::new()),
+        })
     }
 
     /// Whether other daemons may be using it.
     pub fn is_shared(&self) -> bool {
-        matches!(self.backend, Backend::Postgres { .. })
+        matches!(*self.backend, Backend::Postgres(_))
     }
 
     /// Reports what all replicas do to jobs. It never returns.
     pub(crate) async fn listen(&self, on_change: impl Fn(Change)) {
-        match &self.backend {
-            Backend::Postgres { options, .. } => postgres::listen(options, on_change).await,
-            Backend::Sqlite { .. } => std::future::pending().await,
+        match &*self.backend {
+            Backend::Postgres(postgres) => postgres::listen(&postgres.options, on_change).await,
+            Backend::Sqlite(_) => std::future::pending().await,
         }
     }
 
     /// Drops old versions of rows from SQLite's files. Returns false if a reader was in the way.
     pub(crate) async fn purge_log(&self) -> Result<bool> {
-        if self.is_shared() { Ok(true) } else { sqlite::truncate_log(&self.writer).await }
+        match &*self.backend {
+            Backend::Postgres(_) => Ok(true),
+            Backend::Sqlite(sqlite) => sqlite.truncate_log().await,
+        }
+    }
+
+    /// Runs a statement for the current requester, once it is that requester's turn.
+    async fn run(&self, access: Access, statement: Statement) -> Result<Answer> {
+        let requester = Requester::current();
+        let turns = match access {
+            Access::Read => &self.turns_to_read,
+            Access::Write => &self.turns_to_write,
+        };
+        let Requester::Caller(_) = requester else {
+            // The daemon waits through an outage, since a claim that it gave up might still take effect.
+            let turn = turns.wait(&requester).await?;
+            // Boxed, so that every future which makes a statement does not grow by those of both drivers.
+            return Box::pin(self.run_in_turn(turn, access, statement)).await;
+        };
+        let turn = self.monitor.unless_given_up(turns.wait(&requester)).await?;
+        // A statement keeps its connection busy when its caller hangs up, so it must keep its turn too.
+        let store = self.clone();
+        let task = tokio::spawn(async move {
+            store.monitor.unless_given_up(store.run_in_turn(turn, access, statement)).await
+        });
+        task.await?
+    }
+
+    async fn run_in_turn(&self, _turn: Turn, access: Access, statement: Statement) -> Result<Answer> {
+        let answer = self.backend.run(access, statement).in_time().await;
+        self.monitor.note_statement(self.backend.diagnose(&answer));
+        Ok(answer?)
     }
 
     /// Runs a statement that only reads, and returns its rows.
-    pub(super) async fn read_all(&self, select: Statement<'_>) -> Result<Vec<AnyRow>> {
-        Ok(select.fetch_all(&self.reader).in_time().await?)
+    pub(super) async fn read_all(&self, select: Statement) -> Result<Vec<AnyRow>> {
+        Ok(self.run(Access::Read, select).await?.rows)
     }
 
-    /// Runs a statement that only reads, and returns its first row if it has one.
-    pub(super) async fn read_optional(&self, select: Statement<'_>) -> Result<Option<AnyRow>> {
-        Ok(select.fetch_optional(&self.reader).in_time().await?)
+    /// Runs a statement that only reads, and that gives one row at most.
+    pub(super) async fn read_optional(&self, select: Statement) -> Result<Option<AnyRow>> {
+        Ok(self.read_all(select).await?.pop())
     }
 
-    /// Runs a statement that only reads, and that must give a row.
-    pub(super) async fn read_one(&self, select: Statement<'_>) -> Result<AnyRow> {
-        Ok(select.fetch_one(&self.reader).in_time().await?)
-    }
-
-    /// Does what [`Self::read_one`] does, on the connections that write.
-    pub(super) async fn read_back(&self, select: Statement<'_>) -> Result<AnyRow> {
-        Ok(select.fetch_one(&self.writer).in_time().await?)
+    /// Runs a statement that only reads, and that must give one row.
+    pub(super) async fn read_one(&self, select: Statement) -> Result<AnyRow> {
+        Ok(self.read_optional(select).await?.ok_or(sqlx::Error::RowNotFound)?)
     }
 
     /// Runs a statement that changes rows, and returns how many it changed.
-    pub(super) async fn write(&self, statement: Statement<'_>) -> Result<u64> {
-        let done = statement.execute(&self.writer).in_time().await?;
-        Ok(done.rows_affected())
+    pub(super) async fn write(&self, statement: Statement) -> Result<u64> {
+        Ok(self.run(Access::Write, statement).await?.changed_rows)
     }
 
     /// Runs a guarded change of one row. Returns false if the guard matched none.
-    pub(super) async fn write_if(&self, statement: Statement<'_>) -> Result<bool> {
+    pub(super) async fn write_if(&self, statement: Statement) -> Result<bool> {
         Ok(self.write(statement).await? == 1)
     }
 
     /// Runs a statement that changes rows, and returns those of its `RETURNING` clause.
-    ///
-    /// It fetches all rows even where there is at most one. `fetch_optional` would hand a row over before the
-    /// commit, which can still fail.
-    pub(super) async fn write_returning(&self, statement: Statement<'_>) -> Result<Vec<AnyRow>> {
-        Ok(statement.fetch_all(&self.writer).in_time().await?)
+    pub(super) async fn write_returning(&self, statement: Statement) -> Result<Vec<AnyRow>> {
+        Ok(self.run(Access::Write, statement).await?.rows)
     }
 
-    /// Checks that the database answers, and has its tables.
+    /// Checks that the database answers, has its tables, and takes writes.
     pub async fn ping(&self) -> Result<()> {
-        let asked = sqlx::query("SELECT 1 FROM secrets LIMIT 1").fetch_optional(&self.reader);
-        tokio::time::timeout(PING_TIMEOUT, asked).await.map_err(|_| no_answer())??;
+        self.backend.check().await?;
         Ok(())
+    }
+
+    /// Keeps [`Self::health`] current. It never returns.
+    pub async fn follow_health(&self) {
+        loop {
+            sleep(CHECK_INTERVAL).await;
+            let answer = self.backend.check().await;
+            let Some(health) = self.monitor.note_check(self.backend.diagnose(&answer)) else { continue };
+            let error = answer.err().map(tracing::field::display);
+            match health {
+                DatabaseHealth::Up => tracing::info!("the database is up"),
+                DatabaseHealth::Full => tracing::error!(error, "the database's disk is full"),
+                DatabaseHealth::ReadOnly => tracing::error!(error, "the database is read-only"),
+                DatabaseHealth::Down => tracing::error!(error, "the database is down"),
+            }
+        }
+    }
+
+    /// The health of the database at the latest check.
+    pub fn health(&self) -> DatabaseHealth {
+        self.monitor.health()
+    }
+
+    /// A receiver that holds [`Self::health`], and wakes whenever that changes.
+    pub fn health_changes(&self) -> watch::Receiver<DatabaseHealth> {
+        self.monitor.changes()
     }
 
     /// Closes the connections, once their statements have ended.
     pub async fn close(&self) {
-        self.reader.close().await;
-        self.writer.close().await;
+        match &*self.backend {
+            Backend::Sqlite(sqlite) => sqlite.close().await,
+            Backend::Postgres(postgres) => postgres.pool.close().await,
+        }
     }
 }

@@ -1,28 +1,34 @@
 //! The database. Every change of state is one guarded statement, so the database decides each race.
 //!
-//! Statements go through `sqlx::Any` in the SQL that SQLite and PostgreSQL share. What is particular
+//! Statements have the types of `sqlx::Any`, and are in the SQL that SQLite and PostgreSQL share. What is particular
 //! to a backend is in its own module: how to connect, and its migrations.
 
 mod circuits;
 mod claims;
 mod database;
+mod health;
 mod job;
 mod jobs;
 mod migrations;
 mod needs;
 mod postgres;
+mod requester;
 mod secrets;
 mod sqlite;
+mod statement;
 mod stored_enum;
 mod tenants;
 mod timeout;
+mod turns;
 mod uploads;
 
 pub use self::{
     circuits::{CircuitRecord, CircuitState},
     database::{Store, is_postgres},
+    health::DatabaseHealth,
     job::{Ending, Failure, Job, JobState, NewJob, Success},
     needs::Needs,
+    requester::{as_tenant, as_upkeep},
     sqlite::Opener,
     tenants::{Role, Tenant, Token, TokenHash},
     uploads::Upload,
@@ -30,5 +36,6 @@ pub use self::{
 pub(crate) use self::{
     claims::{Line, QueuedJob},
     postgres::Change,
+    requester::as_urgent,
     secrets::SealedKey,
 };

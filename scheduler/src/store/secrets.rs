@@ -19,7 +19,7 @@ impl Store {
         let insert = query("INSERT INTO secrets (name, sealed) VALUES ($1, $2) ON CONFLICT DO NOTHING");
         self.write(insert.bind(name).bind(new)).await?;
         let select = query("SELECT sealed FROM secrets WHERE name = $1").bind(name);
-        let row = self.read_back(select).await?;
+        let row = self.read_one(select).await?;
         Ok(row.try_get(0)?)
     }
 

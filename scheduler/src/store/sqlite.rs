@@ -6,17 +6,31 @@ use std::{
     io,
     os::unix::fs::OpenOptionsExt,
     path::Path,
+    time::Duration,
 };
 
 use sqlx::{AnyConnection, AnyPool, Connection, Executor, any::AnyPoolOptions, migrate::MigrateError};
 use url::Url;
 
-use super::migrations;
+use super::{
+    health::DatabaseHealth,
+    migrations,
+    statement::{Answer, Statement},
+};
 use crate::error::{Error, Result};
 
-const READERS: u32 = 4;
+/// One tenant may use two of these, and the rest leave room for others.
+pub(super) const READERS: u32 = 5;
 /// SQLite has one writer at a time. Queueing for one connection beats polling for its lock.
-const WRITERS: u32 = 1;
+pub(super) const WRITERS: u32 = 1;
+/// The wait for the answer to a check of the file's health. The check waits for the writer, and a statement
+/// may wait 5 s for another program's lock.
+pub(super) const CHECK_TIMEOUT: Duration = Duration::from_secs(12);
+
+/// The result code `SQLITE_READONLY`.
+const READ_ONLY: u8 = 8;
+/// The result code `SQLITE_FULL`.
+const FULL: u8 = 13;
 
 /// The settings of each connection. A commit is on the disk before it is acknowledged, and deleted rows are
 /// overwritten.
@@ -34,14 +48,51 @@ pub enum Opener {
 
 /// An open SQLite file.
 pub(super) struct Sqlite {
-    pub reader: AnyPool,
-    pub writer: AnyPool,
-    /// The lock that keeps other daemons out.
-    pub lock: Option<File>,
+    reader: AnyPool,
+    writer: AnyPool,
+    /// A daemon holds the lock, so that there is no other.
+    _lock: Option<File>,
+}
+
+impl Sqlite {
+    /// Runs a statement that only reads.
+    pub(super) async fn read(&self, select: Statement) -> sqlx::Result<Answer> {
+        Answer::collect(self.reader.fetch_many(select)).await
+    }
+
+    /// Runs a statement that may write.
+    pub(super) async fn write(&self, statement: Statement) -> sqlx::Result<Answer> {
+        Answer::collect(self.writer.fetch_many(statement)).await
+    }
+
+    /// Empties the write-ahead log. Returns false if a reader was in the way.
+    pub(super) async fn truncate_log(&self) -> Result<bool> {
+        let checkpoint = sqlx::query_scalar("PRAGMA wal_checkpoint(TRUNCATE)");
+        let was_blocked: i64 = checkpoint.fetch_one(&self.writer).await?;
+        Ok(was_blocked == 0)
+    }
+
+    /// Closes the connections, once their statements have ended.
+    pub(super) async fn close(&self) {
+        self.reader.close().await;
+        self.writer.close().await;
+    }
+}
+
+/// What a statement's failure shows of the file, if it is the file's fault.
+pub(super) fn diagnose(error: &sqlx::Error) -> Option<DatabaseHealth> {
+    let extended_code: u32 = error.as_database_error()?.code()?.parse().ok()?;
+    // The result code is the low byte of the extended one.
+    match extended_code as u8 {
+        READ_ONLY => Some(DatabaseHealth::ReadOnly),
+        FULL => Some(DatabaseHealth::Full),
+        _ => None,
+    }
 }
 
 /// Opens the file, which is created if need be, and runs the migrations.
 pub(super) async fn open(path: &Path, opener: Opener) -> Result<Sqlite> {
+    sqlx::any::install_default_drivers();
     let lock = match opener {
         Opener::Daemon => Some(take_lock(path)?),
         Opener::Administrator => None,
@@ -61,7 +112,7 @@ pub(super) async fn open(path: &Path, opener: Opener) -> Result<Sqlite> {
         other => failed(path, other),
     })?;
     let reader = connect(&url, READERS).await.map_err(|error| failed(path, error))?;
-    Ok(Sqlite { reader, writer, lock })
+    Ok(Sqlite { reader, writer, _lock: lock })
 }
 
 fn failed(path: &Path, cause: impl Display) -> Error {
@@ -98,10 +149,4 @@ async fn connect(url: &str, connections: u32) -> sqlx::Result<AnyPool> {
         .after_connect(|link, _| Box::pin(async move { link.execute(SETTINGS).await.map(drop) }))
         .connect(url)
         .await
-}
-
-/// Empties the write-ahead log. Returns false if a reader was in the way.
-pub(super) async fn truncate_log(writer: &AnyPool) -> Result<bool> {
-    let was_blocked: i64 = sqlx::query_scalar("PRAGMA wal_checkpoint(TRUNCATE)").fetch_one(writer).await?;
-    Ok(was_blocked == 0)
 }

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use axum::{Router, extract, routing::get};
+use axum::{Router, routing::get};
 use http::{StatusCode, header::CONTENT_TYPE};
 use prometheus::{IntGauge, Opts, Registry, TEXT_FORMAT, TextEncoder};
 use proverd_scheduler::register;
 
-use crate::{disk::Disk, service::State};
+use crate::{disk::Disk, health::Health, service::State};
 
 /// Returns a new registry, with the metrics that every process has.
 pub fn registry() -> Registry {
@@ -34,12 +34,17 @@ fn common_routes(registry: Registry, before_scrape: impl Fn() + Clone + Send + S
 
 /// Returns a daemon's `/metrics`, `/healthz` and `/readyz`.
 pub fn daemon_routes(state: Arc<State>, disk: Arc<Disk>, registry: Registry) -> Router {
-    let runtime = state.runtime.clone();
-    let measure = move || {
-        runtime.pool.update_metrics();
-        disk.update_metrics();
+    let measure = {
+        let state = state.clone();
+        let disk = disk.clone();
+        move || {
+            state.runtime.pool.update_metrics();
+            state.runtime.metrics.set_database_up(state.store.health().is_up());
+            disk.update_metrics();
+        }
     };
-    common_routes(registry, measure).route("/readyz", get(readiness).with_state(state))
+    let readiness = async move || readiness(Health::of(&state, &disk));
+    common_routes(registry, measure).route("/readyz", get(readiness))
 }
 
 /// Returns a worker's `/metrics`, `/healthz` and `/readyz`.
@@ -47,12 +52,10 @@ pub fn worker_routes(registry: Registry) -> Router {
     common_routes(registry, || ()).route("/readyz", get(async || "ready\n"))
 }
 
-async fn readiness(extract::State(state): extract::State<Arc<State>>) -> (StatusCode, &'static str) {
-    if state.draining.is_cancelled() {
-        (StatusCode::SERVICE_UNAVAILABLE, "draining\n")
-    } else if state.store.ping().await.is_err() {
-        (StatusCode::SERVICE_UNAVAILABLE, "the database does not answer\n")
-    } else {
-        (StatusCode::OK, "ready\n")
+fn readiness(health: Health) -> (StatusCode, String) {
+    match health {
+        Health::Serving => (StatusCode::OK, "ready\n".into()),
+        _ if health.is_ready() => (StatusCode::OK, format!("ready, {}\n", health.name())),
+        _ => (StatusCode::SERVICE_UNAVAILABLE, format!("{}\n", health.name())),
     }
 }

@@ -15,6 +15,7 @@ use bytesize::ByteSize;
 use futures::{Stream, StreamExt};
 use prometheus::Registry;
 use proverd_proto::v1::ErrorReason;
+use proverd_scheduler::as_upkeep;
 use tokio::{
     net::TcpListener,
     select,
@@ -119,7 +120,7 @@ impl Daemon {
         let grpc = grpc::serve(self.server, self.grpc_listener, self.authentication, state.clone(), registry);
         let mut grpc = tokio::spawn(grpc);
 
-        let _upkeep = AbortOnDropHandle::new(tokio::spawn(upkeep(state.clone(), status_page)));
+        let _upkeep = AbortOnDropHandle::new(tokio::spawn(as_upkeep(upkeep(state.clone(), status_page))));
 
         let executor = Service(state.clone());
         let jobs = state.queue.clone().run(executor, state.draining.clone(), state.stopping.clone());
@@ -145,12 +146,17 @@ impl Daemon {
     }
 }
 
-/// Does the work that no call asks for: validations that were left over, and keeping tokens, tenants and
-/// the status page's history current.
+/// Does the work that no call asks for: validations that were left over, and keeping tokens, tenants,
+/// the database's health and the status page's history current.
 async fn upkeep(state: Arc<State>, status_page: Arc<StatusPage>) {
     let validations = Service(state.clone()).resume_validations();
     let validations = state.draining.run_until_cancelled(validations);
-    tokio::join!(validations, state.directory.follow(), status_page.keep_history());
+    tokio::join!(
+        validations,
+        state.directory.follow(),
+        state.store.follow_health(),
+        status_page.keep_history()
+    );
 }
 
 /// Starts no more proofs, and waits for those under way until the time is up or a stop signal comes.

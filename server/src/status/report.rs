@@ -10,7 +10,7 @@ use super::{
     history::{self, History},
     viewer::Viewer,
 };
-use crate::{auth::Access, disk::Disk, service::State};
+use crate::{auth::Access, disk::Disk, health::Health, service::State};
 
 /// The replica's status, as one viewer may see it.
 pub struct Report<'a> {
@@ -33,7 +33,7 @@ impl Report<'_> {
             runtime.recent_proofs.newest_first().iter().map(|proof| self.proof(proof)).collect();
         json!({
             "version": env!("CARGO_PKG_VERSION"),
-            "state": self.health(),
+            "state": Health::of(self.state, self.disk).name(),
             "takesTokens": self.access == Access::Tokens,
             "tenant": self.viewer.tenant.as_deref(),
             "stepSeconds": history::STEP.as_secs(),
@@ -50,18 +50,6 @@ impl Report<'_> {
             "devices": devices,
             "proofs": proofs,
         })
-    }
-
-    fn health(&self) -> &'static str {
-        if self.state.draining.is_cancelled() {
-            "draining"
-        } else if !self.state.runtime.metrics.is_database_up() {
-            "database down"
-        } else if self.disk.is_full() {
-            "disk full"
-        } else {
-            "serving"
-        }
     }
 
     /// `index` is the device's place in the pool.

@@ -8,11 +8,14 @@ use sqlx::{
 };
 use tokio::time::{sleep, timeout};
 
-use crate::{ids::JobId, store::timeout::CONNECT_TIMEOUT};
+use crate::{
+    ids::JobId,
+    store::{health::WRITE_CHECK, timeout::CONNECT_TIMEOUT},
+};
 
 /// The channel on which the schema's trigger sends a job's state and id.
 const CHANNEL: &str = "proverd_jobs";
-/// A quiet listener asks this often whether the server is still there.
+/// A quiet listener asks this often whether the server is still there, and still the one that takes writes.
 const PING_INTERVAL: Duration = Duration::from_secs(15);
 const RECONNECT_DELAY: Duration = Duration::from_secs(1);
 
@@ -60,7 +63,7 @@ async fn listen_until_failure(
     on_change(Change::Unknown);
     loop {
         let Ok(received) = timeout(PING_INTERVAL, listener.try_recv()).await else {
-            let ping = timeout(CONNECT_TIMEOUT, listener.execute("SELECT 1")).await;
+            let ping = timeout(CONNECT_TIMEOUT, listener.execute(WRITE_CHECK)).await;
             ping.unwrap_or(Err(sqlx::Error::PoolTimedOut))?;
             continue;
         };

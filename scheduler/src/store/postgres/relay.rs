@@ -28,7 +28,7 @@ const SSL_REQUEST: [u32; 2] = [8, 80_877_103];
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// A local socket whose connections are carried on to the server, for as long as this lives.
-pub(in crate::store) struct Relay {
+pub(super) struct Relay {
     folder: TempDir,
     _task: AbortOnDropHandle<()>,
 }

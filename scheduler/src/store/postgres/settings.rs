@@ -49,7 +49,7 @@ const PARAMETERS: &[(&str, Option<&str>, Support)] = &[
     ("sslsni", Some("PGSSLSNI"), Only(&["1"])),
     ("ssl_min_protocol_version", Some("PGSSLMINPROTOCOLVERSION"), Only(&["TLSv1", "TLSv1.1", "TLSv1.2"])),
     ("ssl_max_protocol_version", Some("PGSSLMAXPROTOCOLVERSION"), Only(&["TLSv1.3"])),
-    // The migrations fail on a server that cannot be written.
+    // A daemon does not start on a server that cannot be written, and leaves one that turns read-only.
     ("target_session_attrs", Some("PGTARGETSESSIONATTRS"), Only(&["any", "read-write", "primary"])),
     ("require_auth", Some("PGREQUIREAUTH"), Only(&[])),
     ("requirepeer", Some("PGREQUIREPEER"), Only(&[])),

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use clap::Parser;
+use futures::StreamExt;
 
 use crate::{
     cli::{environment::bad_setting, signals::stop_signals},
@@ -24,8 +25,14 @@ pub fn parse_with_config_file<Cli: Parser>(path: &Path) -> Result<Cli> {
 
 /// Serves until a stop signal has come and the daemon has drained.
 pub async fn run(config: &ServeConfig) -> Result<()> {
-    let signals = stop_signals()?;
+    let mut signals = stop_signals()?;
     config.logging.start();
-    let daemon = Daemon::open(config).await?;
+    let daemon = tokio::select! {
+        opened = Daemon::open(config) => opened?,
+        _ = signals.next() => {
+            tracing::info!("stopped while starting");
+            return Ok(());
+        }
+    };
     daemon.run(signals).await
 }

@@ -1,0 +1,154 @@
+//! What is known of the database's health. Every probe of the daemon reports this one value.
+
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::{select, sync::watch, time::Instant};
+
+use crate::error::{Error, Result};
+
+/// A statement that changes nothing, but fails unless the database has its tables and takes writes.
+pub(super) const WRITE_CHECK: &str = "UPDATE secrets SET sealed = sealed WHERE 1 = 0";
+
+/// Callers stop waiting for a database that is down, and has answered nothing for this long. A shorter
+/// outage, such as a restart, only delays them. The checks take a second more to notice.
+const PATIENCE: Duration = Duration::from_secs(4);
+/// A check needs no room, so the database counts as full for this long after a statement has found none.
+const FULL_FOR: Duration = Duration::from_secs(10);
+
+/// The state of the database, as one daemon finds it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DatabaseHealth {
+    /// It answers, and takes writes.
+    Up,
+    /// It answers, but a statement has lately failed for lack of room.
+    Full,
+    /// It refuses writes, as a standby does.
+    ReadOnly,
+    /// It does not answer, or fails whatever it is asked.
+    Down,
+}
+
+impl DatabaseHealth {
+    /// Whether the daemon should be sent calls. A full database still serves all that only read.
+    pub fn is_up(self) -> bool {
+        matches!(self, Self::Up | Self::Full)
+    }
+}
+
+/// Works out the database's health from its answers and from periodic checks.
+pub(super) struct Monitor {
+    health: watch::Sender<DatabaseHealth>,
+    is_given_up: watch::Sender<bool>,
+    answered_at: Mutex<Instant>,
+    found_full_at: Mutex<Option<Instant>>,
+}
+
+impl Monitor {
+    /// Starts with a database that has just been opened, and so is up.
+    pub(super) fn new() -> Self {
+        Self {
+            health: watch::Sender::new(DatabaseHealth::Up),
+            is_given_up: watch::Sender::new(false),
+            answered_at: Mutex::new(Instant::now()),
+            found_full_at: Mutex::new(None),
+        }
+    }
+
+    /// The latest health.
+    pub(super) fn health(&self) -> DatabaseHealth {
+        *self.health.borrow()
+    }
+
+    /// A receiver that wakes whenever the health changes.
+    pub(super) fn changes(&self) -> watch::Receiver<DatabaseHealth> {
+        self.health.subscribe()
+    }
+
+    /// Records what the end of any statement has shown.
+    pub(super) fn note_statement(&self, shown: DatabaseHealth) {
+        if shown != DatabaseHealth::Down {
+            *self.answered_at.lock() = Instant::now();
+        }
+        if shown == DatabaseHealth::Full {
+            *self.found_full_at.lock() = Some(Instant::now());
+        }
+    }
+
+    /// Records what a periodic check has shown. Returns the new health if it has changed.
+    pub(super) fn note_check(&self, shown: DatabaseHealth) -> Option<DatabaseHealth> {
+        self.note_statement(shown);
+        let is_silent = self.answered_at.lock().elapsed() >= PATIENCE;
+        replace_if_different(&self.is_given_up, is_silent);
+
+        let was_lately_full = self.found_full_at.lock().is_some_and(|time| time.elapsed() < FULL_FOR);
+        let health = match shown {
+            DatabaseHealth::Up if was_lately_full => DatabaseHealth::Full,
+            other => other,
+        };
+        replace_if_different(&self.health, health).then_some(health)
+    }
+
+    /// Does a caller's work on the database, but fails at once while that has been silent for too long.
+    pub(super) async fn unless_given_up<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let mut is_given_up = self.is_given_up.subscribe();
+        select! {
+            biased;
+            _ = is_given_up.wait_for(|is_given_up| *is_given_up) => {
+                Err(Error::Database("it does not answer".into()))
+            }
+            result = work => result,
+        }
+    }
+}
+
+/// Wakes the receivers only for a new value. Returns whether it was one.
+fn replace_if_different<T: Copy + PartialEq>(sender: &watch::Sender<T>, new: T) -> bool {
+    sender.send_if_modified(|value| std::mem::replace(value, new) != new)
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+    use tokio::time::sleep;
+
+    use super::{DatabaseHealth::*, *};
+
+    fn do_callers_wait(monitor: &Monitor) -> bool {
+        monitor.unless_given_up(std::future::pending::<Result<()>>()).now_or_never().is_none()
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn callers_wait_through_a_short_outage_but_not_through_a_long_one() {
+        let monitor = Monitor::new();
+        assert_eq!(monitor.note_check(Down), Some(Down));
+        assert!(do_callers_wait(&monitor));
+
+        sleep(PATIENCE).await;
+        assert_eq!(monitor.note_check(Down), None);
+        assert!(!do_callers_wait(&monitor));
+
+        assert_eq!(monitor.note_check(ReadOnly), Some(ReadOnly));
+        assert!(do_callers_wait(&monitor));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn callers_wait_for_a_database_that_is_only_too_slow_for_the_checks() {
+        let monitor = Monitor::new();
+        sleep(PATIENCE).await;
+        monitor.note_statement(Up);
+        monitor.note_check(Down);
+        assert!(do_callers_wait(&monitor));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_full_database_is_not_down() {
+        let monitor = Monitor::new();
+        monitor.note_statement(Full);
+        assert_eq!(monitor.note_check(Up), Some(Full));
+        assert!(monitor.health().is_up());
+
+        sleep(FULL_FOR).await;
+        assert_eq!(monitor.note_check(Up), Some(Up));
+    }
+}

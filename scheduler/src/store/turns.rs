@@ -1,0 +1,149 @@
+//! The sharing of a pool's connections among tenants and the daemon itself.
+//!
+//! A statement passes up to three limits, each of which serves its waiters in order and leaves a connection
+//! to those outside it:
+//!
+//! | Limit | Of 8 connections | Leaves one for |
+//! |---|---|---|
+//! | Its tenant's statements | 5 | Other tenants |
+//! | All callers' statements | 6 | The daemon's upkeep |
+//! | Those and the upkeep's | 7 | Tokens, and the check of the database's health |
+//!
+//! A flood waits at the first limit, so only a few of its statements are ever ahead of anyone else's. That
+//! holds for SQLite's single writer too, where each limit is 1.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore},
+    time::timeout,
+};
+
+use super::requester::Requester;
+use crate::{
+    error::{Error, Result},
+    ids::TenantName,
+};
+
+/// A caller's statement is turned away after this long behind those of its own tenant.
+const MAX_WAIT_IN_OWN_LINE: Duration = Duration::from_secs(30);
+
+/// The limits on the statements of one pool.
+pub(super) struct Turns {
+    connections: usize,
+    /// An entry is never removed, since only the operator can make a tenant.
+    of_each_tenant: Mutex<HashMap<Option<TenantName>, Arc<Semaphore>>>,
+    of_callers: Arc<Semaphore>,
+    of_callers_and_upkeep: Arc<Semaphore>,
+}
+
+/// The right to use a connection, until this is dropped.
+pub(super) struct Turn {
+    _permits: Vec<OwnedSemaphorePermit>,
+}
+
+/// A limit that leaves `spared` of the connections free, as far as there are enough of them.
+fn limit(connections: usize, spared: usize) -> Arc<Semaphore> {
+    Arc::new(Semaphore::new(connections.saturating_sub(spared).max(1)))
+}
+
+async fn pass(limit: &Arc<Semaphore>) -> OwnedSemaphorePermit {
+    limit.clone().acquire_owned().await.expect("the semaphore is never closed")
+}
+
+impl Turns {
+    /// Makes the limits for a pool of this size.
+    pub(super) fn new(connections: usize) -> Self {
+        Self {
+            connections,
+            of_each_tenant: Mutex::default(),
+            of_callers: limit(connections, 2),
+            of_callers_and_upkeep: limit(connections, 1),
+        }
+    }
+
+    /// Waits until the requester may use a connection.
+    pub(super) async fn wait(&self, requester: &Requester) -> Result<Turn> {
+        let permits = match requester {
+            Requester::Caller(tenant) => {
+                let of_tenant = self.of_tenant(tenant);
+                let own = timeout(MAX_WAIT_IN_OWN_LINE, pass(&of_tenant)).await;
+                let own = own.map_err(|_| Error::Overloaded)?;
+                let among_callers = pass(&self.of_callers).await;
+                let among_all = pass(&self.of_callers_and_upkeep).await;
+                vec![among_all, among_callers, own]
+            }
+            Requester::Upkeep => vec![pass(&self.of_callers_and_upkeep).await],
+            Requester::Urgent => Vec::new(),
+        };
+        Ok(Turn { _permits: permits })
+    }
+
+    fn of_tenant(&self, tenant: &Option<TenantName>) -> Arc<Semaphore> {
+        let mut limits = self.of_each_tenant.lock();
+        limits.entry(tenant.clone()).or_insert_with(|| limit(self.connections, 3)).clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::{Instant, sleep};
+
+    use super::*;
+
+    /// How long each statement of a flood holds its connection, on the virtual clock.
+    const STATEMENT: Duration = Duration::from_millis(100);
+
+    fn tenant(name: &str) -> Requester {
+        Requester::Caller(Some(name.into()))
+    }
+
+    /// Starts 1,000 statements, and returns once they all run or wait.
+    async fn flood(turns: &Arc<Turns>, requester: Requester) {
+        for _ in 0..1000 {
+            let turns = turns.clone();
+            let requester = requester.clone();
+            tokio::spawn(async move {
+                let _turn = turns.wait(&requester).await;
+                sleep(STATEMENT).await;
+            });
+        }
+        sleep(Duration::from_millis(1)).await;
+    }
+
+    async fn time_to_turn(turns: &Turns, requester: Requester) -> Duration {
+        let start = Instant::now();
+        turns.wait(&requester).await.unwrap();
+        start.elapsed()
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn each_limit_leaves_a_connection_to_those_outside_it() {
+        let turns = Arc::new(Turns::new(8));
+        flood(&turns, tenant("a")).await;
+        assert_eq!(time_to_turn(&turns, tenant("b")).await, Duration::ZERO);
+        flood(&turns, tenant("b")).await;
+        flood(&turns, Requester::Caller(None)).await;
+        assert_eq!(time_to_turn(&turns, Requester::Upkeep).await, Duration::ZERO);
+        assert!(time_to_turn(&turns, tenant("c")).await <= 2 * STATEMENT);
+        flood(&turns, Requester::Upkeep).await;
+        assert_eq!(time_to_turn(&turns, Requester::Urgent).await, Duration::ZERO);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_single_connection_goes_round() {
+        let turns = Arc::new(Turns::new(1));
+        flood(&turns, tenant("a")).await;
+        flood(&turns, tenant("b")).await;
+        assert!(time_to_turn(&turns, Requester::Upkeep).await <= STATEMENT);
+        assert!(time_to_turn(&turns, tenant("c")).await <= 2 * STATEMENT);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_tenant_that_waits_too_long_for_itself_is_turned_away() {
+        let turns = Turns::new(1);
+        let _held = turns.wait(&tenant("a")).await.unwrap();
+        assert_eq!(turns.wait(&tenant("a")).await.err(), Some(Error::Overloaded));
+    }
+}

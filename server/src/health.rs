@@ -1,0 +1,53 @@
+//! The daemon's health, as `/readyz` and the status page tell it.
+
+use proverd_scheduler::DatabaseHealth;
+
+use crate::{disk::Disk, service::State};
+
+/// The gravest thing that is wrong with the daemon, if anything is.
+#[derive(Clone, Copy)]
+pub enum Health {
+    /// It is shutting down.
+    Draining,
+    /// Its database does not answer.
+    DatabaseDown,
+    /// Its database refuses writes.
+    DatabaseReadOnly,
+    /// The disk of its data directory has no room for uploads.
+    DiskFull,
+    /// Its database has run out of room, though the data directory has not.
+    DatabaseFull,
+    /// Nothing is wrong.
+    Serving,
+}
+
+impl Health {
+    /// Finds the present health. It does not wait for the database.
+    pub fn of(state: &State, disk: &Disk) -> Self {
+        match state.store.health() {
+            _ if state.draining.is_cancelled() => Self::Draining,
+            DatabaseHealth::Down => Self::DatabaseDown,
+            DatabaseHealth::ReadOnly => Self::DatabaseReadOnly,
+            _ if disk.is_full() => Self::DiskFull,
+            DatabaseHealth::Full => Self::DatabaseFull,
+            DatabaseHealth::Up => Self::Serving,
+        }
+    }
+
+    /// Whether the daemon should be sent calls. With a full disk it still verifies and proves.
+    pub fn is_ready(self) -> bool {
+        matches!(self, Self::DiskFull | Self::DatabaseFull | Self::Serving)
+    }
+
+    /// The name that people are shown.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Draining => "draining",
+            Self::DatabaseDown => "database down",
+            Self::DatabaseReadOnly => "database read-only",
+            Self::DiskFull => "disk full",
+            Self::DatabaseFull => "database full",
+            Self::Serving => "serving",
+        }
+    }
+}
