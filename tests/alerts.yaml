@@ -57,7 +57,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: proverd, severity: critical}
             exp_annotations:
-              summary: The database does not answer a replica.
+              summary: A replica's database does not answer, or is read-only.
               runbook_url: docs/runbook.md#proverddatabasedown
 
   # Before it is full.

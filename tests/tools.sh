@@ -2,7 +2,7 @@
 # Installs what the tests and linters need. Sourced, from the root of the repository.
 
 tools=$PWD/target/tools
-export PATH="$tools/venv/bin:$tools/conda/bin:$tools/minio/bin:$tools/go/bin:$tools/kube/bin:$tools/prometheus/usr/bin:$PWD/tests/node_modules/.bin:$PATH"
+export PATH="$tools/venv/bin:$tools/conda/bin:$tools/minio/bin:$tools/go/bin:$tools/kube/bin:$tools/prometheus/usr/bin:$tools/nginx/usr/sbin:$tools/pgbouncer/usr/sbin:$PWD/tests/node_modules/.bin:$PATH"
 
 has() { command -v "$1" >/dev/null; }
 
@@ -24,6 +24,13 @@ need() {
 install_c_compiler() { need build-essential has cc; }
 
 compile_tests() { cargo build --workspace --bins --tests --examples --locked; }
+
+# unpack PACKAGE: puts a Debian package's files under $tools, since installing it would start a server.
+unpack() {
+    mkdir -p "$tools/$1"
+    apt-cache show "$1" >/dev/null 2>&1 || as_root apt-get update -qq
+    (cd "$tools/$1" && apt-get download -qq "$1" 2>/dev/null && dpkg -x "$1"_*.deb .)
+}
 
 # What `tests/run --quick` needs.
 install_basic_tools() {
@@ -49,6 +56,9 @@ install_test_tools() {
     install_basic_tools
     need "verilator make g++" sh -c "verilator --version && make --version && g++ --version"
     has initdb || need postgresql compgen -G "/usr/lib/postgresql/*/bin/initdb"
+    has nginx || unpack nginx
+    has pgbouncer || unpack pgbouncer
+    need "libevent-dev libc-ares-dev" pgbouncer --version
     install_go
     if ! has grpcurl && has micromamba; then
         micromamba create --quiet --yes --prefix "$tools/conda" --channel conda-forge grpcurl=1.9.3
@@ -88,12 +98,7 @@ install_go() {
 install_deployment_tools() {
     need "chromium chromium-driver" has chromedriver
     need bubblewrap has bwrap
-    if ! has promtool; then
-        # Only unpacked, since installing it would start a server.
-        mkdir -p "$tools/prometheus"
-        apt-cache show prometheus >/dev/null 2>&1 || as_root apt-get update -qq
-        (cd "$tools/prometheus" && apt-get download -qq prometheus 2>/dev/null && dpkg -x prometheus_*.deb .)
-    fi
+    has promtool || unpack prometheus
     if [ ! -x "$tools/kube/bin/helm" ] && has micromamba; then
         micromamba create --quiet --yes --prefix "$tools/kube" --channel conda-forge \
             kubernetes-helm=4.2.0 kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16

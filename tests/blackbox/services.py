@@ -44,6 +44,10 @@ def postgres_program(name):
     return debians[-1] if debians else name
 
 
+def pgbouncer_program():
+    return shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
+
+
 class Server:
     options, sudden_end = {}, signal.SIGKILL
 
@@ -85,6 +89,25 @@ class Postgres(Server):
     def sql(self, statement, check=True):
         command = [postgres_program("psql"), "-XAtq", "-v", "ON_ERROR_STOP=1", "-d", self.url, "-c", statement]
         return subprocess.run(command, **QUIETLY | {"check": check}).stdout.splitlines()
+
+
+class PgBouncer(Server):
+    """A pooler in front of `postgres`, with its default settings, and so in session mode."""
+
+    def __init__(self, postgres, folder, log):
+        self.port, self.log = free_port(), log
+        self.url = f"postgres://proverd@127.0.0.1:{self.port}/postgres"
+        (folder / "users.txt").write_text('"proverd" ""\n')
+        settings = ["[databases]", f"* = host=127.0.0.1 port={postgres.port}", "[pgbouncer]"]
+        settings += ["listen_addr = 127.0.0.1", f"listen_port = {self.port}", "unix_socket_dir ="]
+        settings += ["auth_type = trust", f"auth_file = {folder / 'users.txt'}"]
+        (folder / "pgbouncer.ini").write_text("\n".join(settings) + "\n")
+        # It refuses to run as root.
+        user = ["--user", "postgres"] if os.geteuid() == 0 else []
+        self.command = [pgbouncer_program(), *user, folder / "pgbouncer.ini"]
+        self.start()
+
+    is_ready = Postgres.is_ready
 
 
 class Minio(Server):

@@ -124,6 +124,15 @@ def test_a_full_disk_shows(serve, tmp_path):
         assert daemon.metric("proverd_disk_size_bytes") == 32 << 20
         assert 0 < daemon.metric("proverd_disk_available_bytes") <= 4 << 20
         assert json.loads(daemon.get("/status.json")[1])["state"] == "disk full"
+
+        with pytest.raises(OSError), (disk / "rest").open("wb", buffering=0) as rest:
+            while rest.write(bytes(4096)):
+                pass
+        daemon.run("circuit", "add", "c", SMALL.key, status=3)
+        eventually(lambda: daemon.events("the database's disk is full"))
+        assert json.loads(daemon.get("/status.json")[1])["state"] == "disk full"
+        assert daemon.get("/readyz") == (200, "ready, disk full\n")
+        assert daemon.metric("proverd_database_up") == 1
     finally:
         subprocess.run(["umount", "--lazy", disk], check=True)
 

@@ -30,7 +30,7 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: The database does not answer a replica.
+          summary: A replica's database does not answer, or is read-only.
           runbook_url: docs/runbook.md#proverddatabasedown
 
       - alert: ProverdDiskFilling
