@@ -5,7 +5,7 @@ use std::{path::Path, sync::Arc, time::Duration};
 use sqlx::{any::AnyRow, query};
 use tokio::{
     sync::watch,
-    time::{sleep, timeout},
+    time::{Instant, sleep, timeout},
 };
 
 use super::{
@@ -202,8 +202,15 @@ impl Store {
     pub async fn follow_health(&self) {
         loop {
             sleep(CHECK_INTERVAL).await;
+            let start = Instant::now();
             let answer = self.backend.check().await;
-            let Some(health) = self.monitor.note_check(self.backend.diagnose(&answer)) else { continue };
+            let shown = self.backend.diagnose(&answer);
+            // A server that is only busy must not make all of its replicas unready at once. On SQLite the
+            // readers' answers say nothing of the writer.
+            if shown == DatabaseHealth::Down && self.is_shared() && self.monitor.has_answered_since(start) {
+                continue;
+            }
+            let Some(health) = self.monitor.note_check(shown) else { continue };
             let error = answer.err().map(tracing::field::display);
             match health {
                 DatabaseHealth::Up => tracing::info!("the database is up"),

@@ -75,6 +75,11 @@ impl Monitor {
         }
     }
 
+    /// Whether any statement has been answered after this time.
+    pub(super) fn has_answered_since(&self, time: Instant) -> bool {
+        *self.answered_at.lock() > time
+    }
+
     /// Records what a periodic check has shown. Returns the new health if it has changed.
     pub(super) fn note_check(&self, shown: DatabaseHealth) -> Option<DatabaseHealth> {
         self.note_statement(shown);
