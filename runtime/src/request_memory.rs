@@ -1,18 +1,80 @@
-//! Memory for the bytes of requests, shared fairly among tenants.
+//! Memory for the bytes of requests and replies, shared fairly among tenants.
+//!
+//! Each call has an [`Account`], and holds memory through that account's [`Reservation`]s. A slow client keeps
+//! its memory only until another call needs it.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
+use bytes::Bytes;
 use parking_lot::Mutex;
 use proverd_scheduler::{Tenant, TenantName};
+use tokio::{
+    select,
+    time::{Instant, sleep},
+};
+use tokio_util::sync::CancellationToken;
 
-use crate::error::Result;
+use crate::{
+    error::{Error, Result},
+    reason::Reason,
+};
 
+/// A client that sends or reads at least this fast is never slow.
+const MIN_BYTES_PER_SECOND: f64 = 65_536.0;
+/// How far a client may fall behind [`MIN_BYTES_PER_SECOND`] before it is slow.
+const GRACE: Duration = Duration::from_secs(5);
+
+/// Who holds the memory of one budget.
 struct Usage {
     free: u64,
     by_tenant: HashMap<TenantName, u64>,
+    /// The accounts that are waiting for a slow client, oldest first.
+    slow: Vec<Account>,
 }
 
-/// A budget of bytes that requests hold while they are being received.
+impl Usage {
+    fn held_by(&self, tenant: &TenantName) -> u64 {
+        self.by_tenant.get(tenant).copied().unwrap_or(0)
+    }
+
+    fn has_room(&self, account: &Account, bytes: u64) -> bool {
+        let Some(left_free) = self.free.checked_sub(bytes) else { return false };
+        let held = self.held_by(account.tenant());
+        let is_only_call = held == account.bytes();
+        !account.is_capped() || is_only_call || held + bytes <= left_free
+    }
+
+    /// Finds a slow client whose memory `needy` may have. A tenant cannot take from one that holds less.
+    fn slow_account_for(&self, needy: &Account) -> Option<Account> {
+        let held = self.held_by(needy.tenant());
+        let mut others = self.slow.iter().filter(|slow| !slow.is(needy) && slow.bytes() > 0);
+        others.find(|slow| self.held_by(slow.tenant()) >= held).cloned()
+    }
+
+    fn take(&mut self, account: &Account, bytes: u64) {
+        self.free -= bytes;
+        account.0.bytes.fetch_add(bytes, Relaxed);
+        *self.by_tenant.entry(account.tenant().clone()).or_default() += bytes;
+    }
+
+    fn give_back(&mut self, account: &Account, bytes: u64) {
+        self.free += bytes;
+        account.0.bytes.fetch_sub(bytes, Relaxed);
+        let held = self.by_tenant.remove(account.tenant()).unwrap_or(0);
+        if held > bytes {
+            self.by_tenant.insert(account.tenant().clone(), held - bytes);
+        }
+    }
+}
+
+/// A budget of bytes that calls hold while their requests arrive and their replies leave.
 ///
 /// It refuses at once and never waits, because a stream that is left unread would stall the others on
 /// its connection.
@@ -22,56 +84,212 @@ pub struct RequestMemory {
     total: u64,
 }
 
-/// A part of a [`RequestMemory`], which is given back when this is dropped.
-pub struct Reservation {
-    usage: Arc<Mutex<Usage>>,
-    tenant: TenantName,
-    bytes: u64,
-}
-
 impl RequestMemory {
     /// Makes a budget of `bytes`, all of them free.
     pub fn new(bytes: u64) -> Self {
-        let usage = Usage { free: bytes, by_tenant: HashMap::new() };
+        let usage = Usage { free: bytes, by_tenant: HashMap::new(), slow: Vec::new() };
         Self { usage: Arc::new(Mutex::new(usage)), total: bytes }
     }
 
-    /// Takes `bytes` for a tenant, or refuses as overloaded.
-    ///
-    /// Beyond its first request, a tenant must leave free as much as it holds, so that slow or greedy
-    /// ones cannot shut out the rest. The default tenant is the operator's, and may take all. A request
-    /// that is larger than a tenant's most counts as that most.
-    pub fn reserve(&self, tenant: &TenantName, bytes: u64) -> Result<Reservation> {
-        let is_capped = tenant.as_str() != Tenant::DEFAULT;
-        let most = if is_capped { self.total / 2 } else { self.total };
-        let bytes = bytes.min(most).max(1);
+    /// Returns the size of the budget.
+    pub fn total(&self) -> u64 {
+        self.total
+    }
 
-        let mut usage = self.usage.lock();
-        let held = usage.by_tenant.get(tenant).copied().unwrap_or(0);
-        let left_free = usage.free.checked_sub(bytes).ok_or(proverd_scheduler::Error::Overloaded)?;
-        if is_capped && held > 0 && held + bytes > left_free {
-            return Err(proverd_scheduler::Error::Overloaded.into());
+    /// Opens an empty account for one call of a tenant.
+    pub fn account(&self, tenant: &TenantName) -> Account {
+        Account(Arc::new(AccountState {
+            memory: self.clone(),
+            tenant: tenant.clone(),
+            bytes: AtomicU64::new(0),
+            patience: Mutex::new(GRACE),
+            reclaimed: CancellationToken::new(),
+        }))
+    }
+
+    /// Takes `bytes` in an account of their own. See [`Account::reserve`].
+    pub fn reserve(&self, tenant: &TenantName, bytes: u64) -> Result<Reservation> {
+        self.account(tenant).reserve(bytes.max(1))
+    }
+}
+
+/// All that one call holds of a [`RequestMemory`], and the pace of its client.
+#[derive(Clone)]
+pub struct Account(Arc<AccountState>);
+
+struct AccountState {
+    memory: RequestMemory,
+    tenant: TenantName,
+    /// The sum of its reservations. It changes only under the lock of the budget's usage.
+    bytes: AtomicU64,
+    /// How much longer the client may be waited for before it is slow.
+    patience: Mutex<Duration>,
+    /// Set once its memory has gone to another call.
+    reclaimed: CancellationToken,
+}
+
+impl Account {
+    /// Takes `bytes`, from slow clients if need be, or refuses as overloaded.
+    ///
+    /// Beyond its first call, a tenant must leave free as much as it holds, so that greedy ones cannot shut
+    /// out the rest. The default tenant is the operator's, and may take all. A call that is larger than a
+    /// tenant's most counts as that most.
+    pub fn reserve(&self, bytes: u64) -> Result<Reservation> {
+        let memory = &self.0.memory;
+        let most = if self.is_capped() { memory.total / 2 } else { memory.total };
+
+        let mut usage = memory.usage.lock();
+        self.check_not_reclaimed()?;
+        let bytes = bytes.min(most - self.bytes());
+        while !usage.has_room(self, bytes) {
+            let slow = usage.slow_account_for(self).ok_or(proverd_scheduler::Error::Overloaded)?;
+            usage.give_back(&slow, slow.bytes());
+            slow.0.reclaimed.cancel();
         }
-        usage.free = left_free;
-        usage.by_tenant.insert(tenant.clone(), held + bytes);
-        Ok(Reservation { usage: self.usage.clone(), tenant: tenant.clone(), bytes })
+        usage.take(self, bytes);
+        Ok(Reservation { account: self.clone(), bytes })
+    }
+
+    /// Waits for something that is up to the client, such as its next bytes.
+    ///
+    /// It fails if the client is slow and another call needs the memory. The caller must then end the call,
+    /// and drop all that the account stood for.
+    pub async fn wait_for_client<T>(&self, transfer: impl Future<Output = T>) -> Result<T> {
+        let start = Instant::now();
+        let output = select! {
+            biased;
+            output = transfer => output,
+            () = self.0.reclaimed.cancelled() => return Err(too_slow()),
+            never = self.list_when_slow() => never,
+        };
+        let mut patience = self.0.patience.lock();
+        *patience = patience.saturating_sub(start.elapsed());
+        self.check_not_reclaimed()?;
+        Ok(output)
+    }
+
+    /// Credits the client with bytes that it has sent or read.
+    pub fn record_progress(&self, bytes: usize) {
+        let earned = Duration::from_secs_f64(bytes as f64 / MIN_BYTES_PER_SECOND);
+        let mut patience = self.0.patience.lock();
+        // Time cannot be saved up, or a fast start would pay for a long trickle.
+        *patience = GRACE.min(*patience) + earned;
+    }
+
+    /// Returns the tenant whose call this is.
+    pub fn tenant(&self) -> &TenantName {
+        &self.0.tenant
+    }
+
+    /// Lists the account as slow, from when its patience runs out until this is dropped. It never returns.
+    async fn list_when_slow<T>(&self) -> T {
+        let patience = *self.0.patience.lock();
+        sleep(patience).await;
+        let _listing = SlowListing::new(self);
+        std::future::pending().await
+    }
+
+    fn check_not_reclaimed(&self) -> Result<()> {
+        if self.0.reclaimed.is_cancelled() { Err(too_slow()) } else { Ok(()) }
+    }
+
+    fn bytes(&self) -> u64 {
+        self.0.bytes.load(Relaxed)
+    }
+
+    fn is_capped(&self) -> bool {
+        self.tenant().as_str() != Tenant::DEFAULT
+    }
+
+    fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+fn too_slow() -> Error {
+    Error::new(
+        Reason::Overloaded,
+        "this call's client was slow, and its memory was needed; try again shortly",
+    )
+}
+
+/// An account's entry among the slow ones, which is removed when this is dropped.
+struct SlowListing<'a>(&'a Account);
+
+impl<'a> SlowListing<'a> {
+    fn new(account: &'a Account) -> Self {
+        account.0.memory.usage.lock().slow.push(account.clone());
+        Self(account)
+    }
+}
+
+impl Drop for SlowListing<'_> {
+    fn drop(&mut self) {
+        let Self(account) = self;
+        let mut usage = account.0.memory.usage.lock();
+        if let Some(index) = usage.slow.iter().position(|slow| slow.is(account)) {
+            usage.slow.remove(index);
+        }
+    }
+}
+
+/// A part of a [`RequestMemory`], which is given back when this is dropped.
+pub struct Reservation {
+    account: Account,
+    bytes: u64,
+}
+
+impl Reservation {
+    /// Returns the account that it belongs to.
+    pub fn account(&self) -> &Account {
+        &self.account
+    }
+
+    /// Ties the reservation to `data`, so that it lasts as long as any slice of that.
+    pub fn attach(self, data: Vec<u8>) -> Bytes {
+        Bytes::from_owner(Charged { data, _memory: self })
     }
 }
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        let mut usage = self.usage.lock();
-        usage.free += self.bytes;
-        let held = usage.by_tenant.remove(&self.tenant).unwrap_or(0);
-        if held > self.bytes {
-            usage.by_tenant.insert(self.tenant.clone(), held - self.bytes);
+        let mut usage = self.account.0.memory.usage.lock();
+        // An account that was reclaimed has given everything back already.
+        if !self.account.0.reclaimed.is_cancelled() {
+            usage.give_back(&self.account, self.bytes);
         }
+    }
+}
+
+/// Bytes with the reservation that stands for them.
+struct Charged {
+    data: Vec<u8>,
+    _memory: Reservation,
+}
+
+impl AsRef<[u8]> for Charged {
+    fn as_ref(&self) -> &[u8] {
+        &self.data
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use tokio::task::JoinHandle;
+
     use super::*;
+
+    const SECOND: Duration = Duration::from_secs(1);
+
+    /// Holds a reservation for a client that moves `step_bytes` each `step`. It ends when it loses the memory.
+    fn client(held: Reservation, step_bytes: usize, step: Duration) -> JoinHandle<()> {
+        tokio::spawn(async move {
+            held.account().record_progress(step_bytes);
+            while held.account().wait_for_client(sleep(step)).await.is_ok() {
+                held.account().record_progress(step_bytes);
+            }
+        })
+    }
 
     #[test]
     fn each_greedy_tenant_leaves_half_of_what_it_found() {
@@ -84,5 +302,64 @@ mod tests {
         assert_eq!(take_all(Tenant::DEFAULT).len(), 16);
         let _huge = memory.reserve(&"a".into(), 1000).unwrap();
         assert_eq!([take_all("a").len(), take_all("b").len()], [0, 4]);
+    }
+
+    #[test]
+    fn a_call_that_is_alone_is_never_refused() {
+        let memory = RequestMemory::new(160);
+        let account = memory.account(&"a".into());
+        let _held = [70, 70, 1000].map(|bytes| account.reserve(bytes).unwrap());
+        assert!(memory.reserve(&"b".into(), 80).is_ok());
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_trickling_client_keeps_its_memory_only_until_it_is_needed() {
+        let memory = RequestMemory::new(100);
+        let tenant = Tenant::DEFAULT.into();
+        let trickling = [(); 2].map(|()| client(memory.reserve(&tenant, 50).unwrap(), 100, 2 * SECOND));
+        sleep(GRACE - SECOND).await;
+        assert!(memory.reserve(&tenant, 10).is_err());
+
+        sleep(601 * SECOND).await;
+        assert!(!trickling.iter().any(JoinHandle::is_finished));
+        let taken = memory.reserve(&tenant, 10).unwrap();
+        sleep(SECOND).await;
+        assert_eq!(trickling.iter().filter(|client| client.is_finished()).count(), 1);
+
+        drop(taken);
+        assert_eq!(memory.usage.lock().free, 50);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_steady_client_keeps_its_memory_however_large_its_chunks() {
+        let memory = RequestMemory::new(100);
+        let tenant = Tenant::DEFAULT.into();
+        let _steady = client(memory.reserve(&tenant, 100).unwrap(), 1 << 20, 15 * SECOND);
+        for _ in 0..600 {
+            sleep(SECOND).await;
+            assert!(memory.reserve(&tenant, 10).is_err());
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_fast_start_does_not_pay_for_a_trickle() {
+        let memory = RequestMemory::new(100);
+        let tenant = Tenant::DEFAULT.into();
+        let held = memory.reserve(&tenant, 100).unwrap();
+        held.account().record_progress(1 << 30);
+        let _trickling = client(held, 1, 2 * SECOND);
+        sleep(GRACE + 2 * SECOND).await;
+        assert!(memory.reserve(&tenant, 10).is_ok());
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_greedy_tenant_cannot_take_from_the_slow_client_of_a_modest_one() {
+        let memory = RequestMemory::new(170);
+        let slow = client(memory.reserve(&"modest".into(), 10).unwrap(), 0, 60 * SECOND);
+        sleep(2 * GRACE).await;
+        let taken = Vec::from_iter((0..).map_while(|_| memory.reserve(&"greedy".into(), 10).ok()));
+        sleep(SECOND).await;
+        assert_eq!(taken.len(), 8);
+        assert!(!slow.is_finished());
     }
 }
