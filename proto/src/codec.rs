@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use prost::{
     Message,
-    bytes::Buf,
+    bytes::{Buf, Bytes},
     encoding::{DecodeContext, decode_key, skip_field},
 };
 use tonic::{
@@ -48,14 +48,16 @@ impl<Sent, Received: Message + Default> Decoder for Bounded<Sent, Received> {
     type Error = Status;
 
     fn decode(&mut self, source: &mut DecodeBuf<'_>) -> Result<Option<Received>, Status> {
-        let message = source.copy_to_bytes(source.remaining());
-        if has_too_many_fields(&message) {
-            return Err(Status::invalid_argument(format!(
-                "the message is over the limit of {MAX_FIELDS} items"
-            )));
-        }
-        Received::decode(message).map(Some).map_err(|error| Status::invalid_argument(error.to_string()))
+        decode_bounded(source.copy_to_bytes(source.remaining())).map(Some)
     }
+}
+
+/// Decodes a message as the generated clients and servers do, which refuse one with too many fields.
+pub fn decode_bounded<M: Message + Default>(message: Bytes) -> Result<M, Status> {
+    if has_too_many_fields(&message) {
+        return Err(Status::invalid_argument(format!("the message is over the limit of {MAX_FIELDS} items")));
+    }
+    M::decode(message).map_err(|error| Status::invalid_argument(error.to_string()))
 }
 
 /// Counts fields without decoding them. The count stops at a malformed field, which the decoder reports.

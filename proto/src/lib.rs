@@ -6,6 +6,7 @@ mod errors;
 pub mod v1;
 
 pub use bearer::Bearer;
+pub use codec::decode_bounded;
 pub use errors::{RETRY_DELAY, is_refusal, is_retryable, root_cause};
 
 /// The encoded `FileDescriptorSet` of the API, for reflection.

@@ -18,7 +18,8 @@ use proverd_proto::{Bearer, v1::ErrorReason};
 use proverd_remote::Remote;
 use proverd_scheduler::DeviceSpec;
 use proverd_tensor::{Installation, Tensor};
-use tonic::transport::Endpoint;
+use tokio::{select, sync::watch};
+use tonic::transport::{Channel, Endpoint, channel::Change};
 
 use crate::problem::{Problem, Result};
 
@@ -97,19 +98,36 @@ fn parse_card(argument: &str) -> Option<(&str, u64)> {
 pub fn remote(
     index: usize,
     address: &str,
-    endpoint: Endpoint,
+    endpoints: watch::Receiver<Endpoint>,
     token: Option<&str>,
     trust: Trust,
 ) -> DeviceSpec {
     let one_core = Cpu::new(Cores::inline(), Isa::best());
     let cost_model = move |program: &Program| one_core.cost(program) / ASSUMED_WORKER_CORES;
-    let channel = endpoint
-        .initial_stream_window_size(STREAM_WINDOW_BYTES)
-        .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
-        .connect_lazy();
+    let channel = channel_to_latest(endpoints);
     let bearer = token.and_then(Bearer::new).unwrap_or_default();
     let device = Arc::new(Remote::new(channel, bearer, address.into(), cost_model));
     DeviceSpec { name: format!("remote-{index}"), device, trust, is_tested: false }
+}
+
+/// Makes a channel that moves to a new connection whenever the endpoint's certificates are renewed.
+fn channel_to_latest(mut endpoints: watch::Receiver<Endpoint>) -> Channel {
+    let (channel, changes) = Channel::balance_channel(1);
+    tokio::spawn(async move {
+        loop {
+            let endpoint = endpoints.borrow_and_update().clone();
+            let endpoint = endpoint
+                .initial_stream_window_size(STREAM_WINDOW_BYTES)
+                .initial_connection_window_size(CONNECTION_WINDOW_BYTES);
+            // An endpoint replaces the one with the same key.
+            let _ = changes.send(Change::Insert((), endpoint)).await;
+            select! {
+                Ok(()) = endpoints.changed() => {}
+                () = changes.closed() => return,
+            }
+        }
+    });
+    channel
 }
 
 /// Makes the device that a worker or an in-process command gets for its `--device`, if that is not the CPU.

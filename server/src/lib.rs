@@ -11,6 +11,7 @@
 //! This crate is a part of `proverd`; its Rust interface is not stable.
 
 mod auth;
+mod certificates;
 pub mod cli;
 pub mod config;
 pub mod convert;

@@ -2,19 +2,28 @@
 //!
 //! The rules are those of [`proverd_client::transport`]. Here a file can also be `-`, the standard input.
 
-use std::path::Path;
+use std::{
+    fmt::Display,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use proverd_client::{
     Client, ClientBuilder, ConnectError, TlsFiles,
     transport::{self, CredentialReader},
 };
 use proverd_proto::v1::ErrorReason;
-use tonic::{
-    Code,
-    transport::{Certificate, Endpoint, Identity},
+use rustls::{
+    RootCertStore, ServerConfig,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+    server::WebPkiClientVerifier,
 };
+use tokio::sync::watch;
+use tokio_rustls::TlsAcceptor;
+use tonic::{Code, transport::Endpoint};
 
 use crate::{
+    certificates,
     problem::{Problem, Result},
     stdio,
 };
@@ -61,14 +70,68 @@ pub fn endpoint(flag: &str, address: &str, files: &TlsFiles) -> Result<Endpoint>
     transport::endpoint(address, files, READER).map_err(|error| connect_problem(flag, error))
 }
 
-/// Reads a list of authorities in PEM form.
-pub fn authorities(path: &Path) -> Result<Certificate> {
-    READER.certificate(path).map_err(problem)
+/// As [`endpoint`], but the endpoint is renewed when its files change.
+pub fn follow_endpoint(
+    flag: &'static str,
+    address: &str,
+    files: &TlsFiles,
+) -> Result<watch::Receiver<Endpoint>> {
+    let paths = [&files.authorities, &files.certificate, &files.key].into_iter().flatten().cloned();
+    let address = address.to_owned();
+    let files = files.clone();
+    certificates::follow(paths.collect(), move || endpoint(flag, &address, &files))
 }
 
-/// Reads a certificate and its private key. Either both or neither must be given.
-pub fn identity(certificate: Option<&Path>, key: Option<&Path>) -> Result<Option<Identity>> {
-    READER.identity(certificate, key).map_err(problem)
+/// The PEM files of a server's TLS.
+pub struct ServerFiles {
+    /// The chain of certificates that it shows.
+    pub certificate: PathBuf,
+    /// The private key of that chain.
+    pub key: PathBuf,
+    /// The authorities of the certificate that each client must show, if it must.
+    pub client_authorities: Option<PathBuf>,
+}
+
+impl ServerFiles {
+    /// Reads the files, and refuses a key that is not the certificate's.
+    pub fn acceptor(&self) -> Result<TlsAcceptor> {
+        let chain = certificates_in(&self.certificate)?;
+        let key = READER.pem(&self.key, "PRIVATE KEY").map_err(problem)?;
+        // The parser's own error could quote a line of the key.
+        let key = PrivateKeyDer::from_pem_slice(key.as_bytes())
+            .map_err(|_| unusable("the private key is not whole, or is encrypted"))?;
+
+        #[allow(
+            deprecated,
+            reason = "ring has no post-quantum key exchange, but builds with a C compiler alone"
+        )]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let verifier = match &self.client_authorities {
+            None => WebPkiClientVerifier::no_client_auth(),
+            Some(path) => {
+                let mut roots = RootCertStore::empty();
+                roots.add_parsable_certificates(certificates_in(path)?);
+                let builder = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone());
+                builder.build().map_err(unusable)?
+            }
+        };
+        let builder = ServerConfig::builder_with_provider(provider);
+        let builder = builder.with_safe_default_protocol_versions().map_err(unusable)?;
+        let mut config =
+            builder.with_client_cert_verifier(verifier).with_single_cert(chain, key).map_err(unusable)?;
+        config.alpn_protocols = vec![b"h2".to_vec()];
+        Ok(Arc::new(config).into())
+    }
+}
+
+fn certificates_in(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
+    let text = READER.pem(path, "CERTIFICATE").map_err(problem)?;
+    let certificates: Result<_, _> = CertificateDer::pem_slice_iter(text.as_bytes()).collect();
+    certificates.map_err(|_| unusable(format!("a certificate in {} is not whole", path.display())))
+}
+
+fn unusable(cause: impl Display) -> Problem {
+    problem(ConnectError::UnusableTls(cause.to_string()))
 }
 
 /// Reads a token from the file if there is one, or else from the variable.

@@ -83,7 +83,8 @@ impl CredentialReader {
         checked_token(&text, variable).map(Some)
     }
 
-    fn pem(self, path: &Path, label: &str) -> Result<String, ConnectError> {
+    /// Reads a PEM file, which must have a section whose name ends in `label`, such as "PRIVATE KEY".
+    pub fn pem(self, path: &Path, label: &str) -> Result<String, ConnectError> {
         let text = self.text(path)?;
         if !text.contains(&format!("{label}-----")) {
             return Err(ConnectError::NotPem { path: path.into(), expected: label.to_lowercase() });

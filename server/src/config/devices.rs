@@ -129,7 +129,8 @@ impl DeviceConfig {
             certificate: self.worker_client_cert.clone(),
             key: self.worker_client_key.clone(),
         };
-        let endpoint = tls::endpoint("a remote --device", address, &files)?;
+        let endpoints = tls::follow_endpoint("a remote --device", address, &files)?;
+        let endpoint = endpoints.borrow().clone();
         let trust = parse_trust(flags)?;
         let token = tls::token(self.worker_token_file.as_deref(), WORKER_TOKEN_VARIABLE)?;
 
@@ -146,7 +147,7 @@ impl DeviceConfig {
         if token.is_some() && !allow_plaintext {
             transport::check_for_secret("the workers' token", &endpoint).map_err(tls::problem)?;
         }
-        Ok(devices::remote(index, address, endpoint, token.as_deref(), trust))
+        Ok(devices::remote(index, address, endpoints, token.as_deref(), trust))
     }
 }
 

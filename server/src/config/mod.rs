@@ -23,5 +23,6 @@ pub use self::{
     logging::Logging,
     serve::ServeConfig,
     storage::Storage,
+    tls::ServerTls,
     worker::WorkerConfig,
 };

@@ -194,7 +194,7 @@ impl ServeConfig {
             self.computing.check(),
             self.check_tokens_encrypted(),
             self.devices.specs(self.allow_plaintext).map(drop),
-            self.tls.server().map(drop),
+            self.tls.check(),
             self.admin_token().map(drop),
             self.collector().map(drop),
         ];

@@ -1,24 +1,18 @@
-//! The TLS flags of a gRPC port, and the server that they make.
+//! The TLS flags of a gRPC port.
 
-use std::{net::SocketAddr, path::PathBuf, time::Duration};
+use std::{net::SocketAddr, path::PathBuf};
 
 use clap::Args;
 use proverd_client::ConnectError;
-use tonic::transport::{Server, ServerTlsConfig};
+use tokio::sync::watch;
+use tokio_rustls::TlsAcceptor;
 
 use super::parsers::path;
 use crate::{
-    devices::{CONNECTION_WINDOW_BYTES, STREAM_WINDOW_BYTES},
+    certificates,
     problem::{Problem, Result},
-    tls,
+    tls::{self, ServerFiles},
 };
-
-/// The largest HTTP/2 frame. Like the windows, it lets a witness cross loopback at memory speed.
-const MAX_FRAME_BYTES: u32 = 256 << 10;
-/// The time between pings, which notice a client that vanished, so that its work is cancelled.
-const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(30);
-const MAX_STREAMS_PER_CONNECTION: u32 = 1024;
-const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The certificate that a daemon or a worker shows, and the authorities of those that it asks for.
 #[derive(Args, Clone)]
@@ -59,24 +53,28 @@ impl ServerTls {
         ))
     }
 
-    /// Reads the files, and returns a gRPC server that has no services yet.
-    pub fn server(&self) -> Result<Server> {
-        let server = Server::builder()
-            .initial_stream_window_size(STREAM_WINDOW_BYTES)
-            .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
-            .max_frame_size(MAX_FRAME_BYTES)
-            .http2_keepalive_interval(Some(KEEP_ALIVE_INTERVAL))
-            .max_concurrent_streams(MAX_STREAMS_PER_CONNECTION);
-        let Some(identity) = tls::identity(self.tls_cert.as_deref(), self.tls_key.as_deref())? else {
-            if self.requires_client_certificates() {
-                return Err(Problem::bad_config("--tls-client-ca needs --tls-cert and --tls-key"));
+    /// Refuses flags that do not go together, and files that cannot be used.
+    pub fn check(&self) -> Result<()> {
+        self.files()?.map_or(Ok(()), |files| files.acceptor().map(drop))
+    }
+
+    /// Returns the port's TLS, if it has any, which is renewed when the files change.
+    pub fn follow(&self) -> Result<Option<watch::Receiver<TlsAcceptor>>> {
+        let Some(files) = self.files()? else { return Ok(None) };
+        let paths = [&self.tls_cert, &self.tls_key, &self.tls_client_ca].into_iter().flatten().cloned();
+        certificates::follow(paths.collect(), move || files.acceptor()).map(Some)
+    }
+
+    fn files(&self) -> Result<Option<ServerFiles>> {
+        match (self.tls_cert.clone(), self.tls_key.clone()) {
+            (Some(certificate), Some(key)) => {
+                Ok(Some(ServerFiles { certificate, key, client_authorities: self.tls_client_ca.clone() }))
             }
-            return Ok(server);
-        };
-        let mut config = ServerTlsConfig::new().identity(identity).timeout(HANDSHAKE_TIMEOUT);
-        if let Some(path) = &self.tls_client_ca {
-            config = config.client_ca_root(tls::authorities(path)?);
+            (None, None) if self.requires_client_certificates() => {
+                Err(Problem::bad_config("--tls-client-ca needs --tls-cert and --tls-key"))
+            }
+            (None, None) => Ok(None),
+            _ => Err(tls::problem(ConnectError::IncompleteIdentity)),
         }
-        server.tls_config(config).map_err(|error| tls::problem(ConnectError::unusable_tls(&error)))
     }
 }

@@ -12,10 +12,11 @@ use futures::future::BoxFuture;
 use http::{Request, Response};
 use http_body::Frame;
 use proverd_proto::v1::ErrorReason;
-use proverd_scheduler::{Directory, Role, Tenant, TenantName, TokenHash};
+use proverd_scheduler::{Directory, Role, Tenant, TenantName, TokenHash, as_tenant};
 use tonic::{Status, body::Body};
 use tower::{Layer, Service};
 
+use super::connections::Connection;
 use crate::{
     auth::{bearer_token, is_operator},
     problem::{Problem, Result},
@@ -77,17 +78,16 @@ fn unknown_token() -> Problem {
     Problem::new(ErrorReason::Unauthenticated, "the token is not known, or has been revoked")
 }
 
-/// Checks a request's token. Returns the request with its [`Caller`], and a body that ends with the token.
+/// Checks a request's token. Returns its tenant, and the request with a body that ends with the token.
 async fn admit(
-    mut request: Request<Body>,
+    request: Request<Body>,
     directory: Arc<Directory>,
     permission: Permission,
-) -> Result<Request<Body>> {
+) -> Result<(TenantName, Request<Body>)> {
     let hash = bearer_token(request.headers()).map(TokenHash::of).ok_or_else(missing_token)?;
     let (tenant, role) = directory.find_holder(&hash).await?.ok_or_else(unknown_token)?;
     permission.check(&tenant, role)?;
-    request.extensions_mut().insert(Caller(tenant));
-    Ok(request.map(|body| Body::new(UntilRevoked { body, directory, hash })))
+    Ok((tenant, request.map(|body| Body::new(UntilRevoked { body, directory, hash }))))
 }
 
 /// The layer that refuses a call, or else puts its [`Caller`] in its extensions.
@@ -126,22 +126,28 @@ where
         self.inner.poll_ready(context)
     }
 
-    fn call(&mut self, mut request: Request<Body>) -> Self::Future {
+    fn call(&mut self, request: Request<Body>) -> Self::Future {
         let Some(permission) = Permission::needed_for(request.uri().path()) else {
             return Box::pin(self.inner.call(request));
         };
-        let Authentication::Tokens(directory) = self.authentication.clone() else {
-            request.extensions_mut().insert(Caller(Tenant::DEFAULT.into()));
-            return Box::pin(self.inner.call(request));
-        };
+        let authentication = self.authentication.clone();
         // The future takes the service that `poll_ready` has made ready, and leaves a clone.
         let clone = self.inner.clone();
         let mut ready = mem::replace(&mut self.inner, clone);
         Box::pin(async move {
-            match admit(request, directory, permission).await {
-                Ok(request) => ready.call(request).await,
-                Err(problem) => Ok(Status::from(problem).into_http()),
+            let admitted = match authentication {
+                Authentication::None => Ok((Tenant::DEFAULT.into(), request)),
+                Authentication::Tokens(directory) => admit(request, directory, permission).await,
+            };
+            let (tenant, mut request) = match admitted {
+                Ok(admitted) => admitted,
+                Err(problem) => return Ok(Status::from(problem).into_http()),
+            };
+            if let Some(connection) = request.extensions().get::<Connection>() {
+                connection.set_tenant(&tenant);
             }
+            request.extensions_mut().insert(Caller(tenant.clone()));
+            as_tenant(&tenant, ready.call(request)).await
         })
     }
 }

@@ -1,17 +1,20 @@
 //! The gRPC port: the services, health and reflection.
 
-use std::{io, sync::Arc};
+use std::sync::Arc;
 
-use futures::{Stream, TryStreamExt, stream};
 use prometheus::Registry;
 use proverd_proto::v1::{
     circuits_server, devices_server, jobs_server, pairings_server, prover_server, verifier_server,
 };
-use tokio::net::{TcpListener, TcpStream};
-use tonic::transport::Server;
+use proverd_scheduler::Store;
+use tonic::service::Routes;
 use tonic_health::{ServingStatus, server::HealthReporter};
+use tower::ServiceBuilder;
 
-use super::{authentication::Authentication, message_budget::MessageBudget, rpc_metrics::RpcMetrics};
+use super::{
+    authentication::Authentication, deadline::WithDeadlines, grpc_port::GrpcPort, listener::Handler,
+    message_budget::MessageBudget, rpc_metrics::RpcMetrics,
+};
 use crate::service::{Service, State};
 
 /// The services of the API that a daemon has.
@@ -36,15 +39,6 @@ fn reflection() -> tonic_reflection::server::Builder<'static> {
     builder.with_service_name("grpc.health.v1.Health")
 }
 
-/// Accepts connections. It only borrows the listener, so that a second server can take over from the first.
-fn connections(listener: &TcpListener) -> impl Stream<Item = io::Result<TcpStream>> {
-    let accepted = stream::poll_fn(|context| listener.poll_accept(context).map(Some));
-    accepted.map_ok(|(connection, _peer)| {
-        let _ = connection.set_nodelay(true);
-        connection
-    })
-}
-
 /// Sets the health of each service, and of the whole server, whose name is empty.
 async fn report_health(health: &HealthReporter, status: ServingStatus) {
     for name in SERVED.into_iter().chain([""]) {
@@ -52,10 +46,20 @@ async fn report_health(health: &HealthReporter, status: ServingStatus) {
     }
 }
 
+/// Reports the daemon as serving whenever its database works. It never returns.
+async fn follow_database(store: &Store, health: &HealthReporter) {
+    let mut changes = store.health_changes();
+    loop {
+        let is_up = changes.borrow_and_update().is_up();
+        let status = if is_up { ServingStatus::Serving } else { ServingStatus::NotServing };
+        report_health(health, status).await;
+        let _ = changes.changed().await;
+    }
+}
+
 /// Serves the port. It returns once the daemon is stopping and its calls have ended.
 pub async fn serve(
-    server: Server,
-    listener: TcpListener,
+    port: GrpcPort,
     authentication: Authentication,
     state: Arc<State>,
     registry: Registry,
@@ -63,11 +67,7 @@ pub async fn serve(
     let (health, health_service) = tonic_health::server::health_reporter();
     report_health(&health, ServingStatus::Serving).await;
     let service = Service(state.clone());
-    let routes = server
-        .layer(RpcMetrics::new(&registry, &SERVED))
-        .layer(authentication)
-        .layer(MessageBudget(state.runtime.message_memory.clone()))
-        .add_service(health_service)
+    let routes = Routes::new(health_service)
         .add_service(reflection().build_v1()?)
         .add_service(reflection().build_v1alpha()?)
         .add_service(circuits_server::CircuitsServer::new(service.clone()))
@@ -76,17 +76,22 @@ pub async fn serve(
         .add_service(pairings_server::PairingsServer::new(service.clone()))
         .add_service(prover_server::ProverServer::new(service.clone()))
         .add_service(verifier_server::VerifierServer::new(service));
+    let layered = ServiceBuilder::new()
+        .layer(RpcMetrics::new(&registry, &SERVED))
+        .layer_fn(WithDeadlines)
+        .layer(authentication)
+        .layer(MessageBudget::new(state.runtime.message_memory.clone()))
+        .service(routes.prepare());
+    let handler = Handler::new(layered);
+
     // When the drain begins, open connections are told to go away, so that clients take their next
     // calls to another replica. New ones are still served, for clients that have nowhere else to go.
-    let drain_begins = async {
-        state.draining.cancelled().await;
-        report_health(&health, ServingStatus::NotServing).await;
-    };
-    let before_drain = routes.clone().serve_with_incoming_shutdown(connections(&listener), drain_begins);
+    let before_drain = port.serve(handler.clone(), &state.draining);
     let during_drain = async {
-        state.draining.cancelled().await;
-        routes.serve_with_incoming_shutdown(connections(&listener), state.stopping.cancelled()).await
+        state.draining.run_until_cancelled(follow_database(&state.store, &health)).await;
+        report_health(&health, ServingStatus::NotServing).await;
+        port.serve(handler, &state.stopping).await;
     };
-    tokio::try_join!(biased; before_drain, during_drain)?;
+    tokio::join!(biased; during_drain, before_drain);
     Ok(())
 }

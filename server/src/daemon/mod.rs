@@ -1,10 +1,16 @@
 //! The daemon's life: check the settings, open the state, serve, drain.
 
 mod authentication;
+mod connections;
+mod deadline;
+mod descriptors;
 mod grpc;
+mod grpc_port;
 mod http;
 mod listener;
 mod message_budget;
+mod methods;
+mod replies;
 mod rpc_metrics;
 mod state;
 pub mod worker;
@@ -17,15 +23,13 @@ use prometheus::Registry;
 use proverd_proto::v1::ErrorReason;
 use proverd_scheduler::as_upkeep;
 use tokio::{
-    net::TcpListener,
     select,
     task::JoinError,
     time::{sleep, timeout},
 };
 use tokio_util::task::AbortOnDropHandle;
-use tonic::transport::Server;
 
-use self::{authentication::Authentication, listener::bind};
+use self::{authentication::Authentication, grpc_port::GrpcPort, listener::Listener};
 use crate::{
     auth::Access,
     config::ServeConfig,
@@ -45,13 +49,12 @@ pub struct Daemon {
     pub address: SocketAddr,
     state: Arc<State>,
     disk: Arc<Disk>,
-    server: Server,
     authentication: Authentication,
     registry: Registry,
     status_page: Arc<StatusPage>,
     traces: Option<Exporter>,
-    grpc_listener: TcpListener,
-    http_listener: TcpListener,
+    grpc_port: GrpcPort,
+    http_listener: Listener,
     drain_timeout: Duration,
 }
 
@@ -66,8 +69,11 @@ impl Daemon {
         let state = Arc::new(state::open(config, &data_dir, &registry).await?);
         let disk = Arc::new(Disk::new(data_dir.clone(), &registry));
 
-        let (grpc_listener, address) = bind("--listen", config.listen).await?;
-        let (http_listener, http_address) = bind("--http", config.http).await?;
+        let memory_budget = config.computing.runtime_settings().machine.memory_budget();
+        let grpc_port =
+            GrpcPort::open(config.listen, &config.tls, config.max_connection_age, memory_budget).await?;
+        let address = grpc_port.address();
+        let http_listener = Listener::for_http(config.http).await?;
         if !address.ip().is_loopback() && !config.tls.is_on() {
             tracing::warn!(
                 "TLS is off beyond loopback, as was allowed, so the network must keep the calls secret"
@@ -76,17 +82,13 @@ impl Daemon {
         tracing::info!(
             version = env!("CARGO_PKG_VERSION"),
             grpc = %address,
-            http = %http_address,
+            http = %http_listener.address(),
             data_dir = %data_dir.display(),
             cpu = state.runtime.pool.devices().first().map(|cpu| &*cpu.info.description),
-            memory_budget = %ByteSize(config.computing.runtime_settings().machine.memory_budget()),
+            memory_budget = %ByteSize(memory_budget),
             "serving"
         );
 
-        let mut server = config.tls.server()?;
-        if let Some(age) = config.max_connection_age {
-            server = server.max_connection_age(age);
-        }
         let authentication = match config.access() {
             Access::Tokens => Authentication::Tokens(state.directory.clone()),
             Access::Open | Access::Certificates => Authentication::None,
@@ -97,12 +99,11 @@ impl Daemon {
             address,
             state,
             disk,
-            server,
             authentication,
             registry,
             status_page,
             traces,
-            grpc_listener,
+            grpc_port,
             http_listener,
             drain_timeout: config.drain_timeout,
         })
@@ -114,10 +115,9 @@ impl Daemon {
 
         let probes = http::daemon_routes(state.clone(), self.disk, registry.clone());
         let routes = probes.merge(status_page.clone().routes());
-        let routes = routes.into_make_service_with_connect_info::<SocketAddr>();
-        let http = tokio::spawn(axum::serve(self.http_listener, routes).into_future());
+        let http = tokio::spawn(self.http_listener.serve_http(routes));
 
-        let grpc = grpc::serve(self.server, self.grpc_listener, self.authentication, state.clone(), registry);
+        let grpc = grpc::serve(self.grpc_port, self.authentication, state.clone(), registry);
         let mut grpc = tokio::spawn(grpc);
 
         let _upkeep = AbortOnDropHandle::new(tokio::spawn(as_upkeep(upkeep(state.clone(), status_page))));

@@ -13,11 +13,11 @@ use http::{HeaderMap, Request, Response};
 use http_body::Frame;
 use opentelemetry::trace::SpanKind;
 use prometheus::{HistogramOpts, HistogramVec, IntCounterVec, Opts, Registry, exponential_buckets};
-use prost::Message;
 use proverd_scheduler::register;
 use tonic::{Code, body::Body};
 use tower::{Layer, Service};
 
+use super::methods;
 use crate::traces::{self, Span};
 
 /// The codes that mean a fault of the daemon, and not of its caller.
@@ -31,16 +31,8 @@ const OTHER_METHOD: &str = "other";
 
 /// Lists the methods of these services, as in `proverd.v1.Prover/Prove`.
 fn methods_of(services: &[&str]) -> HashSet<String> {
-    let descriptors =
-        prost_types::FileDescriptorSet::decode(proverd_proto::DESCRIPTORS).expect("the build made them");
-    let mut methods = HashSet::new();
-    for service in descriptors.file.iter().flat_map(|file| &file.service) {
-        let name = format!("proverd.v1.{}", service.name());
-        if services.contains(&name.as_str()) {
-            methods.extend(service.method.iter().map(|method| format!("{name}/{}", method.name())));
-        }
-    }
-    methods
+    let served = methods::all().into_iter().filter(|method| services.contains(&method.service.as_str()));
+    served.map(|method| method.name).collect()
 }
 
 fn code_label(code: Code) -> String {
@@ -137,7 +129,7 @@ pub struct Metered<S> {
 impl<S: Service<Request<Body>, Response = Response<Body>, Future: Send + 'static>> Service<Request<Body>>
     for Metered<S>
 {
-    type Response = Response<MeteredBody>;
+    type Response = Response<Body>;
     type Error = S::Error;
     type Future = BoxFuture<'static, Result<Self::Response, S::Error>>;
 
@@ -162,13 +154,13 @@ impl<S: Service<Request<Body>, Response = Response<Body>, Future: Send + 'static
         Box::pin(async move {
             let response = response.await?;
             call.read_status(response.headers());
-            Ok(response.map(|body| MeteredBody { body, call }))
+            Ok(response.map(|body| Body::new(MeteredBody { body, call })))
         })
     }
 }
 
 /// A response's body, which keeps its call open and reads the final status from its trailers.
-pub struct MeteredBody {
+struct MeteredBody {
     body: Body,
     call: Call,
 }

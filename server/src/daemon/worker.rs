@@ -12,9 +12,20 @@ use proverd_proto::v1::{
 };
 use proverd_remote::Worker;
 use sha2::{Digest, Sha256};
-use tonic::{Request, Status, service::Interceptor, transport::server::TcpIncoming};
+use tokio_util::sync::CancellationToken;
+use tonic::{
+    Request, Status,
+    service::{Interceptor, Routes},
+};
+use tower::Layer;
 
-use super::{http, listener::bind, rpc_metrics::RpcMetrics};
+use super::{
+    deadline::WithDeadlines,
+    grpc_port::GrpcPort,
+    http,
+    listener::{Handler, Listener},
+    rpc_metrics::RpcMetrics,
+};
 use crate::{
     auth::bearer_token,
     config::WorkerConfig,
@@ -35,17 +46,16 @@ pub async fn run(
     let cores = Cores::new(machine.threads()).map_err(fault)?;
     let device = device.unwrap_or_else(|| Arc::new(Cpu::new(cores, machine.isa())));
 
-    let server = config.tls.server()?;
-    let (listener, address) = bind("--listen", config.listen).await?;
+    let port = GrpcPort::open(config.listen, &config.tls, None, machine.memory_budget()).await?;
     let registry = http::registry();
     let http_address = match config.http {
         Some(address) => Some(start_http(address, registry.clone()).await?),
         None => None,
     };
-    let mut server = server.layer(RpcMetrics::new(&registry, &[engine_server::SERVICE_NAME]));
+    let metrics = RpcMetrics::new(&registry, &[engine_server::SERVICE_NAME]);
     tracing::info!(
         version = env!("CARGO_PKG_VERSION"),
-        grpc = %address,
+        grpc = %port.address(),
         http = http_address.map(|address| address.to_string()),
         device = device.info().description,
         "serving"
@@ -53,18 +63,21 @@ pub async fn run(
 
     let worker = Worker::new(device, machine.memory_budget());
     let (_, health) = tonic_health::server::health_reporter();
-    let routes = server.add_service(health).add_service(EngineServer::with_interceptor(worker, token_check));
-    let connections = TcpIncoming::from(listener).with_nodelay(Some(true));
+    let routes = Routes::new(health).add_service(EngineServer::with_interceptor(worker, token_check));
+    let handler = Handler::new(metrics.layer(WithDeadlines(routes.prepare())));
+    let never = CancellationToken::new();
     tokio::select! {
-        ended = routes.serve_with_incoming(connections) => ended.map_err(fault),
-        _ = stop_signals.next() => Ok(()),
+        () = port.serve(handler, &never) => {}
+        _ = stop_signals.next() => {}
     }
+    Ok(())
 }
 
 /// Serves metrics and probes in the background, and returns the address that was bound.
 async fn start_http(address: SocketAddr, registry: Registry) -> Result<SocketAddr> {
-    let (listener, bound) = bind("--http", address).await?;
-    tokio::spawn(axum::serve(listener, http::worker_routes(registry)).into_future());
+    let listener = Listener::for_http(address).await?;
+    let bound = listener.address();
+    tokio::spawn(listener.serve_http(http::worker_routes(registry)));
     Ok(bound)
 }
 

@@ -1,13 +1,13 @@
 //! The Circuits service: uploads, and the names that are bound to them.
 
-use bytes::Bytes;
 use futures::stream;
 use proverd_proto::v1::{self, circuits_server::Circuits};
-use proverd_runtime::{check_name, no_such_circuit};
+use proverd_runtime::{Account, check_name, no_such_circuit};
 use tonic::{Request, Response, Streaming};
 
 use super::{
     context::{Context, Service},
+    inbox::Inbox,
     rpc::{Reply, ReplyStream, reply},
     uploads::describe_upload,
 };
@@ -43,9 +43,11 @@ impl Context {
     async fn export_verifying_key(
         &self,
         request: v1::ExportVerifyingKeyRequest,
+        account: &Account,
     ) -> Result<ReplyStream<v1::ExportVerifyingKeyResponse>> {
         let circuit = self.open_circuit(request.circuit).await?;
-        let file = Bytes::from(self.runtime.export_verifying_key(&circuit).await?);
+        let file = self.runtime.export_verifying_key(&circuit).await?;
+        let file = account.reserve(file.len() as u64)?.attach(file);
         let mut chunks = Vec::new();
         for chunk in file.chunks(EXPORT_CHUNK_BYTES) {
             chunks.push(Ok(v1::ExportVerifyingKeyResponse { data: file.slice_ref(chunk) }));
@@ -123,6 +125,7 @@ impl Circuits for Service {
         request: Request<v1::ExportVerifyingKeyRequest>,
     ) -> Reply<Self::ExportVerifyingKeyStream> {
         let context = self.for_caller(&request)?;
-        reply(context.export_verifying_key(request.into_inner()).await)
+        let account = Inbox::of(&request)?.account().clone();
+        reply(context.export_verifying_key(request.into_inner(), &account).await)
     }
 }

@@ -5,6 +5,7 @@
 
 // What all handlers use.
 mod context;
+mod inbox;
 mod rpc;
 mod state;
 
@@ -28,4 +29,5 @@ mod prover;
 mod verifier;
 
 pub use context::{Caller, Service};
+pub use inbox::Inbox;
 pub use state::State;

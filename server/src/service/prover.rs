@@ -8,6 +8,7 @@ use proverd_proto::v1::{
     witness::Source as WitnessSource,
 };
 use proverd_runtime::{Circuit, Listener, ProveOptions, Reservation, Witness, WitnessForm};
+use proverd_scheduler::as_tenant;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Request, Response, Status, Streaming};
@@ -16,7 +17,7 @@ use tracing::Instrument;
 use super::{
     context::{Context, Service},
     proof_trace::traced,
-    rpc::{Reply, ReplyStream, detached, next_chunk, reply},
+    rpc::{Reply, ReplyStream, detached, next_chunk, next_chunk_holding, reply},
 };
 use crate::{
     convert::{self, calls},
@@ -77,7 +78,7 @@ impl Context {
             }
         };
         let accepted = self.accept(request).await?;
-        let (accepted, witness) = self.receive_witness(&mut stream, accepted).await?;
+        let (accepted, witness) = self.receive_witness(stream, accepted).await?;
         Ok(self.prove(accepted, witness, listener).await?)
     }
 
@@ -99,10 +100,11 @@ impl Context {
         let bytes = bytes as u64;
         accepted.circuit.check_witness_size(form, bytes)?;
         if bytes > accepted.reserved_bytes {
+            let account = accepted.memory.account().clone();
             // The old reservation is given back first, so that the tenant is not charged for both.
             drop(accepted.memory);
             accepted.reserved_bytes = 2 * bytes;
-            accepted.memory = self.runtime.witness_memory.reserve(&self.tenant, accepted.reserved_bytes)?;
+            accepted.memory = account.reserve(accepted.reserved_bytes)?;
         }
         Ok(accepted)
     }
@@ -110,13 +112,13 @@ impl Context {
     /// Joins the chunks of a witness, until the client closes its side of the stream.
     async fn receive_witness(
         &self,
-        stream: &mut Streaming<v1::StreamProveRequest>,
+        mut stream: Streaming<v1::StreamProveRequest>,
         mut accepted: Accepted,
     ) -> Result<(Accepted, Received), Status> {
         let wires = accepted.circuit.key.header.require_proving().map_err(Problem::from)?.wires as usize;
         let mut known_form = None;
         let mut bytes = Vec::new();
-        while let Some(message) = next_chunk(stream).await? {
+        while let Some(message) = next_chunk_holding(&mut stream, &accepted.memory).await? {
             let (form, chunk) = match message.part {
                 Some(Part::WtnsChunk(chunk)) if known_form != Some(WitnessForm::Inputs) => {
                     (WitnessForm::Wtns, chunk)
@@ -186,7 +188,7 @@ impl Prover for Service {
             let _ = phases.send(Some(Ok(Event::Phase(phase.into()))));
         });
         let proof = detached(async move {
-            let result = context.prove_from_stream(incoming, listener).await;
+            let result = as_tenant(&context.tenant, context.prove_from_stream(incoming, listener)).await;
             drop(under_way);
             result
         });

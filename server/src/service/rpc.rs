@@ -3,13 +3,15 @@
 use std::{panic::AssertUnwindSafe, pin::Pin, time::Duration};
 
 use futures::{FutureExt, Stream};
+use prost::Message;
 use proverd_proto::v1::ErrorReason;
+use proverd_runtime::Reservation;
 use tokio_util::task::AbortOnDropHandle;
 use tonic::{Response, Status, Streaming};
 
 use crate::problem::{Problem, Result};
 
-/// How long a client that holds memory may stay silent.
+/// How long the client of an upload or a witness may stay silent.
 const CHUNK_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// What a handler returns.
@@ -22,7 +24,18 @@ pub(super) fn reply<T>(result: Result<T>) -> Reply<T> {
     Ok(Response::new(result?))
 }
 
-/// Waits for the next message of a stream that holds memory, and so must not stall.
+/// Waits for the next message of a stream that `memory` is held for. A slow client may lose that memory.
+pub(super) async fn next_chunk_holding<T: Message>(
+    stream: &mut Streaming<T>,
+    memory: &Reservation,
+) -> Result<Option<T>, Status> {
+    let account = memory.account();
+    let chunk = account.wait_for_client(next_chunk(stream)).await.map_err(Problem::from)??;
+    account.record_progress(chunk.as_ref().map_or(0, Message::encoded_len));
+    Ok(chunk)
+}
+
+/// Waits for the next message of an upload or a witness, which must not stall.
 pub(super) async fn next_chunk<T>(stream: &mut Streaming<T>) -> Result<Option<T>, Status> {
     match tokio::time::timeout(CHUNK_TIMEOUT, stream.message()).await {
         Ok(message) => message,

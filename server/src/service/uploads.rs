@@ -8,7 +8,7 @@ use tonic::{Status, Streaming};
 
 use super::{
     context::Context,
-    rpc::{ReplyStream, next_chunk},
+    rpc::{ReplyStream, next_chunk, next_chunk_holding},
 };
 use crate::{
     convert,
@@ -91,14 +91,16 @@ impl Context {
         let upload = self.find_upload(&first.upload_id).await?;
         let copies = if upload.sha256.is_some() { 1 } else { COPIES_WHILE_SEALING };
         let held_bytes = copies * upload.size.min(PART_BYTES);
-        let _memory = self.runtime.witness_memory.reserve(&self.tenant, held_bytes).map_err(Problem::from)?;
+        let memory = self.runtime.witness_memory.reserve(&self.tenant, held_bytes).map_err(Problem::from)?;
+        memory.account().record_progress(first.data.len());
 
         let writer = self.uploads.writer(upload, first.offset);
         let mut writer = writer.map_err(|error| Problem::from(error).in_field("offset"))?;
         let mut next = Some(first);
         while let Some(chunk) = next {
             writer.write(&chunk.data).await.map_err(Problem::from)?;
-            next = next_chunk(&mut stream).await?;
+            drop(chunk);
+            next = next_chunk_holding(&mut stream, &memory).await?;
         }
         let upload = writer.finish().await.map_err(Problem::from)?;
         Ok(describe_upload(upload))

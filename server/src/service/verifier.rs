@@ -8,7 +8,7 @@ use futures::{
 };
 use proverd_proto::v1::{self, verifier_server::Verifier};
 use proverd_runtime::{Circuit, check_batch_size};
-use proverd_scheduler::Sender;
+use proverd_scheduler::{Sender, as_tenant};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::task::AbortOnDropHandle;
@@ -16,6 +16,7 @@ use tonic::{Request, Response, Status, Streaming};
 
 use super::{
     context::{Context, Service},
+    inbox::Inbox,
     rpc::{Reply, ReplyStream, catch_panic, reply},
 };
 use crate::{
@@ -57,16 +58,18 @@ impl Context {
     }
 
     /// Queues the proofs of a stream as they come, and hands their answers on, until either side ends.
-    async fn feed(
-        &self,
-        sender: Sender,
-        mut messages: Streaming<v1::StreamVerifyRequest>,
-        answers: &mpsc::Sender<Answer>,
-    ) -> Result<(), Status> {
-        while let Some(message) = messages.message().await? {
+    async fn feed(&self, sender: Sender, inbox: Inbox, answers: &mpsc::Sender<Answer>) -> Result<(), Status> {
+        while let Some((message, message_memory)) = inbox.next_message::<v1::StreamVerifyRequest>().await? {
+            let item_memory = inbox.charge_items(message.requests.len())?;
+            let memory = Arc::new([message_memory, item_memory]);
             for response in self.queue_proofs(sender, message.requests).await? {
-                let answer = response.map(|response| Ok(verify_result(response))).boxed();
-                let has_reader_gone = answers.send(answer).await.is_err();
+                let memory = memory.clone();
+                let answer = response.map(move |response| {
+                    // The message is charged until its last answer is taken.
+                    drop(memory);
+                    Ok(verify_result(response))
+                });
+                let has_reader_gone = answers.send(answer.boxed()).await.is_err();
                 if has_reader_gone {
                     return Ok(());
                 }
@@ -89,6 +92,7 @@ impl Verifier for Service {
     async fn batch_verify(&self, request: Request<v1::BatchVerifyRequest>) -> Reply<v1::BatchVerifyResponse> {
         let context = self.for_caller(&request)?;
         let sender = context.sender(&request);
+        let _memory = Inbox::of(&request)?.charge_items(request.get_ref().requests.len())?;
         let answers = context.queue_proofs(sender, request.into_inner().requests).await?;
         let responses = join_all(answers).await;
         let results = responses.into_iter().map(verify_result).collect();
@@ -103,10 +107,13 @@ impl Verifier for Service {
     ) -> Reply<Self::StreamVerifyStream> {
         let context = self.for_caller(&request)?;
         let sender = context.sender(&request);
+        // tonic's own stream would keep a buffer as large as the largest message, however long it is idle.
+        let inbox = Inbox::of(&request)?.clone();
         let (answers, waiting) = mpsc::channel(STREAM_WINDOW);
         // It runs on a task of its own, since a response stream is not polled while its client does not read.
         let feeder = tokio::spawn(async move {
-            let fed = catch_panic(context.feed(sender, request.into_inner(), &answers)).await;
+            let feeding = as_tenant(&context.tenant, context.feed(sender, inbox, &answers));
+            let fed = catch_panic(feeding).await;
             if let Err(status) = fed.unwrap_or_else(|panic| Err(panic.into())) {
                 // An error takes its place in line, so that the proofs before it still get their answers.
                 let _ = answers.send(ready(Err(status)).boxed()).await;
