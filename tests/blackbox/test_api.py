@@ -256,15 +256,17 @@ def test_messages_count_against_the_memory_budget(serve):
     large = verify_request("c", SMALL.public.read_text() + " " * (3 * MIB - 1000))
 
     def one_message_then_silence():
-        yield verifier.StreamVerifyRequest(requests=[large])
+        yield large
         release.wait(120)
 
-    # A sixteenth of the budget holds two such messages.
-    streams = [service.StreamVerify(one_message_then_silence()) for _ in range(2)]
-    assert [next(stream).response.verdict for stream in streams] == [verifier.VERDICT_VALID] * 2
-    assert failure(lambda: service.Verify(large)) == ("RESOURCE_EXHAUSTED", "OVERLOADED")
+    # A sixteenth of the budget holds two such messages. A call keeps its own until its request has ended.
+    codec = verifier.VerifyRequest.SerializeToString, verifier.VerifyResponse.FromString
+    unended_verify = daemon.channel.stream_unary("/proverd.v1.Verifier/Verify", *codec)
+    calls = [unended_verify.future(one_message_then_silence()) for _ in range(3)]
+    [refused] = eventually(lambda: [call for call in calls if call.done()])
+    assert failure(refused.result) == ("RESOURCE_EXHAUSTED", "OVERLOADED")
     release.set()
-    assert [list(stream) for stream in streams] == [[], []]
+    assert [call.result().verdict for call in calls if call is not refused] == [verifier.VERDICT_VALID] * 2
     assert service.Verify(large).verdict == verifier.VERDICT_VALID
 
     with pytest.raises(grpc.RpcError, match="limit of 16384 items"):
