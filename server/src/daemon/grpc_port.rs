@@ -23,6 +23,15 @@ const MAX_FRAME_BYTES: u32 = 256 << 10;
 /// The time between pings, which notice a client that vanished, so that its work is cancelled.
 const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(30);
 const MAX_STREAMS_PER_CONNECTION: u32 = 1024;
+/// The smallest memory budget under which HTTP/2's windows have their full size.
+const BUDGET_FOR_FULL_WINDOWS: u64 = 2 << 30;
+const MAX_WINDOW_DIVISOR: u64 = 16;
+
+/// Returns by how much the windows shrink under a small budget. What a client sends ahead of its call's
+/// handler is charged to nobody, and only the windows bound it.
+fn window_divisor(memory_budget: u64) -> u32 {
+    BUDGET_FOR_FULL_WINDOWS.div_ceil(memory_budget.max(1)).min(MAX_WINDOW_DIVISOR) as u32
+}
 
 /// The open port of `--listen`.
 pub struct GrpcPort {
@@ -38,11 +47,12 @@ impl GrpcPort {
         max_connection_age: Option<Duration>,
         memory_budget: u64,
     ) -> Result<Self> {
+        let divisor = window_divisor(memory_budget);
         let mut http = Builder::new(TokioExecutor::new()).http2_only();
         http.http2()
             .timer(TokioTimer::new())
-            .initial_stream_window_size(STREAM_WINDOW_BYTES)
-            .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
+            .initial_stream_window_size(STREAM_WINDOW_BYTES / divisor)
+            .initial_connection_window_size(CONNECTION_WINDOW_BYTES / divisor)
             .max_frame_size(MAX_FRAME_BYTES)
             .keep_alive_interval(KEEP_ALIVE_INTERVAL)
             // Each refused call whose client is still sending can count as one, and must not end its connection.

@@ -17,7 +17,7 @@ use tower::{Layer, Service};
 
 use super::{deadline::Deadline, methods, replies::Delivery};
 use crate::{
-    problem::{Problem, Result},
+    problem::Result,
     service::{Caller, Inbox},
 };
 
