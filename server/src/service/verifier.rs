@@ -1,6 +1,10 @@
 //! The Verifier service: one proof, a batch, or a stream.
 
-use std::{future::ready, sync::Arc};
+use std::{
+    collections::{HashMap, hash_map::Entry},
+    future::ready,
+    sync::Arc,
+};
 
 use futures::{
     FutureExt, StreamExt,
@@ -39,19 +43,17 @@ impl Context {
     ) -> Result<Vec<BoxFuture<'static, Result<v1::VerifyResponse>>>> {
         check_batch_size("requests", requests.len())?;
         let mut with_circuits = Vec::with_capacity(requests.len());
-        // Neighbours usually name the same circuit, which is then opened once.
-        let mut previous: Option<(Option<v1::CircuitRef>, Result<Arc<Circuit>>)> = None;
+        // Each circuit is opened once, so that storage which hangs is not waited out again for each item.
+        let mut circuits = HashMap::<Option<v1::CircuitRef>, Result<Arc<Circuit>>>::new();
         for mut request in requests {
-            let reference = request.circuit.take();
-            let circuit = match previous.take() {
-                Some((previous_reference, circuit)) if previous_reference == reference => circuit,
-                _ => {
-                    let opened = self.open_circuit(reference.clone()).await;
+            let circuit = match circuits.entry(request.circuit.take()) {
+                Entry::Occupied(known) => known.get().clone(),
+                Entry::Vacant(new) => {
+                    let opened = self.open_circuit(new.key().clone()).await;
                     // An item's problem never becomes a status, which is where the others are logged.
-                    opened.inspect_err(Problem::log_if_fault).map(Arc::new)
+                    new.insert(opened.inspect_err(Problem::log_if_fault).map(Arc::new)).clone()
                 }
             };
-            previous = Some((reference, circuit.clone()));
             with_circuits.push((circuit, request));
         }
         Ok(calls::verify_all(&self.runtime, sender, with_circuits).await)
