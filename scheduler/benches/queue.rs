@@ -25,7 +25,7 @@ async fn fill(store: &Store, count: usize) -> Result<()> {
                 spec: vec![0; 150],
                 ..Default::default()
             };
-            store.insert_job(&new, 5).await?;
+            store.insert_job(&new, 5, u64::MAX).await?;
         }
         Ok(())
     };
@@ -60,6 +60,13 @@ async fn growth() -> Result<()> {
         Ok(())
     };
     compare("a claim", &disks, claim).await?;
+    let submit = async |store: &Store| {
+        let new = NewJob { id: JobId::generate(), tenant: TENANT.clone(), ..Default::default() };
+        let job = store.insert_job(&new, 5, 200_000).await?;
+        assert!(job.is_some());
+        Ok(())
+    };
+    compare("a submission under a quota", &disks, submit).await?;
     for (name, state) in [("a page of 100", None), ("a page of the running ones", Some(JobState::Running))] {
         compare(name, &disks, async |store| store.list_jobs(&TENANT, state, None, 100).await.map(drop))
             .await?;

@@ -32,8 +32,10 @@ pub enum Error {
     /// The work is pinned to a kind of device that the pool cannot offer.
     #[error("there is no {0} device in the pool, or each one is drained")]
     NoSuchDevice(DeviceKind),
-    /// An upload would take its tenant over the quota of stored bytes.
-    #[error("the tenant's files would pass its quota of {quota} bytes; remove circuits, or ask for more")]
+    /// An upload or a job's result would take its tenant over the quota of stored bytes.
+    #[error(
+        "the tenant's files and results would pass its quota of {quota} bytes; delete jobs or circuits, or ask for more"
+    )]
     OverQuota { quota: u64 },
     /// A stored artifact does not have its digest any more.
     #[error("the stored file with SHA-256 {sha256} is damaged or missing")]

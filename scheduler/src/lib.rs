@@ -33,7 +33,7 @@ pub use queue::{AttemptError, Executor, Plan, Queue, QueueConfig, Submission, Wi
 pub use stage::Stage;
 pub use store::{
     CircuitRecord, CircuitState, DatabaseHealth, Ending, Failure, Job, JobState, Needs, NewJob, Opener, Role,
-    Store, Success, Tenant, Token, TokenHash, Upload, as_tenant, as_upkeep, is_postgres,
+    Store, Success, Tenant, Token, TokenHash, Upload, Usage, as_tenant, as_upkeep, is_postgres,
 };
 pub use uploads::{
     Objects, PART_BYTES, UploadReader, UploadWriter, Uploads, WitnessKeys, fail_unreadable_jobs, reseal,

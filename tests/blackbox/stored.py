@@ -5,8 +5,9 @@
 
 import json
 import shutil
+import sqlite3
 import subprocess
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 from harness import ROOT, SMALL, SMALL_BLS, Daemon, eventually, run
 from services import QUIETLY, Postgres, open_folder, postgres_program, running
@@ -28,6 +29,27 @@ def storage(backend):
             postgres = stack.enter_context(running(Postgres, scratch / "postgres", scratch / "log"))
             env = {"PROVERD_DATABASE_URL": postgres.url, "PROVERD_ARTIFACTS": f"file://{scratch}/data/artifacts"}
             yield scratch / "data", env | {"PROVERD_WITNESS_KEY": "5a" * 32}, postgres
+
+
+def select(data, postgres, statement):
+    """The rows of a query on either database, as psql prints them."""
+    if postgres:
+        return postgres.sql(statement)
+    with closing(sqlite3.connect(data / "proverd.db")) as database:
+        return ["|".join(map(str, row)) for row in database.execute(statement)]
+
+
+def assert_usage_is_counted(data, postgres):
+    """Checks the counts that quotas rest on against the tables themselves, in one snapshot."""
+    differences = """
+        SELECT tenant, SUM(queued), SUM(running), SUM(bytes) FROM (
+            SELECT tenant, -queued_jobs AS queued, -running_jobs AS running, -stored_bytes AS bytes FROM tenant_usage
+            UNION ALL SELECT tenant, 1, 0, 0 FROM jobs WHERE state = 'queued'
+            UNION ALL SELECT tenant, 0, 1, 0 FROM jobs WHERE state = 'running'
+            UNION ALL SELECT tenant, 0, 0, length(result) FROM jobs WHERE state = 'succeeded'
+            UNION ALL SELECT tenant, 0, 0, size FROM uploads WHERE state IN ('open', 'complete')
+        ) AS amounts GROUP BY tenant"""
+    assert {row.split("|", 1)[1] for row in select(data, postgres, differences)} == {"0|0|0"}
 
 
 def listings(daemon, env):

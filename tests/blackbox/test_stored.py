@@ -6,7 +6,7 @@ import shutil
 import pytest
 from harness import SMALL, run, snarkjs
 from py_ecc import bn128
-from stored import KEEP_EVERYTHING, PLONK, STORED, listings, storage
+from stored import KEEP_EVERYTHING, PLONK, STORED, assert_usage_is_counted, listings, storage
 
 pytestmark = pytest.mark.slow
 
@@ -33,6 +33,7 @@ def test_circuits_jobs_tokens_and_tenants_are_all_there(serve, outputs, version,
         env |= {"PROVERD_TOKEN": contents["token"]}
         daemon = serve("--auth", "tokens", *KEEP_EVERYTHING, data=data, env=env)
         assert without_additions(listings(daemon, env), contents["listings"]) == contents["listings"]
+        assert_usage_is_counted(data, postgres)
         assert "token" in daemon.run("job", "list", env={"PROVERD_TOKEN": contents["revoked"]}, status=2).stderr
         daemon.run("verify", "plonk", PLONK / "public.json", PLONK / "proof.json", env=env)
         again = ["prove", "groth16", SMALL.witness, "--detach", "--request-id", "once", "--device", "cpu"]
@@ -48,4 +49,5 @@ def test_circuits_jobs_tokens_and_tenants_are_all_there(serve, outputs, version,
             daemon.run("job", "wait", jobs[job], *outputs)
             assert snarkjs("groth16", "verify", SMALL.verifying_key, outputs[1], outputs[0])
             assert json.loads(outputs[1].read_text()) == json.loads(SMALL.public.read_text())
+        assert_usage_is_counted(data, postgres)
         daemon.kill()

@@ -144,21 +144,17 @@ impl Queue {
 
     /// Stores the job's next state, unless the attempt is no longer the job's.
     async fn record(&self, job: &Job, next: &Next) -> Result<()> {
-        let is_stored = match next {
-            Next::End(ending) => self.store.end_job(job, ending, now()).await?,
+        match next {
+            Next::End(ending) => self.end_job(job, ending).await,
             Next::Requeue { after, refund } => {
                 let not_before = now() + millis(*after);
-                self.store.requeue_job(job, not_before, *refund).await?
+                let is_queued = self.store.requeue_job(job, not_before, *refund).await?;
+                if is_queued {
+                    self.after_change(&job.given, JobState::Queued).await;
+                }
+                Ok(())
             }
-        };
-        if is_stored {
-            let state = match next {
-                Next::End(ending) => ending.state(),
-                Next::Requeue { .. } => JobState::Queued,
-            };
-            self.after_change(&job.given, state).await;
         }
-        Ok(())
     }
 
     /// Keeps the lease, and returns once the attempt is no longer the job's: it was cancelled, or taken over.

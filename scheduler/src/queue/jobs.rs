@@ -14,7 +14,7 @@ use crate::{
     metrics::Metrics,
     shares::Shares,
     stage::Stage,
-    store::{Job, JobState, NewJob, Store},
+    store::{Ending, Failure, Job, JobState, NewJob, Store},
     uploads::Uploads,
 };
 
@@ -122,6 +122,24 @@ impl Queue {
         self.metrics.jobs_queued.set((self.metrics.jobs_queued.get() + change).max(0));
     }
 
+    /// Stores how a job ended, unless the attempt is no longer the job's. A job fails if its result does not fit
+    /// in its tenant's quota.
+    pub(super) async fn end_job(&self, attempt: &Job, ending: &Ending) -> Result<()> {
+        let max_stored = self.directory.tenant(&attempt.given.tenant).max_stored_bytes;
+        let is_stored = self.store.end_job(attempt, ending, max_stored, now()).await?;
+        if is_stored {
+            self.after_change(&attempt.given, ending.state()).await;
+        } else if let Some(quota) = max_stored {
+            // If the reason was that the attempt is superseded, this changes nothing either.
+            let failed = Ending::Failed(Failure::over_quota(quota));
+            let has_failed = self.store.end_job(attempt, &failed, None, now()).await?;
+            if has_failed {
+                self.after_change(&attempt.given, JobState::Failed).await;
+            }
+        }
+        Ok(())
+    }
+
     /// Follows up a change of state that is already stored.
     pub(super) async fn after_change(&self, job: &NewJob, state: JobState) {
         self.set_phase(&job.id, NO_PHASE);
@@ -153,8 +171,10 @@ impl Queue {
     }
 
     /// Erases a witness that no job needs any more. A failure is only logged.
-    pub(super) async fn erase_witness(&self, id: &UploadId) {
-        if let Err(error) = self.uploads.erase(id).await {
+    ///
+    /// It does not wait for the object store, which would hold up a worker, or the check of deadlines and leases.
+    async fn erase_witness(&self, id: &UploadId) {
+        if let Err(error) = self.uploads.erase_in_background(id).await {
             tracing::warn!(%error, "a witness could not be erased; the sweeper will try again");
         }
     }

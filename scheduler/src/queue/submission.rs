@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 use proverd_engine::DeviceKind;
+use tokio::runtime::Handle;
 
 use super::jobs::Queue;
 use crate::{
@@ -9,7 +10,8 @@ use crate::{
     error::{Error, Result},
     ids::{JobId, TenantName, UploadId},
     stage::Stage,
-    store::{Job, Needs, NewJob},
+    store::{Job, Needs, NewJob, Upload},
+    uploads::Uploads,
 };
 
 /// The secret input of a job.
@@ -55,21 +57,49 @@ pub struct Plan {
     pub cost: u64,
 }
 
+/// A witness that is being written. It is erased if that fails or is given up, or else each try during an outage
+/// of the object store would hold a part of the tenant's quota until it expired.
+struct UnfinishedWitness<'a> {
+    uploads: &'a Uploads,
+    /// `None` once the witness is whole.
+    id: Option<UploadId>,
+}
+
+impl Drop for UnfinishedWitness<'_> {
+    fn drop(&mut self) {
+        let Some(id) = self.id.take() else { return };
+        let Ok(runtime) = Handle::try_current() else { return };
+        let uploads = self.uploads.clone();
+        // If this fails too, the witness is left to expire.
+        runtime.spawn(async move { uploads.erase_in_background(&id).await });
+    }
+}
+
 impl Queue {
     /// Stores a job. Once this returns, the job and its witness are on the disk.
     pub async fn submit(&self, submission: Submission, plan: Plan) -> Result<Job> {
-        let quota =
-            self.directory.tenant(&submission.tenant).max_queued_jobs.unwrap_or(self.config.max_queued);
-        if self.queued_count(&submission.tenant) >= quota {
-            return Err(Error::Overloaded);
+        match self.store_job(&submission, plan).await {
+            // The request may have been made twice at once, and what is in the way is then its own job.
+            Err(refusal @ (Error::Overloaded | Error::OverQuota { .. } | Error::WrongState(_))) => {
+                let repeated = self.find_repeat(&submission).await?;
+                repeated.ok_or(refusal)
+            }
+            stored => stored,
         }
+    }
+
+    /// Stores a new job, if its tenant has room for it and no other job has its request id or its witness.
+    async fn store_job(&self, submission: &Submission, plan: Plan) -> Result<Job> {
+        let own_quota = self.directory.tenant(&submission.tenant).max_queued_jobs;
+        let max_queued = own_quota.unwrap_or(self.config.max_queued);
+        self.refuse_early_if_full(&submission.tenant, max_queued).await?;
         let mut request_fingerprint = None;
         let mut witness_fingerprint = None;
         if submission.request_id.is_some() {
-            request_fingerprint = Some(self.request_fingerprint(&submission));
-            witness_fingerprint = Some(self.witness_fingerprint(&submission).await?);
+            request_fingerprint = Some(self.request_fingerprint(submission));
+            witness_fingerprint = Some(self.witness_fingerprint(submission).await?);
         }
-        let witness_upload = self.store_witness(&submission).await?;
+        let witness_upload = self.store_witness(submission).await?;
         let new = NewJob {
             id: JobId::generate(),
             tenant: submission.tenant.clone(),
@@ -87,33 +117,62 @@ impl Queue {
             cost: plan.cost,
             created_at: now(),
         };
-        if let Some(job) = self.store.insert_job(&new, self.config.max_attempts).await? {
+        if let Some(job) = self.store.insert_job(&new, self.config.max_attempts, max_queued).await? {
             self.add_to_queued_count(&new.tenant, 1);
             self.wake_worker(plan.first_stage);
             return Ok(job);
         }
 
-        // Another job has the request id or the witness upload.
         if let Some(WitnessInput::Inline(_)) = &submission.witness
             && let Some(unused) = &new.witness_upload
         {
-            self.erase_witness(unused).await;
+            // The caller waits, so that refused witnesses cannot pile up in the object store.
+            if let Err(error) = self.uploads.erase(unused).await {
+                tracing::warn!(%error, "a witness could not be erased; the sweeper will try again");
+            }
         }
-        let repeated = self.find_repeat(&submission).await?;
-        repeated.ok_or(Error::WrongState("the witness upload already belongs to a job; upload it again"))
+        if let Some(WitnessInput::Upload(id)) = &submission.witness
+            && self.store.is_witness_taken(id).await?
+        {
+            return Err(Error::WrongState("the witness upload already belongs to a job; upload it again"));
+        }
+        Err(Error::Overloaded)
+    }
+
+    /// Spares a full queue the storing of a witness. It is the insert of the job that enforces the quota.
+    async fn refuse_early_if_full(&self, tenant: &TenantName, max_queued: u64) -> Result<()> {
+        // This daemon's own count may be out of date, so it only says when the database is worth asking.
+        if self.queued_count(tenant) < max_queued {
+            return Ok(());
+        }
+        let usage = self.store.usage(tenant).await?;
+        if usage.queued_jobs >= max_queued {
+            return Err(Error::Overloaded);
+        }
+        Ok(())
     }
 
     /// Sees to it that the witness is an upload, and returns the id of that.
     async fn store_witness(&self, submission: &Submission) -> Result<Option<UploadId>> {
         let upload = match &submission.witness {
             None => return Ok(None),
-            Some(WitnessInput::Inline(bytes)) => self.uploads.put(&submission.tenant, bytes, None).await?,
+            Some(WitnessInput::Inline(bytes)) => self.store_inline_witness(&submission.tenant, bytes).await?,
             // Marking it as used keeps it from expiring before the job names it.
             Some(WitnessInput::Upload(id)) => {
                 self.store.touch_upload(id, now()).await?.ok_or(Error::NotFound("upload"))?
             }
         };
         Ok(Some(upload.id))
+    }
+
+    async fn store_inline_witness(&self, tenant: &TenantName, bytes: &[u8]) -> Result<Upload> {
+        let empty = self.uploads.create(tenant, bytes.len() as u64, None).await?;
+        let mut unfinished = UnfinishedWitness { uploads: &self.uploads, id: Some(empty.id.clone()) };
+        let mut writer = self.uploads.writer(empty, 0)?;
+        writer.write(bytes).await?;
+        let whole = writer.finish().await?;
+        unfinished.id = None;
+        Ok(whole)
     }
 
     /// The job that an earlier request with this id made. It is found even after its circuit and its

@@ -24,7 +24,8 @@ impl Queue {
         tokio::join!(
             self.keep_expiring(),
             self.keep_counting(executor),
-            self.keep_collecting(),
+            self.keep_deleting_jobs(),
+            self.keep_collecting_uploads(),
             self.store.listen(|change| self.on_change(change)),
         );
     }
@@ -57,14 +58,19 @@ impl Queue {
     }
 
     async fn try_expire(&self, leases_before: Millis) -> Result<()> {
-        let changed = self.store.expire_jobs(now(), leases_before).await?;
-        for job in changed {
-            self.after_change(&job.given, job.state).await;
+        loop {
+            let changed = self.store.expire_jobs(now(), leases_before).await?;
+            for job in &changed {
+                self.after_change(&job.given, job.state).await;
+            }
+            self.uploads.purge_log().await?;
+            if changed.is_empty() {
+                return Ok(());
+            }
         }
-        self.uploads.purge_log().await
     }
 
-    /// Counts the queued jobs of all replicas, for the quotas and the backlog.
+    /// Counts the queued jobs of all replicas, for the metrics and the backlog.
     async fn keep_counting(&self, executor: &impl Executor) {
         let mut filter = BacklogFilter::default();
         loop {
@@ -91,19 +97,25 @@ impl Queue {
         }
     }
 
-    /// Removes the jobs and uploads that are past their retention.
-    async fn keep_collecting(&self) {
+    /// Deletes the jobs that are past their retention. That needs no object store, so it waits for none.
+    async fn keep_deleting_jobs(&self) {
         loop {
-            if let Err(error) = self.collect().await {
-                tracing::warn!(%error, "old jobs and uploads could not be removed");
+            let ended_before = now() - millis(self.config.retention);
+            if let Err(error) = self.store.delete_jobs_ended_before(ended_before).await {
+                tracing::warn!(%error, "old jobs could not be deleted");
             }
             sleep(self.config.tick * TICKS_PER_COLLECTION).await;
         }
     }
 
-    async fn collect(&self) -> Result<()> {
-        self.uploads.collect_garbage().await?;
-        self.store.delete_jobs_ended_before(now() - millis(self.config.retention)).await
+    /// Removes the uploads that are past their retention.
+    async fn keep_collecting_uploads(&self) {
+        loop {
+            if let Err(error) = self.uploads.collect_garbage().await {
+                tracing::warn!(%error, "old uploads could not be removed");
+            }
+            sleep(self.config.tick * TICKS_PER_COLLECTION).await;
+        }
     }
 
     /// Wakes the watchers and the workers that a change in the database concerns.

@@ -7,6 +7,7 @@ use super::{
     job::{Job, jobs_from_rows},
     needs::Needs,
     tenants::Tenant,
+    usage::{quota_as_column, with_quota},
 };
 use crate::{
     clock::Millis,
@@ -44,17 +45,21 @@ macro_rules! ready {
 }
 
 /// Starts an attempt at the ready job that `$which` selects, with a lease until $4, unless the tenant has $5
-/// jobs running. A negative $5 is no limit.
+/// jobs running.
 macro_rules! claim {
-    ($which:literal, $lock:literal) => {
-        concat!(
-            "UPDATE jobs SET state = 'running', attempt = attempt + 1, attempts_left = attempts_left - 1, phase = 0,
-                             started_at = $2, lease_until = $4
-             WHERE state = 'queued' AND id = (SELECT id ",
-            ready!(),
-            $which,
-            $lock,
-            ") AND ($5 < 0 OR $5 > (SELECT COUNT(*) FROM jobs WHERE state = 'running' AND tenant = $1)) RETURNING *"
+    ($store:expr, $which:literal, $lock:literal) => {
+        with_quota!(
+            $store,
+            counter: "running_jobs", tenant: "$1", adds: "1", limit: "$5",
+            concat!(
+                "UPDATE jobs SET state = 'running', attempt = attempt + 1, attempts_left = attempts_left - 1, phase = 0,
+                                 started_at = $2, lease_until = $4
+                 WHERE (SELECT has_room FROM quota) AND state = 'queued' AND id = (SELECT id ",
+                ready!(),
+                $which,
+                $lock,
+                ") RETURNING *"
+            )
         )
     };
 }
@@ -123,7 +128,8 @@ impl Store {
         queued.collect()
     }
 
-    /// Starts a new attempt at the job with this id, or with no id at the first in its line.
+    /// Starts a new attempt at the job with this id, or with no id at the first in its line. Starts none
+    /// if the tenant has as many jobs running as it may.
     ///
     /// On PostgreSQL a job that another replica is claiming is skipped, and not waited for.
     pub async fn claim_job(
@@ -135,12 +141,12 @@ impl Store {
         lease_until: Millis,
     ) -> Result<Option<Job>> {
         let update = query(match (id, self.is_shared()) {
-            (None, false) => claim!(" ORDER BY priority DESC, id LIMIT 1", ""),
-            (None, true) => claim!(" ORDER BY priority DESC, id LIMIT 1", " FOR UPDATE SKIP LOCKED"),
-            (Some(_), false) => claim!(" AND id = $6", ""),
-            (Some(_), true) => claim!(" AND id = $6", " FOR UPDATE SKIP LOCKED"),
+            (None, false) => claim!(self, " ORDER BY priority DESC, id LIMIT 1", ""),
+            (None, true) => claim!(self, " ORDER BY priority DESC, id LIMIT 1", " FOR UPDATE SKIP LOCKED"),
+            (Some(_), false) => claim!(self, " AND id = $6", ""),
+            (Some(_), true) => claim!(self, " AND id = $6", " FOR UPDATE SKIP LOCKED"),
         });
-        let max_running = tenant.max_running_jobs.map_or(-1, |most| most as i64);
+        let max_running = quota_as_column(tenant.max_running_jobs);
         let mut update =
             update.bind(&tenant.name).bind(now).bind(needs.as_column()).bind(lease_until).bind(max_running);
         if let Some(id) = id {

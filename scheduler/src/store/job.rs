@@ -5,7 +5,7 @@ use sqlx::{Row, any::AnyRow};
 use super::{needs::Needs, stored_enum::stored_enum};
 use crate::{
     clock::Millis,
-    error::Result,
+    error::{Error, Result},
     ids::{JobId, TenantName, UploadId},
 };
 
@@ -63,6 +63,12 @@ impl Failure {
     pub(crate) fn panicked() -> Self {
         let message = "a worker panicked; this is a bug in proverd, so please report it";
         Self { reason: "INTERNAL".into(), message: message.into(), field: String::new() }
+    }
+
+    /// The failure of a job whose result would take its tenant past this many stored bytes.
+    pub(crate) fn over_quota(quota: u64) -> Self {
+        let message = Error::OverQuota { quota }.to_string();
+        Self { reason: "OVER_QUOTA".into(), message, field: String::new() }
     }
 
     /// The failure of a job that has no attempt left.

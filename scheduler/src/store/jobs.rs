@@ -5,6 +5,7 @@ use sqlx::query;
 use super::{
     database::Store,
     job::{Ending, Failure, Job, JobState, NewJob, job_from_row, jobs_from_rows},
+    usage::{quota_as_column, with_quota},
 };
 use crate::{
     clock::{self, Millis},
@@ -30,9 +31,26 @@ macro_rules! list {
     };
 }
 
+/// A condition that holds for the first 500 of the jobs that meet this one, in the order of an indexed column.
+///
+/// The condition is repeated because PostgreSQL checks only the outer one again for a row that has changed
+/// meanwhile.
+macro_rules! first_few {
+    ($condition:literal, $order:literal) => {
+        concat!(
+            $condition,
+            " AND id IN (SELECT id FROM jobs WHERE ",
+            $condition,
+            " ORDER BY ",
+            $order,
+            " LIMIT 500)"
+        )
+    };
+}
+
 /// Fails the jobs that meet the condition, with the time in $1.
 macro_rules! fail_where {
-    ($condition:literal) => {
+    ($condition:expr) => {
         concat!(
             "UPDATE jobs SET state = 'failed', lease_until = NULL, ended_at = $1,
                              failure_reason = $2, failure_message = $3, failure_field = ''
@@ -44,16 +62,19 @@ macro_rules! fail_where {
 }
 
 impl Store {
-    /// Queues a job with this many attempts. Returns nothing if the request id or the witness already belongs
-    /// to a job.
-    pub async fn insert_job(&self, new: &NewJob, attempts: u32) -> Result<Option<Job>> {
-        let insert = query(
+    /// Queues a job with this many attempts. Returns nothing if the tenant has `max_queued` jobs queued, or if
+    /// the request id or the witness already belongs to a job.
+    pub async fn insert_job(&self, new: &NewJob, attempts: u32, max_queued: u64) -> Result<Option<Job>> {
+        let insert = query(with_quota!(
+            self,
+            counter: "queued_jobs", tenant: "$2", adds: "1", limit: "$17",
             "INSERT INTO jobs (id, tenant, request_id, request_fingerprint, witness_fingerprint, spec, key_upload,
                                r1cs_upload, witness_upload, priority, deadline, created_at, needs, cost, attempts_left,
                                generator_upload, state)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, 'queued')
+             SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, 'queued'
+             WHERE (SELECT has_room FROM quota)
              ON CONFLICT DO NOTHING RETURNING *",
-        );
+        ));
         let insert = insert
             .bind(&new.id)
             .bind(&new.tenant)
@@ -70,7 +91,8 @@ impl Store {
             .bind(new.needs.as_column())
             .bind(new.cost as i64)
             .bind(i64::from(attempts))
-            .bind(&new.generator_upload);
+            .bind(&new.generator_upload)
+            .bind(quota_as_column(Some(max_queued)));
         let rows = self.write_returning(insert).await?;
         Ok(jobs_from_rows(rows)?.pop())
     }
@@ -88,6 +110,13 @@ impl Store {
             query("SELECT * FROM jobs WHERE tenant = $1 AND request_id = $2").bind(tenant).bind(request_id);
         let row = self.read_optional(select).await?;
         row.map(job_from_row).transpose()
+    }
+
+    /// Whether a job has this witness, or had it.
+    pub(crate) async fn is_witness_taken(&self, upload_id: &UploadId) -> Result<bool> {
+        let select = query("SELECT id FROM jobs WHERE witness_upload = $1").bind(upload_id);
+        let row = self.read_optional(select).await?;
+        Ok(row.is_some())
     }
 
     /// Lists the tenant's jobs without their results, newest first, from before the given id.
@@ -126,17 +155,31 @@ impl Store {
         self.write_if(update).await
     }
 
-    /// Stores how a job ended. Returns false, and changes nothing, if the attempt is no longer the job's.
-    pub async fn end_job(&self, attempt: &Job, ending: &Ending, now: Millis) -> Result<bool> {
+    /// Stores how a job ended. Returns false, and changes nothing, if the attempt is no longer the job's, or if
+    /// its result would take the tenant's stored bytes past `max_stored`.
+    ///
+    /// A result that is no longer than the job's witness always fits, since the witness is erased next.
+    pub async fn end_job(
+        &self,
+        attempt: &Job,
+        ending: &Ending,
+        max_stored: Option<u64>,
+        now: Millis,
+    ) -> Result<bool> {
         let (success, failure) = match ending {
             Ending::Succeeded(success) => (Some(success), None),
             Ending::Failed(failure) => (None, Some(failure)),
         };
-        let update = query(
+        let update = query(with_quota!(
+            self,
+            counter: "stored_bytes", tenant: "$10", adds: "length($4)", limit: "$11",
             "UPDATE jobs SET state = $3, result = $4, failure_reason = $5, failure_message = $6, failure_field = $7,
                              ended_at = $8, result_upload = $9, lease_until = NULL
-             WHERE id = $1 AND attempt = $2 AND state = 'running'",
-        );
+             WHERE ((SELECT has_room FROM quota) OR length($4) <= (SELECT size FROM uploads WHERE id = $12))
+               AND id = $1 AND attempt = $2 AND state = 'running'",
+        ));
+        // A failure must be stored even for a tenant that is over its quota.
+        let limit = if success.is_some() { max_stored } else { None };
         // PostgreSQL's text cannot hold a NUL.
         let message = failure.map(|failure| failure.message.replace('\0', " "));
         let update = update
@@ -148,7 +191,10 @@ impl Store {
             .bind(message)
             .bind(failure.map(|failure| &failure.field))
             .bind(now)
-            .bind(success.and_then(|success| success.upload.as_ref()));
+            .bind(success.and_then(|success| success.upload.as_ref()))
+            .bind(&attempt.given.tenant)
+            .bind(quota_as_column(limit))
+            .bind(&attempt.given.witness_upload);
         self.write_if(update).await
     }
 
@@ -190,21 +236,26 @@ impl Store {
 
     /// Fails the jobs that are past their deadline. Takes back those whose lease ended before
     /// `leases_before`, to be queued again or, with no attempt left, failed. Returns all that changed.
+    ///
+    /// One call takes only a few hundred jobs of each kind.
     pub async fn expire_jobs(&self, now: Millis, leases_before: Millis) -> Result<Vec<Job>> {
         let late = Failure::deadline();
-        let fail_late = query(fail_where!("ended_at IS NULL AND deadline <= $1"))
+        let fail_late = query(fail_where!(first_few!("ended_at IS NULL AND deadline <= $1", "deadline")))
             .bind(now)
             .bind(late.reason)
             .bind(late.message);
         let lost = Failure::attempts_exhausted("the daemon stopped while running it");
-        let fail_lost = query(fail_where!("lease_until < $4 AND attempts_left <= 0"))
-            .bind(now)
-            .bind(lost.reason)
-            .bind(lost.message)
-            .bind(leases_before);
-        let requeue_lost = query(
-            "UPDATE jobs SET state = 'queued', lease_until = NULL WHERE lease_until < $1 AND attempts_left > 0 RETURNING *",
-        );
+        let fail_lost =
+            query(fail_where!(first_few!("lease_until < $4 AND attempts_left <= 0", "lease_until")))
+                .bind(now)
+                .bind(lost.reason)
+                .bind(lost.message)
+                .bind(leases_before);
+        let requeue_lost = query(concat!(
+            "UPDATE jobs SET state = 'queued', lease_until = NULL WHERE ",
+            first_few!("lease_until < $1 AND attempts_left > 0", "lease_until"),
+            " RETURNING *"
+        ));
         let requeue_lost = requeue_lost.bind(leases_before);
 
         let mut changed = Vec::new();

@@ -9,12 +9,18 @@ use sqlx::{
 
 /// The migrations of a SQLite file.
 pub(super) fn for_sqlite() -> Migrator {
-    migrator(&[("initial", include_str!("../../migrations/sqlite/0001_initial.sql"))])
+    migrator(&[
+        ("initial", include_str!("../../migrations/sqlite/0001_initial.sql")),
+        ("tenant usage", include_str!("../../migrations/sqlite/0002_tenant_usage.sql")),
+    ])
 }
 
 /// The migrations of a PostgreSQL database.
 pub(super) fn for_postgres() -> Migrator {
-    migrator(&[("initial", include_str!("../../migrations/postgres/0001_initial.sql"))])
+    migrator(&[
+        ("initial", include_str!("../../migrations/postgres/0001_initial.sql")),
+        ("tenant usage", include_str!("../../migrations/postgres/0002_tenant_usage.sql")),
+    ])
 }
 
 /// Numbers the scripts from 1. Each comes with its description, and runs in a transaction.

@@ -21,6 +21,7 @@ mod tenants;
 mod timeout;
 mod turns;
 mod uploads;
+mod usage;
 
 pub use self::{
     circuits::{CircuitRecord, CircuitState},
@@ -32,6 +33,7 @@ pub use self::{
     sqlite::Opener,
     tenants::{Role, Tenant, Token, TokenHash},
     uploads::Upload,
+    usage::Usage,
 };
 pub(crate) use self::{
     claims::{Line, QueuedJob},

@@ -5,11 +5,8 @@ use std::fmt;
 use sha2::{Digest, Sha256};
 use sqlx::{Row, any::AnyRow, query};
 
-use super::{database::Store, stored_enum::stored_enum};
+use super::{database::Store, stored_enum::stored_enum, usage::quota_as_column};
 use crate::{clock::Millis, error::Result, ids::TenantName};
-
-/// The largest quota that is stored, since the column is signed.
-const MAX_QUOTA: u64 = 1 << 62;
 
 stored_enum! {
     /// What a token allows. Each role may do all that those before it may.
@@ -34,7 +31,7 @@ pub struct Tenant {
     pub max_queued_jobs: Option<u64>,
     /// The most jobs that it may have running, on all replicas together.
     pub max_running_jobs: Option<u64>,
-    /// The most that its uploads may take together.
+    /// The most that its uploads and its jobs' results may take together.
     pub max_stored_bytes: Option<u64>,
 }
 
@@ -121,13 +118,12 @@ impl Store {
             "INSERT INTO tenants (name, share, max_queued_jobs, max_running_jobs, max_stored_bytes) VALUES ($1, $2, $3, $4, $5)
              ON CONFLICT (name) DO UPDATE SET share = $2, max_queued_jobs = $3, max_running_jobs = $4, max_stored_bytes = $5",
         );
-        let column = |quota: Option<u64>| quota.map(|quota| quota.min(MAX_QUOTA) as i64);
         let upsert = upsert
             .bind(&tenant.name)
             .bind(i64::from(tenant.share))
-            .bind(column(tenant.max_queued_jobs))
-            .bind(column(tenant.max_running_jobs))
-            .bind(column(tenant.max_stored_bytes));
+            .bind(quota_as_column(tenant.max_queued_jobs))
+            .bind(quota_as_column(tenant.max_running_jobs))
+            .bind(quota_as_column(tenant.max_stored_bytes));
         self.write(upsert).await?;
         Ok(())
     }

@@ -4,7 +4,10 @@ use std::ops::RangeInclusive;
 
 use sqlx::{Row, any::AnyRow, query};
 
-use super::database::Store;
+use super::{
+    database::Store,
+    usage::{quota_as_column, with_quota},
+};
 use crate::{
     clock::Millis,
     error::Result,
@@ -56,35 +59,60 @@ macro_rules! is_used {
     };
 }
 
-/// Marks the uploads that meet the condition and that no circuit or job uses.
-macro_rules! mark_unused {
-    ($condition:literal) => {
+/// Marks the uploads that meet the condition as being erased.
+macro_rules! mark_erasing {
+    ($($condition:expr),+) => {
+        concat!("UPDATE uploads SET state = 'erasing', sha256 = NULL, sealed_key = NULL WHERE ", $($condition),+)
+    };
+}
+
+/// Whether nothing uses the upload, and it is an artifact that has been idle since $1, a witness that has been
+/// idle since $2, or the witness of a job.
+macro_rules! is_stale {
+    () => {
         concat!(
-            "UPDATE uploads SET state = 'erasing', sha256 = NULL, sealed_key = NULL WHERE (",
-            $condition,
-            ") AND NOT ",
-            is_used!(),
-            " RETURNING id"
+            "state <> 'erasing' AND ((sha256 IS NOT NULL AND used_at < $1) OR (sha256 IS NULL AND used_at < $2)
+                                     OR EXISTS (SELECT 1 FROM jobs WHERE witness_upload = uploads.id)) AND NOT ",
+            is_used!()
         )
     };
 }
 
 impl Store {
-    /// Stores an empty upload. Returns it, or the tenant's existing one of that digest and size.
-    pub(crate) async fn insert_upload(&self, tenant: &TenantName, new: &Upload) -> Result<Option<Upload>> {
-        let insert = query(
+    /// Stores an empty upload. Returns it, or the tenant's existing one of that digest and size. Returns nothing
+    /// if a new one would take the tenant's stored bytes past `max_stored`.
+    pub(crate) async fn insert_upload(
+        &self,
+        tenant: &TenantName,
+        new: &Upload,
+        max_stored: Option<u64>,
+    ) -> Result<Option<Upload>> {
+        let insert = query(with_quota!(
+            self,
+            counter: "stored_bytes", tenant: "$2", adds: "$5", limit: "$7",
             "INSERT INTO uploads (id, tenant, state, sha256, sealed_key, size, committed, used_at)
-             VALUES ($1, $2, 'open', $3, $4, $5, 0, $6)
+             SELECT $1, $2, 'open', $3, $4, $5, 0, $6 WHERE (SELECT has_room FROM quota)
              ON CONFLICT (tenant, sha256, size) DO UPDATE SET used_at = $6 RETURNING *",
-        );
+        ));
         let insert = insert
             .bind(&new.id)
             .bind(tenant)
             .bind(&new.sha256)
             .bind(&new.sealed_key)
             .bind(new.size as i64)
-            .bind(new.used_at);
+            .bind(new.used_at)
+            .bind(quota_as_column(max_stored));
         let mut rows = self.write_returning(insert).await?;
+        if rows.is_empty()
+            && let Some(sha256) = &new.sha256
+        {
+            // An artifact that is there already needs no room.
+            let touch = query(
+                "UPDATE uploads SET used_at = $4 WHERE tenant = $1 AND sha256 = $2 AND size = $3 RETURNING *",
+            );
+            let touch = touch.bind(tenant).bind(sha256).bind(new.size as i64).bind(new.used_at);
+            rows = self.write_returning(touch).await?;
+        }
         rows.pop().map(upload_from_row).transpose()
     }
 
@@ -121,17 +149,6 @@ impl Store {
         let select = select.bind(tenant).bind(*names.start()).bind(*names.end());
         let rows = self.read_all(select).await?;
         rows.into_iter().map(upload_from_row).collect()
-    }
-
-    /// The size of all the tenant's uploads but for one of this digest.
-    pub(crate) async fn stored_bytes(&self, tenant: &TenantName, besides: Option<&Digest>) -> Result<u64> {
-        let besides = besides.map_or("", Digest::as_str);
-        let select = query(
-            "SELECT CAST(COALESCE(SUM(size), 0) AS BIGINT) FROM uploads
-             WHERE tenant = $1 AND state <> 'erasing' AND (sha256 IS NULL OR sha256 <> $2)",
-        );
-        let row = self.read_one(select.bind(tenant).bind(besides)).await?;
-        Ok(row.try_get::<i64, _>(0)? as u64)
     }
 
     /// Records progress, which never goes back. Returns nothing if the upload has been erased.
@@ -185,22 +202,31 @@ impl Store {
     /// Starts to erase an upload, by clearing its key and its digest. Returns false if a circuit or a job
     /// uses it.
     pub(crate) async fn mark_upload_erasing(&self, id: &UploadId) -> Result<bool> {
-        let marked = self.write_returning(query(mark_unused!("id = $1")).bind(id)).await?;
-        Ok(!marked.is_empty())
+        let update = query(mark_erasing!("id = $1 AND NOT ", is_used!()));
+        self.write_if(update.bind(id)).await
     }
 
-    /// Starts to erase what has lain idle, the witnesses of ended jobs, and what an earlier erasure left.
-    /// Returns their ids.
+    /// Starts to erase what has lain idle, and the witnesses of ended jobs. Returns the ids of all uploads that
+    /// are being erased, with those that an earlier erasure left.
     pub(crate) async fn mark_stale_uploads(
         &self,
         artifacts_before: Millis,
         witnesses_before: Millis,
     ) -> Result<Vec<UploadId>> {
-        let update = query(mark_unused!(
-            "state = 'erasing' OR (sha256 IS NOT NULL AND used_at < $1) OR (sha256 IS NULL AND used_at < $2)
-             OR EXISTS (SELECT 1 FROM jobs WHERE witness_upload = uploads.id)"
-        ));
-        let rows = self.write_returning(update.bind(artifacts_before).bind(witnesses_before)).await?;
+        // PostgreSQL checks only the outer condition again for an upload that has been used meanwhile.
+        let sql = mark_erasing!(
+            is_stale!(),
+            " AND id IN (SELECT id FROM uploads WHERE ",
+            is_stale!(),
+            " LIMIT 500)"
+        );
+        loop {
+            let marked = self.write(query(sql).bind(artifacts_before).bind(witnesses_before)).await?;
+            if marked == 0 {
+                break;
+            }
+        }
+        let rows = self.read_all(query("SELECT id FROM uploads WHERE state = 'erasing'")).await?;
         rows.iter().map(|row| Ok(row.try_get("id")?)).collect()
     }
 

@@ -24,7 +24,7 @@ use std::{
 
 use bytes::{Bytes, BytesMut};
 
-use tokio::{task::spawn_blocking, time::timeout};
+use tokio::{sync::Semaphore, task::spawn_blocking, time::timeout};
 
 use self::{
     artifacts::Artifacts,
@@ -50,6 +50,8 @@ use crate::{
 
 /// How long a witness upload waits for its job.
 const WITNESS_IDLE: Duration = Duration::from_secs(3600);
+/// How many erasures may wait for the object store in the background. The garbage collector takes the rest.
+const BACKGROUND_REMOVALS: usize = 64;
 /// The time that the object store has to show that it is reachable. The database's ping has its own limit.
 const PING_TIMEOUT: Duration = Duration::from_secs(2);
 
@@ -65,6 +67,8 @@ pub struct Uploads {
     fingerprint_key: Key,
     /// Whether the database's log may still hold the key of an erased witness.
     log_is_stale: Arc<AtomicBool>,
+    /// A permit for each erasure that goes on in the background.
+    removals: Arc<Semaphore>,
     /// How long an artifact that nothing refers to is kept after its last use.
     retention: Duration,
 }
@@ -87,6 +91,7 @@ impl Uploads {
             keys: keys.into(),
             fingerprint_key,
             log_is_stale: Arc::new(true.into()),
+            removals: Arc::new(Semaphore::new(BACKGROUND_REMOVALS)),
             retention,
         })
     }
@@ -143,17 +148,13 @@ impl Uploads {
     }
 
     async fn find_or_insert(&self, tenant: &TenantName, size: u64, sha256: Option<Digest>) -> Result<Upload> {
-        if let Some(quota) = self.directory.tenant(tenant).max_stored_bytes {
-            let stored = self.store.stored_bytes(tenant, sha256.as_ref()).await?;
-            if stored + size > quota {
-                return Err(Error::OverQuota { quota });
-            }
-        }
         let id = UploadId::generate();
         let is_witness = sha256.is_none();
         let sealed_key = if is_witness { Some(self.keys.new_sealed_key(&id)?) } else { None };
         let new = Upload { id, sha256, size, committed: 0, complete: false, sealed_key, used_at: now() };
-        self.store.insert_upload(tenant, &new).await?.ok_or(Error::NotFound("upload"))
+        let max_stored = self.directory.tenant(tenant).max_stored_bytes;
+        let stored = self.store.insert_upload(tenant, &new, max_stored).await?;
+        stored.ok_or(Error::OverQuota { quota: max_stored.unwrap_or(u64::MAX) })
     }
 
     async fn reopen_if_damaged(&self, upload: Upload, hash_anew: bool) -> Result<Upload> {
@@ -272,6 +273,26 @@ impl Uploads {
             self.remove_marked(id).await?;
         }
         Ok(marked)
+    }
+
+    /// Does what [`Self::erase`] does, but does not wait for the object store. Once this returns, the upload's
+    /// key is gone, and its bytes count against no quota.
+    pub(crate) async fn erase_in_background(&self, id: &UploadId) -> Result<()> {
+        let marked = self.store.mark_upload_erasing(id).await?;
+        if !marked {
+            return Ok(());
+        }
+        self.log_is_stale.store(true, Ordering::SeqCst);
+        let Ok(permit) = self.removals.clone().try_acquire_owned() else { return Ok(()) };
+        let uploads = self.clone();
+        let id = id.clone();
+        tokio::spawn(async move {
+            if let Err(error) = uploads.remove_marked(&id).await {
+                tracing::warn!(%error, "an erased upload's parts could not be removed; the sweeper will try again");
+            }
+            drop(permit);
+        });
+        Ok(())
     }
 
     async fn remove_marked(&self, id: &UploadId) -> Result<()> {

@@ -1,5 +1,7 @@
 //! Workers and the sweeper, with an executor that does what each job's spec says.
 
+mod quotas;
+
 use std::{sync::Arc, time::Duration};
 
 use proverd_scheduler::*;

@@ -6,7 +6,7 @@ use crate::common::*;
 
 async fn insert(store: &Store, id: &str, priority: i32, deadline: Option<Millis>, attempts: u32) {
     let new = NewJob { id: id.into(), tenant: TENANT.clone(), priority, deadline, ..Default::default() };
-    assert_eq!(store.insert_job(&new, attempts).await.unwrap().unwrap().given, new);
+    assert_eq!(store.insert_job(&new, attempts, u64::MAX).await.unwrap().unwrap().given, new);
 }
 
 async fn job(store: &Store, id: &str) -> Job {
@@ -54,9 +54,9 @@ async fn a_superseded_attempt_can_write_nothing() {
 
     assert!(!store.renew_lease(&first, 900).await.unwrap());
     assert!(!store.requeue_job(&first, 0, true).await.unwrap());
-    assert!(!store.end_job(&first, &succeeded(1), 300).await.unwrap());
-    assert!(store.end_job(&second, &succeeded(2), 300).await.unwrap());
-    assert!(!store.end_job(&second, &succeeded(3), 300).await.unwrap());
+    assert!(!store.end_job(&first, &succeeded(1), None, 300).await.unwrap());
+    assert!(store.end_job(&second, &succeeded(2), None, 300).await.unwrap());
+    assert!(!store.end_job(&second, &succeeded(3), None, 300).await.unwrap());
     assert_eq!(store.cancel_job(&TENANT, &"a".into(), 310).await.unwrap(), None);
     assert_eq!(job(&store, "a").await.ending, Some(succeeded(2)));
 }
@@ -69,7 +69,7 @@ async fn a_cancel_cannot_be_undone_by_the_attempt_under_way() {
     assert_eq!(store.cancel_job(&"another team".into(), &"a".into(), 5).await.unwrap(), None);
     assert!(store.cancel_job(&TENANT, &"a".into(), 5).await.unwrap().is_some());
     assert!(!store.requeue_job(&attempt, 0, false).await.unwrap());
-    assert!(!store.end_job(&attempt, &succeeded(1), 6).await.unwrap());
+    assert!(!store.end_job(&attempt, &succeeded(1), None, 6).await.unwrap());
     assert_eq!(job(&store, "a").await.state, JobState::Cancelled);
 }
 
@@ -143,7 +143,7 @@ async fn a_claim_keeps_to_its_tenant_its_choice_and_its_quota() {
     let Disk { store, directory: _keep, .. } = Disk::new().await;
     for (id, tenant) in [("a", "Zoo"), ("b", "team"), ("c", "team"), ("d", "team"), ("e", "ant")] {
         store
-            .insert_job(&NewJob { id: id.into(), tenant: tenant.into(), ..Default::default() }, 1)
+            .insert_job(&NewJob { id: id.into(), tenant: tenant.into(), ..Default::default() }, 1, u64::MAX)
             .await
             .unwrap();
     }

@@ -86,7 +86,7 @@ async fn another_witness_key_is_refused_only_while_a_job_needs_the_old_one() {
         witness_upload: Some(witness.id.clone()),
         ..Default::default()
     };
-    disk.store.insert_job(&job, 1).await.unwrap();
+    disk.store.insert_job(&job, 1, u64::MAX).await.unwrap();
     let objects = Objects::in_directory(disk.directory.path()).unwrap();
     let reopen = || {
         Uploads::new(disk.store.clone(), objects.clone(), disk.tenants.clone(), key("2"), Default::default())

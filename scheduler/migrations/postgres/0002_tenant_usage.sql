@@ -1,0 +1,76 @@
+-- Replicas of an earlier version may be running. Their writes wait until the first count is made, and the triggers
+-- count them from then on. No table gains a column, which would break those replicas' prepared statements.
+LOCK TABLE jobs, uploads IN SHARE ROW EXCLUSIVE MODE;
+
+-- What each tenant holds of its quotas, as the sum of its rows. The SQLite schema explains the counters. A tenant has
+-- about as many rows as it has had writers at one time, and a row may be negative.
+CREATE TABLE tenant_usage (
+    tenant TEXT COLLATE "C" NOT NULL,
+    id BIGINT GENERATED ALWAYS AS IDENTITY,
+    queued_jobs BIGINT NOT NULL,
+    running_jobs BIGINT NOT NULL,
+    stored_bytes BIGINT NOT NULL,
+    PRIMARY KEY (tenant, id)
+);
+
+INSERT INTO tenant_usage (tenant, queued_jobs, running_jobs, stored_bytes)
+SELECT tenant, SUM(queued::int), SUM(running::int), SUM(bytes) FROM (
+    SELECT tenant, state = 'queued' AS queued, state = 'running' AS running, COALESCE(length(result), 0) AS bytes FROM jobs
+    UNION ALL
+    SELECT tenant, false, false, size FROM uploads WHERE state <> 'erasing'
+) AS held GROUP BY tenant;
+
+-- Adds to a row of the tenant's that no other transaction holds, or else makes one. So counting never waits: it
+-- takes part in no deadlock, and a tenant's commits can still share a write to the disk.
+CREATE FUNCTION add_usage(tenant_name TEXT, queued INT, running INT, bytes BIGINT) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF queued = 0 AND running = 0 AND bytes = 0 THEN
+        RETURN;
+    END IF;
+    UPDATE tenant_usage
+    SET queued_jobs = queued_jobs + queued, running_jobs = running_jobs + running, stored_bytes = stored_bytes + bytes
+    WHERE tenant = tenant_name
+      AND id = (SELECT id FROM tenant_usage WHERE tenant = tenant_name LIMIT 1 FOR UPDATE SKIP LOCKED);
+    IF NOT FOUND THEN
+        INSERT INTO tenant_usage (tenant, queued_jobs, running_jobs, stored_bytes)
+        VALUES (tenant_name, queued, running, bytes);
+    END IF;
+END
+$$;
+
+-- In both triggers, OLD is null for an insert and NEW is null for a delete.
+CREATE FUNCTION count_job() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM add_usage(
+        COALESCE(NEW.tenant, OLD.tenant),
+        ((NEW.state = 'queued') IS TRUE)::int - ((OLD.state = 'queued') IS TRUE)::int,
+        ((NEW.state = 'running') IS TRUE)::int - ((OLD.state = 'running') IS TRUE)::int,
+        COALESCE(length(NEW.result), 0) - COALESCE(length(OLD.result), 0));
+    RETURN NULL;
+END
+$$;
+CREATE TRIGGER jobs_count AFTER INSERT OR UPDATE OF state OR DELETE ON jobs
+    FOR EACH ROW EXECUTE FUNCTION count_job();
+
+CREATE FUNCTION count_upload() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    old_bytes BIGINT := CASE WHEN OLD.state <> 'erasing' THEN OLD.size ELSE 0 END;
+    new_bytes BIGINT := CASE WHEN NEW.state <> 'erasing' THEN NEW.size ELSE 0 END;
+BEGIN
+    PERFORM add_usage(COALESCE(NEW.tenant, OLD.tenant), 0, 0, new_bytes - old_bytes);
+    RETURN NULL;
+END
+$$;
+CREATE TRIGGER uploads_count AFTER INSERT OR UPDATE OF state OR DELETE ON uploads
+    FOR EACH ROW EXECUTE FUNCTION count_upload();
+
+-- The tenant's rows, for a statement that is to add to one counter. Such statements take turns, each until its
+-- commit. A statement's own snapshot is from before its wait, and would miss the others' changes; each query of a
+-- volatile function takes a new one.
+CREATE FUNCTION locked_usage(tenant_name TEXT, counter TEXT) RETURNS SETOF tenant_usage
+LANGUAGE plpgsql VOLATILE ROWS 8 AS $$
+BEGIN
+    PERFORM pg_advisory_xact_lock(hashtext(tenant_name), hashtext(counter));
+    RETURN QUERY SELECT * FROM tenant_usage WHERE tenant = tenant_name;
+END
+$$;
