@@ -30,7 +30,7 @@ impl Queue {
         );
     }
 
-    /// Enforces deadlines and leases at each tick, which also shows whether the database is up.
+    /// Enforces deadlines and leases at each tick.
     async fn keep_expiring(&self) {
         let mut answering_since = now();
         loop {
@@ -38,7 +38,6 @@ impl Queue {
             let is_settled = now() >= answering_since + millis(self.config.lease / 2);
             let leases_before = if is_settled { now() } else { 0 };
             let is_up = self.expire(leases_before).await;
-            self.metrics.database_up.set(is_up.into());
             if !is_up {
                 answering_since = now();
             }

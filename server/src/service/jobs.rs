@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures::stream;
 use proverd_proto::v1::{self, job::Outcome, jobs_server::Jobs};
-use proverd_scheduler::{Ending, Job, JobId, JobState};
+use proverd_scheduler::{Ending, Job, JobId, JobState, as_tenant};
 use tokio::{select, sync::watch};
 use tonic::{Request, Response, Status};
 
@@ -108,12 +108,13 @@ struct Watcher {
 impl Watcher {
     /// Returns the next message and the watcher itself, or nothing after the job's end.
     async fn next(mut self) -> Result<Option<(v1::Job, Self)>, Status> {
-        let step = detached(async move {
+        let tenant = self.context.tenant.clone();
+        let step = as_tenant(&tenant, async move {
             let Some(job) = self.next_change().await? else { return Ok(None) };
             self.last_sent = Some(job.clone());
             Ok(Some((job, self)))
         });
-        Ok(step.await.flatten()?)
+        Ok(detached(step).await.flatten()?)
     }
 
     /// Waits until the job differs from the one that was last sent.

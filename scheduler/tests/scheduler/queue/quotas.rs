@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use futures::future::{join_all, try_join_all};
 use proverd_scheduler::*;
+use sqlx::{Connection, Executor as _, PgConnection};
 
 use super::{Rig, inline, submission};
 use crate::common::*;
@@ -184,6 +185,29 @@ async fn replicas_sweep_more_jobs_of_several_tenants_than_one_statement_takes() 
         eventually(async || rig.disk.store.list_jobs(tenant, None, None, 1).await.unwrap().is_empty()).await;
         assert_eq!(rig.disk.store.usage(tenant).await.unwrap(), Usage::default());
     }
+}
+
+#[tokio::test]
+async fn jobs_end_while_submissions_wait_for_the_database() {
+    let rig = Rig::new(|_| ()).await;
+    let Some(url) = &rig.disk.url else { return };
+    let id = rig.submit("fine", None).await;
+    // It stands for another replica that is slow to commit a submission.
+    let mut holder = PgConnection::connect(url).await.unwrap();
+    holder.execute("BEGIN; SELECT * FROM locked_usage('team', 'queued_jobs')").await.unwrap();
+    let submit = |_| {
+        let queue = rig.queue.clone();
+        let request = Submission { witness: None, ..submission(None, "", inline("")) };
+        tokio::spawn(as_tenant(&TENANT, async move { queue.submit(request, Plan::default()).await }))
+    };
+    let waiting: Vec<_> = (0..RACERS).map(submit).collect();
+    tokio::task::yield_now().await;
+
+    rig.start();
+    rig.reaches(&id, JobState::Succeeded).await;
+    assert!(waiting.iter().all(|call| !call.is_finished()));
+    holder.close().await.unwrap();
+    assert!(try_join_all(waiting).await.unwrap().iter().all(Result::is_ok));
 }
 
 #[tokio::test]
