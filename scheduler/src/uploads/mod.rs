@@ -8,6 +8,7 @@ mod artifacts;
 mod cache;
 mod objects;
 mod parts;
+mod probe;
 mod reader;
 mod rotation;
 mod sealing;
@@ -23,7 +24,7 @@ use std::{
 };
 
 use bytes::{Bytes, BytesMut};
-
+use futures::{StreamExt, stream};
 use tokio::{sync::Semaphore, task::spawn_blocking, time::timeout};
 
 use self::{
@@ -54,6 +55,8 @@ const WITNESS_IDLE: Duration = Duration::from_secs(3600);
 const BACKGROUND_REMOVALS: usize = 64;
 /// The time that the object store has to show that it is reachable. The database's ping has its own limit.
 const PING_TIMEOUT: Duration = Duration::from_secs(2);
+/// How many idle uploads are erased at a time.
+const CONCURRENT_ERASURES: usize = 4;
 
 /// The stored files of all tenants: artifacts, which have digests, and witnesses, which are sealed. Clones
 /// share them.
@@ -313,14 +316,25 @@ impl Uploads {
         Ok(())
     }
 
-    /// Erases the uploads that nothing uses and that have lain idle.
+    /// Erases the uploads that nothing uses and that have lain idle. One that cannot be removed holds up no
+    /// other, and is tried again the next time.
     pub(crate) async fn collect_garbage(&self) -> Result<()> {
         self.artifacts.forget_idle();
         let artifacts_before = now() - millis(self.retention);
         let witnesses_before = now() - millis(WITNESS_IDLE);
         let stale = self.store.mark_stale_uploads(artifacts_before, witnesses_before).await?;
-        for id in stale {
-            self.remove_marked(&id).await?;
+        let removals = stream::iter(stale).map(|id| async move { self.remove_marked(&id).await });
+        let mut removals = removals.buffer_unordered(CONCURRENT_ERASURES);
+        let mut failures = 0;
+        let mut last_error = None;
+        while let Some(removed) = removals.next().await {
+            if let Err(error) = removed {
+                failures += 1;
+                last_error = Some(error);
+            }
+        }
+        if let Some(error) = last_error {
+            tracing::warn!(%error, uploads = failures, "some unused files could not be removed");
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::{fmt::Display, path::Path, sync::Arc, time::Duration};
 use object_store::{RetryConfig, aws::AmazonS3Builder, local::LocalFileSystem, prefix::PrefixStore};
 use url::Url;
 
-use super::{cache::Cache, parts::PartStore};
+use super::{cache::Cache, parts::PartStore, probe};
 use crate::{
     error::{Error, Result},
     ids::UploadId,
@@ -36,7 +36,7 @@ impl Objects {
         std::fs::create_dir_all(directory).map_err(|error| unusable_directory(directory, error))?;
         let files = LocalFileSystem::new_with_prefix(directory)
             .map_err(|error| unusable_directory(directory, error))?;
-        let parts = PartStore { store: Arc::new(files.with_fsync(true)), directory: Some(directory.into()) };
+        let parts = PartStore::new(files.with_fsync(true), Some(directory.into()));
         Ok(Self { parts, cache: None })
     }
 
@@ -68,10 +68,12 @@ impl Objects {
         let bucket = AmazonS3Builder::from_env()
             .with_bucket_name(name)
             .with_retry(retry)
+            // Parts are deleted one by one in any case, and not every store has bulk delete.
+            .with_disable_bulk_delete(true)
             .build()
             .map_err(|error| Error::Config(format!("--artifacts: {error}")))?;
         let prefix = object_store::path::Path::from_url_path(url_path).map_err(|_| unusable_url())?;
-        let parts = PartStore { store: Arc::new(PrefixStore::new(bucket, prefix)), directory: None };
+        let parts = PartStore::new(PrefixStore::new(bucket, prefix), None);
         Ok(Self { parts, cache: None })
     }
 
@@ -84,6 +86,14 @@ impl Objects {
     pub fn cached(self, directory: &Path, bytes: u64) -> Result<Self> {
         let cache = Cache::open(directory, bytes).map_err(|error| unusable_directory(directory, error))?;
         Ok(Self { cache: Some(Arc::new(cache)), ..self })
+    }
+
+    /// Tries the store out, and adapts to what it offers. Fails if it does not answer, or denies a permission
+    /// that uploads need.
+    pub async fn checked(mut self) -> Result<Self> {
+        self.ping().await?;
+        self.parts.has_conditional_put = probe::has_conditional_put(&self.parts).await?;
+        Ok(self)
     }
 
     /// Checks that the store answers, and knows the bucket and the credentials.

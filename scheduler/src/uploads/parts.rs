@@ -52,9 +52,19 @@ pub(super) struct PartStore {
     pub store: Arc<dyn ObjectStore>,
     /// The folder of the objects, if they are local files.
     pub directory: Option<PathBuf>,
+    /// Whether the store itself can turn away a write to a name that is taken.
+    pub has_conditional_put: bool,
 }
 
 impl PartStore {
+    pub fn new(store: impl ObjectStore, directory: Option<PathBuf>) -> Self {
+        Self {
+            store: Arc::new(store),
+            directory,
+            has_conditional_put: true,
+        }
+    }
+
     /// The size of each part of the upload that is in the store.
     pub async fn sizes(&self, upload_id: &UploadId) -> Result<HashMap<Path, u64>> {
         let parts = self.store.list(Some(&upload_id.as_str().into()));
@@ -94,6 +104,9 @@ impl PartStore {
     /// Writes a part unless it exists. Once this succeeds the part is stored, by this call or by an earlier
     /// one.
     pub async fn write_once(&self, path: &Path, part: Bytes) -> Result<()> {
+        if !self.has_conditional_put {
+            return self.write_if_absent(path, part).await;
+        }
         for pause in CONFLICT_PAUSES {
             if pause > 0 {
                 tokio::time::sleep(Duration::from_millis(pause)).await;
@@ -104,20 +117,43 @@ impl PartStore {
                 Err(object_store::Error::AlreadyExists { .. }) => {}
                 Err(error) => return Err(error.into()),
             }
-            match self.store.head(path).await {
-                Ok(_) => return Ok(()),
-                Err(object_store::Error::NotFound { .. }) => {}
-                Err(error) => return Err(error.into()),
+            if self.exists(path).await? {
+                return Ok(());
             }
         }
         Err(Error::Storage(format!("each write of part {path} met a conflict")))
+    }
+
+    /// Stands in for a conditional write. Of two writes at the same moment, the last one wins. That matters
+    /// only if it has wrong bytes, which the checks on each read then report as damage.
+    async fn write_if_absent(&self, path: &Path, part: Bytes) -> Result<()> {
+        if !self.exists(path).await? {
+            self.store.put(path, part.into()).await?;
+        }
+        Ok(())
+    }
+
+    async fn exists(&self, path: &Path) -> Result<bool> {
+        match self.store.head(path).await {
+            Ok(_) => Ok(true),
+            Err(object_store::Error::NotFound { .. }) => Ok(false),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// Deletes one object, which another replica may have deleted first.
+    pub async fn delete(&self, path: &Path) -> object_store::Result<()> {
+        match self.store.delete(path).await {
+            Err(object_store::Error::NotFound { .. }) => Ok(()),
+            deleted => deleted,
+        }
     }
 
     /// Removes every part of an upload.
     pub async fn remove(&self, upload_id: &UploadId) -> Result<()> {
         let Some(directory) = &self.directory else {
             let parts = self.store.list(Some(&upload_id.as_str().into()));
-            let removals = parts.map(async |part| self.store.delete(&part?.location).await);
+            let removals = parts.map(async |part| self.delete(&part?.location).await);
             return Ok(removals.buffer_unordered(CONCURRENT_DELETES).try_collect().await?);
         };
         // A listing would miss the draft that a crash in the middle of a write leaves.

@@ -67,6 +67,5 @@ async fn open_objects(config: &ServeConfig, data_dir: &Path) -> Result<Objects> 
     if !objects.is_local() {
         objects = objects.cached(&data_dir.join("cache"), config.artifact_cache.as_u64())?;
     }
-    objects.ping().await?;
-    Ok(objects)
+    Ok(objects.checked().await?)
 }
