@@ -99,7 +99,7 @@ impl StoredFile {
 
     /// Fetches and checks the file, so that its first reader does not hold a thread through that.
     pub(crate) async fn prepare(&self) -> Result<()> {
-        self.reader.prepare().await.map_err(|error| self.labelled(error))
+        self.reader.prepare().await.map(drop).map_err(|error| self.labelled(error))
     }
 
     fn labelled(&self, error: proverd_scheduler::Error) -> Error {

@@ -16,6 +16,7 @@ mod ids;
 mod metrics;
 mod pool;
 mod queue;
+mod shared_tasks;
 mod shares;
 mod stage;
 mod store;
@@ -30,6 +31,7 @@ pub use ids::{Digest, JobId, TenantName, UploadId};
 pub use metrics::{Metrics, ProgramEnd, Waiting, register};
 pub use pool::{DeviceSpec, DeviceState, DeviceStatus, Observer, Pool, Watchdog, placement};
 pub use queue::{AttemptError, Executor, Plan, Queue, QueueConfig, Submission, WitnessInput};
+pub use shared_tasks::SharedTasks;
 pub use stage::Stage;
 pub use store::{
     CircuitRecord, CircuitState, DatabaseHealth, Ending, Failure, Job, JobState, Needs, NewJob, Opener, Role,

@@ -28,6 +28,7 @@ use crate::{
     clock::{Millis, now},
     error::{Error, Result},
     ids::{Digest, UploadId},
+    shared_tasks::SharedTasks,
     store::{Store, Upload},
 };
 
@@ -85,6 +86,8 @@ pub(super) struct Artifacts {
     store: Store,
     objects: Objects,
     entries: Arc<Mutex<HashMap<UploadId, Entry>>>,
+    /// The runs of [`Self::check_anew`]. Each tells whether its artifact is sound.
+    rechecks: Arc<SharedTasks<UploadId, bool>>,
 }
 
 fn damaged(upload: &Upload) -> Error {
@@ -103,7 +106,7 @@ async fn has_hashes(bytes: Bytes, hashes: BlockHashes, blocks: Range<usize>) -> 
 
 impl Artifacts {
     pub fn new(store: Store, objects: Objects) -> Self {
-        Self { store, objects, entries: Arc::default() }
+        Self { store, objects, entries: Arc::default(), rechecks: Arc::default() }
     }
 
     fn integrity(&self, upload: &Upload) -> Arc<tokio::sync::Mutex<Integrity>> {
@@ -150,6 +153,16 @@ impl Artifacts {
         Ok(())
     }
 
+    /// Hashes the artifact, and fetches it into the cache, unless those are done. Returns whether it is then
+    /// on a local disk.
+    pub async fn prepare(&self, upload: &Upload) -> Result<bool> {
+        self.check(upload).await?;
+        match &self.objects.cache {
+            Some(cache) => cache.fill(&self.objects.parts, upload).await,
+            None => Ok(self.objects.is_local()),
+        }
+    }
+
     /// The hashes of the artifact's blocks. Fails if it is damaged.
     async fn sound_hashes(&self, upload: &Upload) -> Result<BlockHashes> {
         let integrity = self.integrity(upload).lock_owned().await;
@@ -170,11 +183,47 @@ impl Artifacts {
     }
 
     /// Hashes the store's own copy, whatever is known of it. If that is whole, the upload is then complete.
+    ///
+    /// The pass outlives a caller who gives up, and serves the next one.
     pub async fn check_anew(&self, upload: &Upload) -> Result<()> {
-        let integrity = self.integrity(upload).lock_owned().await;
-        let task = tokio::spawn(self.clone().hash_and_record(upload.clone(), integrity, &[Origin::Store]));
-        task.await??;
-        Ok(())
+        // A pass records its result in the database. If that says otherwise, the file has changed since.
+        if self.rechecks.unclaimed_result(&upload.id) == Some(!upload.complete) {
+            self.forget_recheck(&upload.id);
+        }
+        let pass = self.clone().recheck(upload.clone());
+        let is_sound = self.rechecks.join_or_start(upload.id.clone(), pass).await?;
+        if is_sound { Ok(()) } else { Err(damaged(upload)) }
+    }
+
+    /// Hashes the store's copy, and returns whether it is sound.
+    async fn recheck(self, upload: Upload) -> Result<bool> {
+        let integrity = self.integrity(&upload).lock_owned().await;
+        if upload.complete && matches!(*integrity, Integrity::Sound(_)) {
+            // Readers have the hashes that they need, and must not wait for the store while they hold a slot.
+            drop(integrity);
+            return self.confirm_sound(&upload).await;
+        }
+        match self.hash_and_record(upload, integrity, &[Origin::Store]).await {
+            Ok(_) => Ok(true),
+            Err(Error::Damaged { .. }) => Ok(false),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Returns whether the store's copy of a sound artifact still is, and records the damage if not.
+    async fn confirm_sound(&self, upload: &Upload) -> Result<bool> {
+        let start = Instant::now();
+        if self.hash(upload, Origin::Store).await?.is_some() {
+            return Ok(true);
+        }
+        let mut integrity = self.integrity(upload).lock_owned().await;
+        self.mark_damaged(upload, &mut integrity, start.elapsed()).await;
+        Ok(false)
+    }
+
+    /// Makes the next [`Self::check_anew`] start a pass of its own. It is for when the parts have changed.
+    pub fn forget_recheck(&self, upload_id: &UploadId) {
+        self.rechecks.forget(upload_id);
     }
 
     /// Finds out in the background, now and then, whether a damaged artifact has been restored.
@@ -239,7 +288,11 @@ impl Artifacts {
         let mut whole = Sha256::new();
         let mut hashes = Vec::new();
         for range in part_ranges(upload.size) {
-            let Some(part) = self.read_unchecked(upload, range, origin).await? else { return Ok(None) };
+            let part = match origin {
+                Origin::Cache => self.read_unchecked(upload, range, origin).await?,
+                Origin::Store => self.objects.parts.read_in_turn(&upload.id, range).await?,
+            };
+            let Some(part) = part else { return Ok(None) };
             let absorb = move || {
                 hashes.extend(block_hashes(&part));
                 (whole.chain_update(&part), hashes)

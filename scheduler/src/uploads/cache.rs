@@ -20,7 +20,7 @@ use tempfile::NamedTempFile;
 use tokio::{sync::OnceCell, task::spawn_blocking};
 
 use super::parts::{PartStore, part_ranges};
-use crate::{error::Result, ids::UploadId, store::Upload};
+use crate::{error::Result, ids::UploadId, shared_tasks::SharedTasks, store::Upload};
 
 /// How `tempfile` starts the name of a copy that is still being written.
 const DRAFT_PREFIX: &str = ".tmp";
@@ -40,6 +40,7 @@ pub(super) struct Cache {
     /// In bytes.
     capacity: u64,
     entries: Mutex<LruCache<UploadId, Entry>>,
+    fetches: SharedTasks<UploadId, bool>,
 }
 
 impl Cache {
@@ -62,11 +63,17 @@ impl Cache {
         for (_, bytes, name) in copies {
             entries.insert(UploadId::from(name), Entry { bytes, has_copy: HasCopy::default() });
         }
-        Ok(Self { directory: directory.into(), capacity, entries: Mutex::new(entries) })
+        Ok(Self {
+            directory: directory.into(),
+            capacity,
+            entries: Mutex::new(entries),
+            fetches: SharedTasks::default(),
+        })
     }
 
     /// Removes the copy of an upload, if there is one.
     pub async fn forget(&self, upload_id: &UploadId) {
+        self.fetches.forget(upload_id);
         let was_cached = self.entries.lock().remove(upload_id).is_some();
         if was_cached {
             let _ = tokio::fs::remove_file(self.directory.join(upload_id.as_str())).await;
@@ -93,44 +100,54 @@ impl Cache {
         (has_copy, to_evict)
     }
 
-    /// Reads from the copy, which is fetched first if need be. `None` if the bytes must be read from the
-    /// store after all.
-    pub async fn read(&self, parts: &PartStore, upload: &Upload, range: Range<u64>) -> Result<Option<Bytes>> {
+    /// Fetches a copy of the upload if need be, and returns whether there is one. The fetch outlives a caller
+    /// who gives up.
+    pub async fn fill(&self, parts: &PartStore, upload: &Upload) -> Result<bool> {
         if upload.size > self.capacity {
-            return Ok(None);
+            return Ok(false);
         }
-        let path = self.directory.join(upload.id.as_str());
         let (has_copy, to_evict) = self.touch(upload);
         for upload_id in to_evict {
             self.forget(&upload_id).await;
         }
-        let has_copy = *has_copy.get_or_try_init(|| self.fetch(parts, upload, path.clone())).await?;
-        if !has_copy {
+        if let Some(&has_copy) = has_copy.get() {
+            return Ok(has_copy);
+        }
+        let copying = fetch(parts.clone(), upload.clone(), self.directory.clone());
+        let copy_once = async move { has_copy.get_or_try_init(|| copying).await.copied() };
+        self.fetches.join_or_start(upload.id.clone(), copy_once).await
+    }
+
+    /// Reads from the copy, which is fetched first if need be. `None` if the bytes must be read from the
+    /// store after all.
+    pub async fn read(&self, parts: &PartStore, upload: &Upload, range: Range<u64>) -> Result<Option<Bytes>> {
+        if !self.fill(parts, upload).await? {
             return Ok(None);
         }
+        let path = self.directory.join(upload.id.as_str());
         let read = spawn_blocking(move || read_range(&path, range)).await?;
         Ok(read.ok())
     }
+}
 
-    /// Copies an upload to `path`, unless it is there. Returns whether there is then a copy.
-    async fn fetch(&self, parts: &PartStore, upload: &Upload, path: PathBuf) -> Result<bool> {
-        let existing = tokio::fs::metadata(&path).await;
-        if existing.is_ok_and(|copy| copy.len() == upload.size) {
-            return Ok(true);
-        }
-        let directory = self.directory.clone();
-        let mut draft = spawn_blocking(move || NamedTempFile::new_in(directory)).await?;
-        for range in part_ranges(upload.size) {
-            let Ok(mut file) = draft else { break };
-            let Some(part) = parts.read(&upload.id, range).await? else { return Ok(false) };
-            draft = spawn_blocking(move || file.write_all(&part).map(|()| file)).await?;
-        }
-        let persisted = spawn_blocking(move || draft?.persist(path).map_err(|error| error.error)).await?;
-        if let Err(error) = &persisted {
-            tracing::warn!(%error, "an artifact could not be cached");
-        }
-        Ok(persisted.is_ok())
+/// Copies an upload into the folder, unless it is there. Returns whether there is then a copy.
+async fn fetch(parts: PartStore, upload: Upload, directory: PathBuf) -> Result<bool> {
+    let path = directory.join(upload.id.as_str());
+    let existing = tokio::fs::metadata(&path).await;
+    if existing.is_ok_and(|copy| copy.len() == upload.size) {
+        return Ok(true);
     }
+    let mut draft = spawn_blocking(move || NamedTempFile::new_in(directory)).await?;
+    for range in part_ranges(upload.size) {
+        let Ok(mut file) = draft else { break };
+        let Some(part) = parts.read_in_turn(&upload.id, range).await? else { return Ok(false) };
+        draft = spawn_blocking(move || file.write_all(&part).map(|()| file)).await?;
+    }
+    let persisted = spawn_blocking(move || draft?.persist(path).map_err(|error| error.error)).await?;
+    if let Err(error) = &persisted {
+        tracing::warn!(%error, "an artifact could not be cached");
+    }
+    Ok(persisted.is_ok())
 }
 
 fn read_range(path: &Path, range: Range<u64>) -> io::Result<Bytes> {

@@ -120,6 +120,7 @@ impl Uploads {
             return Ok(false);
         }
         let upload = self.get(tenant, id).await?;
+        self.artifacts.forget_recheck(id);
         Ok(self.artifacts.check_anew(&upload).await.is_err())
     }
 

@@ -34,10 +34,13 @@ impl UploadReader {
     }
 
     /// Does ahead of time what would make the first read slow: an artifact is fetched and hashed whole.
-    pub async fn prepare(&self) -> Result<()> {
+    ///
+    /// Returns whether reads then need only a local disk. That is false for a witness, and for an artifact that
+    /// the cache has no room for.
+    pub async fn prepare(&self) -> Result<bool> {
         match &self.contents {
-            Contents::Artifact(artifacts) => artifacts.check(&self.upload).await,
-            Contents::Witness(..) => Ok(()),
+            Contents::Artifact(artifacts) => artifacts.prepare(&self.upload).await,
+            Contents::Witness(..) => Ok(false),
         }
     }
 

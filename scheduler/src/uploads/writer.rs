@@ -63,6 +63,7 @@ impl UploadWriter {
             part = sealed.into();
         }
         self.objects.parts.write_once(&path, part).await?;
+        self.artifacts.forget_recheck(&self.upload.id);
         // An artifact is complete only once it has passed its digest.
         let is_complete = self.cipher.is_some() && self.written == self.upload.size;
         self.advance(is_complete).await

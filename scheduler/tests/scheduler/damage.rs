@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use futures::FutureExt;
 use proverd_scheduler::*;
 use rand::{Rng, SeedableRng, rngs::StdRng};
 
@@ -72,6 +73,20 @@ async fn a_recheck_finds_damage_that_no_read_has_met() {
     fs::write(&disk.parts()[0], [0; 1000]).unwrap();
     let again = disk.uploads.create_rechecked(&TENANT, 1000, digest(&bytes)).await.unwrap();
     assert_eq!((again.complete, again.committed), (false, 0));
+}
+
+#[tokio::test]
+async fn a_check_that_its_caller_left_vouches_for_no_later_bytes() {
+    let disk = Disk::new().await;
+    let bytes = noise(2 * PART_BYTES);
+    let upload = disk.uploads.create(&TENANT, bytes.len() as u64, digest(&bytes)).await.unwrap();
+    let mut writer = disk.uploads.writer(upload.clone(), 0).unwrap();
+    writer.write(&bytes).await.unwrap();
+    assert!(writer.finish().now_or_never().is_none());
+    eventually(async || current(&disk, &upload).await.complete).await;
+
+    fs::remove_file(&disk.parts()[0]).unwrap();
+    assert_eq!(disk.put(&vec![0; bytes.len()], digest(&bytes)).await, Err(Error::DigestMismatch));
 }
 
 #[tokio::test]

@@ -50,6 +50,7 @@ pub async fn open(config: &ServeConfig, data_dir: &Path, registry: &Registry) ->
         queue,
         runtime,
         catalog,
+        replacements: Default::default(),
         max_upload_bytes: config.max_upload.as_u64().min(MAX_UPLOAD_BYTES),
         lease: config.job_lease,
         draining: Default::default(),

@@ -1,10 +1,11 @@
 //! Giving a circuit another key, without losing the files that came with the old one.
 
+use prost::Message;
 use proverd_proto::v1;
 use proverd_runtime::{FileRole, check_name};
-use proverd_scheduler::{CircuitRecord, CircuitState};
+use proverd_scheduler::{CircuitRecord, CircuitState, as_tenant};
 
-use super::context::Context;
+use super::{context::Context, state::ReplacementKey};
 use crate::{
     convert,
     problem::{Problem, Result},
@@ -74,25 +75,47 @@ fn does_not_fit(kept: &[FileRole], cause: Problem) -> Problem {
 
 impl Context {
     /// Validates other files, and only then binds the name to them.
+    ///
+    /// The validation of a large key outlasts a proxy's timeout, so it goes on for the call's repeat. The
+    /// binding does not, since a replacement that was given up must not undo a later one.
     pub(super) async fn replace(&self, request: v1::ReplaceCircuitRequest) -> Result<v1::Circuit> {
         let name = &request.name;
         check_name(name)?;
         let present = self.present_files(name).await?;
-        let Merged { files, kept } = merge(&request, present)?;
-        let ready = match self.ready_record(name, Some(files)).await {
-            Ok(ready) => ready,
-            Err(problem) if problem.is_refusal() && !kept.is_empty() => {
-                // The kept files are at fault only if the given ones pass without them.
-                self.ready_record(name, request.files.clone()).await?;
-                return Err(does_not_fit(&kept, problem));
-            }
-            Err(problem) => return Err(problem),
+        let merged = merge(&request, present)?;
+        let key = ReplacementKey {
+            tenant: self.tenant.clone(),
+            request: request.encode_to_vec(),
+            files: merged.files.encode_to_vec(),
         };
+        let context = self.clone();
+        let validation = async move {
+            let ended = context.stopping.run_until_cancelled(context.validate_merged(request, merged)).await;
+            ended.unwrap_or_else(|| Err(Problem::draining()))
+        };
+        let ready = self.replacements.join_or_start(key, as_tenant(&self.tenant, validation)).await?;
         // A record that is ready has no validation to hold a lease for.
         self.store.bind_circuit(&ready, true, 0).await?;
         self.catalog.forget_bindings();
         tracing::info!(circuit = ready.name, "circuit replaced");
         self.describe_circuit(&ready).await
+    }
+
+    /// Returns the record of a circuit with the merged files, or says which of them are at fault.
+    async fn validate_merged(
+        &self,
+        request: v1::ReplaceCircuitRequest,
+        merged: Merged,
+    ) -> Result<CircuitRecord> {
+        let Merged { files, kept } = merged;
+        match self.ready_record(&request.name, Some(files)).await {
+            Err(problem) if problem.is_refusal() && !kept.is_empty() => {
+                // The kept files are at fault only if the given ones pass without them.
+                self.ready_record(&request.name, request.files).await?;
+                Err(does_not_fit(&kept, problem))
+            }
+            validated => validated,
+        }
     }
 
     /// Returns the files that a name is bound to. There are none if it is free, or if its files were refused.

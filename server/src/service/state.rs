@@ -3,8 +3,20 @@
 use std::{sync::Arc, time::Duration};
 
 use proverd_runtime::{Catalog, Runtime};
-use proverd_scheduler::{Directory, Queue, Store, Uploads};
+use proverd_scheduler::{CircuitRecord, Directory, Queue, SharedTasks, Store, TenantName, Uploads};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use crate::problem::Problem;
+
+/// What two calls of `ReplaceCircuit` must have in common to share a validation.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct ReplacementKey {
+    pub(super) tenant: TenantName,
+    /// The encoded request.
+    pub(super) request: Vec<u8>,
+    /// The encoded files that the circuit is to have, with those that it keeps.
+    pub(super) files: Vec<u8>,
+}
 
 /// The daemon's storage, queue and runtime, and the signals of its shutdown.
 pub struct State {
@@ -20,6 +32,8 @@ pub struct State {
     pub runtime: Arc<Runtime>,
     /// What finds and opens circuits.
     pub catalog: Catalog,
+    /// The validations of `ReplaceCircuit`, which outlive their calls.
+    pub replacements: SharedTasks<ReplacementKey, CircuitRecord, Problem>,
     /// The largest file that may be uploaded.
     pub max_upload_bytes: u64,
     /// How long a job or a validation stays with a replica that has gone silent.
