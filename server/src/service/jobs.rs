@@ -10,6 +10,7 @@ use tonic::{Request, Response, Status};
 
 use super::{
     context::{Context, Service},
+    heartbeat,
     job_spec::{JobSpec, decode_result},
     rpc::{Reply, ReplyStream, detached, reply},
 };
@@ -163,7 +164,7 @@ impl Jobs for Service {
         let job_id = given_job_id(&request.get_ref().job_id)?;
         let changes = context.queue.subscribe(&job_id);
         let watcher = Watcher { context, job_id, changes, last_sent: None };
-        Ok(Response::new(Box::pin(stream::try_unfold(watcher, Watcher::next))))
+        Ok(Response::new(heartbeat::watch_job(stream::try_unfold(watcher, Watcher::next))))
     }
 
     async fn list_jobs(&self, request: Request<v1::ListJobsRequest>) -> Reply<v1::ListJobsResponse> {

@@ -5,6 +5,7 @@
 
 // What all handlers use.
 mod context;
+mod heartbeat;
 mod inbox;
 mod rpc;
 mod state;

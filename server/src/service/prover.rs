@@ -16,6 +16,7 @@ use tracing::Instrument;
 
 use super::{
     context::{Context, Service},
+    heartbeat,
     proof_trace::traced,
     rpc::{Reply, ReplyStream, detached, next_chunk, next_chunk_holding, reply},
 };
@@ -203,6 +204,6 @@ impl Prover for Service {
         let events = stream::select(UnboundedReceiverStream::new(received), driver);
         let until_end = events.scan((), |(), event| ready(event));
         let responses = until_end.map(|event| Ok(v1::StreamProveResponse { event: Some(event?) }));
-        Ok(Response::new(Box::pin(responses)))
+        Ok(Response::new(heartbeat::stream_prove(responses)))
     }
 }
