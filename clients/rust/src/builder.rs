@@ -92,7 +92,8 @@ impl ClientBuilder {
         Self { reader, ..self }
     }
 
-    /// Sets how often a call is tried while the daemon is overloaded, and the mean wait between tries.
+    /// Sets how often a call is tried while the daemon is overloaded or a proxy cuts it off, and the mean
+    /// wait between tries.
     ///
     /// The default is 120 tries, a second apart.
     pub fn retries(self, max_tries: u32, delay: Duration) -> Self {

@@ -19,7 +19,8 @@ impl Client {
     /// A circuit that fails its validation is not left behind.
     pub async fn add_circuit(&self, name: &str, files: v1::CircuitFiles) -> Result<v1::Circuit> {
         let request = v1::CreateCircuitRequest { name: name.into(), files: Some(files) };
-        let mut circuit = self.circuits().create_circuit(request).await?.into_inner();
+        let create = || async { self.circuits().create_circuit(request.clone()).await };
+        let mut circuit = self.retry_through_cuts(create).await?;
         let mut pause = FIRST_POLL;
         while circuit.state() == CircuitState::Validating {
             tokio::time::sleep(pause).await;
@@ -36,13 +37,13 @@ impl Client {
 
     /// Gives a circuit other files, and returns it once the daemon has validated them.
     pub async fn replace_circuit(&self, request: v1::ReplaceCircuitRequest) -> Result<v1::Circuit> {
-        self.retry(|| async { self.circuits().replace_circuit(request.clone()).await }).await
+        self.retry_through_cuts(|| async { self.circuits().replace_circuit(request.clone()).await }).await
     }
 
     /// Returns the circuit with this name.
     pub async fn get_circuit(&self, name: &str) -> Result<v1::Circuit> {
         let request = v1::GetCircuitRequest { name: name.into() };
-        Ok(self.circuits().get_circuit(request).await?.into_inner())
+        self.retry_through_cuts(|| async { self.circuits().get_circuit(request.clone()).await }).await
     }
 
     /// Lists all of the tenant's circuits.
@@ -63,7 +64,8 @@ impl Client {
     /// Returns the file of a circuit's verifying key.
     pub async fn export_verifying_key(&self, circuit: v1::CircuitRef) -> Result<Vec<u8>> {
         let request = v1::ExportVerifyingKeyRequest { circuit: Some(circuit) };
-        let mut chunks = self.circuits().export_verifying_key(request).await?.into_inner();
+        let call = || async { self.circuits().export_verifying_key(request.clone()).await };
+        let mut chunks = self.retry_through_cuts(call).await?;
         let mut file = Vec::new();
         while let Some(chunk) = chunks.message().await? {
             file.extend(chunk.data);

@@ -4,7 +4,6 @@
 
 use std::fmt;
 
-use futures::TryFutureExt;
 use proverd_proto::{
     Bearer,
     v1::{
@@ -14,10 +13,7 @@ use proverd_proto::{
 };
 use tonic::{Response, Status, service::interceptor::InterceptedService};
 
-use crate::{
-    error::{Error, Result},
-    retry::RetryPolicy,
-};
+use crate::{error::Result, proxy::noting_cuts, retry::RetryPolicy};
 
 /// The most items that the daemon puts in one page of a list.
 pub(crate) const MAX_PAGE_SIZE: i32 = 1000;
@@ -52,7 +48,17 @@ impl Client {
     where
         Call: Future<Output = Result<Response<T>, Status>>,
     {
-        let response = self.retries.run(|| call().map_err(Error::from)).await?;
+        let response = self.retries.run(|| noting_cuts(call())).await?;
+        Ok(response.into_inner())
+    }
+
+    /// Does what [`Self::retry`] does, and also repeats a call that a proxy cuts off. It is for a call that is
+    /// safe to repeat, and whose slow part goes on in the daemon between the tries.
+    pub(crate) async fn retry_through_cuts<T, Call>(&self, mut call: impl FnMut() -> Call) -> Result<T>
+    where
+        Call: Future<Output = Result<Response<T>, Status>>,
+    {
+        let response = self.retries.run_through_cuts(|| noting_cuts(call())).await?;
         Ok(response.into_inner())
     }
 

@@ -1,12 +1,12 @@
 //! Why a connection could not be made, and why a call failed.
 
-use std::{collections::HashMap, io, path::PathBuf};
+use std::{collections::HashMap, io, path::PathBuf, time::Duration};
 
 use proverd_proto::{
     root_cause,
     v1::{self, ErrorReason},
 };
-use tonic::{Code, Status, transport::Uri};
+use tonic::{Code, Status, TimeoutExpired, transport::Uri};
 use tonic_types::StatusExt;
 
 /// The result of a call.
@@ -44,6 +44,20 @@ impl Error {
         Self { field: "file".into(), ..Self::new(Code::InvalidArgument, ErrorReason::BadRequest, message) }
     }
 
+    /// The error for a call that a proxy ended after this long.
+    pub(crate) fn cut_off(after: Duration) -> Self {
+        let message = format!(
+            "a proxy cut the call off after {after:.0?}; raise the proxy's read timeout, or run the work as a job"
+        );
+        Self::new(Code::Unavailable, ErrorReason::DeadlineExceeded, message)
+    }
+
+    /// Returns whether a proxy ended the call because the daemon was silent for too long.
+    pub fn is_cut_off(&self) -> bool {
+        // The daemon gives this reason another code.
+        self.code == Code::Unavailable && self.reason == ErrorReason::DeadlineExceeded
+    }
+
     /// Returns whether the request is at fault, and not the service.
     pub fn is_refusal(&self) -> bool {
         proverd_proto::is_refusal(self.code)
@@ -67,10 +81,21 @@ impl From<Status> for Error {
         {
             error.field = violation.field;
         }
-        // Only a status made by this process has a source, and then the connection is what failed.
-        if let Some(cause) = root_cause(&status) {
-            error.code = Code::Unavailable;
-            error.message = format!("the connection failed: {cause}");
+        // Only a status made by this process has a source, and then the daemon has not answered.
+        match root_cause(&status) {
+            // tonic calls a deadline that it enforces itself `Cancelled`.
+            Some(cause) if cause.is::<TimeoutExpired>() => {
+                error = Self::new(
+                    Code::DeadlineExceeded,
+                    ErrorReason::DeadlineExceeded,
+                    "the call's deadline passed",
+                );
+            }
+            Some(cause) => {
+                error.code = Code::Unavailable;
+                error.message = format!("the connection failed: {cause}");
+            }
+            None => {}
         }
         error
     }

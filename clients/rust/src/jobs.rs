@@ -42,8 +42,15 @@ pub enum JobEvent {
 
 impl Client {
     /// Submits any kind of job, and returns once the daemon has stored it.
-    pub async fn submit_job(&self, request: v1::SubmitJobRequest) -> Result<v1::Job> {
-        self.retry(|| async { self.jobs().submit_job(request.clone()).await }).await
+    ///
+    /// A request without a request id may be given a random one, so that it is safe to repeat if a proxy cuts
+    /// it off.
+    pub async fn submit_job(&self, mut request: v1::SubmitJobRequest) -> Result<v1::Job> {
+        // An uploaded witness can belong to one job only, and with an id the daemon would read it whole.
+        if request.request_id.is_empty() && !has_uploaded_witness(&request) {
+            request.request_id = hex::encode(rand::random::<[u8; 16]>());
+        }
+        self.retry_through_cuts(|| async { self.jobs().submit_job(request.clone()).await }).await
     }
 
     /// Submits a job that makes a proof. A witness over [`MAX_INLINE_BYTES`] is uploaded first.
@@ -108,11 +115,15 @@ impl Client {
     async fn watch_job(&self, job_id: &str, mut on_phase: impl FnMut(v1::Phase)) -> Result<v1::Job> {
         let request = v1::WatchJobRequest { job_id: job_id.into() };
         let mut changes = self.jobs().watch_job(request).await?.into_inner();
+        let mut last_phase = None;
         while let Some(job) = changes.message().await? {
             if job.end_time.is_some() {
                 return Ok(job);
             }
-            on_phase(job.phase());
+            // The daemon repeats the job now and then, to keep proxies from cutting the call.
+            if last_phase.replace(job.phase) != Some(job.phase) {
+                on_phase(job.phase());
+            }
         }
         let message = "the daemon is shutting down; try again shortly";
         Err(Error::new(Code::Unavailable, ErrorReason::Draining, message))
@@ -146,6 +157,12 @@ pub fn proof_of(job: v1::Job) -> Result<v1::ProveResponse> {
         }
         None => Err(Error::new(Code::Cancelled, ErrorReason::Cancelled, "the job was cancelled")),
     }
+}
+
+fn has_uploaded_witness(request: &v1::SubmitJobRequest) -> bool {
+    let Some(Work::Prove(prove)) = &request.work else { return false };
+    let source = prove.witness.as_ref().and_then(|witness| witness.source.as_ref());
+    matches!(source, Some(witness::Source::WtnsUploadId(_) | witness::Source::InputJsonUploadId(_)))
 }
 
 fn inline_witness(format: WitnessFormat, witness: &impl UploadSource) -> Result<v1::Witness> {

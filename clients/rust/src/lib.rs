@@ -44,6 +44,7 @@ mod client;
 mod error;
 mod jobs;
 mod prove;
+mod proxy;
 mod retry;
 mod source;
 pub mod transport;

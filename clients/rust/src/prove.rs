@@ -9,6 +9,7 @@ use crate::{
     chunks::{Chunks, Progress, Stage, Transfer},
     client::Client,
     error::{Error, Result},
+    proxy::noting_cuts,
     source::UploadSource,
 };
 
@@ -63,9 +64,15 @@ impl Client {
     ) -> Result<v1::ProveResponse> {
         let mut replies = self.prover().stream_prove(messages).await?.into_inner();
         let mut proved = None;
-        while let Some(reply) = replies.message().await? {
+        let mut last_phase = None;
+        while let Some(reply) = noting_cuts(replies.message()).await? {
             match reply.event {
-                Some(Event::Phase(phase)) => on_phase.lock()(phase.try_into().unwrap_or_default()),
+                // The daemon repeats a long phase, to keep proxies from cutting the call.
+                Some(Event::Phase(phase)) if last_phase == Some(phase) => {}
+                Some(Event::Phase(phase)) => {
+                    last_phase = Some(phase);
+                    on_phase.lock()(phase.try_into().unwrap_or_default());
+                }
                 Some(Event::Result(response)) => proved = Some(response),
                 None => {}
             }

@@ -1,12 +1,12 @@
-//! The repeating of calls that the daemon turns away as overloaded.
+//! The repeating of calls that the daemon turns away as overloaded, or that a proxy cuts off.
 
 use std::time::Duration;
 
 use proverd_proto::{RETRY_DELAY, v1::ErrorReason};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 
-/// How often an overloaded call is tried, and how far apart.
+/// How often a call is tried, and how far apart.
 #[derive(Clone, Copy)]
 pub(crate) struct RetryPolicy {
     pub max_tries: u32,
@@ -20,15 +20,39 @@ impl Default for RetryPolicy {
     }
 }
 
+fn is_overloaded(error: &Error) -> bool {
+    error.reason == ErrorReason::Overloaded
+}
+
 impl RetryPolicy {
     /// Repeats a call for as long as the daemon says that it is too busy, or until the tries run out.
-    pub async fn run<T, Call>(self, mut call: impl FnMut() -> Call) -> Result<T>
+    pub async fn run<T, Call>(self, call: impl FnMut() -> Call) -> Result<T>
+    where
+        Call: Future<Output = Result<T>>,
+    {
+        self.run_while(is_overloaded, call).await
+    }
+
+    /// Does what [`Self::run`] does, and also repeats a call that a proxy cuts off. It is for a call that is
+    /// safe to repeat, and whose slow part goes on in the daemon between the tries.
+    pub async fn run_through_cuts<T, Call>(self, call: impl FnMut() -> Call) -> Result<T>
+    where
+        Call: Future<Output = Result<T>>,
+    {
+        self.run_while(|error| is_overloaded(error) || error.is_cut_off(), call).await
+    }
+
+    async fn run_while<T, Call>(
+        self,
+        is_passing: fn(&Error) -> bool,
+        mut call: impl FnMut() -> Call,
+    ) -> Result<T>
     where
         Call: Future<Output = Result<T>>,
     {
         for _ in 1..self.max_tries {
             match call().await {
-                Err(error) if error.reason == ErrorReason::Overloaded => {}
+                Err(error) if is_passing(&error) => {}
                 result => return result,
             }
             // The jitter keeps clients that were turned away together from coming back together.

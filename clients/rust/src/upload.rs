@@ -9,6 +9,7 @@ use crate::{
     chunks::{Chunks, Progress, Stage, Transfer},
     client::Client,
     error::Result,
+    proxy::noting_cuts,
     source::UploadSource,
 };
 
@@ -78,17 +79,33 @@ impl Client {
     }
 
     async fn upload(&self, request: v1::CreateUploadRequest, transfer: &Transfer) -> Result<v1::Upload> {
-        let upload = self.circuits().create_upload(request).await?.into_inner();
+        let create = || async { self.circuits().create_upload(request.clone()).await };
+        let created = self.retry_through_cuts(create).await?;
+        let upload_id = created.id.clone();
+        // Only the first try knows how far the upload has come.
+        let mut known = Some(created);
+        self.retries.run_through_cuts(|| self.write_rest(&upload_id, known.take(), transfer)).await
+    }
+
+    /// Sends what the daemon lacks. If that is nothing, the call only waits for the daemon to hash the file.
+    async fn write_rest(
+        &self,
+        upload_id: &str,
+        known: Option<v1::Upload>,
+        transfer: &Transfer,
+    ) -> Result<v1::Upload> {
+        let upload = match known {
+            Some(upload) => upload,
+            None => {
+                let request = v1::GetUploadRequest { upload_id: upload_id.into() };
+                noting_cuts(self.circuits().get_upload(request)).await?.into_inner()
+            }
+        };
         if upload.complete {
             return Ok(upload);
         }
-        // Each try starts at the same offset. The daemon skips what an earlier try has committed.
-        self.retries.run(|| self.write_rest(&upload, transfer)).await
-    }
-
-    async fn write_rest(&self, upload: &v1::Upload, transfer: &Transfer) -> Result<v1::Upload> {
         let chunks = transfer.chunks(Stage::Sending, upload.committed_bytes);
-        let written = self.circuits().write_upload(write_requests(upload, chunks)).await;
+        let written = noting_cuts(self.circuits().write_upload(write_requests(&upload, chunks))).await;
         transfer.check_reads()?;
         Ok(written?.into_inner())
     }

@@ -10,7 +10,7 @@ use crate::{
 impl Client {
     /// Verifies one proof. A false proof gets the verdict `Invalid`, and only a malformed one an error.
     pub async fn verify(&self, request: v1::VerifyRequest) -> Result<v1::VerifyResponse> {
-        self.retry(|| async { self.verifier().verify(request.clone()).await }).await
+        self.retry_through_cuts(|| async { self.verifier().verify(request.clone()).await }).await
     }
 
     /// Verifies many proofs in one call. Each gets the result that it would get alone, in their order.
@@ -21,7 +21,8 @@ impl Client {
         requests: Vec<v1::VerifyRequest>,
     ) -> Result<Vec<Result<v1::VerifyResponse>>> {
         let request = v1::BatchVerifyRequest { requests };
-        let response = self.retry(|| async { self.verifier().batch_verify(request.clone()).await }).await?;
+        let call = || async { self.verifier().batch_verify(request.clone()).await };
+        let response = self.retry_through_cuts(call).await?;
         Ok(response.results.into_iter().map(verdict_of).collect())
     }
 }

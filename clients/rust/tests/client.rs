@@ -94,6 +94,40 @@ async fn an_upload_resumes_where_the_daemon_says() {
 }
 
 #[tokio::test]
+async fn an_upload_that_is_cut_off_while_it_is_hashed_is_not_sent_again() {
+    let mock = Mock::start(State { cuts: 1, ..State::default() });
+    let upload = mock.client().await.upload_artifact(large_file(), StoredCopy::Keep, |_| ()).await.unwrap();
+    assert!(upload.complete);
+    assert_eq!(mock.state.lock().offsets, [0, upload.size_bytes]);
+}
+
+#[tokio::test]
+async fn a_submission_that_is_cut_off_is_repeated_only_under_one_request_id() {
+    let mock = Mock::start(State { cuts: 2, ..State::default() });
+    let client = mock.client().await;
+    let unsafe_to_repeat = || async { client.jobs().submit_job(v1::SubmitJobRequest::default()).await };
+    assert!(client.retry(unsafe_to_repeat).await.unwrap_err().is_cut_off());
+
+    client.submit_job(v1::SubmitJobRequest::default()).await.unwrap();
+    let ids = mock.state.lock().request_ids.clone();
+    assert!(matches!(&ids[..], [_, first, second] if !first.is_empty() && first == second), "{ids:?}");
+}
+
+#[tokio::test]
+async fn a_missed_deadline_is_not_called_a_cancellation() {
+    // It accepts the connection, and never answers.
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let builder = Client::builder().server(silent.local_addr().unwrap().to_string()).no_token();
+    let client = builder.connect().await.unwrap();
+    let call = || async {
+        let mut request = tonic::Request::new(with_proof());
+        request.set_timeout(std::time::Duration::from_millis(10));
+        client.verifier().verify(request).await
+    };
+    assert_eq!(client.retry(call).await.unwrap_err().code, Code::DeadlineExceeded);
+}
+
+#[tokio::test]
 async fn a_file_that_the_daemon_has_is_not_sent() {
     let mock = Mock::start(State { stored: large_file(), ..State::default() });
     let upload = mock.client().await.upload_artifact(large_file(), StoredCopy::Keep, |_| ()).await.unwrap();

@@ -30,12 +30,18 @@ type Replies<T> = BoxStream<'static, Result<T, Status>>;
 
 /// How often the mock's clients try a call.
 pub const MAX_TRIES: u32 = 5;
+/// How long a call is silent before it is cut off.
+const SILENCE: Duration = Duration::from_millis(550);
 
 /// What the mock has been told, and what it has seen.
 #[derive(Default)]
 pub struct State {
     /// How many more calls are turned away as overloaded.
     pub overloads: u32,
+    /// How many more calls are ended after a silence, with no reason, as a proxy does.
+    pub cuts: u32,
+    /// The request id of each `SubmitJob` call.
+    pub request_ids: Vec<String>,
     /// The calls that could have been turned away.
     pub calls: u32,
     /// The `authorization` header of the latest of them.
@@ -79,6 +85,15 @@ impl Mock {
 
     pub async fn client(&self) -> Client {
         self.builder().connect().await.unwrap()
+    }
+
+    async fn cut_off_if_told(&self) -> Result<(), Status> {
+        if self.state.lock().cuts == 0 {
+            return Ok(());
+        }
+        self.state.lock().cuts -= 1;
+        tokio::time::sleep(SILENCE).await;
+        Err(Status::unavailable("504 Gateway Timeout"))
     }
 
     fn admit<T>(&self, request: &Request<T>) -> Result<(), Status> {
@@ -167,6 +182,7 @@ impl Prover for Mock {
         let events = [
             Event::Phase(v1::Phase::Waiting.into()),
             Event::Phase(v1::Phase::Compute.into()),
+            Event::Phase(v1::Phase::Compute.into()),
             Event::Result(v1::ProveResponse::default()),
         ];
         replies(events.map(|event| v1::StreamProveResponse { event: Some(event) }).into())
@@ -183,6 +199,8 @@ impl Jobs for Mock {
 
     async fn submit_job(&self, request: Request<v1::SubmitJobRequest>) -> Reply<v1::Job> {
         self.admit(&request)?;
+        self.state.lock().request_ids.push(request.get_ref().request_id.clone());
+        self.cut_off_if_told().await?;
         self.state.lock().submitted = Some(request.into_inner());
         Ok(Response::new(v1::Job { id: "job".into(), ..Default::default() }))
     }
@@ -243,6 +261,7 @@ impl Circuits for Mock {
             self.state.lock().stored.extend(message.data);
             next = messages.message().await?;
         }
+        self.cut_off_if_told().await?;
         let state = self.state.lock();
         let committed_bytes = state.stored.len() as u64;
         let complete = committed_bytes == state.upload.size_bytes;
@@ -250,7 +269,8 @@ impl Circuits for Mock {
     }
 
     async fn get_upload(&self, _: Request<v1::GetUploadRequest>) -> Reply<v1::Upload> {
-        unused()
+        let state = self.state.lock();
+        Ok(Response::new(v1::Upload { committed_bytes: state.stored.len() as u64, ..state.upload.clone() }))
     }
 
     async fn delete_upload(&self, _: Request<v1::DeleteUploadRequest>) -> Reply<()> {

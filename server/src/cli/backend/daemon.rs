@@ -54,21 +54,7 @@ impl Backend for Client {
     }
 
     async fn compute(&self, task: Task, input: Vec<u8>) -> Result<Outcome> {
-        let outcome = match remote::with_payload(self, task, input).await? {
-            Task::Pairing(request) => {
-                let call = || async { self.pairings().compute_pairing(request.clone()).await };
-                Outcome::Pairing(self.retry(call).await?)
-            }
-            Task::Msm(request) => {
-                let call = || async { self.pairings().compute_msm(request.clone()).await };
-                Outcome::Msm(self.retry(call).await?)
-            }
-            Task::Ntt(request) => {
-                let call = || async { self.pairings().compute_ntt(request.clone()).await };
-                Outcome::Ntt(self.retry(call).await?)
-            }
-        };
-        Ok(outcome)
+        remote::compute(self, task, input).await
     }
 
     async fn verify_signatures(&self, request: v1::VerifySignaturesRequest) -> Result<v1::CheckResults> {
