@@ -1,10 +1,12 @@
 """Mixed jobs on three replicas, through one fault after another in a seeded order.
 
-FAULT_ROUNDS is how often each fault comes, and FAULT_SEED picks the order and the victims.
+The usual run has each fault that is quick to make, once. The long run adds sick storage, and takes 10,000 jobs through
+them all. FAULT_ROUNDS is how often each fault comes in it, and FAULT_SEED picks the order and the victims.
 """
 
 import errno
 import json
+import math
 import os
 import random
 import shutil
@@ -13,12 +15,15 @@ import subprocess
 import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import cached_property
 
 import grpc
 import pytest
+from bucket import FaultyBucket
 from circuits import BN254_ORDER, Circuit, write_squarings
 from cluster import Cluster
-from harness import ROOT, SLOWLY, SMALL, SMALL_BLS, eventually, run
+from harness import ROOT, SLOWLY, SMALL, SMALL_BLS, children, eventually, run
 from proverd.v1 import jobs_pb2 as jobs
 from proverd.v1 import jobs_pb2_grpc
 from test_pairings import EIP, encode, pairs, word
@@ -28,8 +33,12 @@ pytestmark = pytest.mark.slow
 if not shutil.which("minio"):
     pytest.skip("minio is not installed", allow_module_level=True)
 
-ROUNDS, SEED = int(os.environ.get("FAULT_ROUNDS", 1)), int(os.environ.get("FAULT_SEED", 1))
-JOBS_FOR_EACH_FAULT, LEASE_SECONDS = 32, 2
+ROUNDS, SEED = int(os.environ.get("FAULT_ROUNDS", 3)), int(os.environ.get("FAULT_SEED", 1))
+LEASE_SECONDS = 2
+# Longer than a lease, and than a replica waits for the database before it stops being ready.
+SICK_SECONDS = 8
+# More jobs are submitted only once no more than this many are unfinished.
+MAX_BACKLOG = 300
 TRANSIENT = {"UNAVAILABLE", "RESOURCE_EXHAUSTED", "DEADLINE_EXCEEDED"}
 
 # Records every write to a job's result, whatever the daemon believes that it did.
@@ -106,8 +115,77 @@ def bad_device(conduct, finding):
     return fault
 
 
+def frozen_database(cluster, victim, keep_busy):
+    keep_busy(lambda: cluster.replicas[victim].metric("proverd_jobs_running") > 0)
+    postmaster = cluster.postgres.process.pid
+    os.kill(postmaster, signal.SIGSTOP)
+    # It starts no more children now, and leaves those that end as zombies, so each of these ids stays its own.
+    backends = children(postmaster)
+    try:
+        for pid in backends:
+            os.kill(pid, signal.SIGSTOP)
+        time.sleep(SICK_SECONDS)
+    finally:
+        for pid in [*backends, postmaster]:
+            os.kill(pid, signal.SIGCONT)
+
+
+def read_only_database(cluster, victim, keep_busy):
+    """As after a failover to a standby: connections break, and those that are made for a while can never write."""
+    keep_busy(lambda: cluster.replicas[victim].metric("proverd_jobs_running") > 0)
+    cluster.postgres.sql("ALTER ROLE proverd SET default_transaction_read_only = on")
+    others = "backend_type = 'client backend' AND pid <> pg_backend_pid()"
+    cluster.postgres.sql(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {others}")
+    time.sleep(SICK_SECONDS)
+    cluster.postgres.sql("BEGIN READ WRITE; ALTER ROLE proverd RESET default_transaction_read_only; COMMIT")
+
+
+def hung_bucket(cluster, victim, keep_busy):
+    keep_busy(lambda: cluster.replicas[victim].metric("proverd_jobs_running") > 0)
+    cluster.minio.process.send_signal(signal.SIGSTOP)
+    time.sleep(SICK_SECONDS)
+    cluster.minio.process.send_signal(signal.SIGCONT)
+
+
+def throttled_bucket(cluster, victim, keep_busy):
+    """It takes witnesses and lists them, but gives none back."""
+    before = cluster.bucket.failed
+    cluster.bucket.fault = lambda method, path: 503 if method == "GET" and "list-type" not in path else None
+    keep_busy(lambda: cluster.bucket.failed > before)
+    time.sleep(SICK_SECONDS)
+    cluster.bucket.fault = lambda method, path: None
+
+
+def damaged_key(cluster, victim, keep_busy):
+    """The bucket loses a key, and a replica's copy of it rots. Sending the key again mends both."""
+    keep_busy(lambda: cluster.replicas[victim].metric("proverd_jobs_running") > 0)
+    [upload] = cluster.postgres.sql("SELECT key_upload FROM circuits WHERE name = 'wide'")
+    key = Circuit(cluster.logs).key
+    cluster.replicas[victim].kill()
+    [stored] = cluster.minio.bucket.glob(f"*/{upload}")
+    shutil.rmtree(stored)
+    (cluster.replicas[victim].data / "cache" / upload).write_bytes(key.read_bytes()[::-1])
+    cluster.restart(victim)
+    assert "damaged" in cluster.replicas[victim].run("circuit", "export", "wide", status=3).stderr
+    time.sleep(LEASE_SECONDS)
+    eventually(lambda: cluster.replicas[victim].start("circuit", "add", "wide", key, "--replace").wait() == 0)
+
+
+class ThrottledCluster(Cluster):
+    """Its replicas reach MinIO through a proxy that can fail their requests."""
+
+    @cached_property
+    def bucket(self):
+        return self.enter_context(closing(FaultyBucket(self.minio)))
+
+    def launch(self, index):
+        self.env["AWS_ENDPOINT"] = self.bucket.client["AWS_ENDPOINT"]
+        return super().launch(index)
+
+
 FAULTS = [kill, freeze, outage("postgres"), outage("minio"), full_disk]
 FAULTS += [bad_device("hangs", "hung"), bad_device("lies", "wrong result")]
+SICK_STORAGE = [frozen_database, read_only_database, hung_bucket, throttled_bucket, damaged_key]
 
 
 def kinds_of_work(circuits):
@@ -141,12 +219,21 @@ def on_any_replica(cluster, first, method, request):
 
 
 def test_no_acknowledged_job_is_lost_and_none_ends_twice_or_wrongly(tmp_path):
+    run_jobs_through(FAULTS, 32 * len(FAULTS), Cluster(), tmp_path)
+
+
+@pytest.mark.long
+def test_ten_thousand_jobs_outlast_every_fault_and_sick_storage(tmp_path):
+    run_jobs_through((FAULTS + SICK_STORAGE) * ROUNDS, 10_000, ThrottledCluster(), tmp_path)
+
+
+def run_jobs_through(faults, job_count, cluster, tmp_path):
     rng, wide = random.Random(SEED), Circuit(tmp_path)
     write_squarings(wide, 3000)
     run("setup", wide.r1cs, wide.key)
     circuits = {"wide": wide, "small": SMALL, "bls": SMALL_BLS}
     work, submitted = kinds_of_work(circuits.items()), []
-    with Cluster() as cluster, ThreadPoolExecutor(6) as clients:
+    with cluster, ThreadPoolExecutor(6) as clients:
         cluster.open(tmp_path, *SLOWLY, "--job-lease", f"{LEASE_SECONDS}s")
         cluster.postgres.sql(AUDIT)
         for name, circuit in circuits.items():
@@ -165,11 +252,23 @@ def test_no_acknowledged_job_is_lost_and_none_ends_twice_or_wrongly(tmp_path):
 
             eventually(holds_or_gets_more_work)
 
-        for fault in rng.sample(FAULTS * ROUNDS, len(FAULTS) * ROUNDS):
-            for _ in range(JOBS_FOR_EACH_FAULT):
+        def wait_for_backlog(size):
+            """Only a backlog that stops shrinking is a failure, so this holds on a slow machine too."""
+
+            def backlog():
+                return len(submitted) - int(cluster.postgres.sql("SELECT count(DISTINCT id) FROM endings")[0])
+
+            while (left := backlog()) > size:
+                eventually(lambda left=left: time.sleep(0.2) or backlog() < left)
+
+        for fault in rng.sample(faults, len(faults)):
+            for _ in range(math.ceil(job_count / len(faults))):
                 submit(*rng.choice(work))
             fault(cluster, rng.randrange(3), keep_busy)
+            if len(submitted) > MAX_BACKLOG:
+                wait_for_backlog(MAX_BACKLOG)
         ids = [acknowledged.result().id for acknowledged, _ in submitted]
+        wait_for_backlog(0)
         eventually(lambda: cluster.postgres.sql("SELECT id FROM jobs WHERE ended_at IS NULL LIMIT 1") == [])
 
         assert sorted(cluster.postgres.sql("SELECT id FROM endings")) == sorted(set(ids)) == sorted(ids)
