@@ -14,7 +14,7 @@ services:
       PROVERD_WITNESS_KEY: "0000000000000000000000000000000000000000000000000000000000000001"
       AWS_ACCESS_KEY_ID: proverd
       AWS_SECRET_ACCESS_KEY: for-a-laptop
-      AWS_ENDPOINT: http://minio:9000
+      AWS_ENDPOINT: http://seaweedfs:8333
       AWS_ALLOW_HTTP: "true"
     ports: ["127.0.0.1:50051:50051", "127.0.0.1:9464:9464"]
     volumes: ["cache:/var/lib/proverd"]
@@ -26,7 +26,7 @@ services:
     restart: on-failure
     depends_on:
       postgres: {condition: service_healthy}
-      minio: {condition: service_healthy}
+      seaweedfs: {condition: service_healthy}
 
   postgres:
     image: postgres:15
@@ -40,16 +40,16 @@ services:
       interval: 2s
       retries: 30
 
-  minio:
-    image: quay.io/minio/minio:RELEASE.2025-01-20T14-49-07Z
-    # A directory is a bucket.
-    entrypoint: [sh, -c, "mkdir -p /data/proverd && exec minio server /data"]
+  seaweedfs:
+    image: chrislusf/seaweedfs:4.18
+    command: [mini, -dir=/data, -ip=127.0.0.1, -master.telemetry=false, -webdav=false, -admin.ui=false]
     environment:
-      MINIO_ROOT_USER: proverd
-      MINIO_ROOT_PASSWORD: for-a-laptop
-    volumes: ["minio:/data"]
+      AWS_ACCESS_KEY_ID: proverd
+      AWS_SECRET_ACCESS_KEY: for-a-laptop
+    volumes: ["seaweedfs:/data"]
     healthcheck:
-      test: [CMD, mc, ready, local]
+      # It also makes the bucket, which is a directory under /buckets.
+      test: [CMD-SHELL, "wget -q -O /dev/null http://127.0.0.1:8333/healthz"]
       interval: 2s
       retries: 30
 
@@ -75,4 +75,4 @@ services:
 volumes:
   cache:
   postgres:
-  minio:
+  seaweedfs:
