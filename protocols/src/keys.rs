@@ -3,11 +3,25 @@
 use std::sync::Arc;
 
 use crate::{
-    Host, KeyHeader, KeySources, Prover, Refusal, Result, Verifier, Weakness,
-    formats::{eip4844, readers},
+    Format, Host, KeyHeader, KeySources, Prover, Refusal, Result, Verifier, Weakness,
+    formats::{FileKind, eip4844, readers},
     key_kind::NotACircuit,
     kzg::Setup,
+    limits::{MAX_KEY_JSON_BYTES, MAX_SETUP_BYTES},
 };
+
+/// The most memory for the verifying part of a `.zkey` or of an arkworks key, of which no more is read.
+const VERIFYING_PART_BYTES: u64 = 6 << 20;
+/// A file that is read whole is held as bytes, as text, in the parser's buffers, and as points.
+const COPIES_OF_A_FILE: u64 = 4;
+/// The most memory that the list of a JSON document's fields and items takes for each byte of its text.
+const NODE_BYTES_PER_BYTE: u64 = 32;
+/// The numbers of fields and of items have limits, and so has the memory of their lists.
+const MAX_NODE_BYTES: u64 = 16 << 20;
+/// The same for a KZG setup, whose lists hold only slices of its text.
+const MAX_SETUP_NODE_BYTES: u64 = 2 << 20;
+/// A point takes up to this many times its memory while it is written as JSON.
+const EXPORTED_BYTES_PER_BYTE: u64 = 12;
 
 /// The part of a key that verifying needs, loaded into memory.
 #[derive(Clone)]
@@ -19,6 +33,20 @@ pub enum Key {
 }
 
 impl Key {
+    /// An upper estimate of the memory that [`KeyHeader::read`] and [`Self::open`] take for these files.
+    pub fn opening_bytes(sources: &KeySources) -> Result<u64> {
+        let size = sources.key.size();
+        let whole_file_bytes = COPIES_OF_A_FILE * size.min(MAX_KEY_JSON_BYTES);
+        Ok(match sources.format {
+            Format::Snarkjs if FileKind::of(&*sources.key)? == FileKind::Json => {
+                whole_file_bytes + (NODE_BYTES_PER_BYTE * size).min(MAX_NODE_BYTES)
+            }
+            Format::Snarkjs | Format::Arkworks => VERIFYING_PART_BYTES.min(whole_file_bytes),
+            Format::Gnark => whole_file_bytes,
+            Format::Eip4844 => COPIES_OF_A_FILE * size.min(MAX_SETUP_BYTES) + MAX_SETUP_NODE_BYTES,
+        })
+    }
+
     /// Reads a verifying key, that part of a proving key, or a setup. `header` must be that of `sources`.
     pub fn open(host: &Host, sources: &KeySources, header: &KeyHeader) -> Result<Self> {
         match header {
@@ -55,6 +83,11 @@ impl Key {
             Self::Circuit(verifier) => verifier.resident_bytes(),
             Self::Setup(setup) => setup.resident_bytes(),
         }
+    }
+
+    /// An upper estimate of the memory that [`Self::export`] takes.
+    pub fn exporting_bytes(&self) -> u64 {
+        EXPORTED_BYTES_PER_BYTE * self.resident_bytes()
     }
 
     /// The verifying key, or the setup, as a file in its own format.

@@ -26,6 +26,8 @@ pub const MAX_INPUT_JSON_BYTES: u64 = 64 << 20;
 pub const MAX_INPUT_SIGNALS: usize = 1 << 16;
 /// The most fields of one JSON object.
 pub const MAX_JSON_FIELDS: usize = 1 << 16;
+/// The most items of one JSON array in a key, a proof or its public signals.
+pub const MAX_JSON_ITEMS: usize = 1 << 16;
 /// The most digits of a number in JSON, leading zeros included.
 pub const MAX_NUMBER_DIGITS: usize = 256;
 /// The longest line of a batch, which holds a proof and its public signals.

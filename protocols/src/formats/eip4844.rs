@@ -10,7 +10,7 @@ use crate::{
     Refusal, Result, Source,
     error::{refusal, refuse},
     kzg::{CompressedSetup, G1_POWER, G2_POWER, LAGRANGE},
-    limits::{MAX_SETUP_BYTES, MAX_SETUP_POINTS},
+    limits::{MAX_JSON_ITEMS, MAX_SETUP_BYTES, MAX_SETUP_POINTS},
 };
 
 #[derive(Deserialize)]
@@ -77,6 +77,14 @@ fn from_text(text: &str) -> Result<CompressedSetup, Refusal> {
 }
 
 fn from_json(text: &str) -> Result<CompressedSetup, Refusal> {
+    // An item of a list takes far more memory than its text, so they are counted before any is kept.
+    if text.matches(',').count() > MAX_JSON_ITEMS {
+        refuse!(
+            LimitExceeded,
+            "setup",
+            "the setup's JSON is over the limit of {MAX_SETUP_POINTS} points in a list"
+        );
+    }
     let Json { g1_lagrange, g2_monomial, g1_monomial } = match serde_json::from_str(text) {
         Ok(json) => json,
         Err(error) if error.is_eof() => refuse!(Truncated, "setup", "the setup's JSON is truncated"),

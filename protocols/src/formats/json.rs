@@ -20,7 +20,7 @@ use super::{text, unicode};
 use crate::{
     Refusal,
     error::{refusal, refuse},
-    limits::{MAX_JSON_FIELDS, MAX_NUMBER_DIGITS, MAX_PUBLIC_SIGNALS},
+    limits::{MAX_JSON_FIELDS, MAX_JSON_ITEMS, MAX_NUMBER_DIGITS, MAX_PUBLIC_SIGNALS},
 };
 
 type Result<T> = std::result::Result<T, Refusal>;
@@ -132,12 +132,19 @@ impl<'a> Node<'a> {
         Ok(Self { input, raw })
     }
 
-    /// Returns an array's items.
+    /// Returns an array's items. Their number has a limit, since each takes far more memory than its text.
     pub fn array(self, name: impl Display) -> Result<Vec<Self>> {
         let input = self.input;
-        let items: Vec<&RawValue> = serde_json::from_str(self.raw.get())
-            .map_err(|_| refusal!(Malformed, input, "{name} in the {input} JSON should be an array"))?;
-        Ok(items.into_iter().map(|raw| Self { input, raw }).collect())
+        if !self.raw.get().starts_with('[') {
+            refuse!(Malformed, input, "{name} in the {input} JSON should be an array");
+        }
+        self.short_array(MAX_JSON_ITEMS).ok_or_else(|| {
+            refusal!(
+                LimitExceeded,
+                input,
+                "the {input} JSON has an array that is over the limit of {MAX_JSON_ITEMS} items"
+            )
+        })
     }
 
     /// Returns an array's items, or `None` if they are more than `most`. The rest take no memory.

@@ -197,6 +197,18 @@ fn ambiguous_proofs_are_refused() {
 }
 
 #[test]
+fn long_json_arrays_are_refused_before_their_items_are_kept() {
+    let zeros = |count: usize| format!("[{}0]", "0,".repeat(count - 1));
+    let key = String::from_utf8(fixture("bn254", "verification_key.json")).unwrap();
+    for (count, reason) in
+        [(limits::MAX_JSON_ITEMS, Reason::Malformed), (limits::MAX_JSON_ITEMS + 1, Reason::LimitExceeded)]
+    {
+        let long = key.replace("\"IC\":", &format!("\"IC\": {}, \"unknown\":", zeros(count)));
+        assert_eq!(refusal(KeyHeader::read(&snarkjs_key(long.as_bytes()))).reason, reason);
+    }
+}
+
+#[test]
 fn counts_are_checked_before_anything_is_allocated_for_them() {
     let with_count = |mut file: Vec<u8>, id, offset, count: u32| {
         let at = section(&file, id).start + offset;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use proverd_algebra::{G1, PairingCurve};
+use proverd_engine::Cores;
 
 use super::files::read_witness;
 use crate::{
@@ -62,7 +63,9 @@ struct FileExtras<'a, E: PairingCurve> {
 
 impl<E: PairingCurve> KeyExtras<E> for FileExtras<'_, E> {
     fn b_in_g1(&self, host: &Host) -> Result<Vec<G1<E>>> {
-        (self.prover.read_b_in_g1)(host, &*self.sources.key)
+        // The file may have left the local disk since the key was loaded, and the shared cores must not wait.
+        let host = Host { cores: Cores::inline(), ..host.clone() };
+        (self.prover.read_b_in_g1)(&host, &*self.sources.key)
     }
 
     fn constraints(&self) -> Result<Option<Box<dyn Constraints<E::Fr> + '_>>> {
