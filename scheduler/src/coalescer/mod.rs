@@ -2,6 +2,7 @@
 
 mod policy;
 mod sender;
+mod turns;
 
 use std::{
     collections::VecDeque,

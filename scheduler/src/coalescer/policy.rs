@@ -1,7 +1,7 @@
 //! Which checks go into the next batch. Nothing here waits or reads a clock.
 //!
-//! There is no timer: a batch starts as soon as a slot is free, with whatever has gathered. Senders
-//! take turns, so a long stream does not delay a single call by more than a batch.
+//! There is no timer: a batch starts as soon as a slot is free, with whatever has gathered. Tenants,
+//! and the senders of each, take turns, so a flood does not delay another tenant's call by more than a batch.
 //!
 //! A false claim makes its batch several times as costly. Senders who have lately sent some, and
 //! checks that are very large, therefore go to a lane apart. It gets the slots that the main lane
@@ -12,7 +12,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::sender::{Host, Sender};
+use super::{
+    sender::{Host, Sender},
+    turns::Turns,
+};
 
 /// The cost of a full batch, in units of one ordinary proof. A larger one gains under 3%, and only delays its
 /// answers.
@@ -37,6 +40,8 @@ const INHERITED_FALSE_SHARE: f32 = APART_ABOVE * 1.04;
 const MAIN_STAYS_FULL: Duration = Duration::from_millis(100);
 /// What any sender may have waiting, however full its lane is.
 const RESERVED_COST: u32 = 16;
+/// What any tenant may have waiting in a lane, however full that is.
+const TENANTS_RESERVED_COST: u32 = MAX_BATCH_COST;
 /// A sender's stream may have this many full batches waiting, however few slots there are.
 const MIN_WAITING_BATCHES: u32 = 8;
 /// A lane holds this many senders' largest queues.
@@ -118,9 +123,8 @@ impl<T> Record<T> {
 /// The state of one lane.
 #[derive(Default)]
 struct Line {
-    /// The senders that have checks waiting, in the order of their turns.
-    turns: VecDeque<Sender>,
-    waiting_cost: u32,
+    /// The senders that have checks waiting.
+    turns: Turns,
     /// The batches under way.
     running: usize,
 }
@@ -198,8 +202,11 @@ impl<T> Policy<T> {
         arrival as u32 * MAX_BATCH_COST * (2 * self.slots as u32).max(MIN_WAITING_BATCHES)
     }
 
-    fn is_full(&self, lane: Lane, arrival: Arrival) -> bool {
-        self.lines[lane as usize].waiting_cost >= SENDERS_TO_FILL_A_LANE * self.senders_room(arrival)
+    /// Whether the lane has no more room for the sender's tenant.
+    fn is_full(&self, lane: Lane, sender: Sender, arrival: Arrival) -> bool {
+        let turns = &self.lines[lane as usize].turns;
+        turns.waiting_cost() >= SENDERS_TO_FILL_A_LANE * self.senders_room(arrival)
+            && turns.tenants_waiting_cost(sender) >= arrival as u32 * TENANTS_RESERVED_COST
     }
 
     /// Whether the sender, and the lane that this check would put it in, have room for it.
@@ -210,7 +217,7 @@ impl<T> Policy<T> {
         if waiting + cost <= arrival as u32 * RESERVED_COST {
             return true;
         }
-        waiting < self.senders_room(arrival) && !self.is_full(lane, arrival)
+        waiting < self.senders_room(arrival) && !self.is_full(lane, sender, arrival)
     }
 
     /// Queues a check, whether or not there is room for it.
@@ -220,7 +227,7 @@ impl<T> Policy<T> {
         record.waiting_cost += cost;
         record.large_waiting += u32::from(cost > MAX_BATCH_COST);
         match record.listed_in {
-            Some(lane) => self.lines[lane as usize].waiting_cost += cost,
+            Some(lane) => self.lines[lane as usize].turns.add_cost(sender, cost),
             None => self.list(sender),
         }
         self.change_lane_if_due(sender);
@@ -234,8 +241,7 @@ impl<T> Policy<T> {
         if old == new {
             return None;
         }
-        self.lines[old as usize].turns.retain(|&other| other != sender);
-        self.lines[old as usize].waiting_cost -= record.waiting_cost;
+        self.lines[old as usize].turns.remove(sender, record.waiting_cost);
         self.list(sender);
         Some(new)
     }
@@ -245,10 +251,7 @@ impl<T> Policy<T> {
         let Some(record) = self.senders.get_mut(&sender) else { return };
         record.listed_in = (!record.waiting.is_empty()).then(|| record.lane());
         match record.listed_in {
-            Some(lane) => {
-                self.lines[lane as usize].turns.push_back(sender);
-                self.lines[lane as usize].waiting_cost += record.waiting_cost;
-            }
+            Some(lane) => self.lines[lane as usize].turns.push(sender, record.waiting_cost),
             // An idle record must not keep the room of a long queue.
             None => record.waiting.shrink_to(IDLE_CAPACITY),
         }
@@ -267,8 +270,8 @@ impl<T> Policy<T> {
         let [main, apart] = &self.lines;
         if !main.turns.is_empty() && main.running < self.slots {
             // Shares that shrink with the queue let all slots end together.
-            let for_each_slot = main.waiting_cost.div_ceil(self.slots as u32);
-            let for_each_free_slot = main.waiting_cost.div_ceil((self.slots - main.running) as u32);
+            let for_each_slot = main.turns.waiting_cost().div_ceil(self.slots as u32);
+            let for_each_free_slot = main.turns.waiting_cost().div_ceil((self.slots - main.running) as u32);
             let limit = for_each_slot.clamp(SMALL_BATCH_COST, MAX_BATCH_COST).min(for_each_free_slot);
             return Some((Lane::Main, limit));
         }
@@ -282,7 +285,7 @@ impl<T> Policy<T> {
         let is_owed =
             apart.running < self.slots.div_ceil(APART_ONE_PART_IN) && now >= self.apart_is_owed_from;
         if !apart.turns.is_empty() && (spare > 0 || is_owed) {
-            let for_each_spare_slot = apart.waiting_cost.div_ceil(spare.max(1) as u32);
+            let for_each_spare_slot = apart.turns.waiting_cost().div_ceil(spare.max(1) as u32);
             return Some((Lane::Apart, SMALL_BATCH_COST.min(for_each_spare_slot)));
         }
         None
@@ -293,13 +296,13 @@ impl<T> Policy<T> {
     fn take(&mut self, lane: Lane, limit: u32) -> Vec<Taken<T>> {
         let mut items = Vec::new();
         let mut taken_cost = 0;
-        while let Some(&sender) = self.lines[lane as usize].turns.front() {
+        while let Some(sender) = self.lines[lane as usize].turns.next() {
             let record = self.senders.get_mut(&sender).expect("a record with work is kept");
             let fits = |&mut (cost, _): &mut (u32, T)| items.is_empty() || taken_cost + cost <= limit;
             let Some((cost, item)) = record.waiting.pop_front_if(fits) else { break };
-            let line = &mut self.lines[lane as usize];
-            line.turns.pop_front();
-            line.waiting_cost -= record.waiting_cost;
+            let turns = &mut self.lines[lane as usize].turns;
+            turns.charge(sender, cost);
+            turns.remove(sender, record.waiting_cost);
             record.waiting_cost -= cost;
             record.large_waiting -= u32::from(cost > MAX_BATCH_COST);
             taken_cost += cost;
@@ -312,7 +315,7 @@ impl<T> Policy<T> {
     /// Takes note of one verdict. If that sets the sender apart while that lane is full, its waiting
     /// checks are turned away, and returned.
     pub fn record_verdict(&mut self, sender: Sender, is_true: bool, now: Instant) -> Vec<T> {
-        let was_full = self.is_full(Lane::Apart, Arrival::Call);
+        let was_full = self.is_full(Lane::Apart, sender, Arrival::Call);
         let record = self.record(sender, now);
         record.false_share += SMOOTHING * (f32::from(!is_true) - record.false_share);
         if !is_true {
@@ -326,9 +329,7 @@ impl<T> Policy<T> {
         let turned_away = std::mem::take(&mut record.waiting);
         let cost = std::mem::take(&mut record.waiting_cost);
         record.listed_in = None;
-        let apart = &mut self.lines[Lane::Apart as usize];
-        apart.turns.pop_back();
-        apart.waiting_cost -= cost;
+        self.lines[Lane::Apart as usize].turns.remove(sender, cost);
         turned_away.into_iter().map(|(_, item)| item).collect()
     }
 

@@ -6,7 +6,7 @@ use std::{
 };
 
 use futures::{FutureExt, future::join_all};
-use proverd_scheduler::{Checker, Coalescer, Error, Metrics, Sender};
+use proverd_scheduler::{Checker, Coalescer, Error, Metrics, Sender, Tenant};
 
 /// Doubles numbers, once the test lets it. Zero makes it panic.
 struct Doubler {
@@ -43,7 +43,7 @@ fn held() -> (Arc<Coalescer<Doubler>>, mpsc::Sender<()>, Batches) {
 }
 
 fn sender(port: u16) -> Sender {
-    Sender::new(&"team".into(), Some(([127, 0, 0, 1], port).into()))
+    Sender::new(&Tenant::named("team"), Some(([127, 0, 0, 1], port).into()))
 }
 
 #[tokio::test]

@@ -4,7 +4,7 @@ use std::{ops::Deref, sync::Arc};
 
 use proverd_proto::v1::{self, ErrorReason};
 use proverd_runtime::{Binding, Circuit};
-use proverd_scheduler::{Sender, TenantName};
+use proverd_scheduler::{Sender, Tenant, TenantName};
 use tonic::Request;
 
 use super::state::State;
@@ -57,9 +57,14 @@ impl Deref for Context {
 }
 
 impl Context {
+    /// Returns the tenant with its share and its quotas as they are now.
+    pub(super) fn tenant_settings(&self) -> Tenant {
+        self.directory.tenant(&self.tenant)
+    }
+
     /// Identifies the caller to the queue of checks, which shares its room among senders.
     pub(super) fn sender<T>(&self, request: &Request<T>) -> Sender {
-        Sender::new(&self.tenant, request.remote_addr())
+        Sender::new(&self.tenant_settings(), request.remote_addr())
     }
 
     /// Finds and opens the circuit in a request's `circuit` field.

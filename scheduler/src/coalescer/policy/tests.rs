@@ -3,9 +3,10 @@
 use rand::{Rng, SeedableRng, rngs::StdRng};
 
 use super::*;
+use crate::store::Tenant;
 
 fn sender(host: u8, port: u16) -> Sender {
-    Sender::new(&"team".into(), Some(([10, 0, 0, host], port).into()))
+    Sender::new(&Tenant::named("team"), Some(([10, 0, 0, host], port).into()))
 }
 
 fn sizes(policy: &mut Policy<u32>, now: Instant) -> Vec<(Lane, usize)> {
@@ -75,6 +76,45 @@ fn fill(policy: &mut Policy<u32>, sender: Sender, cost: u32, arrival: Arrival, n
     .count()
 }
 
+fn sender_of(tenant: &str, share: u32, port: u16) -> Sender {
+    Sender::new(&Tenant { share, ..Tenant::named(tenant) }, Some(([10, 0, 0, 1], port).into()))
+}
+
+#[test]
+fn many_connections_take_neither_another_tenants_turn_nor_its_room() {
+    let now = Instant::now();
+    let mut policy = Policy::new(1, now);
+    for port in 0..500 {
+        fill(&mut policy, sender(1, port), MAX_BATCH_COST, Arrival::Call, now);
+    }
+    policy.next_batch(now).unwrap();
+    let other = sender_of("other", 1, 1);
+    assert_eq!(fill(&mut policy, other, 100, Arrival::Call, now), 3);
+    policy.finish(Lane::Main, Duration::ZERO, now);
+    assert_eq!(policy.next_batch(now).unwrap().items[0].sender, other);
+}
+
+#[test]
+fn tenants_get_the_cost_of_their_shares_whatever_their_connections_and_checks() {
+    let now = Instant::now();
+    let mut policy = Policy::new(1, now);
+    // Each item is its own cost.
+    for port in 0..100 {
+        policy.push(sender_of("many", 1, port), 20, 20, now);
+        policy.push(sender_of("few", 3, 0), 1, 1, now);
+        policy.push(sender_of("few", 3, 0), 1, 1, now);
+    }
+    let mut served = HashMap::<u32, u32>::new();
+    for _ in 0..200 {
+        for taken in policy.next_batch(now).unwrap().items {
+            *served.entry(taken.item).or_default() += taken.item;
+            policy.push(taken.sender, taken.item, taken.item, now);
+        }
+        policy.finish(Lane::Main, Duration::ZERO, now);
+    }
+    assert!(served[&1].abs_diff(3 * served[&20]) <= 60, "{served:?}");
+}
+
 #[test]
 fn offenders_and_large_checks_take_none_of_the_main_lanes_room() {
     let now = Instant::now();
@@ -89,7 +129,7 @@ fn offenders_and_large_checks_take_none_of_the_main_lanes_room() {
     assert_eq!(fill(&mut policy, sender(3, 0), 1, Arrival::Call, now), 1024);
     // Nor can senders swell a full lane by filling their queues first and offending then.
     assert_eq!(policy.record_verdict(sender(3, 1), false, now).len(), 1024);
-    assert_eq!(policy.lines[Lane::Apart as usize].waiting_cost, 1024 + 8000);
+    assert_eq!(policy.lines[Lane::Apart as usize].turns.waiting_cost(), 1024 + 8000);
 }
 
 /// On a virtual clock, a true claim in a batch takes 1 ms and a false one 5 ms.
@@ -164,5 +204,5 @@ fn every_check_comes_out_once_and_in_its_senders_order() {
         }
     }
     assert_eq!(pushed, taken);
-    assert!(policy.lines.iter().all(|line| line.waiting_cost == 0 && line.running == 0));
+    assert!(policy.lines.iter().all(|line| line.turns.waiting_cost() == 0 && line.running == 0));
 }
