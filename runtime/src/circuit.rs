@@ -10,6 +10,8 @@ use crate::{
     cost,
     error::{Error, Result},
     reason::Reason,
+    request_memory::Reservation,
+    stored::StoredFile,
     witness::WitnessForm,
 };
 
@@ -46,6 +48,8 @@ pub struct OpenKey {
     pub verifying: Key,
     /// Why anyone can forge its proofs, if that shows.
     pub weakness: Option<Weakness>,
+    /// Stands for its memory for as long as a catalog or a call has it.
+    pub(crate) _memory: Option<Arc<Reservation>>,
 }
 
 impl OpenKey {
@@ -60,6 +64,8 @@ impl OpenKey {
 pub struct GeneratorFile {
     pub(crate) cache_key: CacheKey,
     pub(crate) source: Arc<dyn Source>,
+    /// The same file as `source`, if it is an upload.
+    pub(crate) stored: Option<Arc<StoredFile>>,
 }
 
 /// A tenant's circuit or KZG setup, ready to be worked with.
@@ -77,6 +83,10 @@ pub struct Circuit {
     pub sources: KeySources,
     /// Its witness generator, if it has one.
     pub generator: Option<GeneratorFile>,
+    /// The key of `sources`, if it is an upload.
+    pub(crate) stored_key: Option<Arc<StoredFile>>,
+    /// The r1cs of `sources`, if it is an upload.
+    pub(crate) stored_r1cs: Option<Arc<StoredFile>>,
     pub(crate) cache_key: CacheKey,
 }
 
@@ -91,8 +101,13 @@ impl Circuit {
             allows_forgeable_key: false,
             key,
             sources,
-            generator: generator
-                .map(|source| GeneratorFile { cache_key: CacheKey::of_only_generator(), source }),
+            generator: generator.map(|source| GeneratorFile {
+                cache_key: CacheKey::of_only_generator(),
+                source,
+                stored: None,
+            }),
+            stored_key: None,
+            stored_r1cs: None,
             cache_key: CacheKey::of_only_key(),
         }
     }

@@ -22,8 +22,9 @@ mod circuit;
 mod circuit_files;
 mod cost;
 mod digest;
+mod door;
 mod error;
-mod gate;
+mod input;
 mod machine;
 mod names;
 mod outcomes;
@@ -45,6 +46,7 @@ pub use circuit::{Circuit, GeneratorFile, OpenKey, Warning};
 pub use circuit_files::{CircuitFiles, CircuitRef};
 pub use digest::parse_digest;
 pub use error::{Error, Result};
+pub use input::Input;
 pub use machine::Machine;
 pub use names::{check_name, check_name_of};
 pub use outcomes::{OutcomeMetrics, ProofOutcome};
@@ -56,10 +58,10 @@ pub use runtime::Runtime;
 pub use settings::Settings;
 pub use stored::{FileLabel, FileRole, StoredFile};
 pub use timeline::{Interval, Listener, Origin, PhaseRecord, Record, RunRecord, Timeline};
-pub use witness::{ReadWitness, Witness, WitnessForm};
+pub use witness::{Witness, WitnessForm};
 pub use work::{
     blobs::{OpenBlobRequest, Opening, OpeningClaim, Openings},
-    computing::{ComputeOutput, ComputeRequest, Requester},
+    computing::{ComputeOutput, ComputeRequest, MAX_INLINE_RESULT_BYTES, Requester},
     encrypting::Recipient,
     generating::GeneratorArithmetic,
     proving::ProveOptions,

@@ -10,12 +10,13 @@ use proverd_algebra::lanes::Isa;
 use proverd_cpu::Cpu;
 use proverd_engine::{Cancel, Cores, DeviceKind};
 use proverd_protocols::Host;
-use proverd_scheduler::{Admission, Coalescer, DeviceSpec, Metrics, Pool, Sender, Watchdog};
+use proverd_scheduler::{
+    Admission, Coalescer, Demand, DeviceSpec, Metrics, Pool, Sender, Slot, Tenant, Watchdog,
+};
 
 use crate::{
     checks::{BatchChecker, Check, PendingVerdict, Verdict},
     error::{Error, Result},
-    gate::Gate,
     outcomes::OutcomeMetrics,
     reason::Reason,
     recent::RecentProofs,
@@ -23,17 +24,17 @@ use crate::{
     settings::Settings,
 };
 
-/// What the process takes before any work: its code, stacks, database and cache of verifying keys.
+/// What the process takes before any work: its code, stacks, database and cache of verifying keys, and
+/// the memory that comes with the slots for brief work.
 const BASE_BYTES: u64 = 96 << 20;
-/// The most cores that count towards how many batches, or pieces of light work, run at one time.
-const MAX_CORES_FOR_SMALL_WORK: usize = 64;
-const MAX_WAITING_LIGHT_WORK: usize = 4096;
+/// The most cores that count towards how many batches run at one time.
+const MAX_CORES_FOR_BATCHES: usize = 64;
 
 /// Proves, verifies and computes on a pool of devices, within one budget of threads and memory.
 pub struct Runtime {
     /// The CPU and the other devices.
     pub pool: Pool,
-    /// The door for heavy work, which also keeps proving keys resident.
+    /// The door for all work but batched checks, which also keeps proving keys resident.
     pub admission: Arc<Admission>,
     /// The memory for witnesses and uploads that are being received.
     pub witness_memory: RequestMemory,
@@ -49,8 +50,6 @@ pub struct Runtime {
     pub(crate) cores: Cores,
     isa: Isa,
     cpu: Arc<Cpu>,
-    /// The door for small work, which never waits behind a proof.
-    light_work: Gate,
     /// One for each pin, so that a slow device holds up only those who asked for it.
     coalescers: Mutex<HashMap<Option<DeviceKind>, Arc<Coalescer<BatchChecker>>>>,
 }
@@ -72,10 +71,10 @@ impl Runtime {
         // Witnesses and messages get a sixteenth of the budget each, and admitted work gets the rest.
         let budget = settings.machine.memory_budget();
         let admitted_bytes = (budget - budget / 8).saturating_sub(BASE_BYTES);
-        let light_slots = 2 * cores.count().min(MAX_CORES_FOR_SMALL_WORK);
+        let proofs = settings.concurrent_proofs();
         Ok(Self {
             pool: Pool::new(cpu.clone(), cores.count(), devices, watchdog, metrics.clone()),
-            admission: Admission::new(admitted_bytes, settings.concurrent_proofs(), metrics.clone()),
+            admission: Admission::new(admitted_bytes, proofs, cores.count(), metrics.clone()),
             witness_memory: RequestMemory::new(budget / 16),
             message_memory: RequestMemory::new(budget / 16),
             metrics: metrics.clone(),
@@ -85,21 +84,31 @@ impl Runtime {
             cores,
             isa,
             cpu,
-            light_work: Gate::new(light_slots, MAX_WAITING_LIGHT_WORK),
             coalescers: Mutex::default(),
         })
     }
 
-    /// Runs work of milliseconds on one core, without admission. Dropping the future cancels it.
+    /// Runs a tenant's small computation on one core. It waits for no proof, and must read no stored file.
     pub async fn run_light<R: Send + 'static>(
         &self,
+        tenant: &Tenant,
+        pin: Option<DeviceKind>,
+        work: impl FnOnce(&Host) -> proverd_protocols::Result<R> + Send + 'static,
+    ) -> Result<R> {
+        self.run_brief(Demand::brief(tenant.clone(), Slot::Light, 0), pin, work).await
+    }
+
+    /// Waits for admission, and runs brief work on one core. Dropping the future cancels it.
+    pub(crate) async fn run_brief<R: Send + 'static>(
+        &self,
+        demand: Demand,
         pin: Option<DeviceKind>,
         work: impl FnOnce(&Host) -> proverd_protocols::Result<R> + Send + 'static,
     ) -> Result<R> {
         let host = self.single_core_host(pin)?;
-        let permit = self.light_work.enter().await?;
+        let mut ticket = self.admission.admit(demand).await?;
         run_blocking(host, move |host| {
-            let _permit = permit;
+            ticket.make_room();
             work(host)
         })
         .await
@@ -167,7 +176,7 @@ impl Runtime {
             return Ok(coalescer.clone());
         }
         let checker = BatchChecker { host: self.single_core_host(pin)?, outcomes: self.outcomes.clone() };
-        let slots = self.cores.count().min(MAX_CORES_FOR_SMALL_WORK);
+        let slots = self.cores.count().min(MAX_CORES_FOR_BATCHES);
         let coalescer = Coalescer::new(checker, slots, self.metrics.clone());
         coalescers.insert(pin, coalescer.clone());
         Ok(coalescer)

@@ -5,13 +5,24 @@ use std::{fmt, io, sync::Arc};
 use bytes::Bytes;
 use parking_lot::Mutex;
 use proverd_protocols::Source;
-use proverd_scheduler::{Upload, UploadReader, Uploads};
+use proverd_scheduler::{PART_BYTES, Upload, UploadReader, Uploads};
 use tokio::runtime::Handle;
 
 use crate::error::{Error, Result};
 
 /// Short reads are rounded up to this, so that walking through a header asks the store once.
 const MIN_READ_BYTES: u64 = 16 << 10;
+/// A read holds a part as it is stored, as it is unsealed, and as the last read left it.
+const PARTS_HELD_BY_A_READ: u64 = 3;
+
+/// Where the reads of a file go. The farther place is the greater.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Place {
+    /// To this machine's disk alone.
+    LocalDisk,
+    /// To a store that may be slow, or may never answer.
+    ObjectStore,
+}
 
 /// What a stored file is used as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,9 +108,21 @@ impl StoredFile {
         Ok(Arc::new(Self { reader, label, tokio: Handle::current(), read_ahead: Mutex::default() }))
     }
 
-    /// Fetches and checks the file, so that its first reader does not hold a thread through that.
-    pub(crate) async fn prepare(&self) -> Result<()> {
-        self.reader.prepare().await.map(drop).map_err(|error| self.labelled(error))
+    /// Fetches and checks the file, so that no slot is held through that. Returns where its reads will go.
+    pub(crate) async fn prepare(&self) -> Result<Place> {
+        let is_local = self.reader.prepare().await.map_err(|error| self.labelled(error))?;
+        Ok(if is_local { Place::LocalDisk } else { Place::ObjectStore })
+    }
+
+    /// The most memory that reading takes, beside the buffer that is read into.
+    pub(crate) fn reading_bytes(&self) -> u64 {
+        PARTS_HELD_BY_A_READ * self.size().min(PART_BYTES)
+    }
+
+    /// Reads the whole file into memory, and holds no thread while it waits.
+    pub(crate) async fn read_all(&self) -> Result<Vec<u8>> {
+        let bytes = Vec::with_capacity(self.size() as usize);
+        self.reader.fold(bytes, Vec::extend_from_slice).await.map_err(|error| self.labelled(error))
     }
 
     fn labelled(&self, error: proverd_scheduler::Error) -> Error {

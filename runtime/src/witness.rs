@@ -1,8 +1,9 @@
 //! The secret input of a proof.
 
-use std::{io, sync::Arc};
+use std::sync::Arc;
 
 use proverd_protocols::Source;
+use proverd_scheduler::Parked;
 
 use crate::request_memory::Reservation;
 
@@ -15,24 +16,19 @@ pub enum WitnessForm {
     Inputs,
 }
 
-/// A function that fetches the bytes of a witness. It may block, and may be called more than once.
-pub type ReadWitness = Box<dyn Fn() -> io::Result<Arc<dyn Source>> + Send + Sync>;
-
-/// The secret of a proof, and the way to read it.
+/// The secret of a proof, in memory.
 pub struct Witness {
-    /// What its bytes hold.
-    pub form: WitnessForm,
-    /// The number of its bytes.
-    pub size: u64,
-    /// Fetches its bytes. It is called only for work that has been admitted.
-    pub read: ReadWitness,
-    /// Stands for its memory until the proof has been admitted, from when that counts as the proof's.
-    pub memory: Option<Reservation>,
+    pub(crate) form: WitnessForm,
+    pub(crate) source: Arc<dyn Source>,
+    /// Stands for the memory of a call's witness until the proof starts, from when that counts as the proof's.
+    pub(crate) memory: Option<Reservation>,
+    /// Stands likewise for the memory of a witness that was fetched or generated.
+    pub(crate) parked: Option<Parked>,
 }
 
 impl Witness {
-    /// Makes a witness whose bytes are at hand.
+    /// Makes a witness whose bytes are in memory, or in a local file.
     pub fn in_memory(form: WitnessForm, source: Arc<dyn Source>, memory: Option<Reservation>) -> Self {
-        Self { form, size: source.size(), read: Box::new(move || Ok(source.clone())), memory }
+        Self { form, source, memory, parked: None }
     }
 }

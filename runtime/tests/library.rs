@@ -10,7 +10,7 @@ use proverd_runtime::{
     Circuit, Listener, Machine, Phase, ProofOutcome, ProveOptions, Reason, Result, Runtime, Settings,
     VerifyRequest, Witness, WitnessForm,
 };
-use proverd_scheduler::{Metrics, Sender, Watchdog};
+use proverd_scheduler::{Metrics, Sender, Tenant, Watchdog};
 
 const SCALAR_BYTES: usize = 32;
 
@@ -128,10 +128,11 @@ async fn a_forgeable_key_gives_verdicts_only_if_its_owner_allows_it() {
 #[tokio::test]
 async fn a_panic_is_reported_as_a_bug_and_the_runtime_goes_on() {
     let runtime = cpu_runtime();
+    let tenant = Tenant::named("team");
 
-    let error = runtime.run_light::<()>(None, |_| panic!("on purpose")).await.unwrap_err();
+    let error = runtime.run_light::<()>(&tenant, None, |_| panic!("on purpose")).await.unwrap_err();
 
     assert_eq!(error.reason, Reason::Internal);
     assert!(!error.reason.is_refusal());
-    assert_eq!(runtime.run_light(None, |_| Ok(1)).await, Ok(1));
+    assert_eq!(runtime.run_light(&tenant, None, |_| Ok(1)).await, Ok(1));
 }

@@ -102,14 +102,10 @@ impl Backlog {
         self.update(|state| state.jobs = cost);
     }
 
-    /// Notes that a call has begun to wait for admission.
-    pub fn add_waiting_call(&self, cost: u64) {
+    /// Counts a call that waits for admission, until the guard is dropped.
+    pub fn count_waiting_call(&self, cost: u64) -> WaitingCall<'_> {
         self.update(|state| state.calls += cost);
-    }
-
-    /// Notes that a call has been admitted, or has given up.
-    pub fn remove_waiting_call(&self, cost: u64) {
-        self.update(|state| state.calls -= cost);
+        WaitingCall { backlog: self, cost }
     }
 
     /// Notes that a piece of work has been admitted.
@@ -121,6 +117,18 @@ impl Backlog {
     /// says nothing about the pace.
     pub fn finish(&self, completed_cost: Option<u64>) {
         self.update(|state| state.pace.finish(completed_cost, Instant::now()));
+    }
+}
+
+/// A guard that keeps a call in the backlog. See [`Backlog::count_waiting_call`].
+pub(crate) struct WaitingCall<'a> {
+    backlog: &'a Backlog,
+    cost: u64,
+}
+
+impl Drop for WaitingCall<'_> {
+    fn drop(&mut self) {
+        self.backlog.update(|state| state.calls -= self.cost);
     }
 }
 

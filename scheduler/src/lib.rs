@@ -22,7 +22,7 @@ mod stage;
 mod store;
 mod uploads;
 
-pub use admission::{Admission, Demand, Parked, Ticket};
+pub use admission::{Admission, Demand, Parked, Slot, Ticket};
 pub use clock::{Millis, now};
 pub use coalescer::{Checker, Coalescer, Receipt, Sender};
 pub use directory::{Directory, issue_token};

@@ -3,10 +3,12 @@
 //! A tenant's usage is the time that its work has run, over its share. The least usage goes next. A
 //! tenant that has been idle starts level with the last one served, so idleness earns no credit. Each
 //! replica shares out its own time, which makes the cluster fair with no state in the database.
+//!
+//! A tenant's calls and jobs share that tenant's time in the same way.
 
-use std::{collections::HashMap, time::Instant};
+use std::{collections::HashMap, hash::Hash, time::Instant};
 
-use crate::{ids::TenantName, store::Tenant};
+use crate::ids::TenantName;
 
 struct Account {
     /// The tenant's usage up to `counted_until`.
@@ -23,16 +25,21 @@ struct Standing {
     rate: f64,
 }
 
-/// The usage of each tenant.
-#[derive(Default)]
-pub(crate) struct Shares {
-    accounts: HashMap<TenantName, Account>,
+/// The usage of each tenant, or of each other party that a `K` names.
+pub(crate) struct Shares<K = TenantName> {
+    accounts: HashMap<K, Account>,
     /// The usage that an idle tenant starts with.
     level: f64,
 }
 
-impl Shares {
-    fn standing(&self, tenant: &TenantName, now: Instant) -> Standing {
+impl<K> Default for Shares<K> {
+    fn default() -> Self {
+        Self { accounts: HashMap::new(), level: 0.0 }
+    }
+}
+
+impl<K: Clone + Eq + Hash> Shares<K> {
+    fn standing(&self, tenant: &K, now: Instant) -> Standing {
         match self.accounts.get(tenant) {
             Some(account) if account.running > 0 => {
                 let uncounted = now.saturating_duration_since(account.counted_until).as_secs_f64();
@@ -44,7 +51,7 @@ impl Shares {
     }
 
     /// Puts the names of tenants in the order of their turns.
-    pub fn sort(&self, tenants: &mut [TenantName], now: Instant) {
+    pub fn sort(&self, tenants: &mut [K], now: Instant) {
         tenants.sort_by(|a, b| {
             let a = self.standing(a, now);
             let b = self.standing(b, now);
@@ -53,26 +60,26 @@ impl Shares {
     }
 
     /// Changes the count of a tenant's running work, and returns its usage.
-    fn add_running(&mut self, tenant: &Tenant, change: i32, now: Instant) -> f64 {
-        let usage = self.standing(&tenant.name, now).usage;
-        let was_running = self.accounts.get(&tenant.name).map_or(0, |account| account.running);
+    fn add_running(&mut self, tenant: &K, share: u32, change: i32, now: Instant) -> f64 {
+        let usage = self.standing(tenant, now).usage;
+        let was_running = self.accounts.get(tenant).map_or(0, |account| account.running);
         let running = was_running.saturating_add_signed(change);
-        let rate = f64::from(running) / f64::from(tenant.share);
-        self.accounts.insert(tenant.name.clone(), Account { usage, counted_until: now, rate, running });
+        let rate = f64::from(running) / f64::from(share);
+        self.accounts.insert(tenant.clone(), Account { usage, counted_until: now, rate, running });
         usage
     }
 
     /// Starts to charge the tenant for one more piece of work.
-    pub fn start(&mut self, tenant: &Tenant, now: Instant) {
-        let usage = self.add_running(tenant, 1, now);
+    pub fn start(&mut self, tenant: &K, share: u32, now: Instant) {
+        let usage = self.add_running(tenant, share, 1, now);
         self.level = self.level.max(usage);
         // An idle account at or under the level says nothing that a missing one does not.
         self.accounts.retain(|_, account| account.running > 0 || account.usage > self.level);
     }
 
     /// Stops charging the tenant for one piece of work.
-    pub fn finish(&mut self, tenant: &Tenant, now: Instant) {
-        self.add_running(tenant, -1, now);
+    pub fn finish(&mut self, tenant: &K, share: u32, now: Instant) {
+        self.add_running(tenant, share, -1, now);
     }
 }
 
@@ -81,6 +88,7 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
+    use crate::store::Tenant;
 
     /// The seconds that each tenant, given as (share, milliseconds for a job), gets of three workers in
     /// 1,000 seconds on a virtual clock. Each always has work waiting.
@@ -94,14 +102,14 @@ mod tests {
                 let mut names: Vec<_> = (0..tenants.len()).map(|index| tenant(index).name).collect();
                 shares.sort(&mut names, *now);
                 let index: usize = names[0].parse().unwrap();
-                shares.start(&tenant(index), *now);
+                shares.start(&tenant(index).name, tenant(index).share, *now);
                 running.push((*now + Duration::from_millis(tenants[index].1), index));
                 got[index] += tenants[index].1 as f64 / 1000.0;
             }
             running.sort_by_key(|&(end, _)| std::cmp::Reverse(end));
             let Some((ended, index)) = running.pop() else { return got };
             *now = ended;
-            shares.finish(&tenant(index), ended);
+            shares.finish(&tenant(index).name, tenant(index).share, ended);
         }
     }
 

@@ -64,6 +64,7 @@ impl Catalog {
         runtime: Arc<Runtime>,
         decode_registration: DecodeRegistration,
     ) -> Self {
+        let open_keys = OpenKeys::new(runtime.settings.machine.memory_budget());
         Self {
             store,
             uploads,
@@ -71,7 +72,7 @@ impl Catalog {
             runtime,
             decode_registration,
             bindings: BindingCache::default(),
-            open_keys: OpenKeys::new(),
+            open_keys,
         }
     }
 
@@ -175,19 +176,17 @@ impl Catalog {
         };
         let key_file = open_file(FileRole::Key, &binding.key)?;
         let generator = match &binding.generator {
-            Some(wasm) => Some(GeneratorFile {
-                cache_key: CacheKey::of_generator(tenant, &wasm.sha256),
-                source: open_file(FileRole::Wasm, wasm)?,
-            }),
+            Some(wasm) => {
+                let file = open_file(FileRole::Wasm, wasm)?;
+                let cache_key = CacheKey::of_generator(tenant, &wasm.sha256);
+                Some(GeneratorFile { cache_key, source: file.clone(), stored: Some(file) })
+            }
             None => None,
         };
-        let r1cs: Option<Arc<dyn Source>> = match &binding.r1cs {
-            Some(r1cs) => Some(open_file(FileRole::R1cs, r1cs)?),
-            None => None,
-        };
+        let r1cs_file = binding.r1cs.as_ref().map(|r1cs| open_file(FileRole::R1cs, r1cs)).transpose()?;
         let sources = KeySources {
             key: key_file.clone(),
-            r1cs,
+            r1cs: r1cs_file.clone().map(|file| file as Arc<dyn Source>),
             format: files.format(),
             curve: files.curve,
             kind: files.kind,
@@ -195,9 +194,10 @@ impl Catalog {
         };
 
         let cache_key = CacheKey::of_key(tenant, files);
+        let tenant = self.directory.tenant(tenant);
         let open_key = async || {
-            key_file.prepare().await?;
-            self.runtime.open_key(sources.clone()).await
+            let key = self.runtime.open_stored_key(&tenant, sources.clone(), &key_file).await?;
+            self.open_keys.charge(&tenant.name, &cache_key, key)
         };
         let cell = self.open_keys.cell(&cache_key);
         let key = cell.get_or_try_init(open_key).await?.clone();
@@ -205,12 +205,14 @@ impl Catalog {
         sources.check(&key.header)?;
 
         Ok(Circuit {
-            tenant: self.directory.tenant(tenant),
+            tenant,
             key_sha256: Some(binding.key.sha256.clone()),
             allows_forgeable_key: files.allows_forgeable_key,
             key,
             sources,
             generator,
+            stored_key: Some(key_file),
+            stored_r1cs: r1cs_file,
             cache_key,
         })
     }

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use hashlink::LruCache;
 use parking_lot::Mutex;
+use proverd_scheduler::TenantName;
 use tokio::sync::OnceCell;
 
-use crate::{cache_key::CacheKey, circuit::OpenKey};
+use crate::{cache_key::CacheKey, circuit::OpenKey, error::Result, request_memory::RequestMemory};
 
 /// The memory above which keys are dropped to make room for a new one.
 const CAPACITY_BYTES: u64 = 32 << 20;
@@ -17,29 +18,55 @@ const EMPTY_CELL_BYTES: u64 = 8 << 10;
 type KeyCell = Arc<OnceCell<OpenKey>>;
 
 /// The verifying parts of the keys that were used most recently.
-pub(super) struct OpenKeys(Mutex<LruCache<CacheKey, KeyCell>>);
+pub(super) struct OpenKeys {
+    cells: Mutex<LruCache<CacheKey, KeyCell>>,
+    /// Bounds all open keys, since a call may go on using one that the cache has dropped.
+    memory: RequestMemory,
+}
 
 impl OpenKeys {
-    pub(super) fn new() -> Self {
-        Self(Mutex::new(LruCache::new_unbounded()))
+    /// Makes an empty cache, for a process with this memory budget.
+    pub(super) fn new(budget: u64) -> Self {
+        // A tenant gets half, and that must be more than the cache can hold for it.
+        let memory = RequestMemory::new(2 * CAPACITY_BYTES + budget / 16);
+        Self { cells: Mutex::new(LruCache::new_unbounded()), memory }
     }
 
-    /// Returns the key's cell. It makes room for a new one by dropping those that were used longest ago.
+    /// Returns the key's cell, which is empty if the key is new.
     pub(super) fn cell(&self, cache_key: &CacheKey) -> KeyCell {
-        let mut cells = self.0.lock();
+        let mut cells = self.cells.lock();
         if let Some(cell) = cells.get(cache_key) {
             return cell.clone();
         }
-        // A cell grows when its key is opened, outside the lock, so no running total can be kept.
-        let mut held_bytes: u64 = cells.iter().map(|(_, cell)| bytes_of(cell)).sum();
-        while held_bytes > CAPACITY_BYTES
-            && let Some((_, oldest)) = cells.remove_lru()
-        {
-            held_bytes = held_bytes.saturating_sub(bytes_of(&oldest));
-        }
+        make_room(&mut cells, 0);
         let cell = KeyCell::default();
         cells.insert(cache_key.clone(), cell.clone());
         cell
+    }
+
+    /// Makes room for a key that has just been opened, and charges it to its tenant until it is dropped.
+    ///
+    /// It is refused as overloaded if the tenant's calls are using too many keys that left the cache.
+    pub(super) fn charge(&self, tenant: &TenantName, cache_key: &CacheKey, key: OpenKey) -> Result<OpenKey> {
+        let bytes = key.verifying.resident_bytes();
+        let mut cells = self.cells.lock();
+        // Other keys may have been used while this one was opened, and its own cell must be the last to go.
+        cells.get(cache_key);
+        make_room(&mut cells, bytes.min(CAPACITY_BYTES - EMPTY_CELL_BYTES));
+        drop(cells);
+        let memory = self.memory.reserve(tenant, bytes)?;
+        Ok(OpenKey { _memory: Some(Arc::new(memory)), ..key })
+    }
+}
+
+/// Drops the keys that were used longest ago, until `bytes` more would fit.
+fn make_room(cells: &mut LruCache<CacheKey, KeyCell>, bytes: u64) {
+    // A cell grows when its key is opened, outside the lock, so no running total can be kept.
+    let mut held_bytes: u64 = cells.iter().map(|(_, cell)| bytes_of(cell)).sum();
+    while held_bytes + bytes > CAPACITY_BYTES
+        && let Some((_, oldest)) = cells.remove_lru()
+    {
+        held_bytes = held_bytes.saturating_sub(bytes_of(&oldest));
     }
 }
 
@@ -49,13 +76,35 @@ fn bytes_of(cell: &KeyCell) -> u64 {
 
 #[cfg(test)]
 mod tests {
-    use proverd_scheduler::Digest;
+    use prometheus::Registry;
+    use proverd_protocols::KeySources;
+    use proverd_scheduler::{Digest, Metrics, Watchdog};
 
     use super::*;
+    use crate::{Runtime, Settings};
+
+    #[tokio::test]
+    async fn keys_count_against_their_tenant_for_as_long_as_a_call_has_them() {
+        let registry = Registry::new();
+        let metrics = Metrics::new(&registry);
+        let runtime =
+            Runtime::new(&Settings::default(), Vec::new(), Watchdog::default(), &registry, &metrics).unwrap();
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures/bn254/verification_key.json");
+        let sources = KeySources::snarkjs(Arc::new(std::fs::read(path).unwrap()), None);
+        let key = runtime.open_key(sources).await.unwrap();
+
+        let keys = OpenKeys::new(0);
+        let charge = |tenant: &str| keys.charge(&tenant.into(), &CacheKey::of_only_key(), key.clone());
+        let in_use: Vec<_> = (0..10_000).map_while(|_| charge("greedy").ok()).collect();
+        assert_eq!(in_use.len() as u64, CAPACITY_BYTES / key.verifying.resident_bytes());
+        assert!(charge("modest").is_ok());
+        drop(in_use);
+        assert!(charge("greedy").is_ok());
+    }
 
     #[test]
     fn the_key_that_was_used_longest_ago_makes_room() {
-        let keys = OpenKeys::new();
+        let keys = OpenKeys::new(1 << 30);
         let cell = |number: u64| {
             let wasm_sha256 = Digest::of(&number.to_le_bytes());
             keys.cell(&CacheKey::of_generator(&"tenant".into(), &wasm_sha256))

@@ -7,17 +7,13 @@ use proverd_protocols::{
     Host, Source,
     operators::{Computation, Computed, Operation},
 };
-use proverd_scheduler::{Demand, Sender, Stage, Tenant, Ticket};
+use proverd_scheduler::{Demand, Sender, Slot, Stage, Tenant, Ticket};
 
-use crate::{
-    checks::Check,
-    cost,
-    error::Result,
-    outcomes::CheckKind,
-    runtime::{Runtime, run_blocking},
-};
+use crate::{checks::Check, cost, error::Result, input::Input, outcomes::CheckKind, runtime::Runtime};
 
-/// Up to this much input, a call's work takes a few tens of milliseconds, and does not wait for admission.
+/// A longer result would not fit in one message with the rest of its response, so a daemon stores it.
+pub const MAX_INLINE_RESULT_BYTES: usize = 3 << 20;
+/// Up to this much input, a call's work takes a few tens of milliseconds, and does not wait behind proofs.
 const LIGHT_BYTES: u64 = 64 << 10;
 /// The bytes of pairs whose check takes about as long as an ordinary proof's share of a batch.
 const PAIR_BYTES_PER_COST: usize = 384;
@@ -25,9 +21,9 @@ const PAIR_BYTES_PER_COST: usize = 384;
 /// Who is waiting for a computation.
 #[derive(Clone, Copy)]
 pub enum Requester {
-    /// A call, whose small work skips admission.
+    /// A call, whose small work does not wait behind proofs.
     Call(Sender),
-    /// A job, whose work is always admitted.
+    /// A job, whose work always takes turns with proofs.
     Job {
         /// The job's priority. Higher runs first.
         priority: i32,
@@ -41,6 +37,7 @@ pub struct ComputeRequest {
     /// Whether the value of a pairing product is wanted, and not only whether it is 1.
     pub wants_pairing_value: bool,
     is_pairing: bool,
+    has_long_result: bool,
     computation: Computation,
     cost: u64,
 }
@@ -52,6 +49,9 @@ impl ComputeRequest {
             pin: None,
             wants_pairing_value: false,
             is_pairing: matches!(operation, Operation::Pairing(_)),
+            // Only an NTT's result grows with its input.
+            has_long_result: matches!(operation, Operation::Ntt { .. })
+                && input_bytes > MAX_INLINE_RESULT_BYTES as u64,
             cost: cost::of_operation(&operation, input_bytes),
             computation: Computation::new(curve, operation, input_bytes)?,
         })
@@ -75,7 +75,7 @@ pub struct ComputeOutput {
     pub is_one: bool,
     /// Which devices ran what.
     pub ran: Arc<Ran>,
-    /// Stands for the memory of a large result, and is to be dropped after it.
+    /// Stands for the memory of a long result, and is to be dropped once that is stored.
     pub memory: Option<Ticket>,
 }
 
@@ -99,14 +99,22 @@ impl Runtime {
         tenant: &Tenant,
         requester: Requester,
         request: ComputeRequest,
-        input: Arc<dyn Source>,
+        mut input: Input,
     ) -> Result<ComputeOutput> {
+        // Batches and light work run in slots that must never wait for storage.
+        if let Input::Stored(file) = &input
+            && file.size() <= LIGHT_BYTES
+        {
+            input = Input::Bytes(file.read_all().await?.into());
+        }
         let is_pairing_check = request.is_pairing_check();
         let mut output = match requester {
             Requester::Call(sender) if is_pairing_check && request.computation.suits_a_batch() => {
                 self.compute_in_batch(sender, request, input).await?
             }
-            Requester::Call(_) if input.size() <= LIGHT_BYTES => self.compute_light(request, input).await?,
+            Requester::Call(_) if input.size() <= LIGHT_BYTES => {
+                self.compute_light(tenant, request, input).await?
+            }
             Requester::Call(_) => self.compute_admitted(tenant, None, request, input).await?,
             Requester::Job { priority } => {
                 self.compute_admitted(tenant, Some(priority), request, input).await?
@@ -122,18 +130,23 @@ impl Runtime {
         &self,
         sender: Sender,
         request: ComputeRequest,
-        input: Arc<dyn Source>,
+        input: Input,
     ) -> Result<ComputeOutput> {
         let ComputeRequest { pin, computation, .. } = request;
         let cost = 1 + input.size() as usize / PAIR_BYTES_PER_COST;
-        let check = Check::new(CheckKind::Pairing, cost, move |host| computation.claim(host, &*input));
+        let check = Check::new(CheckKind::Pairing, cost, move |host| computation.claim(host, &input));
         let verdict = self.check(sender, pin, check).await?;
         Ok(ComputeOutput { bytes: Vec::new(), is_one: verdict.is_valid, ran: verdict.ran, memory: None })
     }
 
-    async fn compute_light(&self, request: ComputeRequest, input: Arc<dyn Source>) -> Result<ComputeOutput> {
+    async fn compute_light(
+        &self,
+        tenant: &Tenant,
+        request: ComputeRequest,
+        input: Input,
+    ) -> Result<ComputeOutput> {
         let ComputeRequest { pin, computation, .. } = request;
-        let computed = self.run_light(pin, move |host| computation.run(host, &*input)).await?;
+        let computed = self.run_light(tenant, pin, move |host| computation.run(host, &input)).await?;
         Ok(computed.into())
     }
 
@@ -142,23 +155,29 @@ impl Runtime {
         tenant: &Tenant,
         job_priority: Option<i32>,
         request: ComputeRequest,
-        input: Arc<dyn Source>,
+        input: Input,
     ) -> Result<ComputeOutput> {
         let host = self.host(request.pin)?;
         let demand = self.compute_demand(tenant, &request, job_priority);
-        let mut ticket = self.admission.admit(demand).await?;
-        let work = move |host: &Host| {
+        let admitted = self.admit_with_files(&host, demand, None, input.stored()).await?;
+        let work = move |host: &Host, mut ticket: Ticket| {
             ticket.make_room();
-            let computed = request.computation.run(host, &*input)?;
+            let computed = request.computation.run(host, &input)?;
             ticket.complete();
+            if !request.has_long_result {
+                return Ok(computed.into());
+            }
+            ticket.keep_only(computed.bytes.len() as u64);
             Ok(ComputeOutput { memory: Some(ticket), ..computed.into() })
         };
-        run_blocking(host, work).await
+        admitted.run(work).await
     }
 
     fn compute_demand(&self, tenant: &Tenant, request: &ComputeRequest, job_priority: Option<i32>) -> Demand {
         Demand {
             tenant: tenant.clone(),
+            // The ticket of a long result is kept while that is stored.
+            slot: if request.has_long_result { Slot::LongStorage } else { Slot::Compute },
             stage: Stage::Compute,
             key: String::new(),
             key_bytes: 0,

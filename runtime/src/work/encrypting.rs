@@ -8,6 +8,7 @@ use proverd_protocols::{
     ibe::{self, Ciphertext, Identity},
     operators::WhichGroup,
 };
+use proverd_scheduler::Tenant;
 
 use crate::{error::Result, runtime::Runtime};
 
@@ -38,6 +39,7 @@ impl Runtime {
     /// It encrypts to any round. [`Recipient::check_round_is_to_come`] refuses one that has passed.
     pub async fn encrypt_to_identity(
         &self,
+        tenant: &Tenant,
         key_group: WhichGroup,
         recipient: Recipient,
         message: Bytes,
@@ -46,6 +48,6 @@ impl Runtime {
         let encrypt = move |host: &Host| {
             ibe::encrypt(host, key_group, &recipient.public_key, &recipient.identity, &message)
         };
-        self.run_light(pin, encrypt).await
+        self.run_light(tenant, pin, encrypt).await
     }
 }

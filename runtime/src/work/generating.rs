@@ -3,17 +3,15 @@
 use std::{path::Path, sync::Arc, time::Duration};
 
 use proverd_circom::{Compiler, Generator, Limits, OnLine};
-use proverd_engine::Cancel;
 use proverd_protocols::{Host, Phase, Source, formats::text, limits::MAX_INPUT_JSON_BYTES};
-use proverd_scheduler::{Demand, Stage, Ticket};
+use proverd_scheduler::{Demand, Slot, Stage, Ticket};
 
 use crate::{
     circuit::Circuit,
     cost,
     error::{Error, Result},
     reason::Reason,
-    runtime::{Runtime, run_blocking},
-    witness::ReadWitness,
+    runtime::Runtime,
 };
 
 /// The memory for each wire on a module's first try. A module takes 40 bytes for each signal, and the
@@ -101,23 +99,22 @@ impl Runtime {
         self.run_alone(None, generate).await
     }
 
-    /// Makes the `.wtns` file for a proof, from `input_bytes` of inputs.
+    /// Makes the `.wtns` file for a proof, from a file of inputs.
     pub(super) async fn generate(
         &self,
         host: &Host,
         circuit: &Circuit,
         job_priority: Option<i32>,
-        input_bytes: u64,
-        read_inputs: ReadWitness,
+        inputs: Arc<dyn Source>,
     ) -> Result<Vec<u8>> {
         let key = circuit.key.header.require_proving()?.clone();
         let witness_bytes = BYTES_PER_WIRE * u64::from(key.wires);
-        let other_bytes = bytes_for_inputs(input_bytes.min(MAX_INPUT_JSON_BYTES)) + witness_bytes;
+        let other_bytes = bytes_for_inputs(inputs.size().min(MAX_INPUT_JSON_BYTES)) + witness_bytes;
         let generate = move |host: &Host, generator: &Generator, limits: Limits, ticket: &mut Ticket| {
             let _phase = host.enter(Phase::Generate);
-            // The file and its bytes are freed before the generator runs.
+            // The copy is freed before the generator runs.
             let inputs = {
-                let bytes = read_inputs()?.head(MAX_INPUT_JSON_BYTES + 1)?;
+                let bytes = inputs.head(MAX_INPUT_JSON_BYTES + 1)?;
                 text::decode(&bytes, "input", MAX_INPUT_JSON_BYTES)?
             };
             let witness = generator.generate(&key, &inputs, limits, &host.cancel)?;
@@ -181,6 +178,7 @@ impl Runtime {
             }
             let demand = Demand {
                 tenant: circuit.tenant.clone(),
+                slot: Slot::Generate,
                 stage: Stage::Generate,
                 key: file.cache_key.as_str().into(),
                 key_bytes: resident_bytes,
@@ -189,23 +187,21 @@ impl Runtime {
                 later_cost: cost::of_proof(&circuit.key.header),
                 job_priority,
             };
-            let mut ticket = self.admission.admit(demand).await?;
+            let admitted = self.admit_with_files(host, demand, file.stored.as_deref(), None).await?;
 
             let running_limits = Limits { memory_bytes, ..self.generator_limits() };
             let compiling_limits = Limits { memory_bytes: peak_bytes, ..self.generator_limits() };
             let module = file.source.clone();
             let cache = self.settings.module_cache.clone();
             let work = work.clone();
-            let attempt = move |host: &Host| {
+            let attempt = move |host: &Host, mut ticket: Ticket| {
                 let generator = ticket.key(&host.cancel, || {
                     let _phase = host.enter(Phase::LoadKey);
                     compile(host, &*module, compiling_limits, cache.as_deref()).map(Arc::new)
                 })?;
                 work(host, &generator, running_limits, &mut ticket)
             };
-            // A host is cancelled when its work ends, so each try needs one of its own.
-            let own_host = Host { cancel: Cancel::default(), ..host.clone() };
-            match run_blocking(own_host, attempt).await {
+            match admitted.run(attempt).await {
                 Err(error) if error.reason == Reason::GeneratorOutOfMemory && memory_bytes < most_bytes => {
                     memory_bytes = most_bytes.min(peak_bytes * MEMORY_STEP);
                 }

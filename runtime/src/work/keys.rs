@@ -1,7 +1,7 @@
 //! Opening keys, the policy on forgeable ones, and what it takes to hold one in memory.
 
 use proverd_protocols::{Host, Key, KeyHeader, KeySources};
-use proverd_scheduler::{Demand, Stage};
+use proverd_scheduler::{Demand, Slot, Stage, Tenant};
 
 use crate::{
     cache_key::CacheKey,
@@ -10,17 +10,42 @@ use crate::{
     error::{Error, Result},
     reason::Reason,
     runtime::Runtime,
+    stored::{Place, StoredFile},
 };
 
 impl Runtime {
-    /// Reads and checks a key's header and verifying part. [`Self::validate`] checks the rest.
+    /// Reads and checks the header and the verifying part of a key in local files, for the default tenant.
+    /// [`Self::validate`] checks the rest.
     pub async fn open_key(&self, sources: KeySources) -> Result<OpenKey> {
+        self.open_key_in(&Tenant::named(Tenant::DEFAULT), Slot::VerifyingKey, sources).await
+    }
+
+    /// As [`Self::open_key`], for a tenant's upload. `file` is the key of `sources`.
+    pub(crate) async fn open_stored_key(
+        &self,
+        tenant: &Tenant,
+        sources: KeySources,
+        file: &StoredFile,
+    ) -> Result<OpenKey> {
+        let slot = match file.prepare().await? {
+            Place::LocalDisk => Slot::VerifyingKey,
+            Place::ObjectStore => Slot::BriefStorage,
+        };
+        self.open_key_in(tenant, slot, sources).await
+    }
+
+    async fn open_key_in(&self, tenant: &Tenant, slot: Slot, sources: KeySources) -> Result<OpenKey> {
+        // The memory depends on the kind of file, and finding that out is a read too.
+        let measured = sources.clone();
+        let measure = move |_: &Host| Key::opening_bytes(&measured);
+        let bytes = self.run_brief(Demand::brief(tenant.clone(), slot, 0), None, measure).await?;
+
         let open = move |host: &Host| {
             let header = KeyHeader::read(&sources)?;
             let verifying = Key::open(host, &sources, &header)?;
-            Ok(OpenKey { header, weakness: verifying.weakness(), verifying })
+            Ok(OpenKey { header, weakness: verifying.weakness(), verifying, _memory: None })
         };
-        let key = self.run_light(None, open).await?;
+        let key = self.run_brief(Demand::brief(tenant.clone(), slot, bytes), None, open).await?;
         if self.settings.require_contribution
             && let Some(weakness) = key.weakness
         {
@@ -45,7 +70,8 @@ impl Runtime {
     /// Writes the verifying key in its own format. A KZG setup is written whole.
     pub async fn export_verifying_key(&self, circuit: &Circuit) -> Result<Vec<u8>> {
         let key = circuit.key.verifying.clone();
-        self.run_light(None, move |_| Ok(key.export())).await
+        let demand = Demand::brief(circuit.tenant.clone(), Slot::VerifyingKey, key.exporting_bytes());
+        self.run_brief(demand, None, move |_| Ok(key.export())).await
     }
 
     /// Whether the proving part of a key, or a compiled generator, is in memory.
@@ -58,6 +84,7 @@ impl Runtime {
         let header = &circuit.key.header;
         Demand {
             tenant: circuit.tenant.clone(),
+            slot: Slot::Compute,
             stage: Stage::Compute,
             key: circuit.cache_key.as_str().into(),
             key_bytes: header.resident_bytes(),

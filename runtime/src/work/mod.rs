@@ -9,3 +9,4 @@ pub(crate) mod proving;
 pub(crate) mod signatures;
 mod validating;
 pub(crate) mod verifying;
+mod witnesses;

@@ -13,7 +13,7 @@ use crate::{
     outcomes::ProofOutcome,
     phase::Phase,
     reason::Reason,
-    runtime::{Runtime, run_blocking},
+    runtime::Runtime,
     timeline::{CancelOnDrop, Listener, Origin, Timeline},
     witness::{Witness, WitnessForm},
 };
@@ -90,26 +90,23 @@ impl Runtime {
         timeline: &Timeline,
     ) -> Result<Proved> {
         let is_generated = witness.form == WitnessForm::Inputs;
-        // It stands for the memory of a generated witness while that waits for its proof to be admitted.
-        let mut parked = None;
         if is_generated {
-            let file =
-                self.generate(&host, circuit, options.job_priority, witness.size, witness.read).await?;
-            parked = Some(self.admission.park(file.len() as u64));
-            witness = Witness::in_memory(WitnessForm::Wtns, Arc::new(file), witness.memory);
+            let file = self.generate(&host, circuit, options.job_priority, witness.source).await?;
+            witness.parked = Some(self.admission.park(file.len() as u64));
+            witness.source = Arc::new(file);
             timeline.enter(Phase::Waiting);
         }
         let encoding = options.encoding_for(circuit);
         let prove = move |host: &Host, prover: &dyn Prover, sources: &KeySources, ticket: &mut Ticket| {
-            let file = (witness.read)()?;
+            let file = witness.source;
             // From here on, the witness's memory counts as the proof's.
-            drop(witness);
-            drop(parked);
+            drop(witness.memory);
+            drop(witness.parked);
             let proved = prover.prove(host, sources, file, encoding)?;
             ticket.complete();
             Ok(proved)
         };
-        let result = self.with_prover(host, circuit, options.job_priority, prove).await;
+        let result = self.with_prover(&host, circuit, options.job_priority, prove).await;
         if is_generated { result.map_err(blame_generator) } else { result }
     }
 
@@ -118,7 +115,7 @@ impl Runtime {
     /// `work` completes the ticket if it proves.
     pub(super) async fn with_prover<R: Send + 'static>(
         &self,
-        host: Host,
+        host: &Host,
         circuit: &Circuit,
         job_priority: Option<i32>,
         work: impl FnOnce(&Host, &dyn Prover, &KeySources, &mut Ticket) -> proverd_protocols::Result<R>
@@ -126,16 +123,18 @@ impl Runtime {
         + 'static,
     ) -> Result<R> {
         let demand = self.key_demand(circuit, job_priority);
-        let mut ticket = self.admission.admit(demand).await?;
+        let key_file = circuit.stored_key.as_deref();
+        let admitted = self.admit_with_files(host, demand, key_file, circuit.stored_r1cs.as_deref()).await?;
         let sources = circuit.sources.clone();
-        run_blocking(host, move |host| {
-            let prover = ticket.key(&host.cancel, || {
-                let _phase = host.enter(proverd_protocols::Phase::LoadKey);
-                open_prover(host, &sources)
-            })?;
-            work(host, &*prover, &sources, &mut ticket)
-        })
-        .await
+        admitted
+            .run(move |host, mut ticket| {
+                let prover = ticket.key(&host.cancel, || {
+                    let _phase = host.enter(proverd_protocols::Phase::LoadKey);
+                    open_prover(host, &sources)
+                })?;
+                work(host, &*prover, &sources, &mut ticket)
+            })
+            .await
     }
 
     /// Ends the timeline, and puts the proof's end in the metrics and the log.

@@ -9,7 +9,7 @@ use proverd_protocols::{
     bls::{self, Ciphersuite, Signed},
     operators::{PointEncoding, WhichGroup},
 };
-use proverd_scheduler::Sender;
+use proverd_scheduler::{Sender, Tenant};
 
 use crate::{
     checks::{BYTES_PER_COST, Check, PendingVerdict, check_batch_size},
@@ -99,12 +99,16 @@ impl Runtime {
     }
 
     /// Adds signatures, or public keys, into one. All are in the Zcash encoding.
-    pub async fn aggregate(&self, group: WhichGroup, points: Vec<Bytes>) -> Result<Vec<u8>> {
-        self.run_light(None, move |host| bls::aggregate(host, group, &points)).await
+    pub async fn aggregate(&self, tenant: &Tenant, group: WhichGroup, points: Vec<Bytes>) -> Result<Vec<u8>> {
+        self.run_light(tenant, None, move |host| bls::aggregate(host, group, &points)).await
     }
 
     /// Hashes a message to a point. Returns the point, and which devices ran what.
-    pub async fn hash_to_curve(&self, request: HashToCurveRequest) -> Result<(Vec<u8>, Ran)> {
+    pub async fn hash_to_curve(
+        &self,
+        tenant: &Tenant,
+        request: HashToCurveRequest,
+    ) -> Result<(Vec<u8>, Ran)> {
         let HashToCurveRequest { group, encoding, message, domain_tag, is_uniform, pin } = request;
         let hash = move |host: &Host| {
             if group == WhichGroup::G1 && pin.is_some() {
@@ -113,6 +117,6 @@ impl Runtime {
             let point = bls::hash_to_curve(group, encoding, &message, &domain_tag, is_uniform)?;
             Ok((point, Ran::default()))
         };
-        self.run_light(pin, hash).await
+        self.run_light(tenant, pin, hash).await
     }
 }

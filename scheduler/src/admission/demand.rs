@@ -1,5 +1,6 @@
 //! What a piece of work asks to be admitted with.
 
+use super::slot::Slot;
 use crate::{stage::Stage, store::Tenant};
 
 /// The memory and the time that one stage of some work needs.
@@ -7,7 +8,9 @@ use crate::{stage::Stage, store::Tenant};
 pub struct Demand {
     /// The tenant whose share of time the work counts against.
     pub tenant: Tenant,
-    /// The stage whose slot the work takes.
+    /// The kind of slot that the work runs in.
+    pub slot: Slot,
+    /// The stage that the work is, which says what its key is.
     pub stage: Stage,
     /// The name under which its key is cached. Work with the same name shares one resident key.
     pub key: String,
@@ -25,6 +28,31 @@ pub struct Demand {
 }
 
 impl Demand {
+    /// The demand of a call's brief work, which has no resident key and takes `bytes` while it runs.
+    pub fn brief(tenant: Tenant, slot: Slot, bytes: u64) -> Self {
+        Self {
+            tenant,
+            slot,
+            stage: Stage::Compute,
+            key: String::new(),
+            key_bytes: 0,
+            working_bytes: if bytes <= slot.included_bytes() { 0 } else { bytes },
+            cost: 0,
+            later_cost: 0,
+            job_priority: None,
+        }
+    }
+
+    /// Whether the work has a key that stays resident.
+    pub(super) fn has_key(&self) -> bool {
+        self.key_bytes > 0
+    }
+
+    /// Whether the work takes any of the budget.
+    pub(super) fn needs_memory(&self) -> bool {
+        self.has_key() || self.working_bytes > 0
+    }
+
     /// The memory that counts against the generators' part of the budget.
     pub(super) fn generating_bytes(&self) -> u64 {
         if self.stage == Stage::Generate { self.working_bytes } else { 0 }

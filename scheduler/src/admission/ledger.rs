@@ -1,40 +1,34 @@
 //! The accounts of admission: who waits, who runs, and what is in memory. Nothing here waits.
 
-use std::{
-    any::Any,
-    cmp::Reverse,
-    collections::{BTreeSet, HashMap},
-    sync::Arc,
-    time::Instant,
-};
+use std::{any::Any, sync::Arc, time::Instant};
 
 use hashlink::LinkedHashMap;
 use parking_lot::Mutex;
+use tokio::sync::oneshot;
 
-use super::demand::Demand;
-use crate::{ids::TenantName, metrics::Metrics, shares::Shares, stage::Stage};
-
-/// A tenant's calls are turned away once this much of its work is waiting.
-const MAX_WAITING: usize = 1024;
+use super::{
+    demand::Demand,
+    line::{Line, Place},
+    slot::Slot,
+};
+use crate::{metrics::Metrics, stage::Stage};
 
 /// The place of one key in memory. It is empty until the key is loaded, and locked meanwhile.
 pub(super) type KeyCell = Arc<Mutex<Option<Box<dyn Any + Send>>>>;
 
-/// A place in a tenant's line. Places compare in the order in which they are served.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Place {
-    priority: Reverse<i32>,
-    arrival: u64,
-    stage: Stage,
-    working_bytes: u64,
-}
-
 /// What admitted work is handed.
+#[derive(Default)]
 pub(super) struct Grant {
     /// The cell of its own key.
     pub cell: KeyCell,
     /// The keys that were evicted for it, and that are yet to be freed.
     pub evicted: Vec<KeyCell>,
+}
+
+/// Work that waits in a line.
+struct Waiter {
+    demand: Demand,
+    grant: oneshot::Sender<Grant>,
 }
 
 struct ResidentKey {
@@ -53,32 +47,34 @@ pub(super) fn generators_budget(budget: u64) -> u64 {
 }
 
 /// The state of admission, which one lock guards.
-#[derive(Default)]
 pub(super) struct Ledger {
     budget: u64,
-    /// How much work may run at once in each stage.
-    slots: usize,
-    running: [usize; Stage::COUNT],
+    /// By kind of slot.
+    lines: [Line<Waiter>; Slot::ALL.len()],
+    /// The order in which the lines are offered memory. The one that was served longest ago comes first.
+    memory_turns: [Slot; Slot::ALL.len()],
     /// The memory of resident keys and running work.
     bytes: u64,
     /// The part of `bytes` that running generators have.
     generating_bytes: u64,
-    /// The memory of witnesses between their two stages. It is no part of `bytes`.
+    /// The memory of witnesses that wait for their work to be admitted. It is no part of `bytes`.
     pub parked_bytes: u64,
     /// The least recently used comes first.
     keys: LinkedHashMap<String, ResidentKey>,
-    /// The line of each tenant that has work waiting.
-    lines: HashMap<TenantName, BTreeSet<Place>>,
-    /// The only place that may be admitted next.
-    head: Option<Place>,
-    shares: Shares,
-    arrivals: u64,
 }
 
 impl Ledger {
-    /// An empty ledger for `budget` bytes, and `slots` slots in each stage.
-    pub fn new(budget: u64, slots: usize) -> Self {
-        Self { budget, slots, ..Self::default() }
+    /// An empty ledger for `budget` bytes, on a machine with `cores` that makes `proofs` at a time.
+    pub fn new(budget: u64, proofs: usize, cores: usize) -> Self {
+        Self {
+            budget,
+            lines: Slot::ALL.map(|slot| Line::new(slot, slot.count(proofs, cores))),
+            memory_turns: Slot::ALL,
+            bytes: 0,
+            generating_bytes: 0,
+            parked_bytes: 0,
+            keys: LinkedHashMap::new(),
+        }
     }
 
     /// Whether the key of this name has been read into its cell.
@@ -93,52 +89,83 @@ impl Ledger {
         }
     }
 
-    /// Puts the work in its tenant's line. `None` if that is full.
-    pub fn join_line(&mut self, demand: &Demand) -> Option<Place> {
-        let line = self.lines.entry(demand.tenant.name.clone()).or_default();
-        let priority = match demand.job_priority {
-            // A job never waits behind its tenant's calls: it would keep its worker from other jobs.
-            Some(priority) => 1 + priority.max(0),
-            None if line.len() >= MAX_WAITING => return None,
-            None => 0,
-        };
-        self.arrivals += 1;
-        let place = Place {
-            priority: Reverse(priority),
-            arrival: self.arrivals,
-            stage: demand.stage,
-            working_bytes: demand.working_bytes,
-        };
-        line.insert(place);
-        Some(place)
+    /// Puts the work in line, to be sent its grant when it is admitted. `None` if the line is full.
+    pub fn join(&mut self, demand: &Demand, grant: oneshot::Sender<Grant>) -> Option<Place> {
+        self.lines[demand.slot as usize].join(demand, Waiter { demand: demand.clone(), grant })
     }
 
-    /// Takes work out of the line, whether or not it was admitted.
-    pub fn leave_line(&mut self, tenant: &TenantName, place: Place) {
-        if let Some(line) = self.lines.get_mut(tenant) {
-            line.remove(&place);
+    /// Admits all the waiting work that may start.
+    pub fn admit_waiting(&mut self, metrics: &Metrics) {
+        let now = Instant::now();
+        while let Some((place, demand)) = self.next_to_admit(now) {
+            let waiter = self.lines[demand.slot as usize].start(&demand, place, now);
+            let grant = if demand.needs_memory() { self.charge(&demand, metrics) } else { Grant::default() };
+            // Work that has given up is about to leave, which gives all of this back.
+            let _ = waiter.grant.send(grant);
         }
     }
 
-    /// Charges the work, if it is at the head and there is memory for it. It stays in line until it leaves.
-    pub fn try_admit(&mut self, place: Place, demand: &Demand, metrics: &Metrics) -> Option<Grant> {
-        if self.head != Some(place) {
-            return None;
+    /// Finds work that has a slot, and that needs no memory or may have it.
+    ///
+    /// Once some work is found to wait for memory, no other gets any, so that small work cannot starve
+    /// large. Brief work is excepted for as long as long work runs, since it will have ended by the time
+    /// that frees memory.
+    fn next_to_admit(&self, now: Instant) -> Option<(Place, Demand)> {
+        let mut is_memory_awaited = false;
+        for slot in self.memory_turns {
+            let may_overtake = slot.is_brief() && self.is_long_work_running();
+            for (&place, Waiter { demand, .. }) in self.lines[slot as usize].heads(now) {
+                if !self.generators_have_room(demand) {
+                    break;
+                }
+                let may_have_memory = may_overtake || !is_memory_awaited;
+                if !demand.needs_memory() || (may_have_memory && self.has_memory_for(demand)) {
+                    return Some((place, demand.clone()));
+                }
+                is_memory_awaited = true;
+            }
         }
+        None
+    }
+
+    /// The lines of proofs, generators and large computations.
+    fn long_lines(&self) -> impl Iterator<Item = &Line<Waiter>> {
+        Slot::ALL.into_iter().filter(|slot| !slot.is_brief()).map(|slot| &self.lines[slot as usize])
+    }
+
+    fn is_long_work_running(&self) -> bool {
+        self.long_lines().any(|line| line.running_count() > 0)
+    }
+
+    fn generators_have_room(&self, demand: &Demand) -> bool {
+        demand.stage != Stage::Generate
+            || self.generating_bytes == 0
+            || self.generating_bytes + demand.working_bytes <= generators_budget(self.budget)
+    }
+
+    /// The memory that admitting the work would add.
+    fn added_bytes(&self, demand: &Demand) -> u64 {
         let key_bytes = if self.keys.contains_key(&demand.key) { 0 } else { demand.key_bytes };
-        let needed = demand.working_bytes + key_bytes;
-        // Parked memory is freed only by admitting its work, so it must not keep everything out.
-        let parked = if self.running == [0; Stage::COUNT] { 0 } else { self.parked_bytes };
-        let evictable: u64 = self.idle_keys(&demand.key).map(|(_, resident)| resident.bytes).sum();
-        if self.bytes + needed + parked - evictable > self.budget {
-            return None;
-        }
+        demand.working_bytes + key_bytes
+    }
 
-        self.bytes += needed;
-        let evicted = self.evict_to_budget(&demand.key, metrics);
-        self.running[demand.stage as usize] += 1;
+    fn has_memory_for(&self, demand: &Demand) -> bool {
+        // Parked memory is freed only by admitting its work, so it must not keep everything out.
+        let parked = if self.is_long_work_running() { self.parked_bytes } else { 0 };
+        let evictable: u64 = self.idle_keys(&demand.key).map(|(_, resident)| resident.bytes).sum();
+        self.bytes + self.added_bytes(demand) + parked - evictable <= self.budget
+    }
+
+    /// Charges the memory of work that is being admitted, and evicts keys to make room for it.
+    fn charge(&mut self, demand: &Demand, metrics: &Metrics) -> Grant {
+        // The sort is stable, so it only moves this line to the end.
+        self.memory_turns.sort_by_key(|&slot| slot == demand.slot);
+        self.bytes += self.added_bytes(demand);
         self.generating_bytes += demand.generating_bytes();
-        self.shares.start(&demand.tenant, Instant::now());
+        let evicted = self.evict_to_budget(&demand.key, metrics);
+        if !demand.has_key() {
+            return Grant { cell: KeyCell::default(), evicted };
+        }
         let resident = self.keys.entry(demand.key.clone()).or_insert_with(|| ResidentKey {
             cell: KeyCell::default(),
             stage: demand.stage,
@@ -147,7 +174,7 @@ impl Ledger {
             is_loaded: false,
         });
         resident.users += 1;
-        Some(Grant { cell: resident.cell.clone(), evicted })
+        Grant { cell: resident.cell.clone(), evicted }
     }
 
     /// The keys that no work is using, other than `spared`. The least recently used comes first.
@@ -171,59 +198,40 @@ impl Ledger {
         evicted
     }
 
-    /// Takes back the slot and the working memory of work that has stopped.
-    pub fn release(&mut self, demand: &Demand) {
-        self.running[demand.stage as usize] -= 1;
-        self.shares.finish(&demand.tenant, Instant::now());
+    /// Lowers the working memory of running work to `bytes`.
+    pub fn shrink(&mut self, demand: &mut Demand, bytes: u64) {
+        let freed = demand.working_bytes.saturating_sub(bytes);
+        self.generating_bytes -= demand.generating_bytes().min(freed);
+        self.bytes -= freed;
+        demand.working_bytes -= freed;
+    }
+
+    /// Forgets work that has stopped or has given up, and takes back all that it was given.
+    pub fn leave(&mut self, demand: &Demand, place: Place) {
+        let was_admitted = self.lines[demand.slot as usize].leave(demand, place, Instant::now());
+        if !was_admitted {
+            return;
+        }
         self.bytes -= demand.working_bytes;
         self.generating_bytes -= demand.generating_bytes();
-        let Some(resident) = self.keys.to_back(&demand.key) else { return };
+        if demand.has_key() {
+            self.release_key(&demand.key);
+        }
+    }
+
+    fn release_key(&mut self, key: &str) {
+        let Some(resident) = self.keys.to_back(key) else { return };
         resident.users -= 1;
         if resident.users == 0 && !resident.is_loaded {
             self.bytes -= resident.bytes;
-            self.keys.remove(&demand.key);
+            self.keys.remove(key);
         }
-    }
-
-    /// Decides anew which place may be admitted next.
-    pub fn choose_head(&mut self) {
-        self.lines.retain(|_, line| !line.is_empty());
-        let mut tenants: Vec<_> = self.lines.keys().cloned().collect();
-        self.shares.sort(&mut tenants, Instant::now());
-        self.head = self.first_with_room(&tenants);
-    }
-
-    /// The first place whose stage has room. Only the first of each stage is looked at, so none is overtaken.
-    fn first_with_room(&self, tenants: &[TenantName]) -> Option<Place> {
-        let mut is_blocked = [false; Stage::COUNT];
-        for place in tenants.iter().flat_map(|tenant| &self.lines[tenant]) {
-            let stage = place.stage as usize;
-            if !is_blocked[stage] && self.stage_has_room(place) {
-                return Some(*place);
-            }
-            is_blocked[stage] = true;
-            if is_blocked == [true; Stage::COUNT] {
-                break;
-            }
-        }
-        None
-    }
-
-    fn stage_has_room(&self, place: &Place) -> bool {
-        let running = self.running[place.stage as usize];
-        if running >= self.slots {
-            return false;
-        }
-        if place.stage == Stage::Generate && running > 0 {
-            return self.generating_bytes + place.working_bytes <= generators_budget(self.budget);
-        }
-        true
     }
 
     /// Shows the memory, the keys and the lines in the metrics.
     pub fn set_gauges(&self, metrics: &Metrics) {
         let proving_keys = self.keys.values().filter(|key| key.is_loaded && key.stage == Stage::Compute);
-        let waiting: usize = self.lines.values().map(BTreeSet::len).sum();
+        let waiting: usize = self.long_lines().map(Line::waiting_count).sum();
         metrics.memory_admitted.set((self.bytes + self.parked_bytes) as i64);
         metrics.keys_resident.set(proving_keys.count() as i64);
         metrics.admission_waiting.set(waiting as i64);

@@ -1,27 +1,33 @@
-//! Admission by memory, and the proving keys that stay resident within it.
+//! The door by which work gets a thread and memory, and the proving keys that stay resident behind it.
 //!
-//! Work gets its key's memory, its own and a slot in one step, so it never holds one while waiting
-//! for another. Only the head of the line is admitted, which keeps small work from starving large.
-//! The head is the first of the tenant whose turn it is by its share, and whose stage has room.
+//! Work gets its key's memory, its own and a slot in one step, so it never holds one while waiting for
+//! another. `slot` has the kinds of slot, `line` the order in which work gets one, and `ledger` the memory.
 
 mod demand;
 mod ledger;
+mod line;
+mod slot;
 
 use std::{sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use proverd_engine::{Cancel, Cancelled};
-use tokio::sync::Notify;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
-pub use self::demand::Demand;
-use self::ledger::{Grant, KeyCell, Ledger, Place, generators_budget};
+pub use self::{demand::Demand, slot::Slot};
+use self::{
+    ledger::{Grant, Ledger, generators_budget},
+    line::Place,
+};
 use crate::{
+    backlog::Backlog,
     error::{Error, Result},
-    ids::TenantName,
     metrics::Metrics,
     stage::Stage,
 };
 
+/// The fetched witnesses that wait for one stage have one part in this many of the budget.
+const FETCHED_ONE_PART_IN: u64 = 16;
 /// How often a caller that waits for another to load its key looks whether it has been cancelled.
 const CANCEL_POLL: Duration = Duration::from_millis(50);
 
@@ -29,16 +35,24 @@ const CANCEL_POLL: Duration = Duration::from_millis(50);
 pub struct Admission {
     budget: u64,
     ledger: Mutex<Ledger>,
-    changed: Notify,
+    /// The room for fetched witnesses that wait for each stage, with a permit for each KiB.
+    fetched_room: [Arc<Semaphore>; Stage::COUNT],
     metrics: Metrics,
 }
 
+/// The permits of the room for fetched witnesses, under a budget of so many bytes.
+fn fetched_permits(budget: u64) -> u32 {
+    let kibibytes = (budget / FETCHED_ONE_PART_IN) >> 10;
+    kibibytes.clamp(1, u32::MAX.into()) as u32
+}
+
 impl Admission {
-    /// Shares out `budget` bytes, and `slots` slots for each stage.
-    pub fn new(budget: u64, slots: usize, metrics: Metrics) -> Arc<Self> {
+    /// Shares out `budget` bytes, and the slots of a machine with `cores` that makes `proofs` at a time.
+    pub fn new(budget: u64, proofs: usize, cores: usize, metrics: Metrics) -> Arc<Self> {
         metrics.memory_budget.set(budget.min(i64::MAX as u64) as i64);
-        let ledger = Mutex::new(Ledger::new(budget, slots));
-        Arc::new(Self { budget, ledger, changed: Notify::new(), metrics })
+        let ledger = Mutex::new(Ledger::new(budget, proofs, cores));
+        let fetched_room = Stage::ALL.map(|_| Arc::new(Semaphore::new(fetched_permits(budget) as usize)));
+        Arc::new(Self { budget, ledger, fetched_room, metrics })
     }
 
     /// The most working memory for a generator whose module takes `key_bytes`. All that run have half
@@ -50,7 +64,19 @@ impl Admission {
     /// Counts memory that is in use while its work waits, until the guard is dropped.
     pub fn park(self: &Arc<Self>, bytes: u64) -> Parked {
         self.update(|ledger| ledger.parked_bytes += bytes);
-        Parked { admission: self.clone(), bytes }
+        Parked { admission: self.clone(), bytes, room: None }
+    }
+
+    /// Waits until a job may fetch `bytes` for its first stage, and parks them.
+    ///
+    /// Such bytes have a small part of the budget, so jobs that wait for the object store keep little from
+    /// other work. What is larger than that part is let in when it is alone.
+    pub async fn park_fetched(self: &Arc<Self>, stage: Stage, bytes: u64) -> Parked {
+        let permits = bytes.div_ceil(1 << 10).min(fetched_permits(self.budget).into()) as u32;
+        let room = self.fetched_room[stage as usize].clone().acquire_many_owned(permits).await;
+        let mut parked = self.park(bytes);
+        parked.room = Some(room.expect("the semaphore is never closed"));
+        parked
     }
 
     /// Refuses work that would not fit even with nothing else in memory.
@@ -67,32 +93,34 @@ impl Admission {
         self.ledger.lock().is_loaded(key)
     }
 
-    /// Waits for room. Dropping the future leaves the line.
-    pub async fn admit(self: &Arc<Self>, demand: Demand) -> Result<Ticket> {
-        self.check_fits(&demand)?;
-        let place = self.update(|ledger| ledger.join_line(&demand)).ok_or(Error::Overloaded)?;
-        let call_cost = demand.call_cost();
-        self.metrics.backlog.add_waiting_call(call_cost);
-        let _in_line = InLine { admission: self, place, tenant: demand.tenant.name.clone(), call_cost };
-        loop {
-            // Listening starts before the look, so that no change in between is missed.
-            let changed = self.changed.notified();
-            let grant = self.ledger.lock().try_admit(place, &demand, &self.metrics);
-            if let Some(Grant { cell, evicted }) = grant {
-                self.metrics.backlog.start();
-                return Ok(Ticket { admission: self.clone(), demand, cell, evicted, is_completed: false });
-            }
-            changed.await;
+    /// Waits for a slot and for memory. Dropping the future leaves the line.
+    ///
+    /// Brief work is never refused for its size, which has a limit of its own: it gets the whole budget.
+    pub async fn admit(self: &Arc<Self>, mut demand: Demand) -> Result<Ticket> {
+        if demand.slot.is_brief() {
+            demand.working_bytes = demand.working_bytes.min(self.budget);
         }
+        self.check_fits(&demand)?;
+        let (sender, granted) = oneshot::channel();
+        let place = self.update(|ledger| ledger.join(&demand, sender)).ok_or(Error::Overloaded)?;
+        let entry = Entry { admission: self.clone(), demand, place };
+
+        let backlog = entry.backlog();
+        let waiting = backlog.map(|backlog| backlog.count_waiting_call(entry.demand.call_cost()));
+        let grant = granted.await.expect("work stays in line until it is admitted");
+        drop(waiting);
+        if let Some(backlog) = backlog {
+            backlog.start();
+        }
+        Ok(Ticket { grant, entry, is_completed: false })
     }
 
-    /// Changes the ledger, and lets those in line look at it again.
+    /// Changes the ledger, and admits the work that may then start.
     fn update<R>(&self, change: impl FnOnce(&mut Ledger) -> R) -> R {
         let mut ledger = self.ledger.lock();
         let result = change(&mut ledger);
-        ledger.choose_head();
+        ledger.admit_waiting(&self.metrics);
         ledger.set_gauges(&self.metrics);
-        self.changed.notify_waiters();
         result
     }
 }
@@ -101,6 +129,16 @@ impl Admission {
 pub struct Parked {
     admission: Arc<Admission>,
     bytes: u64,
+    room: Option<OwnedSemaphorePermit>,
+}
+
+impl Parked {
+    /// Stops counting all but `bytes`.
+    pub fn keep_only(&mut self, bytes: u64) {
+        let freed = self.bytes.saturating_sub(bytes);
+        self.bytes -= freed;
+        self.admission.update(|ledger| ledger.parked_bytes -= freed);
+    }
 }
 
 impl Drop for Parked {
@@ -109,28 +147,30 @@ impl Drop for Parked {
     }
 }
 
-/// A guard that takes work out of the line, whether it was admitted or gave up.
-struct InLine<'a> {
-    admission: &'a Admission,
+/// A guard that takes work out of the ledger, whether it ran or gave up.
+struct Entry {
+    admission: Arc<Admission>,
+    demand: Demand,
     place: Place,
-    tenant: TenantName,
-    call_cost: u64,
 }
 
-impl Drop for InLine<'_> {
+impl Entry {
+    /// The backlog that the work counts in. Brief work has no modelled cost, and counts in none.
+    fn backlog(&self) -> Option<&Backlog> {
+        if self.demand.slot.is_brief() { None } else { Some(&self.admission.metrics.backlog) }
+    }
+}
+
+impl Drop for Entry {
     fn drop(&mut self) {
-        self.admission.metrics.backlog.remove_waiting_call(self.call_cost);
-        self.admission.update(|ledger| ledger.leave_line(&self.tenant, self.place));
+        self.admission.update(|ledger| ledger.leave(&self.demand, self.place));
     }
 }
 
 /// The right to run. It must be dropped only once the work has stopped.
 pub struct Ticket {
-    admission: Arc<Admission>,
-    demand: Demand,
-    cell: KeyCell,
-    /// Freeing gigabytes takes a while, so it is left to the thread that does the work.
-    evicted: Vec<KeyCell>,
+    grant: Grant,
+    entry: Entry,
     is_completed: bool,
 }
 
@@ -140,9 +180,16 @@ impl Ticket {
         self.is_completed = true;
     }
 
-    /// Frees the keys that were evicted for this work.
+    /// Frees the keys that were evicted for this work. Gigabytes take a while, so it is for a thread that
+    /// may block.
     pub fn make_room(&mut self) {
-        self.evicted.clear();
+        self.grant.evicted.clear();
+    }
+
+    /// Gives back all of the working memory but `bytes`.
+    pub fn keep_only(&mut self, bytes: u64) {
+        let Entry { admission, demand, .. } = &mut self.entry;
+        admission.update(|ledger| ledger.shrink(demand, bytes));
     }
 
     /// The resident key. One caller loads it while others block; if that one fails, the next tries.
@@ -154,32 +201,33 @@ impl Ticket {
         self.make_room();
         let mut cell = loop {
             cancel.check()?;
-            if let Some(cell) = self.cell.try_lock_for(CANCEL_POLL) {
+            if let Some(cell) = self.grant.cell.try_lock_for(CANCEL_POLL) {
                 break cell;
             }
         };
-        let metrics = &self.admission.metrics;
+        let Entry { admission, demand, .. } = &self.entry;
+        let metrics = &admission.metrics;
         if let Some(key) = cell.as_ref().and_then(|key| key.downcast_ref::<K>()) {
-            if self.demand.stage == Stage::Compute {
+            if demand.stage == Stage::Compute {
                 metrics.key_hits.inc();
             }
             return Ok(key.clone());
         }
         let key = load()?;
         *cell = Some(Box::new(key.clone()));
-        match self.demand.stage {
+        match demand.stage {
             Stage::Compute => metrics.key_loads.inc(),
             Stage::Generate => metrics.generator_compilations.inc(),
         }
-        self.admission.update(|ledger| ledger.mark_loaded(&self.demand.key));
+        admission.update(|ledger| ledger.mark_loaded(&demand.key));
         Ok(key)
     }
 }
 
 impl Drop for Ticket {
     fn drop(&mut self) {
-        let completed_cost = self.is_completed.then_some(self.demand.cost);
-        self.admission.metrics.backlog.finish(completed_cost);
-        self.admission.update(|ledger| ledger.release(&self.demand));
+        if let Some(backlog) = self.entry.backlog() {
+            backlog.finish(self.is_completed.then_some(self.entry.demand.cost));
+        }
     }
 }

@@ -17,7 +17,7 @@ use crate::{
     error::Result,
     ids::{JobId, TenantName},
     stage::Stage,
-    store::{Job, Needs, QueuedJob, Tenant},
+    store::{Job, Needs, QueuedJob, Tenant, as_upkeep},
 };
 
 impl Queue {
@@ -31,15 +31,15 @@ impl Queue {
     ) {
         if !self.store.is_shared() {
             // Whoever held a lease is gone, so there is no need to wait for it to run out.
-            self.expire(Millis::MAX).await;
+            as_upkeep(self.expire(Millis::MAX)).await;
         }
         // Jobs from inputs have workers of their own, so that neither kind holds up the other. They
         // have twice as many, to generate while as many again are proving.
         let stages = [Stage::Compute, Stage::Generate, Stage::Generate].repeat(self.config.workers);
         let workers = join_all(stages.into_iter().map(|stage| self.work(&executor, stage, &drain, &abort)));
         select! {
-            _ = workers => {}
-            () = self.sweep(&executor) => {}
+            _ = as_upkeep(workers) => {}
+            () = as_upkeep(self.sweep(&executor)) => {}
         }
     }
 
@@ -58,9 +58,9 @@ impl Queue {
                     self.wake_worker(first_stage);
                     let span = tracing::info_span!("job", job = job.given.id.as_str(), attempt = job.attempt);
                     self.metrics.jobs_running.inc();
-                    self.shares.lock().start(&tenant, Instant::now());
+                    self.shares.lock().start(&tenant.name, tenant.share, Instant::now());
                     self.attempt(executor, &job, abort).instrument(span).await;
-                    self.shares.lock().finish(&tenant, Instant::now());
+                    self.shares.lock().finish(&tenant.name, tenant.share, Instant::now());
                     self.metrics.jobs_running.dec();
                     continue;
                 }

@@ -1,11 +1,8 @@
 //! Pairing products, MSMs and NTTs whose operands or results may be stored files.
 
-use std::sync::Arc;
-
 use bytes::Bytes;
 use proverd_proto::v1::{self, job::Outcome, payload};
-use proverd_protocols::Source;
-use proverd_runtime::{FileLabel, FileRole, Requester, StoredFile};
+use proverd_runtime::{FileLabel, FileRole, Input, MAX_INLINE_RESULT_BYTES, Requester, StoredFile};
 use proverd_scheduler::{Upload, UploadId};
 
 use super::context::Context;
@@ -13,9 +10,6 @@ use crate::{
     convert::{Task, calls},
     problem::{Problem, Result},
 };
-
-/// A longer result would not fit in one message with the rest of its response.
-const MAX_INLINE_RESULT_BYTES: usize = 3 << 20;
 
 /// The input of a task.
 pub(super) enum Operands {
@@ -57,13 +51,13 @@ impl Context {
 
     /// Runs a task, and stores a result that is too long for a message.
     pub(super) async fn compute(&self, requester: Requester, mut task: Task) -> Result<Finished> {
-        let input: Arc<dyn Source> = match self.take_operands(&mut task).await? {
-            Operands::Inline(bytes) => Arc::new(Vec::from(bytes)),
+        let input = match self.take_operands(&mut task).await? {
+            Operands::Inline(bytes) => Input::Bytes(bytes),
             Operands::Artifact(upload) => {
-                StoredFile::open(&self.uploads, &upload, FileLabel::of(FileRole::Operands))?
+                Input::Stored(StoredFile::open(&self.uploads, &upload, FileLabel::of(FileRole::Operands))?)
             }
         };
-        let tenant = self.directory.tenant(&self.tenant);
+        let tenant = self.tenant_settings();
         let (mut outcome, _memory) = calls::compute(&self.runtime, &tenant, requester, &task, input).await?;
         // Only an NTT's result grows with its input.
         let upload_id = match &mut outcome {

@@ -1,11 +1,10 @@
 //! Runs stored jobs for the queue, and says what each failure means for its job.
 
-use std::{sync::Arc, time::SystemTime};
+use std::time::SystemTime;
 
 use opentelemetry::trace::SpanKind;
 use proverd_engine::DeviceKind;
 use proverd_proto::v1::{ErrorReason, job::Outcome};
-use proverd_protocols::Source;
 use proverd_runtime::{FileLabel, FileRole, Origin, Requester, StoredFile, Witness, WitnessForm};
 use proverd_scheduler::{AttemptError, Executor, Job, Success, TenantName};
 
@@ -47,8 +46,9 @@ impl Context {
             job_id: Some(job.given.id.clone()),
         };
         let circuit = self.open_circuit(request.circuit).await?;
+        self.runtime.check_provable(&circuit, &options)?;
         let form = if spec.has_inputs { WitnessForm::Inputs } else { WitnessForm::Wtns };
-        let witness = self.sealed_witness(job, form).await?;
+        let witness = self.fetch_witness(job, form).await?;
 
         let queue = self.queue.clone();
         let job_id = job.given.id.clone();
@@ -58,18 +58,12 @@ impl Context {
         Ok(Finished { outcome: Outcome::Prove(response), upload_id: None })
     }
 
-    /// Finds a job's witness, which stays sealed until its work has been admitted.
-    async fn sealed_witness(&self, job: &Job, form: WitnessForm) -> Result<Witness> {
+    /// Finds a job's witness, and unseals it into memory.
+    async fn fetch_witness(&self, job: &Job, form: WitnessForm) -> Result<Witness> {
         let upload_id = job.given.witness_upload.clone().unwrap_or_default();
         let upload = self.uploads.get(&self.tenant, &upload_id).await?;
         let sealed = StoredFile::open(&self.uploads, &upload, FileLabel::of(FileRole::Witness))?;
-        let size = sealed.size();
-        let read = Box::new(move || {
-            // It is read in one go, so that each part is decrypted once.
-            let bytes = sealed.head(u64::MAX)?;
-            Ok(Arc::new(bytes) as Arc<dyn Source>)
-        });
-        Ok(Witness { form, size, read, memory: None })
+        Ok(self.runtime.fetch_witness(form, &sealed).await?)
     }
 }
 

@@ -75,7 +75,7 @@ impl Pairings for Service {
         request: Request<v1::HashToCurveRequest>,
     ) -> Reply<v1::HashToCurveResponse> {
         let context = self.for_caller(&request)?;
-        reply(calls::hash_to_curve(&context.runtime, request.into_inner()).await)
+        reply(calls::hash_to_curve(&context.runtime, &context.tenant_settings(), request.into_inner()).await)
     }
 
     async fn verify_signatures(
@@ -92,7 +92,10 @@ impl Pairings for Service {
         request: Request<v1::AggregateSignaturesRequest>,
     ) -> Reply<v1::AggregateSignaturesResponse> {
         let context = self.for_caller(&request)?;
-        reply(calls::aggregate_signatures(&context.runtime, request.into_inner()).await)
+        reply(
+            calls::aggregate_signatures(&context.runtime, &context.tenant_settings(), request.into_inner())
+                .await,
+        )
     }
 
     async fn encrypt_to_identity(
@@ -100,7 +103,10 @@ impl Pairings for Service {
         request: Request<v1::EncryptToIdentityRequest>,
     ) -> Reply<v1::EncryptToIdentityResponse> {
         let context = self.for_caller(&request)?;
-        reply(calls::encrypt_to_identity(&context.runtime, request.into_inner()).await)
+        reply(
+            calls::encrypt_to_identity(&context.runtime, &context.tenant_settings(), request.into_inner())
+                .await,
+        )
     }
 
     async fn commit_to_blob(

@@ -3,7 +3,7 @@
 use prost::Message;
 use proverd_proto::v1::{self, ErrorReason};
 use proverd_runtime::{CacheKey, FileLabel, FileRole, check_name};
-use proverd_scheduler::{CircuitRecord, CircuitState, Upload, UploadId, now};
+use proverd_scheduler::{CircuitRecord, CircuitState, Upload, UploadId, as_tenant, now};
 use uuid::Uuid;
 
 use super::context::Context;
@@ -117,7 +117,7 @@ impl Context {
         let record = self.new_record(request.name, request.files).await?;
         // It runs on a task of its own, so that a disconnect cannot come between binding and validating.
         let context = self.clone();
-        let binding = tokio::spawn(async move { context.bind_name(record).await });
+        let binding = tokio::spawn(as_tenant(&self.tenant, async move { context.bind_name(record).await }));
         binding.await.map_err(proverd_scheduler::Error::from)?
     }
 

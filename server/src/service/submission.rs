@@ -1,13 +1,10 @@
 //! From a request for a job to a stored one.
 
-use std::sync::Arc;
-
 use prost::Message;
 use proverd_proto::v1::{
     self, circuit_ref::Reference, payload, submit_job_request::Work, witness::Source as WitnessSource,
 };
-use proverd_protocols::{Host, Source, formats::FileKind};
-use proverd_runtime::{Circuit, FileLabel, FileRole, StoredFile, WitnessForm};
+use proverd_runtime::{Circuit, FileLabel, FileRole, Input, StoredFile, WitnessForm};
 use proverd_scheduler::{Job, Millis, Plan, Stage, Submission, WitnessInput, now};
 
 use super::{computing::Operands, context::Context, job_spec::JobSpec, uploads::COPIES_WHILE_SEALING};
@@ -179,10 +176,10 @@ impl Context {
         })
     }
 
-    /// Checks a witness's size and header. Inputs are read in full only by the job, within its memory.
+    /// Finds a witness, and checks its size and header.
     async fn check_witness(&self, circuit: Circuit, form: WitnessForm, witness: &WitnessInput) -> Result<()> {
-        let source: Arc<dyn Source> = match witness {
-            WitnessInput::Inline(bytes) => Arc::new(bytes.to_vec()),
+        let input = match witness {
+            WitnessInput::Inline(bytes) => Input::Bytes(bytes.clone()),
             WitnessInput::Upload(id) => {
                 let upload = self.uploads.get(&self.tenant, id).await?;
                 if upload.sha256.is_some() {
@@ -191,18 +188,9 @@ impl Context {
                         "the upload is an artifact, not a witness",
                     ));
                 }
-                StoredFile::open(&self.uploads, &upload, FileLabel::of(FileRole::Witness))?
+                Input::Stored(StoredFile::open(&self.uploads, &upload, FileLabel::of(FileRole::Witness))?)
             }
         };
-        circuit.check_witness_size(form, source.size())?;
-        let check_header = move |_: &Host| {
-            let kind = FileKind::of(&*source)?;
-            match form {
-                WitnessForm::Wtns => circuit.key.header.check_witness_header(&*source),
-                WitnessForm::Inputs if matches!(kind, FileKind::Json) => Ok(()),
-                WitnessForm::Inputs => Err(kind.instead_of("input", "JSON").into()),
-            }
-        };
-        Ok(self.runtime.run_light(None, check_header).await?)
+        Ok(self.runtime.check_witness(&circuit, form, input).await?)
     }
 }

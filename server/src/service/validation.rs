@@ -9,7 +9,7 @@ use proverd_proto::{
 };
 use proverd_protocols::KeyHeader;
 use proverd_runtime::{Binding, Circuit, CircuitFiles};
-use proverd_scheduler::{CircuitRecord, CircuitState, Millis, TenantName, now};
+use proverd_scheduler::{CircuitRecord, CircuitState, Millis, TenantName, as_tenant, as_upkeep, now};
 use tokio::time::sleep;
 use tracing::Instrument;
 
@@ -94,8 +94,8 @@ impl Context {
         let span = tracing::info_span!("validate", circuit = record.name);
         let validation = async move {
             tokio::select! {
-                () = context.settle(record.clone()) => {}
-                () = context.hold_lease(&record) => {}
+                () = as_tenant(&record.tenant, context.settle(record.clone())) => {}
+                () = as_upkeep(context.hold_lease(&record)) => {}
             }
         };
         tokio::spawn(self.draining.clone().run_until_cancelled_owned(validation.instrument(span)));
@@ -119,7 +119,7 @@ impl Context {
             Ok(ready) => ready,
             Err(problem) => failed(record, problem),
         };
-        while let Err(error) = self.store.settle_circuit(&settled).await {
+        while let Err(error) = as_upkeep(self.store.settle_circuit(&settled)).await {
             tracing::error!(%error, "the validation could not be recorded");
             sleep(RECORDING_DELAY).await;
         }
@@ -153,7 +153,7 @@ impl Service {
         // A daemon that is alone need not wait for its own old leases.
         let mut leases_before = if context.store.is_shared() { now() } else { Millis::MAX };
         loop {
-            match context.store.claim_validations(leases_before, context.lease_end()).await {
+            match as_upkeep(context.store.claim_validations(leases_before, context.lease_end())).await {
                 Ok(records) => {
                     for record in records {
                         context.validate_in_background(record);

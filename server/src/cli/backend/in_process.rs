@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::future::join_all;
 use proverd_proto::v1::{self, job::Outcome};
 use proverd_protocols::{Format, KeySources, limits::MAX_SETUP_BYTES};
-use proverd_runtime::{Circuit, Requester, Runtime, Witness, WitnessForm};
+use proverd_runtime::{Circuit, Input, Requester, Runtime, Witness, WitnessForm};
 use proverd_scheduler::{Digest, Sender, Tenant};
 
 use super::interface::Backend;
@@ -23,6 +23,7 @@ use crate::{
 /// A runtime for one command. It holds at most one circuit, which every request is taken to name.
 pub struct InProcess {
     runtime: Runtime,
+    tenant: Tenant,
     loaded: Option<Loaded>,
 }
 
@@ -34,7 +35,7 @@ struct Loaded {
 impl InProcess {
     /// Starts a runtime with no circuit.
     pub fn new(options: &Options) -> Result<Self> {
-        Ok(Self { runtime: local::runtime(options)?, loaded: None })
+        Ok(Self { runtime: local::runtime(options)?, tenant: Tenant::named(Tenant::DEFAULT), loaded: None })
     }
 
     fn loaded(&self) -> Result<&Loaded> {
@@ -103,10 +104,9 @@ impl Backend for InProcess {
     }
 
     async fn compute(&self, task: Task, input: Vec<u8>) -> Result<Outcome> {
-        let tenant = Tenant::named(Tenant::DEFAULT);
+        let input = Input::Bytes(input.into());
         let requester = Requester::Call(Sender::LOCAL);
-        let (outcome, _ticket) =
-            calls::compute(&self.runtime, &tenant, requester, &task, Arc::new(input)).await?;
+        let (outcome, _ticket) = calls::compute(&self.runtime, &self.tenant, requester, &task, input).await?;
         Ok(outcome)
     }
 
@@ -118,18 +118,18 @@ impl Backend for InProcess {
         &self,
         request: v1::AggregateSignaturesRequest,
     ) -> Result<v1::AggregateSignaturesResponse> {
-        calls::aggregate_signatures(&self.runtime, request).await
+        calls::aggregate_signatures(&self.runtime, &self.tenant, request).await
     }
 
     async fn hash_to_curve(&self, request: v1::HashToCurveRequest) -> Result<v1::HashToCurveResponse> {
-        calls::hash_to_curve(&self.runtime, request).await
+        calls::hash_to_curve(&self.runtime, &self.tenant, request).await
     }
 
     async fn encrypt_to_identity(
         &self,
         request: v1::EncryptToIdentityRequest,
     ) -> Result<v1::EncryptToIdentityResponse> {
-        calls::encrypt_to_identity(&self.runtime, request).await
+        calls::encrypt_to_identity(&self.runtime, &self.tenant, request).await
     }
 
     async fn commit_to_blob(&self, request: v1::CommitToBlobRequest) -> Result<v1::CommitToBlobResponse> {

@@ -8,7 +8,7 @@ use proverd_protocols::{
     ibe::{Ciphertext, Identity},
 };
 use proverd_runtime::{HashToCurveRequest, Recipient, Runtime, Signatures, SignedMessages};
-use proverd_scheduler::Sender;
+use proverd_scheduler::{Sender, Tenant};
 
 use crate::{
     convert::{
@@ -58,16 +58,18 @@ fn signed_messages(item: v1::SignedMessages) -> SignedMessages {
 /// Adds signatures, or public keys, into one.
 pub async fn aggregate_signatures(
     runtime: &Runtime,
+    tenant: &Tenant,
     request: v1::AggregateSignaturesRequest,
 ) -> Result<v1::AggregateSignaturesResponse> {
     let group = group("group", request.group)?;
-    let point = runtime.aggregate(group, request.points).await?;
+    let point = runtime.aggregate(tenant, group, request.points).await?;
     Ok(v1::AggregateSignaturesResponse { point: point.into() })
 }
 
 /// Hashes a message to BLS12-381.
 pub async fn hash_to_curve(
     runtime: &Runtime,
+    tenant: &Tenant,
     request: v1::HashToCurveRequest,
 ) -> Result<v1::HashToCurveResponse> {
     let request = HashToCurveRequest {
@@ -78,13 +80,14 @@ pub async fn hash_to_curve(
         domain_tag: request.domain_tag,
         is_uniform: !request.nonuniform,
     };
-    let (point, ran) = runtime.hash_to_curve(request).await?;
+    let (point, ran) = runtime.hash_to_curve(tenant, request).await?;
     Ok(v1::HashToCurveResponse { point: point.into(), ran: runs::ran(&ran) })
 }
 
 /// Encrypts a short message to an identity, or until a round of drand.
 pub async fn encrypt_to_identity(
     runtime: &Runtime,
+    tenant: &Tenant,
     request: v1::EncryptToIdentityRequest,
 ) -> Result<v1::EncryptToIdentityResponse> {
     let identity = match request.recipient {
@@ -98,7 +101,8 @@ pub async fn encrypt_to_identity(
     }
     let key_group = group("key_group", request.key_group)?;
     let pin = pin(request.device_kind)?;
-    let (ciphertext, ran) = runtime.encrypt_to_identity(key_group, recipient, request.message, pin).await?;
+    let (ciphertext, ran) =
+        runtime.encrypt_to_identity(tenant, key_group, recipient, request.message, pin).await?;
     let Ciphertext { u, v, w } = ciphertext;
     Ok(v1::EncryptToIdentityResponse { u: u.into(), v: v.into(), w: w.into(), ran: runs::ran(&ran) })
 }
