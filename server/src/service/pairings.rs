@@ -7,6 +7,7 @@ use tonic::{Request, Response, Status};
 
 use super::{
     context::{Context, Service},
+    inbox::Inbox,
     rpc::{Reply, reply},
 };
 use crate::{
@@ -84,6 +85,7 @@ impl Pairings for Service {
     ) -> Reply<v1::CheckResults> {
         let context = self.for_caller(&request)?;
         let sender = context.sender(&request);
+        let _memory = Inbox::of(&request)?.charge_items(request.get_ref().items.len())?;
         reply(calls::verify_signatures(&context.runtime, sender, request.into_inner()).await)
     }
 
@@ -134,6 +136,7 @@ impl Pairings for Service {
     ) -> Reply<v1::VerifyOpeningsResponse> {
         let context = self.for_caller(&request)?;
         let sender = context.sender(&request);
+        let _memory = Inbox::of(&request)?.charge_items(request.get_ref().items.len())?;
         let mut request = request.into_inner();
         let setup = context.open_setup(request.setup.take()).await?;
         reply(calls::verify_openings(&context.runtime, sender, &setup, request).await)
