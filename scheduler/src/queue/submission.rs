@@ -10,7 +10,7 @@ use crate::{
     error::{Error, Result},
     ids::{JobId, TenantName, UploadId},
     stage::Stage,
-    store::{Job, Needs, NewJob, Upload},
+    store::{Job, Needs, NewJob, Upload, as_tenant},
     uploads::Uploads,
 };
 
@@ -59,8 +59,11 @@ pub struct Plan {
 
 /// A witness that is being written. It is erased if that fails or is given up, or else each try during an outage
 /// of the object store would hold a part of the tenant's quota until it expired.
+///
+/// It must not cover the insert of the job, which can take effect after its caller has left.
 struct UnfinishedWitness<'a> {
     uploads: &'a Uploads,
+    tenant: &'a TenantName,
     /// `None` once the witness is whole.
     id: Option<UploadId>,
 }
@@ -71,7 +74,8 @@ impl Drop for UnfinishedWitness<'_> {
         let Ok(runtime) = Handle::try_current() else { return };
         let uploads = self.uploads.clone();
         // If this fails too, the witness is left to expire.
-        runtime.spawn(async move { uploads.erase_in_background(&id).await });
+        let erasure = async move { uploads.erase_in_background(&id).await };
+        runtime.spawn(as_tenant(self.tenant, erasure));
     }
 }
 
@@ -167,7 +171,7 @@ impl Queue {
 
     async fn store_inline_witness(&self, tenant: &TenantName, bytes: &[u8]) -> Result<Upload> {
         let empty = self.uploads.create(tenant, bytes.len() as u64, None).await?;
-        let mut unfinished = UnfinishedWitness { uploads: &self.uploads, id: Some(empty.id.clone()) };
+        let mut unfinished = UnfinishedWitness { uploads: &self.uploads, tenant, id: Some(empty.id.clone()) };
         let mut writer = self.uploads.writer(empty, 0)?;
         writer.write(bytes).await?;
         let whole = writer.finish().await?;
