@@ -48,8 +48,12 @@ services:
       AWS_SECRET_ACCESS_KEY: for-a-laptop
     volumes: ["seaweedfs:/data"]
     healthcheck:
-      # It also makes the bucket, which is a directory under /buckets.
-      test: [CMD-SHELL, "wget -q -O /dev/null http://127.0.0.1:8333/healthz"]
+      # It makes the bucket if there is none, and passes once the bucket is listed.
+      test: |
+        wget -q -O /dev/null http://127.0.0.1:8333/healthz || exit 1
+        echo s3.bucket.list | weed shell | grep -qw proverd && exit 0
+        echo s3.bucket.create -name proverd | weed shell
+        exit 1
       interval: 2s
       retries: 30
 
