@@ -285,12 +285,17 @@ impl Artifacts {
     /// Hashes one copy, and returns the hashes of its blocks. `None` if it does not have the artifact's
     /// digest.
     async fn hash(&self, upload: &Upload, origin: Origin) -> Result<Option<BlockHashes>> {
+        let is_cached = match &self.objects.cache {
+            Some(cache) if origin == Origin::Cache => cache.fill(&self.objects.parts, upload).await?,
+            _ => false,
+        };
         let mut whole = Sha256::new();
         let mut hashes = Vec::new();
         for range in part_ranges(upload.size) {
-            let part = match origin {
-                Origin::Cache => self.read_unchecked(upload, range, origin).await?,
-                Origin::Store => self.objects.parts.read_in_turn(&upload.id, range).await?,
+            let part = if is_cached {
+                self.read_unchecked(upload, range, origin).await?
+            } else {
+                self.objects.parts.read_in_turn(&upload.id, range).await?
             };
             let Some(part) = part else { return Ok(None) };
             let absorb = move || {

@@ -88,12 +88,16 @@ impl Context {
             request: request.encode_to_vec(),
             files: merged.files.encode_to_vec(),
         };
+        let files = merged.files.clone();
         let context = self.clone();
         let validation = async move {
             let ended = context.stopping.run_until_cancelled(context.validate_merged(request, merged)).await;
             ended.unwrap_or_else(|| Err(Problem::draining()))
         };
-        let ready = self.replacements.join_or_start(key, as_tenant(&self.tenant, validation)).await?;
+        let validated = self.replacements.join_or_start(key, as_tenant(&self.tenant, validation)).await?;
+        // The files may have been erased and sent again since, under other ids.
+        let found = self.new_record(validated.name, Some(files)).await?;
+        let ready = CircuitRecord { state: validated.state, message: validated.message, ..found };
         // A record that is ready has no validation to hold a lease for.
         self.store.bind_circuit(&ready, true, 0).await?;
         self.catalog.forget_bindings();
