@@ -11,6 +11,7 @@ use prost::Message;
 use proverd_proto::v1::ErrorReason;
 use proverd_runtime::{Account, Reservation};
 use tokio::sync::Mutex;
+use tokio_util::task::TaskTracker;
 use tonic::{Request, Status, body::Body};
 
 use crate::problem::{Problem, Result};
@@ -73,14 +74,36 @@ impl Inbox {
         Ok(self.account.reserve(count as u64 * BYTES_PER_ITEM)?)
     }
 
+    /// As [`Self::charge_items`], for a message of a stream whose `earlier` ones may still be unanswered.
+    pub(super) async fn charge_items_after(
+        &self,
+        earlier: &TaskTracker,
+        count: usize,
+    ) -> Result<Reservation> {
+        self.reserve_after(earlier, count as u64 * BYTES_PER_ITEM).await
+    }
+
+    /// Takes memory for a stream. If there is none, the stream is slowed before it is refused: its `earlier`
+    /// messages give theirs back first.
+    async fn reserve_after(&self, earlier: &TaskTracker, bytes: u64) -> Result<Reservation> {
+        if let Ok(memory) = self.account.reserve(bytes) {
+            return Ok(memory);
+        }
+        earlier.wait().await;
+        Ok(self.account.reserve(bytes)?)
+    }
+
     /// Returns the next message with its memory. Nothing is kept between messages, so the stream may be idle
     /// for any time.
+    ///
+    /// `earlier` is a closed tracker, with a token for each message that has not been answered.
     pub(super) async fn next_message<M: Message + Default>(
         &self,
+        earlier: &TaskTracker,
     ) -> Result<Option<(M, Reservation)>, Status> {
         let mut reader = self.reader.lock().await;
         let Some(len) = reader.next_length().await? else { return Ok(None) };
-        let memory = self.account.reserve(len as u64).map_err(Problem::from)?;
+        let memory = self.reserve_after(earlier, len as u64).await?;
         let encoded = reader.read_exact(len).await?;
         let message = proverd_proto::decode_bounded(encoded)?;
         Ok(Some((message, memory)))
@@ -220,6 +243,12 @@ mod tests {
         Inbox::new(Body::new(StreamBody::new(frames)), memory.account(&Tenant::DEFAULT.into()), false)
     }
 
+    fn closed_tracker() -> TaskTracker {
+        let tracker = TaskTracker::new();
+        tracker.close();
+        tracker
+    }
+
     fn is_all_free(memory: &RequestMemory) -> bool {
         memory.reserve(&Tenant::DEFAULT.into(), BUDGET).is_ok()
     }
@@ -228,17 +257,36 @@ mod tests {
     async fn an_idle_stream_holds_nothing_and_stays_open() {
         let memory = RequestMemory::new(BUDGET);
         let inbox = inbox(&memory, &framed_message().repeat(2));
+        let earlier = closed_tracker();
         for _ in 0..2 {
-            let (message, _memory) = inbox.next_message::<WriteUploadRequest>().await.unwrap().unwrap();
+            let (message, _memory) =
+                inbox.next_message::<WriteUploadRequest>(&earlier).await.unwrap().unwrap();
             assert_eq!(message.data, vec![7; 9000]);
             assert!(!is_all_free(&memory));
         }
-        let idle = tokio::spawn(async move { inbox.next_message::<WriteUploadRequest>().await.map(drop) });
+        let idle =
+            tokio::spawn(async move { inbox.next_message::<WriteUploadRequest>(&earlier).await.map(drop) });
         for _ in 0..2 {
             assert!(is_all_free(&memory));
             sleep(MINUTE).await;
         }
         assert!(!idle.is_finished());
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_stream_waits_for_its_own_answers_before_it_is_refused() {
+        let memory = RequestMemory::new(BUDGET);
+        let _other_call = memory.reserve(&Tenant::DEFAULT.into(), 100).unwrap();
+        let inbox = inbox(&memory, &framed_message().repeat(2));
+        let earlier = closed_tracker();
+        let first = inbox.next_message::<WriteUploadRequest>(&earlier).await.unwrap();
+        let unanswered = (first, earlier.token());
+
+        let second = tokio::spawn(async move { inbox.next_message::<WriteUploadRequest>(&earlier).await });
+        sleep(MINUTE).await;
+        assert!(!second.is_finished());
+        drop(unanswered);
+        assert!(second.await.unwrap().unwrap().is_some());
     }
 
     #[tokio::test(start_paused = true)]
