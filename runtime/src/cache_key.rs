@@ -1,7 +1,7 @@
 //! The identities under which keys and compiled generators are kept in memory.
 
 use proverd_protocols::Format;
-use proverd_scheduler::{Digest, TenantName};
+use proverd_scheduler::{Digest, KeyDemand, KeyName, TenantName};
 
 use crate::circuit_files::CircuitFiles;
 
@@ -9,13 +9,13 @@ use crate::circuit_files::CircuitFiles;
 ///
 /// Tenants never share one.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct CacheKey(String);
+pub struct CacheKey(KeyName);
 
 impl CacheKey {
     /// Identifies a tenant's key by all that decides what it is once it has been read.
     pub fn of_key(tenant: &TenantName, files: &CircuitFiles) -> Self {
         let CircuitFiles { key_sha256, r1cs_sha256, curve, hashes, .. } = files;
-        Self(match files.format() {
+        let name = match files.format() {
             // These files describe themselves, so nothing else changes how they are read.
             Format::Snarkjs => format!("{key_sha256}/{tenant}"),
             Format::Eip4844 => format!("{key_sha256}/setup/{tenant}"),
@@ -27,17 +27,18 @@ impl CacheKey {
                     "{key_sha256}/{format:?}/{curve:?}/{commitment:?}/{transcript:?}/{r1cs_sha256}/{tenant}"
                 )
             }
-        })
+        };
+        Self(name.into())
     }
 
     /// Identifies a tenant's compiled witness generator by the digest of its `.wasm`.
     pub(crate) fn of_generator(tenant: &TenantName, wasm_sha256: &Digest) -> Self {
-        Self(format!("generator/{wasm_sha256}/{tenant}"))
+        Self(format!("generator/{wasm_sha256}/{tenant}").into())
     }
 
     /// Identifies the key of a runtime that has only one circuit.
     pub(crate) fn of_only_key() -> Self {
-        Self(String::new())
+        Self("key".into())
     }
 
     /// Identifies the witness generator of a runtime that has only one circuit.
@@ -45,8 +46,13 @@ impl CacheKey {
         Self("generator".into())
     }
 
-    /// Returns the text by which admission knows it.
-    pub(crate) fn as_str(&self) -> &str {
+    /// Returns the name by which admission knows it.
+    pub(crate) fn name(&self) -> &KeyName {
         &self.0
+    }
+
+    /// Asks admission to keep it resident, in this much memory.
+    pub(crate) fn demand(&self, bytes: u64) -> KeyDemand {
+        KeyDemand { name: self.0.clone(), bytes }
     }
 }

@@ -4,18 +4,17 @@ use std::hash::{Hash, Hasher};
 
 use proverd_engine::Curve;
 use proverd_protocols::{Format, KeyKind, NamedHashes};
+use proverd_scheduler::{CircuitName, Digest};
 
 /// The uploaded files of a circuit, and what their owner says about its key.
-///
-/// The digests are hex text as it was given. The catalog checks each one as it looks its file up.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CircuitFiles {
     /// The digest of a proving key, a verifying key or a KZG setup.
-    pub key_sha256: String,
+    pub key_sha256: Digest,
     /// The digest of the circuit's `.r1cs`, if it has one.
-    pub r1cs_sha256: Option<String>,
+    pub r1cs_sha256: Option<Digest>,
     /// The digest of the circuit's `.wasm`, if it has one.
-    pub generator_sha256: Option<String>,
+    pub generator_sha256: Option<Digest>,
     /// How the key is written, if that was given. [`Self::format`] applies the default.
     pub format: Option<Format>,
     /// The proof system that the key must be of, or that it must be a setup.
@@ -48,7 +47,7 @@ impl Hash for CircuitFiles {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum CircuitRef {
     /// By the name under which it is registered.
-    Name(String),
+    Name(CircuitName),
     /// By its uploaded files, with no registration.
     Files(CircuitFiles),
 }

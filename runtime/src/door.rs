@@ -50,9 +50,10 @@ impl Runtime {
     ) -> Result<Admitted> {
         self.admission.check_fits(&demand)?;
         let place = prepare(other_file).await?;
-        if key_file.is_some() && self.admission.is_resident(&demand.key) {
+        let is_resident = || demand.key_name().is_some_and(|name| self.admission.is_resident(name));
+        if key_file.is_some() && is_resident() {
             let mut admitted = self.admit(host, demand.clone(), place).await?;
-            if self.admission.is_resident(&demand.key) {
+            if is_resident() {
                 return Ok(admitted);
             }
             // The key was evicted while the work waited, and its file may have left the disk too.

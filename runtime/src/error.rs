@@ -4,6 +4,7 @@ use std::fmt;
 
 use proverd_engine::EngineError;
 use proverd_protocols::Refusal;
+use proverd_scheduler::Digest;
 use tokio::task::JoinError;
 
 use crate::reason::Reason;
@@ -53,13 +54,13 @@ impl Error {
 
     /// Reports a task that panicked. The panic's own message goes only to the standard error.
     pub fn panicked() -> Self {
-        Self::new(Reason::Internal, "a worker panicked; this is a bug in proverd, so please report it")
+        Self::new(Reason::Internal, proverd_scheduler::Error::Panicked)
     }
 
     /// Reports a stored file that is damaged or missing.
     ///
     /// `file` says which one it is, as in "the key of the circuit transfer".
-    pub fn damaged(file: impl fmt::Display, sha256: &str) -> Self {
+    pub fn damaged(file: impl fmt::Display, sha256: &Digest) -> Self {
         let message = format!(
             "the daemon's copy of {file} (SHA-256 {sha256}) is damaged or missing; send the file again, \
              as `proverd circuit add --replace` does"

@@ -48,7 +48,7 @@ pub use digest::parse_digest;
 pub use error::{Error, Result};
 pub use input::Input;
 pub use machine::Machine;
-pub use names::{check_name, check_name_of};
+pub use names::{parse_circuit_name, parse_tenant_name};
 pub use outcomes::{OutcomeMetrics, ProofOutcome};
 pub use phase::Phase;
 pub use reason::Reason;

@@ -1,16 +1,25 @@
 //! The rule for the names of circuits and tenants.
 
+use proverd_scheduler::{CircuitName, TenantName};
+
 use crate::error::{Error, Result};
 
 const MAX_NAME_LEN: usize = 128;
 
-/// Refuses a name that no circuit can have.
-pub fn check_name(name: &str) -> Result<()> {
-    check_name_of("circuit", name)
+/// Reads a circuit's name, and refuses one that no circuit can have.
+pub fn parse_circuit_name(text: &str) -> Result<CircuitName> {
+    check_name("circuit", text)?;
+    Ok(text.into())
+}
+
+/// Reads a tenant's name, and refuses one that no tenant can have.
+pub fn parse_tenant_name(text: &str) -> Result<TenantName> {
+    check_name("tenant", text)?;
+    Ok(text.into())
 }
 
 /// Refuses a name that breaks the rule. `what` is the kind of thing named, such as "tenant".
-pub fn check_name_of(what: &str, name: &str) -> Result<()> {
+fn check_name(what: &str, name: &str) -> Result<()> {
     let starts_well = name.starts_with(|c: char| c.is_ascii_alphanumeric());
     let has_only_allowed = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
     if name.len() <= MAX_NAME_LEN && starts_well && has_only_allowed {

@@ -5,7 +5,7 @@ use std::{fmt, io, sync::Arc};
 use bytes::Bytes;
 use parking_lot::Mutex;
 use proverd_protocols::Source;
-use proverd_scheduler::{PART_BYTES, Upload, UploadReader, Uploads};
+use proverd_scheduler::{CircuitName, PART_BYTES, Upload, UploadReader, Uploads};
 use tokio::runtime::Handle;
 
 use crate::error::{Error, Result};
@@ -58,7 +58,7 @@ pub struct FileLabel {
     /// What the file is used as.
     pub role: FileRole,
     /// The name of the registered circuit that it belongs to, if any.
-    pub circuit: Option<Arc<str>>,
+    pub circuit: Option<CircuitName>,
 }
 
 impl FileLabel {

@@ -7,7 +7,7 @@ use std::{
 
 use parking_lot::Mutex;
 use proverd_engine::{Operator, Program};
-use proverd_scheduler::{JobId, Observer, ProgramEnd, TenantName};
+use proverd_scheduler::{CircuitName, DeviceName, JobId, Observer, ProgramEnd, TenantName};
 
 use crate::{outcomes::ProofOutcome, phase::Phase, reason::Reason};
 
@@ -44,7 +44,7 @@ impl Listener {
 #[derive(Clone, Debug, Default)]
 pub struct Origin {
     /// The circuit's name, unless it was given by its files.
-    pub circuit_name: Option<String>,
+    pub circuit_name: Option<CircuitName>,
     /// The job's id, unless the proof is made within one call.
     pub job_id: Option<JobId>,
 }
@@ -76,7 +76,7 @@ pub struct PhaseRecord {
 #[derive(Clone, Debug)]
 pub struct RunRecord {
     /// The device's name.
-    pub device: String,
+    pub device: DeviceName,
     /// The program's main operators, as in "ntt + msm-g1".
     pub operators: String,
     /// When it ran.
@@ -203,13 +203,13 @@ fn main_operators(program: &Program) -> String {
 }
 
 impl Observer for Timeline {
-    fn started(&self, device: &str, program: &Program) -> usize {
+    fn started(&self, device: &DeviceName, program: &Program) -> usize {
         let operators = main_operators(program);
         let mut record = self.record.lock();
         let interval = Interval::starting_at(self.start.elapsed());
         let number = record.runs.len();
         if number < MAX_RUNS {
-            record.runs.push(RunRecord { device: device.into(), operators, interval, outcome: None });
+            record.runs.push(RunRecord { device: device.clone(), operators, interval, outcome: None });
         }
         number
     }

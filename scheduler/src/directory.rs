@@ -39,7 +39,7 @@ pub async fn issue_token(
     let id = hex::encode(id);
     let secret = format!("{TOKEN_PREFIX}{id}_{}", base16ct::lower::encode_string(secret));
     let token = Token {
-        id,
+        id: id.into(),
         tenant: tenant.clone(),
         role,
         label: label.into(),

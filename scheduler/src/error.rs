@@ -2,6 +2,8 @@
 
 use proverd_engine::DeviceKind;
 
+use crate::ids::Digest;
+
 /// A result whose error is the scheduler's by default.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -39,7 +41,7 @@ pub enum Error {
     OverQuota { quota: u64 },
     /// A stored artifact does not have its digest any more.
     #[error("the stored file with SHA-256 {sha256} is damaged or missing")]
-    Damaged { sha256: String },
+    Damaged { sha256: Digest },
     /// A stored witness cannot be read or decrypted.
     #[error(
         "the stored witness is damaged, missing, or sealed under a witness key that is lost; submit it again"
@@ -55,7 +57,7 @@ pub enum Error {
     #[error("{0}")]
     Config(String),
     /// A task panicked. That is a bug, and no fault of the request, a device or the storage.
-    #[error("a worker panicked")]
+    #[error("a worker panicked; this is a bug in proverd, so please report it")]
     Panicked,
 }
 

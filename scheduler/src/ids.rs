@@ -9,7 +9,7 @@ use sha2::{Digest as _, Sha256};
 use sqlx::{Any, Database, Decode, Encode, Type, any::AnyTypeInfo, encode::IsNull, error::BoxDynError};
 use uuid::Uuid;
 
-/// Defines a type that holds a text, is cheap to clone, and is stored in a text column.
+/// Defines a type that holds a text, is cheap to clone, and can be stored in a text column.
 macro_rules! stored_text {
     ($(#[$attribute:meta])* $name:ident) => {
         $(#[$attribute])*
@@ -27,6 +27,12 @@ macro_rules! stored_text {
             type Target = str;
 
             fn deref(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl AsRef<str> for $name {
+            fn as_ref(&self) -> &str {
                 &self.0
             }
         }
@@ -93,6 +99,43 @@ macro_rules! stored_id {
 stored_id! {
     /// The name of a tenant.
     TenantName
+}
+
+stored_id! {
+    /// The public part of a token, by which it is listed and revoked.
+    TokenId
+}
+
+stored_id! {
+    /// The name under which a tenant has registered a circuit.
+    CircuitName
+}
+
+stored_id! {
+    /// The id of one binding of a circuit's name to files.
+    BindingId
+}
+
+impl BindingId {
+    /// Makes a new id.
+    pub fn generate() -> Self {
+        Uuid::new_v4().to_string().into()
+    }
+}
+
+stored_id! {
+    /// The name under which a key, or a compiled generator, is kept in memory.
+    KeyName
+}
+
+stored_id! {
+    /// The name of a device in a pool, such as `cpu-0`.
+    DeviceName
+}
+
+stored_id! {
+    /// A client's name for its request for a job, by which a repeat is recognised.
+    RequestId
 }
 
 stored_id! {

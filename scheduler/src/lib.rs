@@ -22,20 +22,23 @@ mod stage;
 mod store;
 mod uploads;
 
-pub use admission::{Admission, Demand, Parked, Slot, Ticket};
+pub use admission::{Admission, Demand, KeyDemand, Parked, Slot, Ticket};
 pub use clock::{Millis, now};
 pub use coalescer::{Checker, Coalescer, Receipt, Sender};
 pub use directory::{Directory, issue_token};
 pub use error::{Error, Result};
-pub use ids::{Digest, JobId, TenantName, UploadId};
+pub use ids::{
+    BindingId, CircuitName, DeviceName, Digest, JobId, KeyName, RequestId, TenantName, TokenId, UploadId,
+};
 pub use metrics::{Metrics, ProgramEnd, Waiting, register};
 pub use pool::{DeviceSpec, DeviceState, DeviceStatus, Observer, Pool, Watchdog, placement};
 pub use queue::{AttemptError, Executor, Plan, Queue, QueueConfig, Submission, WitnessInput};
 pub use shared_tasks::SharedTasks;
 pub use stage::Stage;
 pub use store::{
-    CircuitRecord, CircuitState, DatabaseHealth, Ending, Failure, Job, JobState, Needs, NewJob, Opener, Role,
-    Store, Success, Tenant, Token, TokenHash, Upload, Usage, as_tenant, as_upkeep, is_postgres,
+    CircuitRecord, CircuitState, DatabaseHealth, Ending, Failure, FailureReason, Job, JobPhase, JobState,
+    Needs, NewJob, Opener, Role, Store, Success, Tenant, Token, TokenHash, Upload, Usage, as_tenant,
+    as_upkeep, is_postgres,
 };
 pub use uploads::{
     Objects, PART_BYTES, UploadReader, UploadWriter, Uploads, WitnessKeys, fail_unreadable_jobs, reseal,

@@ -8,7 +8,7 @@ use prometheus::{
 };
 use proverd_engine::{EngineError, Operator, Outcome, Ran};
 
-use crate::{backlog::Backlog, store::JobState};
+use crate::{backlog::Backlog, ids::DeviceName, store::JobState};
 
 /// Adds a metric to the registry, and returns it. Panics on a malformed or repeated name, which no input can
 /// cause.
@@ -214,11 +214,11 @@ impl Metrics {
     }
 
     /// Creates a device's counters. A counter must be scraped at 0, or `rate` misses its first event.
-    pub(crate) fn add_device(&self, device: &str, may_count_cycles: bool) {
+    pub(crate) fn add_device(&self, device: &DeviceName, may_count_cycles: bool) {
         self.quarantines.with_label_values(&[device]);
         self.reconfigurations.with_label_values(&[device]);
         for end in ProgramEnd::ALL {
-            self.programs.with_label_values(&[device, end.name()]);
+            self.programs.with_label_values(&[device.as_str(), end.name()]);
         }
         if may_count_cycles {
             let clocked = Operator::ALL.into_iter().map(|operator| (operator, Default::default())).collect();
@@ -243,9 +243,9 @@ impl Metrics {
     }
 
     /// Adds what a device's own counters said of some work.
-    pub(crate) fn count_cycles(&self, device: &str, ran: &Ran) {
+    pub(crate) fn count_cycles(&self, device: &DeviceName, ran: &Ran) {
         let add = |counters: &IntCounterVec, label, cycles| {
-            counters.with_label_values(&[device, label]).inc_by(cycles)
+            counters.with_label_values(&[device.as_str(), label]).inc_by(cycles)
         };
         for (operator, clocked) in &ran.clocked {
             add(&self.cycles, operator.name(), clocked.cycles);

@@ -16,7 +16,7 @@ use proverd_processor::{
 };
 use proverd_proto::{Bearer, v1::ErrorReason};
 use proverd_remote::Remote;
-use proverd_scheduler::DeviceSpec;
+use proverd_scheduler::{DeviceName, DeviceSpec};
 use proverd_tensor::{Installation, Tensor};
 use tokio::{select, sync::watch};
 use tonic::transport::{Channel, Endpoint, channel::Change};
@@ -44,7 +44,7 @@ pub fn cache_folder() -> Result<PathBuf> {
 }
 
 /// A device on this machine has all trust, and is tested before its first use.
-fn on_this_machine(name: String, device: impl Device + 'static) -> DeviceSpec {
+fn on_this_machine(name: DeviceName, device: impl Device + 'static) -> DeviceSpec {
     DeviceSpec { name, device: Arc::new(device), trust: Trust::ALL, is_tested: false }
 }
 
@@ -56,7 +56,7 @@ pub fn simulator(index: usize, countermeasures: Countermeasures) -> Result<Devic
         return Err(Problem::bad_config(message));
     }
     let processor = Processor::with(Simulator::new(&program), countermeasures);
-    Ok(on_this_machine(format!("rtl-{index}"), processor))
+    Ok(on_this_machine(format!("rtl-{index}").into(), processor))
 }
 
 /// Makes the tensor device. It has all of the host's chips, so there is only one.
@@ -78,7 +78,7 @@ pub fn fpga(index: usize, argument: &str, countermeasures: Countermeasures) -> R
         ));
     };
     let processor = Processor::with(Card::at(path.as_ref(), memory_bytes), countermeasures);
-    Ok(on_this_machine(format!("fpga-{index}"), processor))
+    Ok(on_this_machine(format!("fpga-{index}").into(), processor))
 }
 
 /// Returns a card's path and its memory in bytes, if both are usable.
@@ -107,7 +107,7 @@ pub fn remote(
     let channel = channel_to_latest(endpoints);
     let bearer = token.and_then(Bearer::new).unwrap_or_default();
     let device = Arc::new(Remote::new(channel, bearer, address.into(), cost_model));
-    DeviceSpec { name: format!("remote-{index}"), device, trust, is_tested: false }
+    DeviceSpec { name: format!("remote-{index}").into(), device, trust, is_tested: false }
 }
 
 /// Makes a channel that moves to a new connection whenever the endpoint's certificates are renewed.

@@ -8,7 +8,7 @@ use proverd_proto::{
     v1::{self, ErrorReason},
 };
 use proverd_runtime::Reason;
-use proverd_scheduler::Failure;
+use proverd_scheduler::{Failure, FailureReason};
 use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
 
@@ -260,13 +260,14 @@ impl From<v1::Problem> for Problem {
 
 impl From<Problem> for Failure {
     fn from(problem: Problem) -> Self {
-        Self { reason: problem.reason_name().into(), message: problem.message, field: problem.field }
+        let reason = FailureReason::from_name(problem.reason_name());
+        Self { reason, message: problem.message, field: problem.field }
     }
 }
 
 impl From<Failure> for Problem {
     fn from(failure: Failure) -> Self {
-        let reason = ErrorReason::from_short_name(&failure.reason);
+        let reason = ErrorReason::from_short_name(failure.reason.name());
         Self::new(reason, failure.message).in_field(&failure.field)
     }
 }
@@ -281,6 +282,14 @@ mod tests {
             let problem = Problem::from(proverd_runtime::Error::new(reason, ""));
             assert_eq!(problem.reason_name(), reason.name());
             assert_eq!(problem.is_refusal(), reason.is_refusal(), "{reason:?}");
+        }
+    }
+
+    #[test]
+    fn the_api_has_every_reason_for_which_the_queue_fails_a_job() {
+        for reason in FailureReason::OF_QUEUE {
+            let problem = Problem::from(Failure::new(reason.clone(), ""));
+            assert_eq!(problem.reason_name(), reason.name());
         }
     }
 

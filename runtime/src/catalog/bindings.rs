@@ -7,7 +7,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use proverd_scheduler::{Digest, TenantName, Upload};
+use proverd_scheduler::{CircuitName, Digest, TenantName, Upload};
 
 use crate::circuit_files::{CircuitFiles, CircuitRef};
 
@@ -27,8 +27,8 @@ pub struct Artifact {
 #[derive(Clone)]
 pub struct Binding {
     /// The circuit's name, for messages. Files that a request gives by their digests have none.
-    pub name: Option<Arc<str>>,
-    /// The files as they were described, with their digests in lower case.
+    pub name: Option<CircuitName>,
+    /// The files as they were described.
     pub files: CircuitFiles,
     /// The key's file.
     pub key: Artifact,

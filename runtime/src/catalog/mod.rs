@@ -6,7 +6,7 @@ mod open_keys;
 use std::sync::Arc;
 
 use proverd_protocols::{Format, KeySources, Source};
-use proverd_scheduler::{Directory, Store, TenantName, Uploads};
+use proverd_scheduler::{CircuitName, Digest, Directory, Store, TenantName, Uploads};
 
 pub use self::bindings::{Artifact, Binding};
 use self::{
@@ -17,9 +17,7 @@ use crate::{
     cache_key::CacheKey,
     circuit::{Circuit, GeneratorFile},
     circuit_files::{CircuitFiles, CircuitRef},
-    digest::parse_digest,
     error::{Error, Result},
-    names::check_name,
     reason::Reason,
     runtime::Runtime,
     stored::{FileLabel, FileRole, StoredFile},
@@ -39,7 +37,7 @@ pub enum Registration {
 pub type DecodeRegistration = fn(&[u8]) -> Result<Registration>;
 
 /// Refuses a name under which no circuit is registered.
-pub fn no_such_circuit(name: &str) -> Error {
+pub fn no_such_circuit(name: &CircuitName) -> Error {
     let message = format!("there is no circuit named {name}; `proverd circuit add` registers one");
     Error::new(Reason::NotFound, message)
 }
@@ -106,14 +104,13 @@ impl Catalog {
             CircuitRef::Name(name) => {
                 let files = self.registered_files(tenant, name).await?;
                 let binding = self.bind(tenant, files).await?;
-                Ok(Binding { name: Some(name.as_str().into()), ..binding })
+                Ok(Binding { name: Some(name.clone()), ..binding })
             }
         }
     }
 
     /// Returns the files of a registered circuit, or refuses one that is not ready.
-    async fn registered_files(&self, tenant: &TenantName, name: &str) -> Result<CircuitFiles> {
-        check_name(name)?;
+    async fn registered_files(&self, tenant: &TenantName, name: &CircuitName) -> Result<CircuitFiles> {
         let record = self.store.circuit(tenant, name).await?;
         let record = record.ok_or_else(|| no_such_circuit(name))?;
         let message = match (self.decode_registration)(&record.message)? {
@@ -144,12 +141,6 @@ impl Catalog {
             Some(digest) => Some(self.find_artifact(tenant, "witness_generator_sha256", digest).await?),
             None => None,
         };
-        let files = CircuitFiles {
-            key_sha256: key.sha256.to_string(),
-            r1cs_sha256: r1cs.as_ref().map(|r1cs| r1cs.sha256.to_string()),
-            generator_sha256: generator.as_ref().map(|generator| generator.sha256.to_string()),
-            ..files
-        };
         Ok(Binding { name: None, files, key, r1cs, generator })
     }
 
@@ -158,11 +149,10 @@ impl Catalog {
         &self,
         tenant: &TenantName,
         field: &'static str,
-        digest: &str,
+        sha256: &Digest,
     ) -> Result<Artifact> {
-        let sha256 = parse_digest(field, digest)?;
-        match self.uploads.artifact(tenant, &sha256).await {
-            Ok(upload) => Ok(Artifact { sha256, upload }),
+        match self.uploads.artifact(tenant, sha256).await {
+            Ok(upload) => Ok(Artifact { sha256: sha256.clone(), upload }),
             Err(error) => Err(Error::from(error).in_field(field)),
         }
     }

@@ -179,8 +179,7 @@ impl Runtime {
             // The ticket of a long result is kept while that is stored.
             slot: if request.has_long_result { Slot::LongStorage } else { Slot::Compute },
             stage: Stage::Compute,
-            key: String::new(),
-            key_bytes: 0,
+            key: None,
             working_bytes: request.computation.working_bytes(self.cores.count()),
             cost: request.cost,
             later_cost: 0,

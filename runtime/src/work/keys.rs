@@ -76,7 +76,7 @@ impl Runtime {
 
     /// Whether the proving part of a key, or a compiled generator, is in memory.
     pub fn is_resident(&self, cache_key: &CacheKey) -> bool {
-        self.admission.is_resident(cache_key.as_str())
+        self.admission.is_resident(cache_key.name())
     }
 
     /// Returns what admission is asked for, for one piece of work with the circuit's whole key.
@@ -86,8 +86,7 @@ impl Runtime {
             tenant: circuit.tenant.clone(),
             slot: Slot::Compute,
             stage: Stage::Compute,
-            key: circuit.cache_key.as_str().into(),
-            key_bytes: header.resident_bytes(),
+            key: Some(circuit.cache_key.demand(header.resident_bytes())),
             working_bytes: header.working_bytes(self.cores.count()),
             cost: cost::of_proof(header),
             later_cost: 0,

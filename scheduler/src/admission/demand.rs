@@ -1,7 +1,16 @@
 //! What a piece of work asks to be admitted with.
 
 use super::slot::Slot;
-use crate::{stage::Stage, store::Tenant};
+use crate::{ids::KeyName, stage::Stage, store::Tenant};
+
+/// A proving key, or a compiled generator, that some work needs in memory.
+#[derive(Clone, Debug)]
+pub struct KeyDemand {
+    /// Work with the same name shares one resident key.
+    pub name: KeyName,
+    /// Its memory, which is charged once for as long as it is resident.
+    pub bytes: u64,
+}
 
 /// The memory and the time that one stage of some work needs.
 #[derive(Clone, Debug)]
@@ -12,10 +21,8 @@ pub struct Demand {
     pub slot: Slot,
     /// The stage that the work is, which says what its key is.
     pub stage: Stage,
-    /// The name under which its key is cached. Work with the same name shares one resident key.
-    pub key: String,
-    /// The memory of the key, which is charged once for as long as the key is resident.
-    pub key_bytes: u64,
+    /// The key that it works with, if that stays resident afterwards.
+    pub key: Option<KeyDemand>,
     /// The memory that the work needs beside its key, while it runs.
     pub working_bytes: u64,
     /// Its modelled time, in microseconds.
@@ -34,8 +41,7 @@ impl Demand {
             tenant,
             slot,
             stage: Stage::Compute,
-            key: String::new(),
-            key_bytes: 0,
+            key: None,
             working_bytes: if bytes <= slot.included_bytes() { 0 } else { bytes },
             cost: 0,
             later_cost: 0,
@@ -43,14 +49,19 @@ impl Demand {
         }
     }
 
-    /// Whether the work has a key that stays resident.
-    pub(super) fn has_key(&self) -> bool {
-        self.key_bytes > 0
+    /// The name of its key, if it has one.
+    pub fn key_name(&self) -> Option<&KeyName> {
+        self.key.as_ref().map(|key| &key.name)
+    }
+
+    /// The memory of its key, or 0.
+    pub(super) fn key_bytes(&self) -> u64 {
+        self.key.as_ref().map_or(0, |key| key.bytes)
     }
 
     /// Whether the work takes any of the budget.
     pub(super) fn needs_memory(&self) -> bool {
-        self.has_key() || self.working_bytes > 0
+        self.key.is_some() || self.working_bytes > 0
     }
 
     /// The memory that counts against the generators' part of the budget.

@@ -11,7 +11,7 @@ use super::{
     line::{Line, Place},
     slot::Slot,
 };
-use crate::{metrics::Metrics, stage::Stage};
+use crate::{ids::KeyName, metrics::Metrics, stage::Stage};
 
 /// The place of one key in memory. It is empty until the key is loaded, and locked meanwhile.
 pub(super) type KeyCell = Arc<Mutex<Option<Box<dyn Any + Send>>>>;
@@ -60,7 +60,7 @@ pub(super) struct Ledger {
     /// The memory of witnesses that wait for their work to be admitted. It is no part of `bytes`.
     pub parked_bytes: u64,
     /// The least recently used comes first.
-    keys: LinkedHashMap<String, ResidentKey>,
+    keys: LinkedHashMap<KeyName, ResidentKey>,
 }
 
 impl Ledger {
@@ -78,12 +78,12 @@ impl Ledger {
     }
 
     /// Whether the key of this name has been read into its cell.
-    pub fn is_loaded(&self, key: &str) -> bool {
+    pub fn is_loaded(&self, key: &KeyName) -> bool {
         self.keys.get(key).is_some_and(|resident| resident.is_loaded)
     }
 
     /// Notes that a key has been read, so that it stays resident after its work.
-    pub fn mark_loaded(&mut self, key: &str) {
+    pub fn mark_loaded(&mut self, key: &KeyName) {
         if let Some(resident) = self.keys.get_mut(key) {
             resident.is_loaded = true;
         }
@@ -145,14 +145,15 @@ impl Ledger {
 
     /// The memory that admitting the work would add.
     fn added_bytes(&self, demand: &Demand) -> u64 {
-        let key_bytes = if self.keys.contains_key(&demand.key) { 0 } else { demand.key_bytes };
+        let is_resident = demand.key_name().is_some_and(|name| self.keys.contains_key(name));
+        let key_bytes = if is_resident { 0 } else { demand.key_bytes() };
         demand.working_bytes + key_bytes
     }
 
     fn has_memory_for(&self, demand: &Demand) -> bool {
         // Parked memory is freed only by admitting its work, so it must not keep everything out.
         let parked = if self.is_long_work_running() { self.parked_bytes } else { 0 };
-        let evictable: u64 = self.idle_keys(&demand.key).map(|(_, resident)| resident.bytes).sum();
+        let evictable: u64 = self.idle_keys(demand.key_name()).map(|(_, resident)| resident.bytes).sum();
         self.bytes + self.added_bytes(demand) + parked - evictable <= self.budget
     }
 
@@ -162,14 +163,12 @@ impl Ledger {
         self.memory_turns.sort_by_key(|&slot| slot == demand.slot);
         self.bytes += self.added_bytes(demand);
         self.generating_bytes += demand.generating_bytes();
-        let evicted = self.evict_to_budget(&demand.key, metrics);
-        if !demand.has_key() {
-            return Grant { cell: KeyCell::default(), evicted };
-        }
-        let resident = self.keys.entry(demand.key.clone()).or_insert_with(|| ResidentKey {
+        let evicted = self.evict_to_budget(demand.key_name(), metrics);
+        let Some(key) = &demand.key else { return Grant { cell: KeyCell::default(), evicted } };
+        let resident = self.keys.entry(key.name.clone()).or_insert_with(|| ResidentKey {
             cell: KeyCell::default(),
             stage: demand.stage,
-            bytes: demand.key_bytes,
+            bytes: key.bytes,
             users: 0,
             is_loaded: false,
         });
@@ -178,12 +177,12 @@ impl Ledger {
     }
 
     /// The keys that no work is using, other than `spared`. The least recently used comes first.
-    fn idle_keys(&self, spared: &str) -> impl Iterator<Item = (&String, &ResidentKey)> {
-        self.keys.iter().filter(move |(name, resident)| resident.users == 0 && *name != spared)
+    fn idle_keys(&self, spared: Option<&KeyName>) -> impl Iterator<Item = (&KeyName, &ResidentKey)> {
+        self.keys.iter().filter(move |(name, resident)| resident.users == 0 && Some(*name) != spared)
     }
 
     /// Evicts idle keys until the budget holds, or none is left.
-    fn evict_to_budget(&mut self, spared: &str, metrics: &Metrics) -> Vec<KeyCell> {
+    fn evict_to_budget(&mut self, spared: Option<&KeyName>, metrics: &Metrics) -> Vec<KeyCell> {
         let mut evicted = Vec::new();
         while self.bytes + self.parked_bytes > self.budget {
             let oldest = self.idle_keys(spared).next().map(|(name, _)| name.clone());
@@ -214,12 +213,12 @@ impl Ledger {
         }
         self.bytes -= demand.working_bytes;
         self.generating_bytes -= demand.generating_bytes();
-        if demand.has_key() {
-            self.release_key(&demand.key);
+        if let Some(name) = demand.key_name() {
+            self.release_key(name);
         }
     }
 
-    fn release_key(&mut self, key: &str) {
+    fn release_key(&mut self, key: &KeyName) {
         let Some(resident) = self.keys.to_back(key) else { return };
         resident.users -= 1;
         if resident.users == 0 && !resident.is_loaded {

@@ -14,7 +14,10 @@ use parking_lot::Mutex;
 use proverd_engine::{Cancel, Cancelled};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
-pub use self::{demand::Demand, slot::Slot};
+pub use self::{
+    demand::{Demand, KeyDemand},
+    slot::Slot,
+};
 use self::{
     ledger::{Grant, Ledger, generators_budget},
     line::Place,
@@ -22,6 +25,7 @@ use self::{
 use crate::{
     backlog::Backlog,
     error::{Error, Result},
+    ids::KeyName,
     metrics::Metrics,
     stage::Stage,
 };
@@ -81,7 +85,7 @@ impl Admission {
 
     /// Refuses work that would not fit even with nothing else in memory.
     pub fn check_fits(&self, demand: &Demand) -> Result<()> {
-        let needed = demand.key_bytes + demand.working_bytes;
+        let needed = demand.key_bytes() + demand.working_bytes;
         if needed > self.budget {
             return Err(Error::OverBudget { needed, budget: self.budget });
         }
@@ -89,7 +93,7 @@ impl Admission {
     }
 
     /// Whether the key of this name is loaded.
-    pub fn is_resident(&self, key: &str) -> bool {
+    pub fn is_resident(&self, key: &KeyName) -> bool {
         self.ledger.lock().is_loaded(key)
     }
 
@@ -219,7 +223,9 @@ impl Ticket {
             Stage::Compute => metrics.key_loads.inc(),
             Stage::Generate => metrics.generator_compilations.inc(),
         }
-        admission.update(|ledger| ledger.mark_loaded(&demand.key));
+        if let Some(name) = demand.key_name() {
+            admission.update(|ledger| ledger.mark_loaded(name));
+        }
         Ok(key)
     }
 }

@@ -16,7 +16,7 @@ use super::{
     spec::{DeviceSpec, Watchdog},
     usage::Usage,
 };
-use crate::metrics::Metrics;
+use crate::{ids::DeviceName, metrics::Metrics};
 
 /// How often a thread that waits for a device looks at the time, and at whether it has been cancelled.
 pub(super) const POLL: Duration = Duration::from_millis(20);
@@ -52,7 +52,7 @@ pub(super) struct Health {
 
 /// A device, and what the pool knows of it.
 pub(super) struct Member {
-    pub name: String,
+    pub name: DeviceName,
     pub device: Arc<dyn Device>,
     pub trust: Trust,
     pub health: Mutex<Health>,
@@ -194,7 +194,7 @@ impl Member {
     pub fn quarantine(self: &Arc<Self>, fault: &str) {
         let is_newly_aside = self.set_aside(fault, FirstTest::AfterDelay);
         if is_newly_aside {
-            tracing::warn!(device = self.name, fault, "device quarantined");
+            tracing::warn!(device = self.name.as_str(), fault, "device quarantined");
             self.metrics.quarantines.with_label_values(&[&self.name]).inc();
         }
     }
@@ -213,7 +213,7 @@ impl Member {
         let member = Arc::downgrade(self);
         let recover = move || Self::recover(&member, first_test);
         if let Err(error) = thread::Builder::new().name("self-test".into()).spawn(recover) {
-            tracing::error!(device = self.name, %error, "no self-test could be started");
+            tracing::error!(device = self.name.as_str(), %error, "no self-test could be started");
             health.is_untested = false;
         }
         true
@@ -251,8 +251,8 @@ impl Member {
 
     fn record_test(&self, fault: Option<String>) {
         match &fault {
-            Some(fault) => tracing::warn!(device = self.name, fault, "device failed its self-test"),
-            None => tracing::info!(device = self.name, "device ready"),
+            Some(fault) => tracing::warn!(device = self.name.as_str(), fault, "device failed its self-test"),
+            None => tracing::info!(device = self.name.as_str(), "device ready"),
         }
         let mut health = self.health.lock();
         health.fault = fault;

@@ -35,6 +35,7 @@ pub use self::{
 };
 use crate::{
     error::{Error, Result},
+    ids::DeviceName,
     metrics::Metrics,
 };
 
@@ -120,9 +121,10 @@ impl Pool {
     }
 
     /// Keeps new work from a device, or lets it have work again.
-    pub fn set_draining(&self, name: &str, draining: bool) -> Result<()> {
+    pub fn set_draining(&self, name: &DeviceName, draining: bool) -> Result<()> {
         let members = &self.shared.members;
-        let index = members.iter().position(|member| member.name == name).ok_or(Error::NotFound("device"))?;
+        let index =
+            members.iter().position(|member| member.name == *name).ok_or(Error::NotFound("device"))?;
         if index == CPU && draining {
             return Err(Error::WrongState("the CPU cannot be drained, since it checks every proof"));
         }

@@ -10,7 +10,10 @@ use super::{
     placement::{Booking, Load},
     usage::Takes,
 };
-use crate::metrics::{Metrics, ProgramEnd};
+use crate::{
+    ids::DeviceName,
+    metrics::{Metrics, ProgramEnd},
+};
 
 /// What the clones of a pool and its reservations share.
 pub(super) struct Shared {
@@ -25,7 +28,7 @@ pub(super) struct Shared {
 /// Hears of each try at a program.
 pub trait Observer: Send + Sync {
     /// Notes that a program has been placed on a device, and returns a number by which to end it.
-    fn started(&self, device: &str, program: &Program) -> usize;
+    fn started(&self, device: &DeviceName, program: &Program) -> usize;
 
     /// Notes how a try has ended.
     fn ended(&self, run: usize, outcome: ProgramEnd);
@@ -54,7 +57,7 @@ impl Reservation {
         let end = ProgramEnd::of(result);
         let metrics = &self.shared.metrics;
         let name = &self.shared.members[self.device].name;
-        metrics.programs.with_label_values(&[name, end.name()]).inc();
+        metrics.programs.with_label_values(&[name.as_str(), end.name()]).inc();
         if let Ok(outcome) = result {
             metrics.count_cycles(name, &outcome.report.ran);
         }

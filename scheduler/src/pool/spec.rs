@@ -4,6 +4,8 @@ use std::{sync::Arc, time::Duration};
 
 use proverd_engine::{Device, Trust};
 
+use crate::ids::DeviceName;
+
 /// When a device counts as hung, and how soon one that has failed is tested again.
 #[derive(Clone, Copy, Debug)]
 pub struct Watchdog {
@@ -22,7 +24,7 @@ impl Default for Watchdog {
 /// A device that is to join a pool.
 pub struct DeviceSpec {
     /// Its name, which is unique in the pool.
-    pub name: String,
+    pub name: DeviceName,
     /// The device itself.
     pub device: Arc<dyn Device>,
     /// What it is allowed.

@@ -5,7 +5,7 @@ use std::time::Instant;
 use proverd_engine::{Curve, DeviceInfo, Operator, Trust};
 
 use super::member::Member;
-use crate::metrics::Metrics;
+use crate::{ids::DeviceName, metrics::Metrics};
 
 /// Whether a device takes work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +32,7 @@ impl DeviceState {
 /// One device of the pool at one time.
 pub struct DeviceStatus {
     /// Its name in the pool.
-    pub name: String,
+    pub name: DeviceName,
     /// What it says of itself.
     pub info: DeviceInfo,
     /// Each operator that it has, with the curve.
@@ -81,7 +81,7 @@ impl DeviceStatus {
     /// Shows it in the device's metrics.
     pub(super) fn set_metrics(&self, metrics: &Metrics) {
         for state in [DeviceState::Ready, DeviceState::Draining, DeviceState::Quarantined] {
-            let gauge = metrics.device_state.with_label_values(&[&self.name, state.name()]);
+            let gauge = metrics.device_state.with_label_values(&[self.name.as_str(), state.name()]);
             gauge.set((state == self.state).into());
         }
         metrics.active_programs.with_label_values(&[&self.name]).set(self.active_programs.into());

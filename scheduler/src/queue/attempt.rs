@@ -8,12 +8,12 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     executor::{AttemptError, Executor},
-    jobs::{NO_PHASE, Queue},
+    jobs::Queue,
 };
 use crate::{
     clock::{millis, now},
     error::Result,
-    store::{Ending, Failure, Job, JobState, Success},
+    store::{Ending, Failure, Job, JobPhase, JobState, Success},
 };
 
 const RENEWALS_PER_LEASE: u32 = 5;
@@ -62,7 +62,7 @@ impl Queue {
         let result = select! {
             biased;
             () = self.hold_lease(job) => {
-                self.set_phase(&job.given.id, NO_PHASE);
+                self.set_phase(&job.given.id, JobPhase::NONE);
                 return;
             }
             () = sleep(time_left(job)) => Some(Err(AttemptError::Refused(Failure::deadline()))),
@@ -180,7 +180,7 @@ impl Queue {
     }
 
     /// Reads the job again on each change, and returns once it is gone or is not running this attempt.
-    async fn wait_until_superseded(&self, job: &Job, changes: &mut watch::Receiver<i32>) {
+    async fn wait_until_superseded(&self, job: &Job, changes: &mut watch::Receiver<JobPhase>) {
         loop {
             let is_superseded = match self.store.job(&job.given.tenant, &job.given.id).await {
                 Ok(Some(stored)) => stored.state != JobState::Running || stored.attempt != job.attempt,
@@ -197,7 +197,7 @@ impl Queue {
 
     /// Stores the job's phase for other replicas to show. It never returns.
     async fn publish_phase(&self, job: &Job) {
-        let mut published = NO_PHASE;
+        let mut published = JobPhase::NONE;
         loop {
             // The wait comes first, to spare the write for a job that is over before anyone could look.
             sleep(PHASE_INTERVAL).await;

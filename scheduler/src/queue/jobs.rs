@@ -14,12 +14,9 @@ use crate::{
     metrics::Metrics,
     shares::Shares,
     stage::Stage,
-    store::{Ending, Failure, Job, JobState, NewJob, Store},
+    store::{Ending, Failure, Job, JobPhase, JobState, NewJob, Store},
     uploads::Uploads,
 };
-
-/// The phase of a job that is not running, or whose executor has reported none.
-pub(super) const NO_PHASE: i32 = 0;
 
 /// One daemon's view of the durable jobs. The database holds the jobs themselves.
 pub struct Queue {
@@ -35,7 +32,7 @@ pub struct Queue {
     /// The queued jobs of each tenant, as last counted and with this daemon's changes since.
     pub(super) queued: Mutex<HashMap<TenantName, u64>>,
     /// The phase of each job that runs here or is watched. It is sent again on any change of the job.
-    pub(super) signals: Mutex<HashMap<JobId, watch::Sender<i32>>>,
+    pub(super) signals: Mutex<HashMap<JobId, watch::Sender<JobPhase>>>,
 }
 
 impl Queue {
@@ -87,23 +84,23 @@ impl Queue {
     }
 
     /// A receiver that wakes on each change to the job, and holds its phase.
-    pub fn subscribe(&self, id: &JobId) -> watch::Receiver<i32> {
+    pub fn subscribe(&self, id: &JobId) -> watch::Receiver<JobPhase> {
         self.signals.lock().entry(id.clone()).or_default().subscribe()
     }
 
-    /// The number that the job's executor last reported, or 0.
-    pub fn phase(&self, job: &Job) -> i32 {
-        let here = self.signals.lock().get(&job.given.id).map_or(NO_PHASE, |signal| *signal.borrow());
+    /// The phase that the job's executor last reported.
+    pub fn phase(&self, job: &Job) -> JobPhase {
+        let here = self.signals.lock().get(&job.given.id).map_or(JobPhase::NONE, |signal| *signal.borrow());
         match job.state {
             // It may be running on another replica.
-            JobState::Running if here == NO_PHASE => job.phase,
+            JobState::Running if here == JobPhase::NONE => job.phase,
             JobState::Running => here,
-            _ => NO_PHASE,
+            _ => JobPhase::NONE,
         }
     }
 
     /// Reports the phase of a job that runs here, and wakes those who watch it.
-    pub fn set_phase(&self, id: &JobId, phase: i32) {
+    pub fn set_phase(&self, id: &JobId, phase: JobPhase) {
         if let Some(signal) = self.signals.lock().get(id) {
             signal.send_replace(phase);
         }
@@ -142,7 +139,7 @@ impl Queue {
 
     /// Follows up a change of state that is already stored.
     pub(super) async fn after_change(&self, job: &NewJob, state: JobState) {
-        self.set_phase(&job.id, NO_PHASE);
+        self.set_phase(&job.id, JobPhase::NONE);
         if state == JobState::Queued {
             self.wake_worker(job.needs.first_stage());
         } else if state.is_final() {

@@ -8,7 +8,7 @@ use super::jobs::Queue;
 use crate::{
     clock::{Millis, now},
     error::{Error, Result},
-    ids::{JobId, TenantName, UploadId},
+    ids::{JobId, RequestId, TenantName, UploadId},
     stage::Stage,
     store::{Job, Needs, NewJob, Upload, as_tenant},
     uploads::Uploads,
@@ -27,7 +27,7 @@ pub struct Submission {
     /// The name of the tenant that the job will belong to.
     pub tenant: TenantName,
     /// The client's name for the request. A repeat under the same one returns the first job.
-    pub request_id: Option<String>,
+    pub request_id: Option<RequestId>,
     /// All that must be the same in a repeat, but for the witness.
     pub request: Vec<u8>,
     /// The secret input, if the work has one.

@@ -6,7 +6,7 @@ use super::{database::Store, stored_enum::stored_enum};
 use crate::{
     clock::Millis,
     error::Result,
-    ids::{TenantName, UploadId},
+    ids::{BindingId, CircuitName, TenantName, UploadId},
 };
 
 stored_enum! {
@@ -27,7 +27,7 @@ pub struct CircuitRecord {
     /// The name of the tenant that it belongs to.
     pub tenant: TenantName,
     /// Its name, which is unique within the tenant.
-    pub name: String,
+    pub name: CircuitName,
     /// The id of the upload with its key.
     pub key_upload: UploadId,
     /// The id of the upload with its constraints.
@@ -39,7 +39,7 @@ pub struct CircuitRecord {
     /// The caller's description of the circuit.
     pub message: Vec<u8>,
     /// An id that is unique to this binding of the name.
-    pub binding: String,
+    pub binding: BindingId,
 }
 
 fn circuit_from_row(row: AnyRow) -> Result<CircuitRecord> {
@@ -103,21 +103,22 @@ impl Store {
     }
 
     /// Reads one circuit.
-    pub async fn circuit(&self, tenant: &TenantName, name: &str) -> Result<Option<CircuitRecord>> {
+    pub async fn circuit(&self, tenant: &TenantName, name: &CircuitName) -> Result<Option<CircuitRecord>> {
         let select = query("SELECT * FROM circuits WHERE tenant = $1 AND name = $2").bind(tenant).bind(name);
         let row = self.read_optional(select).await?;
         row.map(circuit_from_row).transpose()
     }
 
-    /// Lists circuits in order of name, from after `name`.
+    /// Lists circuits in order of name, from after the given one.
     pub async fn circuits_after(
         &self,
         tenant: &TenantName,
-        name: &str,
+        after: Option<&CircuitName>,
         limit: u32,
     ) -> Result<Vec<CircuitRecord>> {
         let select = query("SELECT * FROM circuits WHERE tenant = $1 AND name > $2 ORDER BY name LIMIT $3");
-        let rows = self.read_all(select.bind(tenant).bind(name).bind(i64::from(limit))).await?;
+        let after = after.map_or("", CircuitName::as_str);
+        let rows = self.read_all(select.bind(tenant).bind(after).bind(i64::from(limit))).await?;
         rows.into_iter().map(circuit_from_row).collect()
     }
 
@@ -144,7 +145,7 @@ impl Store {
     }
 
     /// Unbinds a name. Returns false if it was not bound.
-    pub async fn delete_circuit(&self, tenant: &TenantName, name: &str) -> Result<bool> {
+    pub async fn delete_circuit(&self, tenant: &TenantName, name: &CircuitName) -> Result<bool> {
         let delete = query("DELETE FROM circuits WHERE tenant = $1 AND name = $2").bind(tenant).bind(name);
         self.write_if(delete).await
     }

@@ -2,11 +2,15 @@
 
 use sqlx::{Row, any::AnyRow};
 
-use super::{needs::Needs, stored_enum::stored_enum};
+use super::{
+    failure::{Failure, FailureReason},
+    needs::Needs,
+    stored_enum::stored_enum,
+};
 use crate::{
     clock::Millis,
-    error::{Error, Result},
-    ids::{JobId, TenantName, UploadId},
+    error::Result,
+    ids::{JobId, RequestId, TenantName, UploadId},
 };
 
 stored_enum! {
@@ -32,50 +36,13 @@ impl JobState {
     }
 }
 
-/// Why a job failed.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Failure {
-    /// The name of one of the API's error reasons.
-    pub reason: String,
-    /// What went wrong and what to do, for people.
-    pub message: String,
-    /// The field of the request that is at fault, or nothing.
-    pub field: String,
-}
+/// How far a running job has come, in its executor's own numbering.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct JobPhase(pub i32);
 
-impl Failure {
-    /// The failure of a job whose deadline has passed.
-    pub(crate) fn deadline() -> Self {
-        Self {
-            reason: "DEADLINE_EXCEEDED".into(),
-            message: "the job's deadline passed".into(),
-            field: String::new(),
-        }
-    }
-
-    /// The failure of a job whose witness none of the witness keys opens.
-    pub(crate) fn witness_key_lost() -> Self {
-        let message = "the job's witness was sealed under a witness key that is lost; submit it again, under a new request id";
-        Self { reason: "WITNESS_LOST".into(), message: message.into(), field: String::new() }
-    }
-
-    /// The failure of a job whose executor panicked.
-    pub(crate) fn panicked() -> Self {
-        let message = "a worker panicked; this is a bug in proverd, so please report it";
-        Self { reason: "INTERNAL".into(), message: message.into(), field: String::new() }
-    }
-
-    /// The failure of a job whose result would take its tenant past this many stored bytes.
-    pub(crate) fn over_quota(quota: u64) -> Self {
-        let message = Error::OverQuota { quota }.to_string();
-        Self { reason: "OVER_QUOTA".into(), message, field: String::new() }
-    }
-
-    /// The failure of a job that has no attempt left.
-    pub(crate) fn attempts_exhausted(last_fault: &str) -> Self {
-        let message = format!("every attempt at the job ended in a fault; the last: {last_fault}");
-        Self { reason: "ATTEMPTS_EXHAUSTED".into(), message, field: String::new() }
-    }
+impl JobPhase {
+    /// The phase of a job that is not running, or whose executor has reported none.
+    pub const NONE: Self = Self(0);
 }
 
 /// What a job that succeeded leaves.
@@ -113,7 +80,7 @@ pub struct NewJob {
     /// The name of the tenant that it belongs to.
     pub tenant: TenantName,
     /// The client's name for the request, which is unique within the tenant.
-    pub request_id: Option<String>,
+    pub request_id: Option<RequestId>,
     /// A keyed hash of the request, by which a repeat is told from a conflict. Only a job with a request id
     /// has one.
     pub request_fingerprint: Option<Vec<u8>>,
@@ -153,7 +120,7 @@ pub struct Job {
     /// How many more attempts it may start.
     pub attempts_left: i64,
     /// Its phase, as its worker last stored it.
-    pub phase: i32,
+    pub phase: JobPhase,
     /// Its result or its failure. A list of jobs leaves results out.
     pub ending: Option<Ending>,
     /// When its latest attempt started.
@@ -171,7 +138,7 @@ pub(super) fn job_from_row(row: AnyRow) -> Result<Job> {
             result.map(|result| Ending::Succeeded(Success { result, upload }))
         }
         JobState::Failed => Some(Ending::Failed(Failure {
-            reason: row.try_get("failure_reason")?,
+            reason: FailureReason::from_name(row.try_get("failure_reason")?),
             message: row.try_get("failure_message")?,
             field: row.try_get("failure_field")?,
         })),
@@ -199,7 +166,7 @@ pub(super) fn job_from_row(row: AnyRow) -> Result<Job> {
         state,
         attempt: row.try_get("attempt")?,
         attempts_left: row.try_get("attempts_left")?,
-        phase: row.try_get::<i64, _>("phase")? as i32,
+        phase: JobPhase(row.try_get::<i64, _>("phase")? as i32),
         ending,
         started_at: row.try_get("started_at")?,
         ended_at: row.try_get("ended_at")?,

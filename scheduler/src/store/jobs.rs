@@ -4,13 +4,14 @@ use sqlx::query;
 
 use super::{
     database::Store,
-    job::{Ending, Failure, Job, JobState, NewJob, job_from_row, jobs_from_rows},
+    failure::Failure,
+    job::{Ending, Job, JobPhase, JobState, NewJob, job_from_row, jobs_from_rows},
     usage::{quota_as_column, with_quota},
 };
 use crate::{
     clock::{self, Millis},
     error::Result,
-    ids::{JobId, TenantName, UploadId},
+    ids::{JobId, RequestId, TenantName, UploadId},
 };
 
 /// Text that sorts after every job's id, since an id starts with a hex digit.
@@ -105,7 +106,11 @@ impl Store {
     }
 
     /// Reads the tenant's job that has this request id.
-    pub(crate) async fn job_of_request(&self, tenant: &TenantName, request_id: &str) -> Result<Option<Job>> {
+    pub(crate) async fn job_of_request(
+        &self,
+        tenant: &TenantName,
+        request_id: &RequestId,
+    ) -> Result<Option<Job>> {
         let select =
             query("SELECT * FROM jobs WHERE tenant = $1 AND request_id = $2").bind(tenant).bind(request_id);
         let row = self.read_optional(select).await?;
@@ -138,11 +143,11 @@ impl Store {
     }
 
     /// Stores the phase of an attempt, unless that is no longer the job's.
-    pub(crate) async fn set_phase(&self, attempt: &Job, phase: i32) -> Result<()> {
+    pub(crate) async fn set_phase(&self, attempt: &Job, phase: JobPhase) -> Result<()> {
         let update = query(
             "UPDATE jobs SET phase = $3 WHERE id = $1 AND attempt = $2 AND state = 'running' AND phase <> $3",
         );
-        let update = update.bind(&attempt.given.id).bind(attempt.attempt).bind(i64::from(phase));
+        let update = update.bind(&attempt.given.id).bind(attempt.attempt).bind(i64::from(phase.0));
         self.write(update).await?;
         Ok(())
     }
@@ -187,7 +192,7 @@ impl Store {
             .bind(attempt.attempt)
             .bind(ending.state().name())
             .bind(success.map(|success| &success.result))
-            .bind(failure.map(|failure| &failure.reason))
+            .bind(failure.map(|failure| failure.reason.name()))
             .bind(message)
             .bind(failure.map(|failure| &failure.field))
             .bind(now)
@@ -229,7 +234,8 @@ impl Store {
         failure: Failure,
     ) -> Result<Option<Job>> {
         let update = query(fail_where!("witness_upload = $4 AND ended_at IS NULL"));
-        let update = update.bind(clock::now()).bind(failure.reason).bind(failure.message).bind(upload_id);
+        let update =
+            update.bind(clock::now()).bind(failure.reason.name()).bind(failure.message).bind(upload_id);
         let rows = self.write_returning(update).await?;
         Ok(jobs_from_rows(rows)?.pop())
     }
@@ -242,13 +248,13 @@ impl Store {
         let late = Failure::deadline();
         let fail_late = query(fail_where!(first_few!("ended_at IS NULL AND deadline <= $1", "deadline")))
             .bind(now)
-            .bind(late.reason)
+            .bind(late.reason.name())
             .bind(late.message);
         let lost = Failure::attempts_exhausted("the daemon stopped while running it");
         let fail_lost =
             query(fail_where!(first_few!("lease_until < $4 AND attempts_left <= 0", "lease_until")))
                 .bind(now)
-                .bind(lost.reason)
+                .bind(lost.reason.name())
                 .bind(lost.message)
                 .bind(leases_before);
         let requeue_lost = query(concat!(

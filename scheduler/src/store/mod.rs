@@ -6,6 +6,7 @@
 mod circuits;
 mod claims;
 mod database;
+mod failure;
 mod health;
 mod job;
 mod jobs;
@@ -26,8 +27,9 @@ mod usage;
 pub use self::{
     circuits::{CircuitRecord, CircuitState},
     database::{Store, is_postgres},
+    failure::{Failure, FailureReason},
     health::DatabaseHealth,
-    job::{Ending, Failure, Job, JobState, NewJob, Success},
+    job::{Ending, Job, JobPhase, JobState, NewJob, Success},
     needs::Needs,
     requester::{as_tenant, as_upkeep},
     sqlite::Opener,

@@ -6,7 +6,11 @@ use sha2::{Digest, Sha256};
 use sqlx::{Row, any::AnyRow, query};
 
 use super::{database::Store, stored_enum::stored_enum, usage::quota_as_column};
-use crate::{clock::Millis, error::Result, ids::TenantName};
+use crate::{
+    clock::Millis,
+    error::Result,
+    ids::{TenantName, TokenId},
+};
 
 stored_enum! {
     /// What a token allows. Each role may do all that those before it may.
@@ -73,8 +77,8 @@ impl fmt::Debug for TokenHash {
 /// A bearer token, without its secret.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Token {
-    /// The public part of the token, by which it is listed and revoked.
-    pub id: String,
+    /// Its id, which is also a part of its secret.
+    pub id: TokenId,
     /// The name of the tenant that it acts for.
     pub tenant: TenantName,
     /// What it allows.
@@ -157,7 +161,7 @@ impl Store {
     }
 
     /// Revokes a token. Returns false if there is no such token.
-    pub async fn revoke_token(&self, id: &str, now: Millis) -> Result<bool> {
+    pub async fn revoke_token(&self, id: &TokenId, now: Millis) -> Result<bool> {
         let update = query("UPDATE tokens SET revoked_at = COALESCE(revoked_at, $2) WHERE id = $1");
         self.write_if(update.bind(id).bind(now)).await
     }

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     clock::Millis,
     error::Result,
-    ids::{Digest, TenantName, UploadId},
+    ids::{CircuitName, Digest, TenantName, UploadId},
 };
 
 /// The record of a stored file: an artifact, or a witness.
@@ -140,7 +140,7 @@ impl Store {
     pub(crate) async fn incomplete_files_of_circuits(
         &self,
         tenant: &TenantName,
-        names: RangeInclusive<&str>,
+        names: RangeInclusive<&CircuitName>,
     ) -> Result<Vec<Upload>> {
         let select = query(
             "SELECT uploads.* FROM circuits JOIN uploads ON uploads.id IN (key_upload, r1cs_upload, generator_upload)

@@ -90,8 +90,12 @@ pub(super) struct Artifacts {
     rechecks: Arc<SharedTasks<UploadId, bool>>,
 }
 
+/// The error that reports a damaged upload.
 fn damaged(upload: &Upload) -> Error {
-    Error::Damaged { sha256: upload.sha256.as_deref().unwrap_or_default().into() }
+    match &upload.sha256 {
+        Some(sha256) => Error::Damaged { sha256: sha256.clone() },
+        None => Error::WitnessLost,
+    }
 }
 
 fn block_hashes(bytes: &[u8]) -> impl Iterator<Item = blake3::Hash> {

@@ -45,7 +45,7 @@ use crate::{
     clock::{millis, now},
     directory::Directory,
     error::{Error, Result},
-    ids::{Digest, TenantName, UploadId},
+    ids::{CircuitName, Digest, TenantName, UploadId},
     store::{Store, Upload},
 };
 
@@ -193,7 +193,7 @@ impl Uploads {
     pub async fn damaged_in_circuits(
         &self,
         tenant: &TenantName,
-        names: RangeInclusive<&str>,
+        names: RangeInclusive<&CircuitName>,
     ) -> Result<Vec<Upload>> {
         let damaged = self.store.incomplete_files_of_circuits(tenant, names).await?;
         for upload in &damaged {

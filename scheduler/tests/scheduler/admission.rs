@@ -19,8 +19,7 @@ fn demand(key: &str, key_bytes: u64, working_bytes: u64) -> Demand {
         tenant: Tenant::named("team"),
         slot: Slot::Compute,
         stage: Stage::Compute,
-        key: key.into(),
-        key_bytes,
+        key: (key_bytes > 0).then(|| KeyDemand { name: key.into(), bytes: key_bytes }),
         working_bytes,
         cost: 0,
         later_cost: 0,
@@ -75,7 +74,7 @@ fn the_idle_key_used_longest_ago_makes_room() {
         use_key(&admission, key);
     }
     assert_eq!(
-        ["busy", "old", "recent", "new"].map(|key| admission.is_resident(key)),
+        ["busy", "old", "recent", "new"].map(|key| admission.is_resident(&key.into())),
         [true, false, true, true]
     );
     drop(busy);
@@ -88,7 +87,7 @@ fn a_key_counts_as_used_when_its_work_ends() {
     drop(use_key(&admission, "short"));
     drop(long);
     drop(use_key(&admission, "new"));
-    assert_eq!(["long", "short", "new"].map(|key| admission.is_resident(key)), [true, false, true]);
+    assert_eq!(["long", "short", "new"].map(|key| admission.is_resident(&key.into())), [true, false, true]);
 }
 
 #[tokio::test]

@@ -179,9 +179,9 @@ fn pinned_work_reaches_the_cpu_only_if_its_kind_lacks_the_operator() {
     assert_eq!(run(&pinned, &benchmark::program(Operator::Ntt, Curve::Bn254, 1).unwrap()).unwrap(), "cpu");
     assert_eq!(pool.pinned(Some(DeviceKind::Rtl)).err(), Some(Error::NoSuchDevice(DeviceKind::Rtl)));
 
-    pool.set_draining("fpga-0", true).unwrap();
+    pool.set_draining(&"fpga-0".into(), true).unwrap();
     assert!(run(&pinned, &program).is_err());
-    assert!(matches!(pool.set_draining("cpu-0", true), Err(Error::WrongState(_))));
+    assert!(matches!(pool.set_draining(&"cpu-0".into(), true), Err(Error::WrongState(_))));
 }
 
 #[test]

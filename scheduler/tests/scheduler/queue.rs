@@ -25,7 +25,7 @@ impl Executor for Script {
         let _under_way = self.under_way.clone();
         match (&job.given.spec[..], job.attempt) {
             (b"refuse", _) => {
-                return Err(AttemptError::Refused(Failure { reason: "NO".into(), ..Default::default() }));
+                return Err(AttemptError::Refused(Failure::new(FailureReason::from_name("NO"), "")));
             }
             (b"fault", _) | (b"flaky", ..3) => return Err(AttemptError::Fault("a cosmic ray".into())),
             (b"bug", _) => panic!("a bug"),
@@ -106,7 +106,7 @@ async fn faults_are_retried_refusals_are_not_and_every_witness_is_erased() {
         assert_eq!(job.attempt, attempts, "{spec}");
         match job.ending.unwrap() {
             Ending::Succeeded(success) => assert_eq!(success.result, b"done"),
-            Ending::Failed(failure) => assert_eq!(Some(&*failure.reason), reason),
+            Ending::Failed(failure) => assert_eq!(Some(failure.reason.name()), reason),
         }
     }
     eventually(async || rig.disk.parts().is_empty()).await;

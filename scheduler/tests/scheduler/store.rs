@@ -20,7 +20,7 @@ async fn claim(store: &Store, now: Millis, until: Millis) -> Option<Job> {
 
 fn reason(job: Job) -> String {
     match job.ending {
-        Some(Ending::Failed(failure)) => failure.reason,
+        Some(Ending::Failed(failure)) => failure.reason.name().into(),
         other => panic!("{other:?}"),
     }
 }

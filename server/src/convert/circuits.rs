@@ -3,7 +3,10 @@
 use proverd_proto::v1::{self, circuit_ref::Reference};
 use proverd_protocols::{CommitmentHash, Format, KeyKind, NamedHashes, System, TranscriptHash};
 use proverd_remote::names::curve;
-use proverd_runtime::{CacheKey, Circuit, CircuitFiles, CircuitRef, Error, GeneratorArithmetic, Result};
+use proverd_runtime::{
+    CacheKey, Circuit, CircuitFiles, CircuitRef, Error, GeneratorArithmetic, Result, parse_circuit_name,
+    parse_digest,
+};
 use proverd_scheduler::TenantName;
 
 use super::fields::{given_curve, known};
@@ -90,9 +93,9 @@ pub fn given_hashes(files: &v1::CircuitFiles) -> Result<NamedHashes> {
 /// Writes a circuit's files. It gives back what [`given_files`] was given.
 pub fn circuit_files(files: &CircuitFiles) -> v1::CircuitFiles {
     v1::CircuitFiles {
-        key_sha256: files.key_sha256.clone(),
-        r1cs_sha256: files.r1cs_sha256.clone().unwrap_or_default(),
-        witness_generator_sha256: files.generator_sha256.clone().unwrap_or_default(),
+        key_sha256: files.key_sha256.to_string(),
+        r1cs_sha256: files.r1cs_sha256.as_deref().unwrap_or_default().into(),
+        witness_generator_sha256: files.generator_sha256.as_deref().unwrap_or_default().into(),
         format: files.format.map(format).unwrap_or_default().into(),
         system: files.kind.map(system).unwrap_or_default().into(),
         curve: files.curve.map(curve).unwrap_or_default().into(),
@@ -102,18 +105,18 @@ pub fn circuit_files(files: &CircuitFiles) -> v1::CircuitFiles {
     }
 }
 
-/// Reads a circuit's files. Their digests are left for the catalog to check.
+/// Reads a circuit's files.
 pub fn given_files(files: v1::CircuitFiles) -> Result<CircuitFiles> {
-    let if_given = |digest: String| (!digest.is_empty()).then_some(digest);
+    let if_given = |field, text: &str| (!text.is_empty()).then(|| parse_digest(field, text)).transpose();
     Ok(CircuitFiles {
         format: named_format(files.format)?,
         kind: given_system(files.system)?,
         hashes: given_hashes(&files)?,
         curve: given_curve(files.curve)?,
         allows_forgeable_key: files.allow_forgeable_key,
-        key_sha256: files.key_sha256,
-        r1cs_sha256: if_given(files.r1cs_sha256),
-        generator_sha256: if_given(files.witness_generator_sha256),
+        key_sha256: parse_digest("key_sha256", &files.key_sha256)?,
+        r1cs_sha256: if_given("r1cs_sha256", &files.r1cs_sha256)?,
+        generator_sha256: if_given("witness_generator_sha256", &files.witness_generator_sha256)?,
     })
 }
 
@@ -121,7 +124,7 @@ pub fn given_files(files: v1::CircuitFiles) -> Result<CircuitFiles> {
 pub fn given_circuit(circuit: Option<v1::CircuitRef>) -> Result<CircuitRef> {
     match circuit.and_then(|circuit| circuit.reference) {
         None => Err(Error::missing("circuit")),
-        Some(Reference::Name(name)) => Ok(CircuitRef::Name(name)),
+        Some(Reference::Name(name)) => Ok(CircuitRef::Name(parse_circuit_name(&name)?)),
         Some(Reference::Files(files)) => Ok(CircuitRef::Files(given_files(files)?)),
     }
 }

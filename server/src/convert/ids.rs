@@ -1,10 +1,11 @@
-//! The ids of jobs and uploads, as requests give them.
+//! The ids of jobs, uploads and requests, as requests give them.
 
-use proverd_scheduler::{JobId, UploadId};
+use proverd_scheduler::{JobId, RequestId, UploadId};
 
 use crate::problem::{Problem, Result};
 
 const MAX_ID_LEN: usize = 64;
+const MAX_REQUEST_ID_LEN: usize = 128;
 
 /// Reads a request's required `job_id` field.
 pub fn given_job_id(text: &str) -> Result<JobId> {
@@ -16,6 +17,16 @@ pub fn given_job_id(text: &str) -> Result<JobId> {
 pub fn given_upload_id(field: &'static str, text: &str) -> Result<UploadId> {
     check_id(field, "upload", text)?;
     Ok(text.into())
+}
+
+/// Reads a `request_id` field, which may be left out.
+pub fn given_request_id(text: String) -> Result<Option<RequestId>> {
+    let is_printable = text.bytes().all(|byte| (b' '..=b'~').contains(&byte));
+    if text.len() > MAX_REQUEST_ID_LEN || !is_printable {
+        let rule = format!("a request id has at most {MAX_REQUEST_ID_LEN} printable ASCII characters");
+        return Err(Problem::bad_request("request_id", rule));
+    }
+    Ok((!text.is_empty()).then(|| text.into()))
 }
 
 /// Refuses an id that cannot be one of ours, so that it goes into no query. `what` is "job" or "upload".

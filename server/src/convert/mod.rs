@@ -18,7 +18,7 @@ pub use circuits::{
     given_format, given_hashes, given_system, system, transcript_hash, warnings,
 };
 pub use fields::{given_curve, group, known, pin, plain_name, point_encoding, timestamp};
-pub use ids::{given_job_id, given_upload_id};
+pub use ids::{given_job_id, given_request_id, given_upload_id};
 pub use page::Page;
 pub use proofs::{phase_listener, proof, proof_data, prove_options, verify_result};
 pub use proverd_remote::names::{curve, device_kind};

@@ -2,7 +2,7 @@
 
 use proverd_proto::v1::{self, circuit_ref::Reference, proof::Encoding, verify_result::Outcome};
 use proverd_protocols::{BinaryProof, Phase as WorkPhase, ProofData, ProofEncoding, ProofJson};
-use proverd_runtime::{Circuit, Listener, Origin, Phase, ProveOptions, Verdict};
+use proverd_runtime::{Circuit, Listener, Origin, Phase, ProveOptions, Verdict, parse_circuit_name};
 
 use super::{
     circuits::{key_sha256, warnings},
@@ -56,7 +56,7 @@ pub fn prove_options(request: &v1::ProveRequest) -> Result<ProveOptions> {
         v1::ProofEncoding::Arkworks => Some(ProofEncoding::Arkworks),
     };
     let circuit_name = match request.circuit.as_ref().and_then(|circuit| circuit.reference.as_ref()) {
-        Some(Reference::Name(name)) => Some(name.clone()),
+        Some(Reference::Name(name)) => Some(parse_circuit_name(name)?),
         Some(Reference::Files(_)) | None => None,
     };
     Ok(ProveOptions { pin, encoding, job_priority: None, origin: Origin { circuit_name, job_id: None } })

@@ -2,7 +2,8 @@
 
 use futures::stream;
 use proverd_proto::v1::{self, circuits_server::Circuits};
-use proverd_runtime::{Account, check_name, no_such_circuit};
+use proverd_runtime::{Account, no_such_circuit, parse_circuit_name};
+use proverd_scheduler::CircuitName;
 use tonic::{Request, Response, Streaming};
 
 use super::{
@@ -17,27 +18,27 @@ const EXPORT_CHUNK_BYTES: usize = 1 << 20;
 
 impl Context {
     async fn get_circuit(&self, name: &str) -> Result<v1::Circuit> {
-        check_name(name)?;
-        let record = self.store.circuit(&self.tenant, name).await?;
-        let record = record.ok_or_else(|| no_such_circuit(name))?;
+        let name = parse_circuit_name(name)?;
+        let record = self.store.circuit(&self.tenant, &name).await?;
+        let record = record.ok_or_else(|| no_such_circuit(&name))?;
         self.describe_circuit(&record).await
     }
 
     async fn list_circuits(&self, request: v1::ListCircuitsRequest) -> Result<v1::ListCircuitsResponse> {
         let page = Page::new(request.page_size, &request.page_token)?;
-        let after = page.after.as_deref().unwrap_or("");
+        let after = page.after.as_deref().map(CircuitName::from);
         // One more than the page holds shows whether there is a next one.
-        let mut records = self.store.circuits_after(&self.tenant, after, page.size + 1).await?;
+        let mut records = self.store.circuits_after(&self.tenant, after.as_ref(), page.size + 1).await?;
         let next_page_token = page.cut(&mut records, |record| &record.name);
         let circuits = self.describe_circuits(&records).await?;
         Ok(v1::ListCircuitsResponse { circuits, next_page_token })
     }
 
     async fn delete_circuit(&self, name: &str) -> Result<()> {
-        check_name(name)?;
-        let is_deleted = self.store.delete_circuit(&self.tenant, name).await?;
+        let name = parse_circuit_name(name)?;
+        let is_deleted = self.store.delete_circuit(&self.tenant, &name).await?;
         self.catalog.forget_bindings();
-        if is_deleted { Ok(()) } else { Err(no_such_circuit(name).into()) }
+        if is_deleted { Ok(()) } else { Err(no_such_circuit(&name).into()) }
     }
 
     async fn export_verifying_key(

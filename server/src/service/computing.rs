@@ -2,7 +2,9 @@
 
 use bytes::Bytes;
 use proverd_proto::v1::{self, job::Outcome, payload};
-use proverd_runtime::{FileLabel, FileRole, Input, MAX_INLINE_RESULT_BYTES, Requester, StoredFile};
+use proverd_runtime::{
+    FileLabel, FileRole, Input, MAX_INLINE_RESULT_BYTES, Requester, StoredFile, parse_digest,
+};
 use proverd_scheduler::{Upload, UploadId};
 
 use super::context::Context;
@@ -43,7 +45,8 @@ impl Context {
             None => Err(Problem::missing(field)),
             Some(payload::Source::Data(bytes)) => Ok(Operands::Inline(bytes)),
             Some(payload::Source::Sha256(digest)) => {
-                let artifact = self.catalog.find_artifact(&self.tenant, field, &digest).await?;
+                let sha256 = parse_digest(field, &digest)?;
+                let artifact = self.catalog.find_artifact(&self.tenant, field, &sha256).await?;
                 Ok(Operands::Artifact(artifact.upload))
             }
         }

@@ -1,7 +1,7 @@
 //! The Devices service: listing and draining the pool's devices.
 
 use proverd_proto::v1::{self, devices_server::Devices};
-use proverd_scheduler::{DeviceState, DeviceStatus, Error, Pool};
+use proverd_scheduler::{DeviceName, DeviceState, DeviceStatus, Error, Pool};
 use tonic::Request;
 
 use super::{
@@ -18,7 +18,7 @@ fn describe_device(device: DeviceStatus) -> v1::Device {
     };
     let supports = |curve, operator| device.operators.contains(&(curve, operator));
     v1::Device {
-        name: device.name,
+        name: device.name.into(),
         state: state.into(),
         secrets: device.trust.secrets,
         trusted: device.trust.trusted,
@@ -40,8 +40,9 @@ fn list(pool: &Pool, request: v1::ListDevicesRequest) -> Result<v1::ListDevicesR
 }
 
 fn drain(pool: &Pool, request: v1::DrainDeviceRequest) -> Result<v1::Device> {
-    pool.set_draining(&request.name, !request.resume)?;
-    let device = pool.devices().into_iter().find(|device| device.name == request.name);
+    let name = DeviceName::from(request.name);
+    pool.set_draining(&name, !request.resume)?;
+    let device = pool.devices().into_iter().find(|device| device.name == name);
     Ok(describe_device(device.ok_or(Error::NotFound("device"))?))
 }
 

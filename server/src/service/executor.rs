@@ -6,7 +6,7 @@ use opentelemetry::trace::SpanKind;
 use proverd_engine::DeviceKind;
 use proverd_proto::v1::{ErrorReason, job::Outcome};
 use proverd_runtime::{FileLabel, FileRole, Origin, Requester, StoredFile, Witness, WitnessForm};
-use proverd_scheduler::{AttemptError, Executor, Job, Success, TenantName};
+use proverd_scheduler::{AttemptError, Executor, Job, JobPhase, Success, TenantName};
 
 use super::{
     computing::Finished,
@@ -42,7 +42,7 @@ impl Context {
         let mut options = convert::prove_options(&request)?;
         options.job_priority = Some(job.given.priority);
         options.origin = Origin {
-            circuit_name: Some(spec.circuit_name).filter(|name| !name.is_empty()),
+            circuit_name: (!spec.circuit_name.is_empty()).then(|| spec.circuit_name.into()),
             job_id: Some(job.given.id.clone()),
         };
         let circuit = self.open_circuit(request.circuit).await?;
@@ -52,7 +52,7 @@ impl Context {
 
         let queue = self.queue.clone();
         let job_id = job.given.id.clone();
-        let listener = convert::phase_listener(move |phase| queue.set_phase(&job_id, phase.into()));
+        let listener = convert::phase_listener(move |phase| queue.set_phase(&job_id, JobPhase(phase.into())));
         let listener = traced(listener, trace);
         let response = calls::prove(&self.runtime, &circuit, witness, &options, listener).await?;
         Ok(Finished { outcome: Outcome::Prove(response), upload_id: None })
@@ -113,7 +113,7 @@ mod tests {
         else {
             panic!("the job should have ended");
         };
-        assert_eq!(failure.reason, "INTERNAL");
+        assert_eq!(failure.reason, proverd_scheduler::FailureReason::Internal);
         assert!(!Problem::from(failure).is_retryable());
     }
 

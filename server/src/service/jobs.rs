@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures::stream;
 use proverd_proto::v1::{self, job::Outcome, jobs_server::Jobs};
-use proverd_scheduler::{Ending, Job, JobId, JobState, as_tenant};
+use proverd_scheduler::{Ending, Job, JobId, JobPhase, JobState, as_tenant};
 use tokio::{select, sync::watch};
 use tonic::{Request, Response, Status};
 
@@ -46,7 +46,7 @@ fn given_state(number: i32) -> Result<Option<JobState>> {
 
 impl Context {
     fn describe_job(&self, job: Job) -> Result<v1::Job> {
-        let phase = self.queue.phase(&job);
+        let JobPhase(phase) = self.queue.phase(&job);
         let given = job.given;
         let spec: JobSpec = convert::decode_record(&given.spec)?;
         let key_sha256 = spec.circuit_files().map(|files| files.key_sha256.clone());
@@ -59,7 +59,7 @@ impl Context {
             state: api_state(job.state).into(),
             phase,
             id: given.id.into(),
-            request_id: given.request_id.unwrap_or_default(),
+            request_id: given.request_id.map(String::from).unwrap_or_default(),
             priority: given.priority,
             deadline: given.deadline.map(convert::timestamp),
             circuit_name: spec.circuit_name,
@@ -102,7 +102,7 @@ impl Context {
 struct Watcher {
     context: Context,
     job_id: JobId,
-    changes: watch::Receiver<i32>,
+    changes: watch::Receiver<JobPhase>,
     last_sent: Option<v1::Job>,
 }
 

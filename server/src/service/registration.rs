@@ -2,9 +2,10 @@
 
 use prost::Message;
 use proverd_proto::v1::{self, ErrorReason};
-use proverd_runtime::{CacheKey, FileLabel, FileRole, check_name};
-use proverd_scheduler::{CircuitRecord, CircuitState, Upload, UploadId, as_tenant, now};
-use uuid::Uuid;
+use proverd_runtime::{CacheKey, FileLabel, FileRole, parse_circuit_name};
+use proverd_scheduler::{
+    BindingId, CircuitName, CircuitRecord, CircuitState, Upload, UploadId, as_tenant, now,
+};
 
 use super::context::Context;
 use crate::{
@@ -44,7 +45,7 @@ fn first_damage(record: &CircuitRecord, damaged: &[Upload]) -> Option<Problem> {
     for (role, upload_id) in files {
         let upload = damaged.iter().find(|upload| Some(&upload.id) == upload_id);
         if let Some(Upload { sha256: Some(sha256), .. }) = upload {
-            let label = FileLabel { role, circuit: Some(record.name.as_str().into()) };
+            let label = FileLabel { role, circuit: Some(record.name.clone()) };
             return Some(proverd_runtime::Error::damaged(label, sha256).into());
         }
     }
@@ -83,18 +84,17 @@ impl Context {
         Ok(circuit)
     }
 
-    /// Checks a name and finds its files. Returns a record that is neither validated nor stored.
+    /// Finds the files for a name. Returns a record that is neither validated nor stored.
     pub(super) async fn new_record(
         &self,
-        name: String,
+        name: CircuitName,
         files: Option<v1::CircuitFiles>,
     ) -> Result<CircuitRecord> {
-        check_name(&name)?;
         let files = files.ok_or_else(|| Problem::missing("files"))?;
         let files = convert::given_files(files)?;
         let binding = self.catalog.bind(&self.tenant, files).await?;
         let circuit = v1::Circuit {
-            name: name.clone(),
+            name: name.to_string(),
             files: Some(convert::circuit_files(&binding.files)),
             state: v1::CircuitState::Validating.into(),
             create_time: Some(convert::timestamp(now())),
@@ -108,13 +108,14 @@ impl Context {
             generator_upload: binding.generator.map(|generator| generator.upload.id),
             state: CircuitState::Validating,
             message: circuit.encode_to_vec(),
-            binding: Uuid::new_v4().to_string(),
+            binding: BindingId::generate(),
         })
     }
 
     /// Binds a free name, and starts to validate its files. Repeating that with the same files is harmless.
     pub(super) async fn register(&self, request: v1::CreateCircuitRequest) -> Result<v1::Circuit> {
-        let record = self.new_record(request.name, request.files).await?;
+        let name = parse_circuit_name(&request.name)?;
+        let record = self.new_record(name, request.files).await?;
         // It runs on a task of its own, so that a disconnect cannot come between binding and validating.
         let context = self.clone();
         let binding = tokio::spawn(as_tenant(&self.tenant, async move { context.bind_name(record).await }));

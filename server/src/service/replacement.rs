@@ -2,8 +2,8 @@
 
 use prost::Message;
 use proverd_proto::v1;
-use proverd_runtime::{FileRole, check_name};
-use proverd_scheduler::{CircuitRecord, CircuitState, as_tenant};
+use proverd_runtime::{FileRole, parse_circuit_name};
+use proverd_scheduler::{CircuitName, CircuitRecord, CircuitState, as_tenant};
 
 use super::{context::Context, state::ReplacementKey};
 use crate::{
@@ -79,9 +79,8 @@ impl Context {
     /// The validation of a large key outlasts a proxy's timeout, so it goes on for the call's repeat. The
     /// binding does not, since a replacement that was given up must not undo a later one.
     pub(super) async fn replace(&self, request: v1::ReplaceCircuitRequest) -> Result<v1::Circuit> {
-        let name = &request.name;
-        check_name(name)?;
-        let present = self.present_files(name).await?;
+        let name = parse_circuit_name(&request.name)?;
+        let present = self.present_files(&name).await?;
         let merged = merge(&request, present)?;
         let key = ReplacementKey {
             tenant: self.tenant.clone(),
@@ -91,7 +90,8 @@ impl Context {
         let files = merged.files.clone();
         let context = self.clone();
         let validation = async move {
-            let ended = context.stopping.run_until_cancelled(context.validate_merged(request, merged)).await;
+            let validating = context.validate_merged(&name, request.files, merged);
+            let ended = context.stopping.run_until_cancelled(validating).await;
             ended.unwrap_or_else(|| Err(Problem::draining()))
         };
         let validated = self.replacements.join_or_start(key, as_tenant(&self.tenant, validation)).await?;
@@ -101,21 +101,22 @@ impl Context {
         // A record that is ready has no validation to hold a lease for.
         self.store.bind_circuit(&ready, true, 0).await?;
         self.catalog.forget_bindings();
-        tracing::info!(circuit = ready.name, "circuit replaced");
+        tracing::info!(circuit = ready.name.as_str(), "circuit replaced");
         self.describe_circuit(&ready).await
     }
 
     /// Returns the record of a circuit with the merged files, or says which of them are at fault.
     async fn validate_merged(
         &self,
-        request: v1::ReplaceCircuitRequest,
+        name: &CircuitName,
+        given: Option<v1::CircuitFiles>,
         merged: Merged,
     ) -> Result<CircuitRecord> {
         let Merged { files, kept } = merged;
-        match self.ready_record(&request.name, Some(files)).await {
+        match self.ready_record(name, Some(files)).await {
             Err(problem) if problem.is_refusal() && !kept.is_empty() => {
                 // The kept files are at fault only if the given ones pass without them.
-                self.ready_record(&request.name, request.files).await?;
+                self.ready_record(name, given).await?;
                 Err(does_not_fit(&kept, problem))
             }
             validated => validated,
@@ -123,7 +124,7 @@ impl Context {
     }
 
     /// Returns the files that a name is bound to. There are none if it is free, or if its files were refused.
-    async fn present_files(&self, name: &str) -> Result<v1::CircuitFiles> {
+    async fn present_files(&self, name: &CircuitName) -> Result<v1::CircuitFiles> {
         match self.store.circuit(&self.tenant, name).await? {
             Some(record) if record.state != CircuitState::Failed => {
                 let circuit: v1::Circuit = convert::decode_record(&record.message)?;
@@ -133,8 +134,12 @@ impl Context {
         }
     }
 
-    async fn ready_record(&self, name: &str, files: Option<v1::CircuitFiles>) -> Result<CircuitRecord> {
-        let record = self.new_record(name.into(), files).await?;
+    async fn ready_record(
+        &self,
+        name: &CircuitName,
+        files: Option<v1::CircuitFiles>,
+    ) -> Result<CircuitRecord> {
+        let record = self.new_record(name.clone(), files).await?;
         self.validate(&record).await
     }
 }

@@ -14,18 +14,8 @@ use crate::{
 };
 
 const MAX_PRIORITY: i32 = 1000;
-const MAX_REQUEST_ID_LEN: usize = 128;
 /// The end of the year 9999, the last time that a protobuf timestamp can hold.
 const MAX_DEADLINE_SECONDS: i64 = 253_402_300_799;
-
-fn check_request_id(id: &str) -> Result<()> {
-    let is_printable = id.bytes().all(|byte| (b' '..=b'~').contains(&byte));
-    if id.len() > MAX_REQUEST_ID_LEN || !is_printable {
-        let rule = format!("a request id has at most {MAX_REQUEST_ID_LEN} printable ASCII characters");
-        return Err(Problem::bad_request("request_id", rule));
-    }
-    Ok(())
-}
 
 fn check_priority(priority: i32) -> Result<()> {
     if !(-MAX_PRIORITY..=MAX_PRIORITY).contains(&priority) {
@@ -74,7 +64,7 @@ impl Context {
     /// Stores a job, or returns the one that its request id was first used for.
     pub(super) async fn submit(&self, request: v1::SubmitJobRequest) -> Result<Job> {
         let v1::SubmitJobRequest { request_id, priority, deadline, work } = request;
-        check_request_id(&request_id)?;
+        let request_id = convert::given_request_id(request_id)?;
         check_priority(priority)?;
         let mut work = work.ok_or_else(|| Problem::missing("work"))?;
         let witness = match &mut work {
@@ -87,7 +77,7 @@ impl Context {
         let repeatable = v1::SubmitJobRequest { priority, work: Some(work.clone()), ..Default::default() };
         let submission = Submission {
             tenant: self.tenant.clone(),
-            request_id: Some(request_id).filter(|id| !id.is_empty()),
+            request_id,
             request: repeatable.encode_to_vec(),
             witness,
         };
@@ -133,7 +123,7 @@ impl Context {
         prove.circuit = Some(v1::CircuitRef { reference: Some(Reference::Files(files)) });
         let spec = JobSpec {
             prove: Some(prove),
-            circuit_name: options.origin.circuit_name.unwrap_or_default(),
+            circuit_name: options.origin.circuit_name.map(String::from).unwrap_or_default(),
             task: None,
             trace: self.trace.stored(),
             has_inputs: form == WitnessForm::Inputs,

@@ -69,7 +69,7 @@ impl Context {
         let mut message: v1::Circuit = convert::decode_record(&record.message)?;
         let files = convert::given_files(message.files.take().unwrap_or_default())?;
         let binding = self.catalog.bind(&record.tenant, files).await?;
-        let binding = Binding { name: Some(record.name.as_str().into()), ..binding };
+        let binding = Binding { name: Some(record.name.clone()), ..binding };
         let circuit = self.catalog.open(&record.tenant, &binding).await?;
         let arithmetic = self.runtime.validate(&circuit).await?;
 
@@ -77,7 +77,7 @@ impl Context {
         message.set_generator_runtime(convert::generator_runtime(arithmetic));
         message.set_state(v1::CircuitState::Ready);
         for warning in &message.warnings {
-            tracing::warn!(circuit = record.name, "{}", warning.message);
+            tracing::warn!(circuit = record.name.as_str(), "{}", warning.message);
         }
         Ok(CircuitRecord { state: CircuitState::Ready, message: message.encode_to_vec(), ..record.clone() })
     }
@@ -91,7 +91,7 @@ impl Context {
     /// the daemon drains.
     pub(super) fn validate_in_background(&self, record: CircuitRecord) {
         let context = self.clone();
-        let span = tracing::info_span!("validate", circuit = record.name);
+        let span = tracing::info_span!("validate", circuit = record.name.as_str());
         let validation = async move {
             tokio::select! {
                 () = as_tenant(&record.tenant, context.settle(record.clone())) => {}

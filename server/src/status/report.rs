@@ -56,7 +56,7 @@ impl Report<'_> {
     fn device(&self, index: usize, device: &DeviceStatus) -> Value {
         let for_operator = self.viewer.is_operator.then_some(device);
         json!({
-            "name": device.name,
+            "name": device.name.as_str(),
             "state": device.state.name(),
             "programs": device.active_programs,
             "load": self.history.rates(|sample| sample.busy_seconds[index]),
@@ -81,7 +81,7 @@ impl Report<'_> {
         let phases = record.phases.iter().map(|phase| stretch(&record, phase.phase.name(), &phase.interval));
         let runs = record.runs.iter().map(|run| {
             json!({
-                "device": run.device,
+                "device": run.device.as_str(),
                 "outcome": run.outcome.map(ProgramEnd::name),
                 "stretch": stretch(&record, &run.operators, &run.interval),
             })

@@ -136,7 +136,9 @@ async fn a_result_that_does_not_fit_fails_its_job_until_another_is_deleted() {
         rig.queue.submit(request, Plan::default()).await.unwrap().given.id
     };
     let failed = rig.reaches(&submit_without_witness().await, JobState::Failed).await;
-    assert!(matches!(failed.ending, Some(Ending::Failed(failure)) if failure.reason == "OVER_QUOTA"));
+    assert!(
+        matches!(failed.ending, Some(Ending::Failed(failure)) if failure.reason == FailureReason::OverQuota)
+    );
     rig.queue.delete(&TENANT, &first).await.unwrap();
     rig.reaches(&submit_without_witness().await, JobState::Succeeded).await;
 }

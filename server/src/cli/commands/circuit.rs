@@ -62,7 +62,7 @@ pub struct Replacing {
 pub async fn run(options: &Options, command: CircuitCommand) -> Result<()> {
     match command {
         CircuitCommand::Add { name, key, companions, replacing } => {
-            proverd_runtime::check_name(&name)?;
+            proverd_runtime::parse_circuit_name(&name)?;
             let sources = CircuitSources::open(options, &key, &companions)?;
             let client = remote::connect(options).await?;
             let circuit = add(&client, name, sources, replacing).await?;

@@ -94,9 +94,9 @@ pub async fn run(options: &Options, arguments: TenantArguments) -> Result<()> {
     match arguments.command {
         TenantCommand::List => print::table(options, &COLUMNS, tenants.iter().map(tenant_fields)),
         TenantCommand::Set(changes) => {
-            proverd_runtime::check_name_of("tenant", &changes.name)?;
-            let stored = tenants.into_iter().find(|tenant| tenant.name.as_str() == changes.name);
-            let old = stored.unwrap_or_else(|| Tenant::named(&changes.name));
+            let name = proverd_runtime::parse_tenant_name(&changes.name)?;
+            let stored = tenants.into_iter().find(|tenant| tenant.name == name);
+            let old = stored.unwrap_or_else(|| Tenant::named(&name));
             let new = changes.apply_to(old);
             store.set_tenant(&new).await?;
             print::record(options, tenant_fields(&new))

@@ -88,12 +88,12 @@ pub async fn run(options: &Options, arguments: TokenArguments) -> Result<()> {
 }
 
 async fn issue(options: &Options, store: &Store, tenant: &str, role: Role, label: &str) -> Result<()> {
-    proverd_runtime::check_name_of("tenant", tenant)?;
+    let tenant = proverd_runtime::parse_tenant_name(tenant)?;
     if label.len() > MAX_LABEL_BYTES || label.contains(char::is_control) {
         let rule = format!("a label has at most {MAX_LABEL_BYTES} bytes, on one line");
         return Err(Problem::bad_request("label", rule));
     }
-    let (token, secret) = issue_token(store, &tenant.into(), role, label).await?;
+    let (token, secret) = issue_token(store, &tenant, role, label).await?;
     if !options.json {
         return print::line(secret);
     }
@@ -105,7 +105,7 @@ async fn issue(options: &Options, store: &Store, tenant: &str, role: Role, label
 async fn revoke(store: &Store, id_or_token: &str) -> Result<()> {
     // A whole token has its id between two underscores.
     let id = id_or_token.split('_').nth(1).unwrap_or(id_or_token);
-    let was_found = store.revoke_token(id, now()).await?;
+    let was_found = store.revoke_token(&id.into(), now()).await?;
     if !was_found {
         let message = "there is no such token; `proverd token list` shows their ids";
         return Err(Problem::new(ErrorReason::NotFound, message));
@@ -116,7 +116,7 @@ async fn revoke(store: &Store, id_or_token: &str) -> Result<()> {
 fn token_fields(token: &Token) -> Fields {
     let time = |millis| convert::timestamp(millis).to_string();
     vec![
-        ("id", json!(token.id)),
+        ("id", json!(token.id.as_str())),
         ("tenant", json!(token.tenant.as_str())),
         ("role", json!(token.role.name())),
         ("created", json!(time(token.created_at))),

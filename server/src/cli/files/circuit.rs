@@ -112,7 +112,7 @@ pub fn circuit_name<'a>(options: &Options, argument: &'a Path) -> Option<&'a str
     if is_key_file(options, argument) {
         return None;
     }
-    argument.to_str().filter(|name| proverd_runtime::check_name(name).is_ok())
+    argument.to_str().filter(|name| proverd_runtime::parse_circuit_name(name).is_ok())
 }
 
 /// A file that is no key, such as the witness generator that circom names after its circuit, does not hide
