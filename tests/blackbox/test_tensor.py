@@ -2,7 +2,9 @@
 
 import json
 import os
+import shutil
 import signal
+import ssl
 import subprocess
 import threading
 import time
@@ -105,6 +107,18 @@ def test_a_killed_worker_is_started_again_and_ends_with_its_daemon(serve, output
     [second] = children(daemon.process.pid)
     daemon.kill()
     eventually(lambda: not is_running(second))
+
+
+def test_a_worker_takes_up_a_renewed_certificate_and_not_a_broken_one(program, tmp_path):
+    authority = certificate(tmp_path, "authority")
+    in_use, renewed = signed(tmp_path, "first", authority), signed(tmp_path, "second", authority)
+    first = in_use[0].read_text()
+    with closing(Standalone(program, "--tls-cert", in_use[0], "--tls-key", in_use[1])) as worker:
+        host, port = worker.address.split(":")
+        shutil.copy(renewed[0], in_use[0])
+        assert ssl.get_server_certificate((host, int(port))) == first
+        shutil.copy(renewed[1], in_use[1])
+        assert ssl.get_server_certificate((host, int(port))) == renewed[0].read_text()
 
 
 def test_four_chips_on_another_host_join_over_mutual_tls(program, serve, tmp_path, outputs):

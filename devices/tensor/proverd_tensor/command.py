@@ -19,7 +19,7 @@ from .accelerator import Accelerator
 from .gate import Gate, health_checks
 from .memory import MAX_CALLS
 from .service import Engine
-from .settings import Settings, parse
+from .settings import PemFile, Settings, parse
 
 REFUSED = 2
 FAULT = 3
@@ -71,6 +71,16 @@ def main() -> NoReturn:
     stop()
 
 
+def renewing_credentials(certificate: PemFile, key: PemFile, authorities: PemFile | None) -> grpc.ServerCredentials:
+    """TLS whose files are read for each new connection. While they are unusable, gRPC keeps the last that were not."""
+
+    def read() -> grpc.ServerCertificateConfiguration:
+        identity = [(key.read_again(), certificate.read_again())]
+        return grpc.ssl_server_certificate_configuration(identity, authorities.read_again() if authorities else None)
+
+    return grpc.dynamic_ssl_server_credentials(read(), read, require_client_authentication=authorities is not None)
+
+
 def serve(engine: Engine, settings: Settings) -> tuple[grpc.Server, str]:
     options = [
         # Otherwise a second worker would share the port, and get half of the calls.
@@ -85,11 +95,8 @@ def serve(engine: Engine, settings: Settings) -> tuple[grpc.Server, str]:
     engine_pb2_grpc.add_EngineServicer_to_server(engine, server)
     health_pb2_grpc.add_HealthServicer_to_server(health_checks(), server)
     if settings.tls_key and settings.tls_cert:
-        identity = [(settings.tls_key, settings.tls_cert)]
-        authorities = settings.tls_client_ca
-        port = server.add_secure_port(
-            settings.listen, grpc.ssl_server_credentials(identity, authorities, bool(authorities))
-        )
+        credentials = renewing_credentials(settings.tls_cert, settings.tls_key, settings.tls_client_ca)
+        port = server.add_secure_port(settings.listen, credentials)
     else:
         port = server.add_insecure_port(settings.listen)
     server.start()

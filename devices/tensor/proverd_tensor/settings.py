@@ -6,6 +6,8 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,12 +15,27 @@ TOKEN_VARIABLE = "PROVERD_WORKER_TOKEN"
 PLAINTEXT_VARIABLE = "PROVERD_ALLOW_PLAINTEXT"
 
 
+@dataclass
+class PemFile:
+    """A certificate or a key, and what its file held when it could last be read."""
+
+    path: str
+    contents: bytes = field(repr=False)
+
+    def read_again(self) -> bytes:
+        # A pipe cannot be read twice, and a file that is being replaced may be missing or empty.
+        if self.path != "-" and Path(self.path).is_file():
+            with suppress(argparse.ArgumentTypeError):
+                self.contents = _file(self.path)
+        return self.contents
+
+
 class Settings(NamedTuple):
     listen: str
     token: str | None
-    tls_cert: bytes | None
-    tls_key: bytes | None
-    tls_client_ca: bytes | None
+    tls_cert: PemFile | None
+    tls_key: PemFile | None
+    tls_client_ca: PemFile | None
     memory_budget: int | None
     is_child: bool
 
@@ -34,6 +51,10 @@ def _file(path: str) -> bytes:
     if not text.strip():
         raise argparse.ArgumentTypeError(f"{path} is empty")
     return text.strip().replace("\r\n", "\n").encode() + b"\n"
+
+
+def _pem_file(path: str) -> PemFile:
+    return PemFile(path, _file(path))
 
 
 def _size(text: str) -> int:
@@ -74,9 +95,9 @@ def parse() -> Settings:
 
     flag("listen", _address, "ADDRESS", "the address for gRPC [default: 127.0.0.1:50052]", "127.0.0.1:50052")
     flag("worker-token-file", _file, "FILE", f"the token that callers must show, unless {TOKEN_VARIABLE} holds it")
-    flag("tls-cert", _file, "FILE", "serve over TLS with this certificate chain, in PEM form")
-    flag("tls-key", _file, "FILE", "its private key")
-    flag("tls-client-ca", _file, "FILE", "require of each client a certificate from one of these authorities")
+    flag("tls-cert", _pem_file, "FILE", "serve over TLS with this certificate chain, in PEM form")
+    flag("tls-key", _pem_file, "FILE", "its private key")
+    flag("tls-client-ca", _pem_file, "FILE", "require of each client a certificate from one of these authorities")
     flag("memory-budget", _size, "SIZE", "the memory to use on each chip [default: all, or half of the host's]")
     parser.add_argument(
         "--allow-plaintext",
