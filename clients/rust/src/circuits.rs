@@ -64,12 +64,15 @@ impl Client {
     /// Returns the file of a circuit's verifying key.
     pub async fn export_verifying_key(&self, circuit: v1::CircuitRef) -> Result<Vec<u8>> {
         let request = v1::ExportVerifyingKeyRequest { circuit: Some(circuit) };
-        let call = || async { self.circuits().export_verifying_key(request.clone()).await };
-        let mut chunks = self.retry_through_cuts(call).await?;
-        let mut file = Vec::new();
-        while let Some(chunk) = chunks.message().await? {
-            file.extend(chunk.data);
-        }
-        Ok(file)
+        // A proxy's page of HTML shows only once the stream is read, so the reading is repeated too.
+        let download = || async {
+            let mut chunks = self.circuits().export_verifying_key(request.clone()).await?.into_inner();
+            let mut file = Vec::new();
+            while let Some(chunk) = chunks.message().await? {
+                file.extend(chunk.data);
+            }
+            Ok(tonic::Response::new(file))
+        };
+        self.retry_through_cuts(download).await
     }
 }
