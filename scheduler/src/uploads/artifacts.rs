@@ -22,7 +22,8 @@ use tokio::{sync::OwnedMutexGuard, task::spawn_blocking};
 
 use super::{
     objects::Objects,
-    parts::{PART_BYTES, part_ranges},
+    parts::{PART_BYTES, PARTS_IN_PASSES, part_ranges},
+    passes::PassMemory,
 };
 use crate::{
     clock::{Millis, now},
@@ -88,6 +89,8 @@ pub(super) struct Artifacts {
     entries: Arc<Mutex<HashMap<UploadId, Entry>>>,
     /// The runs of [`Self::check_anew`]. Each tells whether its artifact is sound.
     rechecks: Arc<SharedTasks<UploadId, bool>>,
+    /// For hashing cached copies, which must not wait behind passes over a store that hangs.
+    cache_passes: PassMemory,
 }
 
 /// The error that reports a damaged upload.
@@ -110,7 +113,8 @@ async fn has_hashes(bytes: Bytes, hashes: BlockHashes, blocks: Range<usize>) -> 
 
 impl Artifacts {
     pub fn new(store: Store, objects: Objects) -> Self {
-        Self { store, objects, entries: Arc::default(), rechecks: Arc::default() }
+        let cache_passes = PassMemory::new(PARTS_IN_PASSES * PART_BYTES);
+        Self { store, objects, entries: Arc::default(), rechecks: Arc::default(), cache_passes }
     }
 
     fn integrity(&self, upload: &Upload) -> Arc<tokio::sync::Mutex<Integrity>> {
@@ -207,8 +211,14 @@ impl Artifacts {
             drop(integrity);
             return self.confirm_sound(&upload).await;
         }
-        match self.hash_and_record(upload, integrity, &[Origin::Store]).await {
-            Ok(_) => Ok(true),
+        match self.clone().hash_and_record(upload.clone(), integrity, &[Origin::Store]).await {
+            Ok(_) => {
+                if !upload.complete {
+                    // Its sender learns of that from the database, and a later recheck must not get this result.
+                    self.forget_recheck(&upload.id);
+                }
+                Ok(true)
+            }
             Err(Error::Damaged { .. }) => Ok(false),
             Err(error) => Err(error),
         }
@@ -297,7 +307,8 @@ impl Artifacts {
         let mut hashes = Vec::new();
         for range in part_ranges(upload.size) {
             let part = if is_cached {
-                self.read_unchecked(upload, range, origin).await?
+                let len = range.end - range.start;
+                self.cache_passes.in_turn(len, self.read_unchecked(upload, range, origin)).await?
             } else {
                 self.objects.parts.read_in_turn(&upload.id, range).await?
             };

@@ -8,6 +8,7 @@ mod artifacts;
 mod cache;
 mod objects;
 mod parts;
+mod passes;
 mod probe;
 mod reader;
 mod rotation;

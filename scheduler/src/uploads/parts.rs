@@ -14,8 +14,8 @@ use std::{
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
 use object_store::{ObjectStore, ObjectStoreExt, PutMode, path::Path};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use super::passes::PassMemory;
 use crate::{
     error::{Error, Result},
     ids::UploadId,
@@ -27,10 +27,8 @@ pub const PART_BYTES: u64 = 8 << 20;
 /// The waits, in milliseconds, before the tries at a write that conflicts with another.
 const CONFLICT_PAUSES: [u64; 6] = [0, 50, 100, 200, 400, 800];
 const CONCURRENT_DELETES: usize = 8;
-/// The memory that all passes over whole files share, however many callers start one.
-const PASS_MEMORY_BYTES: usize = 3 * PART_BYTES as usize;
-/// A read of this size, such as that of a verifying key, does not wait for that memory.
-const SMALL_READ_BYTES: u64 = 256 << 10;
+/// The parts that all passes over whole files hold together, however many callers start one.
+pub(super) const PARTS_IN_PASSES: u64 = 2;
 /// Linux's EIO, which a bad sector gives.
 const EIO: i32 = 5;
 
@@ -51,18 +49,6 @@ fn is_lost(error: &object_store::Error) -> bool {
         || causes.any(|cause| cause.downcast_ref().and_then(io::Error::raw_os_error) == Some(EIO))
 }
 
-/// Bytes that count against [`PASS_MEMORY_BYTES`] until they are dropped.
-struct Charged {
-    bytes: Bytes,
-    _memory: OwnedSemaphorePermit,
-}
-
-impl AsRef<[u8]> for Charged {
-    fn as_ref(&self) -> &[u8] {
-        &self.bytes
-    }
-}
-
 /// An object store that holds parts. It neither caches nor checks them.
 #[derive(Clone)]
 pub(super) struct PartStore {
@@ -71,7 +57,7 @@ pub(super) struct PartStore {
     pub directory: Option<PathBuf>,
     /// Whether the store itself can turn away a write to a name that is taken.
     pub has_conditional_put: bool,
-    pass_memory: Arc<Semaphore>,
+    pass_memory: PassMemory,
 }
 
 impl PartStore {
@@ -80,7 +66,7 @@ impl PartStore {
             store: Arc::new(store),
             directory,
             has_conditional_put: true,
-            pass_memory: Arc::new(Semaphore::new(PASS_MEMORY_BYTES)),
+            pass_memory: PassMemory::new(PARTS_IN_PASSES * PART_BYTES),
         }
     }
 
@@ -107,17 +93,9 @@ impl PartStore {
         }
     }
 
-    /// Does what [`Self::read`] does, as one step of a pass over a whole file. Passes take turns, part by
-    /// part, so each must drop one part before it reads the next.
+    /// Does what [`Self::read`] does, as one step of a pass over a whole file.
     pub async fn read_in_turn(&self, upload_id: &UploadId, range: Range<u64>) -> Result<Option<Bytes>> {
-        let len = range.end - range.start;
-        if len <= SMALL_READ_BYTES {
-            return self.read(upload_id, range).await;
-        }
-        let memory = self.pass_memory.clone().acquire_many_owned(len as u32).await;
-        let memory = memory.map_err(|closed| Error::Storage(closed.to_string()))?;
-        let bytes = self.read(upload_id, range).await?;
-        Ok(bytes.map(|bytes| Bytes::from_owner(Charged { bytes, _memory: memory })))
+        self.pass_memory.in_turn(range.end - range.start, self.read(upload_id, range)).await
     }
 
     /// Reads one whole part. `None` if it is lost.
