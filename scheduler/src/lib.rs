@@ -37,8 +37,8 @@ pub use shared_tasks::SharedTasks;
 pub use stage::Stage;
 pub use store::{
     CircuitRecord, CircuitState, DatabaseHealth, Ending, Failure, FailureReason, Job, JobPhase, JobState,
-    Needs, NewJob, Opener, Role, Store, Success, Tenant, Token, TokenHash, Upload, Usage, as_tenant,
-    as_upkeep, is_postgres,
+    Needs, NewJob, Opener, Role, Store, Success, Tenant, Token, TokenHash, Upload, Usage, as_lookup,
+    as_tenant, as_upkeep, is_postgres,
 };
 pub use uploads::{
     Objects, PART_BYTES, UploadReader, UploadWriter, Uploads, WitnessKeys, fail_unreadable_jobs, reseal,

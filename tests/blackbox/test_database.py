@@ -138,14 +138,26 @@ def test_a_tenant_whose_statements_are_stuck_holds_up_nobody_else(serve, databas
             for call in [jobs.CancelJob.future(cancel, metadata=greedy, timeout=0.2) for _ in range(20)]:
                 call.exception()
         stuck = [jobs.CancelJob.future(cancel, metadata=greedy) for _ in range(100)]
-        eventually(lambda: len(database.sessions("wait_event_type = 'Lock'")) >= 5)
+        eventually(lambda: len(database.sessions("wait_event_type = 'Lock'")) >= 4)
 
         env, modest = new_tenant("modest")
         daemon.run("job", "wait", jobs.SubmitJob(JOB, metadata=modest).id, env=env)
-        assert len(database.sessions("wait_event_type = 'Lock'")) <= 5
+        assert len(database.sessions("wait_event_type = 'Lock'")) <= 4
     for call in stuck:
         call.exception()
     assert jobs.CancelJob(cancel, metadata=greedy).state == jobs_pb2.JOB_STATE_CANCELLED
+
+
+def test_proofs_are_made_and_verified_while_the_table_of_jobs_is_locked(serve, database, shared, outputs):
+    daemon = serve("--database-url", database.url, env=shared)
+    daemon.run("circuit", "add", "c", SMALL.key)
+    jobs = jobs_pb2_grpc.JobsStub(daemon.channel)
+    with database.transaction("LOCK TABLE jobs"):
+        stuck = [jobs.ListJobs.future(jobs_pb2.ListJobsRequest()) for _ in range(100)]
+        eventually(lambda: len(database.sessions("wait_event_type = 'Lock'")) >= 6)
+        daemon.run("verify", "c", SMALL.public, SMALL.proof)
+        daemon.run("prove", "c", SMALL.witness, *outputs)
+        assert not any(call.done() for call in stuck)
 
 
 def test_every_probe_tells_of_a_frozen_database_and_a_batch_waits_for_it_once(serve, database, shared):

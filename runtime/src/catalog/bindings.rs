@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    sync::Arc,
+    sync::{Arc, Weak},
     time::{Duration, Instant},
 };
 
@@ -11,8 +11,11 @@ use proverd_scheduler::{CircuitName, Digest, TenantName, Upload};
 
 use crate::circuit_files::{CircuitFiles, CircuitRef};
 
-/// How long a change made by another replica can go unnoticed.
-const LIFETIME: Duration = Duration::from_secs(2);
+/// The age at which a binding is looked up again, by the next call that asks for it.
+const RENEWAL_AGE: Duration = Duration::from_secs(2);
+/// Other calls go on using it up to this age, so that they do not all ask the database at once. It is how long
+/// a change made by another replica can go unnoticed.
+const LIFETIME: Duration = Duration::from_secs(4);
 
 /// A stored file that has been found by its digest.
 #[derive(Clone)]
@@ -49,16 +52,24 @@ pub(super) struct Query {
 pub(super) struct Miss {
     asked_at: Instant,
     generation: u64,
+    _renewal: Arc<()>,
 }
 
 struct Entry {
     asked_at: Instant,
     binding: Arc<Binding>,
+    /// Held by the call that is looking it up again.
+    renewal: Weak<()>,
 }
 
 impl Entry {
     fn is_fresh(&self) -> bool {
         self.asked_at.elapsed() < LIFETIME
+    }
+
+    fn needs_renewal(&self) -> bool {
+        let is_being_renewed = self.renewal.strong_count() > 0;
+        self.asked_at.elapsed() >= RENEWAL_AGE && !is_being_renewed
     }
 }
 
@@ -76,11 +87,19 @@ pub(super) struct BindingCache(Mutex<Entries>);
 impl BindingCache {
     /// Returns a fresh binding, or what [`Self::insert`] needs once it has been looked up.
     pub(super) fn get(&self, query: &Query) -> Result<Arc<Binding>, Miss> {
-        let entries = self.0.lock();
-        match entries.by_query.get(query) {
-            Some(entry) if entry.is_fresh() => Ok(entry.binding.clone()),
-            _ => Err(Miss { asked_at: Instant::now(), generation: entries.generation }),
+        let mut entries = self.0.lock();
+        let generation = entries.generation;
+        let entry = entries.by_query.get_mut(query).filter(|entry| entry.is_fresh());
+        if let Some(entry) = &entry
+            && !entry.needs_renewal()
+        {
+            return Ok(entry.binding.clone());
         }
+        let renewal = Arc::new(());
+        if let Some(entry) = entry {
+            entry.renewal = Arc::downgrade(&renewal);
+        }
+        Err(Miss { asked_at: Instant::now(), generation, _renewal: renewal })
     }
 
     /// Keeps a binding, unless the cache has been cleared since the miss.
@@ -88,8 +107,13 @@ impl BindingCache {
         let mut entries = self.0.lock();
         entries.by_query.retain(|_, entry| entry.is_fresh());
         if entries.generation == miss.generation {
-            entries.by_query.insert(query, Entry { asked_at: miss.asked_at, binding });
+            entries.by_query.insert(query, Entry { asked_at: miss.asked_at, binding, renewal: Weak::new() });
         }
+    }
+
+    /// Forgets a binding that could not be found again.
+    pub(super) fn remove(&self, query: &Query) {
+        self.0.lock().by_query.remove(query);
     }
 
     /// Forgets every binding, and those that are being looked up.

@@ -6,7 +6,7 @@ mod open_keys;
 use std::sync::Arc;
 
 use proverd_protocols::{Format, KeySources, Source};
-use proverd_scheduler::{CircuitName, Digest, Directory, Store, TenantName, Uploads};
+use proverd_scheduler::{CircuitName, Digest, Directory, Store, TenantName, Uploads, as_lookup};
 
 pub use self::bindings::{Artifact, Binding};
 use self::{
@@ -89,7 +89,8 @@ impl Catalog {
         let binding = match self.bindings.get(&query) {
             Ok(binding) => binding,
             Err(miss) => {
-                let binding = Arc::new(self.look_up(tenant, &query.reference).await?);
+                let found = as_lookup(tenant, self.look_up(tenant, &query.reference)).await;
+                let binding = Arc::new(found.inspect_err(|_| self.bindings.remove(&query))?);
                 self.bindings.insert(query, miss, binding.clone());
                 binding
             }

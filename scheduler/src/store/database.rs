@@ -141,12 +141,12 @@ impl Store {
             Access::Read => &self.turns_to_read,
             Access::Write => &self.turns_to_write,
         };
-        let Requester::Caller(_) = requester else {
+        if requester.is_daemon() {
             // The daemon waits through an outage, since a claim that it gave up might still take effect.
             let turn = turns.wait(&requester).await?;
             // Boxed, so that every future which makes a statement does not grow by those of both drivers.
             return Box::pin(self.run_in_turn(turn, access, statement)).await;
-        };
+        }
         let turn = self.monitor.unless_given_up(turns.wait(&requester)).await?;
         // A statement keeps its connection busy when its caller hangs up, so it must keep its turn too.
         let store = self.clone();

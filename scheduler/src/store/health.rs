@@ -69,6 +69,7 @@ impl Monitor {
     pub(super) fn note_statement(&self, shown: DatabaseHealth) {
         if shown != DatabaseHealth::Down {
             *self.answered_at.lock() = Instant::now();
+            replace_if_different(&self.is_given_up, false);
         }
         if shown == DatabaseHealth::Full {
             *self.found_full_at.lock() = Some(Instant::now());

@@ -31,7 +31,7 @@ pub use self::{
     health::DatabaseHealth,
     job::{Ending, Job, JobPhase, JobState, NewJob, Success},
     needs::Needs,
-    requester::{as_tenant, as_upkeep},
+    requester::{as_lookup, as_tenant, as_upkeep},
     sqlite::Opener,
     tenants::{Role, Tenant, Token, TokenHash},
     uploads::Upload,

@@ -6,10 +6,12 @@
 use crate::ids::TenantName;
 
 /// The party that waits for a statement.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Requester {
     /// A tenant's call. Work that has not said whose it is counts as one more tenant, without a name.
     Caller(Option<TenantName>),
+    /// A tenant's search for a circuit, without which it can neither verify nor prove.
+    Lookup(TenantName),
     /// The daemon itself, as when it claims, runs and ends jobs.
     Upkeep,
     /// The reading of tokens, without which every call fails.
@@ -25,11 +27,25 @@ impl Requester {
     pub(super) fn current() -> Self {
         REQUESTER.try_with(Self::clone).unwrap_or(Self::Caller(None))
     }
+
+    /// Whether it is the daemon itself, which waits through an outage.
+    pub(super) fn is_daemon(&self) -> bool {
+        matches!(self, Self::Upkeep | Self::Urgent)
+    }
 }
 
 /// Runs work for a tenant's call. Its statements take turns with those of other tenants.
 pub fn as_tenant<F: Future>(tenant: &TenantName, work: F) -> impl Future<Output = F::Output> + use<F> {
     REQUESTER.scope(Requester::Caller(Some(tenant.clone())), work)
+}
+
+/// Runs a tenant's search for a circuit, whose statements wait neither behind its other calls nor behind jobs.
+///
+/// A job's search stays the daemon's own work.
+pub fn as_lookup<F: Future>(tenant: &TenantName, work: F) -> impl Future<Output = F::Output> + use<F> {
+    let current = Requester::current();
+    let requester = if current.is_daemon() { current } else { Requester::Lookup(tenant.clone()) };
+    REQUESTER.scope(requester, work)
 }
 
 /// Runs the daemon's own work, whose statements never wait behind a line of callers.

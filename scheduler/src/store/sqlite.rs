@@ -20,7 +20,7 @@ use super::{
 use crate::error::{Error, Result};
 
 /// One tenant may use two of these, and the rest leave room for others.
-pub(super) const READERS: u32 = 5;
+pub(super) const READERS: u32 = 6;
 /// SQLite has one writer at a time. Queueing for one connection beats polling for its lock.
 pub(super) const WRITERS: u32 = 1;
 /// The wait for the answer to a check of the file's health. The check waits for the writer, and a statement

@@ -1,13 +1,14 @@
 //! The sharing of a pool's connections among tenants and the daemon itself.
 //!
-//! A statement passes up to three limits, each of which serves its waiters in order and leaves a connection
+//! A statement passes up to four limits, each of which serves its waiters in order and leaves a connection
 //! to those outside it:
 //!
 //! | Limit | Of 8 connections | Leaves one for |
 //! |---|---|---|
-//! | Its tenant's statements | 5 | Other tenants |
-//! | All callers' statements | 6 | The daemon's upkeep |
-//! | Those and the upkeep's | 7 | Tokens, and the check of the database's health |
+//! | Its tenant's calls, or its tenant's lookups of circuits | 4 | Other tenants |
+//! | All calls | 5 | The daemon's upkeep |
+//! | Those and the upkeep | 6 | Lookups, so that proofs are verified even while the table of jobs is locked |
+//! | Those and the lookups | 7 | Tokens, and the check of the database's health |
 //!
 //! A flood waits at the first limit, so only a few of its statements are ever ahead of anyone else's. That
 //! holds for SQLite's single writer too, where each limit is 1.
@@ -21,10 +22,7 @@ use tokio::{
 };
 
 use super::requester::Requester;
-use crate::{
-    error::{Error, Result},
-    ids::TenantName,
-};
+use crate::error::{Error, Result};
 
 /// A caller's statement is turned away after this long behind those of its own tenant.
 const MAX_WAIT_IN_OWN_LINE: Duration = Duration::from_secs(30);
@@ -33,9 +31,10 @@ const MAX_WAIT_IN_OWN_LINE: Duration = Duration::from_secs(30);
 pub(super) struct Turns {
     connections: usize,
     /// An entry is never removed, since only the operator can make a tenant.
-    of_each_tenant: Mutex<HashMap<Option<TenantName>, Arc<Semaphore>>>,
+    of_each_tenant: Mutex<HashMap<Requester, Arc<Semaphore>>>,
     of_callers: Arc<Semaphore>,
     of_callers_and_upkeep: Arc<Semaphore>,
+    of_all_but_urgent: Arc<Semaphore>,
 }
 
 /// The right to use a connection, until this is dropped.
@@ -58,31 +57,36 @@ impl Turns {
         Self {
             connections,
             of_each_tenant: Mutex::default(),
-            of_callers: limit(connections, 2),
-            of_callers_and_upkeep: limit(connections, 1),
+            of_callers: limit(connections, 3),
+            of_callers_and_upkeep: limit(connections, 2),
+            of_all_but_urgent: limit(connections, 1),
         }
     }
 
     /// Waits until the requester may use a connection.
     pub(super) async fn wait(&self, requester: &Requester) -> Result<Turn> {
-        let permits = match requester {
-            Requester::Caller(tenant) => {
-                let of_tenant = self.of_tenant(tenant);
-                let own = timeout(MAX_WAIT_IN_OWN_LINE, pass(&of_tenant)).await;
-                let own = own.map_err(|_| Error::Overloaded)?;
-                let among_callers = pass(&self.of_callers).await;
-                let among_all = pass(&self.of_callers_and_upkeep).await;
-                vec![among_all, among_callers, own]
-            }
-            Requester::Upkeep => vec![pass(&self.of_callers_and_upkeep).await],
-            Requester::Urgent => Vec::new(),
+        let mut permits = Vec::new();
+        if !requester.is_daemon() {
+            let own = timeout(MAX_WAIT_IN_OWN_LINE, pass(&self.of_tenant(requester))).await;
+            permits.push(own.map_err(|_| Error::Overloaded)?);
+        }
+        let shared_limits: &[_] = match requester {
+            Requester::Caller(_) => &[&self.of_callers, &self.of_callers_and_upkeep, &self.of_all_but_urgent],
+            Requester::Upkeep => &[&self.of_callers_and_upkeep, &self.of_all_but_urgent],
+            Requester::Lookup(_) => &[&self.of_all_but_urgent],
+            Requester::Urgent => &[],
         };
+        for limit in shared_limits {
+            permits.push(pass(limit).await);
+        }
+        // The innermost limit is freed first, so that whoever has waited longest gets the connection.
+        permits.reverse();
         Ok(Turn { _permits: permits })
     }
 
-    fn of_tenant(&self, tenant: &Option<TenantName>) -> Arc<Semaphore> {
+    fn of_tenant(&self, requester: &Requester) -> Arc<Semaphore> {
         let mut limits = self.of_each_tenant.lock();
-        limits.entry(tenant.clone()).or_insert_with(|| limit(self.connections, 3)).clone()
+        limits.entry(requester.clone()).or_insert_with(|| limit(self.connections, 4)).clone()
     }
 }
 
@@ -128,6 +132,8 @@ mod tests {
         assert_eq!(time_to_turn(&turns, Requester::Upkeep).await, Duration::ZERO);
         assert!(time_to_turn(&turns, tenant("c")).await <= 2 * STATEMENT);
         flood(&turns, Requester::Upkeep).await;
+        assert_eq!(time_to_turn(&turns, Requester::Lookup("a".into())).await, Duration::ZERO);
+        flood(&turns, Requester::Lookup("a".into())).await;
         assert_eq!(time_to_turn(&turns, Requester::Urgent).await, Duration::ZERO);
     }
 
