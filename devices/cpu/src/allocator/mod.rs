@@ -25,6 +25,22 @@ use self::{
 /// The wiping allocator, for a binary to name as its `#[global_allocator]`.
 pub struct Allocator;
 
+impl Allocator {
+    /// Returns the freed small blocks to the system. It takes some milliseconds.
+    ///
+    /// glibc keeps them for the threads that freed them, so without this each group of threads holds its own peak.
+    pub fn trim() {
+        #[cfg(target_env = "gnu")]
+        {
+            // SAFETY: this is glibc's signature, and any thread may call it at any time.
+            unsafe extern "C" {
+                safe fn malloc_trim(pad: usize) -> std::ffi::c_int;
+            }
+            malloc_trim(0);
+        }
+    }
+}
+
 fn spares() -> MutexGuard<'static, Spares> {
     // Unlike parking_lot's, this lock never allocates.
     static SPARES: Mutex<Spares> = Mutex::new(Spares::new());
