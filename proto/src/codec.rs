@@ -1,23 +1,33 @@
 //! prost's codec, with a bound on the memory that a message can decode into.
 
-use std::marker::PhantomData;
+use std::{any::TypeId, marker::PhantomData};
 
 use prost::{
     Message,
     bytes::{Buf, Bytes},
-    encoding::{DecodeContext, decode_key, skip_field},
+    encoding::{DecodeContext, WireType, decode_key, decode_varint, skip_field},
 };
 use tonic::{
     Status,
-    codec::{Codec, DecodeBuf, Decoder},
+    codec::{BufferSettings, Codec, DecodeBuf, Decoder},
 };
-use tonic_prost::{ProstCodec, ProstEncoder};
+use tonic_prost::ProstEncoder;
+
+use crate::v1::VerifySignaturesRequest;
 
 /// The most fields and list items that a message may have at its top level.
 ///
 /// An empty item of a list takes two bytes on the wire and a hundred times that in memory. This is
 /// above every limit of the API, so that those give their own, more exact errors.
 const MAX_FIELDS: usize = 1 << 14;
+/// The most fields and list items in all signatures of a `VerifySignaturesRequest`. No other request has lists
+/// within a list.
+const MAX_FIELDS_OF_SIGNATURES: usize = 1 << 17;
+/// The number of that request's field `items`.
+const SIGNATURES_TAG: u32 = 3;
+/// The small messages of a stream are gathered into frames of about this size, which is then all that a
+/// stream holds while its reader stalls.
+const FRAME_BYTES: usize = 8 << 10;
 
 /// The codec of every generated client and server. It refuses a message with over [`MAX_FIELDS`] fields.
 pub(crate) struct Bounded<Sent, Received>(PhantomData<fn(Sent) -> Received>);
@@ -35,7 +45,7 @@ impl<Sent: Message + 'static, Received: Message + Default + 'static> Codec for B
     type Decoder = Self;
 
     fn encoder(&mut self) -> Self::Encoder {
-        ProstCodec::<Sent, Received>::default().encoder()
+        ProstEncoder::new(BufferSettings::new(FRAME_BYTES, FRAME_BYTES))
     }
 
     fn decoder(&mut self) -> Self {
@@ -43,7 +53,7 @@ impl<Sent: Message + 'static, Received: Message + Default + 'static> Codec for B
     }
 }
 
-impl<Sent, Received: Message + Default> Decoder for Bounded<Sent, Received> {
+impl<Sent, Received: Message + Default + 'static> Decoder for Bounded<Sent, Received> {
     type Item = Received;
     type Error = Status;
 
@@ -53,18 +63,56 @@ impl<Sent, Received: Message + Default> Decoder for Bounded<Sent, Received> {
 }
 
 /// Decodes a message as the generated clients and servers do, which refuse one with too many fields.
-pub fn decode_bounded<M: Message + Default>(message: Bytes) -> Result<M, Status> {
-    if has_too_many_fields(&message) {
-        return Err(Status::invalid_argument(format!("the message is over the limit of {MAX_FIELDS} items")));
+pub fn decode_bounded<M: Message + Default + 'static>(message: Bytes) -> Result<M, Status> {
+    check_count(fields(&message), MAX_FIELDS)?;
+    if TypeId::of::<M>() == TypeId::of::<VerifySignaturesRequest>() {
+        let signatures = fields(&message).filter(|field| field.tag == SIGNATURES_TAG);
+        check_count(signatures.flat_map(|signature| fields(signature.value)), MAX_FIELDS_OF_SIGNATURES)?;
     }
     M::decode(message).map_err(|error| Status::invalid_argument(error.to_string()))
 }
 
-/// Counts fields without decoding them. The count stops at a malformed field, which the decoder reports.
-fn has_too_many_fields(mut message: &[u8]) -> bool {
-    let skip_one_field = || {
+fn check_count<'a>(mut fields: impl Iterator<Item = Field<'a>>, limit: usize) -> Result<(), Status> {
+    match fields.nth(limit) {
+        Some(_) => Err(Status::invalid_argument(format!("the message is over the limit of {limit} items"))),
+        None => Ok(()),
+    }
+}
+
+/// One field of a message, not decoded.
+struct Field<'a> {
+    tag: u32,
+    /// Its bytes, without its length if it has one.
+    value: &'a [u8],
+}
+
+/// Walks over a message's fields. It stops at a malformed one, which the decoder reports.
+fn fields(mut message: &[u8]) -> impl Iterator<Item = Field<'_>> {
+    std::iter::from_fn(move || {
         let (tag, wire_type) = decode_key(&mut message).ok()?;
-        skip_field(wire_type, tag, &mut message, DecodeContext::default()).ok()
-    };
-    std::iter::from_fn(skip_one_field).nth(MAX_FIELDS).is_some()
+        let start = message;
+        skip_field(wire_type, tag, &mut message, DecodeContext::default()).ok()?;
+        let mut value = &start[..start.len() - message.len()];
+        if wire_type == WireType::LengthDelimited {
+            decode_varint(&mut value).ok()?;
+        }
+        Some(Field { tag, value })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::v1::SignedMessages;
+
+    #[test]
+    fn lists_within_a_list_are_bounded_together() {
+        let decode = |keys_each: usize| {
+            let item = SignedMessages { public_keys: vec![Bytes::new(); keys_each], ..Default::default() };
+            let request = VerifySignaturesRequest { items: vec![item; 16], ..Default::default() };
+            decode_bounded::<VerifySignaturesRequest>(request.encode_to_vec().into())
+        };
+        assert!(decode(MAX_FIELDS_OF_SIGNATURES / 16).is_ok());
+        assert!(decode(MAX_FIELDS_OF_SIGNATURES / 16 + 1).is_err());
+    }
 }

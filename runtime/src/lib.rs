@@ -53,7 +53,7 @@ pub use outcomes::{OutcomeMetrics, ProofOutcome};
 pub use phase::Phase;
 pub use reason::Reason;
 pub use recent::RecentProofs;
-pub use request_memory::{Account, RequestMemory, Reservation};
+pub use request_memory::{Account, Purpose, RequestMemory, Reservation};
 pub use runtime::Runtime;
 pub use settings::Settings;
 pub use stored::{FileLabel, FileRole, StoredFile};

@@ -1,7 +1,7 @@
 //! Memory for the bytes of requests and replies, shared fairly among tenants.
 //!
 //! Each call has an [`Account`], and holds memory through that account's [`Reservation`]s. A slow client keeps
-//! its memory only until another call needs it.
+//! its memory only until another call needs it, and calls that write to storage leave room for those that do not.
 
 use std::{
     collections::HashMap,
@@ -30,6 +30,17 @@ use crate::{
 const MIN_BYTES_PER_SECOND: f64 = 65_536.0;
 /// How far a client may fall behind [`MIN_BYTES_PER_SECOND`] before it is slow.
 const GRACE: Duration = Duration::from_secs(5);
+/// Calls that write to storage leave one part in this many of their tenant's memory to its other calls.
+const HEADROOM_ONE_PART_IN: u64 = 4;
+
+/// What a call's memory is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// Computing or reading.
+    Work,
+    /// Writing to storage, which may hang. Proofs and verifications must still find memory then.
+    Storing,
+}
 
 /// Who holds the memory of one budget.
 struct Usage {
@@ -45,10 +56,14 @@ impl Usage {
     }
 
     fn has_room(&self, account: &Account, bytes: u64) -> bool {
-        let Some(left_free) = self.free.checked_sub(bytes) else { return false };
         let held = self.held_by(account.tenant());
         let is_only_call = held == account.bytes();
-        !account.is_capped() || is_only_call || held + bytes <= left_free
+        if is_only_call {
+            return bytes <= self.free;
+        }
+        let bytes = bytes + account.headroom();
+        let Some(left_free) = self.free.checked_sub(bytes) else { return false };
+        !account.is_capped() || held + bytes <= left_free
     }
 
     /// Finds a slow client whose memory `needy` may have. A tenant cannot take from one that holds less.
@@ -97,19 +112,20 @@ impl RequestMemory {
     }
 
     /// Opens an empty account for one call of a tenant.
-    pub fn account(&self, tenant: &TenantName) -> Account {
+    pub fn account(&self, tenant: &TenantName, purpose: Purpose) -> Account {
         Account(Arc::new(AccountState {
             memory: self.clone(),
             tenant: tenant.clone(),
+            purpose,
             bytes: AtomicU64::new(0),
             patience: Mutex::new(GRACE),
             reclaimed: CancellationToken::new(),
         }))
     }
 
-    /// Takes `bytes` in an account of their own. See [`Account::reserve`].
+    /// Takes `bytes` for [`Purpose::Work`], in an account of their own. See [`Account::reserve`].
     pub fn reserve(&self, tenant: &TenantName, bytes: u64) -> Result<Reservation> {
-        self.account(tenant).reserve(bytes.max(1))
+        self.account(tenant, Purpose::Work).reserve(bytes.max(1))
     }
 }
 
@@ -120,6 +136,7 @@ pub struct Account(Arc<AccountState>);
 struct AccountState {
     memory: RequestMemory,
     tenant: TenantName,
+    purpose: Purpose,
     /// The sum of its reservations. It changes only under the lock of the budget's usage.
     bytes: AtomicU64,
     /// How much longer the client may be waited for before it is slow.
@@ -135,10 +152,8 @@ impl Account {
     /// out the rest. The default tenant is the operator's, and may take all. A call that is larger than a
     /// tenant's most counts as that most.
     pub fn reserve(&self, bytes: u64) -> Result<Reservation> {
-        let memory = &self.0.memory;
-        let most = if self.is_capped() { memory.total / 2 } else { memory.total };
-
-        let mut usage = memory.usage.lock();
+        let most = self.tenants_most() - self.headroom();
+        let mut usage = self.0.memory.usage.lock();
         self.check_not_reclaimed()?;
         let bytes = bytes.min(most - self.bytes());
         while !usage.has_room(self, bytes) {
@@ -150,11 +165,11 @@ impl Account {
         Ok(Reservation { account: self.clone(), bytes })
     }
 
-    /// Waits for something that is up to the client, such as its next bytes.
+    /// Waits for something outside the daemon, such as the client's next bytes or a key from the bucket.
     ///
-    /// It fails if the client is slow and another call needs the memory. The caller must then end the call,
+    /// It fails if that is slow and another call needs the memory. The caller must then end the call,
     /// and drop all that the account stood for.
-    pub async fn wait_for_client<T>(&self, transfer: impl Future<Output = T>) -> Result<T> {
+    pub async fn wait_outside<T>(&self, transfer: impl Future<Output = T>) -> Result<T> {
         let start = Instant::now();
         let output = select! {
             biased;
@@ -201,6 +216,20 @@ impl Account {
         self.tenant().as_str() != Tenant::DEFAULT
     }
 
+    /// The most that the account's tenant can hold.
+    fn tenants_most(&self) -> u64 {
+        let total = self.0.memory.total;
+        if self.is_capped() { total / 2 } else { total }
+    }
+
+    /// What the account must leave to its tenant's other calls.
+    fn headroom(&self) -> u64 {
+        match self.0.purpose {
+            Purpose::Work => 0,
+            Purpose::Storing => self.tenants_most() / HEADROOM_ONE_PART_IN,
+        }
+    }
+
     fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
@@ -209,7 +238,7 @@ impl Account {
 fn too_slow() -> Error {
     Error::new(
         Reason::Overloaded,
-        "this call's client was slow, and its memory was needed; try again shortly",
+        "this call was waiting for its client or for storage, and its memory was needed; try again shortly",
     )
 }
 
@@ -245,6 +274,18 @@ impl Reservation {
         &self.account
     }
 
+    /// Changes its size, once the need is known. Only growing can be refused.
+    pub fn resize(&mut self, bytes: u64) -> Result<()> {
+        if bytes > self.bytes {
+            let mut more = self.account.reserve(bytes - self.bytes)?;
+            self.bytes += std::mem::take(&mut more.bytes);
+        } else {
+            drop(Self { account: self.account.clone(), bytes: self.bytes - bytes });
+            self.bytes = bytes;
+        }
+        Ok(())
+    }
+
     /// Ties the reservation to `data`, so that it lasts as long as any slice of that.
     pub fn attach(self, data: Vec<u8>) -> Bytes {
         Bytes::from_owner(Charged { data, _memory: self })
@@ -274,92 +315,4 @@ impl AsRef<[u8]> for Charged {
 }
 
 #[cfg(test)]
-mod tests {
-    use tokio::task::JoinHandle;
-
-    use super::*;
-
-    const SECOND: Duration = Duration::from_secs(1);
-
-    /// Holds a reservation for a client that moves `step_bytes` each `step`. It ends when it loses the memory.
-    fn client(held: Reservation, step_bytes: usize, step: Duration) -> JoinHandle<()> {
-        tokio::spawn(async move {
-            held.account().record_progress(step_bytes);
-            while held.account().wait_for_client(sleep(step)).await.is_ok() {
-                held.account().record_progress(step_bytes);
-            }
-        })
-    }
-
-    #[test]
-    fn each_greedy_tenant_leaves_half_of_what_it_found() {
-        let memory = RequestMemory::new(160);
-        let take_all =
-            |tenant: &str| Vec::from_iter((0..).map_while(|_| memory.reserve(&tenant.into(), 10).ok()));
-        let taken = ["a", "b", "c"].map(take_all);
-        assert_eq!(taken.each_ref().map(Vec::len), [8, 4, 2]);
-        drop(taken);
-        assert_eq!(take_all(Tenant::DEFAULT).len(), 16);
-        let _huge = memory.reserve(&"a".into(), 1000).unwrap();
-        assert_eq!([take_all("a").len(), take_all("b").len()], [0, 4]);
-    }
-
-    #[test]
-    fn a_call_that_is_alone_is_never_refused() {
-        let memory = RequestMemory::new(160);
-        let account = memory.account(&"a".into());
-        let _held = [70, 70, 1000].map(|bytes| account.reserve(bytes).unwrap());
-        assert!(memory.reserve(&"b".into(), 80).is_ok());
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn a_trickling_client_keeps_its_memory_only_until_it_is_needed() {
-        let memory = RequestMemory::new(100);
-        let tenant = Tenant::DEFAULT.into();
-        let trickling = [(); 2].map(|()| client(memory.reserve(&tenant, 50).unwrap(), 100, 2 * SECOND));
-        sleep(GRACE - SECOND).await;
-        assert!(memory.reserve(&tenant, 10).is_err());
-
-        sleep(601 * SECOND).await;
-        assert!(!trickling.iter().any(JoinHandle::is_finished));
-        let taken = memory.reserve(&tenant, 10).unwrap();
-        sleep(SECOND).await;
-        assert_eq!(trickling.iter().filter(|client| client.is_finished()).count(), 1);
-
-        drop(taken);
-        assert_eq!(memory.usage.lock().free, 50);
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn a_steady_client_keeps_its_memory_however_large_its_chunks() {
-        let memory = RequestMemory::new(100);
-        let tenant = Tenant::DEFAULT.into();
-        let _steady = client(memory.reserve(&tenant, 100).unwrap(), 1 << 20, 15 * SECOND);
-        for _ in 0..600 {
-            sleep(SECOND).await;
-            assert!(memory.reserve(&tenant, 10).is_err());
-        }
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn a_fast_start_does_not_pay_for_a_trickle() {
-        let memory = RequestMemory::new(100);
-        let tenant = Tenant::DEFAULT.into();
-        let held = memory.reserve(&tenant, 100).unwrap();
-        held.account().record_progress(1 << 30);
-        let _trickling = client(held, 1, 2 * SECOND);
-        sleep(GRACE + 2 * SECOND).await;
-        assert!(memory.reserve(&tenant, 10).is_ok());
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn a_greedy_tenant_cannot_take_from_the_slow_client_of_a_modest_one() {
-        let memory = RequestMemory::new(170);
-        let slow = client(memory.reserve(&"modest".into(), 10).unwrap(), 0, 60 * SECOND);
-        sleep(2 * GRACE).await;
-        let taken = Vec::from_iter((0..).map_while(|_| memory.reserve(&"greedy".into(), 10).ok()));
-        sleep(SECOND).await;
-        assert_eq!(taken.len(), 8);
-        assert!(!slow.is_finished());
-    }
-}
+mod tests;

@@ -128,7 +128,7 @@ def test_unread_verdicts_stay_within_the_budget_and_give_way(start):
         assert memory_mib(daemon, "VmHWM") < 256
 
 
-def test_an_upload_that_trickles_gives_way_to_a_proof(start):
+def test_an_upload_that_trickles_leaves_room_for_proofs_and_gives_way_to_another(start):
     daemon = start("--memory-budget", "160MiB")
     circuits = circuits_pb2_grpc.CircuitsStub(daemon.channel)
     prover = prover_pb2_grpc.ProverStub(daemon.channel)
@@ -139,10 +139,14 @@ def test_an_upload_that_trickles_gives_way_to_a_proof(start):
         while not ended.wait(0.2):
             yield circuits_pb2.WriteUploadRequest(upload_id=upload.id, data=b"x")
 
-    # It needs all the memory for witnesses, so either it or a proof must give way.
     writing = circuits.WriteUpload.future(trickle(), timeout=300)
     time.sleep(1)
-    eventually(lambda: unless_overloaded(lambda: prover.Prove(PROVE)) and writing.done())
+    prover.Prove(PROVE)
+    assert not writing.done()
+
+    # It has all the memory that uploads may take, so either it or another must give way.
+    empty = circuits_pb2.WriteUploadRequest(upload_id=upload.id)
+    eventually(lambda: unless_overloaded(lambda: circuits.WriteUpload(iter([empty]))) and writing.done())
     ended.set()
     assert failure(writing.result) == ("RESOURCE_EXHAUSTED", "OVERLOADED")
 
@@ -194,17 +198,37 @@ def test_a_failed_accept_is_tried_again_after_a_pause(start):
     assert len(daemon.events("a connection could not be accepted")) <= 1 + time.monotonic() - began
 
 
-@pytest.mark.parametrize("method", ["Verifier/Verify", "Verifier/StreamVerify"])
-def test_a_missed_deadline_is_deadline_exceeded(daemon, method):
-    """A gRPC library would end the call itself, so this client writes HTTP/2 by hand, and then stays silent."""
+def begin_silent_calls(daemon, method, count, headers):
+    """Returns a connection with calls that never get a message. No gRPC library would make those, so it writes
+    HTTP/2 by hand."""
 
     def frame(kind, flags, stream, payload):
         return len(payload).to_bytes(3, "big") + bytes([kind, flags]) + stream.to_bytes(4, "big") + payload
 
-    headers = {":method": "POST", ":scheme": "http", ":path": f"/proverd.v1.{method}", ":authority": daemon.address}
-    headers |= {"content-type": "application/grpc", "grpc-timeout": "50m"}
+    pseudo = {":method": "POST", ":scheme": "http", ":path": f"/proverd.v1.{method}", ":authority": daemon.address}
+    headers = pseudo | {"content-type": "application/grpc"} | headers
     literals = "".join(f"\0{len(name):c}{name}{len(value):c}{value}" for name, value in headers.items())
-    settings, whole_headers = frame(4, 0, 0, b""), frame(1, 4, 1, literals.encode())
-    with connect(daemon.address) as client:
-        client.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + settings + whole_headers)
+    settings = frame(4, 0, 0, b"")
+    calls = b"".join(frame(1, 4, 2 * index + 1, literals.encode()) for index in range(count))
+    client = connect(daemon.address)
+    client.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + settings + calls)
+    return client
+
+
+@pytest.mark.parametrize("method", ["Verifier/Verify", "Verifier/StreamVerify"])
+def test_a_missed_deadline_is_deadline_exceeded(daemon, method):
+    with begin_silent_calls(daemon, method, 1, {"grpc-timeout": "50m"}):
         eventually(lambda: calls_ended(daemon, method, "DeadlineExceeded"))
+
+
+@pytest.mark.parametrize("method", ["Verifier/Verify", "Verifier/StreamVerify"])
+def test_a_tenant_gets_half_of_the_places_for_open_calls(serve, method):
+    daemon = serve("--auth", "tokens", "--memory-budget", "256MiB")
+    issue = ["token", "issue", "--role", "admin", "--data-dir", daemon.data, "--tenant"]
+    greedy, modest = (harness.run(*issue, tenant).stdout.strip() for tenant in ("greedy", "modest"))
+    with ExitStack() as connections:
+        for _ in range(4):
+            connections.enter_context(begin_silent_calls(daemon, method, 1000, {"authorization": f"Bearer {greedy}"}))
+        eventually(lambda: calls_ended(daemon, method, "ResourceExhausted") == 4000 - 1024)
+        daemon.run("circuit", "add", "small", SMALL.key, env={"PROVERD_TOKEN": modest})
+        daemon.run("verify", "small", SMALL.public, SMALL.proof, env={"PROVERD_TOKEN": modest})

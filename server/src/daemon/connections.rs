@@ -88,8 +88,9 @@ impl Connections {
         let connection =
             Connection { activity: Arc::new(Mutex::new(activity)), evicted: CancellationToken::new() };
         let id = Uuid::new_v4();
-        self.open.lock().insert(id, connection.clone());
-        Place { connection, id, connections: self.clone(), _permit: permit }
+        let mut open = self.open.lock();
+        open.insert(id, connection.clone());
+        Place { connection, rank: open.len(), id, connections: self.clone(), _permit: permit }
     }
 
     /// Evicts an idle connection before one in use, then one of the tenant that has the most, and then the one
@@ -116,6 +117,8 @@ impl Connections {
 pub struct Place {
     /// The connection that has the place.
     pub connection: Connection,
+    /// How many connections were open once this one was.
+    pub rank: usize,
     id: Uuid,
     connections: Connections,
     _permit: OwnedSemaphorePermit,

@@ -23,14 +23,36 @@ const MAX_FRAME_BYTES: u32 = 256 << 10;
 /// The time between pings, which notice a client that vanished, so that its work is cancelled.
 const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(30);
 const MAX_STREAMS_PER_CONNECTION: u32 = 1024;
-/// The smallest memory budget under which HTTP/2's windows have their full size.
-const BUDGET_FOR_FULL_WINDOWS: u64 = 2 << 30;
-const MAX_WINDOW_DIVISOR: u64 = 16;
+/// The first connection's window is one part in this many of the memory budget.
+const WINDOW_ONE_PART_IN: u64 = 32;
+/// About what HTTP/2 starts a stream with.
+const MIN_STREAM_WINDOW_BYTES: u32 = 64 << 10;
+/// A connection's window has room for this many streams that are not being read.
+const STREAMS_PER_WINDOW: u32 = 8;
 
-/// Returns by how much the windows shrink under a small budget. What a client sends ahead of its call's
-/// handler is charged to nobody, and only the windows bound it.
-fn window_divisor(memory_budget: u64) -> u32 {
-    BUDGET_FOR_FULL_WINDOWS.div_ceil(memory_budget.max(1)).min(MAX_WINDOW_DIVISOR) as u32
+/// Returns the window of a new connection that is one of `open`.
+///
+/// What a client sends ahead of its call's handler is charged to nobody, and only the windows bound it. So the
+/// nth connection gets an nth of what the first did, and their sum grows only with the logarithm of n.
+fn connection_window(memory_budget: u64, open: usize) -> u32 {
+    let share = memory_budget / WINDOW_ONE_PART_IN / open as u64;
+    share.clamp(2 * u64::from(MIN_STREAM_WINDOW_BYTES), CONNECTION_WINDOW_BYTES.into()) as u32
+}
+
+fn http2(connection_window: u32) -> Builder<TokioExecutor> {
+    let stream_window =
+        (connection_window / STREAMS_PER_WINDOW).clamp(MIN_STREAM_WINDOW_BYTES, STREAM_WINDOW_BYTES);
+    let mut http = Builder::new(TokioExecutor::new()).http2_only();
+    http.http2()
+        .timer(TokioTimer::new())
+        .initial_stream_window_size(stream_window)
+        .initial_connection_window_size(connection_window)
+        .max_frame_size(MAX_FRAME_BYTES.min(stream_window))
+        .keep_alive_interval(KEEP_ALIVE_INTERVAL)
+        // Each refused call whose client is still sending can count as one, and must not end its connection.
+        .max_local_error_reset_streams(None)
+        .max_concurrent_streams(MAX_STREAMS_PER_CONNECTION);
+    http
 }
 
 /// The open port of `--listen`.
@@ -47,17 +69,7 @@ impl GrpcPort {
         max_connection_age: Option<Duration>,
         memory_budget: u64,
     ) -> Result<Self> {
-        let divisor = window_divisor(memory_budget);
-        let mut http = Builder::new(TokioExecutor::new()).http2_only();
-        http.http2()
-            .timer(TokioTimer::new())
-            .initial_stream_window_size(STREAM_WINDOW_BYTES / divisor)
-            .initial_connection_window_size(CONNECTION_WINDOW_BYTES / divisor)
-            .max_frame_size(MAX_FRAME_BYTES)
-            .keep_alive_interval(KEEP_ALIVE_INTERVAL)
-            // Each refused call whose client is still sending can count as one, and must not end its connection.
-            .max_local_error_reset_streams(None)
-            .max_concurrent_streams(MAX_STREAMS_PER_CONNECTION);
+        let http = Box::new(move |open| http2(connection_window(memory_budget, open)));
         let protocol = Protocol { http, tls: tls.follow()?, max_age: max_connection_age };
         let listener = Listener::bind("--listen", address, descriptors::for_grpc(memory_budget)).await?;
         Ok(Self { listener, protocol: Arc::new(protocol) })
@@ -71,5 +83,19 @@ impl GrpcPort {
     /// Accepts connections until `end`. Then it tells them to go away, and waits for their calls.
     pub async fn serve(&self, handler: Handler, end: &CancellationToken) {
         self.listener.serve(&self.protocol, handler, end).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_windows_of_a_thousand_connections_fit_in_the_budget() {
+        for budget in [256 << 20, 4 << 30, 64 << 30] {
+            let windows = (1..=1024).map(|open| u64::from(connection_window(budget, open)));
+            assert!(windows.sum::<u64>() < budget * 2 / 3);
+        }
+        assert_eq!(connection_window(4 << 30, 4), CONNECTION_WINDOW_BYTES);
     }
 }

@@ -47,8 +47,8 @@ pub type Handler = BoxCloneSyncService<Request<Body>, Response<Body>, Infallible
 
 /// How the connections of a port are served.
 pub struct Protocol {
-    /// The version of HTTP, and its settings.
-    pub http: Builder<TokioExecutor>,
+    /// Gives the version of HTTP and its settings, for a new connection that is one of so many.
+    pub http: Box<dyn Fn(usize) -> Builder<TokioExecutor> + Send + Sync>,
     /// The TLS for a new connection, if the port has any.
     pub tls: Option<watch::Receiver<TlsAcceptor>>,
     /// The age at which a connection is told to go away.
@@ -86,7 +86,7 @@ impl Listener {
         let mut http = Builder::new(TokioExecutor::new()).http1_only();
         // With a timer, hyper closes a connection that sends no request for 30 s.
         http.http1().timer(TokioTimer::new()).max_buf_size(MAX_HTTP_HEAD_BYTES);
-        let protocol = Arc::new(Protocol { http, tls: None, max_age: None });
+        let protocol = Arc::new(Protocol { http: Box::new(move |_| http.clone()), tls: None, max_age: None });
         let routes = ServiceExt::<Request<Body>>::map_response(routes, |response| response.map(Body::new));
         self.serve(&protocol, Handler::new(routes), &CancellationToken::new()).await;
     }
@@ -155,7 +155,8 @@ impl ConnectionServer {
         let connection = &self.place.connection;
         let service =
             service_fn(|request| answer(self.handler.clone(), connection.clone(), self.peer, request));
-        let mut serving = pin!(self.protocol.http.serve_connection(TokioIo::new(stream), service));
+        let http = (self.protocol.http)(self.place.rank);
+        let mut serving = pin!(http.serve_connection(TokioIo::new(stream), service));
         let mut is_time_to_go = pin!(self.time_to_go().fuse());
         loop {
             select! {

@@ -2,7 +2,6 @@
 //! every open call could make the daemon hold 4 MiB that no service knows of.
 
 use std::{
-    collections::HashSet,
     future::ready,
     sync::Arc,
     task::{Context, Poll},
@@ -10,21 +9,18 @@ use std::{
 
 use futures::future::BoxFuture;
 use http::{Request, Response};
-use proverd_runtime::{RequestMemory, Reservation};
-use proverd_scheduler::TenantName;
+use proverd_runtime::{Purpose, RequestMemory};
 use tonic::{Status, body::Body};
 use tower::{Layer, Service};
 
-use super::{deadline::Deadline, methods, replies::Delivery};
+use super::{deadline::Deadline, open_calls::OpenCalls, replies::Delivery};
 use crate::{
     problem::Result,
     service::{Caller, Inbox},
 };
 
-/// About what an open stream takes in tasks and small buffers, however idle it is.
-const BYTES_PER_STREAM: u64 = 32 << 10;
-/// However small the budget is, one tenant may fill a connection with streams.
-const MIN_STREAMS: u64 = 2048;
+/// The methods whose messages wait for the object store.
+const STORING_METHODS: [&str; 2] = ["proverd.v1.Circuits/WriteUpload", "proverd.v1.Jobs/SubmitJob"];
 /// Whom calls for health and reflection are charged to. No tenant can have this name.
 const ANYONE: &str = "";
 
@@ -32,30 +28,13 @@ const ANYONE: &str = "";
 #[derive(Clone)]
 pub struct MessageBudget {
     memory: RequestMemory,
-    /// The places for open streams, one unit each. They are apart from `memory`, so that idle streams cannot
-    /// shut out other calls.
-    stream_places: RequestMemory,
-    stream_methods: Arc<HashSet<String>>,
+    open_calls: Arc<OpenCalls>,
 }
 
 impl MessageBudget {
-    /// Charges messages to `memory`, and allows a number of streams that grows with it.
+    /// Charges messages to `memory`, and allows a number of open calls that grows with it.
     pub fn new(memory: RequestMemory) -> Self {
-        let max_streams = MIN_STREAMS.max(memory.total() / BYTES_PER_STREAM);
-        let streams = methods::all().into_iter().filter(|method| method.is_stream);
-        Self {
-            memory,
-            stream_places: RequestMemory::new(max_streams),
-            stream_methods: Arc::new(streams.map(|method| method.name).collect()),
-        }
-    }
-
-    /// Takes a place for a call, if its method is a stream.
-    fn stream_place(&self, tenant: &TenantName, path: &str) -> Result<Option<Reservation>> {
-        if !self.stream_methods.contains(path.trim_start_matches('/')) {
-            return Ok(None);
-        }
-        Ok(Some(self.stream_places.reserve(tenant, 1)?))
+        Self { open_calls: Arc::new(OpenCalls::new(memory.total())), memory }
     }
 }
 
@@ -63,7 +42,7 @@ impl<S> Layer<S> for MessageBudget {
     type Service = Budgeted<S>;
 
     fn layer(&self, inner: S) -> Budgeted<S> {
-        Budgeted { inner, budget: Arc::new(self.clone()) }
+        Budgeted { inner, budget: self.clone() }
     }
 }
 
@@ -71,7 +50,7 @@ impl<S> Layer<S> for MessageBudget {
 #[derive(Clone)]
 pub struct Budgeted<S> {
     inner: S,
-    budget: Arc<MessageBudget>,
+    budget: MessageBudget,
 }
 
 impl<S> Service<Request<Body>> for Budgeted<S>
@@ -90,14 +69,16 @@ where
         let (mut head, body) = request.into_parts();
         let caller = head.extensions.get::<Caller>();
         let tenant = caller.map_or_else(|| ANYONE.into(), |Caller(tenant)| tenant.clone());
-        let stream_place = match self.budget.stream_place(&tenant, head.uri.path()) {
+        let method = head.uri.path().trim_start_matches('/');
+        let purpose = if STORING_METHODS.contains(&method) { Purpose::Storing } else { Purpose::Work };
+        let place = match self.budget.open_calls.enter(&tenant, method, purpose, caller.is_none()) {
             Ok(place) => place,
             Err(problem) => return Box::pin(ready(Ok(Status::from(problem).into_http()))),
         };
-        let account = self.budget.memory.account(&tenant);
+        let account = self.budget.memory.account(&tenant, purpose);
         let inbox = Inbox::new(body, account.clone(), caller.is_none());
         let deadline = head.extensions.get::<Deadline>().copied().unwrap_or_default();
-        let delivery = Delivery { account, deadline, stream_place };
+        let delivery = Delivery { account, deadline, place };
 
         head.extensions.insert(inbox.clone());
         let answering = self.inner.call(Request::from_parts(head, inbox.body()));

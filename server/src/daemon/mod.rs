@@ -10,9 +10,11 @@ mod http;
 mod listener;
 mod message_budget;
 mod methods;
+mod open_calls;
 mod replies;
 mod rpc_metrics;
 mod state;
+mod trimming;
 pub mod worker;
 
 use std::{fmt::Debug, net::SocketAddr, sync::Arc, time::Duration};
@@ -56,6 +58,7 @@ pub struct Daemon {
     grpc_port: GrpcPort,
     http_listener: Listener,
     drain_timeout: Duration,
+    memory_budget: u64,
 }
 
 impl Daemon {
@@ -106,6 +109,7 @@ impl Daemon {
             grpc_port,
             http_listener,
             drain_timeout: config.drain_timeout,
+            memory_budget,
         })
     }
 
@@ -120,7 +124,8 @@ impl Daemon {
         let grpc = grpc::serve(self.grpc_port, self.authentication, state.clone(), registry);
         let mut grpc = tokio::spawn(grpc);
 
-        let _upkeep = AbortOnDropHandle::new(tokio::spawn(as_upkeep(upkeep(state.clone(), status_page))));
+        let upkeep = as_upkeep(upkeep(state.clone(), status_page, self.memory_budget));
+        let _upkeep = AbortOnDropHandle::new(tokio::spawn(upkeep));
 
         let executor = Service(state.clone());
         let jobs = state.queue.clone().run(executor, state.draining.clone(), state.stopping.clone());
@@ -146,15 +151,16 @@ impl Daemon {
     }
 }
 
-/// Does the work that no call asks for: validations that were left over, and keeping tokens, tenants,
-/// the database's health and the status page's history current.
-async fn upkeep(state: Arc<State>, status_page: Arc<StatusPage>) {
+/// Does the work that no call asks for: validations that were left over, trimming the heap, and keeping tokens,
+/// tenants, the database's health and the status page's history current.
+async fn upkeep(state: Arc<State>, status_page: Arc<StatusPage>, memory_budget: u64) {
     let validations = Service(state.clone()).resume_validations();
     let validations = state.draining.run_until_cancelled(validations);
     tokio::join!(
         validations,
         state.directory.follow(),
         state.store.follow_health(),
+        trimming::keep_within(memory_budget),
         status_page.keep_history()
     );
 }

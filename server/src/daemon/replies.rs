@@ -6,27 +6,27 @@
 use std::{pin::Pin, sync::Arc};
 
 use bytes::Bytes;
-use futures::{Stream, StreamExt};
+use futures::{Stream, StreamExt, TryStreamExt};
 use http::HeaderMap;
 use http_body::{Body as _, Frame};
 use http_body_util::{BodyStream, StreamBody};
 use proverd_runtime::{Account, Reservation};
 use proverd_scheduler::as_tenant;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio::sync::{Semaphore, mpsc};
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tokio_util::task::AbortOnDropHandle;
 use tonic::{Status, body::Body};
 
-use super::deadline::Deadline;
+use super::{deadline::Deadline, open_calls::CallPlace};
 use crate::problem::Result;
 
-/// The most that hyper is given at a time. A unary reply up to this size goes to it directly.
+/// The most that hyper is given at a time. A frame up to this size is covered by its call's place, so that a
+/// stream of small messages is never refused halfway.
 const PIECE_BYTES: usize = 16 << 10;
 /// What a piece counts as at least, which bounds the number of pieces.
 const MIN_PIECE_BYTES: usize = 1 << 10;
-/// The most that hyper holds of one call. A frame up to this size is free, so that a stream of small
-/// messages is never refused halfway.
-const WINDOW_BYTES: usize = 64 << 10;
+/// The most that hyper holds of one call.
+const WINDOW_BYTES: usize = 2 * PIECE_BYTES;
 
 /// Some whole messages of a response, or its final status.
 type ReplyFrame = Result<Frame<Bytes>, Status>;
@@ -37,8 +37,8 @@ pub struct Delivery {
     pub account: Account,
     /// When a stream that is still open fails.
     pub deadline: Deadline,
-    /// The call's place among the open streams. A unary call has none.
-    pub stream_place: Option<Reservation>,
+    /// The call's place, which it keeps until its last byte has been written.
+    pub place: CallPlace,
 }
 
 impl Delivery {
@@ -47,29 +47,57 @@ impl Delivery {
         if body.is_end_stream() {
             return body;
         }
-        let Self { account, deadline, stream_place } = self;
+        let Self { account, deadline, place } = self;
+        let is_unary = !place.is_stream;
+        let place = Arc::new(place);
         let mut frames = BodyStream::new(body).peekable();
-        let is_unary = stream_place.is_none();
-        if is_unary && Pin::new(&mut frames).peek().await.is_none_or(fits_in_a_piece) {
-            return Body::new(StreamBody::new(frames));
+        let mut prepaid = None;
+        if is_unary {
+            let len = Pin::new(&mut frames).peek().await.map_or(0, data_len);
+            if len <= PIECE_BYTES {
+                return keeping_place(frames, place);
+            }
+            // The call has just given its request's memory back, and gets it again before another call can.
+            prepaid = account.reserve(len as u64).ok();
         }
 
         let (outgoing, pieces) = mpsc::unbounded_channel();
         let tenant = account.tenant().clone();
-        let sender =
-            ReplySender { account, deadline, outgoing, window: Arc::new(Semaphore::new(WINDOW_BYTES)) };
+        let window = Arc::new(Semaphore::new(WINDOW_BYTES));
+        let sender = ReplySender { account, deadline, outgoing, window, prepaid };
         let task = AbortOnDropHandle::new(tokio::spawn(as_tenant(&tenant, sender.run(frames))));
         let pieces = UnboundedReceiverStream::new(pieces).map(move |piece| {
-            let _lives_as_long_as_the_response = (&task, &stream_place);
+            let _lives_as_long_as_the_response = &task;
             piece
         });
-        Body::new(StreamBody::new(pieces))
+        keeping_place(pieces, place)
     }
 }
 
-fn fits_in_a_piece(frame: &ReplyFrame) -> bool {
-    let data = frame.as_ref().ok().and_then(Frame::data_ref);
-    data.is_none_or(|data| data.len() <= PIECE_BYTES)
+fn data_len(frame: &ReplyFrame) -> usize {
+    frame.as_ref().ok().and_then(Frame::data_ref).map_or(0, Bytes::len)
+}
+
+/// Makes a body that keeps the place until it has ended, and hyper has written all its data.
+fn keeping_place(frames: impl Stream<Item = ReplyFrame> + Send + 'static, place: Arc<CallPlace>) -> Body {
+    let frames = frames.map_ok(move |frame| frame.map_data(|data| holding(data, place.clone())));
+    Body::new(StreamBody::new(frames))
+}
+
+/// Returns bytes that keep `guard` until hyper has written them.
+fn holding(data: Bytes, guard: impl Send + 'static) -> Bytes {
+    struct Holding<G> {
+        data: Bytes,
+        _guard: G,
+    }
+
+    impl<G> AsRef<[u8]> for Holding<G> {
+        fn as_ref(&self) -> &[u8] {
+            &self.data
+        }
+    }
+
+    Bytes::from_owner(Holding { data, _guard: guard })
 }
 
 /// The task that holds a response, and hands it to hyper in pieces.
@@ -79,10 +107,12 @@ struct ReplySender {
     outgoing: mpsc::UnboundedSender<ReplyFrame>,
     /// The bytes that hyper may still be given.
     window: Arc<Semaphore>,
+    /// The memory of the first frame, if that has been charged already.
+    prepaid: Option<Reservation>,
 }
 
 impl ReplySender {
-    async fn run(self, mut frames: impl Stream<Item = ReplyFrame> + Unpin) {
+    async fn run(mut self, mut frames: impl Stream<Item = ReplyFrame> + Unpin) {
         loop {
             let frame = match self.deadline.limit(frames.next()).await {
                 Ok(Some(frame)) => frame,
@@ -104,9 +134,9 @@ impl ReplySender {
         }
     }
 
-    fn charge(&self, data: &[u8]) -> Result<Option<Reservation>> {
-        if data.len() <= WINDOW_BYTES {
-            return Ok(None);
+    fn charge(&mut self, data: &[u8]) -> Result<Option<Reservation>> {
+        if self.prepaid.is_some() || data.len() <= PIECE_BYTES {
+            return Ok(self.prepaid.take());
         }
         Ok(Some(self.account.reserve(data.len() as u64)?))
     }
@@ -115,9 +145,10 @@ impl ReplySender {
     async fn send_in_pieces(&self, data: &[u8]) -> Result<()> {
         for piece in data.chunks(PIECE_BYTES) {
             let room = self.window.clone().acquire_many_owned(piece.len().max(MIN_PIECE_BYTES) as u32);
-            let room = self.account.wait_for_client(room).await?.expect("the window is never closed");
+            let room = self.account.wait_outside(room).await?.expect("the window is never closed");
             self.account.record_progress(piece.len());
-            let copy = Bytes::from_owner(Piece { data: piece.to_vec(), _room: room });
+            // A slice would keep all of the reply alive, after its memory has gone to another call.
+            let copy = holding(Bytes::copy_from_slice(piece), room);
             self.pass_on(Ok(Frame::data(copy)));
         }
         Ok(())
@@ -144,25 +175,13 @@ impl ReplySender {
     }
 }
 
-/// A copy of a part of a reply. hyper drops it once it is written, which makes room for the next.
-struct Piece {
-    data: Vec<u8>,
-    _room: OwnedSemaphorePermit,
-}
-
-impl AsRef<[u8]> for Piece {
-    fn as_ref(&self) -> &[u8] {
-        &self.data
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use std::time::Duration;
 
     use futures::stream;
     use http_body_util::BodyExt;
-    use proverd_runtime::RequestMemory;
+    use proverd_runtime::{Purpose, RequestMemory};
     use proverd_scheduler::Tenant;
     use tokio::time::sleep;
     use tonic::Code;
@@ -174,9 +193,14 @@ mod tests {
 
     /// Starts to send a reply, and lets its task run.
     async fn deliver(memory: &RequestMemory, bytes: usize) -> Body {
+        deliver_among(&RequestMemory::new(1), memory, bytes).await
+    }
+
+    async fn deliver_among(places: &RequestMemory, memory: &RequestMemory, bytes: usize) -> Body {
         let frames: [ReplyFrame; 1] = [Ok(Frame::data(vec![7; bytes].into()))];
-        let account = memory.account(&Tenant::DEFAULT.into());
-        let delivery = Delivery { account, deadline: Deadline::default(), stream_place: None };
+        let account = memory.account(&Tenant::DEFAULT.into(), Purpose::Work);
+        let place = CallPlace { is_stream: false, _held: places.reserve(account.tenant(), 1).unwrap() };
+        let delivery = Delivery { account, deadline: Deadline::default(), place };
         let body = delivery.start(Body::new(StreamBody::new(stream::iter(frames)))).await;
         sleep(SECOND).await;
         body
@@ -205,6 +229,19 @@ mod tests {
         sleep(3600 * SECOND).await;
         assert_eq!(read(unread).await, Ok(REPLY_BYTES));
         assert_eq!(read(deliver(&memory, REPLY_BYTES).await).await, Ok(REPLY_BYTES));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_call_keeps_its_place_until_its_reply_is_written() {
+        for bytes in [100, REPLY_BYTES] {
+            let places = RequestMemory::new(1);
+            let mut body = deliver_among(&places, &RequestMemory::new(REPLY_BYTES as u64), bytes).await;
+            let unwritten = body.frame().await;
+            drop(body);
+            assert!(places.reserve(&Tenant::DEFAULT.into(), 1).is_err());
+            drop(unwritten);
+            assert!(places.reserve(&Tenant::DEFAULT.into(), 1).is_ok());
+        }
     }
 
     #[tokio::test(start_paused = true)]

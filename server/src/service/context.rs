@@ -3,11 +3,11 @@
 use std::{ops::Deref, sync::Arc};
 
 use proverd_proto::v1::{self, ErrorReason};
-use proverd_runtime::{Binding, Circuit};
+use proverd_runtime::{Account, Binding, Circuit};
 use proverd_scheduler::{Sender, Tenant, TenantName};
 use tonic::Request;
 
-use super::state::State;
+use super::{inbox::Inbox, state::State};
 use crate::{
     convert,
     problem::{Problem, Result},
@@ -26,7 +26,12 @@ pub struct Service(pub Arc<State>);
 impl Service {
     /// Makes a context for work that no call is waiting for.
     pub(super) fn for_tenant(&self, tenant: &TenantName) -> Context {
-        Context { state: self.0.clone(), tenant: tenant.clone(), trace: traces::Parent::default() }
+        Context {
+            state: self.0.clone(),
+            tenant: tenant.clone(),
+            trace: traces::Parent::default(),
+            account: None,
+        }
     }
 
     /// Makes the context of a call.
@@ -35,7 +40,8 @@ impl Service {
             return Err(Problem::new(ErrorReason::Unauthenticated, "the call was not authenticated"));
         };
         let trace = request.extensions().get().cloned().unwrap_or_default();
-        Ok(Context { state: self.0.clone(), tenant: tenant.clone(), trace })
+        let account = Some(Inbox::of(request)?.account().clone());
+        Ok(Context { state: self.0.clone(), tenant: tenant.clone(), trace, account })
     }
 }
 
@@ -46,6 +52,8 @@ pub(super) struct Context {
     pub(super) tenant: TenantName,
     /// The span that the call's work belongs to.
     pub(super) trace: traces::Parent,
+    /// What the call's messages are charged to. A job has none.
+    account: Option<Account>,
 }
 
 impl Deref for Context {
@@ -79,7 +87,13 @@ impl Context {
         circuit: Option<v1::CircuitRef>,
     ) -> Result<(Arc<Binding>, Circuit)> {
         let reference = convert::given_circuit(circuit)?;
-        Ok(self.catalog.resolve(&self.tenant, reference).await?)
+        let resolving = self.catalog.resolve(&self.tenant, reference);
+        let resolved = match &self.account {
+            // Calls that wait for a key from a hung bucket must not keep all memory from those that have theirs.
+            Some(account) => account.wait_outside(resolving).await?,
+            None => resolving.await,
+        };
+        Ok(resolved?)
     }
 
     /// Runs a call that computes until the daemon stops. One that comes during a drain is still answered, but

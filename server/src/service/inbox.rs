@@ -1,7 +1,7 @@
 //! A call's request messages. Each is charged to the call's account as soon as its length is known, and so
 //! before it is buffered.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use bytes::{Buf, Bytes, BytesMut};
 use futures::stream;
@@ -10,8 +10,10 @@ use http_body_util::{BodyExt, StreamBody};
 use prost::Message;
 use proverd_proto::v1::ErrorReason;
 use proverd_runtime::{Account, Reservation};
-use tokio::sync::Mutex;
-use tokio_util::task::TaskTracker;
+use tokio::{
+    sync::Mutex,
+    time::{Instant, sleep},
+};
 use tonic::{Request, Status, body::Body};
 
 use crate::problem::{Problem, Result};
@@ -23,6 +25,13 @@ const MAX_MESSAGE_BYTES: usize = 4 << 20;
 const PREFIX_BYTES: usize = 5;
 /// What one item of a batch takes beyond its bytes, from when it is decoded until it is answered.
 const BYTES_PER_ITEM: u64 = 1 << 10;
+/// The items of a stream's message take at most this many times its length, unless they are too short to be proofs.
+const ITEM_BYTES_PER_BYTE: usize = 4;
+/// How long a stream that is under way waits for memory, and how often it asks.
+const MAX_WAIT_FOR_MEMORY: Duration = Duration::from_secs(60);
+const MEMORY_POLL: Duration = Duration::from_millis(20);
+/// What one entry of a list of points or messages takes beyond its bytes, in a list that grows by doubling.
+const BYTES_PER_ENTRY: u64 = 2 * size_of::<Bytes>() as u64;
 
 /// The messages of one call. It is in the extensions of every request.
 ///
@@ -40,6 +49,7 @@ impl Inbox {
             body,
             account: account.clone(),
             needs_no_token,
+            is_under_way: false,
             unread: Bytes::new(),
             remaining_bytes: 0,
             buffer_bytes: 0,
@@ -74,39 +84,41 @@ impl Inbox {
         Ok(self.account.reserve(count as u64 * BYTES_PER_ITEM)?)
     }
 
-    /// As [`Self::charge_items`], for a message of a stream whose `earlier` ones may still be unanswered.
-    pub(super) async fn charge_items_after(
-        &self,
-        earlier: &TaskTracker,
-        count: usize,
-    ) -> Result<Reservation> {
-        self.reserve_after(earlier, count as u64 * BYTES_PER_ITEM).await
+    /// Charges the entries of lists of points or messages, likewise.
+    pub(super) fn charge_entries(&self, count: usize) -> Result<Reservation> {
+        Ok(self.account.reserve(count as u64 * BYTES_PER_ENTRY)?)
     }
 
-    /// Takes memory for a stream. If there is none, the stream is slowed before it is refused: its `earlier`
-    /// messages give theirs back first.
-    async fn reserve_after(&self, earlier: &TaskTracker, bytes: u64) -> Result<Reservation> {
-        if let Ok(memory) = self.account.reserve(bytes) {
-            return Ok(memory);
-        }
-        earlier.wait().await;
-        Ok(self.account.reserve(bytes)?)
-    }
-
-    /// Returns the next message with its memory. Nothing is kept between messages, so the stream may be idle
-    /// for any time.
+    /// Returns a stream's next message, with the memory for it and its items. Nothing is kept between
+    /// messages, so the stream may be idle for any time.
     ///
-    /// `earlier` is a closed tracker, with a token for each message that has not been answered.
-    pub(super) async fn next_message<M: Message + Default>(
+    /// A stream that finds no memory is refused if this is its first message, and is otherwise slowed.
+    pub(super) async fn next_message<M: Message + Default + 'static>(
         &self,
-        earlier: &TaskTracker,
+        count_items: impl Fn(&M) -> usize,
     ) -> Result<Option<(M, Reservation)>, Status> {
         let mut reader = self.reader.lock().await;
         let Some(len) = reader.next_length().await? else { return Ok(None) };
-        let memory = self.reserve_after(earlier, len as u64).await?;
-        let encoded = reader.read_exact(len).await?;
-        let message = proverd_proto::decode_bounded(encoded)?;
+        // It is all taken in one step, or streams that each held a message would wait for each other.
+        let likely_item_bytes = (len * ITEM_BYTES_PER_BYTE).min(MAX_MESSAGE_BYTES);
+        let patience = if reader.is_under_way { MAX_WAIT_FOR_MEMORY } else { Duration::ZERO };
+        let mut memory = self.reserve_within(patience, (len + likely_item_bytes) as u64).await?;
+        reader.is_under_way = true;
+
+        let message = proverd_proto::decode_bounded(reader.read_exact(len).await?)?;
+        let item_bytes = count_items(&message) as u64 * BYTES_PER_ITEM;
+        memory.resize(len as u64 + item_bytes).map_err(Problem::from)?;
         Ok(Some((message, memory)))
+    }
+
+    async fn reserve_within(&self, patience: Duration, bytes: u64) -> Result<Reservation> {
+        let start = Instant::now();
+        loop {
+            match self.account.reserve(bytes) {
+                Err(_) if start.elapsed() < patience => sleep(MEMORY_POLL).await,
+                reserved => return Ok(reserved?),
+            }
+        }
     }
 }
 
@@ -115,6 +127,8 @@ struct Reader {
     body: Body,
     account: Account,
     needs_no_token: bool,
+    /// Whether the handler has been given a message.
+    is_under_way: bool,
     /// What is left of the body's latest frame.
     unread: Bytes,
     /// What tonic has yet to get of the current message.
@@ -199,7 +213,7 @@ impl Reader {
     async fn fill(&mut self, holds_memory: bool) -> Result<bool, Status> {
         while self.unread.is_empty() {
             let frame = if holds_memory {
-                self.account.wait_for_client(self.body.frame()).await.map_err(Problem::from)?
+                self.account.wait_outside(self.body.frame()).await.map_err(Problem::from)?
             } else {
                 self.body.frame().await
             };
@@ -213,13 +227,10 @@ impl Reader {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use futures::StreamExt;
     use proverd_proto::v1::WriteUploadRequest;
-    use proverd_runtime::RequestMemory;
+    use proverd_runtime::{Purpose, RequestMemory};
     use proverd_scheduler::Tenant;
-    use tokio::time::sleep;
     use tonic::Code;
 
     use super::*;
@@ -240,13 +251,15 @@ mod tests {
     fn inbox(memory: &RequestMemory, bytes: &[u8]) -> Inbox {
         let frames = bytes.chunks(3).map(|piece| Ok::<_, Status>(Frame::data(Bytes::copy_from_slice(piece))));
         let frames = stream::iter(Vec::from_iter(frames)).chain(stream::pending());
-        Inbox::new(Body::new(StreamBody::new(frames)), memory.account(&Tenant::DEFAULT.into()), false)
+        Inbox::new(
+            Body::new(StreamBody::new(frames)),
+            memory.account(&Tenant::DEFAULT.into(), Purpose::Work),
+            false,
+        )
     }
 
-    fn closed_tracker() -> TaskTracker {
-        let tracker = TaskTracker::new();
-        tracker.close();
-        tracker
+    async fn next(inbox: Inbox) -> Result<(WriteUploadRequest, Reservation), Status> {
+        Ok(inbox.next_message(|_| 0).await?.unwrap())
     }
 
     fn is_all_free(memory: &RequestMemory) -> bool {
@@ -257,15 +270,12 @@ mod tests {
     async fn an_idle_stream_holds_nothing_and_stays_open() {
         let memory = RequestMemory::new(BUDGET);
         let inbox = inbox(&memory, &framed_message().repeat(2));
-        let earlier = closed_tracker();
         for _ in 0..2 {
-            let (message, _memory) =
-                inbox.next_message::<WriteUploadRequest>(&earlier).await.unwrap().unwrap();
+            let (message, _memory) = next(inbox.clone()).await.unwrap();
             assert_eq!(message.data, vec![7; 9000]);
             assert!(!is_all_free(&memory));
         }
-        let idle =
-            tokio::spawn(async move { inbox.next_message::<WriteUploadRequest>(&earlier).await.map(drop) });
+        let idle = tokio::spawn(next(inbox));
         for _ in 0..2 {
             assert!(is_all_free(&memory));
             sleep(MINUTE).await;
@@ -274,19 +284,19 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn a_stream_waits_for_its_own_answers_before_it_is_refused() {
+    async fn a_stream_under_way_waits_for_memory_and_a_new_one_is_refused() {
         let memory = RequestMemory::new(BUDGET);
-        let _other_call = memory.reserve(&Tenant::DEFAULT.into(), 100).unwrap();
-        let inbox = inbox(&memory, &framed_message().repeat(2));
-        let earlier = closed_tracker();
-        let first = inbox.next_message::<WriteUploadRequest>(&earlier).await.unwrap();
-        let unanswered = (first, earlier.token());
+        let under_way = inbox(&memory, &framed_message().repeat(2));
+        next(under_way.clone()).await.unwrap();
+        let other_call = memory.reserve(&Tenant::DEFAULT.into(), BUDGET).unwrap();
+        let refused = next(inbox(&memory, &framed_message())).await;
+        assert_eq!(refused.err().unwrap().code(), Code::ResourceExhausted);
 
-        let second = tokio::spawn(async move { inbox.next_message::<WriteUploadRequest>(&earlier).await });
-        sleep(MINUTE).await;
+        let second = tokio::spawn(next(under_way));
+        sleep(MAX_WAIT_FOR_MEMORY / 2).await;
         assert!(!second.is_finished());
-        drop(unanswered);
-        assert!(second.await.unwrap().unwrap().is_some());
+        drop(other_call);
+        assert!(second.await.unwrap().is_ok());
     }
 
     #[tokio::test(start_paused = true)]

@@ -85,7 +85,11 @@ impl Pairings for Service {
     ) -> Reply<v1::CheckResults> {
         let context = self.for_caller(&request)?;
         let sender = context.sender(&request);
-        let _memory = Inbox::of(&request)?.charge_items(request.get_ref().items.len())?;
+        let inbox = Inbox::of(&request)?;
+        let items = &request.get_ref().items;
+        let entries = items.iter().map(|item| item.public_keys.len() + item.messages.len()).sum();
+        let _item_memory = inbox.charge_items(items.len())?;
+        let _entry_memory = inbox.charge_entries(entries)?;
         reply(calls::verify_signatures(&context.runtime, sender, request.into_inner()).await)
     }
 
@@ -94,10 +98,9 @@ impl Pairings for Service {
         request: Request<v1::AggregateSignaturesRequest>,
     ) -> Reply<v1::AggregateSignaturesResponse> {
         let context = self.for_caller(&request)?;
-        reply(
-            calls::aggregate_signatures(&context.runtime, &context.tenant_settings(), request.into_inner())
-                .await,
-        )
+        let _memory = Inbox::of(&request)?.charge_entries(request.get_ref().points.len())?;
+        let tenant = context.tenant_settings();
+        reply(calls::aggregate_signatures(&context.runtime, &tenant, request.into_inner()).await)
     }
 
     async fn encrypt_to_identity(
@@ -105,10 +108,8 @@ impl Pairings for Service {
         request: Request<v1::EncryptToIdentityRequest>,
     ) -> Reply<v1::EncryptToIdentityResponse> {
         let context = self.for_caller(&request)?;
-        reply(
-            calls::encrypt_to_identity(&context.runtime, &context.tenant_settings(), request.into_inner())
-                .await,
-        )
+        let tenant = context.tenant_settings();
+        reply(calls::encrypt_to_identity(&context.runtime, &tenant, request.into_inner()).await)
     }
 
     async fn commit_to_blob(

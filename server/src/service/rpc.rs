@@ -30,7 +30,7 @@ pub(super) async fn next_chunk_holding<T: Message>(
     memory: &Reservation,
 ) -> Result<Option<T>, Status> {
     let account = memory.account();
-    let chunk = account.wait_for_client(next_chunk(stream)).await.map_err(Problem::from)??;
+    let chunk = account.wait_outside(next_chunk(stream)).await.map_err(Problem::from)??;
     account.record_progress(chunk.as_ref().map_or(0, Message::encoded_len));
     Ok(chunk)
 }

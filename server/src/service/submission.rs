@@ -89,7 +89,7 @@ impl Context {
         let _memory = match &submission.witness {
             Some(WitnessInput::Inline(bytes)) => {
                 let held_bytes = COPIES_WHILE_SEALING * bytes.len() as u64;
-                Some(self.runtime.witness_memory.reserve(&self.tenant, held_bytes)?)
+                Some(self.reserve_for_storing(held_bytes)?)
             }
             Some(WitnessInput::Upload(_)) | None => None,
         };

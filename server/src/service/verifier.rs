@@ -15,7 +15,7 @@ use proverd_runtime::{Circuit, check_batch_size};
 use proverd_scheduler::{Sender, as_tenant};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
-use tokio_util::task::{AbortOnDropHandle, TaskTracker};
+use tokio_util::task::AbortOnDropHandle;
 use tonic::{Request, Response, Status, Streaming};
 
 use super::{
@@ -61,14 +61,9 @@ impl Context {
 
     /// Queues the proofs of a stream as they come, and hands their answers on, until either side ends.
     async fn feed(&self, sender: Sender, inbox: Inbox, answers: &mpsc::Sender<Answer>) -> Result<(), Status> {
-        let unanswered = TaskTracker::new();
-        unanswered.close();
-        while let Some((message, message_memory)) =
-            inbox.next_message::<v1::StreamVerifyRequest>(&unanswered).await?
-        {
-            let item_memory = inbox.charge_items_after(&unanswered, message.requests.len()).await?;
-            // The token is dropped last, so the memory is free by the time that a waiter sees it go.
-            let memory = Arc::new((message_memory, item_memory, unanswered.token()));
+        let count_items = |message: &v1::StreamVerifyRequest| message.requests.len();
+        while let Some((message, memory)) = inbox.next_message(count_items).await? {
+            let memory = Arc::new(memory);
             for response in self.queue_proofs(sender, message.requests).await? {
                 let memory = memory.clone();
                 let answer = response.map(move |response| {
