@@ -2,7 +2,7 @@
 # Installs what the tests and linters need. Sourced, from the root of the repository.
 
 tools=$PWD/target/tools
-export PATH="$tools/venv/bin:$tools/conda/bin:$tools/minio/bin:$tools/go/bin:$tools/kube/bin:$tools/prometheus/usr/bin:$tools/nginx/usr/sbin:$tools/pgbouncer/usr/sbin:$PWD/tests/node_modules/.bin:$PATH"
+export PATH="$tools/venv/bin:$tools/conda/bin:$tools/minio/bin:$tools/seaweedfs/bin:$tools/go/bin:$tools/kube/bin:$tools/prometheus/usr/bin:$tools/nginx/usr/sbin:$tools/pgbouncer/usr/sbin:$PWD/tests/node_modules/.bin:$PATH"
 
 has() { command -v "$1" >/dev/null; }
 
@@ -123,6 +123,13 @@ fetch_definition() {
 install_yosys() {
     [ -x "$tools/yosys/bin/yosys" ] ||
         micromamba create --quiet --yes --prefix "$tools/yosys" --channel conda-forge yosys=0.69
+}
+
+# The store of the Compose file, whose health check uses wget.
+install_seaweedfs() {
+    need wget has wget
+    has weed || micromamba create --quiet --yes --prefix "$tools/seaweedfs" --channel conda-forge seaweedfs=4.18
+    hash -r
 }
 
 install_aarch64() {
