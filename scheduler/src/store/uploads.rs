@@ -125,13 +125,17 @@ impl Store {
 
     /// The artifact with this digest that is complete, or else one that has been and is damaged.
     pub(crate) async fn sent_artifact(&self, tenant: &TenantName, sha256: &Digest) -> Result<Option<Upload>> {
-        let select = query(concat!(
+        let all_sent = query(
             "SELECT * FROM uploads WHERE tenant = $1 AND sha256 = $2
-             AND (state = 'complete' OR (committed = size AND size > 0) OR ",
-            is_used!(),
-            ")"
-        ));
-        let rows = self.read_all(select.bind(tenant).bind(sha256)).await?;
+             AND (state = 'complete' OR (committed = size AND size > 0))",
+        );
+        let mut rows = self.read_all(all_sent.bind(tenant).bind(sha256)).await?;
+        if rows.is_empty() {
+            // It is a statement of its own, since one that names the table of jobs waits while that is locked.
+            let being_sent_again =
+                query(concat!("SELECT * FROM uploads WHERE tenant = $1 AND sha256 = $2 AND ", is_used!()));
+            rows = self.read_all(being_sent_again.bind(tenant).bind(sha256)).await?;
+        }
         let found = rows.into_iter().map(upload_from_row).collect::<Result<Vec<_>>>()?;
         Ok(found.into_iter().max_by_key(|upload| upload.complete))
     }
