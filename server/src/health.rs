@@ -17,6 +17,8 @@ pub enum Health {
     DiskFull,
     /// Its database has run out of room, though the data directory has not.
     DatabaseFull,
+    /// Its database answers, but some statements are stuck or meet faults of the disk.
+    DatabaseFailing,
     /// Nothing is wrong.
     Serving,
 }
@@ -30,13 +32,14 @@ impl Health {
             DatabaseHealth::ReadOnly => Self::DatabaseReadOnly,
             _ if disk.is_full() => Self::DiskFull,
             DatabaseHealth::Full => Self::DatabaseFull,
+            DatabaseHealth::Failing => Self::DatabaseFailing,
             DatabaseHealth::Up => Self::Serving,
         }
     }
 
-    /// Whether the daemon should be sent calls. With a full disk it still verifies and proves.
+    /// Whether the daemon should be sent calls. While it can read its database, it still verifies and proves.
     pub fn is_ready(self) -> bool {
-        matches!(self, Self::DiskFull | Self::DatabaseFull | Self::Serving)
+        matches!(self, Self::DiskFull | Self::DatabaseFull | Self::DatabaseFailing | Self::Serving)
     }
 
     /// The name that people are shown.
@@ -47,6 +50,7 @@ impl Health {
             Self::DatabaseReadOnly => "database read-only",
             Self::DiskFull => "disk full",
             Self::DatabaseFull => "database full",
+            Self::DatabaseFailing => "database failing",
             Self::Serving => "serving",
         }
     }

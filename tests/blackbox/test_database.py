@@ -115,6 +115,10 @@ def unhealthy(cause):
     return (cause, (503, f"{cause}\n"), "NOT_SERVING", 0)
 
 
+def ready_but(cause):
+    return (cause, (200, f"ready, {cause}\n"), "SERVING", 1)
+
+
 def submit(daemon):
     return jobs_pb2_grpc.JobsStub(daemon.channel).SubmitJob(JOB).id
 
@@ -158,6 +162,7 @@ def test_proofs_are_made_and_verified_while_the_table_of_jobs_is_locked(serve, d
         daemon.run("verify", "c", SMALL.public, SMALL.proof)
         daemon.run("prove", "c", SMALL.witness, *outputs)
         assert not any(call.done() for call in stuck)
+        eventually(lambda: probes(daemon) == ready_but("database failing"))
 
 
 def test_every_probe_tells_of_a_frozen_database_and_a_batch_waits_for_it_once(serve, database, shared):
@@ -193,19 +198,20 @@ def test_a_replica_leaves_a_read_only_server(serve, database, shared):
     eventually(lambda: jobs_pb2_grpc.JobsStub(daemon.channel).SubmitJob.future(JOB).code() == grpc.StatusCode.OK)
 
 
-def test_a_full_database_is_not_down(serve, database, shared):
+@pytest.mark.parametrize(("error", "cause"), [("disk_full", "database full"), ("io_error", "database failing")])
+def test_a_database_whose_disk_refuses_writes_is_not_down(serve, database, shared, error, cause):
     daemon = serve("--database-url", database.url, env=shared)
     daemon.run("circuit", "add", "c", SMALL.key)
-    database.sql("""
-        CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE disk_full; END $$;
-        CREATE TRIGGER no_room BEFORE INSERT ON jobs EXECUTE FUNCTION no_room();
+    database.sql(f"""
+        CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE {error}; END $$;
+        CREATE TRIGGER refuse BEFORE INSERT ON jobs EXECUTE FUNCTION refuse();
     """)
 
     def probes_after_a_submission():
         assert failure(lambda: submit(daemon)) == ("UNAVAILABLE", "STORAGE_FAULT")
         return probes(daemon)
 
-    eventually(lambda: probes_after_a_submission() == ("database full", (200, "ready, database full\n"), "SERVING", 1))
+    eventually(lambda: probes_after_a_submission() == ready_but(cause))
 
 
 @contextmanager

@@ -145,7 +145,8 @@ impl Store {
             // The daemon waits through an outage, since a claim that it gave up might still take effect.
             let turn = turns.wait(&requester).await?;
             // Boxed, so that every future which makes a statement does not grow by those of both drivers.
-            return Box::pin(self.run_in_turn(turn, access, statement)).await;
+            let running = Box::pin(self.run_in_turn(turn, access, statement));
+            return self.monitor.watch_for_stall(running).await;
         }
         let turn = self.monitor.unless_given_up(turns.wait(&requester)).await?;
         // A statement keeps its connection busy when its caller hangs up, so it must keep its turn too.
@@ -215,6 +216,9 @@ impl Store {
             match health {
                 DatabaseHealth::Up => tracing::info!("the database is up"),
                 DatabaseHealth::Full => tracing::error!(error, "the database's disk is full"),
+                DatabaseHealth::Failing => {
+                    tracing::error!(error, "the database's statements fail or are stuck")
+                }
                 DatabaseHealth::ReadOnly => tracing::error!(error, "the database is read-only"),
                 DatabaseHealth::Down => tracing::error!(error, "the database is down"),
             }

@@ -3,18 +3,25 @@
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::{select, sync::watch, time::Instant};
+use tokio::{
+    select,
+    sync::watch,
+    time::{Instant, sleep},
+};
 
 use crate::error::{Error, Result};
 
-/// A statement that changes nothing, but fails unless the database has its tables and takes writes.
-pub(super) const WRITE_CHECK: &str = "UPDATE secrets SET sealed = sealed WHERE 1 = 0";
+/// A statement that changes nothing, but fails unless the database takes writes to its newest table.
+pub(super) const WRITE_CHECK: &str = "UPDATE tenant_usage SET queued_jobs = queued_jobs WHERE 1 = 0";
 
 /// Callers stop waiting for a database that is down, and has answered nothing for this long. A shorter
 /// outage, such as a restart, only delays them. The checks take a second more to notice.
 const PATIENCE: Duration = Duration::from_secs(4);
-/// A check needs no room, so the database counts as full for this long after a statement has found none.
-const FULL_FOR: Duration = Duration::from_secs(10);
+/// A check writes nothing, so it cannot see that the database is full or failing. What a statement has shown of
+/// that holds for this long.
+const FAULT_LIFETIME: Duration = Duration::from_secs(10);
+/// A statement of the daemon's own counts as stuck after this long.
+const STUCK_AFTER: Duration = Duration::from_secs(5);
 
 /// The state of the database, as one daemon finds it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +30,8 @@ pub enum DatabaseHealth {
     Up,
     /// It answers, but a statement has lately failed for lack of room.
     Full,
+    /// It answers, but a statement has lately met a fault of its disk, or one of the daemon's own is stuck.
+    Failing,
     /// It refuses writes, as a standby does.
     ReadOnly,
     /// It does not answer, or fails whatever it is asked.
@@ -30,9 +39,9 @@ pub enum DatabaseHealth {
 }
 
 impl DatabaseHealth {
-    /// Whether the daemon should be sent calls. A full database still serves all that only read.
+    /// Whether the daemon should be sent calls. A full or failing database still serves those that only read.
     pub fn is_up(self) -> bool {
-        matches!(self, Self::Up | Self::Full)
+        matches!(self, Self::Up | Self::Full | Self::Failing)
     }
 }
 
@@ -41,7 +50,8 @@ pub(super) struct Monitor {
     health: watch::Sender<DatabaseHealth>,
     is_given_up: watch::Sender<bool>,
     answered_at: Mutex<Instant>,
-    found_full_at: Mutex<Option<Instant>>,
+    /// The latest state that only a statement can show, and when one did.
+    latest_fault: Mutex<Option<(DatabaseHealth, Instant)>>,
 }
 
 impl Monitor {
@@ -51,7 +61,7 @@ impl Monitor {
             health: watch::Sender::new(DatabaseHealth::Up),
             is_given_up: watch::Sender::new(false),
             answered_at: Mutex::new(Instant::now()),
-            found_full_at: Mutex::new(None),
+            latest_fault: Mutex::new(None),
         }
     }
 
@@ -71,8 +81,23 @@ impl Monitor {
             *self.answered_at.lock() = Instant::now();
             replace_if_different(&self.is_given_up, false);
         }
-        if shown == DatabaseHealth::Full {
-            *self.found_full_at.lock() = Some(Instant::now());
+        if matches!(shown, DatabaseHealth::Full | DatabaseHealth::Failing) {
+            *self.latest_fault.lock() = Some((shown, Instant::now()));
+        }
+    }
+
+    /// Runs a statement of the daemon's own. If it is stuck while the checks pass, as behind a lock or a lost
+    /// synchronous standby, the database is failing.
+    pub(super) async fn watch_for_stall<T>(&self, statement: impl Future<Output = T>) -> T {
+        let mut statement = std::pin::pin!(statement);
+        loop {
+            select! {
+                answer = &mut statement => return answer,
+                () = sleep(STUCK_AFTER) => {}
+            }
+            if self.health().is_up() {
+                *self.latest_fault.lock() = Some((DatabaseHealth::Failing, Instant::now()));
+            }
         }
     }
 
@@ -87,10 +112,9 @@ impl Monitor {
         let is_silent = self.answered_at.lock().elapsed() >= PATIENCE;
         replace_if_different(&self.is_given_up, is_silent);
 
-        let was_lately_full = self.found_full_at.lock().is_some_and(|time| time.elapsed() < FULL_FOR);
-        let health = match shown {
-            DatabaseHealth::Up if was_lately_full => DatabaseHealth::Full,
-            other => other,
+        let health = match *self.latest_fault.lock() {
+            Some((fault, time)) if shown == DatabaseHealth::Up && time.elapsed() < FAULT_LIFETIME => fault,
+            _ => shown,
         };
         replace_if_different(&self.health, health).then_some(health)
     }
@@ -116,7 +140,6 @@ fn replace_if_different<T: Copy + PartialEq>(sender: &watch::Sender<T>, new: T) 
 #[cfg(test)]
 mod tests {
     use futures::FutureExt;
-    use tokio::time::sleep;
 
     use super::{DatabaseHealth::*, *};
 
@@ -154,7 +177,19 @@ mod tests {
         assert_eq!(monitor.note_check(Up), Some(Full));
         assert!(monitor.health().is_up());
 
-        sleep(FULL_FOR).await;
+        sleep(FAULT_LIFETIME).await;
+        assert_eq!(monitor.note_check(Up), Some(Up));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_database_is_failing_while_the_daemons_statements_are_stuck() {
+        let monitor = Monitor::new();
+        monitor.watch_for_stall(sleep(STUCK_AFTER / 2)).await;
+        assert_eq!(monitor.note_check(Up), None);
+
+        monitor.watch_for_stall(sleep(6 * STUCK_AFTER)).await;
+        assert_eq!(monitor.note_check(Up), Some(Failing));
+        sleep(FAULT_LIFETIME).await;
         assert_eq!(monitor.note_check(Up), Some(Up));
     }
 }

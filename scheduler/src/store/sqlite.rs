@@ -29,6 +29,10 @@ pub(super) const CHECK_TIMEOUT: Duration = Duration::from_secs(12);
 
 /// The result code `SQLITE_READONLY`.
 const READ_ONLY: u8 = 8;
+/// The result code `SQLITE_IOERR`.
+const IO_ERROR: u8 = 10;
+/// The result code `SQLITE_CORRUPT`.
+const CORRUPT: u8 = 11;
 /// The result code `SQLITE_FULL`.
 const FULL: u8 = 13;
 
@@ -86,6 +90,7 @@ pub(super) fn diagnose(error: &sqlx::Error) -> Option<DatabaseHealth> {
     match extended_code as u8 {
         READ_ONLY => Some(DatabaseHealth::ReadOnly),
         FULL => Some(DatabaseHealth::Full),
+        IO_ERROR | CORRUPT => Some(DatabaseHealth::Failing),
         _ => None,
     }
 }

@@ -42,12 +42,15 @@ const SETTINGS: &str = "SET statement_timeout = '30s'; SET enable_sort = off; SE
 const READ_ONLY: &str = "25006";
 /// The SQLSTATE `disk_full`.
 const DISK_FULL: &str = "53100";
+/// The SQLSTATEs `io_error`, `data_corrupted` and `index_corrupted`.
+const DISK_FAULTS: [&str; 3] = ["58030", "XX001", "XX002"];
 
 /// What a statement's failure shows of the server, if it is the server's fault.
 pub(in crate::store) fn diagnose(error: &sqlx::Error) -> Option<DatabaseHealth> {
     match &*error.as_database_error()?.code()? {
         READ_ONLY => Some(DatabaseHealth::ReadOnly),
         DISK_FULL => Some(DatabaseHealth::Full),
+        code if DISK_FAULTS.contains(&code) => Some(DatabaseHealth::Failing),
         _ => None,
     }
 }
