@@ -36,7 +36,7 @@ pub enum Error {
     NoSuchDevice(DeviceKind),
     /// An upload or a job's result would take its tenant over the quota of stored bytes.
     #[error(
-        "the tenant's files and results would pass its quota of {quota} bytes; delete jobs or circuits, or ask for more"
+        "the tenant's files and results would pass its quota of {quota} bytes; delete jobs, let unused files expire, or ask for more"
     )]
     OverQuota { quota: u64 },
     /// A stored artifact does not have its digest any more.

@@ -47,7 +47,7 @@ def assert_usage_is_counted(data, postgres):
             UNION ALL SELECT tenant, 1, 0, 0 FROM jobs WHERE state = 'queued'
             UNION ALL SELECT tenant, 0, 1, 0 FROM jobs WHERE state = 'running'
             UNION ALL SELECT tenant, 0, 0, length(result) FROM jobs WHERE state = 'succeeded'
-            UNION ALL SELECT tenant, 0, 0, size FROM uploads WHERE state IN ('open', 'complete')
+            UNION ALL SELECT tenant, 0, 0, size FROM uploads
         ) AS amounts GROUP BY tenant"""
     assert {row.split("|", 1)[1] for row in select(data, postgres, differences)} == {"0|0|0"}
 

@@ -17,7 +17,7 @@ INSERT INTO tenant_usage (tenant, queued_jobs, running_jobs, stored_bytes)
 SELECT tenant, SUM(queued::int), SUM(running::int), SUM(bytes) FROM (
     SELECT tenant, state = 'queued' AS queued, state = 'running' AS running, COALESCE(length(result), 0) AS bytes FROM jobs
     UNION ALL
-    SELECT tenant, false, false, size FROM uploads WHERE state <> 'erasing'
+    SELECT tenant, false, false, size FROM uploads
 ) AS held GROUP BY tenant;
 
 -- Adds to a row of the tenant's that no other transaction holds, or else makes one. So counting never waits: it
@@ -53,15 +53,12 @@ CREATE TRIGGER jobs_count AFTER INSERT OR UPDATE OF state OR DELETE ON jobs
     FOR EACH ROW EXECUTE FUNCTION count_job();
 
 CREATE FUNCTION count_upload() RETURNS trigger LANGUAGE plpgsql AS $$
-DECLARE
-    old_bytes BIGINT := CASE WHEN OLD.state <> 'erasing' THEN OLD.size ELSE 0 END;
-    new_bytes BIGINT := CASE WHEN NEW.state <> 'erasing' THEN NEW.size ELSE 0 END;
 BEGIN
-    PERFORM add_usage(COALESCE(NEW.tenant, OLD.tenant), 0, 0, new_bytes - old_bytes);
+    PERFORM add_usage(COALESCE(NEW.tenant, OLD.tenant), 0, 0, COALESCE(NEW.size, 0) - COALESCE(OLD.size, 0));
     RETURN NULL;
 END
 $$;
-CREATE TRIGGER uploads_count AFTER INSERT OR UPDATE OF state OR DELETE ON uploads
+CREATE TRIGGER uploads_count AFTER INSERT OR UPDATE OF size OR DELETE ON uploads
     FOR EACH ROW EXECUTE FUNCTION count_upload();
 
 -- The tenant's rows, for a statement that is to add to one counter. Such statements take turns, each until its

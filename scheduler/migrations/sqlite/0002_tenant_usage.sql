@@ -3,7 +3,7 @@ CREATE TABLE tenant_usage (
     tenant TEXT NOT NULL PRIMARY KEY,
     queued_jobs BIGINT NOT NULL DEFAULT 0,
     running_jobs BIGINT NOT NULL DEFAULT 0,
-    -- The results of its jobs, and the stated sizes of its uploads that are not being erased.
+    -- The results of its jobs, and the stated sizes of its uploads.
     stored_bytes BIGINT NOT NULL DEFAULT 0
 ) WITHOUT ROWID;
 
@@ -11,7 +11,7 @@ INSERT INTO tenant_usage (tenant, queued_jobs, running_jobs, stored_bytes)
 SELECT tenant, SUM(queued), SUM(running), SUM(bytes) FROM (
     SELECT tenant, state = 'queued' AS queued, state = 'running' AS running, COALESCE(length(result), 0) AS bytes FROM jobs
     UNION ALL
-    SELECT tenant, 0, 0, size FROM uploads WHERE state <> 'erasing'
+    SELECT tenant, 0, 0, size FROM uploads
 ) GROUP BY tenant;
 
 CREATE TRIGGER jobs_count_insert AFTER INSERT ON jobs BEGIN
@@ -39,16 +39,15 @@ CREATE TRIGGER jobs_count_delete AFTER DELETE ON jobs BEGIN
     WHERE tenant = OLD.tenant;
 END;
 
-CREATE TRIGGER uploads_count_insert AFTER INSERT ON uploads WHEN NEW.state <> 'erasing' BEGIN
+CREATE TRIGGER uploads_count_insert AFTER INSERT ON uploads BEGIN
     INSERT INTO tenant_usage (tenant) VALUES (NEW.tenant) ON CONFLICT DO NOTHING;
     UPDATE tenant_usage SET stored_bytes = stored_bytes + NEW.size WHERE tenant = NEW.tenant;
 END;
 
-CREATE TRIGGER uploads_count_update AFTER UPDATE OF state ON uploads
-WHEN NEW.state = 'erasing' AND OLD.state <> 'erasing' BEGIN
-    UPDATE tenant_usage SET stored_bytes = stored_bytes - OLD.size WHERE tenant = OLD.tenant;
+CREATE TRIGGER uploads_count_update AFTER UPDATE OF size ON uploads BEGIN
+    UPDATE tenant_usage SET stored_bytes = stored_bytes + NEW.size - OLD.size WHERE tenant = OLD.tenant;
 END;
 
-CREATE TRIGGER uploads_count_delete AFTER DELETE ON uploads WHEN OLD.state <> 'erasing' BEGIN
+CREATE TRIGGER uploads_count_delete AFTER DELETE ON uploads BEGIN
     UPDATE tenant_usage SET stored_bytes = stored_bytes - OLD.size WHERE tenant = OLD.tenant;
 END;

@@ -94,9 +94,7 @@ impl Queue {
 
     /// Stores a new job, if its tenant has room for it and no other job has its request id or its witness.
     async fn store_job(&self, submission: &Submission, plan: Plan) -> Result<Job> {
-        let own_quota = self.directory.tenant(&submission.tenant).max_queued_jobs;
-        let max_queued = own_quota.unwrap_or(self.config.max_queued);
-        self.refuse_early_if_full(&submission.tenant, max_queued).await?;
+        self.refuse_early_if_full(&submission.tenant).await?;
         let mut request_fingerprint = None;
         let mut witness_fingerprint = None;
         if submission.request_id.is_some() {
@@ -121,6 +119,7 @@ impl Queue {
             cost: plan.cost,
             created_at: now(),
         };
+        let max_queued = self.max_queued(&new.tenant);
         if let Some(job) = self.store.insert_job(&new, self.config.max_attempts, max_queued).await? {
             self.add_to_queued_count(&new.tenant, 1);
             self.wake_worker(plan.first_stage);
@@ -143,8 +142,14 @@ impl Queue {
         Err(Error::Overloaded)
     }
 
-    /// Spares a full queue the storing of a witness. It is the insert of the job that enforces the quota.
-    async fn refuse_early_if_full(&self, tenant: &TenantName, max_queued: u64) -> Result<()> {
+    fn max_queued(&self, tenant: &TenantName) -> u64 {
+        let own_quota = self.directory.tenant(tenant).max_queued_jobs;
+        own_quota.unwrap_or(self.config.max_queued)
+    }
+
+    /// Spares a full queue the storing of a job's files. It is the insert of the job that enforces the quota.
+    pub async fn refuse_early_if_full(&self, tenant: &TenantName) -> Result<()> {
+        let max_queued = self.max_queued(tenant);
         // This daemon's own count may be out of date, so it only says when the database is worth asking.
         if self.queued_count(tenant) < max_queued {
             return Ok(());

@@ -59,10 +59,12 @@ macro_rules! is_used {
     };
 }
 
-/// Marks the uploads that meet the condition as being erased.
+/// The start of a statement that marks uploads as being erased. One that was complete has no write under way, so
+/// it counts as having been idle for ever.
 macro_rules! mark_erasing {
-    ($($condition:expr),+) => {
-        concat!("UPDATE uploads SET state = 'erasing', sha256 = NULL, sealed_key = NULL WHERE ", $($condition),+)
+    () => {
+        "UPDATE uploads SET state = 'erasing', sha256 = NULL, sealed_key = NULL,
+                            used_at = CASE WHEN state = 'complete' THEN 0 ELSE used_at END"
     };
 }
 
@@ -206,19 +208,27 @@ impl Store {
     /// Starts to erase an upload, by clearing its key and its digest. Returns false if a circuit or a job
     /// uses it.
     pub(crate) async fn mark_upload_erasing(&self, id: &UploadId) -> Result<bool> {
-        let update = query(mark_erasing!("id = $1 AND NOT ", is_used!()));
+        let update = query(concat!(mark_erasing!(), " WHERE id = $1 AND NOT ", is_used!()));
         self.write_if(update.bind(id)).await
     }
 
-    /// Starts to erase what has lain idle, and the witnesses of ended jobs. Returns the ids of all uploads that
-    /// are being erased, with those that an earlier erasure left.
+    /// Does what [`Self::mark_upload_erasing`] does, and stops counting the upload against its tenant's quota.
+    pub(crate) async fn write_off_upload(&self, id: &UploadId) -> Result<bool> {
+        let update =
+            query(concat!(mark_erasing!(), ", size = 0, committed = 0 WHERE id = $1 AND NOT ", is_used!()));
+        self.write_if(update.bind(id)).await
+    }
+
+    /// Starts to erase what has lain idle, and the witnesses of ended jobs.
     pub(crate) async fn mark_stale_uploads(
         &self,
         artifacts_before: Millis,
         witnesses_before: Millis,
-    ) -> Result<Vec<UploadId>> {
+    ) -> Result<()> {
         // PostgreSQL checks only the outer condition again for an upload that has been used meanwhile.
-        let sql = mark_erasing!(
+        let sql = concat!(
+            mark_erasing!(),
+            " WHERE ",
             is_stale!(),
             " AND id IN (SELECT id FROM uploads WHERE ",
             is_stale!(),
@@ -227,17 +237,30 @@ impl Store {
         loop {
             let marked = self.write(query(sql).bind(artifacts_before).bind(witnesses_before)).await?;
             if marked == 0 {
-                break;
+                return Ok(());
             }
         }
-        let rows = self.read_all(query("SELECT id FROM uploads WHERE state = 'erasing'")).await?;
+    }
+
+    /// The uploads that are being erased, but for those that only wait for a late write to land.
+    pub(crate) async fn uploads_to_remove(&self, settled_before: Millis) -> Result<Vec<UploadId>> {
+        let select = query("SELECT id FROM uploads WHERE state = 'erasing' AND (size > 0 OR used_at < $1)");
+        let rows = self.read_all(select.bind(settled_before)).await?;
         rows.iter().map(|row| Ok(row.try_get("id")?)).collect()
     }
 
     /// Ends an erasure, once the upload's parts are gone.
-    pub(crate) async fn delete_erased_upload(&self, id: &UploadId) -> Result<()> {
-        let delete = query("DELETE FROM uploads WHERE id = $1 AND state = 'erasing'");
-        self.write(delete.bind(id)).await?;
+    ///
+    /// An upload that was still being written at `settled_before` may yet get a part. Its row stays, with no
+    /// size, so that its parts are removed once more.
+    pub(crate) async fn end_erasure(&self, id: &UploadId, settled_before: Millis) -> Result<()> {
+        let delete = query("DELETE FROM uploads WHERE id = $1 AND state = 'erasing' AND used_at < $2");
+        let is_deleted = self.write_if(delete.bind(id).bind(settled_before)).await?;
+        if !is_deleted {
+            let empty =
+                query("UPDATE uploads SET size = 0, committed = 0 WHERE id = $1 AND state = 'erasing'");
+            self.write(empty.bind(id)).await?;
+        }
         Ok(())
     }
 }

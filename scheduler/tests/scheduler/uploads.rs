@@ -107,3 +107,16 @@ async fn erasing_takes_the_draft_that_a_crash_left() {
     std::fs::write(disk.parts()[0].with_file_name("000001#1"), "the draft of a part").unwrap();
     assert!(disk.uploads.erase(&upload.id).await.unwrap() && disk.parts().is_empty());
 }
+
+#[tokio::test]
+async fn an_unfinished_upload_is_remembered_in_case_a_part_lands_after_its_erasure() {
+    let disk = Disk::new().await;
+    let finished = disk.put(b"witness", None).await.unwrap();
+    let unfinished = disk.uploads.create(&TENANT, 1000, None).await.unwrap();
+    for (upload, is_remembered) in [(finished, false), (unfinished, true)] {
+        assert!(disk.uploads.erase(&upload.id).await.unwrap());
+        assert_eq!(disk.uploads.get(&TENANT, &upload.id).await, Err(Error::NotFound("upload")));
+        assert_eq!(disk.uploads.erase(&upload.id).await, Ok(is_remembered));
+    }
+    assert_eq!(disk.store.usage(&TENANT).await.unwrap().stored_bytes, 0);
+}

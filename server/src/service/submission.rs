@@ -149,7 +149,10 @@ impl Context {
         let request = task.request(operands.size())?;
         self.runtime.check_computable(&self.directory.tenant(&self.tenant), &request)?;
         let upload = match operands {
-            Operands::Inline(bytes) => self.uploads.put_artifact(&self.tenant, bytes).await?,
+            Operands::Inline(bytes) => {
+                self.queue.refuse_early_if_full(&self.tenant).await?;
+                self.uploads.put_artifact(&self.tenant, bytes).await?
+            }
             Operands::Artifact(upload) => upload,
         };
 

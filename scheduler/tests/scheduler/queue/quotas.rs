@@ -230,3 +230,16 @@ async fn a_witness_that_could_not_be_written_holds_no_quota() {
     assert!(matches!(submitted, Err(Error::Storage(_))));
     eventually(async || usage(&rig.disk).await == Usage::default()).await;
 }
+
+#[tokio::test]
+async fn a_file_counts_until_its_parts_are_gone() {
+    let disk = Disk::new().await;
+    let upload = disk.put(b"four", digest(b"four")).await.unwrap();
+    break_object_store(&disk);
+    assert!(matches!(disk.uploads.erase(&upload.id).await, Err(Error::Storage(_))));
+    assert_eq!(usage(&disk).await.stored_bytes, 4);
+
+    std::fs::remove_file(disk.directory.path().join("objects")).unwrap();
+    assert!(disk.uploads.erase(&upload.id).await.unwrap());
+    assert_eq!(usage(&disk).await.stored_bytes, 0);
+}
