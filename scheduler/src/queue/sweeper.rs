@@ -8,7 +8,7 @@ use crate::{
     clock::{Millis, millis, now},
     error::Result,
     stage::Stage,
-    store::{Change, Line, Needs},
+    store::{Change, JOBS_PER_STATEMENT, Line, Needs},
 };
 
 /// Retention looks at every upload, so it runs only once in this many ticks.
@@ -63,7 +63,8 @@ impl Queue {
                 self.after_change(&job.given, job.state).await;
             }
             self.uploads.purge_log().await?;
-            if changed.is_empty() {
+            // Jobs may keep coming due, and only a pass that was cut short needs another at once.
+            if changed.len() < JOBS_PER_STATEMENT {
                 return Ok(());
             }
         }

@@ -32,6 +32,9 @@ macro_rules! list {
     };
 }
 
+/// The most jobs that one statement of a sweep changes. It is the limit in `first_few!`.
+pub(crate) const JOBS_PER_STATEMENT: usize = 500;
+
 /// A condition that holds for the first 500 of the jobs that meet this one, in the order of an indexed column.
 ///
 /// The condition is repeated because PostgreSQL checks only the outer one again for a row that has changed

@@ -39,6 +39,7 @@ pub use self::{
 };
 pub(crate) use self::{
     claims::{Line, QueuedJob},
+    jobs::JOBS_PER_STATEMENT,
     postgres::Change,
     requester::as_urgent,
     secrets::SealedKey,
