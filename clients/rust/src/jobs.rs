@@ -44,9 +44,9 @@ impl Client {
     /// Submits any kind of job, and returns once the daemon has stored it.
     ///
     /// A request without a request id is given a random one, so that it is safe to repeat if a proxy cuts
-    /// it off.
+    /// it off. One that names an uploaded witness needs none, since an upload serves only one job.
     pub async fn submit_job(&self, mut request: v1::SubmitJobRequest) -> Result<v1::Job> {
-        if request.request_id.is_empty() {
+        if request.request_id.is_empty() && !names_uploaded_witness(&request) {
             request.request_id = hex::encode(rand::random::<[u8; 16]>());
         }
         self.retry_through_cuts(|| async { self.jobs().submit_job(request.clone()).await }).await
@@ -156,6 +156,12 @@ pub fn proof_of(job: v1::Job) -> Result<v1::ProveResponse> {
         }
         None => Err(Error::new(Code::Cancelled, ErrorReason::Cancelled, "the job was cancelled")),
     }
+}
+
+fn names_uploaded_witness(request: &v1::SubmitJobRequest) -> bool {
+    let Some(Work::Prove(prove)) = &request.work else { return false };
+    let source = prove.witness.as_ref().and_then(|witness| witness.source.as_ref());
+    matches!(source, Some(witness::Source::WtnsUploadId(_) | witness::Source::InputJsonUploadId(_)))
 }
 
 fn inline_witness(format: WitnessFormat, witness: &impl UploadSource) -> Result<v1::Witness> {

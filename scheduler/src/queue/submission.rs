@@ -230,8 +230,7 @@ impl Queue {
             }
             Some(WitnessInput::Upload(id)) => {
                 let upload = self.uploads.get(&submission.tenant, id).await?;
-                let reader = self.uploads.reader(&upload)?;
-                hasher = reader.fold(hasher, |hasher, part| _ = hasher.update(part)).await?;
+                hasher = self.uploads.hash_witness(&upload, hasher).await?;
             }
         }
         Ok(hasher.finalize().as_bytes().to_vec())

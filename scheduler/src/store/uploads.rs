@@ -19,6 +19,8 @@ use crate::{
 pub struct Upload {
     /// Its id, which is unique among all tenants.
     pub id: UploadId,
+    /// The tenant that it belongs to.
+    pub tenant: TenantName,
     /// The digest of an artifact. `None` for a witness.
     pub sha256: Option<Digest>,
     /// The length that was stated for it, in bytes.
@@ -36,6 +38,7 @@ pub struct Upload {
 fn upload_from_row(row: AnyRow) -> Result<Upload> {
     Ok(Upload {
         id: row.try_get("id")?,
+        tenant: row.try_get("tenant")?,
         sha256: row.try_get("sha256")?,
         size: row.try_get::<i64, _>("size")? as u64,
         committed: row.try_get::<i64, _>("committed")? as u64,
@@ -85,10 +88,10 @@ impl Store {
     /// if a new one would take the tenant's stored bytes past `max_stored`.
     pub(crate) async fn insert_upload(
         &self,
-        tenant: &TenantName,
         new: &Upload,
         max_stored: Option<u64>,
     ) -> Result<Option<Upload>> {
+        let tenant = &new.tenant;
         let insert = query(with_quota!(
             self,
             counter: "stored_bytes", tenant: "$2", adds: "$5", limit: "$7",

@@ -22,8 +22,8 @@ use tokio::{sync::OwnedMutexGuard, task::spawn_blocking};
 
 use super::{
     objects::Objects,
-    parts::{PART_BYTES, PARTS_IN_PASSES, part_ranges},
-    passes::PassMemory,
+    parts::{PART_BYTES, part_ranges},
+    passes::Passes,
 };
 use crate::{
     clock::{Millis, now},
@@ -90,7 +90,7 @@ pub(super) struct Artifacts {
     /// The runs of [`Self::check_anew`]. Each tells whether its artifact is sound.
     rechecks: Arc<SharedTasks<UploadId, bool>>,
     /// For hashing cached copies, which must not wait behind passes over a store that hangs.
-    cache_passes: PassMemory,
+    cache_passes: Passes,
 }
 
 /// The error that reports a damaged upload.
@@ -113,7 +113,7 @@ async fn has_hashes(bytes: Bytes, hashes: BlockHashes, blocks: Range<usize>) -> 
 
 impl Artifacts {
     pub fn new(store: Store, objects: Objects) -> Self {
-        let cache_passes = PassMemory::new(PARTS_IN_PASSES * PART_BYTES);
+        let cache_passes = Passes::default();
         Self { store, objects, entries: Arc::default(), rechecks: Arc::default(), cache_passes }
     }
 
@@ -308,9 +308,10 @@ impl Artifacts {
         for range in part_ranges(upload.size) {
             let part = if is_cached {
                 let len = range.end - range.start;
-                self.cache_passes.in_turn(len, self.read_unchecked(upload, range, origin)).await?
+                let read = self.read_unchecked(upload, range, origin);
+                self.cache_passes.in_turn(&upload.tenant, len, read).await?
             } else {
-                self.objects.parts.read_in_turn(&upload.id, range).await?
+                self.objects.parts.read_in_turn(upload, range).await?
             };
             let Some(part) = part else { return Ok(None) };
             let absorb = move || {

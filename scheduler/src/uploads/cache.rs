@@ -140,7 +140,7 @@ async fn fetch(parts: PartStore, upload: Upload, directory: PathBuf) -> Result<b
     let mut draft = spawn_blocking(move || NamedTempFile::new_in(directory)).await?;
     for range in part_ranges(upload.size) {
         let Ok(mut file) = draft else { break };
-        let Some(part) = parts.read_in_turn(&upload.id, range).await? else { return Ok(false) };
+        let Some(part) = parts.read_in_turn(&upload, range).await? else { return Ok(false) };
         draft = spawn_blocking(move || file.write_all(&part).map(|()| file)).await?;
     }
     let persisted = spawn_blocking(move || draft?.persist(path).map_err(|error| error.error)).await?;
@@ -165,6 +165,7 @@ mod tests {
     fn upload(id: &str, size: u64) -> Upload {
         Upload {
             id: id.into(),
+            tenant: "team".into(),
             sha256: None,
             size,
             committed: size,

@@ -27,7 +27,7 @@ use tokio::{sync::Semaphore, task::spawn_blocking, time::timeout};
 
 use self::{
     artifacts::Artifacts,
-    parts::part_path,
+    parts::{part_path, part_ranges},
     reader::Contents,
     sealing::{Cipher, Key},
 };
@@ -98,6 +98,29 @@ impl Uploads {
         blake3::Hasher::new_keyed(&self.fingerprint_key)
     }
 
+    /// Feeds a stored witness to a hasher. It takes turns with other passes, which bounds its memory.
+    pub(crate) async fn hash_witness(
+        &self,
+        upload: &Upload,
+        mut hasher: blake3::Hasher,
+    ) -> Result<blake3::Hasher> {
+        if upload.sha256.is_some() {
+            return Err(Error::BadRequest("the upload is an artifact, not a witness".into()));
+        }
+        let reader = self.reader(upload)?;
+        for range in part_ranges(upload.size) {
+            let turn = self.objects.parts.passes.wait(&upload.tenant).await;
+            let part = reader.read(range.start, PART_BYTES).await?;
+            let absorb = move || {
+                hasher.update(&part);
+                drop(turn);
+                hasher
+            };
+            hasher = spawn_blocking(absorb).await?;
+        }
+        Ok(hasher)
+    }
+
     /// Whether both the database and the object store answer.
     pub(crate) async fn is_reachable(&self) -> bool {
         if self.store.ping().await.is_err() {
@@ -149,9 +172,18 @@ impl Uploads {
         let id = UploadId::generate();
         let is_witness = sha256.is_none();
         let sealed_key = if is_witness { Some(self.keys.new_sealed_key(&id)?) } else { None };
-        let new = Upload { id, sha256, size, committed: 0, complete: false, sealed_key, used_at: now() };
+        let new = Upload {
+            id,
+            tenant: tenant.clone(),
+            sha256,
+            size,
+            committed: 0,
+            complete: false,
+            sealed_key,
+            used_at: now(),
+        };
         let max_stored = self.directory.tenant(tenant).max_stored_bytes;
-        let stored = self.store.insert_upload(tenant, &new, max_stored).await?;
+        let stored = self.store.insert_upload(&new, max_stored).await?;
         stored.ok_or(Error::OverQuota { quota: max_stored.unwrap_or(u64::MAX) })
     }
 

@@ -15,10 +15,11 @@ use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
 use object_store::{ObjectStore, ObjectStoreExt, PutMode, path::Path};
 
-use super::passes::PassMemory;
+use super::passes::Passes;
 use crate::{
     error::{Error, Result},
     ids::UploadId,
+    store::Upload,
 };
 
 /// The size of each part of an upload but the last.
@@ -27,8 +28,6 @@ pub const PART_BYTES: u64 = 8 << 20;
 /// The waits, in milliseconds, before the tries at a write that conflicts with another.
 const CONFLICT_PAUSES: [u64; 6] = [0, 50, 100, 200, 400, 800];
 const CONCURRENT_DELETES: usize = 8;
-/// The parts that all passes over whole files hold together, however many callers start one.
-pub(super) const PARTS_IN_PASSES: u64 = 2;
 /// Linux's EIO, which a bad sector gives.
 const EIO: i32 = 5;
 
@@ -57,17 +56,13 @@ pub(super) struct PartStore {
     pub directory: Option<PathBuf>,
     /// Whether the store itself can turn away a write to a name that is taken.
     pub has_conditional_put: bool,
-    pass_memory: PassMemory,
+    /// The turns of passes that read this store.
+    pub passes: Passes,
 }
 
 impl PartStore {
     pub fn new(store: impl ObjectStore, directory: Option<PathBuf>) -> Self {
-        Self {
-            store: Arc::new(store),
-            directory,
-            has_conditional_put: true,
-            pass_memory: PassMemory::new(PARTS_IN_PASSES * PART_BYTES),
-        }
+        Self { store: Arc::new(store), directory, has_conditional_put: true, passes: Passes::default() }
     }
 
     /// The size of each part of the upload that is in the store.
@@ -94,8 +89,9 @@ impl PartStore {
     }
 
     /// Does what [`Self::read`] does, as one step of a pass over a whole file.
-    pub async fn read_in_turn(&self, upload_id: &UploadId, range: Range<u64>) -> Result<Option<Bytes>> {
-        self.pass_memory.in_turn(range.end - range.start, self.read(upload_id, range)).await
+    pub async fn read_in_turn(&self, upload: &Upload, range: Range<u64>) -> Result<Option<Bytes>> {
+        let len = range.end - range.start;
+        self.passes.in_turn(&upload.tenant, len, self.read(&upload.id, range)).await
     }
 
     /// Reads one whole part. `None` if it is lost.
