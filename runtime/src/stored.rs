@@ -5,7 +5,7 @@ use std::{fmt, io, sync::Arc};
 use bytes::Bytes;
 use parking_lot::Mutex;
 use proverd_protocols::Source;
-use proverd_scheduler::{CircuitName, PART_BYTES, Upload, UploadReader, Uploads};
+use proverd_scheduler::{CircuitName, LocalFile, PART_BYTES, Upload, UploadReader, Uploads};
 use tokio::runtime::Handle;
 
 use crate::error::{Error, Result};
@@ -99,19 +99,29 @@ pub struct StoredFile {
     label: FileLabel,
     tokio: Handle,
     read_ahead: Mutex<ReadAhead>,
+    /// Keeps it on the local disk once it has been prepared, while its work waits and runs.
+    local: Mutex<Option<LocalFile>>,
 }
 
 impl StoredFile {
     /// Opens a complete upload without reading it. It must be called within a Tokio runtime.
     pub fn open(uploads: &Uploads, upload: &Upload, label: FileLabel) -> Result<Arc<Self>> {
         let reader = uploads.reader(upload)?;
-        Ok(Arc::new(Self { reader, label, tokio: Handle::current(), read_ahead: Mutex::default() }))
+        Ok(Arc::new(Self {
+            reader,
+            label,
+            tokio: Handle::current(),
+            read_ahead: Mutex::default(),
+            local: Mutex::default(),
+        }))
     }
 
     /// Fetches and checks the file, so that no slot is held through that. Returns where its reads will go.
     pub(crate) async fn prepare(&self) -> Result<Place> {
-        let is_local = self.reader.prepare().await.map_err(|error| self.labelled(error))?;
-        Ok(if is_local { Place::LocalDisk } else { Place::ObjectStore })
+        let local = self.reader.prepare().await.map_err(|error| self.labelled(error))?;
+        let place = if local.is_some() { Place::LocalDisk } else { Place::ObjectStore };
+        *self.local.lock() = local;
+        Ok(place)
     }
 
     /// The most memory that reading takes, beside the buffer that is read into.

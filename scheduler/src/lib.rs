@@ -41,5 +41,6 @@ pub use store::{
     as_tenant, as_upkeep, is_postgres,
 };
 pub use uploads::{
-    Objects, PART_BYTES, UploadReader, UploadWriter, Uploads, WitnessKeys, fail_unreadable_jobs, reseal,
+    LocalFile, Objects, PART_BYTES, UploadReader, UploadWriter, Uploads, WitnessKeys, fail_unreadable_jobs,
+    reseal,
 };

@@ -21,6 +21,7 @@ use sha2::{Digest as _, Sha256};
 use tokio::{sync::OwnedMutexGuard, task::spawn_blocking};
 
 use super::{
+    cache::HeldCopy,
     objects::Objects,
     parts::{PART_BYTES, part_ranges},
     passes::Passes,
@@ -71,6 +72,12 @@ struct Entry {
     last_used: Instant,
     /// It is locked while the artifact is hashed, so that readers share one pass.
     integrity: Arc<tokio::sync::Mutex<Integrity>>,
+}
+
+/// A guard that keeps an artifact on the local disk, and keeps what its reads are checked against.
+pub struct LocalFile {
+    _integrity: Arc<tokio::sync::Mutex<Integrity>>,
+    _copy: Option<HeldCopy>,
 }
 
 /// Which copy of an artifact is read.
@@ -127,7 +134,8 @@ impl Artifacts {
 
     /// Drops what is known of the artifacts that have not been read for a while.
     pub fn forget_idle(&self) {
-        self.entries.lock().retain(|_, entry| entry.last_used.elapsed() < IDLE_TIME);
+        let is_held = |entry: &Entry| Arc::strong_count(&entry.integrity) > 1;
+        self.entries.lock().retain(|_, entry| is_held(entry) || entry.last_used.elapsed() < IDLE_TIME);
     }
 
     /// The copies to try, in order.
@@ -161,13 +169,20 @@ impl Artifacts {
         Ok(())
     }
 
-    /// Hashes the artifact, and fetches it into the cache, unless those are done. Returns whether it is then
+    /// Hashes the artifact, and fetches it into the cache, unless those are done. Returns a guard if it is then
     /// on a local disk.
-    pub async fn prepare(&self, upload: &Upload) -> Result<bool> {
+    pub async fn prepare(&self, upload: &Upload) -> Result<Option<LocalFile>> {
         self.check(upload).await?;
+        let copy = self.held_copy(upload).await?;
+        let is_local = copy.is_some() || self.objects.is_local();
+        Ok(is_local.then(|| LocalFile { _integrity: self.integrity(upload), _copy: copy }))
+    }
+
+    /// Fetches the artifact into the cache, if there is one and it has room.
+    async fn held_copy(&self, upload: &Upload) -> Result<Option<HeldCopy>> {
         match &self.objects.cache {
             Some(cache) => cache.fill(&self.objects.parts, upload).await,
-            None => Ok(self.objects.is_local()),
+            None => Ok(None),
         }
     }
 
@@ -299,14 +314,14 @@ impl Artifacts {
     /// Hashes one copy, and returns the hashes of its blocks. `None` if it does not have the artifact's
     /// digest.
     async fn hash(&self, upload: &Upload, origin: Origin) -> Result<Option<BlockHashes>> {
-        let is_cached = match &self.objects.cache {
-            Some(cache) if origin == Origin::Cache => cache.fill(&self.objects.parts, upload).await?,
-            _ => false,
+        let copy = match origin {
+            Origin::Cache => self.held_copy(upload).await?,
+            Origin::Store => None,
         };
         let mut whole = Sha256::new();
         let mut hashes = Vec::new();
         for range in part_ranges(upload.size) {
-            let part = if is_cached {
+            let part = if copy.is_some() {
                 let len = range.end - range.start;
                 let read = self.read_unchecked(upload, range, origin);
                 self.cache_passes.in_turn(&upload.tenant, len, read).await?

@@ -34,6 +34,18 @@ struct Entry {
     has_copy: HasCopy,
 }
 
+impl Entry {
+    /// Whether its copy is being fetched or is held.
+    fn is_in_use(&self) -> bool {
+        Arc::strong_count(&self.has_copy) > 1
+    }
+}
+
+/// A guard that keeps a copy from being evicted.
+pub(super) struct HeldCopy {
+    _has_copy: HasCopy,
+}
+
 /// A folder of copies, which evicts the least recently used to stay within its capacity.
 pub(super) struct Cache {
     directory: PathBuf,
@@ -81,49 +93,53 @@ impl Cache {
     }
 
     /// Marks an upload as the most recently used. Also returns the uploads that must go to make room for it.
-    fn touch(&self, upload: &Upload) -> (HasCopy, Vec<UploadId>) {
+    /// `None` if the copies that are in use leave too little.
+    fn touch(&self, upload: &Upload) -> Option<(HasCopy, Vec<UploadId>)> {
         let mut entries = self.entries.lock();
         if let Some(entry) = entries.get(&upload.id) {
-            return (entry.has_copy.clone(), Vec::new());
+            return Some((entry.has_copy.clone(), Vec::new()));
         }
         let mut total = upload.size + entries.iter().map(|(_, entry)| entry.bytes).sum::<u64>();
         let mut to_evict = Vec::new();
-        for (upload_id, entry) in entries.iter() {
+        for (upload_id, entry) in entries.iter().filter(|(_, entry)| !entry.is_in_use()) {
             if total <= self.capacity {
                 break;
             }
             total -= entry.bytes;
             to_evict.push(upload_id.clone());
         }
+        if total > self.capacity {
+            return None;
+        }
         let has_copy = HasCopy::default();
         entries.insert(upload.id.clone(), Entry { bytes: upload.size, has_copy: has_copy.clone() });
-        (has_copy, to_evict)
+        Some((has_copy, to_evict))
     }
 
-    /// Fetches a copy of the upload if need be, and returns whether there is one. The fetch outlives a caller
+    /// Fetches a copy of the upload if need be, and holds it if there is then one. The fetch outlives a caller
     /// who gives up.
-    pub async fn fill(&self, parts: &PartStore, upload: &Upload) -> Result<bool> {
+    pub async fn fill(&self, parts: &PartStore, upload: &Upload) -> Result<Option<HeldCopy>> {
         if upload.size > self.capacity {
-            return Ok(false);
+            return Ok(None);
         }
-        let (has_copy, to_evict) = self.touch(upload);
+        let Some((has_copy, to_evict)) = self.touch(upload) else { return Ok(None) };
         for upload_id in to_evict {
             self.forget(&upload_id).await;
         }
+        let held = HeldCopy { _has_copy: has_copy.clone() };
         if let Some(&has_copy) = has_copy.get() {
-            return Ok(has_copy);
+            return Ok(has_copy.then_some(held));
         }
         let copying = fetch(parts.clone(), upload.clone(), self.directory.clone());
         let copy_once = async move { has_copy.get_or_try_init(|| copying).await.copied() };
-        self.fetches.join_or_start(upload.id.clone(), copy_once).await
+        let has_copy = self.fetches.join_or_start(upload.id.clone(), copy_once).await?;
+        Ok(has_copy.then_some(held))
     }
 
     /// Reads from the copy, which is fetched first if need be. `None` if the bytes must be read from the
     /// store after all.
     pub async fn read(&self, parts: &PartStore, upload: &Upload, range: Range<u64>) -> Result<Option<Bytes>> {
-        if !self.fill(parts, upload).await? {
-            return Ok(None);
-        }
+        let Some(_held) = self.fill(parts, upload).await? else { return Ok(None) };
         let path = self.directory.join(upload.id.as_str());
         let read = spawn_blocking(move || read_range(&path, range)).await?;
         Ok(read.ok())
@@ -186,9 +202,23 @@ mod tests {
         let cache = Cache::open(folder.path(), 30).unwrap();
         assert!(!folder.path().join(".tmp1234").exists());
 
-        let (_, to_evict) = cache.touch(&upload("oldest", 10));
+        let (_, to_evict) = cache.touch(&upload("oldest", 10)).unwrap();
         assert!(to_evict.is_empty());
-        let (_, to_evict) = cache.touch(&upload("new", 11));
+        let (_, to_evict) = cache.touch(&upload("new", 11)).unwrap();
         assert_eq!(to_evict, ["old", "young"].map(UploadId::from));
+    }
+
+    #[test]
+    fn a_copy_that_is_in_use_is_not_evicted() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = Cache::open(folder.path(), 30).unwrap();
+        let in_use = cache.touch(&upload("in use", 10));
+        cache.touch(&upload("idle", 10));
+        assert!(cache.touch(&upload("large", 21)).is_none());
+
+        let (_, to_evict) = cache.touch(&upload("new", 20)).unwrap();
+        assert_eq!(to_evict, [UploadId::from("idle")]);
+        drop(in_use);
+        assert!(cache.touch(&upload("large", 21)).is_some());
     }
 }

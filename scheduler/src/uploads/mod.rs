@@ -32,6 +32,7 @@ use self::{
     sealing::{Cipher, Key},
 };
 pub use self::{
+    artifacts::LocalFile,
     objects::Objects,
     parts::PART_BYTES,
     reader::UploadReader,

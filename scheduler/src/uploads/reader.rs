@@ -4,7 +4,7 @@ use bytes::Bytes;
 use tokio::task::spawn_blocking;
 
 use super::{
-    artifacts::Artifacts,
+    artifacts::{Artifacts, LocalFile},
     parts::{PART_BYTES, PartStore, part_path, part_ranges},
     sealing::Cipher,
 };
@@ -35,12 +35,12 @@ impl UploadReader {
 
     /// Does ahead of time what would make the first read slow: an artifact is fetched and hashed whole.
     ///
-    /// Returns whether reads then need only a local disk. That is false for a witness, and for an artifact that
-    /// the cache has no room for.
-    pub async fn prepare(&self) -> Result<bool> {
+    /// Reads need only a local disk for as long as the guard is kept. There is none for a witness, or for an
+    /// artifact that the cache has no room for.
+    pub async fn prepare(&self) -> Result<Option<LocalFile>> {
         match &self.contents {
             Contents::Artifact(artifacts) => artifacts.prepare(&self.upload).await,
-            Contents::Witness(..) => Ok(false),
+            Contents::Witness(..) => Ok(None),
         }
     }
 
