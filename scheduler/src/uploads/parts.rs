@@ -41,11 +41,15 @@ pub(super) fn part_ranges(size: u64) -> impl Iterator<Item = Range<u64>> {
     (0..size).step_by(PART_BYTES as usize).map(move |start| start..size.min(start + PART_BYTES))
 }
 
+/// The system's error behind a store's, if there is one.
+pub(super) fn io_cause(error: &object_store::Error) -> Option<&io::Error> {
+    successors(error.source(), |&cause| cause.source()).find_map(|cause| cause.downcast_ref())
+}
+
 /// Whether a part's bytes are gone, as opposed to out of reach for a while.
 fn is_lost(error: &object_store::Error) -> bool {
-    let mut causes = successors(error.source(), |&cause| cause.source());
     matches!(error, object_store::Error::NotFound { .. })
-        || causes.any(|cause| cause.downcast_ref().and_then(io::Error::raw_os_error) == Some(EIO))
+        || io_cause(error).and_then(io::Error::raw_os_error) == Some(EIO)
 }
 
 /// An object store that holds parts. It neither caches nor checks them.

@@ -3,9 +3,11 @@
 //! Stores that speak S3 differ over a conditional PUT: some honour it, some reject it, and some ignore its
 //! condition. So does a folder, where it takes a hard link, which not every file system has.
 
+use std::io::ErrorKind;
+
 use object_store::{Error as StoreError, ObjectStoreExt, PutMode, PutPayload, path::Path};
 
-use super::parts::PartStore;
+use super::parts::{PartStore, io_cause};
 use crate::{
     error::{Error, Result},
     ids::UploadId,
@@ -41,7 +43,12 @@ pub(super) async fn has_conditional_put(parts: &PartStore) -> Result<bool> {
 
 /// Fails on an error that waiting will not mend, and logs any other.
 fn refuse_if_denied(action: &str, error: StoreError) -> Result<()> {
-    if matches!(error, StoreError::PermissionDenied { .. } | StoreError::Unauthenticated { .. }) {
+    // A folder's refusal is only among the causes.
+    let is_denied_by_folder = io_cause(&error).is_some_and(|cause| {
+        matches!(cause.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem)
+    });
+    let is_denied = matches!(error, StoreError::PermissionDenied { .. } | StoreError::Unauthenticated { .. });
+    if is_denied || is_denied_by_folder {
         return Err(Error::Config(format!(
             "--artifacts: the store does not let proverd {action} files; allow it to list, get, put and delete \
              under its prefix. The cause: {error}"
