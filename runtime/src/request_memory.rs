@@ -38,7 +38,7 @@ const HEADROOM_ONE_PART_IN: u64 = 4;
 pub enum Purpose {
     /// Computing or reading.
     Work,
-    /// Writing to storage, which may hang. Proofs and verifications must still find memory then.
+    /// Waiting for storage, which may hang. Proofs and verifications must still find memory then.
     Storing,
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use proverd_engine::{Curve, DeviceKind, Ran};
 use proverd_protocols::{
     Host, Source,
@@ -9,7 +10,10 @@ use proverd_protocols::{
 };
 use proverd_scheduler::{Demand, Sender, Slot, Stage, Tenant, Ticket};
 
-use crate::{checks::Check, cost, error::Result, input::Input, outcomes::CheckKind, runtime::Runtime};
+use crate::{
+    checks::Check, cost, error::Result, input::Input, outcomes::CheckKind, request_memory::Purpose,
+    runtime::Runtime, stored::StoredFile,
+};
 
 /// A longer result would not fit in one message with the rest of its response, so a daemon stores it.
 pub const MAX_INLINE_RESULT_BYTES: usize = 3 << 20;
@@ -105,7 +109,7 @@ impl Runtime {
         if let Input::Stored(file) = &input
             && file.size() <= LIGHT_BYTES
         {
-            input = Input::Bytes(file.read_all().await?.into());
+            input = Input::Bytes(self.fetch_operands(tenant, requester, file).await?);
         }
         let is_pairing_check = request.is_pairing_check();
         let mut output = match requester {
@@ -124,6 +128,20 @@ impl Runtime {
             output.bytes = Vec::new();
         }
         Ok(output)
+    }
+
+    /// Reads small operands into memory. A call is charged for them as if its request had brought them.
+    async fn fetch_operands(
+        &self,
+        tenant: &Tenant,
+        requester: Requester,
+        file: &StoredFile,
+    ) -> Result<Bytes> {
+        if let Requester::Job { .. } = requester {
+            return Ok(file.read_all().await?.into());
+        }
+        let memory = self.message_memory.account(&tenant.name, Purpose::Storing).reserve(file.size())?;
+        Ok(memory.attach(file.read_all().await?))
     }
 
     async fn compute_in_batch(

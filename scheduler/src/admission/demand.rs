@@ -69,6 +69,11 @@ impl Demand {
         if self.stage == Stage::Generate { self.working_bytes } else { 0 }
     }
 
+    /// The memory that it may keep for as long as the object store hangs.
+    pub(super) fn storage_bytes(&self) -> u64 {
+        if self.slot == Slot::LongStorage { self.working_bytes + self.key_bytes() } else { 0 }
+    }
+
     /// What the work adds to the backlog of calls while it waits. The queue counts the backlog of jobs.
     pub(super) fn call_cost(&self) -> u64 {
         if self.job_priority.is_none() { self.cost + self.later_cost } else { 0 }

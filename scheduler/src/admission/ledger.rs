@@ -57,6 +57,8 @@ pub(super) struct Ledger {
     bytes: u64,
     /// The part of `bytes` that running generators have.
     generating_bytes: u64,
+    /// The part of `bytes` that work in [`Slot::LongStorage`] has, with a shared key counted for each user.
+    storage_bytes: u64,
     /// The memory of witnesses that wait for their work to be admitted. It is no part of `bytes`.
     pub parked_bytes: u64,
     /// The least recently used comes first.
@@ -72,6 +74,7 @@ impl Ledger {
             memory_turns: Slot::ALL,
             bytes: 0,
             generating_bytes: 0,
+            storage_bytes: 0,
             parked_bytes: 0,
             keys: LinkedHashMap::new(),
         }
@@ -109,20 +112,27 @@ impl Ledger {
     ///
     /// Once some work is found to wait for memory, no other gets any, so that small work cannot starve
     /// large. Brief work is excepted for as long as long work runs, since it will have ended by the time
-    /// that frees memory.
+    /// that frees memory. Work that needs the memory of work for storage may wait for as long as a bucket
+    /// hangs, so it holds back only more of that kind.
     fn next_to_admit(&self, now: Instant) -> Option<(Place, Demand)> {
         let mut is_memory_awaited = false;
+        let mut is_storage_awaited = false;
         for slot in self.memory_turns {
             let may_overtake = slot.is_brief() && self.is_long_work_running();
             for (&place, Waiter { demand, .. }) in self.lines[slot as usize].heads(now) {
                 if !self.generators_have_room(demand) {
                     break;
                 }
-                let may_have_memory = may_overtake || !is_memory_awaited;
+                let is_held_back = is_memory_awaited || (is_storage_awaited && slot == Slot::LongStorage);
+                let may_have_memory = may_overtake || !is_held_back;
                 if !demand.needs_memory() || (may_have_memory && self.has_memory_for(demand)) {
                     return Some((place, demand.clone()));
                 }
-                is_memory_awaited = true;
+                if self.storage_bytes + self.added_bytes(demand) > self.budget {
+                    is_storage_awaited = true;
+                } else {
+                    is_memory_awaited = true;
+                }
             }
         }
         None
@@ -163,6 +173,7 @@ impl Ledger {
         self.memory_turns.sort_by_key(|&slot| slot == demand.slot);
         self.bytes += self.added_bytes(demand);
         self.generating_bytes += demand.generating_bytes();
+        self.storage_bytes += demand.storage_bytes();
         let evicted = self.evict_to_budget(demand.key_name(), metrics);
         let Some(key) = &demand.key else { return Grant { cell: KeyCell::default(), evicted } };
         let resident = self.keys.entry(key.name.clone()).or_insert_with(|| ResidentKey {
@@ -201,6 +212,7 @@ impl Ledger {
     pub fn shrink(&mut self, demand: &mut Demand, bytes: u64) {
         let freed = demand.working_bytes.saturating_sub(bytes);
         self.generating_bytes -= demand.generating_bytes().min(freed);
+        self.storage_bytes -= demand.storage_bytes().min(freed);
         self.bytes -= freed;
         demand.working_bytes -= freed;
     }
@@ -213,6 +225,7 @@ impl Ledger {
         }
         self.bytes -= demand.working_bytes;
         self.generating_bytes -= demand.generating_bytes();
+        self.storage_bytes -= demand.storage_bytes();
         if let Some(name) = demand.key_name() {
             self.release_key(name);
         }

@@ -298,3 +298,20 @@ async fn witnesses_that_are_being_fetched_have_a_small_part_of_the_budget() {
     let _proof = use_key(&admission, "k");
     assert!(admit_at_once(&admission, demand("k", 30, 110 * MIB)).is_none());
 }
+
+#[tokio::test]
+async fn work_that_needs_the_memory_of_a_hung_read_holds_back_only_other_reads() {
+    let admission = Admission::new(100, 2, CORES, metrics());
+    let of_other = |slot| Demand { tenant: Tenant::named("other"), slot, ..demand("small", 5, 5) };
+    drop(admit_at_once(&admission, of_other(Slot::Compute)));
+    let hung = admit_at_once(&admission, Demand { slot: Slot::LongStorage, ..demand("far", 40, 20) });
+    let mut large = Box::pin(admission.admit(demand("large", 40, 20)));
+    assert!(poll!(&mut large).is_pending());
+
+    for _ in 0..3 {
+        assert!(admit_at_once(&admission, of_other(Slot::Compute)).is_some());
+    }
+    assert!(admit_at_once(&admission, of_other(Slot::LongStorage)).is_none());
+    drop(hung);
+    large.await.unwrap();
+}
