@@ -190,7 +190,7 @@ impl Catalog {
             let key = self.runtime.open_stored_key(&tenant, sources.clone(), &key_file).await?;
             self.open_keys.charge(&tenant.name, &cache_key, key)
         };
-        let cell = self.open_keys.cell(&cache_key);
+        let cell = self.open_keys.cell(&tenant.name, &cache_key);
         let key = cell.get_or_try_init(open_key).await?.clone();
         // The key may have been opened for a request that described it differently.
         sources.check(&key.header)?;

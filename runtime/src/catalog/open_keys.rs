@@ -1,6 +1,6 @@
 //! The cache of open keys, which is bounded by their memory.
 
-use std::sync::Arc;
+use std::{cmp::Reverse, collections::HashMap, sync::Arc};
 
 use hashlink::LruCache;
 use parking_lot::Mutex;
@@ -17,9 +17,12 @@ const EMPTY_CELL_BYTES: u64 = 8 << 10;
 /// The place of one key. Those who want it at the same time wait for one of them to open it.
 type KeyCell = Arc<OnceCell<OpenKey>>;
 
+/// The cells by their keys, each with its tenant. The least recently used comes first.
+type Cells = LruCache<CacheKey, (TenantName, KeyCell)>;
+
 /// The verifying parts of the keys that were used most recently.
 pub(super) struct OpenKeys {
-    cells: Mutex<LruCache<CacheKey, KeyCell>>,
+    cells: Mutex<Cells>,
     /// Bounds all open keys, since a call may go on using one that the cache has dropped.
     memory: RequestMemory,
 }
@@ -33,14 +36,14 @@ impl OpenKeys {
     }
 
     /// Returns the key's cell, which is empty if the key is new.
-    pub(super) fn cell(&self, cache_key: &CacheKey) -> KeyCell {
+    pub(super) fn cell(&self, tenant: &TenantName, cache_key: &CacheKey) -> KeyCell {
         let mut cells = self.cells.lock();
-        if let Some(cell) = cells.get(cache_key) {
+        if let Some((_, cell)) = cells.get(cache_key) {
             return cell.clone();
         }
-        make_room(&mut cells, 0);
+        make_room(&mut cells, tenant, 0);
         let cell = KeyCell::default();
-        cells.insert(cache_key.clone(), cell.clone());
+        cells.insert(cache_key.clone(), (tenant.clone(), cell.clone()));
         cell
     }
 
@@ -52,21 +55,29 @@ impl OpenKeys {
         let mut cells = self.cells.lock();
         // Other keys may have been used while this one was opened, and its own cell must be the last to go.
         cells.get(cache_key);
-        make_room(&mut cells, bytes.min(CAPACITY_BYTES - EMPTY_CELL_BYTES));
+        make_room(&mut cells, tenant, bytes.min(CAPACITY_BYTES - EMPTY_CELL_BYTES));
         drop(cells);
         let memory = self.memory.reserve(tenant, bytes)?;
         Ok(OpenKey { _memory: Some(Arc::new(memory)), ..key })
     }
 }
 
-/// Drops the keys that were used longest ago, until `bytes` more would fit.
-fn make_room(cells: &mut LruCache<CacheKey, KeyCell>, bytes: u64) {
-    // A cell grows when its key is opened, outside the lock, so no running total can be kept.
-    let mut held_bytes: u64 = cells.iter().map(|(_, cell)| bytes_of(cell)).sum();
-    while held_bytes + bytes > CAPACITY_BYTES
-        && let Some((_, oldest)) = cells.remove_lru()
-    {
-        held_bytes = held_bytes.saturating_sub(bytes_of(&oldest));
+/// Drops keys until `bytes` more of the tenant's would fit. The tenant that would hold the most loses the key that
+/// it used longest ago, so one that goes through many keys drops only its own.
+fn make_room(cells: &mut Cells, tenant: &TenantName, bytes: u64) {
+    // A cell grows when its key is opened, outside the lock, so no running totals can be kept.
+    let mut held_bytes = HashMap::from([(tenant.clone(), bytes)]);
+    for (_, (owner, cell)) in cells.iter() {
+        *held_bytes.entry(owner.clone()).or_default() += bytes_of(cell);
+    }
+    while held_bytes.values().sum::<u64>() > CAPACITY_BYTES {
+        // The newest cell is spared, since it may be the one that the room is for.
+        let older = cells.iter().take(cells.len().saturating_sub(1));
+        let victim = older.min_by_key(|(_, (owner, _))| Reverse(held_bytes[owner]));
+        let Some(cache_key) = victim.map(|(cache_key, _)| cache_key.clone()) else { return };
+        if let Some((owner, cell)) = cells.remove(&cache_key) {
+            held_bytes.entry(owner).and_modify(|held| *held = held.saturating_sub(bytes_of(&cell)));
+        }
     }
 }
 
@@ -103,21 +114,24 @@ mod tests {
     }
 
     #[test]
-    fn the_key_that_was_used_longest_ago_makes_room() {
+    fn the_tenant_with_the_most_loses_the_key_that_it_used_longest_ago() {
         let keys = OpenKeys::new(1 << 30);
         let cell = |number: u64| {
             let wasm_sha256 = Digest::of(&number.to_le_bytes());
-            keys.cell(&CacheKey::of_generator(&"tenant".into(), &wasm_sha256))
+            keys.cell(&"tenant".into(), &CacheKey::of_generator(&"tenant".into(), &wasm_sha256))
         };
+        let of_another_tenant = || keys.cell(&"another".into(), &CacheKey::of_only_key());
+        let oldest_of_all = of_another_tenant();
         let first = cell(0);
         let second = cell(1);
         let room = CAPACITY_BYTES / EMPTY_CELL_BYTES;
-        for number in 2..=room {
+        for number in 2..room {
             cell(number);
         }
         cell(0);
         cell(room + 1);
         assert!(Arc::ptr_eq(&first, &cell(0)));
         assert!(!Arc::ptr_eq(&second, &cell(1)));
+        assert!(Arc::ptr_eq(&oldest_of_all, &of_another_tenant()));
     }
 }
