@@ -10,7 +10,7 @@ from contextlib import closing
 import grpc
 import pytest
 from bucket import FaultyBucket
-from harness import SMALL, SMALL_BLS, eventually, run
+from harness import SMALL, SMALL_BLS, eventually, failure, run
 from proverd.v1 import circuits_pb2 as circuits
 from proverd.v1 import circuits_pb2_grpc, jobs_pb2_grpc, pairings_pb2_grpc, prover_pb2_grpc, verifier_pb2_grpc
 from proverd.v1 import jobs_pb2 as jobs
@@ -142,3 +142,29 @@ def test_work_that_waits_for_the_bucket_holds_up_no_other(serve, bucket, cache):
     assert {call.code() for call in stuck} == {grpc.StatusCode.OK}
     for job in queued:
         client.daemon.run("job", "wait", job)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("minio"), reason="minio is not installed")
+def test_validations_are_bounded_and_wait_out_the_bucket(serve, bucket):
+    client = Client(serve("--artifact-cache", "1B", env=bucket.client))
+    files = {"key_sha256": client.upload(SMALL.verifying_key.read_bytes())}
+
+    def create(number):
+        return client.circuits.CreateCircuit(circuits.CreateCircuitRequest(name=f"c{number}", files=files))
+
+    def states():
+        listed = client.circuits.ListCircuits(circuits.ListCircuitsRequest(page_size=1000))
+        return {circuit.state for circuit in listed.circuits}
+
+    bucket.fault = lambda method, path: 403 if method == "GET" else None
+    try:
+        for number in range(256):
+            create(number)
+        assert failure(lambda: create(256)) == ("RESOURCE_EXHAUSTED", "OVERLOADED")
+        eventually(lambda: client.daemon.log.read_text().count("STORAGE_FAULT") > 5 * 256)
+        assert states() == {circuits.CIRCUIT_STATE_VALIDATING}
+    finally:
+        bucket.fault = lambda method, path: None
+    eventually(lambda: states() == {circuits.CIRCUIT_STATE_READY})
+    create(256)

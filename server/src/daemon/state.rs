@@ -3,11 +3,13 @@
 use std::{path::Path, sync::Arc};
 
 use prometheus::Registry;
-use proverd_runtime::{Catalog, Runtime};
+use proverd_runtime::{Catalog, RequestMemory, Runtime};
 use proverd_scheduler::{Directory, Metrics, Objects, Opener, Queue, QueueConfig, Uploads};
 
 use crate::{config::ServeConfig, convert, problem::Result, service::State};
 
+/// The most validations that callers may have under way. Each outlives its call, and renews a lease.
+const MAX_VALIDATIONS: u64 = 256;
 /// The largest upload, whatever `--max-upload` says.
 const MAX_UPLOAD_BYTES: u64 = 1 << 42;
 
@@ -51,6 +53,7 @@ pub async fn open(config: &ServeConfig, data_dir: &Path, registry: &Registry) ->
         runtime,
         catalog,
         replacements: Default::default(),
+        validation_places: RequestMemory::new(MAX_VALIDATIONS),
         max_upload_bytes: config.max_upload.as_u64().min(MAX_UPLOAD_BYTES),
         lease: config.job_lease,
         draining: Default::default(),

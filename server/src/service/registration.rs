@@ -123,10 +123,11 @@ impl Context {
     }
 
     async fn bind_name(&self, new: CircuitRecord) -> Result<v1::Circuit> {
+        let place = self.take_validation_place()?;
         loop {
             let is_bound = self.store.bind_circuit(&new, false, self.lease_end()).await?;
             if is_bound {
-                self.validate_in_background(new.clone());
+                self.validate_in_background(new.clone(), Some(place));
                 return self.describe_circuit(&new).await;
             }
             // If the circuit that was in the way has been deleted since, the name is tried again.

@@ -90,6 +90,7 @@ impl Context {
         let files = merged.files.clone();
         let context = self.clone();
         let validation = async move {
+            let _place = context.take_validation_place()?;
             let validating = context.validate_merged(&name, request.files, merged);
             let ended = context.stopping.run_until_cancelled(validating).await;
             ended.unwrap_or_else(|| Err(Problem::draining()))

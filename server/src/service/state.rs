@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use proverd_runtime::{Catalog, Runtime};
+use proverd_runtime::{Catalog, RequestMemory, Runtime};
 use proverd_scheduler::{CircuitRecord, Directory, Queue, SharedTasks, Store, TenantName, Uploads};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -34,6 +34,8 @@ pub struct State {
     pub catalog: Catalog,
     /// The validations of `ReplaceCircuit`, which outlive their calls.
     pub replacements: SharedTasks<ReplacementKey, CircuitRecord, Problem>,
+    /// The places of validations, which tenants share as they do memory. A place is one unit of it.
+    pub validation_places: RequestMemory,
     /// The largest file that may be uploaded.
     pub max_upload_bytes: u64,
     /// How long a job or a validation stays with a replica that has gone silent.

@@ -8,7 +8,7 @@ use proverd_proto::{
     v1::{self, ErrorReason},
 };
 use proverd_protocols::KeyHeader;
-use proverd_runtime::{Binding, Circuit, CircuitFiles};
+use proverd_runtime::{Binding, Circuit, CircuitFiles, Reservation};
 use proverd_scheduler::{CircuitRecord, CircuitState, Millis, TenantName, as_tenant, as_upkeep, now};
 use tokio::time::sleep;
 use tracing::Instrument;
@@ -19,7 +19,7 @@ use crate::{
     problem::{Problem, Result},
 };
 
-/// Tries at a validation that ends in faults, before the circuit is marked as failed.
+/// Tries at a validation that ends in faults, before the circuit is marked as failed. An outage is waited out.
 const MAX_ATTEMPTS: u32 = 4;
 /// How often a lease is renewed within its length, and leases that have run out are looked for.
 const RENEWALS_PER_LEASE: u32 = 5;
@@ -87,9 +87,14 @@ impl Context {
         now() + self.lease.as_millis() as Millis
     }
 
+    /// Takes the place of a validation that a call starts, or refuses it as overloaded.
+    pub(super) fn take_validation_place(&self) -> Result<Reservation> {
+        Ok(self.validation_places.reserve(&self.tenant, 1)?)
+    }
+
     /// Validates a stored record on a task of its own, until it is settled, its lease is lost, or
-    /// the daemon drains.
-    pub(super) fn validate_in_background(&self, record: CircuitRecord) {
+    /// the daemon drains. One that is taken over from a stopped daemon has no place.
+    pub(super) fn validate_in_background(&self, record: CircuitRecord, place: Option<Reservation>) {
         let context = self.clone();
         let span = tracing::info_span!("validate", circuit = record.name.as_str());
         let validation = async move {
@@ -97,6 +102,7 @@ impl Context {
                 () = as_tenant(&record.tenant, context.settle(record.clone())) => {}
                 () = as_upkeep(context.hold_lease(&record)) => {}
             }
+            drop(place);
         };
         tokio::spawn(self.draining.clone().run_until_cancelled_owned(validation.instrument(span)));
     }
@@ -134,7 +140,8 @@ impl Context {
                 Err(problem) => problem,
             };
             tracing::warn!(reason = problem.reason_name(), "{problem}");
-            if problem.reason != ErrorReason::Overloaded {
+            let will_pass = problem.reason == ErrorReason::Overloaded || problem.is_outage;
+            if !will_pass {
                 faults += 1;
             }
             if !problem.is_retryable() || faults == MAX_ATTEMPTS {
@@ -156,7 +163,7 @@ impl Service {
             match as_upkeep(context.store.claim_validations(leases_before, context.lease_end())).await {
                 Ok(records) => {
                     for record in records {
-                        context.validate_in_background(record);
+                        context.validate_in_background(record, None);
                     }
                 }
                 Err(error) => tracing::warn!(%error, "unfinished validations could not be looked for"),
