@@ -12,6 +12,7 @@ from pathlib import Path
 import grpc
 import harness
 import pytest
+from grpc_health.v1 import health_pb2, health_pb2_grpc
 from harness import SMALL, eventually, failure
 from proverd.v1 import (
     circuits_pb2,
@@ -198,14 +199,14 @@ def test_a_failed_accept_is_tried_again_after_a_pause(start):
     assert len(daemon.events("a connection could not be accepted")) <= 1 + time.monotonic() - began
 
 
-def begin_silent_calls(daemon, method, count, headers):
+def begin_silent_calls(daemon, method, count, headers, package="proverd.v1"):
     """Returns a connection with calls that never get a message. No gRPC library would make those, so it writes
     HTTP/2 by hand."""
 
     def frame(kind, flags, stream, payload):
         return len(payload).to_bytes(3, "big") + bytes([kind, flags]) + stream.to_bytes(4, "big") + payload
 
-    pseudo = {":method": "POST", ":scheme": "http", ":path": f"/proverd.v1.{method}", ":authority": daemon.address}
+    pseudo = {":method": "POST", ":scheme": "http", ":path": f"/{package}.{method}", ":authority": daemon.address}
     headers = pseudo | {"content-type": "application/grpc"} | headers
     literals = "".join(f"\0{len(name):c}{name}{len(value):c}{value}" for name, value in headers.items())
     settings = frame(4, 0, 0, b"")
@@ -232,3 +233,17 @@ def test_a_tenant_gets_half_of_the_places_for_open_calls(serve, method):
         eventually(lambda: calls_ended(daemon, method, "ResourceExhausted") == 4000 - 1024)
         daemon.run("circuit", "add", "small", SMALL.key, env={"PROVERD_TOKEN": modest})
         daemon.run("verify", "small", SMALL.public, SMALL.proof, env={"PROVERD_TOKEN": modest})
+
+
+def test_idle_streams_and_silent_probes_shut_out_neither_work_nor_probes(start, outputs):
+    daemon = start("--memory-budget", "256MiB")
+    with ExitStack() as connections:
+        for _ in range(3):
+            connections.enter_context(begin_silent_calls(daemon, "Verifier/StreamVerify", 1000, {}))
+            connections.enter_context(begin_silent_calls(daemon, "Health/Check", 1000, {}, "grpc.health.v1"))
+        eventually(lambda: calls_ended(daemon, "Verifier/StreamVerify", "ResourceExhausted") == 3000 - 2048)
+
+        daemon.run("circuit", "add", "uploaded", SMALL.verifying_key)
+        daemon.run("prove", "small", SMALL.witness, *outputs)
+        check = health_pb2_grpc.HealthStub(daemon.channel).Check(health_pb2.HealthCheckRequest())
+        assert check.status == health_pb2.HealthCheckResponse.SERVING

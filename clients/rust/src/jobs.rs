@@ -98,7 +98,8 @@ impl Client {
                 Ok(job) => return Ok(job),
                 Err(error) => error,
             };
-            if has_answered {
+            let is_first_refusal = lost_at.is_none() && error.reason == ErrorReason::Overloaded;
+            if has_answered || is_first_refusal {
                 lost_at = Some(Instant::now());
             }
             let may_return = lost_at.is_some_and(|lost_at| lost_at.elapsed() <= RECONNECT_TIMEOUT);

@@ -48,6 +48,11 @@ impl Connection {
         OpenCall(self.activity.clone())
     }
 
+    /// Whether no more than one call is open on it.
+    pub fn has_only_one_call(&self) -> bool {
+        self.activity.lock().open_calls <= 1
+    }
+
     /// Waits until the connection must be closed for a new one.
     pub async fn evicted(&self) {
         self.evicted.cancelled().await;

@@ -13,7 +13,7 @@ use proverd_runtime::{Purpose, RequestMemory};
 use tonic::{Status, body::Body};
 use tower::{Layer, Service};
 
-use super::{deadline::Deadline, open_calls::OpenCalls, replies::Delivery};
+use super::{connections::Connection, deadline::Deadline, open_calls::OpenCalls, replies::Delivery};
 use crate::{
     problem::Result,
     service::{Caller, Inbox},
@@ -71,7 +71,13 @@ where
         let tenant = caller.map_or_else(|| ANYONE.into(), |Caller(tenant)| tenant.clone());
         let method = head.uri.path().trim_start_matches('/');
         let purpose = if STORING_METHODS.contains(&method) { Purpose::Storing } else { Purpose::Work };
-        let place = match self.budget.open_calls.enter(&tenant, method, purpose, caller.is_none()) {
+        let entered = if caller.is_some() {
+            self.budget.open_calls.enter(&tenant, method, purpose)
+        } else {
+            let is_only_call = head.extensions.get().is_some_and(Connection::has_only_one_call);
+            self.budget.open_calls.enter_probe(method, is_only_call)
+        };
+        let place = match entered {
             Ok(place) => place,
             Err(problem) => return Box::pin(ready(Ok(Status::from(problem).into_http()))),
         };

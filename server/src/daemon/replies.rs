@@ -199,7 +199,7 @@ mod tests {
     async fn deliver_among(places: &RequestMemory, memory: &RequestMemory, bytes: usize) -> Body {
         let frames: [ReplyFrame; 1] = [Ok(Frame::data(vec![7; bytes].into()))];
         let account = memory.account(&Tenant::DEFAULT.into(), Purpose::Work);
-        let place = CallPlace { is_stream: false, _held: places.reserve(account.tenant(), 1).unwrap() };
+        let place = CallPlace { is_stream: false, _held: Some(places.reserve(account.tenant(), 1).unwrap()) };
         let delivery = Delivery { account, deadline: Deadline::default(), place };
         let body = delivery.start(Body::new(StreamBody::new(stream::iter(frames)))).await;
         sleep(SECOND).await;
