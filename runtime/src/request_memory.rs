@@ -17,6 +17,7 @@ use parking_lot::Mutex;
 use proverd_scheduler::{Tenant, TenantName};
 use tokio::{
     select,
+    sync::Semaphore,
     time::{Instant, sleep},
 };
 use tokio_util::sync::CancellationToken;
@@ -32,6 +33,9 @@ const MIN_BYTES_PER_SECOND: f64 = 65_536.0;
 const GRACE: Duration = Duration::from_secs(5);
 /// Calls that write to storage leave one part in this many of their tenant's memory to its other calls.
 const HEADROOM_ONE_PART_IN: u64 = 4;
+/// How long a call that is under way may wait for memory, and how often it asks.
+const MAX_WAIT_FOR_MEMORY: Duration = Duration::from_secs(60);
+const MEMORY_POLL: Duration = Duration::from_millis(20);
 
 /// What a call's memory is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -91,8 +95,8 @@ impl Usage {
 
 /// A budget of bytes that calls hold while their requests arrive and their replies leave.
 ///
-/// It refuses at once and never waits, because a stream that is left unread would stall the others on
-/// its connection.
+/// It refuses at once, but for a few calls that are under way. Streams that were left unread would stall the
+/// others on their connection, and replies that waited would be charged to nobody.
 #[derive(Clone)]
 pub struct RequestMemory {
     usage: Arc<Mutex<Usage>>,
@@ -165,6 +169,22 @@ impl Account {
         Ok(Reservation { account: self.clone(), bytes })
     }
 
+    /// Does what [`Self::reserve`] does, but waits a while for the memory if it gets a permit from `waiters`.
+    pub async fn reserve_or_wait(&self, bytes: u64, waiters: &Semaphore) -> Result<Reservation> {
+        let mut reserved = self.reserve(bytes);
+        if reserved.is_err()
+            && let Ok(_permit) = waiters.try_acquire()
+        {
+            let start = Instant::now();
+            while reserved.is_err() && start.elapsed() < MAX_WAIT_FOR_MEMORY {
+                self.check_not_reclaimed()?;
+                sleep(MEMORY_POLL).await;
+                reserved = self.reserve(bytes);
+            }
+        }
+        reserved
+    }
+
     /// Waits for something outside the daemon, such as the client's next bytes or a key from the bucket.
     ///
     /// It fails if that is slow and another call needs the memory. The caller must then end the call,
@@ -204,7 +224,8 @@ impl Account {
         std::future::pending().await
     }
 
-    fn check_not_reclaimed(&self) -> Result<()> {
+    /// Fails if the account's memory has gone to another call, so that this one must end.
+    pub fn check_not_reclaimed(&self) -> Result<()> {
         if self.0.reclaimed.is_cancelled() { Err(too_slow()) } else { Ok(()) }
     }
 

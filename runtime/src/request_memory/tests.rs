@@ -98,3 +98,17 @@ async fn a_greedy_tenant_cannot_take_from_the_slow_client_of_a_modest_one() {
     assert_eq!(taken.len(), 8);
     assert!(!slow.is_finished());
 }
+
+#[tokio::test(start_paused = true)]
+async fn only_as_many_calls_wait_for_memory_as_there_are_permits() {
+    let memory = RequestMemory::new(100);
+    let tenant = Tenant::DEFAULT.into();
+    let waiters = Semaphore::new(1);
+    let all = memory.reserve(&tenant, 100).unwrap();
+    let ask = async || memory.account(&tenant, Purpose::Work).reserve_or_wait(10, &waiters).await.is_ok();
+    let give_back = async {
+        sleep(MAX_WAIT_FOR_MEMORY / 2).await;
+        drop(all);
+    };
+    assert_eq!(tokio::join!(biased; ask(), ask(), give_back), (true, false, ()));
+}

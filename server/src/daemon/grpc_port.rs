@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     descriptors,
-    listener::{Handler, Listener, Protocol},
+    listener::{Handler, Http, Listener, Protocol},
 };
 use crate::{
     config::ServerTls,
@@ -27,8 +27,10 @@ const MAX_STREAMS_PER_CONNECTION: u32 = 1024;
 const WINDOW_ONE_PART_IN: u64 = 32;
 /// About what HTTP/2 starts a stream with.
 const MIN_STREAM_WINDOW_BYTES: u32 = 64 << 10;
-/// A connection's window has room for this many streams that are not being read.
+/// A large connection window holds this many stream windows.
 const STREAMS_PER_WINDOW: u32 = 8;
+/// A smaller one holds as few as two, so that each can be this large. That is 10 MB/s at a round trip of 50 ms.
+const FAIR_STREAM_WINDOW_BYTES: u32 = 512 << 10;
 
 /// Returns the window of a new connection that is one of `open`.
 ///
@@ -39,11 +41,13 @@ fn connection_window(memory_budget: u64, open: usize) -> u32 {
     share.clamp(2 * u64::from(MIN_STREAM_WINDOW_BYTES), CONNECTION_WINDOW_BYTES.into()) as u32
 }
 
-fn http2(connection_window: u32) -> Builder<TokioExecutor> {
+fn http2(connection_window: u32) -> Http {
+    let least_stream_window = FAIR_STREAM_WINDOW_BYTES.min(connection_window / 2);
     let stream_window =
-        (connection_window / STREAMS_PER_WINDOW).clamp(MIN_STREAM_WINDOW_BYTES, STREAM_WINDOW_BYTES);
-    let mut http = Builder::new(TokioExecutor::new()).http2_only();
-    http.http2()
+        (connection_window / STREAMS_PER_WINDOW).clamp(least_stream_window, STREAM_WINDOW_BYTES);
+    let mut builder = Builder::new(TokioExecutor::new()).http2_only();
+    builder
+        .http2()
         .timer(TokioTimer::new())
         .initial_stream_window_size(stream_window)
         .initial_connection_window_size(connection_window)
@@ -52,7 +56,7 @@ fn http2(connection_window: u32) -> Builder<TokioExecutor> {
         // Each refused call whose client is still sending can count as one, and must not end its connection.
         .max_local_error_reset_streams(None)
         .max_concurrent_streams(MAX_STREAMS_PER_CONNECTION);
-    http
+    Http { builder, max_unread_streams: (connection_window / stream_window - 1) as usize }
 }
 
 /// The open port of `--listen`.

@@ -34,7 +34,10 @@ use super::{
     connections::{Connection, Connections, Place},
     descriptors,
 };
-use crate::problem::{Problem, Result};
+use crate::{
+    problem::{Problem, Result},
+    service::UnreadStreams,
+};
 
 /// The wait after a failed accept. Its cause, such as a lack of descriptors, would fail the next one too.
 const ACCEPT_PAUSE: Duration = Duration::from_secs(1);
@@ -45,10 +48,19 @@ const MAX_HTTP_HEAD_BYTES: usize = 64 << 10;
 /// What answers the requests of a port.
 pub type Handler = BoxCloneSyncService<Request<Body>, Response<Body>, Infallible>;
 
+/// How one connection speaks HTTP.
+#[derive(Clone)]
+pub struct Http {
+    /// The version of HTTP, and its settings.
+    pub builder: Builder<TokioExecutor>,
+    /// How many requests may be left unread while the others still get their bytes.
+    pub max_unread_streams: usize,
+}
+
 /// How the connections of a port are served.
 pub struct Protocol {
-    /// Gives the version of HTTP and its settings, for a new connection that is one of so many.
-    pub http: Box<dyn Fn(usize) -> Builder<TokioExecutor> + Send + Sync>,
+    /// Gives the settings of a new connection that is one of so many.
+    pub http: Box<dyn Fn(usize) -> Http + Send + Sync>,
     /// The TLS for a new connection, if the port has any.
     pub tls: Option<watch::Receiver<TlsAcceptor>>,
     /// The age at which a connection is told to go away.
@@ -83,9 +95,10 @@ impl Listener {
 
     /// Serves HTTP/1 for ever.
     pub async fn serve_http(self, routes: axum::Router) {
-        let mut http = Builder::new(TokioExecutor::new()).http1_only();
+        let mut builder = Builder::new(TokioExecutor::new()).http1_only();
         // With a timer, hyper closes a connection that sends no request for 30 s.
-        http.http1().timer(TokioTimer::new()).max_buf_size(MAX_HTTP_HEAD_BYTES);
+        builder.http1().timer(TokioTimer::new()).max_buf_size(MAX_HTTP_HEAD_BYTES);
+        let http = Http { builder, max_unread_streams: 0 };
         let protocol = Arc::new(Protocol { http: Box::new(move |_| http.clone()), tls: None, max_age: None });
         let routes = ServiceExt::<Request<Body>>::map_response(routes, |response| response.map(Body::new));
         self.serve(&protocol, Handler::new(routes), &CancellationToken::new()).await;
@@ -153,10 +166,13 @@ impl ConnectionServer {
 
     async fn serve(&self, stream: Either<TcpStream, TlsStream<TcpStream>>) {
         let connection = &self.place.connection;
-        let service =
-            service_fn(|request| answer(self.handler.clone(), connection.clone(), self.peer, request));
         let http = (self.protocol.http)(self.place.rank);
-        let mut serving = pin!(http.serve_connection(TokioIo::new(stream), service));
+        let unread_streams = UnreadStreams::new(http.max_unread_streams);
+        let service = service_fn(|mut request: Request<Incoming>| {
+            request.extensions_mut().insert(unread_streams.clone());
+            answer(self.handler.clone(), connection.clone(), self.peer, request)
+        });
+        let mut serving = pin!(http.builder.serve_connection(TokioIo::new(stream), service));
         let mut is_time_to_go = pin!(self.time_to_go().fuse());
         loop {
             select! {

@@ -10,6 +10,7 @@ use std::{
 use futures::future::BoxFuture;
 use http::{Request, Response};
 use proverd_runtime::{Purpose, RequestMemory};
+use tokio::sync::Semaphore;
 use tonic::{Status, body::Body};
 use tower::{Layer, Service};
 
@@ -21,6 +22,10 @@ use crate::{
 
 /// The methods whose messages wait for the object store.
 const STORING_METHODS: [&str; 2] = ["proverd.v1.Circuits/WriteUpload", "proverd.v1.Jobs/SubmitJob"];
+/// The service whose replies cost too much to be dropped for a passing lack of memory.
+const PROVER_SERVICE: &str = "proverd.v1.Prover/";
+/// How many of those may wait for it. They are charged to nobody meanwhile.
+const MAX_WAITING_PROOFS: usize = 8;
 /// Whom calls for health and reflection are charged to. No tenant can have this name.
 const ANYONE: &str = "";
 
@@ -29,12 +34,14 @@ const ANYONE: &str = "";
 pub struct MessageBudget {
     memory: RequestMemory,
     open_calls: Arc<OpenCalls>,
+    waiting_proofs: Arc<Semaphore>,
 }
 
 impl MessageBudget {
     /// Charges messages to `memory`, and allows a number of open calls that grows with it.
     pub fn new(memory: RequestMemory) -> Self {
-        Self { open_calls: Arc::new(OpenCalls::new(memory.total())), memory }
+        let open_calls = Arc::new(OpenCalls::new(memory.total()));
+        Self { memory, open_calls, waiting_proofs: Arc::new(Semaphore::new(MAX_WAITING_PROOFS)) }
     }
 }
 
@@ -82,9 +89,11 @@ where
             Err(problem) => return Box::pin(ready(Ok(Status::from(problem).into_http()))),
         };
         let account = self.budget.memory.account(&tenant, purpose);
-        let inbox = Inbox::new(body, account.clone(), caller.is_none());
+        let unread_streams = head.extensions.get().cloned();
+        let inbox = Inbox::new(body, account.clone(), unread_streams, caller.is_none());
         let deadline = head.extensions.get::<Deadline>().copied().unwrap_or_default();
-        let delivery = Delivery { account, deadline, place };
+        let waiters = method.starts_with(PROVER_SERVICE).then(|| self.budget.waiting_proofs.clone());
+        let delivery = Delivery { account, deadline, place, waiters };
 
         head.extensions.insert(inbox.clone());
         let answering = self.inner.call(Request::from_parts(head, inbox.body()));

@@ -39,6 +39,8 @@ pub struct Delivery {
     pub deadline: Deadline,
     /// The call's place, which it keeps until its last byte has been written.
     pub place: CallPlace,
+    /// The permits to wait for memory, if its replies may.
+    pub waiters: Option<Arc<Semaphore>>,
 }
 
 impl Delivery {
@@ -47,24 +49,24 @@ impl Delivery {
         if body.is_end_stream() {
             return body;
         }
-        let Self { account, deadline, place } = self;
+        let Self { account, deadline, place, waiters } = self;
         let is_unary = !place.is_stream;
         let place = Arc::new(place);
         let mut frames = BodyStream::new(body).peekable();
-        let mut prepaid = None;
+        let mut memory = None;
         if is_unary {
             let len = Pin::new(&mut frames).peek().await.map_or(0, data_len);
             if len <= PIECE_BYTES {
                 return keeping_place(frames, place);
             }
             // The call has just given its request's memory back, and gets it again before another call can.
-            prepaid = account.reserve(len as u64).ok();
+            memory = account.reserve(len as u64).ok();
         }
 
         let (outgoing, pieces) = mpsc::unbounded_channel();
         let tenant = account.tenant().clone();
         let window = Arc::new(Semaphore::new(WINDOW_BYTES));
-        let sender = ReplySender { account, deadline, outgoing, window, prepaid };
+        let sender = ReplySender { account, deadline, outgoing, window, waiters, memory };
         let task = AbortOnDropHandle::new(tokio::spawn(as_tenant(&tenant, sender.run(frames))));
         let pieces = UnboundedReceiverStream::new(pieces).map(move |piece| {
             let _lives_as_long_as_the_response = &task;
@@ -107,38 +109,51 @@ struct ReplySender {
     outgoing: mpsc::UnboundedSender<ReplyFrame>,
     /// The bytes that hyper may still be given.
     window: Arc<Semaphore>,
-    /// The memory of the first frame, if that has been charged already.
-    prepaid: Option<Reservation>,
+    waiters: Option<Arc<Semaphore>>,
+    /// The memory of a large frame. It is kept for the next, so that a download is not refused halfway.
+    memory: Option<Reservation>,
 }
 
 impl ReplySender {
     async fn run(mut self, mut frames: impl Stream<Item = ReplyFrame> + Unpin) {
         loop {
-            let frame = match self.deadline.limit(frames.next()).await {
+            let frame = match self.next_frame(&mut frames).await {
                 Ok(Some(frame)) => frame,
                 Ok(None) => return,
-                Err(missed) => return self.end_with(missed.into()),
+                Err(problem) => return self.end_with(problem.into()),
             };
             let data = match frame.map(Frame::into_data) {
                 Ok(Ok(data)) => data,
                 Ok(Err(trailers)) => return self.pass_on(Ok(trailers)),
                 Err(status) => return self.end_with(status),
             };
-            let _memory = match self.charge(&data) {
-                Ok(memory) => memory,
-                Err(overloaded) => return self.end_with(overloaded.into()),
-            };
+            if let Err(overloaded) = self.charge(data.len()).await {
+                return self.end_with(overloaded.into());
+            }
             if self.send_in_pieces(&data).await.is_err() {
                 return self.reset();
             }
         }
     }
 
-    fn charge(&mut self, data: &[u8]) -> Result<Option<Reservation>> {
-        if self.prepaid.is_some() || data.len() <= PIECE_BYTES {
-            return Ok(self.prepaid.take());
+    async fn next_frame(
+        &self,
+        frames: &mut (impl Stream<Item = ReplyFrame> + Unpin),
+    ) -> Result<Option<ReplyFrame>> {
+        let next = self.deadline.limit(frames.next());
+        if self.memory.is_some() { self.account.wait_outside(next).await? } else { next.await }
+    }
+
+    /// Makes the call's memory that of a frame of `len` bytes.
+    async fn charge(&mut self, len: usize) -> Result<()> {
+        let bytes = len as u64;
+        match (&mut self.memory, &self.waiters) {
+            _ if len <= PIECE_BYTES => self.memory = None,
+            (Some(memory), _) => memory.resize(bytes)?,
+            (None, Some(waiters)) => self.memory = Some(self.account.reserve_or_wait(bytes, waiters).await?),
+            (None, None) => self.memory = Some(self.account.reserve(bytes)?),
         }
-        Ok(Some(self.account.reserve(data.len() as u64)?))
+        Ok(())
     }
 
     /// Fails if the client is slow and the call's memory has gone to another.
@@ -200,7 +215,7 @@ mod tests {
         let frames: [ReplyFrame; 1] = [Ok(Frame::data(vec![7; bytes].into()))];
         let account = memory.account(&Tenant::DEFAULT.into(), Purpose::Work);
         let place = CallPlace { is_stream: false, _held: Some(places.reserve(account.tenant(), 1).unwrap()) };
-        let delivery = Delivery { account, deadline: Deadline::default(), place };
+        let delivery = Delivery { account, deadline: Deadline::default(), place, waiters: None };
         let body = delivery.start(Body::new(StreamBody::new(stream::iter(frames)))).await;
         sleep(SECOND).await;
         body

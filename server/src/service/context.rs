@@ -96,6 +96,11 @@ impl Context {
         Ok(resolved?)
     }
 
+    /// Fails if the call's memory has gone to another while it waited, so that it must end.
+    pub(super) fn check_not_reclaimed(&self) -> Result<()> {
+        Ok(self.account.as_ref().map_or(Ok(()), Account::check_not_reclaimed)?)
+    }
+
     /// Runs a call that computes until the daemon stops. One that comes during a drain is still answered, but
     /// does not prolong it.
     pub(super) async fn until_stopped<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {

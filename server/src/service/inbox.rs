@@ -1,7 +1,7 @@
 //! A call's request messages. Each is charged to the call's account as soon as its length is known, and so
 //! before it is buffered.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use bytes::{Buf, Bytes, BytesMut};
 use futures::stream;
@@ -10,10 +10,7 @@ use http_body_util::{BodyExt, StreamBody};
 use prost::Message;
 use proverd_proto::v1::ErrorReason;
 use proverd_runtime::{Account, Reservation};
-use tokio::{
-    sync::Mutex,
-    time::{Instant, sleep},
-};
+use tokio::sync::{Mutex, Semaphore};
 use tonic::{Request, Status, body::Body};
 
 use crate::problem::{Problem, Result};
@@ -27,11 +24,20 @@ const PREFIX_BYTES: usize = 5;
 const BYTES_PER_ITEM: u64 = 1 << 10;
 /// The items of a stream's message take at most this many times its length, unless they are too short to be proofs.
 const ITEM_BYTES_PER_BYTE: usize = 4;
-/// How long a stream that is under way waits for memory, and how often it asks.
-const MAX_WAIT_FOR_MEMORY: Duration = Duration::from_secs(60);
-const MEMORY_POLL: Duration = Duration::from_millis(20);
 /// What one entry of a list of points or messages takes beyond its bytes, in a list that grows by doubling.
 const BYTES_PER_ENTRY: u64 = 2 * size_of::<Bytes>() as u64;
+
+/// A permit for each stream of a connection that may be left unread. More would use up the connection's window,
+/// and stall all of its calls. It is in the extensions of every request.
+#[derive(Clone)]
+pub struct UnreadStreams(Arc<Semaphore>);
+
+impl UnreadStreams {
+    /// Allows this many.
+    pub fn new(count: usize) -> Self {
+        Self(Arc::new(Semaphore::new(count)))
+    }
+}
 
 /// The messages of one call. It is in the extensions of every request.
 ///
@@ -39,12 +45,18 @@ const BYTES_PER_ENTRY: u64 = 2 * size_of::<Bytes>() as u64;
 #[derive(Clone)]
 pub struct Inbox {
     account: Account,
+    unread_streams: Option<UnreadStreams>,
     reader: Arc<Mutex<Reader>>,
 }
 
 impl Inbox {
     /// Wraps a request's body. A call that needs no token may send only messages that are free.
-    pub fn new(body: Body, account: Account, needs_no_token: bool) -> Self {
+    pub fn new(
+        body: Body,
+        account: Account,
+        unread_streams: Option<UnreadStreams>,
+        needs_no_token: bool,
+    ) -> Self {
         let reader = Reader {
             body,
             account: account.clone(),
@@ -55,7 +67,7 @@ impl Inbox {
             buffer_bytes: 0,
             buffer_memory: None,
         };
-        Self { account, reader: Arc::new(Mutex::new(reader)) }
+        Self { account, unread_streams, reader: Arc::new(Mutex::new(reader)) }
     }
 
     /// Returns the body for tonic to decode. Its largest message stays charged until every clone of the
@@ -92,7 +104,8 @@ impl Inbox {
     /// Returns a stream's next message, with the memory for it and its items. Nothing is kept between
     /// messages, so the stream may be idle for any time.
     ///
-    /// A stream that finds no memory is refused if this is its first message, and is otherwise slowed.
+    /// A stream that finds no memory is refused if this is its first message, and is otherwise slowed, if
+    /// its connection can bear that.
     pub(super) async fn next_message<M: Message + Default + 'static>(
         &self,
         count_items: impl Fn(&M) -> usize,
@@ -101,24 +114,20 @@ impl Inbox {
         let Some(len) = reader.next_length().await? else { return Ok(None) };
         // It is all taken in one step, or streams that each held a message would wait for each other.
         let likely_item_bytes = (len * ITEM_BYTES_PER_BYTE).min(MAX_MESSAGE_BYTES);
-        let patience = if reader.is_under_way { MAX_WAIT_FOR_MEMORY } else { Duration::ZERO };
-        let mut memory = self.reserve_within(patience, (len + likely_item_bytes) as u64).await?;
+        let bytes = (len + likely_item_bytes) as u64;
+        let reserved = match &self.unread_streams {
+            Some(UnreadStreams(permits)) if reader.is_under_way => {
+                self.account.reserve_or_wait(bytes, permits).await
+            }
+            _ => self.account.reserve(bytes),
+        };
+        let mut memory = reserved.map_err(Problem::from)?;
         reader.is_under_way = true;
 
         let message = proverd_proto::decode_bounded(reader.read_exact(len).await?)?;
         let item_bytes = count_items(&message) as u64 * BYTES_PER_ITEM;
         memory.resize(len as u64 + item_bytes).map_err(Problem::from)?;
         Ok(Some((message, memory)))
-    }
-
-    async fn reserve_within(&self, patience: Duration, bytes: u64) -> Result<Reservation> {
-        let start = Instant::now();
-        loop {
-            match self.account.reserve(bytes) {
-                Err(_) if start.elapsed() < patience => sleep(MEMORY_POLL).await,
-                reserved => return Ok(reserved?),
-            }
-        }
     }
 }
 
@@ -227,10 +236,13 @@ impl Reader {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use futures::StreamExt;
     use proverd_proto::v1::WriteUploadRequest;
     use proverd_runtime::{Purpose, RequestMemory};
     use proverd_scheduler::Tenant;
+    use tokio::time::sleep;
     use tonic::Code;
 
     use super::*;
@@ -254,6 +266,7 @@ mod tests {
         Inbox::new(
             Body::new(StreamBody::new(frames)),
             memory.account(&Tenant::DEFAULT.into(), Purpose::Work),
+            Some(UnreadStreams::new(1)),
             false,
         )
     }
@@ -293,7 +306,7 @@ mod tests {
         assert_eq!(refused.err().unwrap().code(), Code::ResourceExhausted);
 
         let second = tokio::spawn(next(under_way));
-        sleep(MAX_WAIT_FOR_MEMORY / 2).await;
+        sleep(MINUTE / 2).await;
         assert!(!second.is_finished());
         drop(other_call);
         assert!(second.await.unwrap().is_ok());

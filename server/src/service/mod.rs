@@ -30,5 +30,5 @@ mod prover;
 mod verifier;
 
 pub use context::{Caller, Service};
-pub use inbox::Inbox;
+pub use inbox::{Inbox, UnreadStreams};
 pub use state::State;

@@ -50,6 +50,7 @@ impl Context {
                 Entry::Occupied(known) => known.get().clone(),
                 Entry::Vacant(new) => {
                     let opened = self.open_circuit(new.key().clone()).await;
+                    self.check_not_reclaimed()?;
                     // An item's problem never becomes a status, which is where the others are logged.
                     new.insert(opened.inspect_err(Problem::log_if_fault).map(Arc::new)).clone()
                 }
