@@ -52,7 +52,7 @@ def read_api() -> dict[str, Any]:
     protoc = [sys.executable, "-m", "grpc_tools.protoc", f"-I{ROOT / 'proto'}"]
     run(*protoc, "--include_imports", f"--descriptor_set_out={target}", *protos)
     pool = descriptor_pool.DescriptorPool()
-    methods = {}
+    methods: dict[str, Any] = {}
     for file in descriptor_pb2.FileDescriptorSet.FromString(target.read_bytes()).file:
         for name, service in pool.AddSerializedFile(file.SerializeToString()).services_by_name.items():
             if name != "Engine":
