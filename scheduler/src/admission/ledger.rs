@@ -116,7 +116,7 @@ impl Ledger {
     /// hangs, so it holds back only more of that kind.
     fn next_to_admit(&self, now: Instant) -> Option<(Place, Demand)> {
         let mut is_memory_awaited = false;
-        let mut is_storage_awaited = false;
+        let is_storage_awaited = self.is_storage_awaited(now);
         for slot in self.memory_turns {
             let may_overtake = slot.is_brief() && self.is_long_work_running();
             for (&place, Waiter { demand, .. }) in self.lines[slot as usize].heads(now) {
@@ -128,14 +128,21 @@ impl Ledger {
                 if !demand.needs_memory() || (may_have_memory && self.has_memory_for(demand)) {
                     return Some((place, demand.clone()));
                 }
-                if self.storage_bytes + self.added_bytes(demand) > self.budget {
-                    is_storage_awaited = true;
-                } else {
-                    is_memory_awaited = true;
-                }
+                is_memory_awaited |= !is_held_back && self.fits_beside_storage(demand);
             }
         }
         None
+    }
+
+    /// Whether the work could start while the running work for storage goes on.
+    fn fits_beside_storage(&self, demand: &Demand) -> bool {
+        self.storage_bytes + self.added_bytes(demand) <= self.budget
+    }
+
+    /// Whether any work that is next in its line needs the memory of work for storage.
+    fn is_storage_awaited(&self, now: Instant) -> bool {
+        let mut heads = self.lines.iter().flat_map(|line| line.heads(now));
+        self.storage_bytes > 0 && heads.any(|(_, waiter)| !self.fits_beside_storage(&waiter.demand))
     }
 
     /// The lines of proofs, generators and large computations.
