@@ -10,6 +10,7 @@ from __future__ import annotations
 import argparse
 import asyncio
 import collections
+import functools
 import hashlib
 import multiprocessing
 import os
@@ -190,6 +191,7 @@ async def keep_calling(address: str, call: Call, seconds: float) -> collections.
                     pass
                 codes["OK"] += 1
             except grpc.aio.AioRpcError as error:
+                # The library says INTERNAL too if a refusal comes before it has written all its messages.
                 codes[error.code().name] += 1
 
     channels = [grpc.aio.insecure_channel(address, CHANNEL_OPTIONS) for _ in range(CONNECTIONS)]
@@ -203,9 +205,15 @@ async def keep_calling(address: str, call: Call, seconds: float) -> collections.
     return counted
 
 
+@functools.cache
+def event_loop() -> asyncio.AbstractEventLoop:
+    """The loop of all floods. It stays open, since gRPC may still report on the calls of an earlier one."""
+    return asyncio.new_event_loop()
+
+
 def flood(address: str, call: Call, seconds: float) -> collections.Counter[str]:
     """Keeps many copies of a call open, and counts how they ended."""
-    return asyncio.run(keep_calling(address, call, seconds))
+    return event_loop().run_until_complete(keep_calling(address, call, seconds))
 
 
 def p99_milliseconds(tenant: Tenant, seconds: float) -> list[float]:

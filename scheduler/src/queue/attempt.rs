@@ -19,6 +19,8 @@ use crate::{
 const RENEWALS_PER_LEASE: u32 = 5;
 /// How often a job's phase is stored for other replicas.
 const PHASE_INTERVAL: Duration = Duration::from_millis(250);
+/// The wait before an attempt reads its job again. Each phase is a change, and most are shorter than this.
+const READ_INTERVAL: Duration = Duration::from_millis(50);
 /// More than it takes to claim a job and put it off.
 const TURN_OF_A_JOB: Duration = Duration::from_millis(10);
 /// The wait after a fault doubles at most this often.
@@ -179,9 +181,10 @@ impl Queue {
         }
     }
 
-    /// Reads the job again on each change, and returns once it is gone or is not running this attempt.
+    /// Reads the job again after each change, and returns once it is gone or is not running this attempt.
     async fn wait_until_superseded(&self, job: &Job, changes: &mut watch::Receiver<JobPhase>) {
         loop {
+            sleep(READ_INTERVAL).await;
             let is_superseded = match self.store.job(&job.given.tenant, &job.given.id).await {
                 Ok(Some(stored)) => stored.state != JobState::Running || stored.attempt != job.attempt,
                 Ok(None) => true,

@@ -54,8 +54,6 @@ impl Queue {
         while !drain.is_cancelled() {
             match self.claim(executor, first_stage).await {
                 Ok(Some((tenant, job))) => {
-                    // More may be waiting behind a single wake-up.
-                    self.wake_worker(first_stage);
                     let span = tracing::info_span!("job", job = job.given.id.as_str(), attempt = job.attempt);
                     self.metrics.jobs_running.inc();
                     self.shares.lock().start(&tenant.name, tenant.share, Instant::now());
@@ -83,9 +81,13 @@ impl Queue {
         let offers = Needs::met_by(ready, first_stage);
         for name in &tenants {
             let tenant = self.directory.tenant(name);
-            if let Some(job) = self.claim_from(&tenant, &offers, executor).await? {
-                return Ok(Some((tenant, job)));
+            let line = self.next_in_line(name, &offers).await?;
+            let Some(job) = self.claim_from(&tenant, &line, executor).await? else { continue };
+            // Several jobs can be behind a single wake-up. One that came since the reads has its own.
+            if line.len() > 1 || tenants.len() > 1 {
+                self.wake_worker(first_stage);
             }
+            return Ok(Some((tenant, job)));
         }
         Ok(None)
     }
@@ -94,12 +96,11 @@ impl Queue {
     async fn claim_from(
         &self,
         tenant: &Tenant,
-        offers: &[Needs],
+        line: &[QueuedJob],
         executor: &impl Executor,
     ) -> Result<Option<Job>> {
-        let line = self.next_in_line(&tenant.name, offers).await?;
         let Some(first) = line.first() else { return Ok(None) };
-        let chosen = self.choose(&tenant.name, &line, executor);
+        let chosen = self.choose(&tenant.name, line, executor);
         if chosen > 0 {
             let QueuedJob { needs, id, .. } = &line[chosen];
             // Another worker may have been quicker for this one, and then the first will do.
