@@ -37,10 +37,13 @@ pub(crate) struct Line {
 }
 
 /// The jobs of tenant $1 that could start at time $2, and have the needs $3.
+///
+/// SQLite compiles a statement anew for each run if a bare parameter may change its plan, as these two and a
+/// `LIMIT` may. The casts hide them.
 macro_rules! ready {
     () => {
-        "FROM jobs WHERE state = 'queued' AND tenant = $1 AND needs = $3 AND not_before <= $2
-         AND (deadline IS NULL OR deadline > $2)"
+        "FROM jobs WHERE state = 'queued' AND tenant = CAST($1 AS TEXT) AND needs = CAST($3 AS TEXT)
+         AND not_before <= $2 AND (deadline IS NULL OR deadline > $2)"
     };
 }
 
@@ -112,7 +115,7 @@ impl Store {
         let select = query(concat!(
             "SELECT id, priority, deadline, spec ",
             ready!(),
-            " ORDER BY priority DESC, id LIMIT $4"
+            " ORDER BY priority DESC, id LIMIT CAST($4 AS BIGINT)"
         ));
         let select = select.bind(tenant).bind(now).bind(needs.as_column()).bind(i64::from(limit));
         let rows = self.read_all(select).await?;
