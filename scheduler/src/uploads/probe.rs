@@ -32,7 +32,10 @@ pub(super) async fn has_conditional_put(parts: &PartStore) -> Result<bool> {
         refuse_if_denied("write", error)?;
         return Ok(false);
     }
-    if let Err(error) = parts.delete(&path).await {
+    // A store may close the connection on which it has refused a write, and the next request then fails.
+    if parts.delete(&path).await.is_err()
+        && let Err(error) = parts.delete(&path).await
+    {
         refuse_if_denied("delete", error)?;
     }
     if !is_honoured {
