@@ -25,6 +25,8 @@ from proverd.v1 import (
     verifier_pb2_grpc,
 )
 
+pytestmark = pytest.mark.slow
+
 MIB = 1 << 20
 BN254_ORDER = 21888242871839275222246405745257275088548364400416034343698204186575808495617
 PROVE = prover_pb2.ProveRequest(circuit={"name": "small"}, witness={"wtns": SMALL.witness.read_bytes()})
