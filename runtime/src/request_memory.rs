@@ -14,7 +14,7 @@ use std::{
 
 use bytes::Bytes;
 use parking_lot::Mutex;
-use proverd_scheduler::{Tenant, TenantName};
+use proverd_scheduler::{Tenant, TenantName, guarded_bytes};
 use tokio::{
     select,
     sync::Semaphore,
@@ -309,7 +309,7 @@ impl Reservation {
 
     /// Ties the reservation to `data`, so that it lasts as long as any slice of that.
     pub fn attach(self, data: Vec<u8>) -> Bytes {
-        Bytes::from_owner(Charged { data, _memory: self })
+        guarded_bytes(data, self)
     }
 }
 
@@ -320,18 +320,6 @@ impl Drop for Reservation {
         if !self.account.0.reclaimed.is_cancelled() {
             usage.give_back(&self.account, self.bytes);
         }
-    }
-}
-
-/// Bytes with the reservation that stands for them.
-struct Charged {
-    data: Vec<u8>,
-    _memory: Reservation,
-}
-
-impl AsRef<[u8]> for Charged {
-    fn as_ref(&self) -> &[u8] {
-        &self.data
     }
 }
 

@@ -12,7 +12,9 @@ mod clock;
 mod coalescer;
 mod directory;
 mod error;
+mod guarded_bytes;
 mod ids;
+mod keyed_limits;
 mod metrics;
 mod pool;
 mod queue;
@@ -27,6 +29,7 @@ pub use clock::{Millis, now};
 pub use coalescer::{Checker, Coalescer, Receipt, Sender};
 pub use directory::{Directory, issue_token};
 pub use error::{Error, Result};
+pub use guarded_bytes::guarded_bytes;
 pub use ids::{
     BindingId, CircuitName, DeviceName, Digest, JobId, KeyName, RequestId, TenantName, TokenId, UploadId,
 };

@@ -32,10 +32,18 @@ macro_rules! list {
     };
 }
 
-/// The most jobs that one statement of a sweep changes. It is the limit in `first_few!`.
-pub(crate) const JOBS_PER_STATEMENT: usize = 500;
+/// [`JOBS_PER_STATEMENT`] as a literal, which `concat!` can put in SQL.
+macro_rules! jobs_per_statement {
+    () => {
+        500
+    };
+}
 
-/// A condition that holds for the first 500 of the jobs that meet this one, in the order of an indexed column.
+/// The most jobs that one statement of a sweep changes.
+pub(crate) const JOBS_PER_STATEMENT: usize = jobs_per_statement!();
+
+/// A condition that holds for the first [`JOBS_PER_STATEMENT`] of the jobs that meet this one, in the order of
+/// an indexed column.
 ///
 /// The condition is repeated because PostgreSQL checks only the outer one again for a row that has changed
 /// meanwhile.
@@ -47,7 +55,9 @@ macro_rules! first_few {
             $condition,
             " ORDER BY ",
             $order,
-            " LIMIT 500)"
+            " LIMIT ",
+            jobs_per_statement!(),
+            ")"
         )
     };
 }
@@ -285,7 +295,11 @@ impl Store {
 
     /// Deletes old jobs in small steps, so that other writers get their turn.
     pub(crate) async fn delete_jobs_ended_before(&self, time: Millis) -> Result<()> {
-        let sql = "DELETE FROM jobs WHERE id IN (SELECT id FROM jobs WHERE ended_at < $1 LIMIT 500)";
+        let sql = concat!(
+            "DELETE FROM jobs WHERE id IN (SELECT id FROM jobs WHERE ended_at < $1 LIMIT ",
+            jobs_per_statement!(),
+            ")"
+        );
         loop {
             let deleted = self.write(query(sql).bind(time)).await?;
             if deleted == 0 {

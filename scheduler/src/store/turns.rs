@@ -13,25 +13,25 @@
 //! A flood waits at the first limit, so only a few of its statements are ever ahead of anyone else's. That
 //! holds for SQLite's single writer too, where each limit is 1.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
-use parking_lot::Mutex;
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore},
     time::timeout,
 };
 
 use super::requester::Requester;
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    keyed_limits::{KeyedLimits, acquire},
+};
 
 /// A caller's statement is turned away after this long behind those of its own tenant.
 const MAX_WAIT_IN_OWN_LINE: Duration = Duration::from_secs(30);
 
 /// The limits on the statements of one pool.
 pub(super) struct Turns {
-    connections: usize,
-    /// An entry is never removed, since only the operator can make a tenant.
-    of_each_tenant: Mutex<HashMap<Requester, Arc<Semaphore>>>,
+    of_each_tenant: KeyedLimits<Requester>,
     of_callers: Arc<Semaphore>,
     of_callers_and_upkeep: Arc<Semaphore>,
     of_all_but_urgent: Arc<Semaphore>,
@@ -42,24 +42,15 @@ pub(super) struct Turn {
     _permits: Vec<OwnedSemaphorePermit>,
 }
 
-/// A limit that leaves `spared` of the connections free, as far as there are enough of them.
-fn limit(connections: usize, spared: usize) -> Arc<Semaphore> {
-    Arc::new(Semaphore::new(connections.saturating_sub(spared).max(1)))
-}
-
-async fn pass(limit: &Arc<Semaphore>) -> OwnedSemaphorePermit {
-    limit.clone().acquire_owned().await.expect("the semaphore is never closed")
-}
-
 impl Turns {
     /// Makes the limits for a pool of this size.
     pub(super) fn new(connections: usize) -> Self {
+        let all_but = |spared: usize| connections.saturating_sub(spared).max(1);
         Self {
-            connections,
-            of_each_tenant: Mutex::default(),
-            of_callers: limit(connections, 3),
-            of_callers_and_upkeep: limit(connections, 2),
-            of_all_but_urgent: limit(connections, 1),
+            of_each_tenant: KeyedLimits::new(all_but(4)),
+            of_callers: Arc::new(Semaphore::new(all_but(3))),
+            of_callers_and_upkeep: Arc::new(Semaphore::new(all_but(2))),
+            of_all_but_urgent: Arc::new(Semaphore::new(all_but(1))),
         }
     }
 
@@ -67,7 +58,7 @@ impl Turns {
     pub(super) async fn wait(&self, requester: &Requester) -> Result<Turn> {
         let mut permits = Vec::new();
         if !requester.is_daemon() {
-            let own = timeout(MAX_WAIT_IN_OWN_LINE, pass(&self.of_tenant(requester))).await;
+            let own = timeout(MAX_WAIT_IN_OWN_LINE, self.of_each_tenant.acquire(requester)).await;
             permits.push(own.map_err(|_| Error::Overloaded)?);
         }
         let shared_limits: &[_] = match requester {
@@ -77,16 +68,11 @@ impl Turns {
             Requester::Urgent => &[],
         };
         for limit in shared_limits {
-            permits.push(pass(limit).await);
+            permits.push(acquire(limit).await);
         }
         // The innermost limit is freed first, so that whoever has waited longest gets the connection.
         permits.reverse();
         Ok(Turn { _permits: permits })
-    }
-
-    fn of_tenant(&self, requester: &Requester) -> Arc<Semaphore> {
-        let mut limits = self.of_each_tenant.lock();
-        limits.entry(requester.clone()).or_insert_with(|| limit(self.connections, 4)).clone()
     }
 }
 

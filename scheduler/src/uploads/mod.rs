@@ -27,7 +27,7 @@ use tokio::{sync::Semaphore, task::spawn_blocking, time::timeout};
 
 use self::{
     artifacts::Artifacts,
-    parts::{part_path, part_ranges},
+    parts::part_path,
     reader::Contents,
     sealing::{Cipher, Key},
 };
@@ -103,23 +103,15 @@ impl Uploads {
     pub(crate) async fn hash_witness(
         &self,
         upload: &Upload,
-        mut hasher: blake3::Hasher,
+        hasher: blake3::Hasher,
     ) -> Result<blake3::Hasher> {
         if upload.sha256.is_some() {
             return Err(Error::BadRequest("the upload is an artifact, not a witness".into()));
         }
-        let reader = self.reader(upload)?;
-        for range in part_ranges(upload.size) {
-            let turn = self.objects.parts.passes.wait(&upload.tenant).await;
-            let part = reader.read(range.start, PART_BYTES).await?;
-            let absorb = move || {
-                hasher.update(&part);
-                drop(turn);
-                hasher
-            };
-            hasher = spawn_blocking(absorb).await?;
-        }
-        Ok(hasher)
+        let absorb = |hasher: &mut blake3::Hasher, part: &[u8]| {
+            hasher.update(part);
+        };
+        self.reader(upload)?.fold_in_turns(Some(&self.objects.parts.passes), hasher, absorb).await
     }
 
     /// Whether both the database and the object store answer.

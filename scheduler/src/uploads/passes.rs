@@ -1,12 +1,16 @@
 //! The memory of passes over whole files, which hash or copy them one part at a time.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use bytes::Bytes;
-use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::{error::Result, ids::TenantName};
+use crate::{
+    error::Result,
+    guarded_bytes::guarded_bytes,
+    ids::TenantName,
+    keyed_limits::{KeyedLimits, acquire},
+};
 
 /// A read of this size, such as that of a verifying key, does not wait for its turn.
 const SMALL_READ_BYTES: u64 = 256 << 10;
@@ -19,8 +23,7 @@ const PARTS_OF_A_TENANT: usize = 2;
 #[derive(Clone)]
 pub(super) struct Passes {
     of_all: Arc<Semaphore>,
-    /// An entry is never removed, since only the operator can make a tenant.
-    of_each_tenant: Arc<Mutex<HashMap<TenantName, Arc<Semaphore>>>>,
+    of_each_tenant: Arc<KeyedLimits<TenantName>>,
 }
 
 /// The right to hold one part, until this is dropped.
@@ -30,17 +33,18 @@ pub(super) struct Turn {
 
 impl Default for Passes {
     fn default() -> Self {
-        Self { of_all: Arc::new(Semaphore::new(PARTS_OF_ALL)), of_each_tenant: Arc::default() }
+        Self {
+            of_all: Arc::new(Semaphore::new(PARTS_OF_ALL)),
+            of_each_tenant: Arc::new(KeyedLimits::new(PARTS_OF_A_TENANT)),
+        }
     }
 }
 
 impl Passes {
     /// Waits until a pass of this tenant's may read a part.
     pub async fn wait(&self, tenant: &TenantName) -> Turn {
-        let new_limit = || Arc::new(Semaphore::new(PARTS_OF_A_TENANT));
-        let own_limit = self.of_each_tenant.lock().entry(tenant.clone()).or_insert_with(new_limit).clone();
-        let own = own_limit.acquire_owned().await.expect("it is never closed");
-        let shared = self.of_all.clone().acquire_owned().await.expect("it is never closed");
+        let own = self.of_each_tenant.acquire(tenant).await;
+        let shared = acquire(&self.of_all).await;
         Turn { _permits: [shared, own] }
     }
 
@@ -55,19 +59,7 @@ impl Passes {
             return read.await;
         }
         let turn = self.wait(tenant).await;
-        Ok(read.await?.map(|bytes| Bytes::from_owner(InTurn { bytes, _turn: turn })))
-    }
-}
-
-/// Bytes that keep their [`Turn`] until they are dropped.
-struct InTurn {
-    bytes: Bytes,
-    _turn: Turn,
-}
-
-impl AsRef<[u8]> for InTurn {
-    fn as_ref(&self) -> &[u8] {
-        &self.bytes
+        Ok(read.await?.map(|bytes| guarded_bytes(bytes, turn)))
     }
 }
 

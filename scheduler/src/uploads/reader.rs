@@ -6,10 +6,12 @@ use tokio::task::spawn_blocking;
 use super::{
     artifacts::{Artifacts, LocalFile},
     parts::{PART_BYTES, PartStore, part_path, part_ranges},
+    passes::Passes,
     sealing::Cipher,
 };
 use crate::{
     error::{Error, Result},
+    guarded_bytes::guarded_bytes,
     store::Upload,
 };
 
@@ -70,9 +72,23 @@ impl UploadReader {
     }
 
     /// Feeds every part, in order, to `step` on a thread that may block.
-    pub async fn fold<S: Send + 'static>(&self, mut state: S, step: fn(&mut S, &[u8])) -> Result<S> {
+    pub async fn fold<S: Send + 'static>(&self, state: S, step: fn(&mut S, &[u8])) -> Result<S> {
+        self.fold_in_turns(None, state, step).await
+    }
+
+    /// Does what [`Self::fold`] does. With `passes`, each part is read and held in a turn of theirs.
+    pub(super) async fn fold_in_turns<S: Send + 'static>(
+        &self,
+        passes: Option<&Passes>,
+        mut state: S,
+        step: fn(&mut S, &[u8]),
+    ) -> Result<S> {
         for range in part_ranges(self.size()) {
-            let part = self.read(range.start, PART_BYTES).await?;
+            let turn = match passes {
+                Some(passes) => Some(passes.wait(&self.upload.tenant).await),
+                None => None,
+            };
+            let part = guarded_bytes(self.read(range.start, PART_BYTES).await?, turn);
             let take_step = move || {
                 step(&mut state, &part);
                 state

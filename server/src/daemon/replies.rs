@@ -11,7 +11,7 @@ use http::HeaderMap;
 use http_body::{Body as _, Frame};
 use http_body_util::{BodyStream, StreamBody};
 use proverd_runtime::{Account, Reservation};
-use proverd_scheduler::as_tenant;
+use proverd_scheduler::{as_tenant, guarded_bytes};
 use tokio::sync::{Semaphore, mpsc};
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tokio_util::task::AbortOnDropHandle;
@@ -82,24 +82,8 @@ fn data_len(frame: &ReplyFrame) -> usize {
 
 /// Makes a body that keeps the place until it has ended, and hyper has written all its data.
 fn keeping_place(frames: impl Stream<Item = ReplyFrame> + Send + 'static, place: Arc<CallPlace>) -> Body {
-    let frames = frames.map_ok(move |frame| frame.map_data(|data| holding(data, place.clone())));
+    let frames = frames.map_ok(move |frame| frame.map_data(|data| guarded_bytes(data, place.clone())));
     Body::new(StreamBody::new(frames))
-}
-
-/// Returns bytes that keep `guard` until hyper has written them.
-fn holding(data: Bytes, guard: impl Send + 'static) -> Bytes {
-    struct Holding<G> {
-        data: Bytes,
-        _guard: G,
-    }
-
-    impl<G> AsRef<[u8]> for Holding<G> {
-        fn as_ref(&self) -> &[u8] {
-            &self.data
-        }
-    }
-
-    Bytes::from_owner(Holding { data, _guard: guard })
 }
 
 /// The task that holds a response, and hands it to hyper in pieces.
@@ -163,7 +147,7 @@ impl ReplySender {
             let room = self.account.wait_outside(room).await?.expect("the window is never closed");
             self.account.record_progress(piece.len());
             // A slice would keep all of the reply alive, after its memory has gone to another call.
-            let copy = holding(Bytes::copy_from_slice(piece), room);
+            let copy = guarded_bytes(Bytes::copy_from_slice(piece), room);
             self.pass_on(Ok(Frame::data(copy)));
         }
         Ok(())
