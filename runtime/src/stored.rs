@@ -1,6 +1,12 @@
 //! Uploads as sources for the protocols, which read them from threads that may block.
 
-use std::{fmt, io, sync::Arc};
+use std::{
+    fmt, io,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
@@ -101,6 +107,8 @@ pub struct StoredFile {
     read_ahead: Mutex<ReadAhead>,
     /// Keeps it on the local disk once it has been prepared, while its work waits and runs.
     local: Mutex<Option<LocalFile>>,
+    /// Whether a read has failed because the prepared copy was damaged.
+    has_lost_copy: AtomicBool,
 }
 
 impl StoredFile {
@@ -113,6 +121,7 @@ impl StoredFile {
             tokio: Handle::current(),
             read_ahead: Mutex::default(),
             local: Mutex::default(),
+            has_lost_copy: AtomicBool::new(false),
         }))
     }
 
@@ -122,6 +131,23 @@ impl StoredFile {
         let place = if local.is_some() { Place::LocalDisk } else { Place::ObjectStore };
         *self.local.lock() = local;
         Ok(place)
+    }
+
+    /// Whether [`Self::prepare`] would have nothing to fetch.
+    pub(crate) async fn is_on_disk(&self) -> bool {
+        self.reader.is_on_disk().await
+    }
+
+    /// If a read has failed for the damage of the prepared copy, fetches another, and lets later reads go to the
+    /// object store. Returns whether it did, and so whether the work is worth repeating in a slot for storage.
+    pub(crate) async fn recover_lost_copy(&self) -> Result<bool> {
+        if !self.has_lost_copy.swap(false, Relaxed) {
+            return Ok(false);
+        }
+        self.prepare().await?;
+        // The new copy may be no better, and only the store can then tell whether the file is damaged.
+        *self.local.lock() = None;
+        Ok(true)
     }
 
     /// The most memory that reading takes, beside the buffer that is read into.
@@ -142,13 +168,30 @@ impl StoredFile {
         }
     }
 
+    /// Reads from the object store only if the file is not prepared. The work of one that is holds a slot that
+    /// must not wait for storage.
+    async fn read(&self, offset: u64, wanted: u64) -> proverd_scheduler::Result<Bytes> {
+        let is_prepared = self.local.lock().is_some();
+        if !is_prepared {
+            return self.reader.read(offset, wanted).await;
+        }
+        let Some(bytes) = self.reader.read_prepared(offset, wanted).await? else {
+            self.has_lost_copy.store(true, Relaxed);
+            return Err(proverd_scheduler::Error::Storage(format!(
+                "the cached copy of {} is damaged",
+                self.label
+            )));
+        };
+        Ok(bytes)
+    }
+
     /// Returns some bytes from `offset` on, which may be more or fewer than `wanted`.
     fn fetch(&self, offset: u64, wanted: usize) -> io::Result<Bytes> {
         let read_ahead = self.read_ahead.lock().clone();
         if let Some(bytes) = read_ahead.starting_at(offset) {
             return Ok(bytes);
         }
-        let read = self.reader.read(offset, MIN_READ_BYTES.max(wanted as u64));
+        let read = self.read(offset, MIN_READ_BYTES.max(wanted as u64));
         let bytes = self.tokio.block_on(read).map_err(|error| io::Error::other(self.labelled(error)))?;
         if bytes.len() > wanted {
             *self.read_ahead.lock() = ReadAhead { offset, bytes: bytes.clone() };

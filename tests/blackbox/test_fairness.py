@@ -3,9 +3,10 @@
 No test measures time. Each shows that some calls end while others, which came first, are still waiting.
 """
 
+import re
 import shutil
 import threading
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import grpc
 import pytest
@@ -100,6 +101,23 @@ def bucket(tmp_path_factory):
         yield faulty
 
 
+@contextmanager
+def hung_reads(bucket):
+    """Keeps each read of the bucket waiting until the block ends, and gives the list of their paths."""
+    answering, paths = threading.Event(), []
+
+    def hang(method, path):
+        if method == "GET":
+            paths.append(path)
+            answering.wait(TIMEOUT)
+
+    bucket.fault = hang
+    try:
+        yield paths
+    finally:
+        answering.set()
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("minio"), reason="minio is not installed")
 @pytest.mark.parametrize("cache", ["1GiB", "1B"])
@@ -119,9 +137,7 @@ def test_work_that_waits_for_the_bucket_holds_up_no_other(serve, bucket, cache):
     new_upload = circuits.CreateUploadRequest(kind="UPLOAD_KIND_WITNESS", size_bytes=len(witness))
     uploads = [write(client.circuits, client.circuits.CreateUpload(new_upload), witness).id for _ in range(8)]
 
-    answering = threading.Event()
-    bucket.fault = lambda method, path: None if method != "GET" or answering.wait(TIMEOUT) else 503
-    try:
+    with hung_reads(bucket):
         inline = jobs.SubmitJobRequest(prove=prove_request("c", SMALL))
         queued = [client.call(client.jobs.SubmitJob, inline).id for _ in range(4)]
         stuck = [client.start(client.prover.Prove, prove_request("unloaded", SMALL_BLS)) for _ in range(4)]
@@ -137,11 +153,51 @@ def test_work_that_waits_for_the_bucket_holds_up_no_other(serve, bucket, cache):
             client.do_small_things()
         assert all(not call.done() or call.code() == grpc.StatusCode.OK for call in stuck)
         assert not any(call.done() for call in stuck[:12])
-    finally:
-        answering.set()
     assert {call.code() for call in stuck} == {grpc.StatusCode.OK}
     for job in queued:
         client.daemon.run("job", "wait", job)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("minio"), reason="minio is not installed")
+def test_only_the_naming_of_a_broken_constraint_waits_for_the_r1cs(serve, bucket):
+    client = Client(serve("--artifact-cache", "1B", env=bucket.client))
+    client.daemon.run("circuit", "add", "c", SMALL.key, "--r1cs", SMALL.r1cs)
+    wrong = prove_request("c", SMALL)
+    wrong.witness.wtns = wrong.witness.wtns[:-32] + bytes([7]) + bytes(31)
+
+    with hung_reads(bucket) as reads:
+        client.do_small_things()
+        assert reads == []
+        refused = client.start(client.prover.Prove, wrong)
+        eventually(lambda: reads)
+        client.do_small_things()
+        assert not refused.done()
+    assert re.search(r"constraint \d+ ", refused.details())
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("minio"), reason="minio is not installed")
+def test_a_copy_that_rots_after_its_check_is_fetched_again_outside_the_slot(serve, bucket):
+    first = Client(serve(env=bucket.client))
+    first.register("c", SMALL.key)
+    first.register("rotten", SMALL_BLS.key)
+    first.daemon.kill()
+    client = Client(serve("--concurrent-proofs", "1", env=bucket.client))
+    client.do_small_things()
+    # This has the copy hashed, and leaves the proving key unloaded.
+    client.daemon.run("verify", "rotten", SMALL_BLS.public, SMALL_BLS.proof)
+    key = SMALL_BLS.key.read_bytes()
+    [copy] = [path for path in (client.daemon.data / "cache").iterdir() if path.read_bytes() == key]
+    copy.write_bytes(key[::-1])
+
+    with hung_reads(bucket) as reads:
+        stuck = client.start(client.prover.Prove, prove_request("rotten", SMALL_BLS))
+        eventually(lambda: reads)
+        client.do_small_things()
+        assert not stuck.done()
+    assert stuck.code() == grpc.StatusCode.OK
+    assert copy.read_bytes() == key
 
 
 @pytest.mark.slow

@@ -11,8 +11,8 @@ use proverd_protocols::{
 use proverd_scheduler::{Demand, Sender, Slot, Stage, Tenant, Ticket};
 
 use crate::{
-    checks::Check, cost, error::Result, input::Input, outcomes::CheckKind, request_memory::Purpose,
-    runtime::Runtime, stored::StoredFile,
+    checks::Check, cost, door::WorkFiles, error::Result, input::Input, outcomes::CheckKind,
+    request_memory::Purpose, runtime::Runtime, stored::StoredFile,
 };
 
 /// A longer result would not fit in one message with the rest of its response, so a daemon stores it.
@@ -177,10 +177,12 @@ impl Runtime {
     ) -> Result<ComputeOutput> {
         let host = self.host(request.pin)?;
         let demand = self.compute_demand(tenant, &request, job_priority);
-        let admitted = self.admit_with_files(&host, demand, None, input.stored()).await?;
+        let input = Arc::new(input);
+        let files = WorkFiles { other: input.stored(), ..WorkFiles::default() };
+        let operands = input.clone();
         let work = move |host: &Host, mut ticket: Ticket| {
             ticket.make_room();
-            let computed = request.computation.run(host, &input)?;
+            let computed = request.computation.run(host, &*operands)?;
             ticket.complete();
             if !request.has_long_result {
                 return Ok(computed.into());
@@ -188,7 +190,7 @@ impl Runtime {
             ticket.keep_only(computed.bytes.len() as u64);
             Ok(ComputeOutput { memory: Some(ticket), ..computed.into() })
         };
-        admitted.run(work).await
+        self.run_with_files(&host, demand, files, work).await
     }
 
     fn compute_demand(&self, tenant: &Tenant, request: &ComputeRequest, job_priority: Option<i32>) -> Demand {

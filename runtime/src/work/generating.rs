@@ -9,6 +9,7 @@ use proverd_scheduler::{Demand, Slot, Stage, Ticket};
 use crate::{
     circuit::Circuit,
     cost,
+    door::WorkFiles,
     error::{Error, Result},
     reason::Reason,
     runtime::Runtime,
@@ -186,7 +187,7 @@ impl Runtime {
                 later_cost: cost::of_proof(&circuit.key.header),
                 job_priority,
             };
-            let admitted = self.admit_with_files(host, demand, file.stored.as_deref(), None).await?;
+            let files = WorkFiles { of_key: Vec::from_iter(file.stored.as_deref()), other: None };
 
             let running_limits = Limits { memory_bytes, ..self.generator_limits() };
             let compiling_limits = Limits { memory_bytes: peak_bytes, ..self.generator_limits() };
@@ -200,7 +201,7 @@ impl Runtime {
                 })?;
                 work(host, &generator, running_limits, &mut ticket)
             };
-            match admitted.run(attempt).await {
+            match self.run_with_files(host, demand, files, attempt).await {
                 Err(error) if error.reason == Reason::GeneratorOutOfMemory && memory_bytes < most_bytes => {
                     memory_bytes = most_bytes.min(peak_bytes * MEMORY_STEP);
                 }

@@ -27,11 +27,13 @@ impl Runtime {
         sources: KeySources,
         file: &StoredFile,
     ) -> Result<OpenKey> {
-        let slot = match file.prepare().await? {
-            Place::LocalDisk => Slot::VerifyingKey,
-            Place::ObjectStore => Slot::BriefStorage,
-        };
-        self.open_key_in(tenant, slot, sources).await
+        if file.prepare().await? == Place::LocalDisk {
+            let opened = self.open_key_in(tenant, Slot::VerifyingKey, sources.clone()).await;
+            if opened.is_ok() || !file.recover_lost_copy().await? {
+                return opened;
+            }
+        }
+        self.open_key_in(tenant, Slot::BriefStorage, sources).await
     }
 
     async fn open_key_in(&self, tenant: &Tenant, slot: Slot, sources: KeySources) -> Result<OpenKey> {

@@ -1,7 +1,8 @@
 //! Making proofs: admission, the resident key, and the phases.
 
-use std::sync::Arc;
+use std::{io, sync::Arc};
 
+use parking_lot::Mutex;
 use proverd_engine::DeviceKind;
 use proverd_protocols::{Format, Host, KeySources, ProofEncoding, Proved, Prover, open_prover};
 use proverd_scheduler::{Digest, Ticket};
@@ -9,6 +10,7 @@ use proverd_scheduler::{Digest, Ticket};
 use super::generating::blame_generator;
 use crate::{
     circuit::Circuit,
+    door::WorkFiles,
     error::{Error, Result},
     outcomes::ProofOutcome,
     phase::Phase,
@@ -39,6 +41,13 @@ impl ProveOptions {
             Format::Snarkjs | Format::Gnark | Format::Eip4844 => ProofEncoding::Snarkjs,
         })
     }
+}
+
+/// Whether work with a loaded key is given the circuit's r1cs.
+#[derive(Clone, Copy)]
+pub(super) enum R1csUse {
+    Read,
+    Withheld,
 }
 
 impl Runtime {
@@ -96,18 +105,55 @@ impl Runtime {
             witness.source = Arc::new(file);
             timeline.enter(Phase::Waiting);
         }
+        let result = self.prove_or_explain(&host, circuit, witness, options).await;
+        if is_generated { result.map_err(blame_generator) } else { result }
+    }
+
+    /// Proves from a `.wtns` file. Once the key is loaded, only the naming of a broken constraint waits for the
+    /// r1cs to be fetched.
+    async fn prove_or_explain(
+        &self,
+        host: &Host,
+        circuit: &Circuit,
+        witness: Witness,
+        options: &ProveOptions,
+    ) -> Result<Proved> {
+        if let Some(r1cs) = &circuit.stored_r1cs
+            && self.is_resident(&circuit.cache_key)
+            && !r1cs.is_on_disk().await
+        {
+            // The bytes are shared, and stay charged to `witness`.
+            let shared = Witness::in_memory(witness.form, witness.source.clone(), None);
+            match self.prove_once(host, circuit, shared, options, R1csUse::Withheld).await {
+                Err(error) if error.reason == Reason::WitnessUnsatisfied => {}
+                result => return result,
+            }
+        }
+        self.prove_once(host, circuit, witness, options, R1csUse::Read).await
+    }
+
+    async fn prove_once(
+        &self,
+        host: &Host,
+        circuit: &Circuit,
+        witness: Witness,
+        options: &ProveOptions,
+        r1cs_use: R1csUse,
+    ) -> Result<Proved> {
         let encoding = options.encoding_for(circuit);
+        // The prover frees the file as soon as it has read it, so there can be no second try after that.
+        let witness = Mutex::new(Some(witness));
         let prove = move |host: &Host, prover: &dyn Prover, sources: &KeySources, ticket: &mut Ticket| {
-            let file = witness.source;
+            let lost_copy = || io::Error::other("a cached file of the circuit was damaged; try again");
+            let Witness { source, memory, parked, .. } = witness.lock().take().ok_or_else(lost_copy)?;
             // From here on, the witness's memory counts as the proof's.
-            drop(witness.memory);
-            drop(witness.parked);
-            let proved = prover.prove(host, sources, file, encoding)?;
+            drop(memory);
+            drop(parked);
+            let proved = prover.prove(host, sources, source, encoding)?;
             ticket.complete();
             Ok(proved)
         };
-        let result = self.with_prover(&host, circuit, options.job_priority, prove).await;
-        if is_generated { result.map_err(blame_generator) } else { result }
+        self.with_prover(host, circuit, options.job_priority, r1cs_use, prove).await
     }
 
     /// Waits for admission, and for the proving key to be in memory, and then runs `work`.
@@ -118,23 +164,30 @@ impl Runtime {
         host: &Host,
         circuit: &Circuit,
         job_priority: Option<i32>,
-        work: impl FnOnce(&Host, &dyn Prover, &KeySources, &mut Ticket) -> proverd_protocols::Result<R>
+        r1cs_use: R1csUse,
+        work: impl Fn(&Host, &dyn Prover, &KeySources, &mut Ticket) -> proverd_protocols::Result<R>
         + Send
+        + Sync
         + 'static,
     ) -> Result<R> {
-        let demand = self.key_demand(circuit, job_priority);
-        let key_file = circuit.stored_key.as_deref();
-        let admitted = self.admit_with_files(host, demand, key_file, circuit.stored_r1cs.as_deref()).await?;
-        let sources = circuit.sources.clone();
-        admitted
-            .run(move |host, mut ticket| {
-                let prover = ticket.key(&host.cancel, || {
-                    let _phase = host.enter(proverd_protocols::Phase::LoadKey);
-                    open_prover(host, &sources)
-                })?;
-                work(host, &*prover, &sources, &mut ticket)
-            })
-            .await
+        let mut files = WorkFiles { of_key: Vec::from_iter(circuit.stored_key.as_deref()), other: None };
+        let sources_to_load = circuit.sources.clone();
+        let mut sources_of_work = circuit.sources.clone();
+        match r1cs_use {
+            R1csUse::Read => files.other = circuit.stored_r1cs.as_deref(),
+            R1csUse::Withheld => {
+                files.of_key.extend(circuit.stored_r1cs.as_deref());
+                sources_of_work.r1cs = None;
+            }
+        }
+        let load_and_work = move |host: &Host, mut ticket: Ticket| {
+            let prover = ticket.key(&host.cancel, || {
+                let _phase = host.enter(proverd_protocols::Phase::LoadKey);
+                open_prover(host, &sources_to_load)
+            })?;
+            work(host, &*prover, &sources_of_work, &mut ticket)
+        };
+        self.run_with_files(host, self.key_demand(circuit, job_priority), files, load_and_work).await
     }
 
     /// Ends the timeline, and puts the proof's end in the metrics and the log.

@@ -3,7 +3,7 @@
 use proverd_protocols::{Host, KeyHeader, KeySources, Prover};
 use proverd_scheduler::Ticket;
 
-use super::generating::GeneratorArithmetic;
+use super::{generating::GeneratorArithmetic, proving::R1csUse};
 use crate::{circuit::Circuit, error::Result, runtime::Runtime};
 
 impl Runtime {
@@ -31,7 +31,7 @@ impl Runtime {
         let validate_key = |host: &Host, prover: &dyn Prover, sources: &KeySources, _: &mut Ticket| {
             prover.validate(host, sources.r1cs.as_deref())
         };
-        self.with_prover(&host, circuit, None, validate_key).await?;
+        self.with_prover(&host, circuit, None, R1csUse::Read, validate_key).await?;
         Ok(arithmetic)
     }
 }

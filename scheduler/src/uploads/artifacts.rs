@@ -112,10 +112,24 @@ fn block_hashes(bytes: &[u8]) -> impl Iterator<Item = blake3::Hash> {
     bytes.chunks(BLOCK_BYTES as usize).map(blake3::hash)
 }
 
-/// Whether the bytes have the hashes of these blocks.
-async fn has_hashes(bytes: Bytes, hashes: BlockHashes, blocks: Range<usize>) -> Result<bool> {
-    let compare = move || block_hashes(&bytes).eq(hashes[blocks].iter().copied());
-    Ok(spawn_blocking(compare).await?)
+/// The whole blocks, all of one part, that serve a read of `wanted` bytes from `offset` on.
+fn blocks_to_read(upload: &Upload, offset: u64, wanted: u64) -> Range<u64> {
+    let start = offset - offset % BLOCK_BYTES;
+    let end_of_part = (offset + 1).next_multiple_of(PART_BYTES).min(upload.size);
+    let end = (offset + wanted.clamp(1, PART_BYTES)).next_multiple_of(BLOCK_BYTES).min(end_of_part);
+    start..end
+}
+
+/// Checks the blocks that were read for `offset`, and returns their bytes from there on if they are sound.
+async fn checked_from(offset: u64, blocks: Option<Bytes>, hashes: BlockHashes) -> Result<Option<Bytes>> {
+    let Some(blocks) = blocks else { return Ok(None) };
+    let first = (offset / BLOCK_BYTES) as usize;
+    let count = blocks.len().div_ceil(BLOCK_BYTES as usize);
+    let check = move || {
+        let is_sound = block_hashes(&blocks).eq(hashes[first..first + count].iter().copied());
+        is_sound.then(|| blocks.slice((offset % BLOCK_BYTES) as usize..))
+    };
+    Ok(spawn_blocking(check).await?)
 }
 
 impl Artifacts {
@@ -146,21 +160,38 @@ impl Artifacts {
     /// Reads checked bytes from `offset` on: at least one, and perhaps more or fewer than `wanted`.
     pub async fn read(&self, upload: &Upload, offset: u64, wanted: u64) -> Result<Bytes> {
         let hashes = self.sound_hashes(upload).await?;
-        let start = offset - offset % BLOCK_BYTES;
-        let end_of_part = (offset + 1).next_multiple_of(PART_BYTES).min(upload.size);
-        let end = (offset + wanted.clamp(1, PART_BYTES)).next_multiple_of(BLOCK_BYTES).min(end_of_part);
-        let blocks = (start / BLOCK_BYTES) as usize..end.div_ceil(BLOCK_BYTES) as usize;
         for &origin in self.origins() {
-            if let Some(bytes) = self.read_unchecked(upload, start..end, origin).await? {
-                let is_sound = has_hashes(bytes.clone(), hashes.clone(), blocks.clone()).await?;
-                if is_sound {
-                    return Ok(bytes.slice((offset - start) as usize..));
-                }
+            let blocks = self.read_unchecked(upload, blocks_to_read(upload, offset, wanted), origin).await?;
+            if let Some(bytes) = checked_from(offset, blocks, hashes.clone()).await? {
+                return Ok(bytes);
             }
             self.objects.forget_copy(&upload.id).await;
         }
         let mut integrity = self.integrity(upload).lock_owned().await;
         Err(self.mark_damaged(upload, &mut integrity, Duration::ZERO).await)
+    }
+
+    /// Does what [`Self::read`] does for an artifact that is prepared, and never asks a distant store. Returns
+    /// `None`, and drops the cached copy, if that has been damaged since.
+    pub async fn read_prepared(&self, upload: &Upload, offset: u64, wanted: u64) -> Result<Option<Bytes>> {
+        let Some(cache) = &self.objects.cache else {
+            return self.read(upload, offset, wanted).await.map(Some);
+        };
+        let hashes = self.sound_hashes(upload).await?;
+        let blocks = cache.read_copy(&upload.id, blocks_to_read(upload, offset, wanted)).await?;
+        let bytes = checked_from(offset, blocks, hashes).await?;
+        if bytes.is_none() {
+            cache.forget(&upload.id).await;
+        }
+        Ok(bytes)
+    }
+
+    /// Whether the artifact is on this machine's disk, so that preparing it need not fetch it.
+    pub async fn is_on_disk(&self, upload: &Upload) -> bool {
+        match &self.objects.cache {
+            Some(cache) => cache.has_copy(&upload.id).await,
+            None => self.objects.is_local(),
+        }
     }
 
     /// Hashes the artifact, unless this process has done so.

@@ -140,9 +140,20 @@ impl Cache {
     /// store after all.
     pub async fn read(&self, parts: &PartStore, upload: &Upload, range: Range<u64>) -> Result<Option<Bytes>> {
         let Some(_held) = self.fill(parts, upload).await? else { return Ok(None) };
-        let path = self.directory.join(upload.id.as_str());
+        self.read_copy(&upload.id, range).await
+    }
+
+    /// Reads from the copy as it is, and fetches nothing. `None` if it does not have those bytes.
+    pub async fn read_copy(&self, upload_id: &UploadId, range: Range<u64>) -> Result<Option<Bytes>> {
+        let path = self.directory.join(upload_id.as_str());
         let read = spawn_blocking(move || read_range(&path, range)).await?;
         Ok(read.ok())
+    }
+
+    /// Whether a copy of the upload has been fetched, be it sound or not.
+    pub async fn has_copy(&self, upload_id: &UploadId) -> bool {
+        let path = self.directory.join(upload_id.as_str());
+        tokio::fs::try_exists(path).await.unwrap_or(false)
     }
 }
 

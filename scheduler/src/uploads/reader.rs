@@ -46,11 +46,27 @@ impl UploadReader {
         }
     }
 
+    /// Whether [`Self::prepare`] would find the upload on this machine's disk, with nothing to fetch.
+    pub async fn is_on_disk(&self) -> bool {
+        match &self.contents {
+            Contents::Artifact(artifacts) => artifacts.is_on_disk(&self.upload).await,
+            Contents::Witness(..) => false,
+        }
+    }
+
+    /// Does what [`Self::read`] does from this machine's disk alone, while a guard of [`Self::prepare`] is kept.
+    /// `None` if the copy there has been damaged since.
+    pub async fn read_prepared(&self, offset: u64, wanted: u64) -> Result<Option<Bytes>> {
+        self.check_offset(offset)?;
+        match &self.contents {
+            Contents::Artifact(artifacts) => artifacts.read_prepared(&self.upload, offset, wanted).await,
+            Contents::Witness(..) => Ok(None),
+        }
+    }
+
     /// Reads the bytes from `offset` on: at least one, and perhaps more or fewer than `wanted`.
     pub async fn read(&self, offset: u64, wanted: u64) -> Result<Bytes> {
-        if offset >= self.size() {
-            return Err(Error::BadRequest("a read went past the end of an upload".into()));
-        }
+        self.check_offset(offset)?;
         match &self.contents {
             Contents::Artifact(artifacts) => artifacts.read(&self.upload, offset, wanted).await,
             Contents::Witness(parts, cipher) => {
@@ -58,6 +74,13 @@ impl UploadReader {
                 Ok(part.slice((offset % PART_BYTES) as usize..))
             }
         }
+    }
+
+    fn check_offset(&self, offset: u64) -> Result<()> {
+        if offset >= self.size() {
+            return Err(Error::BadRequest("a read went past the end of an upload".into()));
+        }
+        Ok(())
     }
 
     async fn unseal_part(&self, parts: &PartStore, cipher: Cipher, index: u64) -> Result<Bytes> {
