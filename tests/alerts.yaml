@@ -60,6 +60,21 @@ tests:
               summary: A replica's database does not answer, or is read-only.
               runbook_url: docs/runbook.md#proverddatabasedown
 
+  # One stuck statement passes, and faults that come and go do not.
+  - interval: 1m
+    input_series:
+      - {series: 'proverd_health{job="proverd",instance="a",state="database failing"}', values: 0 1 0x8 1 0 1 0 1 0 1}
+      - {series: 'proverd_health{job="proverd",instance="a",state="serving"}', values: 1 0 1x8 0 1 0 1 0 1 0}
+    alert_rule_test:
+      - {alertname: ProverdDatabaseFailing, eval_time: 7m}
+      - alertname: ProverdDatabaseFailing
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: {job: proverd, severity: critical, state: database failing}
+            exp_annotations:
+              summary: A replica keeps reporting "database failing".
+              runbook_url: docs/runbook.md#proverddatabasefailing
+
   # Before it is full.
   - interval: 1m
     input_series:

@@ -1,11 +1,11 @@
-//! The daemon's health, as `/readyz` and the status page tell it.
+//! The daemon's health, as `/readyz`, the status page and the metrics tell it.
 
 use proverd_scheduler::DatabaseHealth;
 
 use crate::{disk::Disk, service::State};
 
 /// The gravest thing that is wrong with the daemon, if anything is.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Health {
     /// It is shutting down.
     Draining,
@@ -24,6 +24,17 @@ pub enum Health {
 }
 
 impl Health {
+    /// Every state, from the gravest down.
+    pub const ALL: [Self; 7] = [
+        Self::Draining,
+        Self::DatabaseDown,
+        Self::DatabaseReadOnly,
+        Self::DiskFull,
+        Self::DatabaseFull,
+        Self::DatabaseFailing,
+        Self::Serving,
+    ];
+
     /// Finds the present health. It does not wait for the database.
     pub fn of(state: &State, disk: &Disk) -> Self {
         match state.store.health() {

@@ -1,6 +1,7 @@
 """PostgreSQL as something that tenants share, and that fails."""
 
 import json
+import re
 import socket
 import subprocess
 import threading
@@ -19,7 +20,7 @@ pytestmark = pytest.mark.slow
 
 PROOF = {"snarkjs": {"proof_json": SMALL.proof.read_text(), "public_json": SMALL.public.read_text()}}
 JOB = jobs_pb2.SubmitJobRequest(prove={"circuit": {"name": "c"}, "witness": {"wtns": SMALL.witness.read_bytes()}})
-HEALTHY = ("serving", (200, "ready\n"), "SERVING", 1)
+HEALTHY = ("serving", (200, "ready\n"), "SERVING", 1, ["serving"])
 
 
 class Database:
@@ -101,22 +102,23 @@ def shared(tmp_path):
 
 
 def probes(daemon):
-    """What the status page, readiness, gRPC health and the metric say."""
+    """What the status page, readiness, gRPC health and the metrics say."""
     status = health_pb2_grpc.HealthStub(daemon.channel).Check(health_pb2.HealthCheckRequest()).status
     return (
         json.loads(daemon.get("/status.json")[1])["state"],
         daemon.get("/readyz"),
         health_pb2.HealthCheckResponse.ServingStatus.Name(status),
         daemon.metric("proverd_database_up"),
+        re.findall(r'^proverd_health{state="(.*)"} 1$', daemon.get("/metrics")[1], re.MULTILINE),
     )
 
 
 def unhealthy(cause):
-    return (cause, (503, f"{cause}\n"), "NOT_SERVING", 0)
+    return (cause, (503, f"{cause}\n"), "NOT_SERVING", 0, [cause])
 
 
 def ready_but(cause):
-    return (cause, (200, f"ready, {cause}\n"), "SERVING", 1)
+    return (cause, (200, f"ready, {cause}\n"), "SERVING", 1, [cause])
 
 
 def submit(daemon):

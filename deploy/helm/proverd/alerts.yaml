@@ -33,6 +33,15 @@ groups:
           summary: A replica's database does not answer, or is read-only.
           runbook_url: docs/runbook.md#proverddatabasedown
 
+      # Such a replica stays ready. It is in the state only while statements fail, so the state comes and goes.
+      - alert: ProverdDatabaseFailing
+        expr: max by (namespace, job, state) (max_over_time(proverd_health{job="proverd",state=~"database (full|failing)"}[3m])) == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "A replica keeps reporting \"{{ $labels.state }}\"."
+          runbook_url: docs/runbook.md#proverddatabasefailing
+
       - alert: ProverdDiskFilling
         expr: proverd_disk_available_bytes{job="proverd"} / proverd_disk_size_bytes{job="proverd"} < 0.1
         for: 5m

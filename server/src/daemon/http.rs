@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::{Router, routing::get};
 use http::{StatusCode, header::CONTENT_TYPE};
-use prometheus::{IntGauge, Opts, Registry, TEXT_FORMAT, TextEncoder};
+use prometheus::{IntGauge, IntGaugeVec, Opts, Registry, TEXT_FORMAT, TextEncoder};
 use proverd_scheduler::register;
 
 use crate::{disk::Disk, health::Health, service::State};
@@ -34,6 +34,9 @@ fn common_routes(registry: Registry, before_scrape: impl Fn() + Clone + Send + S
 
 /// Returns a daemon's `/metrics`, `/healthz` and `/readyz`.
 pub fn daemon_routes(state: Arc<State>, disk: Arc<Disk>, registry: Registry) -> Router {
+    let health =
+        Opts::new("proverd_health", "1 for the state that the status page shows, and 0 for the others.");
+    let health_gauges = register(&registry, IntGaugeVec::new(health, &["state"]));
     let measure = {
         let state = state.clone();
         let disk = disk.clone();
@@ -41,6 +44,10 @@ pub fn daemon_routes(state: Arc<State>, disk: Arc<Disk>, registry: Registry) -> 
             state.runtime.pool.update_metrics();
             state.runtime.metrics.set_database_up(state.store.health().is_up());
             disk.update_metrics();
+            let present = Health::of(&state, &disk);
+            for health in Health::ALL {
+                health_gauges.with_label_values(&[health.name()]).set((health == present).into());
+            }
         }
     };
     let readiness = async move || readiness(Health::of(&state, &disk));
