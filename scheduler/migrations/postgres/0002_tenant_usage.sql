@@ -61,13 +61,39 @@ $$;
 CREATE TRIGGER uploads_count AFTER INSERT OR UPDATE OF size OR DELETE ON uploads
     FOR EACH ROW EXECUTE FUNCTION count_upload();
 
--- The tenant's rows, for a statement that is to add to one counter. Such statements take turns, each until its
--- commit. A statement's own snapshot is from before its wait, and would miss the others' changes; each query of a
--- volatile function takes a new one.
-CREATE FUNCTION locked_usage(tenant_name TEXT, counter TEXT) RETURNS SETOF tenant_usage
-LANGUAGE plpgsql VOLATILE ROWS 8 AS $$
+-- Whether the tenant's queue has room for a job from each connection that the server allows. If so, the caller holds
+-- the counter's lock in shared mode. All who hold it so cannot pass the quota between them, since each adds one job.
+CREATE FUNCTION share_queue_lock(tenant_name TEXT, quota BIGINT) RETURNS boolean LANGUAGE plpgsql VOLATILE AS $$
+DECLARE
+    queued BIGINT;
 BEGIN
-    PERFORM pg_advisory_xact_lock(hashtext(tenant_name), hashtext(counter));
+    PERFORM pg_advisory_xact_lock_shared(hashtext(tenant_name), hashtext('queued_jobs'));
+    SELECT COALESCE(SUM(queued_jobs), 0) INTO queued FROM tenant_usage WHERE tenant = tenant_name;
+    IF queued + current_setting('max_connections')::BIGINT > quota THEN
+        -- Only a rollback gives the lock up. Two who kept it would deadlock when they asked to hold it alone.
+        RAISE EXCEPTION 'the queue is nearly full';
+    END IF;
+    RETURN true;
+EXCEPTION WHEN raise_exception THEN
+    RETURN false;
+END
+$$;
+
+-- The tenant's rows, for a statement that is to add to one counter. Such statements take turns, each until its
+-- commit, except for submissions that are far from their quota, whose commits share a write to the disk. A statement's
+-- own snapshot is from before its wait, and would miss the others' changes; each query of a volatile function takes a
+-- new one.
+CREATE FUNCTION locked_usage(tenant_name TEXT, counter TEXT, quota BIGINT) RETURNS SETOF tenant_usage
+LANGUAGE plpgsql VOLATILE ROWS 8 AS $$
+DECLARE
+    is_shared boolean := false;
+BEGIN
+    IF counter = 'queued_jobs' THEN
+        is_shared := share_queue_lock(tenant_name, quota);
+    END IF;
+    IF NOT is_shared THEN
+        PERFORM pg_advisory_xact_lock(hashtext(tenant_name), hashtext(counter));
+    END IF;
     RETURN QUERY SELECT * FROM tenant_usage WHERE tenant = tenant_name;
 END
 $$;

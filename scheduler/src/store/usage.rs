@@ -51,7 +51,7 @@ macro_rules! with_quota {
             };
         }
         if $store.is_shared() {
-            reading!(concat!("locked_usage(", $tenant, ", '", $counter, "')"))
+            reading!(concat!("locked_usage(", $tenant, ", '", $counter, "', ", $limit, ")"))
         } else {
             reading!("tenant_usage")
         }

@@ -196,7 +196,7 @@ async fn jobs_end_while_submissions_wait_for_the_database() {
     let id = rig.submit("fine", None).await;
     // It stands for another replica that is slow to commit a submission.
     let mut holder = PgConnection::connect(url).await.unwrap();
-    holder.execute("BEGIN; SELECT * FROM locked_usage('team', 'queued_jobs')").await.unwrap();
+    holder.execute("BEGIN; SELECT * FROM locked_usage('team', 'queued_jobs', 1)").await.unwrap();
     let submit = |_| {
         let queue = rig.queue.clone();
         let request = Submission { witness: None, ..submission(None, "", inline("")) };
@@ -210,6 +210,37 @@ async fn jobs_end_while_submissions_wait_for_the_database() {
     assert!(waiting.iter().all(|call| !call.is_finished()));
     holder.close().await.unwrap();
     assert!(try_join_all(waiting).await.unwrap().iter().all(Result::is_ok));
+}
+
+#[tokio::test]
+async fn a_submission_waits_for_another_only_near_the_quota() {
+    let disk = Disk::new().await;
+    let Some(url) = &disk.url else { return };
+    let mut slow_replica = PgConnection::connect(url).await.unwrap();
+    let setting = sqlx::query_scalar("SELECT current_setting('max_connections')::BIGINT");
+    let max_connections: i64 = setting.fetch_one(&mut slow_replica).await.unwrap();
+    let quota = max_connections as u64 + 5;
+    let uncommitted = "BEGIN; SELECT * FROM locked_usage('team', 'queued_jobs', 1000000);
+                       SELECT add_usage('team', 1, 0, 0)";
+    slow_replica.execute(uncommitted).await.unwrap();
+
+    for _ in 0..6 {
+        disk.store.insert_job(&new_job(), 3, quota).await.unwrap().unwrap();
+    }
+    let store = disk.store.clone();
+    let rest = tokio::spawn(async move {
+        let insert = async |_| store.insert_job(&new_job(), 3, quota).await.unwrap();
+        join_all((0..quota).map(insert)).await.iter().flatten().count() as u64
+    });
+    let waiters = "SELECT COUNT(*) > 1 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted
+                   AND database = (SELECT oid FROM pg_database WHERE datname = current_database())";
+    eventually(async || sqlx::query_scalar(waiters).fetch_one(&mut slow_replica).await.unwrap()).await;
+    let count = sqlx::query_scalar::<_, i64>("SELECT COUNT(*) FROM jobs");
+    assert_eq!(count.fetch_one(&mut slow_replica).await.unwrap(), 6);
+
+    slow_replica.execute("COMMIT").await.unwrap();
+    assert_eq!(rest.await.unwrap(), quota - 7);
+    assert_eq!(usage(&disk).await.queued_jobs, quota);
 }
 
 #[tokio::test]
