@@ -10,8 +10,9 @@ use std::{
 use futures::StreamExt;
 use parking_lot::Mutex;
 use sqlx::{
-    Connection, Either, Execute, Executor, PgPool,
+    Connection, Either, Execute, Executor, PgPool, Postgres,
     any::AnyRow,
+    pool::PoolConnection,
     postgres::{PgArguments, PgConnectOptions, PgPoolOptions},
 };
 use tokio::time::timeout;
@@ -19,7 +20,7 @@ use tokio::time::timeout;
 use crate::store::{
     health::DatabaseHealth,
     statement::{Answer, Statement},
-    timeout::{CONNECT_TIMEOUT, no_answer},
+    timeout::CONNECT_TIMEOUT,
 };
 
 /// The size of a replica's pool. Its listener has one connection more.
@@ -73,12 +74,15 @@ impl Pool {
     pub(in crate::store) async fn run(&self, mut statement: Statement) -> sqlx::Result<Answer> {
         let arguments = statement.take_arguments().map_err(sqlx::Error::Encode)?.unwrap_or_default();
         let arguments: PgArguments = arguments.convert_into().map_err(sqlx::Error::Encode)?;
-        let parts = self.connections.fetch_many(sqlx::query_with(statement.sql(), arguments));
+        let mut busy = BusyConnection(Some(self.connections.acquire().await?));
+        let connection = busy.0.as_mut().expect("it has just been put there");
+        let parts = connection.fetch_many(sqlx::query_with(statement.sql(), arguments));
         let parts = parts.map(|part| match part? {
             Either::Left(done) => Ok(Either::Left(done.into())),
             Either::Right(row) => Ok(Either::Right(AnyRow::try_from(&row)?)),
         });
         let answer = Answer::collect(parts).await;
+        busy.release();
         if answer.as_ref().err().and_then(diagnose) == Some(DatabaseHealth::ReadOnly) {
             self.retire_connections();
         }
@@ -99,6 +103,31 @@ impl Pool {
     }
 }
 
+/// A connection whose statement has not been answered yet.
+///
+/// If the statement is given up on, sqlx waits for its answer for ever, and the connection keeps its place in
+/// the pool. Dropping this waits only for a while, and then closes the connection.
+struct BusyConnection(Option<PoolConnection<Postgres>>);
+
+impl BusyConnection {
+    /// Gives the connection back to the pool, once its statement has been answered.
+    fn release(mut self) {
+        self.0 = None;
+    }
+}
+
+impl Drop for BusyConnection {
+    fn drop(&mut self) {
+        let Some(mut connection) = self.0.take() else { return };
+        tokio::spawn(async move {
+            let answer = timeout(CONNECT_TIMEOUT, connection.ping()).await;
+            if answer.is_err() {
+                drop(connection.detach());
+            }
+        });
+    }
+}
+
 fn pool_options(retired_at: Arc<Mutex<Instant>>) -> PgPoolOptions {
     PgPoolOptions::new()
         .max_connections(CONNECTIONS)
@@ -112,13 +141,6 @@ fn pool_options(retired_at: Arc<Mutex<Instant>>) -> PgPoolOptions {
                     return Ok(false);
                 }
                 Ok(metadata.idle_for < PING_AFTER_IDLE || link.ping().await.is_ok())
-            })
-        })
-        // sqlx would wait for ever on a connection whose statement was given up on, and keep its place.
-        .after_release(|link, _| {
-            Box::pin(async move {
-                timeout(CONNECT_TIMEOUT, link.ping()).await.map_err(|_| no_answer())??;
-                Ok(true)
             })
         })
 }
