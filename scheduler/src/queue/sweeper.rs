@@ -1,7 +1,12 @@
 //! What happens apart from this daemon's own work: deadlines, lost leases, retention, and the doings
 //! of other replicas.
 
-use tokio::time::{Instant, sleep};
+use std::time::Duration;
+
+use tokio::{
+    sync::Notify,
+    time::{Instant, sleep},
+};
 
 use super::{backlog_filter::BacklogFilter, executor::Executor, jobs::Queue};
 use crate::{
@@ -17,16 +22,21 @@ const TICKS_PER_COLLECTION: u32 = 30;
 /// for a longer queue, and every replica does it.
 const RECOUNT_DELAY_FACTOR: u32 = 200;
 const MAX_TICKS_PER_COUNT: u32 = 10;
+/// The database's notifications wake the workers no more often than this. Every replica hears of every job, and
+/// each worker that is woken in vain costs two statements.
+const MIN_WAKE_INTERVAL: Duration = Duration::from_millis(25);
 
 impl Queue {
     /// Runs all of the sweeper's loops. It never returns.
     pub(super) async fn sweep(&self, executor: &impl Executor) {
+        let heard_of_jobs = Notify::new();
         tokio::join!(
             self.keep_expiring(),
             self.keep_counting(executor),
             self.keep_deleting_jobs(),
             self.keep_collecting_uploads(),
-            self.store.listen(|change| self.on_change(change)),
+            self.store.listen(|change| self.on_change(change, &heard_of_jobs)),
+            self.keep_waking_workers(&heard_of_jobs),
         );
     }
 
@@ -118,8 +128,17 @@ impl Queue {
         }
     }
 
-    /// Wakes the watchers and the workers that a change in the database concerns.
-    fn on_change(&self, change: Change) {
+    /// Wakes the workers at once for a job that comes alone, and at intervals for a stream of them.
+    async fn keep_waking_workers(&self, heard_of_jobs: &Notify) {
+        loop {
+            heard_of_jobs.notified().await;
+            self.wake_workers();
+            sleep(MIN_WAKE_INTERVAL).await;
+        }
+    }
+
+    /// Wakes the watchers that a change in the database concerns, and tells `heard_of_jobs` if it may be work.
+    fn on_change(&self, change: Change, heard_of_jobs: &Notify) {
         let signals = self.signals.lock();
         match &change {
             Change::Queued(id) | Change::Other(id) => {
@@ -134,7 +153,7 @@ impl Queue {
             }
         }
         if !matches!(change, Change::Other(_)) {
-            self.wake_workers();
+            heard_of_jobs.notify_one();
         }
     }
 }
