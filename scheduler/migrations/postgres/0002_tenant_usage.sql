@@ -20,12 +20,25 @@ SELECT tenant, SUM(queued::int), SUM(running::int), SUM(bytes) FROM (
     SELECT tenant, false, false, size FROM uploads
 ) AS held GROUP BY tenant;
 
--- Adds to a row of the tenant's that no other transaction holds, or else makes one. So counting never waits: it
--- takes part in no deadlock, and a tenant's commits can still share a write to the disk.
-CREATE FUNCTION add_usage(tenant_name TEXT, queued INT, running INT, bytes BIGINT) RETURNS void LANGUAGE plpgsql AS $$
+-- Adds a change to a row of the tenant's that no other transaction holds, or else makes one. So counting never waits:
+-- it takes part in no deadlock, and a tenant's commits can still share a write to the disk. OLD is null for an insert,
+-- and NEW is null for a delete.
+CREATE FUNCTION count_usage() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    tenant_name TEXT COLLATE "C" := COALESCE(NEW.tenant, OLD.tenant);
+    queued INT := 0;
+    running INT := 0;
+    bytes BIGINT;
 BEGIN
+    IF TG_TABLE_NAME = 'jobs' THEN
+        queued := ((NEW.state = 'queued') IS TRUE)::int - ((OLD.state = 'queued') IS TRUE)::int;
+        running := ((NEW.state = 'running') IS TRUE)::int - ((OLD.state = 'running') IS TRUE)::int;
+        bytes := COALESCE(length(NEW.result), 0) - COALESCE(length(OLD.result), 0);
+    ELSE
+        bytes := COALESCE(NEW.size, 0) - COALESCE(OLD.size, 0);
+    END IF;
     IF queued = 0 AND running = 0 AND bytes = 0 THEN
-        RETURN;
+        RETURN NULL;
     END IF;
     UPDATE tenant_usage
     SET queued_jobs = queued_jobs + queued, running_jobs = running_jobs + running, stored_bytes = stored_bytes + bytes
@@ -35,31 +48,13 @@ BEGIN
         INSERT INTO tenant_usage (tenant, queued_jobs, running_jobs, stored_bytes)
         VALUES (tenant_name, queued, running, bytes);
     END IF;
-END
-$$;
-
--- In both triggers, OLD is null for an insert and NEW is null for a delete.
-CREATE FUNCTION count_job() RETURNS trigger LANGUAGE plpgsql AS $$
-BEGIN
-    PERFORM add_usage(
-        COALESCE(NEW.tenant, OLD.tenant),
-        ((NEW.state = 'queued') IS TRUE)::int - ((OLD.state = 'queued') IS TRUE)::int,
-        ((NEW.state = 'running') IS TRUE)::int - ((OLD.state = 'running') IS TRUE)::int,
-        COALESCE(length(NEW.result), 0) - COALESCE(length(OLD.result), 0));
     RETURN NULL;
 END
 $$;
 CREATE TRIGGER jobs_count AFTER INSERT OR UPDATE OF state OR DELETE ON jobs
-    FOR EACH ROW EXECUTE FUNCTION count_job();
-
-CREATE FUNCTION count_upload() RETURNS trigger LANGUAGE plpgsql AS $$
-BEGIN
-    PERFORM add_usage(COALESCE(NEW.tenant, OLD.tenant), 0, 0, COALESCE(NEW.size, 0) - COALESCE(OLD.size, 0));
-    RETURN NULL;
-END
-$$;
+    FOR EACH ROW EXECUTE FUNCTION count_usage();
 CREATE TRIGGER uploads_count AFTER INSERT OR UPDATE OF size OR DELETE ON uploads
-    FOR EACH ROW EXECUTE FUNCTION count_upload();
+    FOR EACH ROW EXECUTE FUNCTION count_usage();
 
 -- Whether the tenant's queue has room for a job from each connection that the server allows. If so, the caller holds
 -- the counter's lock in shared mode. All who hold it so cannot pass the quota between them, since each adds one job.
@@ -79,21 +74,25 @@ EXCEPTION WHEN raise_exception THEN
 END
 $$;
 
--- The tenant's rows, for a statement that is to add to one counter. Such statements take turns, each until its
--- commit, except for submissions that are far from their quota, whose commits share a write to the disk. A statement's
--- own snapshot is from before its wait, and would miss the others' changes; each query of a volatile function takes a
--- new one.
-CREATE FUNCTION locked_usage(tenant_name TEXT, counter TEXT, quota BIGINT) RETURNS SETOF tenant_usage
-LANGUAGE plpgsql VOLATILE ROWS 8 AS $$
+-- Whether one of the tenant's counters can grow by `adds` and stay within the quota. Statements that ask take turns,
+-- each until its commit, except for submissions that are far from their quota. A statement's own snapshot is from
+-- before its wait, and would miss the others' changes; each query of a volatile function takes a new one. With a null
+-- quota it is not called, and gives null.
+CREATE FUNCTION is_within_quota(tenant_name TEXT, counter TEXT, adds BIGINT, quota BIGINT) RETURNS boolean
+LANGUAGE plpgsql VOLATILE STRICT AS $$
 DECLARE
-    is_shared boolean := false;
+    held BIGINT;
 BEGIN
     IF counter = 'queued_jobs' THEN
-        is_shared := share_queue_lock(tenant_name, quota);
+        IF share_queue_lock(tenant_name, quota) THEN
+            RETURN true;
+        END IF;
     END IF;
-    IF NOT is_shared THEN
-        PERFORM pg_advisory_xact_lock(hashtext(tenant_name), hashtext(counter));
-    END IF;
-    RETURN QUERY SELECT * FROM tenant_usage WHERE tenant = tenant_name;
+    PERFORM pg_advisory_xact_lock(hashtext(tenant_name), hashtext(counter));
+    SELECT SUM(CASE counter WHEN 'queued_jobs' THEN queued_jobs
+                            WHEN 'running_jobs' THEN running_jobs
+                            WHEN 'stored_bytes' THEN stored_bytes END)
+    INTO held FROM tenant_usage WHERE tenant = tenant_name;
+    RETURN COALESCE(held, 0) + adds <= quota;
 END
 $$;

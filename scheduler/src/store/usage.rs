@@ -39,23 +39,32 @@ macro_rules! with_quota {
         $store:expr,
         counter: $counter:literal, tenant: $tenant:literal, adds: $adds:literal, limit: $limit:literal,
         $statement:expr $(,)?
-    ) => {{
-        macro_rules! reading {
-            ($rows:expr) => {
-                concat!(
-                    concat!("WITH quota (has_room) AS (SELECT ", $limit, " IS NULL"),
-                    concat!(" OR COALESCE(SUM(", $counter, "), 0) + ", $adds, " <= ", $limit),
-                    concat!(" FROM ", $rows, " WHERE tenant = ", $tenant, " AND ", $limit, " IS NOT NULL) "),
-                    $statement
-                )
-            };
-        }
+    ) => {
         if $store.is_shared() {
-            reading!(concat!("locked_usage(", $tenant, ", '", $counter, "', ", $limit, ")"))
+            concat!(
+                "WITH quota (has_room) AS (SELECT ",
+                concat!(
+                    "is_within_quota(",
+                    $tenant,
+                    ", '",
+                    $counter,
+                    "', ",
+                    $adds,
+                    ", ",
+                    $limit,
+                    ") IS NOT FALSE) "
+                ),
+                $statement
+            )
         } else {
-            reading!("tenant_usage")
+            concat!(
+                concat!("WITH quota (has_room) AS (SELECT ", $limit, " IS NULL"),
+                concat!(" OR COALESCE(SUM(", $counter, "), 0) + ", $adds, " <= ", $limit),
+                concat!(" FROM tenant_usage WHERE tenant = ", $tenant, " AND ", $limit, " IS NOT NULL) "),
+                $statement
+            )
         }
-    }};
+    };
 }
 
 pub(super) use with_quota;

@@ -196,7 +196,7 @@ async fn jobs_end_while_submissions_wait_for_the_database() {
     let id = rig.submit("fine", None).await;
     // It stands for another replica that is slow to commit a submission.
     let mut holder = PgConnection::connect(url).await.unwrap();
-    holder.execute("BEGIN; SELECT * FROM locked_usage('team', 'queued_jobs', 1)").await.unwrap();
+    holder.execute("BEGIN; SELECT is_within_quota('team', 'queued_jobs', 1, 1)").await.unwrap();
     let submit = |_| {
         let queue = rig.queue.clone();
         let request = Submission { witness: None, ..submission(None, "", inline("")) };
@@ -220,8 +220,8 @@ async fn a_submission_waits_for_another_only_near_the_quota() {
     let setting = sqlx::query_scalar("SELECT current_setting('max_connections')::BIGINT");
     let max_connections: i64 = setting.fetch_one(&mut slow_replica).await.unwrap();
     let quota = max_connections as u64 + 5;
-    let uncommitted = "BEGIN; SELECT * FROM locked_usage('team', 'queued_jobs', 1000000);
-                       SELECT add_usage('team', 1, 0, 0)";
+    let uncommitted = "BEGIN; SELECT is_within_quota('team', 'queued_jobs', 1, 1000000);
+                       INSERT INTO tenant_usage (tenant, queued_jobs, running_jobs, stored_bytes) VALUES ('team', 1, 0, 0)";
     slow_replica.execute(uncommitted).await.unwrap();
 
     for _ in 0..6 {
