@@ -106,10 +106,13 @@ pub fn open_verifier(host: &Host, sources: &KeySources) -> Result<Arc<dyn Verifi
     Ok(key.verifier()?.clone())
 }
 
-/// Reads and checks all of a circuit's key that proving uses.
+/// Reads and checks all of a circuit's key that proving uses, and the header of its `.r1cs`.
 pub fn open_prover(host: &Host, sources: &KeySources) -> Result<Arc<dyn Prover>> {
     let header = KeyHeader::read(sources)?;
     let info = header.require_proving()?;
+    if let Some(r1cs) = &sources.r1cs {
+        header.check_r1cs_header(&**r1cs)?;
+    }
     let reader = readers::find(sources.format, info.system)?;
     reader.open_prover(host, sources, info)
 }

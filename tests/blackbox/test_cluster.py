@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from cluster import KEY, Cluster
-from harness import SLOWLY, SMALL, SMALL_BLS, eventually, run
+from harness import SLOWLY, SMALL, SMALL_BLS, eventually, run, snarkjs
 from services import Postgres, open_folder, running
 
 pytestmark = pytest.mark.slow
@@ -66,6 +66,17 @@ def test_a_damaged_cache_is_fetched_again_and_unused_files_leave_the_bucket(clus
     eventually(
         lambda: sum("xl.meta" in files for *_, files in os.walk(cluster.minio.bucket)) == 1 and not cached.exists()
     )
+
+
+def test_a_cached_r1cs_that_rots_under_a_loaded_key_fails_no_proof(cluster, outputs):
+    replica = cluster.replicas[0]
+    replica.run("circuit", "add", "c", SMALL.key, "--r1cs", SMALL.r1cs)
+    replica.run("prove", "c", SMALL.witness, *outputs)
+    sound = SMALL.r1cs.read_bytes()
+    [cached] = [file for file in (replica.data / "cache").iterdir() if file.read_bytes() == sound]
+    cached.write_bytes(sound[::-1])
+    replica.run("prove", "c", SMALL.witness, *outputs)
+    assert snarkjs("groth16", "verify", SMALL.verifying_key, outputs[1], outputs[0])
 
 
 def test_another_replica_finishes_the_validation_of_one_that_died(cluster, slow):

@@ -6,9 +6,9 @@ use proverd_algebra::PairingCurve;
 use proverd_engine::{Scalars, Vector};
 
 use crate::{
-    Host, KeyInfo, KeySources, Phase, Result, Source,
+    Host, KeyInfo, Phase, Result, Source,
     error::refuse,
-    formats::{r1cs::R1cs, text, wtns},
+    formats::{text, wtns},
     limits::MAX_KEY_JSON_BYTES,
 };
 
@@ -31,18 +31,13 @@ pub(super) fn gnark_key(key: &dyn Source) -> Result<Vec<u8>> {
     Ok(key.head(MAX_KEY_JSON_BYTES)?)
 }
 
-/// The values of a `.wtns` file, once the header of the circuit's `.r1cs` has been checked too. It takes the
-/// file, so that its memory is free before the proof starts.
+/// The values of a `.wtns` file. It takes the file, so that its memory is free before the proof starts.
 pub(super) fn read_witness<E: PairingCurve>(
     host: &Host,
     key: &KeyInfo,
-    sources: &KeySources,
     file: Arc<dyn Source>,
 ) -> Result<Vector<E, Scalars>> {
     let _phase = host.enter(Phase::Witness);
-    if let Some(r1cs) = &sources.r1cs {
-        R1cs::open_for(key, &**r1cs)?;
-    }
     let values = wtns::read::<E>(host, &*file, key)?;
     Ok(Vector::new(values))
 }

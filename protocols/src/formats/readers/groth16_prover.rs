@@ -35,7 +35,7 @@ impl<E: PairingCurve> Prover for Groth16Prover<E> {
         encoding: ProofEncoding,
     ) -> Result<Proved> {
         self.info.check_encoding(encoding)?;
-        let witness = read_witness::<E>(host, &self.info, sources, file)?;
+        let witness = read_witness::<E>(host, &self.info, file)?;
         let extras = FileExtras { prover: self, sources };
         let (proof, ran) = self.key.prove(host, &extras, &witness)?;
 

@@ -109,12 +109,12 @@ impl<E: PairingCurve> Prover for SnarkjsProver<E> {
     fn prove(
         &self,
         host: &Host,
-        sources: &KeySources,
+        _: &KeySources,
         file: Arc<dyn Source>,
         encoding: ProofEncoding,
     ) -> Result<Proved> {
         self.info.check_encoding(encoding)?;
-        let witness = read_witness::<E>(host, &self.info, sources, file)?;
+        let witness = read_witness::<E>(host, &self.info, file)?;
         let (proof, ran) = self.key.prove(host, &witness)?;
 
         let public = self.key.public_signals(&witness);
