@@ -134,6 +134,15 @@ impl<V: Vector, P: MontConfig<N>, const N: usize, const L: usize, const BITS: us
         V::mask(self.zero_lanes())
     }
 
+    /// The raw square of a reduced value is below p²/R + 1.001p, and so below 2p.
+    #[inline(always)]
+    fn square(self) -> Self {
+        V::call(
+            #[inline(always)]
+            move || self.raw_square().reduced_once(),
+        )
+    }
+
     #[inline(always)]
     fn equals(&self, other: &Self) -> Mask {
         let mut differences = *self;
