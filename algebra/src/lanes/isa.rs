@@ -87,11 +87,13 @@ impl Isa {
         }
     }
 
-    /// Runs a kernel that has been checked and measured on AVX2, but not on wider vectors.
-    pub(crate) fn run_up_to_avx2<K: Kernel>(self, kernel: K) -> K::Output {
+    /// Runs a kernel whose work is too short for sixteen lanes, and does not compile it for those.
+    pub(crate) fn run_up_to_eight_lanes<K: Kernel>(self, kernel: K) -> K::Output {
         #[cfg(target_arch = "x86_64")]
-        if matches!(self.0, Level::Avx2 | Level::Avx512 | Level::Ifma) {
-            return kernel.run::<super::limbs::Avx2>();
+        match self.0 {
+            Level::Avx2 | Level::Avx512 => return kernel.run::<super::limbs::Avx2>(),
+            Level::Ifma => return kernel.run::<super::ifma::Ifma>(),
+            Level::Portable | Level::Adx => {}
         }
         self.run_single(kernel)
     }

@@ -62,7 +62,7 @@ pub fn miller_loop<E: PairingCurve>(
         g1.push(p);
         tables.push(table);
     }
-    isa.run_up_to_avx2(MillerLoop { g1: &g1, g2: &g2, tables: &tables })
+    isa.run_up_to_eight_lanes(MillerLoop { g1: &g1, g2: &g2, tables: &tables })
 }
 
 /// The Miller loop over finite points. `g1` has a partner for each of `g2`, and then for each of `tables`.
