@@ -1,12 +1,14 @@
-//! Points of y² = x³ + b in Jacobian coordinates, on lanes of width one. Time depends on the values.
+//! Points of y² = x³ + b in Jacobian coordinates. Time depends on the values.
+//!
+//! What tests for infinity or for equal points is right only on lanes of width one. The other formulas work on any.
 
 use ark_ff::{AdditiveGroup, Field};
 
 use crate::{
     group::{Group, Point},
     lanes::{
-        Lanes, TunedField,
-        single::{invert_all_vartime, mul, square},
+        Lanes, Mask, TunedField,
+        single::{invert_all_vartime, mul, on_lanes, square},
     },
 };
 
@@ -34,6 +36,13 @@ impl<L: Lanes> Affine<L> {
         Self { x: self.x, y: -self.y }
     }
 
+    /// The x and y that the point has in Jacobian coordinates with this z.
+    #[inline(always)]
+    pub fn scaled(&self, z: &L) -> Self {
+        let squared = square(z);
+        Self { x: mul(&self.x, &squared), y: mul(&self.y, &mul(&squared, z)) }
+    }
+
     fn is_infinity(&self) -> bool {
         self.x.is_zero() & self.y.is_zero() != 0
     }
@@ -59,6 +68,12 @@ impl<L: Lanes<Field: TunedField>> Jacobian<L> {
         if point.is_infinity() {
             return Self::infinity();
         }
+        Self::of_finite(point)
+    }
+
+    /// A finite affine point in Jacobian coordinates.
+    #[inline(always)]
+    pub fn of_finite(point: &Affine<L>) -> Self {
         Self { x: point.x, y: point.y, z: L::splat(&L::Field::ONE) }
     }
 
@@ -75,16 +90,18 @@ impl<L: Lanes<Field: TunedField>> Jacobian<L> {
     /// Doubles the point. Returns the tangent's slope times the new z.
     #[inline(never)]
     pub fn double(&mut self) -> L {
-        let xx = square(&self.x);
-        let two_yy = square(&self.y).double();
-        let yz = mul(&self.y, &self.z);
-        let rise = xx.double() + xx;
-        let four_xyy = mul(&self.x, &two_yy).double();
-        let eight_yyyy = square(&two_yy).double();
-        self.x = square(&rise) - four_xyy.double();
-        self.z = yz.double();
-        self.y = mul(&rise, &(four_xyy - self.x)) - eight_yyyy;
-        rise
+        on_lanes!(L, {
+            let xx = square(&self.x);
+            let two_yy = square(&self.y).double();
+            let yz = mul(&self.y, &self.z);
+            let rise = xx.double() + xx;
+            let four_xyy = mul(&self.x, &two_yy).double();
+            let eight_yyyy = square(&two_yy).double();
+            self.x = square(&rise) - four_xyy.double();
+            self.z = yz.double();
+            self.y = mul(&rise, &(four_xyy - self.x)) - eight_yyyy;
+            rise
+        })
     }
 
     /// Adds any affine point. If both points and their sum are finite, returns the chord's slope times the new z.
@@ -93,8 +110,8 @@ impl<L: Lanes<Field: TunedField>> Jacobian<L> {
         if self.is_infinity() {
             *self = Self::of(other);
         } else if !other.is_infinity() {
-            let zz = square(&self.z);
-            return self.add_with_same_z(&mul(&other.x, &zz), &mul(&other.y, &mul(&zz, &self.z)));
+            let other = other.scaled(&self.z);
+            return self.add_with_same_z(&other.x, &other.y);
         }
         self.z
     }
@@ -118,8 +135,7 @@ impl<L: Lanes<Field: TunedField>> Jacobian<L> {
 
     /// The affine point, given 1/z.
     pub fn affine_with(&self, inverse: &L) -> Affine<L> {
-        let squared = square(inverse);
-        Affine { x: mul(&self.x, &squared), y: mul(&self.y, &mul(&squared, inverse)) }
+        Affine { x: self.x, y: self.y }.scaled(inverse)
     }
 
     /// Adds the finite point (x, y, `self.z`), and returns the line's slope times the new z.
@@ -131,13 +147,39 @@ impl<L: Lanes<Field: TunedField>> Jacobian<L> {
             return self.double();
         }
         // Opposite points need no case of their own: their run is zero, and so then is z.
-        let run_squared = square(&run);
-        let run_cubed = mul(&run_squared, &run);
-        let shifted = mul(&self.x, &run_squared);
-        self.z = mul(&self.z, &run);
-        self.x = square(&rise) - run_cubed - shifted.double();
-        self.y = mul(&rise, &(shifted - self.x)) - mul(&self.y, &run_cubed);
+        self.follow_chord(&run, &rise);
         rise
+    }
+
+    /// Adds a finite point with another x. In a lane where that does not hold, z becomes zero, and stays so
+    /// through this and through doublings.
+    #[inline(never)]
+    pub fn add_distinct(&mut self, other: &Affine<L>) {
+        on_lanes!(L, {
+            let other = other.scaled(&self.z);
+            self.follow_chord(&(other.x - self.x), &(other.y - self.y));
+        });
+    }
+
+    /// Adds the point that is this far away at the same z.
+    #[inline(always)]
+    fn follow_chord(&mut self, run: &L, rise: &L) {
+        let run_squared = square(run);
+        let run_cubed = mul(&run_squared, run);
+        let shifted = mul(&self.x, &run_squared);
+        self.z = mul(&self.z, run);
+        self.x = square(rise) - run_cubed - shifted.double();
+        self.y = mul(rise, &(shifted - self.x)) - mul(&self.y, &run_cubed);
+    }
+
+    /// Lanes of `set` where the mask has a bit, and of `clear` elsewhere.
+    #[inline(always)]
+    pub fn select(mask: Mask, set: &Self, clear: &Self) -> Self {
+        Self {
+            x: L::select(mask, set.x, clear.x),
+            y: L::select(mask, set.y, clear.y),
+            z: L::select(mask, set.z, clear.z),
+        }
     }
 
     /// Converts points to affine coordinates, with one inversion for all.

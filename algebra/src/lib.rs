@@ -7,6 +7,7 @@
 #![doc(hidden)]
 
 pub mod bls12_381;
+pub mod buckets;
 mod curve;
 mod curve_table;
 mod encoding;
@@ -16,8 +17,11 @@ mod group_table;
 mod invert;
 mod jacobian;
 pub mod jubjub;
+mod lane_mul;
 pub mod lanes;
+pub mod many_g1;
 pub mod pairing;
+mod prefetch;
 mod secret;
 mod secret_mul;
 mod small_msm;
@@ -28,6 +32,8 @@ pub use curve_table::{Bls12_377, Bls12_381, Bn254};
 pub use encoding::{PointError, curve_point, decompressed_point, subgroup_point};
 pub use field::{BaseField, PrimeLimbs};
 pub use group::{Group, Point};
+pub use lane_mul::mul_each_short_vartime;
+pub use prefetch::prefetch;
 pub use secret::Secret;
 pub use secret_mul::mul_secret;
 pub use small_msm::{msm_small_vartime, mul_each_vartime, to_affine_vartime};

@@ -2,7 +2,8 @@
 
 use ark_ff::Zero;
 use proverd_algebra::{
-    Group, PairingCurve, Point, mul_each_vartime, pairing::final_exponentiation, with_curve,
+    Group, PairingCurve, Point, lanes::Isa, mul_each_short_vartime, mul_each_vartime,
+    pairing::final_exponentiation, with_curve,
 };
 use proverd_engine::{BufferId, Cancelled, Data, Direction, Kind, Op, Program, Step};
 
@@ -123,9 +124,10 @@ impl<'a> Interpreter<'a> {
                 let points = natural(points)?;
                 let scalars = natural(scalars)?;
                 if step.kind == Kind::G1 {
-                    scalar_mul::<E::G1>(context, points.values(), scalars.values())?
+                    // A batch weighs points of G1. Those of G2 are too rare to be worth a kernel in lanes.
+                    scalar_mul::<E::G1>(context, points.values(), scalars.values(), mul_each_short_vartime)?
                 } else {
-                    scalar_mul::<E::G2>(context, points.values(), scalars.values())?
+                    scalar_mul::<E::G2>(context, points.values(), scalars.values(), mul_each_vartime)?
                 }
             }
             Op::MillerLoop(operands) => {
@@ -177,10 +179,11 @@ fn scalar_mul<G: Group>(
     context: &Context,
     points: &[Point<G>],
     scalars: &[G::ScalarField],
+    mul_each: impl Fn(Isa, &[Point<G>], &[G::ScalarField]) -> Vec<Point<G>> + Sync,
 ) -> Result<Data, Cancelled> {
     const POINTS_PER_TASK: usize = 32;
     let tasks = points.chunks(POINTS_PER_TASK).zip(scalars.chunks(POINTS_PER_TASK));
-    let multiply = |(points, scalars)| mul_each_vartime(context.isa, points, scalars);
+    let multiply = |(points, scalars)| mul_each(context.isa, points, scalars);
     let products = context.cores.map(&context.cancel, tasks, multiply)?;
     Ok(Data::new(products.concat()))
 }

@@ -12,7 +12,6 @@ mod interpreter;
 mod msm;
 mod ntt;
 mod pairing;
-mod prefetch;
 mod secret;
 mod vector;
 

@@ -1,13 +1,5 @@
-//! Multi-scalar multiplication by Pippenger's bucket method, with every addition affine.
-//!
-//! An affine addition takes six products once a batch of them shares one inversion (Montgomery's
-//! trick), against ten in XYZZ coordinates. An inversion costs about as much as a hundred scalar
-//! products, so a batch pays from a few dozen additions on. The obstacle is that additions in one
-//! batch must not depend on each other, while a witness sends most of its points to a few buckets.
-//!
-//! So each window sorts its points by bucket, and cuts the large buckets into short runs ([`sort`]).
-//! Runs of equal length are summed side by side ([`buckets`]). The work is then the same for any
-//! scalars, however skewed, and it suits SIMD. The buckets are weighed in affine batches too.
+//! Multi-scalar multiplication by Pippenger's bucket method. Each window is a task, whose sum comes from
+//! [`proverd_algebra::buckets`].
 //!
 //! Before that, zero scalars and bases at infinity are dropped, ±1 goes to a plain sum, and a
 //! scalar above r/2 is negated, which keeps small negative values short ([`terms`]).
@@ -15,11 +7,7 @@
 //! Memory is 36 bytes for each term, and for each running task 4 bytes for each of its terms and
 //! one point for each bucket. Time depends on the scalars.
 
-mod adder;
-mod buckets;
 mod plan;
-mod sort;
-mod steps;
 mod terms;
 
 use ark_ec::{AdditiveGroup, short_weierstrass::Projective};
@@ -27,6 +15,7 @@ use ark_ff::Zero;
 use parking_lot::Mutex;
 use proverd_algebra::{
     Group, Point,
+    buckets::{Entry, Sorted, weighted_sums},
     lanes::{Backend, Kernel},
     msm_small_vartime, to_affine_vartime,
 };
@@ -34,8 +23,7 @@ use proverd_engine::{Cancel, Cancelled};
 
 use self::{
     plan::Plan,
-    sort::Sorted,
-    terms::{Entry, Piece, Terms},
+    terms::{Piece, Terms},
 };
 use crate::context::Context;
 
@@ -50,6 +38,9 @@ const MAX_TERMS: usize = 1 << 22;
 
 /// Fewer terms with a scalar of ±1 would not fill a task's batches.
 const MIN_UNITS_PER_TASK: usize = 1 << 14;
+
+/// More buckets than a window has, so that they make one sum.
+const ALL_BUCKETS: usize = 1 << 31;
 
 /// Σ scalar·base, in a time that depends on the scalars.
 pub(crate) fn sum<G: Group>(
@@ -127,9 +118,15 @@ impl<G: Group> Kernel for TaskKernel<'_, G> {
     fn run<B: Backend>(self) -> Self::Output {
         let (sorted, points) = self.buffers;
         match self.task {
-            Task::Window { terms, window, bits } => sorted.by_digit(terms, window, bits),
+            Task::Window { terms, window, bits } => {
+                sorted.by_digit(terms, 1 << (bits - 1), |piece, digits| {
+                    piece.read_digits(window, bits, digits)
+                });
+            }
             Task::Units(units) => sorted.in_one_bucket(units),
         }
-        buckets::weighted_sum::<G, B>(sorted, self.bases, points, self.cancel)
+        let sums =
+            weighted_sums::<G, B, _>(sorted, ALL_BUCKETS, self.bases, points, &|| self.cancel.check())?;
+        Ok(sums[0])
     }
 }

@@ -3,45 +3,22 @@
 use std::ops::Range;
 
 use ark_ff::{AdditiveGroup, BigInt, BigInteger, Field, PrimeField};
-use proverd_algebra::{Group, Point};
+use proverd_algebra::{Group, Point, buckets::Entry};
 use proverd_engine::Cancelled;
 
 use crate::context::Context;
-
-/// The index of a base, and in the lowest bit whether to negate it.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Entry(u32);
-
-impl Entry {
-    fn new(index: usize, negated: bool) -> Self {
-        debug_assert!(index < 1 << 31);
-        Self((index as u32) << 1).negated_if(negated)
-    }
-
-    /// The index of the base.
-    #[inline(always)]
-    pub fn index(self) -> usize {
-        (self.0 >> 1) as usize
-    }
-
-    /// Whether the base is to be subtracted.
-    #[inline(always)]
-    pub fn is_negated(self) -> bool {
-        self.0 & 1 == 1
-    }
-
-    /// The entry, with its sign flipped if `negate`.
-    #[inline(always)]
-    pub fn negated_if(self, negate: bool) -> Self {
-        Self(self.0 ^ u32::from(negate))
-    }
-}
 
 /// Bases and the magnitudes of their scalars, at most r/2. The words of the magnitudes are kept in
 /// columns, so that a window reads only its own.
 pub(super) struct Piece {
     pub entries: Vec<Entry>,
     words: [Vec<u32>; 8],
+}
+
+impl AsRef<[Entry]> for Piece {
+    fn as_ref(&self) -> &[Entry] {
+        &self.entries
+    }
 }
 
 impl Piece {

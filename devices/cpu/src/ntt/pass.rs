@@ -1,9 +1,12 @@
 //! One pass over the data: its tasks, and the transform of a tile.
 
-use proverd_algebra::lanes::{Lanes, Twiddle};
+use proverd_algebra::{
+    lanes::{Lanes, Twiddle},
+    prefetch,
+};
 use proverd_engine::Direction;
 
-use crate::{bit_reversal::reverse_bits, prefetch::prefetch};
+use crate::bit_reversal::reverse_bits;
 
 /// One pass, which does the layers of half-sizes `stride`, 2·`stride`, …, `stride`·`rows`/2.
 ///

@@ -2,26 +2,29 @@
 
 use ark_ec::{AdditiveGroup, short_weierstrass::Projective};
 use ark_ff::Zero;
-use proverd_algebra::{
-    Group, Point,
-    lanes::{Backend, Lanes, MAX_WIDTH, Mask},
-};
-use proverd_engine::{Cancel, Cancelled};
 
 use super::{
     adder::{Adder, LanesOf, Points},
     sort::Sorted,
     steps::Steps,
 };
-use crate::prefetch::prefetch;
+use crate::{
+    group::{Group, Point},
+    lanes::{Backend, Lanes, MAX_WIDTH, Mask},
+    prefetch::prefetch,
+};
 
-/// Σ weight·point over the entries. `points` is only a buffer.
-pub(super) fn weighted_sum<G: Group, B: Backend>(
+/// Σ weight·point over the entries, for each group of `buckets_per_sum` buckets, which is a power of two.
+///
+/// The weights start from 1 in each group. There is at least one sum, but empty groups at the end may lack theirs.
+/// `points` is only a buffer. `may_go_on` is asked between batches, and its error ends the work.
+pub fn weighted_sums<G: Group, B: Backend, Stop>(
     sorted: &mut Sorted,
+    buckets_per_sum: usize,
     bases: &[Point<G>],
     points: &mut Vec<Point<G>>,
-    cancel: &Cancel,
-) -> Result<Projective<G>, Cancelled> {
+    may_go_on: &impl Fn() -> Result<(), Stop>,
+) -> Result<Vec<Projective<G>>, Stop> {
     let lanes = Adder::<G, B>::CAPACITY * LanesOf::<G, B>::WIDTH;
     sorted.cut(lanes);
     points.clear();
@@ -33,7 +36,7 @@ pub(super) fn weighted_sum<G: Group, B: Backend>(
         steps.fill(runs, &sorted.entries);
         B::enter(
             #[inline(always)]
-            || accumulate(&mut adder, &steps, bases, &mut sums, cancel),
+            || accumulate(&mut adder, &steps, bases, &mut sums, may_go_on),
         )?;
         B::enter(
             #[inline(always)]
@@ -45,18 +48,18 @@ pub(super) fn weighted_sum<G: Group, B: Backend>(
         );
     }
     merge(&mut adder, points, std::mem::take(&mut sorted.split));
-    Ok(reduce(&mut adder, &mut points[..sorted.buckets]))
+    Ok(reduce(&mut adder, &mut points[..sorted.buckets], buckets_per_sum.min(sorted.buckets)))
 }
 
 /// Sums each run in a lane of its own.
 #[inline(always)]
-fn accumulate<G: Group, B: Backend>(
+fn accumulate<G: Group, B: Backend, Stop>(
     adder: &mut Adder<G, B>,
     steps: &Steps,
     bases: &[Point<G>],
     sums: &mut Vec<Points<LanesOf<G, B>>>,
-    cancel: &Cancel,
-) -> Result<(), Cancelled> {
+    may_go_on: &impl Fn() -> Result<(), Stop>,
+) -> Result<(), Stop> {
     /// How many points ahead of their use the bases are fetched.
     const LOOKAHEAD: usize = 16;
 
@@ -65,7 +68,7 @@ fn accumulate<G: Group, B: Backend>(
     let last = steps.entries.len() - 1;
     sums.clear();
     for (step, range) in steps.ranges().enumerate() {
-        cancel.check()?;
+        may_go_on()?;
         for (position, lanes) in steps.entries[range.clone()].chunks(width).enumerate() {
             let first_ahead = range.start + position * width + LOOKAHEAD;
             let mut addends = [&infinity; MAX_WIDTH];
@@ -108,20 +111,29 @@ fn merge<G: Group, B: Backend>(
     }
 }
 
-/// Σ (b + 1)·buckets[b], in two independent additions for each bucket.
+/// Σ (b + 1)·buckets[b] for each group of buckets, in two independent additions for each bucket.
 ///
 /// Folding the top half of the buckets onto the bottom half keeps their total, and leaves behind
 /// those whose top bit is set. Folding every part again and again ends with the total at index 0,
 /// and at index 2^k the sum of the buckets whose bit k is set.
-fn reduce<G: Group, B: Backend>(adder: &mut Adder<G, B>, buckets: &mut [Point<G>]) -> Projective<G> {
-    let bits = buckets.len().ilog2();
+fn reduce<G: Group, B: Backend>(
+    adder: &mut Adder<G, B>,
+    buckets: &mut [Point<G>],
+    group_len: usize,
+) -> Vec<Projective<G>> {
+    let bits = group_len.ilog2();
     let mut pairs = Vec::with_capacity(buckets.len() / 2);
     for level in (0..bits).rev() {
         pairs.clear();
-        for start in (level + 1..bits).map(|bit| 1u32 << bit).chain([0]) {
-            pairs.extend((start..start + (1 << level)).map(|to| (to, to + (1 << level))));
+        for group in (0..buckets.len() as u32).step_by(group_len) {
+            for start in (level + 1..bits).map(|bit| group + (1 << bit)).chain([group]) {
+                pairs.extend((start..start + (1 << level)).map(|to| (to, to + (1 << level))));
+            }
         }
         adder.add_pairs(buckets, &pairs);
     }
-    (0..bits).rfold(Projective::zero(), |sum, bit| sum.double() + buckets[1 << bit]) + buckets[0]
+    let weigh = |group: &[Point<G>]| {
+        (0..bits).rfold(Projective::zero(), |sum, bit| sum.double() + group[1 << bit]) + group[0]
+    };
+    buckets.chunks(group_len).map(weigh).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{sort::Run, terms::Entry};
+use super::{entry::Entry, sort::Run};
 use crate::prefetch::prefetch;
 
 /// The entries of a batch of runs, regrouped by step. Step s has the s-th entry of every run that has one. Runs are

@@ -5,7 +5,7 @@ const CACHE_LINE_BYTES: usize = 64;
 /// Starts to bring a value into the cache.
 #[inline(always)]
 #[allow(unsafe_code)]
-pub(crate) fn prefetch<T: ?Sized>(value: &T) {
+pub fn prefetch<T: ?Sized>(value: &T) {
     for offset in (0..size_of_val(value)).step_by(CACHE_LINE_BYTES) {
         let line = std::ptr::from_ref(value).cast::<i8>().wrapping_add(offset);
         // SAFETY: every x86-64 and AArch64 CPU has the instruction, and it has no effect that a program can see.

@@ -1,18 +1,19 @@
 //! Batches of independent affine additions that share one inversion.
 
 use ark_ff::{AdditiveGroup, Field};
-use proverd_algebra::{
-    Group, Point,
+
+use crate::{
+    group::{Group, Point},
     lanes::{Backend, Fraction, Lanes, MAX_WIDTH, Mask, TunedField, invert_product_vartime},
 };
 
 /// The lanes of a coordinate of `G`, on the backend `B`.
-pub(super) type LanesOf<G, B> = <<G as ark_ec::CurveConfig>::BaseField as TunedField>::On<B>;
+pub(crate) type LanesOf<G, B> = <<G as ark_ec::CurveConfig>::BaseField as TunedField>::On<B>;
 type Slope<G, B> = <<G as ark_ec::CurveConfig>::BaseField as TunedField>::Fraction<B>;
 
 /// One point in each lane. No point of the subgroup has y = 0, so that stands for infinity.
 #[derive(Clone, Copy)]
-pub(super) struct Points<L> {
+pub(crate) struct Points<L> {
     pub x: L,
     pub y: L,
 }
@@ -57,7 +58,7 @@ struct PendingAddition<G: Group, B: Backend> {
 }
 
 /// A batch of affine additions, which are begun one by one and finished together.
-pub(super) struct Adder<G: Group, B: Backend> {
+pub(crate) struct Adder<G: Group, B: Backend> {
     /// The additions begun. Those past `count` are spare, and are kept for reuse.
     pending: Vec<PendingAddition<G, B>>,
     count: usize,

@@ -1,6 +1,6 @@
 //! Sorting one window's terms into buckets, and the buckets into runs of equal length.
 
-use super::terms::{Entry, Piece};
+use super::entry::Entry;
 
 /// Consecutive entries of one bucket, and the slot for their sum.
 #[derive(Clone, Copy, Default)]
@@ -13,17 +13,17 @@ pub(super) struct Run {
 /// One window's entries, sorted into buckets. Bucket b has weight b + 1, and its first run has slot b. Further runs
 /// get slots after the buckets. One value serves many windows in turn, which spares the allocator.
 #[derive(Default)]
-pub(super) struct Sorted {
+pub struct Sorted {
     /// The entries with a nonzero digit, bucket by bucket.
-    pub entries: Vec<Entry>,
+    pub(super) entries: Vec<Entry>,
     /// The runs of all buckets, longest first.
-    pub runs: Vec<Run>,
+    pub(super) runs: Vec<Run>,
     /// The number of buckets in use, rounded up to a power of two.
-    pub buckets: usize,
+    pub(super) buckets: usize,
     /// The number of sums: one for each bucket, and one for each further run.
-    pub slots: usize,
+    pub(super) slots: usize,
     /// (bucket, slot) for each run of the buckets that have several, in order.
-    pub split: Vec<(u32, u32)>,
+    pub(super) split: Vec<(u32, u32)>,
     /// The digits of one piece. Reading them twice costs less than the cache that all of them would take.
     digits: Vec<i32>,
     /// By the magnitude of a digit: a count, then a cursor, and at last the end of its entries.
@@ -31,15 +31,22 @@ pub(super) struct Sorted {
 }
 
 impl Sorted {
-    /// Sorts one window's terms by the magnitude of the digit, with a counting sort.
-    pub fn by_digit(&mut self, pieces: &[Piece], window: u32, bits: u32) {
+    /// Sorts the pieces' entries by the magnitude of their digits, with a counting sort.
+    ///
+    /// `read_digits` replaces a list with those of one piece. No magnitude may be above `max_digit`.
+    pub fn by_digit<Piece: AsRef<[Entry]>>(
+        &mut self,
+        pieces: &[Piece],
+        max_digit: usize,
+        read_digits: impl Fn(&Piece, &mut Vec<i32>),
+    ) {
         let Self { entries, digits, ends, .. } = self;
-        let len: usize = pieces.iter().map(|piece| piece.entries.len()).sum();
+        let len: usize = pieces.iter().map(|piece| piece.as_ref().len()).sum();
         ends.clear();
-        ends.resize((1 << (bits - 1)) + 1, 0);
+        ends.resize(max_digit + 1, 0);
         let cursors = &mut ends[..];
         for piece in pieces {
-            piece.read_digits(window, bits, digits);
+            read_digits(piece, digits);
             for digit in &*digits {
                 cursors[digit.unsigned_abs() as usize] += 1;
             }
@@ -52,8 +59,8 @@ impl Sorted {
         entries.resize(len, Entry::default());
         let places = &mut entries[..];
         for piece in pieces {
-            piece.read_digits(window, bits, digits);
-            for (entry, &digit) in piece.entries.iter().zip(&*digits) {
+            read_digits(piece, digits);
+            for (entry, &digit) in piece.as_ref().iter().zip(&*digits) {
                 let cursor = &mut cursors[digit.unsigned_abs() as usize];
                 places[*cursor as usize] = entry.negated_if(digit < 0);
                 *cursor += 1;
@@ -71,7 +78,7 @@ impl Sorted {
     }
 
     /// Cuts the buckets into runs, short enough that about `lanes` of them or more can go side by side.
-    pub fn cut(&mut self, lanes: usize) {
+    pub(super) fn cut(&mut self, lanes: usize) {
         /// Shorter runs would spend more on merging than they save on inversions.
         const SHORTEST_CUT: usize = 12;
         /// Odd, so that the runs of one large bucket start in different cache sets.
