@@ -8,6 +8,7 @@ use proverd_protocols::{FileSource, KeyHeader, KeyInfo, KeySources, System};
 use crate::{
     error::{Refusal, Result, refuse_repeats},
     file::CircuitEntry,
+    values::proving,
 };
 
 const MAX_CIRCUITS: usize = 32;
@@ -67,7 +68,7 @@ fn sizes(entry: &CircuitEntry, folder: &Path) -> Result<KeyInfo, String> {
         (None, None) => return Err("it needs constraints or a key".into()),
         (None, Some(constraints)) => stated_sizes(entry, constraints.0),
     };
-    if let Some(limit) = key.system.row_limit()
+    if let Some(limit) = proving(key.system).row_limit()
         && key.domain_size > limit
     {
         return Err(format!("{} takes at most {limit} constraints", key.system.title()));
@@ -77,14 +78,14 @@ fn sizes(entry: &CircuitEntry, folder: &Path) -> Result<KeyInfo, String> {
 
 fn stated_sizes(entry: &CircuitEntry, constraints: u64) -> KeyInfo {
     let system = entry.system.map_or(System::IF_UNNAMED, |name| name.0);
-    let rows = constraints + u64::from(system.extra_rows());
+    let rows = constraints + u64::from(proving(system).extra_rows());
     KeyInfo {
         system,
         curve: entry.curve.map_or(Curve::Bn254, |name| name.0),
         public_signals: 0,
         wires: entry.wires.map_or(constraints, |wires| wires.0) as u32,
         domain_size: rows.next_power_of_two() as u32,
-        coefficients: if system.has_matrices() { TERMS_PER_CONSTRAINT * constraints } else { 0 },
+        coefficients: if proving(system).has_matrices() { TERMS_PER_CONSTRAINT * constraints } else { 0 },
     }
 }
 

@@ -12,6 +12,8 @@ use proverd_cpu::Cpu;
 use proverd_engine::{Cancel, Cores, Curve, Data, Engine, Op, Pending, Program, Step};
 use proverd_protocols::{Host, KeyInfo};
 
+use crate::values::proving;
+
 /// The rows of the blank key. Every length in a proof is its wires, or a multiple of its rows and a few
 /// more, and these two sizes keep those apart.
 const BLANK_ROWS: usize = 64;
@@ -37,7 +39,7 @@ impl Script {
     /// Returns the script of a proof under a key of these sizes.
     pub fn of(key: &KeyInfo) -> Self {
         let blank = Self::record(|host| {
-            key.system
+            proving(key.system)
                 .rehearse(host, BLANK_ROWS as u32, BLANK_WIRES as u32)
                 .expect("a blank key can be rehearsed");
         });

@@ -1,7 +1,7 @@
 //! The values of a plan file. Each is checked as it is read, so that an error can show its line.
 
 use proverd_algebra::{Curve, UnknownCurve};
-use proverd_protocols::System;
+use proverd_protocols::{Proving, System};
 use serde::Deserialize;
 
 const MAX_NAME_CHARS: usize = 60;
@@ -97,10 +97,14 @@ impl TryFrom<String> for SystemName {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, Self::Error> {
-        let found = System::ALL.into_iter().find(|system| name.eq_ignore_ascii_case(system.name()));
-        found.map(Self).ok_or_else(|| {
-            let names = System::ALL.map(|system| system.name());
-            format!("the systems are {}", names.join(" and "))
-        })
+        let mut systems = System::ALL.into_iter().filter(|system| system.proving().is_some());
+        let names: Vec<_> = systems.clone().map(|system| system.name()).collect();
+        let found = systems.find(|system| name.eq_ignore_ascii_case(system.name()));
+        found.map(Self).ok_or_else(|| format!("the systems are {}", names.join(" and ")))
     }
+}
+
+/// What it takes to make the proofs of a circuit's system.
+pub fn proving(system: System) -> &'static dyn Proving {
+    system.proving().expect("a plan's circuits have proving keys, or name a system that has them")
 }

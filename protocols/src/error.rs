@@ -84,6 +84,10 @@ pub enum Reason {
     HashNotNamed,
     /// The file is from a version of its tool whose form is not read.
     UnsupportedVersion,
+    /// The receipt is for another version of its zkVM than the key is.
+    SelectorMismatch,
+    /// The receipt's program, root or exit code is not one that the key's owner trusts.
+    NotTrusted,
 }
 
 /// Makes a [`Refusal`] from the name of a [`Reason`], the input at fault and a format string.

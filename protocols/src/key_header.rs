@@ -3,7 +3,7 @@
 use proverd_algebra::Curve;
 
 use crate::{
-    Format, KeyInfo, KeyKind, KeySources, Refusal, Result, Source, System,
+    Format, KeyInfo, KeyKind, KeySources, Refusal, Result, Source, System, Zkvm,
     error::refuse,
     formats::{eip4844, r1cs::R1cs, readers, wtns},
     key_info::only_verifies,
@@ -111,7 +111,8 @@ impl KeyHeader {
 }
 
 impl KeySources {
-    /// Refuses a key that is not on the curve or of the kind that was given, or has no use for a named hash.
+    /// Refuses a key that is not on the curve or of the kind that was given, or has no use for a named hash or
+    /// a trusted value.
     pub fn check(&self, found: &KeyHeader) -> Result<(), Refusal> {
         let curve = found.curve();
         if self.curve.is_some_and(|given| given != curve) {
@@ -132,12 +133,33 @@ impl KeySources {
         if self.hashes.transcript.is_some() && !choices.transcript {
             refuse!(ProtocolMismatch, "transcript_hash", "--transcript is only for gnark's PLONK keys");
         }
+        self.check_trusted_values()
+    }
+
+    /// A value that the key has no use for must not seem to restrict what it verifies.
+    fn check_trusted_values(&self) -> Result<(), Refusal> {
+        let allowed: &[&str] = match self.format.zkvm() {
+            Some(Zkvm::Sp1) => &["program", "vk_root"],
+            Some(Zkvm::Risc0) => &["program", "control_root", "control_id"],
+            None => &[],
+        };
+        for (field, value) in self.trusted.by_field() {
+            if value.is_some() && !allowed.contains(&field) {
+                refuse!(
+                    ProtocolMismatch,
+                    field,
+                    "--{} is not for this format; --format sp1 takes --program and --vk-root, and --format risc0 \
+                     takes --program, --control-root and --control-id",
+                    field.replace('_', "-")
+                );
+            }
+        }
         Ok(())
     }
 
     /// The kind that the key must be of, or `None` if it may be any that it names.
     fn expected_kind(&self) -> Option<KeyKind> {
-        if self.kind.is_none() && !self.format.names_its_kind() {
+        if self.kind.is_none() && !self.format.describes_its_keys() {
             return Some(KeyKind::Circuit(System::IF_UNNAMED));
         }
         self.kind

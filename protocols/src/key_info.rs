@@ -39,7 +39,7 @@ impl KeyInfo {
 
     /// Refuses an encoding that this key's proofs do not have.
     pub fn check_encoding(&self, encoding: ProofEncoding) -> Result<(), Refusal> {
-        if !self.system.has_encoding(encoding) {
+        if !self.system.proving().is_some_and(|proving| proving.has_encoding(encoding)) {
             return Err(encoding.missing_for(self.system.title()));
         }
         if encoding == ProofEncoding::Evm {
@@ -55,18 +55,19 @@ impl KeyInfo {
 
     /// An upper estimate of the memory that the loaded proving key holds.
     pub fn resident_bytes(&self) -> u64 {
-        self.system.resident_bytes(&self.sizes())
+        self.system.proving().map_or(0, |proving| proving.resident_bytes(&self.sizes()))
     }
 
     /// An upper estimate of the memory that loading the key, or one proof, takes beside the key itself.
     pub fn working_bytes(&self, cores: usize) -> u64 {
         let sizes = self.sizes();
-        sizes.working_bytes(self.system.proving_bytes(&sizes), cores)
+        let proving_bytes = self.system.proving().map_or(0, |proving| proving.proving_bytes(&sizes));
+        sizes.working_bytes(proving_bytes, cores)
     }
 
     /// A number that is roughly in proportion to the time of one proof, among keys on the same curve.
     pub fn work_size(&self) -> u64 {
-        self.system.work_size(&self.sizes())
+        self.system.proving().map_or(0, |proving| proving.work_size(&self.sizes()))
     }
 
     fn sizes(&self) -> KeySizes {

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use proverd_algebra::Curve;
 
-use crate::{KeyKind, NamedHashes, Refusal, Source, error::refusal, key_kind::NotACircuit};
+use crate::{
+    KeyKind, NamedHashes, Refusal, Source, TrustedValues, Zkvm, error::refusal, key_kind::NotACircuit,
+};
 
 /// The format of a key file, named for the toolchain that writes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +17,12 @@ pub enum Format {
     Gnark,
     /// A proving or verifying key of ark-groth16.
     Arkworks,
+    /// A verifying key of bellman's, or a `.params` file.
+    Bellman,
+    /// SP1's `groth16_vk.bin` or `plonk_vk.bin`, for its receipts.
+    Sp1,
+    /// RISC Zero's Groth16 key in snarkjs's JSON, for its receipts.
+    Risc0,
     /// A KZG setup, as c-kzg's text or as the JSON of the consensus specs.
     Eip4844,
 }
@@ -28,11 +36,28 @@ impl Format {
         Ok(())
     }
 
-    /// Whether a file of this format says what kind of key it holds.
-    pub(crate) fn names_its_kind(self) -> bool {
+    /// Whether the curve and the kind of a key follow from its file and its format, and so need not be given.
+    pub fn describes_its_keys(self) -> bool {
         match self {
-            Self::Snarkjs | Self::Eip4844 => true,
+            Self::Snarkjs | Self::Bellman | Self::Sp1 | Self::Risc0 | Self::Eip4844 => true,
             Self::Gnark | Self::Arkworks => false,
+        }
+    }
+
+    /// Whether its keys are bare bytes, which no signature marks.
+    pub fn is_binary(self) -> bool {
+        match self {
+            Self::Gnark | Self::Arkworks | Self::Bellman | Self::Sp1 => true,
+            Self::Snarkjs | Self::Risc0 | Self::Eip4844 => false,
+        }
+    }
+
+    /// The zkVM whose receipts its keys verify, if any.
+    pub fn zkvm(self) -> Option<Zkvm> {
+        match self {
+            Self::Sp1 => Some(Zkvm::Sp1),
+            Self::Risc0 => Some(Zkvm::Risc0),
+            Self::Snarkjs | Self::Gnark | Self::Arkworks | Self::Bellman | Self::Eip4844 => None,
         }
     }
 }
@@ -53,12 +78,22 @@ pub struct KeySources {
     pub kind: Option<KeyKind>,
     /// The hashes that the proofs are made with. Only gnark's keys may have any named.
     pub hashes: NamedHashes,
+    /// What is trusted in receipts. Only the keys of zkVMs may have any such value.
+    pub trusted: TrustedValues,
 }
 
 impl KeySources {
     /// The sources of a `.zkey` or a `verification_key.json`, of which nothing more is said.
     pub fn snarkjs(key: Arc<dyn Source>, r1cs: Option<Arc<dyn Source>>) -> Self {
-        Self { key, r1cs, format: Format::Snarkjs, curve: None, kind: None, hashes: NamedHashes::default() }
+        Self {
+            key,
+            r1cs,
+            format: Format::Snarkjs,
+            curve: None,
+            kind: None,
+            hashes: NamedHashes::default(),
+            trusted: TrustedValues::default(),
+        }
     }
 
     /// The curve of a key that does not name its own.

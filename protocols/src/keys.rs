@@ -38,11 +38,11 @@ impl Key {
         let size = sources.key.size();
         let whole_file_bytes = COPIES_OF_A_FILE * size.min(MAX_KEY_JSON_BYTES);
         Ok(match sources.format {
-            Format::Snarkjs if FileKind::of(&*sources.key)? == FileKind::Json => {
+            Format::Snarkjs | Format::Risc0 if FileKind::of(&*sources.key)? == FileKind::Json => {
                 whole_file_bytes + (NODE_BYTES_PER_BYTE * size).min(MAX_NODE_BYTES)
             }
-            Format::Snarkjs | Format::Arkworks => VERIFYING_PART_BYTES.min(whole_file_bytes),
-            Format::Gnark => whole_file_bytes,
+            Format::Snarkjs | Format::Risc0 | Format::Arkworks => VERIFYING_PART_BYTES.min(whole_file_bytes),
+            Format::Gnark | Format::Sp1 | Format::Bellman => whole_file_bytes,
             Format::Eip4844 => COPIES_OF_A_FILE * size.min(MAX_SETUP_BYTES) + MAX_SETUP_NODE_BYTES,
         })
     }

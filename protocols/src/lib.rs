@@ -6,7 +6,8 @@
 //! The modules for circuits are stacked, and each uses only those before it:
 //!
 //! 1. [`groth16`] and [`plonk`] prove and verify with checked values, and read no file. Each describes
-//!    itself as a [`ProofSystem`], and [`System`] lists them.
+//!    itself as a [`ProofSystem`], and [`System`] lists them. `fflonk` only verifies, and `zkvm` has the checks
+//!    that the contracts of SP1 and RISC Zero make around a proof.
 //! 2. [`formats`] turns files into those values. Its module `readers` has the table from a format and a
 //!    system to a [`Verifier`] and a [`Prover`].
 //! 3. [`KeyHeader`], [`Key`], [`open_verifier`] and [`open_prover`] open a key of any kind through that
@@ -20,6 +21,7 @@ pub mod claim;
 mod constraints;
 pub mod demo;
 mod error;
+mod fflonk;
 pub mod formats;
 mod gnark_hashes;
 pub mod groth16;
@@ -42,11 +44,13 @@ mod proof_system;
 mod prover;
 mod proving;
 mod random;
+mod receipt;
 pub mod secret_mul;
 mod source;
 mod system;
 mod verifier;
 mod weakness;
+mod zkvm;
 
 pub use claim::Claim;
 pub use constraints::Constraint;
@@ -61,8 +65,9 @@ pub use key_sources::{Format, KeySources};
 pub use keys::{Key, open_prover, open_verifier};
 pub use kzg::SetupInfo;
 pub use proof_data::{BinaryProof, ProofData, ProofEncoding, ProofJson};
-pub use proof_system::{CalldataLayout, ProofArguments, ProofSystem};
+pub use proof_system::{CalldataLayout, ProofArguments, ProofSystem, Proving};
 pub use prover::{Proved, Prover};
+pub use receipt::{PublicValues, Receipt, TrustedValues, Word, Zkvm};
 pub use source::{FileSource, Source};
 pub use system::System;
 pub use verifier::Verifier;

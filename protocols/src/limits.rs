@@ -32,6 +32,8 @@ pub const MAX_JSON_ITEMS: usize = 1 << 16;
 pub const MAX_NUMBER_DIGITS: usize = 256;
 /// The longest line of a batch, which holds a proof and its public signals.
 pub const MAX_LINE_BYTES: u64 = MAX_PROOF_JSON_BYTES + MAX_PUBLIC_JSON_BYTES;
+/// The largest receipt of a zkVM in JSON, which is mostly its public values in hex.
+pub const MAX_RECEIPT_BYTES: u64 = MAX_LINE_BYTES;
 /// The most commitments in one gnark proof.
 pub const MAX_COMMITMENTS: u32 = 256;
 /// The most pairs of a product of pairings.

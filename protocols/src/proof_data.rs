@@ -3,7 +3,7 @@
 use proverd_algebra::Curve;
 
 use crate::{
-    Refusal,
+    PublicValues, Receipt, Refusal,
     error::{refusal, refuse},
 };
 
@@ -28,12 +28,16 @@ pub struct BinaryProof {
 pub enum ProofData {
     /// snarkjs's JSON.
     Snarkjs(ProofJson),
-    /// The words that snarkjs's Solidity verifiers take.
+    /// The words that the key's Solidity verifier takes, be it snarkjs's or gnark's.
     Evm(BinaryProof),
     /// What gnark's `WriteTo` or `WriteRawTo` gives.
     Gnark(BinaryProof),
     /// arkworks' canonical serialisation.
     Arkworks(BinaryProof),
+    /// What bellman's `Proof::write` gives, and little-endian scalars.
+    Bellman(BinaryProof),
+    /// A zkVM's receipt, from which its key's contract makes the public signals.
+    Receipt(Receipt),
 }
 
 impl ProofData {
@@ -41,7 +45,13 @@ impl ProofData {
     pub fn files(&self) -> [&[u8]; 2] {
         match self {
             Self::Snarkjs(json) => [json.proof.as_bytes(), json.public.as_bytes()],
-            Self::Evm(files) | Self::Gnark(files) | Self::Arkworks(files) => [&files.proof, &files.public],
+            Self::Evm(files) | Self::Gnark(files) | Self::Arkworks(files) | Self::Bellman(files) => {
+                [&files.proof, &files.public]
+            }
+            Self::Receipt(receipt) => match &receipt.public_values {
+                PublicValues::Bytes(values) => [&receipt.proof, values],
+                PublicValues::Sha256(digest) => [&receipt.proof, digest],
+            },
         }
     }
 }

@@ -4,8 +4,7 @@ use crate::{Host, KeySizes, ProofEncoding, Result};
 
 /// All in which one proof system differs from another, apart from the reading of its files.
 ///
-/// No method has a default, so that a new system cannot be taken for another by omission. A system that
-/// only verifies has no proving keys, and is never asked for their estimates or for a rehearsal.
+/// No method has a default, so that a new system cannot be taken for another by omission.
 pub trait ProofSystem: Sync {
     /// The name in files, flags and most messages, such as `plonk`.
     fn name(&self) -> &'static str;
@@ -16,11 +15,17 @@ pub trait ProofSystem: Sync {
     /// Whether each toolchain has its own equations, so that a proof verifies only under a key of its own.
     fn has_dialects(&self) -> bool;
 
-    /// Whether a proof can be made in this encoding.
-    fn has_encoding(&self, encoding: ProofEncoding) -> bool;
-
     /// How snarkjs's Solidity verifier takes a proof, if there is such a verifier.
     fn calldata(&self) -> Option<CalldataLayout>;
+
+    /// How its proofs are made, unless they are only verified.
+    fn proving(&self) -> Option<&'static dyn Proving>;
+}
+
+/// What it takes to make the proofs of a system.
+pub trait Proving: Sync {
+    /// Whether a proof can be made in this encoding.
+    fn has_encoding(&self, encoding: ProofEncoding) -> bool;
 
     /// The rows that a key needs beyond one for each constraint and one for each public signal.
     fn extra_rows(&self) -> u32;

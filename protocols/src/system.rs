@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use crate::{ProofSystem, Refusal, error::refusal, groth16::Groth16, plonk::Plonk};
+use crate::{ProofSystem, Refusal, error::refusal, fflonk::Fflonk, groth16::Groth16, plonk::Plonk};
 
 /// Names a proof system, and dereferences to its [`ProofSystem`]. Ask that instead of matching on this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -11,11 +11,13 @@ pub enum System {
     Groth16,
     /// PLONK with KZG commitments, in the dialect of snarkjs or of gnark.
     Plonk,
+    /// FFLONK, in the dialect of snarkjs. Its proofs are only verified.
+    Fflonk,
 }
 
 impl System {
     /// Every system.
-    pub const ALL: [Self; 2] = [Self::Groth16, Self::Plonk];
+    pub const ALL: [Self; 3] = [Self::Groth16, Self::Plonk, Self::Fflonk];
 
     /// The system of a key or a proof that does not name its own, when nothing else tells.
     pub const IF_UNNAMED: Self = Self::Groth16;
@@ -33,6 +35,7 @@ impl Deref for System {
         match self {
             Self::Groth16 => &Groth16,
             Self::Plonk => &Plonk,
+            Self::Fflonk => &Fflonk,
         }
     }
 }

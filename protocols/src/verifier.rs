@@ -1,6 +1,9 @@
 //! The interface of a verifying key, whatever its system, format and curve.
 
-use crate::{Claim, Host, ProofData, Refusal, Result, Weakness, claim, error::refuse};
+use crate::{
+    Claim, Host, ProofData, Receipt, Refusal, Result, Weakness, claim,
+    error::{refusal, refuse},
+};
 
 /// The verifying key of a circuit, ready for proofs in each encoding that suits it.
 pub trait Verifier: Send + Sync {
@@ -42,4 +45,15 @@ pub(crate) fn check_public_count(expected: usize, given: usize) -> Result<(), Re
         );
     }
     Ok(())
+}
+
+/// The refusal of a receipt under a key that was not given as its zkVM's.
+pub(crate) fn needs_its_makers_key(receipt: &Receipt) -> Refusal {
+    refusal!(
+        ProtocolMismatch,
+        "proof",
+        "the proof is a receipt of {}, so it needs its maker's key, given with --format {} as a file or to `circuit add`",
+        receipt.zkvm.title(),
+        receipt.zkvm.name()
+    )
 }

@@ -87,13 +87,16 @@ impl<G: Group> Guessable<G> {
     }
 }
 
+/// Finds a τ that anyone can guess, from H and τ·H. A ceremony starts with τ = 1, and only a contribution moves
+/// it. A power of `omega`, which is a point of the key's own domain, is as public.
+pub(crate) fn of_tau<G: Group>(h: Point<G>, tau_h: Point<G>, omega: G::ScalarField) -> Option<Weakness> {
+    let is_known = Guessable::multiples_of(h).contains(tau_h) || is_near_power_of_root(h, tau_h, omega);
+    is_known.then_some(Weakness::KnownTau)
+}
+
 /// Whether `point` is ±ωⁱ·`base` for an i within 512 of zero. That is every power of a root whose order is
 /// 2,048 or less. Neither point may be infinity.
-pub(crate) fn is_near_power_of_root<G: Group>(
-    base: Point<G>,
-    point: Point<G>,
-    omega: G::ScalarField,
-) -> bool {
+fn is_near_power_of_root<G: Group>(base: Point<G>, point: Point<G>, omega: G::ScalarField) -> bool {
     const BABY_STEPS: usize = 32;
     /// The number of giant steps to each side of zero.
     const GIANT_STEPS: usize = 16;

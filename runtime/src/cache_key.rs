@@ -14,11 +14,14 @@ pub struct CacheKey(KeyName);
 impl CacheKey {
     /// Identifies a tenant's key by all that decides what it is once it has been read.
     pub fn of_key(tenant: &TenantName, files: &CircuitFiles) -> Self {
-        let CircuitFiles { key_sha256, r1cs_sha256, curve, hashes, .. } = files;
+        let CircuitFiles { key_sha256, r1cs_sha256, curve, hashes, trusted, .. } = files;
         let name = match files.format() {
             // These files describe themselves, so nothing else changes how they are read.
             Format::Snarkjs => format!("{key_sha256}/{tenant}"),
             Format::Eip4844 => format!("{key_sha256}/setup/{tenant}"),
+            format @ (Format::Bellman | Format::Sp1 | Format::Risc0) => {
+                format!("{key_sha256}/{format:?}/{trusted:?}/{tenant}")
+            }
             format @ (Format::Gnark | Format::Arkworks) => {
                 let r1cs_sha256 = r1cs_sha256.as_deref().unwrap_or_default();
                 let commitment = hashes.commitment;

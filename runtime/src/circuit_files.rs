@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 
 use proverd_engine::Curve;
-use proverd_protocols::{Format, KeyKind, NamedHashes};
+use proverd_protocols::{Format, KeyKind, NamedHashes, TrustedValues};
 use proverd_scheduler::{CircuitName, Digest};
 
 /// The uploaded files of a circuit, and what their owner says about its key.
@@ -23,6 +23,8 @@ pub struct CircuitFiles {
     pub curve: Option<Curve>,
     /// The hashes with which gnark made the key's proofs.
     pub hashes: NamedHashes,
+    /// What is trusted in the receipts of a zkVM.
+    pub trusted: TrustedValues,
     /// Whether the owner wants verdicts even if anyone can forge the key's proofs.
     pub allows_forgeable_key: bool,
 }
@@ -35,11 +37,12 @@ impl CircuitFiles {
 }
 
 impl Hash for CircuitFiles {
-    /// Hashes only the digests, since the other fields have few values.
+    /// Hashes only the digests and the trusted values, since the other fields have few values.
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.key_sha256.hash(state);
         self.r1cs_sha256.hash(state);
         self.generator_sha256.hash(state);
+        self.trusted.hash(state);
     }
 }
 

@@ -74,6 +74,10 @@ reasons! {
     HashNotNamed = "HASH_NOT_NAMED",
     /// A file is from a version of its tool whose form is not read.
     UnsupportedVersion = "UNSUPPORTED_VERSION",
+    /// A receipt is for another version of its zkVM than the key is.
+    SelectorMismatch = "SELECTOR_MISMATCH",
+    /// A receipt's program, root or exit code is not one that the circuit trusts.
+    NotTrusted = "NOT_TRUSTED",
     /// The bytes of an upload do not have its digest.
     DigestMismatch = "DIGEST_MISMATCH",
     /// There is no such circuit, job, upload or device.
@@ -130,7 +134,7 @@ impl From<RefusalReason> for Reason {
             WrongFileKind Truncated Malformed LimitExceeded OutOfRange NotOnCurve NotInSubgroup
             CurveMismatch ProtocolMismatch PublicCountMismatch WitnessLengthMismatch WitnessUnsatisfied
             KeyInvalid R1csMismatch InputMismatch AssertionFailed GeneratorInvalid GeneratorOutOfMemory
-            GeneratorTimedOut HashNotNamed UnsupportedVersion
+            GeneratorTimedOut HashNotNamed UnsupportedVersion SelectorMismatch NotTrusted
         )
     }
 }

@@ -11,10 +11,13 @@ use std::{
 use futures::future::try_join_all;
 use proverd_algebra::lanes::Isa;
 use proverd_engine::Cores;
+use proverd_engine::Curve;
 use proverd_proto::v1::{
     self, Verdict, circuit_ref::Reference, proof::Encoding, verifier_client::VerifierClient,
 };
-use proverd_protocols::{Format, Host, KeySources, ProofData, System, formats::lines, open_verifier};
+use proverd_protocols::{
+    Format, Host, KeySources, ProofData, System, formats::Dialect, formats::lines, open_verifier,
+};
 use serde_json::json;
 use tonic::transport::Channel;
 use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
@@ -149,6 +152,10 @@ fn requests(circuit: &str, proofs: &[ProofData], shift: usize) -> Vec<v1::Verify
     requests
 }
 
+/// A proof in JSON says what it is, so only the format matters.
+const DIALECT: Dialect =
+    Dialect { format: Format::Snarkjs, system: System::Groth16, curve: Curve::Bn254, public_signals: 0 };
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
@@ -159,7 +166,7 @@ async fn main() -> Result<()> {
     let port = port.parse()?;
     let mut proofs = Vec::new();
     for line in std::fs::read_to_string(proofs_file)?.lines() {
-        proofs.push(lines::from_line(Format::Snarkjs, System::Groth16, line)?);
+        proofs.push(lines::from_line(DIALECT, line)?);
     }
     let valid = requests(name, &proofs, 0);
     let invalid = requests(name, &proofs, 1);

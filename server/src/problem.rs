@@ -144,6 +144,8 @@ fn code_of(reason: ErrorReason) -> Code {
         | ForgeableKey
         | HashNotNamed
         | UnsupportedVersion
+        | SelectorMismatch
+        | NotTrusted
         | DigestMismatch => Code::InvalidArgument,
         NotFound => Code::NotFound,
         CircuitExists | RequestIdConflict => Code::AlreadyExists,
@@ -177,7 +179,7 @@ fn api_reason(reason: Reason) -> ErrorReason {
         KeyInvalid R1csMismatch NoContribution ForgeableKey InputMismatch AssertionFailed GeneratorInvalid
         GeneratorOutOfMemory GeneratorTimedOut HashNotNamed UnsupportedVersion DigestMismatch NotFound
         RequestIdConflict WrongState NoSuchDevice OverMemoryBudget OverQuota Overloaded StorageFault
-        DeviceFault WitnessLost Cancelled Internal
+        DeviceFault WitnessLost Cancelled Internal SelectorMismatch NotTrusted
     )
 }
 

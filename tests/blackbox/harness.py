@@ -31,7 +31,7 @@ def environment(extra):
 def run(*words, status=0, env=None, cwd=None):
     command = [BINARY, *map(str, words)]
     done = subprocess.run(command, capture_output=True, text=True, env=environment(env), cwd=cwd, timeout=300)
-    assert done.returncode == status, done.stderr
+    assert done.returncode in (status if isinstance(status, list) else [status]), done.stderr
     return done
 
 

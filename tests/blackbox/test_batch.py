@@ -1,6 +1,7 @@
 """Many proofs: verify-batch, other ecosystems' files, and the gathering of single calls."""
 
 import json
+import random
 import subprocess
 
 import grpc
@@ -48,6 +49,38 @@ def test_a_bad_line_is_refused_by_its_number_and_spoils_no_other(anywhere, tmp_p
     objects = anywhere("verify-batch", SMALL.verifying_key, file, "--json", status=2).stdout.splitlines()
     assert json.loads(objects[0]) == {"line": 1, "verdict": "valid"}
     assert json.loads(objects[7])["reason"] == "PUBLIC_COUNT_MISMATCH"
+
+
+def test_an_id_is_echoed_as_it_was_written(tmp_path):
+    ids = ['"a\\nb"', "123456789012345678901234567890", '{"block":[1,2]}']
+    lines = [f'{{"id": {ids[0]}, {VALID[1:]}', f'{{"id": {ids[1]}, {INVALID[1:]}', f'{{"id": {ids[2]}}}', VALID]
+    (tmp_path / "batch").write_text("\n".join(lines))
+    answers = run("verify-batch", SMALL.verifying_key, tmp_path / "batch", "--json", status=2).stdout.splitlines()
+    assert [json.loads(answer)["verdict"] for answer in answers] == ["valid", "invalid", "refused", "valid"]
+    assert all(f'"id":{each}' in answer for each, answer in zip(ids, answers[:3], strict=True))
+    assert "id" not in json.loads(answers[3])
+
+
+def test_a_stray_first_line_is_not_taken_for_an_array(tmp_path):
+    (tmp_path / "batch").write_text(f"[INFO] started\n{VALID}\n")
+    assert first_words(run("verify-batch", SMALL.verifying_key, tmp_path / "batch", status=2)) == ["refused", "valid"]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_an_array_gets_the_answers_of_its_lines_and_a_cut_one_never_passes(seed, tmp_path):
+    rng = random.Random(seed)
+    items = [json.loads(rng.choice([VALID, INVALID, "{}"])) | {"id": f'],"{index}'} for index in range(150)]
+    text = json.dumps(items, indent=rng.choice([None, 2, "\t"])).replace("\n", rng.choice(["\n", "\r\n"]))
+
+    def answers(text):
+        (tmp_path / "batch").write_bytes(text.encode(["utf-8", "utf-8-sig", "utf-16"][seed % 3]))
+        return run("verify-batch", SMALL.verifying_key, tmp_path / "batch", "--json", status=2)
+
+    expected = answers("\n".join(map(json.dumps, items))).stdout
+    assert answers(f"\n {text}\n").stdout == expected
+    for broken in [text[: rng.randrange(1, len(text))], text[:-1], text + "[]"]:
+        done = answers(broken)
+        assert expected.startswith(done.stdout) and "array is broken" in done.stderr
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -9,7 +9,10 @@ use super::{
     cpu::{Cpu, tasks},
     work::Work,
 };
-use crate::big_t::{Time, Unit};
+use crate::{
+    big_t::{Time, Unit},
+    values::proving,
+};
 
 /// The multiplications that taking one wire's bytes off the connection is worth.
 const RECEIVING: f64 = 4.0;
@@ -41,7 +44,7 @@ impl HostShare {
         let speeds = cpu.speeds[&key.curve];
         let wires = f64::from(key.wires);
         let rows = f64::from(key.domain_size);
-        let scans = if key.system.scans_rows() { SCANS * rows } else { 0.0 };
+        let scans = if proving(key.system).scans_rows() { SCANS * rows } else { 0.0 };
         let work = |multiplications: f64, pairings: f64, width| Work {
             time: Time::on(Unit::Cores, multiplications * speeds.multiplication + pairings * speeds.pairing),
             width,

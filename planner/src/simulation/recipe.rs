@@ -8,6 +8,7 @@ use crate::{
     circuit::Circuit,
     devices::{Fleet, Group, HostShare, Work},
     script::{Call, Script},
+    values::proving,
 };
 
 /// One step of a proof.
@@ -75,7 +76,8 @@ impl Recipe {
 impl Task {
     fn new(program: &Program, circuit: &Circuit, fleet: &Fleet) -> Self {
         // Only a lone MSM can have the witness itself for scalars.
-        let is_of_witness = circuit.key.system.has_witness_msms() && program.lone_msm_len().is_some();
+        let is_of_witness =
+            proving(circuit.key.system).has_witness_msms() && program.lone_msm_len().is_some();
         let wide_share = if is_of_witness { circuit.wide_share } else { 1.0 };
         let parts = placement::parts(program, fleet.devices().count());
         let parts: Vec<_> = parts.iter().flatten().map(|part| offers(part, wide_share, fleet)).collect();

@@ -1,17 +1,17 @@
-//! The arguments of `verifyProof` in snarkjs's Solidity verifiers, as text that people print and paste.
+//! The arguments of `verifyProof` in Solidity verifiers, as text that people print and paste.
 
 use super::{
+    abi::Call,
+    dialect::Dialect,
     evm::{self, WORD_BYTES},
+    gnark,
     json::Node,
-    readers, snarkjs, text, unicode,
+    misplaced, readers, receipt, snarkjs, text, unicode,
 };
 use crate::{
-    BinaryProof, Format, ProofArguments, ProofEncoding, ProofJson, Refusal, System, error::refuse,
+    BinaryProof, Format, ProofArguments, ProofData, ProofJson, Refusal, System, error::refuse,
     limits::MAX_PUBLIC_JSON_BYTES,
 };
-
-/// The length of the selector with which a call starts.
-const SELECTOR_BYTES: usize = 4;
 
 /// Turns a proof on BN254 in snarkjs's JSON into the words of calldata.
 pub fn from_json(json: &ProofJson) -> Result<BinaryProof, Refusal> {
@@ -22,7 +22,7 @@ pub fn from_json(json: &ProofJson) -> Result<BinaryProof, Refusal> {
 /// The arguments as `snarkjs zkey export soliditycalldata` prints them, but for the comma between
 /// PLONK's two, which it leaves out.
 pub fn to_arguments(words: &BinaryProof) -> String {
-    let system = evm::system_of(words).unwrap_or(System::IF_UNNAMED);
+    let system = evm::system_of(&words.proof).unwrap_or(System::IF_UNNAMED);
     let proof = match system.calldata().map(|layout| layout.arguments) {
         Some(ProofArguments::ThreePoints) => {
             let pair = |index: usize| list(&words.proof[2 * WORD_BYTES * index..][..2 * WORD_BYTES], ", ");
@@ -42,17 +42,20 @@ fn list(words: &[u8], separator: &str) -> String {
 }
 
 /// Reads the arguments of `verifyProof`, bare or as one JSON array, or the hex of a call with or without its
-/// selector. Hex does not show where its proof ends, so that is taken from `system`.
-pub fn from_text(text: &str, system: System) -> Result<BinaryProof, Refusal> {
+/// selector. The call is taken to be one to the verifier that goes with the key.
+pub fn from_text(text: &str, key: Dialect) -> Result<ProofData, Refusal> {
     let text = unicode::without_mark(text).trim();
     if text.is_empty() {
         refuse!(WrongFileKind, "calldata", "the calldata is empty");
     }
     if text.starts_with('[') {
-        return from_arguments(text);
+        return from_arguments(text).map(ProofData::Evm);
+    }
+    if text.starts_with('{') {
+        misplaced::check_is_no_receipt(text, "calldata")?;
     }
     let takes_one_array =
-        system.calldata().is_some_and(|layout| layout.arguments == ProofArguments::OneArray);
+        key.system.calldata().is_some_and(|layout| layout.arguments == ProofArguments::OneArray);
     if takes_one_array && text.starts_with("0x") && text.contains(",[") {
         refuse!(
             UnsupportedVersion,
@@ -60,27 +63,39 @@ pub fn from_text(text: &str, system: System) -> Result<BinaryProof, Refusal> {
             "the calldata has its proof as bytes, so it is from snarkjs before 0.7, whose PLONK had another transcript"
         );
     }
-    from_call(text::hex(text, "calldata")?, system)
+    let bytes = text::hex(text, "calldata")?;
+    misplaced::check_is_no_call(&bytes, key.format.zkvm(), "calldata")?;
+    if let Some(zkvm) = key.format.zkvm() {
+        return receipt::from_call(zkvm, &bytes).map(ProofData::Receipt);
+    }
+    let call = Call::new(&bytes)?;
+    let words = if key.format == Format::Gnark {
+        gnark::solidity::from_call(call, key)?
+    } else {
+        from_call_to_snarkjs(call.arguments, key.system)?
+    };
+    Ok(ProofData::Evm(words))
 }
 
-/// Splits the bytes of a call into the proof and the public signals.
-fn from_call(mut words: Vec<u8>, system: System) -> Result<BinaryProof, Refusal> {
+/// Splits the arguments of snarkjs's verifier into the proof and the public signals.
+fn from_call_to_snarkjs(words: &[u8], system: System) -> Result<BinaryProof, Refusal> {
     let Some(layout) = system.calldata() else {
-        return Err(ProofEncoding::Evm.missing_for(system.title()));
+        refuse!(
+            ProtocolMismatch,
+            "calldata",
+            "calldata is not read for {}; give the proof's JSON",
+            system.title()
+        );
     };
-    if words.len() % WORD_BYTES == SELECTOR_BYTES {
-        words.drain(..SELECTOR_BYTES);
-    }
     let count = layout.proof_words;
-    if words.len() < WORD_BYTES * count || !words.len().is_multiple_of(WORD_BYTES) {
+    let Some((proof, public)) = words.split_at_checked(WORD_BYTES * count) else {
         refuse!(
             Truncated,
             "calldata",
             "the calldata is truncated: it should be {count} words of 32 bytes, and one for each public signal"
         );
-    }
-    let public = words.split_off(WORD_BYTES * count);
-    Ok(BinaryProof { proof: words, public })
+    };
+    Ok(BinaryProof { proof: proof.to_vec(), public: public.to_vec() })
 }
 
 fn from_arguments(text: &str) -> Result<BinaryProof, Refusal> {

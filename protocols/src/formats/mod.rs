@@ -1,9 +1,12 @@
 //! Other tools' files. Each reader turns outside bytes into checked values or a refusal.
 
+mod abi;
 pub(crate) mod age;
 pub mod arkworks;
+mod bellman;
 pub mod calldata;
 mod cursor;
+mod dialect;
 pub mod drand;
 pub mod eip4844;
 mod evm;
@@ -16,9 +19,12 @@ mod json;
 pub mod key_file;
 mod kind;
 pub mod lines;
+pub mod misplaced;
 mod named;
+mod public;
 pub mod r1cs;
 pub(crate) mod readers;
+pub mod receipt;
 pub(crate) mod sections;
 pub mod snarkjs;
 pub mod text;
@@ -26,4 +32,5 @@ pub mod unicode;
 pub mod wtns;
 pub mod zkey;
 
+pub use dialect::Dialect;
 pub use kind::FileKind;

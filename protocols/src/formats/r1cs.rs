@@ -15,6 +15,7 @@ use crate::{
     Constraint, KeyInfo, Result, Source,
     constraints::{Constraints, Visit},
     error::{refusal, refuse},
+    key_info::only_verifies,
     limits::{MAX_LOG_DOMAIN, MAX_PUBLIC_SIGNALS, MAX_WIRES},
 };
 
@@ -87,7 +88,8 @@ impl<'a> R1cs<'a> {
                 key.curve
             );
         }
-        let rows = r1cs.constraints + r1cs.public_signals + key.system.extra_rows();
+        let extra_rows = key.system.proving().ok_or_else(only_verifies)?.extra_rows();
+        let rows = r1cs.constraints + r1cs.public_signals + extra_rows;
         if r1cs.wires != key.wires || r1cs.public_signals != key.public_signals || rows > key.domain_size {
             refuse!(
                 R1csMismatch,

@@ -4,7 +4,7 @@ use proverd_algebra::Bn254;
 
 use super::key::ProvingKey;
 use crate::{
-    CalldataLayout, Host, KeySizes, ProofArguments, ProofEncoding, ProofSystem, Result,
+    CalldataLayout, Host, KeySizes, ProofArguments, ProofEncoding, ProofSystem, Proving, Result,
     key_sizes::{FIXED_BYTES, SCALAR_BYTES},
 };
 
@@ -24,12 +24,18 @@ impl ProofSystem for Groth16 {
         false
     }
 
-    fn has_encoding(&self, encoding: ProofEncoding) -> bool {
-        matches!(encoding, ProofEncoding::Snarkjs | ProofEncoding::Evm | ProofEncoding::Arkworks)
-    }
-
     fn calldata(&self) -> Option<CalldataLayout> {
         Some(CalldataLayout { proof_words: 8, arguments: ProofArguments::ThreePoints })
+    }
+
+    fn proving(&self) -> Option<&'static dyn Proving> {
+        Some(&Self)
+    }
+}
+
+impl Proving for Groth16 {
+    fn has_encoding(&self, encoding: ProofEncoding) -> bool {
+        matches!(encoding, ProofEncoding::Snarkjs | ProofEncoding::Evm | ProofEncoding::Arkworks)
     }
 
     /// The constant 1 has a row, as each public signal does.

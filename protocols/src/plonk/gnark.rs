@@ -13,6 +13,7 @@ use proverd_algebra::{G1, PairingCurve, lanes::Isa, msm_small_vartime};
 use super::{
     layout::FIRST_SIGMA,
     proof::Proof,
+    table::interpolate,
     verify::{Challenges, Opened, VerifyingKey},
 };
 use crate::{
@@ -31,8 +32,8 @@ pub(crate) struct GnarkKey<E: PairingCurve> {
 /// A proof in gnark's dialect.
 pub(crate) struct GnarkProof<E: PairingCurve> {
     pub proof: Proof<E>,
-    /// What the prover says that the linearised polynomial is at ξ.
-    pub linearised_value: E::Fr,
+    /// What the prover says that the linearised polynomial is at ξ. A proof for Solidity leaves that out.
+    pub linearised_value: Option<E::Fr>,
     /// The commitments to the polynomials Piᵢ.
     pub commitments: Vec<G1<E>>,
     /// Each commitment's selector at ξ.
@@ -96,9 +97,9 @@ impl<E: PairingCurve> GnarkKey<E> {
 
         let challenges = self.challenges(whole, public, hashes.challenges);
         let xi = challenges.xi;
-        let public_at_xi = self.key.interpolate(&rows, xi);
+        let public_at_xi = interpolate(parts.rows, &rows, xi);
         let linear = self.key.linearise(challenges, proof.evaluations, public_at_xi, parts.rows + 2);
-        if linear.value != *linearised_value {
+        if linearised_value.is_some_and(|claimed| claimed != linear.value) {
             return Ok(Claim::FALSE);
         }
 

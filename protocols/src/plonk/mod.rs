@@ -14,6 +14,7 @@ mod prove;
 mod quotient;
 mod snarkjs;
 mod system;
+mod table;
 mod verify;
 mod wiring;
 
@@ -23,8 +24,9 @@ pub(crate) use self::{
     key::ProvingKey,
     layout::{EXTRA_COEFFICIENTS, FIRST_SIGMA, KEY_POLYNOMIALS},
     proof::{EVALUATION_NAMES, POINT_NAMES},
-    snarkjs::SnarkjsKey,
+    snarkjs::{SnarkjsKey, Transcript},
     system::Plonk,
+    table::{check_table, interpolate},
     verify::{KeyParts, VerifyingKey},
     wiring::{Addition, Wiring},
 };

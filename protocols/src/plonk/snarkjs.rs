@@ -7,30 +7,34 @@ use sha3::{Digest, Keccak256};
 
 use super::{
     proof::Proof,
+    table::interpolate,
     verify::{Challenges, KeyParts, Linearisation, Opened, VerifyingKey},
 };
 use crate::{Claim, Refusal, points::big_endian, proving::root_of_unity};
 
 /// The running hash that gives one challenge.
 #[derive(Default)]
-struct Transcript(Keccak256);
+pub(crate) struct Transcript(Keccak256);
 
 impl Transcript {
-    fn values<F: PrimeField>(mut self, values: &[F]) -> Self {
+    /// Takes in field elements.
+    pub fn values<F: PrimeField>(mut self, values: &[F]) -> Self {
         for value in values {
             self.0.update(big_endian(value));
         }
         self
     }
 
-    fn points<E: PairingCurve>(mut self, points: &[G1<E>]) -> Self {
+    /// Takes in points, each as x and y.
+    pub fn points<E: PairingCurve>(mut self, points: &[G1<E>]) -> Self {
         for point in points {
             self = self.values(&[point.x, point.y]);
         }
         self
     }
 
-    fn challenge<F: PrimeField>(self) -> F {
+    /// Ends the hash, and returns it as a scalar.
+    pub fn challenge<F: PrimeField>(self) -> F {
         F::from_be_bytes_mod_order(&self.0.finalize())
     }
 }
@@ -105,7 +109,7 @@ impl<E: PairingCurve> SnarkjsKey<E> {
         evaluations: [E::Fr; 6],
     ) -> Result<(Linearisation<E::Fr>, E::Fr), Refusal> {
         let rows = self.key.public_rows(public)?;
-        let public_at_xi = -self.key.interpolate(&rows, challenges.xi);
+        let public_at_xi = -interpolate(self.parts().rows, &rows, challenges.xi);
         let linear = self.key.linearise(challenges, evaluations, public_at_xi, self.parts().rows);
         let v = challenge::<E>(&[&[challenges.xi], &evaluations[..]].concat(), &[]);
         Ok((linear, v))

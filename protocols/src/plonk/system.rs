@@ -7,7 +7,7 @@ use super::{
     proof::{EVALUATION_NAMES, POINT_NAMES},
 };
 use crate::{
-    CalldataLayout, Host, KeySizes, ProofArguments, ProofEncoding, ProofSystem, Result,
+    CalldataLayout, Host, KeySizes, ProofArguments, ProofEncoding, ProofSystem, Proving, Result,
     key_sizes::{FIXED_BYTES, SCALAR_BYTES},
     limits::MAX_LOG_PLONK_DOMAIN,
 };
@@ -28,13 +28,19 @@ impl ProofSystem for Plonk {
         true
     }
 
-    fn has_encoding(&self, encoding: ProofEncoding) -> bool {
-        matches!(encoding, ProofEncoding::Snarkjs | ProofEncoding::Evm)
-    }
-
     fn calldata(&self) -> Option<CalldataLayout> {
         let proof_words = 2 * POINT_NAMES.len() + EVALUATION_NAMES.len();
         Some(CalldataLayout { proof_words, arguments: ProofArguments::OneArray })
+    }
+
+    fn proving(&self) -> Option<&'static dyn Proving> {
+        Some(&Self)
+    }
+}
+
+impl Proving for Plonk {
+    fn has_encoding(&self, encoding: ProofEncoding) -> bool {
+        matches!(encoding, ProofEncoding::Snarkjs | ProofEncoding::Evm)
     }
 
     fn extra_rows(&self) -> u32 {

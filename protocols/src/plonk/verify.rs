@@ -8,18 +8,22 @@
 use std::sync::Arc;
 
 use ark_ec::AffineRepr;
-use ark_ff::{AdditiveGroup, Field, One, Zero};
-use proverd_algebra::{G1, G2, PairingCurve, lanes::TunedField};
+use ark_ff::{AdditiveGroup, Field};
+use proverd_algebra::{G1, G2, PairingCurve};
 use proverd_engine::{Domain, Vector};
 
-use super::{layout::FIRST_SIGMA, proof::Proof};
+use super::{
+    layout::FIRST_SIGMA,
+    proof::Proof,
+    table::{Row, check_table, interpolate},
+};
 use crate::{
     Claim, Refusal, Weakness,
     claim::{Anchor, Anchored, Equation},
     error::refuse,
     proving::powers,
     verifier::check_public_count,
-    weakness::{Guessable, is_near_power_of_root},
+    weakness::of_tau,
 };
 
 /// Where G stands among the key's bases: after its polynomials, and before gnark's further selectors.
@@ -27,9 +31,6 @@ const GENERATOR: usize = 8;
 
 /// Room for a key with no commitments, and for the Miller lines that the CPU attaches to it.
 const KEY_BYTES: u64 = 48 << 10;
-
-/// A point of the domain, and a value there.
-type Row<F> = (F, F);
 
 /// The contents of a verifying key. Every point is in its subgroup.
 pub(crate) struct KeyParts<E: PairingCurve> {
@@ -92,26 +93,12 @@ impl<E: PairingCurve> VerifyingKey<E> {
                 "the key's domain is out of range: its root of unity does not have order {rows}"
             );
         }
-        if u64::from(public_signals) > rows {
-            refuse!(
-                OutOfRange,
-                "key",
-                "the key has {public_signals} public signals, out of range for {rows} rows"
-            );
-        }
+        check_table(rows, public_signals, parts.shifts)?;
         if parts.g.is_zero() || parts.h.is_zero() || parts.tau_h.is_zero() {
             refuse!(
                 KeyInvalid,
                 "key",
                 "the key has a point of its setup at infinity, so its proofs would prove nothing"
-            );
-        }
-        let [first, second] = parts.shifts.map(|shift| shift.pow([rows]));
-        if first == second || [first, second].iter().any(|power| power.is_zero() || power.is_one()) {
-            refuse!(
-                KeyInvalid,
-                "key",
-                "the key's coset shifts k1 and k2 let its columns overlap, so its proofs would prove nothing"
             );
         }
         let bases = [&parts.polynomials[..], &[parts.g], &parts.commitment_selectors].concat();
@@ -120,12 +107,9 @@ impl<E: PairingCurve> VerifyingKey<E> {
         Ok(Self { parts, h, minus_tau_h })
     }
 
-    /// Finds a τ that anyone can guess. A ceremony starts with τ = 1, and only a contribution moves it. A
-    /// point of the key's own domain is as public.
+    /// Finds a τ that anyone can guess.
     pub fn weakness(&self) -> Option<Weakness> {
-        let KeyParts { h, tau_h, omega, .. } = self.parts;
-        let is_known = Guessable::multiples_of(h).contains(tau_h) || is_near_power_of_root(h, tau_h, omega);
-        is_known.then_some(Weakness::KnownTau)
+        of_tau(self.parts.h, self.parts.tau_h, self.parts.omega)
     }
 
     /// An upper estimate of the key's memory, with what the CPU attaches to it.
@@ -137,19 +121,6 @@ impl<E: PairingCurve> VerifyingKey<E> {
     pub(super) fn public_rows(&self, public: &[E::Fr]) -> Result<Vec<Row<E::Fr>>, Refusal> {
         check_public_count(self.parts.public_signals as usize, public.len())?;
         Ok(powers(self.parts.omega).zip(public.iter().copied()).collect())
-    }
-
-    /// Evaluates at ξ the polynomial that has these values at these points of the domain, and is 0 at the rest.
-    pub(super) fn interpolate(&self, rows: &[Row<E::Fr>], xi: E::Fr) -> E::Fr {
-        // Σ value·x / (ξ − x) as one fraction, for one inversion.
-        let mut above = E::Fr::ZERO;
-        let mut below = E::Fr::ONE;
-        for &(x, value) in rows {
-            above = above * (xi - x) + value * x * below;
-            below *= xi - x;
-        }
-        let vanishing = xi.pow([self.parts.rows]) - E::Fr::ONE;
-        above * vanishing * (below * E::Fr::from(self.parts.rows)).invert_vartime()
     }
 
     /// Puts a proof's evaluations into the constraints. `public` is PI(ξ), and the quotient is cut into parts
@@ -164,7 +135,7 @@ impl<E: PairingCurve> VerifyingKey<E> {
         let zero = E::Fr::ZERO;
         let one = E::Fr::ONE;
         let [k1, k2] = self.parts.shifts;
-        let first_row = alpha.square() * self.interpolate(&[(one, one)], xi);
+        let first_row = alpha.square() * interpolate(self.parts.rows, &[(one, one)], xi);
         let beta_xi = beta * xi;
         let own = alpha * (a + beta_xi + gamma) * (b + beta_xi * k1 + gamma) * (c + beta_xi * k2 + gamma);
         let permuted = alpha * z_next * (a + beta * s1 + gamma) * (b + beta * s2 + gamma);

@@ -2,8 +2,10 @@
 
 mod arkworks;
 mod batch;
+mod bellman;
 mod bls;
 mod common;
+mod fflonk;
 mod formats;
 mod gnark;
 mod gnark_dialects;
@@ -11,4 +13,6 @@ mod groth16;
 mod inputs;
 mod keys;
 mod plonk;
+mod receipts;
+mod solidity;
 mod weakness;

@@ -7,7 +7,10 @@ use num_bigint::BigUint;
 use proptest::{prelude::*, sample::Index};
 use proverd_algebra::Curve;
 use proverd_engine::{Cancel, Engine, Op, Pending, Program};
-use proverd_protocols::{formats::calldata, *};
+use proverd_protocols::{
+    formats::{Dialect, calldata},
+    *,
+};
 use serde_json::{Value, json};
 
 static HOST: LazyLock<Host> = LazyLock::new(host);
@@ -105,14 +108,12 @@ fn calldata_has_snarkjs_s_words_and_is_read_in_each_form() {
     let words = calldata::from_json(&snarkjs_proof("bn254")).unwrap();
     let theirs = String::from_utf8(theirs).unwrap();
     let ours = calldata::to_arguments(&words);
+    let dialect =
+        Dialect { format: Format::Snarkjs, system: System::Plonk, curve: Curve::Bn254, public_signals: 2 };
     assert_eq!(json(format!("[{ours}]")), json(format!("[{}]", theirs.replace("][", "],["))));
     let call = format!("0xdeadbeef{}{}", hex::encode(&words.proof), hex::encode(&words.public));
     for text in [theirs, ours, call] {
-        assert!(
-            verifier("bn254")
-                .verify(&HOST, &ProofData::Evm(calldata::from_text(&text, System::Plonk).unwrap()))
-                .unwrap()
-        );
+        assert!(verifier("bn254").verify(&HOST, &calldata::from_text(&text, dialect).unwrap()).unwrap());
     }
     let sources = snarkjs_key(&zkey("bn254"));
     let witness = Arc::new(fixture("bn254", "witness.wtns"));
@@ -164,7 +165,7 @@ fn a_key_that_would_prove_nothing_is_refused() {
         ("power", json!(29), Reason::OutOfRange),
         ("nPublic", json!(33), Reason::OutOfRange),
         ("Qm", Value::Null, Reason::Malformed),
-        ("protocol", json!("fflonk"), Reason::ProtocolMismatch),
+        ("protocol", json!("halo2"), Reason::ProtocolMismatch),
     ] {
         assert_eq!(refusal(open(name, value)).reason, reason, "{name}");
     }

@@ -5,7 +5,7 @@ mod open_keys;
 
 use std::sync::Arc;
 
-use proverd_protocols::{Format, KeySources, Source};
+use proverd_protocols::{KeySources, Source};
 use proverd_scheduler::{CircuitName, Digest, Directory, Store, TenantName, Uploads, as_lookup};
 
 pub use self::bindings::{Artifact, Binding};
@@ -126,11 +126,7 @@ impl Catalog {
 
     /// Checks the description of a circuit's files, and finds their uploads.
     pub async fn bind(&self, tenant: &TenantName, files: CircuitFiles) -> Result<Binding> {
-        let key_names_curve = match files.format() {
-            Format::Snarkjs | Format::Eip4844 => true,
-            Format::Gnark | Format::Arkworks => false,
-        };
-        if files.curve.is_none() && !key_names_curve {
+        if files.curve.is_none() && !files.format().describes_its_keys() {
             return Err(Error::missing("curve"));
         }
         let key = self.find_artifact(tenant, "key_sha256", &files.key_sha256).await?;
@@ -182,6 +178,7 @@ impl Catalog {
             curve: files.curve,
             kind: files.kind,
             hashes: files.hashes,
+            trusted: files.trusted,
         };
 
         let cache_key = CacheKey::of_key(tenant, files);

@@ -35,11 +35,9 @@ pub struct ProveOptions {
 
 impl ProveOptions {
     fn encoding_for(&self, circuit: &Circuit) -> ProofEncoding {
-        self.encoding.unwrap_or(match circuit.sources.format {
-            Format::Arkworks => ProofEncoding::Arkworks,
-            // Keys of the last two formats make no proofs, and are refused before this matters.
-            Format::Snarkjs | Format::Gnark | Format::Eip4844 => ProofEncoding::Snarkjs,
-        })
+        // Of the other formats, only snarkjs has keys that prove.
+        let is_arkworks = circuit.sources.format == Format::Arkworks;
+        self.encoding.unwrap_or(if is_arkworks { ProofEncoding::Arkworks } else { ProofEncoding::Snarkjs })
     }
 }
 

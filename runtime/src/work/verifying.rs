@@ -14,7 +14,7 @@ use crate::{
     runtime::Runtime,
 };
 
-/// As [`BYTES_PER_COST`], for a gnark proof, whose bytes are all points to be decompressed.
+/// As [`BYTES_PER_COST`], for a proof of gnark's or bellman's, whose bytes are all points to be decompressed.
 const GNARK_BYTES_PER_COST: usize = 200;
 
 /// One of many proofs to be verified.
@@ -31,7 +31,7 @@ pub struct VerifyRequest {
 fn cost_of(proof: &ProofData) -> usize {
     let [proof_bytes, public_bytes] = proof.files().map(<[u8]>::len);
     let mut cost = 1 + (proof_bytes + public_bytes) / BYTES_PER_COST;
-    if matches!(proof, ProofData::Gnark(_)) {
+    if matches!(proof, ProofData::Gnark(_) | ProofData::Bellman(_)) {
         cost += proof_bytes / GNARK_BYTES_PER_COST;
     }
     cost

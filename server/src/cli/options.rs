@@ -8,7 +8,10 @@ use clap::{
 };
 use proverd_engine::{Curve, DeviceKind};
 use proverd_proto::v1::{self, ErrorReason};
-use proverd_protocols::{CommitmentHash, Format, NamedHashes, System, TranscriptHash};
+use proverd_protocols::{
+    CommitmentHash, Format, NamedHashes, Refusal, System, TranscriptHash, TrustedValues, Word,
+    formats::{receipt, text},
+};
 
 use crate::{
     convert,
@@ -55,6 +58,22 @@ pub struct Options {
     #[arg(long, global = true, display_order = 100)]
     transcript: Option<TranscriptName>,
 
+    /// With --format sp1 or risc0: verify the receipts of this program only
+    #[arg(long, global = true, value_name = "HEX", value_parser = parse_word, display_order = 100)]
+    program: Option<Word>,
+
+    /// With --format sp1, from version 6 on: VK_ROOT of that version's contract
+    #[arg(long, global = true, value_name = "HEX", value_parser = parse_word, display_order = 100)]
+    vk_root: Option<Word>,
+
+    /// With --format risc0: CONTROL_ROOT of the version to be trusted
+    #[arg(long, global = true, value_name = "HEX", value_parser = parse_word, display_order = 100)]
+    control_root: Option<Word>,
+
+    /// With --format risc0: BN254_CONTROL_ID of that version
+    #[arg(long, global = true, value_name = "HEX", value_parser = parse_word, display_order = 100)]
+    control_id: Option<Word>,
+
     /// Verify under this key even if anyone can forge its proofs
     #[arg(long, global = true, display_order = 100)]
     pub allow_forgeable_key: bool,
@@ -86,6 +105,9 @@ pub enum Toolchain {
     Snarkjs,
     Gnark,
     Arkworks,
+    Bellman,
+    Sp1,
+    Risc0,
 }
 
 impl From<Toolchain> for Format {
@@ -94,6 +116,9 @@ impl From<Toolchain> for Format {
             Toolchain::Snarkjs => Self::Snarkjs,
             Toolchain::Gnark => Self::Gnark,
             Toolchain::Arkworks => Self::Arkworks,
+            Toolchain::Bellman => Self::Bellman,
+            Toolchain::Sp1 => Self::Sp1,
+            Toolchain::Risc0 => Self::Risc0,
         }
     }
 }
@@ -125,6 +150,10 @@ fn system_parser() -> impl TypedValueParser<Value = System> {
     })
 }
 
+fn parse_word(digits: &str) -> Result<Word, Refusal> {
+    receipt::word(&text::hex(digits, "value")?, "value")
+}
+
 impl Options {
     /// The daemon of `--server` or of its variable. An empty value names none.
     pub fn server(&self) -> Option<&str> {
@@ -153,6 +182,12 @@ impl Options {
             TranscriptName::Keccak256 => TranscriptHash::Keccak256,
         });
         NamedHashes { commitment, transcript }
+    }
+
+    /// What the flags say is trusted in a zkVM's receipts.
+    pub fn trusted_values(&self) -> TrustedValues {
+        let Self { program, vk_root, control_root, control_id, .. } = *self;
+        TrustedValues { program, vk_root, control_root, control_id }
     }
 
     /// The curve of `--curve`, for a command that has no other way to know it.

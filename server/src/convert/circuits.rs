@@ -9,7 +9,10 @@ use proverd_runtime::{
 };
 use proverd_scheduler::TenantName;
 
-use super::fields::{given_curve, known};
+use super::{
+    fields::{given_curve, known},
+    receipts::{given_trusted_values, trusted_values},
+};
 
 /// Writes a key's format.
 pub fn format(format: Format) -> v1::KeyFormat {
@@ -17,6 +20,9 @@ pub fn format(format: Format) -> v1::KeyFormat {
         Format::Snarkjs => v1::KeyFormat::Snarkjs,
         Format::Gnark => v1::KeyFormat::Gnark,
         Format::Arkworks => v1::KeyFormat::Arkworks,
+        Format::Bellman => v1::KeyFormat::Bellman,
+        Format::Sp1 => v1::KeyFormat::Sp1,
+        Format::Risc0 => v1::KeyFormat::Risc0,
         Format::Eip4844 => v1::KeyFormat::Eip4844Setup,
     }
 }
@@ -32,6 +38,9 @@ fn named_format(number: i32) -> Result<Option<Format>> {
         v1::KeyFormat::Snarkjs => Some(Format::Snarkjs),
         v1::KeyFormat::Gnark => Some(Format::Gnark),
         v1::KeyFormat::Arkworks => Some(Format::Arkworks),
+        v1::KeyFormat::Bellman => Some(Format::Bellman),
+        v1::KeyFormat::Sp1 => Some(Format::Sp1),
+        v1::KeyFormat::Risc0 => Some(Format::Risc0),
         v1::KeyFormat::Eip4844Setup => Some(Format::Eip4844),
     })
 }
@@ -41,6 +50,7 @@ pub fn system(kind: KeyKind) -> v1::ProofSystem {
     match kind {
         KeyKind::Circuit(System::Groth16) => v1::ProofSystem::Groth16,
         KeyKind::Circuit(System::Plonk) => v1::ProofSystem::Plonk,
+        KeyKind::Circuit(System::Fflonk) => v1::ProofSystem::Fflonk,
         KeyKind::Setup => v1::ProofSystem::Kzg,
     }
 }
@@ -51,6 +61,7 @@ pub fn given_system(number: i32) -> Result<Option<KeyKind>> {
         v1::ProofSystem::Unspecified => None,
         v1::ProofSystem::Groth16 => Some(KeyKind::Circuit(System::Groth16)),
         v1::ProofSystem::Plonk => Some(KeyKind::Circuit(System::Plonk)),
+        v1::ProofSystem::Fflonk => Some(KeyKind::Circuit(System::Fflonk)),
         v1::ProofSystem::Kzg => Some(KeyKind::Setup),
     })
 }
@@ -102,6 +113,7 @@ pub fn circuit_files(files: &CircuitFiles) -> v1::CircuitFiles {
         allow_forgeable_key: files.allows_forgeable_key,
         commitment_hash: commitment_hash(files.hashes.commitment).into(),
         transcript_hash: transcript_hash(files.hashes.transcript).into(),
+        ..trusted_values(files.trusted)
     }
 }
 
@@ -112,6 +124,7 @@ pub fn given_files(files: v1::CircuitFiles) -> Result<CircuitFiles> {
         format: named_format(files.format)?,
         kind: given_system(files.system)?,
         hashes: given_hashes(&files)?,
+        trusted: given_trusted_values(&files)?,
         curve: given_curve(files.curve)?,
         allows_forgeable_key: files.allow_forgeable_key,
         key_sha256: parse_digest("key_sha256", &files.key_sha256)?,

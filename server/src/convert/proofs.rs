@@ -1,12 +1,13 @@
 //! Proofs, the options and phases of making one, and verdicts.
 
 use proverd_proto::v1::{self, circuit_ref::Reference, proof::Encoding, verify_result::Outcome};
-use proverd_protocols::{BinaryProof, Phase as WorkPhase, ProofData, ProofEncoding, ProofJson};
+use proverd_protocols::{BinaryProof, Phase as WorkPhase, ProofData, ProofEncoding, ProofJson, Zkvm};
 use proverd_runtime::{Circuit, Listener, Origin, Phase, ProveOptions, Verdict, parse_circuit_name};
 
 use super::{
     circuits::{key_sha256, warnings},
     fields::{known, pin},
+    receipts::{given_receipt, receipt},
     runs::ran,
 };
 use crate::problem::{Problem, Result};
@@ -26,6 +27,11 @@ pub fn proof(data: ProofData) -> v1::Proof {
         }
         ProofData::Gnark(files) => Encoding::Gnark(binary(files)),
         ProofData::Arkworks(files) => Encoding::Arkworks(binary(files)),
+        ProofData::Bellman(files) => Encoding::Bellman(binary(files)),
+        ProofData::Receipt(given) => match given.zkvm {
+            Zkvm::Sp1 => Encoding::Sp1(receipt(given)),
+            Zkvm::Risc0 => Encoding::Risc0(receipt(given)),
+        },
     };
     v1::Proof { encoding: Some(encoding) }
 }
@@ -43,6 +49,9 @@ pub fn proof_data(proof: Option<v1::Proof>) -> Result<ProofData> {
         Encoding::Evm(words) => ProofData::Evm(binary(&words.proof, &words.public_signals)),
         Encoding::Gnark(files) => ProofData::Gnark(binary(&files.proof, &files.public_signals)),
         Encoding::Arkworks(files) => ProofData::Arkworks(binary(&files.proof, &files.public_signals)),
+        Encoding::Bellman(files) => ProofData::Bellman(binary(&files.proof, &files.public_signals)),
+        Encoding::Sp1(given) => ProofData::Receipt(given_receipt(Zkvm::Sp1, given)?),
+        Encoding::Risc0(given) => ProofData::Receipt(given_receipt(Zkvm::Risc0, given)?),
     })
 }
 
@@ -92,6 +101,7 @@ pub(super) fn verify_response(circuit: &Circuit, answer: &Verdict) -> v1::Verify
         key_sha256: key_sha256(circuit),
         ran: ran(&answer.ran),
         warnings: warnings(circuit),
+        statement: None,
     }
 }
 

@@ -44,6 +44,16 @@ fn merge(request: &v1::ReplaceCircuitRequest, present: v1::CircuitFiles) -> Resu
     )?;
     merge_file(FileRole::R1cs, &mut files.r1cs_sha256, present.r1cs_sha256, request.drop_r1cs)?;
 
+    // A replacement that is silent about the program must not open the circuit to all programs.
+    if files.program.is_empty() && !present.program.is_empty() {
+        if files.format != present.format {
+            let message = "the circuit trusts only one program, so a key of another format needs its own --program; \
+                           to trust all programs, remove the circuit first";
+            return Err(Problem::bad_request("program", message));
+        }
+        files.program = present.program;
+    }
+
     // Sending a key again says nothing new about its proofs. Another key's may be made with other hashes.
     if files.key_sha256.eq_ignore_ascii_case(&present.key_sha256) {
         if files.commitment_hash == i32::from(v1::CommitmentHash::Unspecified) {

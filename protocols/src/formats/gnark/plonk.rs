@@ -176,7 +176,7 @@ pub(crate) fn read_proof<E: PairingCurve>(bytes: &[u8], expected: usize) -> Resu
         let evaluations = [values[1], values[2], values[3], values[4], values[5], z_next];
         Ok(GnarkProof {
             proof: Proof { points: [a, b, c, z, t1, t2, t3, w, w_next], evaluations },
-            linearised_value: values[0],
+            linearised_value: Some(values[0]),
             commitments: commitments(file, expected)?,
             selector_values: values.split_off(CLAIMED_VALUES),
         })

@@ -9,9 +9,10 @@ use crate::{
     Claim, Host, KeyInfo, KeySources, NamedHashes, ProofData, Refusal, Result, System, Verifier, Weakness,
     claim,
     error::refuse,
-    formats::gnark,
+    formats::{gnark, public},
     gnark_hashes::HashChoices,
     plonk::{GnarkKey, GnarkProof},
+    verifier::needs_its_makers_key,
 };
 
 /// The reader of gnark's PLONK files.
@@ -50,16 +51,18 @@ struct GnarkVerifier<E: PairingCurve> {
 impl<E: PairingCurve> GnarkVerifier<E> {
     /// Reads a proof and its public signals.
     fn parse(&self, data: &ProofData) -> Result<(GnarkProof<E>, Vec<E::Fr>), Refusal> {
-        let ProofData::Gnark(files) = data else {
-            refuse!(
+        let commitments = self.gnark.commitment_rows.len();
+        let proof = match data {
+            ProofData::Gnark(files) => gnark::plonk::read_proof(&files.proof, commitments)?,
+            ProofData::Evm(words) => gnark::solidity::read_plonk(&words.proof, commitments)?,
+            ProofData::Receipt(receipt) => return Err(needs_its_makers_key(receipt)),
+            ProofData::Snarkjs(_) | ProofData::Arkworks(_) | ProofData::Bellman(_) => refuse!(
                 ProtocolMismatch,
                 "proof",
-                "the key's protocol is PLONK in gnark's dialect, whose proofs are in gnark's binary form"
-            );
+                "the key's protocol is PLONK in gnark's dialect, whose proofs are in gnark's binary or Solidity form"
+            ),
         };
-        let proof = gnark::plonk::read_proof(&files.proof, self.gnark.commitment_rows.len())?;
-        let public = gnark::read_public::<E>(&files.public)?;
-        Ok((proof, public))
+        Ok((proof, public::read::<E>(data)?))
     }
 }
 

@@ -5,10 +5,10 @@ use proverd_algebra::PairingCurve;
 use crate::{
     Claim, Host, NamedHashes, ProofData, Refusal, Result, Verifier, Weakness, claim,
     error::refuse,
-    formats::{arkworks, evm, gnark, snarkjs},
+    formats::{arkworks, bellman, evm, gnark, public, snarkjs},
     gnark_hashes::{HashChoices, Hashes},
     groth16::{Commitments, Proof, VerifyingKey},
-    verifier::check_public_count,
+    verifier::{check_public_count, needs_its_makers_key},
 };
 
 /// A verifying key, and what its file adds to its points.
@@ -43,7 +43,7 @@ impl<E: PairingCurve> Groth16Verifier<E> {
             refuse!(
                 Malformed,
                 "proof",
-                "the key has {expected} commitments, which only gnark's own encoding of a proof carries"
+                "the key has {expected} commitments, which only gnark's own encodings of a proof carry"
             );
         }
         self.check_public_count(parsed.public.len())?;
@@ -108,28 +108,16 @@ impl<E: PairingCurve> Verifier for Groth16Verifier<E> {
     }
 }
 
-/// Reads a proof in any encoding. Only gnark's can carry commitments.
+/// Reads a proof in any encoding. Only gnark's own and its words for Solidity can carry commitments.
 fn read_proof<E: PairingCurve>(data: &ProofData, expected_commitments: usize) -> Result<Parsed<E>, Refusal> {
-    let plain = |proof, public| Parsed { proof, commitments: Commitments::default(), public };
-    match data {
-        ProofData::Snarkjs(json) => {
-            let proof = snarkjs::groth16::read_proof(&json.proof)?;
-            let public = snarkjs::read_public::<E>(&json.public)?;
-            Ok(plain(proof, public))
-        }
-        ProofData::Evm(words) => {
-            let (proof, public) = evm::read_groth16(words)?;
-            Ok(plain(proof, public))
-        }
-        ProofData::Arkworks(files) => {
-            let proof = arkworks::read_proof(&files.proof)?;
-            let public = arkworks::read_public::<E>(&files.public)?;
-            Ok(plain(proof, public))
-        }
-        ProofData::Gnark(files) => {
-            let (proof, commitments) = gnark::groth16::read_proof(&files.proof, expected_commitments)?;
-            let public = gnark::read_public::<E>(&files.public)?;
-            Ok(Parsed { proof, commitments, public })
-        }
-    }
+    let plain = |proof| (proof, Commitments::default());
+    let (proof, commitments) = match data {
+        ProofData::Snarkjs(json) => plain(snarkjs::groth16::read_proof(&json.proof)?),
+        ProofData::Arkworks(files) => plain(arkworks::read_proof(&files.proof)?),
+        ProofData::Bellman(files) => plain(bellman::read_proof(&files.proof)?),
+        ProofData::Evm(words) => evm::read_groth16(&words.proof, expected_commitments)?,
+        ProofData::Gnark(files) => gnark::groth16::read_proof(&files.proof, expected_commitments)?,
+        ProofData::Receipt(receipt) => return Err(needs_its_makers_key(receipt)),
+    };
+    Ok(Parsed { proof, commitments, public: public::read::<E>(data)? })
 }

@@ -13,12 +13,13 @@ use crate::{
     Refusal, Result, Source, Verifier, Weakness,
     error::refuse,
     formats::{
-        evm,
+        evm, public,
         r1cs::R1cs,
         snarkjs::{self, Document, plonk::KeyFile},
         zkey::plonk::Zkey,
     },
     plonk::{ProvingKey, SnarkjsKey},
+    verifier::needs_its_makers_key,
 };
 
 /// The reader of snarkjs's PLONK files.
@@ -76,22 +77,17 @@ impl<E: PairingCurve> Verifier for SnarkjsVerifier<E> {
     }
 
     fn claim(&self, data: &ProofData) -> Result<Claim, Refusal> {
-        match data {
-            ProofData::Snarkjs(json) => {
-                let proof = snarkjs::plonk::read_proof(&json.proof)?;
-                let public = snarkjs::read_public::<E>(&json.public)?;
-                self.snarkjs.claim(&proof, &public)
-            }
-            ProofData::Evm(words) => {
-                let (proof, public) = evm::read_plonk(words)?;
-                self.snarkjs.claim(&proof, &public)
-            }
-            ProofData::Gnark(_) | ProofData::Arkworks(_) => refuse!(
+        let proof = match data {
+            ProofData::Snarkjs(json) => snarkjs::plonk::read_proof(&json.proof)?,
+            ProofData::Evm(words) => evm::read_plonk(&words.proof)?,
+            ProofData::Receipt(receipt) => return Err(needs_its_makers_key(receipt)),
+            ProofData::Gnark(_) | ProofData::Arkworks(_) | ProofData::Bellman(_) => refuse!(
                 ProtocolMismatch,
                 "proof",
                 "the key's protocol is PLONK in snarkjs's dialect, whose proofs are JSON or calldata"
             ),
-        }
+        };
+        self.snarkjs.claim(&proof, &public::read::<E>(data)?)
     }
 
     fn export(&self) -> Vec<u8> {

@@ -2,12 +2,16 @@
 
 use super::{
     arkworks_groth16::ArkworksGroth16,
+    bellman_groth16::BellmanGroth16,
     files::{gnark_key, json_key},
     gnark_groth16::GnarkGroth16,
     gnark_plonk::GnarkPlonk,
     reader::Reader,
+    risc0::Risc0,
+    snarkjs_fflonk::SnarkjsFflonk,
     snarkjs_groth16::SnarkjsGroth16,
     snarkjs_plonk::SnarkjsPlonk,
+    sp1::Sp1,
 };
 use crate::{
     Format, KeyInfo, KeyKind, KeySources, Refusal, Result, Source, System,
@@ -20,9 +24,14 @@ use crate::{
 static READERS: &[(Format, System, &dyn Reader)] = &[
     (Format::Snarkjs, System::Groth16, &SnarkjsGroth16),
     (Format::Snarkjs, System::Plonk, &SnarkjsPlonk),
+    (Format::Snarkjs, System::Fflonk, &SnarkjsFflonk),
     (Format::Gnark, System::Groth16, &GnarkGroth16),
     (Format::Gnark, System::Plonk, &GnarkPlonk),
     (Format::Arkworks, System::Groth16, &ArkworksGroth16),
+    (Format::Bellman, System::Groth16, &BellmanGroth16),
+    (Format::Sp1, System::Groth16, &Sp1(&GnarkGroth16)),
+    (Format::Sp1, System::Plonk, &Sp1(&GnarkPlonk)),
+    (Format::Risc0, System::Groth16, &Risc0),
 ];
 
 /// The reader of this system's files in this format.
@@ -50,7 +59,8 @@ pub(crate) fn key_info(sources: &KeySources) -> Result<KeyInfo> {
             sources.given_curve()?;
             gnark::system_of_key(&gnark_key(key)?)
         }
-        Format::Arkworks => given_system(sources),
+        Format::Sp1 => gnark::system_of_key(&gnark_key(key)?),
+        Format::Arkworks | Format::Bellman | Format::Risc0 => given_system(sources),
         Format::Eip4844 => return Err(Refusal::from(NotACircuit).into()),
     };
     find(sources.format, system)?.key_info(sources)
@@ -87,6 +97,7 @@ fn not_a_snarkjs_key(kind: FileKind) -> Refusal {
             "the key file is a KZG setup, so its format must be given as KEY_FORMAT_EIP4844_SETUP"
         );
     }
-    let wanted = "a .zkey or a verification_key.json, unless its format is given as gnark or arkworks";
+    let wanted =
+        "a .zkey or a verification_key.json, unless its format is given as gnark, arkworks, bellman or sp1";
     kind.instead_of("key", wanted)
 }

@@ -2,13 +2,14 @@
 
 use std::borrow::Cow;
 
-use proverd_algebra::{Curve, Group, Point};
+use proverd_algebra::{Curve, Group, Point, PrimeLimbs};
 
 use crate::{
     Refusal, System,
     error::refuse,
-    formats::json::Node,
+    formats::{json::Node, misplaced::check_is_no_receipt},
     limits::{MAX_KEY_JSON_BYTES, MAX_PROOF_JSON_BYTES, MAX_PUBLIC_SIGNALS},
+    proving::root_of_unity,
 };
 
 /// The fields by which a system's files are known when they do not name their protocol.
@@ -20,9 +21,10 @@ struct Marks {
     key_field: &'static str,
 }
 
-const MARKS: [Marks; 2] = [
+const MARKS: [Marks; 3] = [
     Marks { system: System::Groth16, proof_field: "pi_a", key_field: "IC" },
     Marks { system: System::Plonk, proof_field: "Wxi", key_field: "Qm" },
+    Marks { system: System::Fflonk, proof_field: "polynomials", key_field: "C0" },
 ];
 
 /// The system of a `proof.json`.
@@ -39,7 +41,11 @@ pub(crate) struct Document<'a> {
 impl<'a> Document<'a> {
     /// Splits a `verification_key.json` of any system into its fields.
     pub fn key(text: &'a str) -> Result<Self, Refusal> {
-        Self::open(text, "key", MAX_KEY_JSON_BYTES)
+        let key = Self::open(text, "key", MAX_KEY_JSON_BYTES)?;
+        if !key.has("nPublic") {
+            check_is_no_receipt(text, "key")?;
+        }
+        Ok(key)
     }
 
     /// The curve of a key that is known to be of `system`. Refuses a proof in its place.
@@ -65,7 +71,11 @@ impl<'a> Document<'a> {
     /// Opens a proof. Refuses one that shows another system or another curve.
     pub fn proof(text: &'a str, system: System, curve: Curve) -> Result<Self, Refusal> {
         let proof = Self::open(text, "proof", MAX_PROOF_JSON_BYTES)?;
-        if let Some(found) = proof.shown_system()?
+        let shown = proof.shown_system()?;
+        if shown.is_none() {
+            check_is_no_receipt(text, "proof")?;
+        }
+        if let Some(found) = shown
             && found != system
         {
             return Err(found.instead_of("proof", system));
@@ -107,6 +117,30 @@ impl<'a> Document<'a> {
         }
     }
 
+    /// Opens a field that is an object.
+    pub(super) fn part(&self, name: &str) -> Result<Self, Refusal> {
+        Ok(Self { input: self.input, fields: self.field(name)?.fields()? })
+    }
+
+    /// The number of rows of a key of PLONK's kind, from its `power`.
+    pub(super) fn rows<F: PrimeLimbs>(&self) -> Result<u64, Refusal> {
+        let power = self.field("power")?.integer("power")?;
+        let rows = match u32::try_from(power) {
+            Ok(power) if power <= F::TWO_ADICITY => 1 << power,
+            _ => refuse!(
+                OutOfRange,
+                "key",
+                "power in the key JSON is out of range: the most on this curve is {}",
+                F::TWO_ADICITY
+            ),
+        };
+        // snarkjs's verifier of PLONK ignores `w`, and its Solidity verifier uses it.
+        if self.has("w") && self.field("w")?.element::<F>("w")? != root_of_unity::<F>(rows) {
+            refuse!(Malformed, "key", "w in the key JSON is not the root of unity that its power implies");
+        }
+        Ok(rows)
+    }
+
     /// Reads a field as a point of the subgroup.
     pub fn point<G: Group>(&self, name: &str) -> Result<Point<G>, Refusal> {
         self.field(name)?.point(name)
@@ -145,9 +179,6 @@ impl<'a> Document<'a> {
         }
         let input = self.input;
         match name.as_str() {
-            "fflonk" => {
-                refuse!(ProtocolMismatch, input, "the {input}'s protocol is fflonk, not groth16 or plonk")
-            }
             "groth" => refuse!(
                 UnsupportedVersion,
                 input,
@@ -157,9 +188,9 @@ impl<'a> Document<'a> {
             "original" | "kimleeoh" => refuse!(
                 UnsupportedVersion,
                 input,
-                "the {input} is of a protocol that only snarkjs 0.1 had, not of groth16 or plonk"
+                "the {input} is of a protocol that only snarkjs 0.1 had, not of groth16, plonk or fflonk"
             ),
-            _ => refuse!(ProtocolMismatch, input, "the {input}'s protocol is not groth16 or plonk"),
+            _ => refuse!(ProtocolMismatch, input, "the {input}'s protocol is not groth16, plonk or fflonk"),
         }
     }
 

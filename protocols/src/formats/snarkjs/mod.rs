@@ -1,6 +1,7 @@
 //! snarkjs's JSON files: `verification_key.json`, `proof.json` and `public.json`.
 
 mod document;
+pub(super) mod fflonk;
 pub mod groth16;
 pub mod plonk;
 mod public;

@@ -1,6 +1,6 @@
 //! The keys and proofs of PLONK.
 
-use ark_ff::{FftField, PrimeField};
+use ark_ff::PrimeField;
 use proverd_algebra::{Curve, PairingCurve};
 use serde_json::{Value, json};
 
@@ -16,7 +16,6 @@ use crate::{
         named::read_each,
     },
     plonk::{EVALUATION_NAMES, KEY_POLYNOMIALS, KeyParts, POINT_NAMES, Proof, SnarkjsKey},
-    proving::root_of_unity,
 };
 
 /// A key whose curve and count of public signals have been checked, and whose points are still text.
@@ -43,20 +42,7 @@ impl<'a> KeyFile<'a> {
     /// Reads the domain and the points.
     pub fn verifying_key<E: PairingCurve>(&self) -> Result<SnarkjsKey<E>, Refusal> {
         let key = &self.document;
-        let power = key.field("power")?.integer("power")?;
-        let rows = match u32::try_from(power) {
-            Ok(power) if power <= E::Fr::TWO_ADICITY => 1 << power,
-            _ => refuse!(
-                OutOfRange,
-                "key",
-                "power in the key JSON is out of range: the most on this curve is {}",
-                E::Fr::TWO_ADICITY
-            ),
-        };
-        // snarkjs's verifier ignores `w`, and its Solidity verifier uses it.
-        if key.has("w") && key.field("w")?.element::<E::Fr>("w")? != root_of_unity::<E::Fr>(rows) {
-            refuse!(Malformed, "key", "w in the key JSON is not the root of unity that its power implies");
-        }
+        let rows = key.rows::<E::Fr>()?;
         let shifts = read_each(["k1", "k2"], |name| key.field(name)?.element(name))?;
         let polynomials = read_each(KEY_POLYNOMIALS, |name| key.point(name))?;
         let tau_h = key.point("X_2")?;

@@ -5,7 +5,7 @@ use proverd_algebra::PairingCurve;
 use crate::{
     Refusal,
     error::refuse,
-    formats::json::Node,
+    formats::{json::Node, misplaced::check_is_no_receipt},
     limits::{MAX_PUBLIC_JSON_BYTES, MAX_PUBLIC_SIGNALS},
 };
 
@@ -13,6 +13,7 @@ use crate::{
 pub fn read_public<E: PairingCurve>(text: &str) -> Result<Vec<E::Fr>, Refusal> {
     let root = Node::document(text, "public", MAX_PUBLIC_JSON_BYTES)?;
     if root.raw.get().starts_with('{') {
+        check_is_no_receipt(text, "public")?;
         refuse!(
             Malformed,
             "public",

@@ -47,11 +47,7 @@ fn read_system(sections: &Sections) -> Result<System> {
     match protocol {
         GROTH16 => Ok(System::Groth16),
         PLONK => Ok(System::Plonk),
-        FFLONK => refuse!(
-            ProtocolMismatch,
-            "key",
-            "the key's protocol is fflonk; only Groth16 and PLONK are supported"
-        ),
+        FFLONK => Ok(System::Fflonk),
         other => refuse!(ProtocolMismatch, "key", "the key names the unknown protocol {other}"),
     }
 }

@@ -139,7 +139,7 @@ mod tests {
             assert!(key.reads.load(Ordering::Relaxed) > 0);
             assert!(verifier.verify(&host, &data).unwrap());
             let ProofData::Evm(words) = data else { panic!("another encoding") };
-            evm::read_groth16::<Bn254>(&words).unwrap().0
+            evm::read_groth16::<Bn254>(&words.proof, 0).unwrap().0
         });
         assert!(!first.a.is_zero() && first.a != second.a && first.b != second.b && first.c != second.c);
     }

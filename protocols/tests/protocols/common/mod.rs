@@ -3,7 +3,11 @@
 // The example `judge` includes this file too, and uses only a part of it.
 #![allow(dead_code)]
 
-use std::{num::NonZeroUsize, str::FromStr, sync::Arc};
+use std::{
+    num::NonZeroUsize,
+    str::FromStr,
+    sync::{Arc, LazyLock},
+};
 
 use ark_ff::Field;
 use proptest::test_runner::{Config, RngSeed};
@@ -144,4 +148,22 @@ pub fn arkworks_accepts<E: PairingCurve>(key: &Value, files: &ProofJson) -> bool
     let public: Vec<E::Fr> = json(&files.public).as_array().unwrap().iter().map(field).collect();
     let key = ark_groth16::prepare_verifying_key(&key);
     ark_groth16::Groth16::<E::Ark>::verify_proof(&key, &proof, &public).unwrap()
+}
+
+/// Whether a proof was read and found valid. A fault fails the test.
+pub fn is_accepted(verifier: &dyn Verifier, data: std::result::Result<ProofData, Refusal>) -> bool {
+    static HOST: LazyLock<Host> = LazyLock::new(host);
+    match data.map_err(Error::from).and_then(|data| verifier.verify(&HOST, &data)) {
+        Ok(is_valid) => is_valid,
+        Err(Error::Refused(_)) => false,
+        Err(fault) => panic!("bad input caused a fault: {fault}"),
+    }
+}
+
+/// The bytes with one bit changed.
+pub fn flipped(bytes: &[u8], bit: proptest::sample::Index) -> Vec<u8> {
+    let bit = bit.index(8 * bytes.len());
+    let mut changed = bytes.to_vec();
+    changed[bit / 8] ^= 1 << (bit % 8);
+    changed
 }

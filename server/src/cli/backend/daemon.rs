@@ -21,15 +21,8 @@ impl Backend for Client {
         Ok(v1::CircuitRef { reference: Some(Reference::Files(files)) })
     }
 
-    async fn describe_circuit(&self, circuit: &v1::CircuitRef) -> Result<v1::CircuitFiles> {
-        match &circuit.reference {
-            Some(Reference::Name(name)) => {
-                let circuit = self.get_circuit(name).await?;
-                Ok(circuit.files.unwrap_or_default())
-            }
-            Some(Reference::Files(files)) => Ok(files.clone()),
-            None => Err(Problem::missing("circuit")),
-        }
+    async fn registered_circuit(&self, name: &str) -> Result<v1::Circuit> {
+        Ok(self.get_circuit(name).await?)
     }
 
     async fn prove(&self, request: v1::ProveRequest, witness: WitnessFile) -> Result<v1::ProveResponse> {

@@ -24,12 +24,7 @@ use crate::{
 pub struct InProcess {
     runtime: Runtime,
     tenant: Tenant,
-    loaded: Option<Loaded>,
-}
-
-struct Loaded {
-    circuit: Arc<Circuit>,
-    description: v1::CircuitFiles,
+    loaded: Option<Arc<Circuit>>,
 }
 
 impl InProcess {
@@ -38,12 +33,8 @@ impl InProcess {
         Ok(Self { runtime: local::runtime(options)?, tenant: Tenant::named(Tenant::DEFAULT), loaded: None })
     }
 
-    fn loaded(&self) -> Result<&Loaded> {
-        self.loaded.as_ref().ok_or_else(|| Problem::missing("circuit"))
-    }
-
     fn circuit(&self) -> Result<&Arc<Circuit>> {
-        Ok(&self.loaded()?.circuit)
+        self.loaded.as_ref().ok_or_else(|| Problem::missing("circuit"))
     }
 }
 
@@ -59,18 +50,17 @@ fn digest_of_setup(sources: &KeySources) -> Result<Option<Digest>> {
 #[tonic::async_trait(?Send)]
 impl Backend for InProcess {
     async fn load_circuit(&mut self, sources: CircuitSources) -> Result<v1::CircuitRef> {
-        let description = sources.describe();
         let key = self.runtime.open_key(sources.key.clone()).await?;
         let key_sha256 = digest_of_setup(&sources.key)?;
         let mut circuit = Circuit::standalone(key, sources.key, sources.generator);
         circuit.key_sha256 = key_sha256;
         circuit.allows_forgeable_key = sources.allows_forgeable_key;
-        self.loaded = Some(Loaded { circuit: Arc::new(circuit), description });
+        self.loaded = Some(Arc::new(circuit));
         Ok(v1::CircuitRef::default())
     }
 
-    async fn describe_circuit(&self, _circuit: &v1::CircuitRef) -> Result<v1::CircuitFiles> {
-        Ok(self.loaded()?.description.clone())
+    async fn registered_circuit(&self, _name: &str) -> Result<v1::Circuit> {
+        Err(Problem::bad_request("circuit", "only a daemon has registered circuits"))
     }
 
     async fn prove(&self, request: v1::ProveRequest, witness: WitnessFile) -> Result<v1::ProveResponse> {

@@ -14,8 +14,8 @@ pub trait Backend {
     /// Makes the files of a circuit or a KZG setup usable, and returns what requests name them by.
     async fn load_circuit(&mut self, sources: CircuitSources) -> Result<v1::CircuitRef>;
 
-    /// The format, the system and the curve that a circuit's key is read with.
-    async fn describe_circuit(&self, circuit: &v1::CircuitRef) -> Result<v1::CircuitFiles>;
+    /// Finds the circuit that is registered under a name.
+    async fn registered_circuit(&self, name: &str) -> Result<v1::Circuit>;
 
     /// Makes a proof in one call, and shows its phases.
     async fn prove(&self, request: v1::ProveRequest, witness: WitnessFile) -> Result<v1::ProveResponse>;

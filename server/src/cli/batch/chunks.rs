@@ -10,10 +10,11 @@ use std::{
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use futures::Stream;
 use indicatif::ProgressBar;
+use serde_json::value::RawValue;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 
-use super::line;
+use super::{layout::Layout, line};
 use crate::{
     cli::{files::unusable, progress},
     problem::Result,
@@ -27,20 +28,27 @@ const CHUNK_LINES: usize = 128;
 const CHUNK_BYTES: usize = 180 << 10;
 const READ_BUFFER_BYTES: usize = 1 << 20;
 
+/// What an answer names its line by.
+pub struct Label {
+    /// The number of the line in the file, or of the item in its array, from 1.
+    pub number: u64,
+    /// The line's own field `id`.
+    pub id: Option<Box<RawValue>>,
+}
+
 /// What some lines hold, or why each was refused.
 pub struct Chunk<T> {
-    /// The number of each line in the file, from 1.
-    pub numbers: Vec<u64>,
+    pub labels: Vec<Label>,
     pub items: Vec<Result<T>>,
 }
 
 impl<T> Default for Chunk<T> {
     fn default() -> Self {
-        Self { numbers: Vec::new(), items: Vec::new() }
+        Self { labels: Vec::new(), items: Vec::new() }
     }
 }
 
-/// An open file with an item on each line.
+/// An open file with an item on each line, or with one JSON array of items.
 pub struct BatchFile {
     /// The file's name, for messages.
     pub(super) path: PathBuf,
@@ -60,7 +68,10 @@ impl BatchFile {
             _ => None,
         };
         let progress = progress::lines_bar(size);
-        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).build(progress.wrap_read(file));
+        let text = DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(progress.wrap_read(file));
         Ok(Self {
             path: path.into(),
             progress,
@@ -79,32 +90,38 @@ impl BatchFile {
     pub(super) fn into_chunks<T: Send + 'static>(
         self,
         parse: impl Fn(&str) -> Result<T> + Send + 'static,
+        keeps_ids: bool,
     ) -> impl Stream<Item = Result<Chunk<T>>> {
         let (sender, receiver) = mpsc::channel(1);
         let chunks = ChunkSender { sender, chunk: Chunk::default(), bytes: 0 };
-        thread::spawn(move || self.read_chunks(parse, chunks));
+        thread::spawn(move || self.read_chunks(parse, keeps_ids, chunks));
         ReceiverStream::new(receiver)
     }
 
     fn read_chunks<T>(
         mut self,
         parse: impl Fn(&str) -> Result<T>,
+        keeps_ids: bool,
         mut chunks: ChunkSender<T>,
     ) -> Result<(), Abandoned> {
+        let mut layout = Layout::Unknown;
         for number in 1.. {
             // What has come is answered before the wait for more, so that a pipe can be a conversation.
             if chunks.is_full() || self.next_line_may_block() {
                 chunks.flush()?;
             }
-            let text = match line::read_line(&mut self.reader) {
+            let text = match layout.read_item(&mut self.reader) {
                 Ok(Some(Ok(text))) => text,
                 Ok(Some(Err(refusal))) => {
                     chunks.make_room(0, self.max_chunk_bytes)?;
-                    chunks.push(number, Err(refusal));
+                    chunks.push(Label { number, id: None }, Err(refusal));
                     continue;
                 }
                 Ok(None) => break,
-                Err(error) => return chunks.send(Err(unusable(&self.path, error))),
+                Err(error) => {
+                    chunks.flush()?;
+                    return chunks.send(Err(unusable(&self.path, error)));
+                }
             };
             let text = line::trim(&text);
             if text.is_empty() {
@@ -112,7 +129,8 @@ impl BatchFile {
             }
             chunks.make_room(text.len(), self.max_chunk_bytes)?;
             let item = line::check_is_one_object(text).and_then(|()| parse(text));
-            chunks.push(number, item);
+            let id = if keeps_ids { line::id_of(text) } else { None };
+            chunks.push(Label { number, id }, item);
         }
         chunks.flush()
     }
@@ -147,8 +165,8 @@ impl<T> ChunkSender<T> {
         Ok(())
     }
 
-    fn push(&mut self, number: u64, item: Result<T>) {
-        self.chunk.numbers.push(number);
+    fn push(&mut self, label: Label, item: Result<T>) {
+        self.chunk.labels.push(label);
         self.chunk.items.push(item);
     }
 

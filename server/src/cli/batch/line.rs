@@ -7,7 +7,8 @@ use std::{
 
 use proverd_proto::v1::ErrorReason;
 use proverd_protocols::{formats::unicode, limits::MAX_LINE_BYTES};
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::value::RawValue;
 
 use crate::problem::{Problem, Result};
 
@@ -39,11 +40,23 @@ pub fn check_is_one_object(line: &str) -> Result<()> {
     let cause = if line.starts_with('{') && line.contains("}\r{") {
         "its lines end in CR alone; end them in LF or CRLF"
     } else if line.starts_with(['[', ']', '"', '}']) || line == "{" {
-        "it is not a whole JSON object; the file needs one on each line, as `jq -c` writes them"
+        "it is not a whole JSON object; the file needs one on each line, as `jq -c` writes them, or one array of \
+         them. A lone receipt goes to `verify --receipt`"
     } else {
         return Ok(());
     };
     Err(Problem::new(ErrorReason::Malformed, cause))
+}
+
+/// The field `id` of a line, if the line is an object that has one.
+pub fn id_of(line: &str) -> Option<Box<RawValue>> {
+    #[derive(Deserialize)]
+    struct Identified {
+        id: Box<RawValue>,
+    }
+
+    let Identified { id } = serde_json::from_str(line).ok()?;
+    line.starts_with('{').then_some(id)
 }
 
 /// Reads the fields of a line.

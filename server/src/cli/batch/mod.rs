@@ -2,6 +2,7 @@
 
 mod answers;
 mod chunks;
+mod layout;
 mod line;
 
 pub use self::{

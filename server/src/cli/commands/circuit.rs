@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use crate::{
     cli::{
         files::{CircuitSources, Companions},
+        hex_values::prefixed_hex,
         options::Options,
         print::{self, Fields, if_not_empty},
         progress, remote,
@@ -131,6 +132,7 @@ fn circuit_fields(circuit: &v1::Circuit) -> Fields {
     let is_setup = files.system() == v1::ProofSystem::Kzg;
     let dialect = plain_name(circuit.dialect().as_str_name(), "KEY_FORMAT_");
     let wasm_runtime = plain_name(circuit.generator_runtime().as_str_name(), "GENERATOR_RUNTIME_");
+    let hex_if_given = |bytes: &[u8]| only_if(!bytes.is_empty(), prefixed_hex(bytes));
     vec![
         ("name", json!(circuit.name)),
         ("state", json!(plain_name(circuit.state().as_str_name(), "CIRCUIT_STATE_"))),
@@ -142,6 +144,10 @@ fn circuit_fields(circuit: &v1::Circuit) -> Fields {
         ("curve", only_if(is_validated, plain_name(files.curve().as_str_name(), "CURVE_"))),
         ("hash", json!(hashes.commitment.map(CommitmentHash::name))),
         ("transcript", json!(hashes.transcript.map(TranscriptHash::name))),
+        ("program", hex_if_given(&files.program)),
+        ("vk_root", hex_if_given(&files.vk_root)),
+        ("control_root", hex_if_given(&files.control_root)),
+        ("control_id", hex_if_given(&files.control_id)),
         ("allow_forgeable_key", only_if(files.allow_forgeable_key, true)),
         ("can_prove", only_if(is_validated, circuit.can_prove)),
         ("public_signals", only_if(is_validated && !is_setup, circuit.public_signals)),

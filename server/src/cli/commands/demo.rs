@@ -7,7 +7,7 @@ use proverd_algebra::Bn254;
 use proverd_client::Client;
 use proverd_engine::DeviceKind;
 use proverd_proto::v1::{self, Verdict, circuit_ref::Reference, proof::Encoding};
-use proverd_protocols::{KeySources, demo::hash_chain, formats::zkey::setup_groth16};
+use proverd_protocols::{KeyHeader, KeySources, demo::hash_chain, formats::zkey::setup_groth16};
 use proverd_runtime::WitnessForm;
 use serde_json::json;
 
@@ -107,7 +107,8 @@ async fn register(client: &Client) -> Result<(v1::CircuitRef, WitnessFile)> {
     let mut zkey = Vec::new();
     tokio::task::block_in_place(|| setup_groth16(&files.r1cs, &mut zkey))?;
     let key = KeySources::snarkjs(Arc::new(zkey), Some(Arc::new(files.r1cs)));
-    let sources = CircuitSources { key, generator: None, allows_forgeable_key: false };
+    let header = KeyHeader::read(&key)?;
+    let sources = CircuitSources { key, header, generator: None, allows_forgeable_key: false };
     let registered = circuit::add(client, "demo".into(), sources, Replacing::default()).await?;
 
     let circuit = v1::CircuitRef { reference: Some(Reference::Name(registered.name)) };

@@ -1,48 +1,52 @@
-//! How `verify` and `verify-batch` read the proofs that do not say what they are.
+//! How `verify` and `verify-batch` learn what they need to read the proofs that do not say what they are.
 
-use proverd_protocols::{Format, System};
+use proverd_engine::Curve;
+use proverd_proto::v1::{self, circuit_ref::Reference};
+use proverd_protocols::{Format, System, formats::Dialect};
 
 use crate::{
     cli::{backend::Target, options::Options},
     convert,
-    problem::Result,
+    problem::{Problem, Result},
 };
 
-/// What is needed to read a binary proof or calldata.
-#[derive(Clone, Copy)]
-pub struct Dialect {
-    /// That of `--format`, or else the key's.
-    pub format: Format,
-    /// The key's.
-    pub system: System,
-}
-
-impl Dialect {
-    /// Asks the backend about the key. Refuses a KZG setup, and a key that `--curve` or `--system` contradicts.
-    pub async fn of(options: &Options, target: &Target) -> Result<Self> {
-        let key = target.backend.describe_circuit(&target.circuit).await?;
-        if let Some(curve) = convert::given_curve(key.curve)? {
-            options.check_curve(curve)?;
-        }
-        let system = match convert::given_system(key.system)? {
-            Some(kind) => {
-                let system = kind.system()?;
-                check_system(options, system)?;
-                system
+/// Finds out about the key. Refuses a KZG setup, and a key that `--curve` or `--system` contradicts.
+pub async fn dialect_of(options: &Options, target: &Target) -> Result<Dialect> {
+    let key = match (&target.key_file, &target.circuit.reference) {
+        (Some((format, header)), _) => {
+            let info = header.circuit()?;
+            Dialect {
+                format: *format,
+                system: info.system,
+                curve: info.curve,
+                public_signals: info.public_signals,
             }
-            None => System::IF_UNNAMED,
-        };
-        let format = match options.format {
-            Some(toolchain) => toolchain.into(),
-            None => convert::given_format(key.format)?,
-        };
-        Ok(Self { format, system })
+        }
+        (None, Some(Reference::Name(name))) => {
+            of_registered(options, target.backend.registered_circuit(name).await?)?
+        }
+        (None, _) => return Err(Problem::missing("circuit")),
+    };
+    options.check_curve(key.curve)?;
+    if let Some(given) = options.system
+        && given != key.system
+    {
+        return Err(key.system.instead_of("key", given).into());
     }
+    Ok(Dialect { format: options.format.map_or(key.format, Format::from), ..key })
 }
 
-fn check_system(options: &Options, actual: System) -> Result<()> {
-    match options.system {
-        Some(given) if given != actual => Err(actual.instead_of("key", given).into()),
-        _ => Ok(()),
-    }
+/// A circuit that is not ready may lack its system and its curve. The daemon then refuses each proof itself.
+fn of_registered(options: &Options, circuit: v1::Circuit) -> Result<Dialect> {
+    let files = circuit.files.unwrap_or_default();
+    let system = match convert::given_system(files.system)? {
+        Some(kind) => kind.system()?,
+        None => options.system.unwrap_or(System::IF_UNNAMED),
+    };
+    Ok(Dialect {
+        format: convert::given_format(files.format)?,
+        system,
+        curve: convert::given_curve(files.curve)?.or(options.curve).unwrap_or(Curve::Bn254),
+        public_signals: circuit.public_signals as u32,
+    })
 }

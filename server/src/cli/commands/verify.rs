@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use clap::Args;
 use proverd_proto::v1;
 use proverd_protocols::{
-    Format, ProofData,
+    ProofData, Receipt,
     formats::{calldata, lines},
-    limits::MAX_PUBLIC_JSON_BYTES,
+    limits::{MAX_PUBLIC_JSON_BYTES, MAX_RECEIPT_BYTES},
 };
 
-use super::dialect::Dialect;
+use super::dialect::dialect_of;
 use crate::{
     cli::{
         backend::{CircuitArgument, Target},
@@ -31,49 +31,57 @@ const MAX_CALLDATA_BYTES: u64 = MAX_PUBLIC_JSON_BYTES;
 pub struct Verify {
     /// A registered name, or a verifying or proving key
     circuit: PathBuf,
-    #[arg(required_unless_present = "calldata")]
+    #[arg(required_unless_present_any = ["calldata", "receipt"])]
     public: Option<PathBuf>,
-    #[arg(required_unless_present = "calldata")]
     proof: Option<PathBuf>,
     /// In place of those two: a Solidity verifier's arguments, or the hex of a call to it
     #[arg(long, value_name = "FILE", conflicts_with_all = ["public", "proof"])]
     calldata: Option<PathBuf>,
+    /// In place of those two: a receipt of SP1 or RISC Zero, in JSON
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["public", "proof", "calldata"])]
+    receipt: Option<PathBuf>,
 }
 
 /// A proof that has been read, and cannot be parsed until its key is known.
 enum GivenProof {
     Calldata(String),
     Files(ProofFiles),
+    Receipt(Receipt),
 }
 
 impl GivenProof {
     fn read(arguments: &Verify) -> Result<Self> {
+        if let Some(path) = &arguments.receipt {
+            let file = files::read_head(path, MAX_RECEIPT_BYTES)?;
+            return Ok(Self::Receipt(lines::from_receipt_file(&file)?));
+        }
         match (&arguments.calldata, &arguments.proof, &arguments.public) {
             (Some(path), ..) => {
                 Ok(Self::Calldata(files::read_text(path, "calldata", "hex", MAX_CALLDATA_BYTES)?))
             }
             (None, Some(proof), Some(public)) => Ok(Self::Files(ProofFiles::read(proof, public)?)),
-            (None, ..) => Err(Problem::missing("proof")),
+            (None, ..) => Err(Problem::bad_request(
+                "proof",
+                "give both <PUBLIC> and <PROOF>; one file alone goes after --receipt or --calldata",
+            )),
         }
     }
 
     async fn parse(self, options: &Options, target: &Target) -> Result<ProofData> {
-        match self {
-            Self::Calldata(text) => {
-                let dialect = Dialect::of(options, target).await?;
-                Ok(ProofData::Evm(calldata::from_text(&text, dialect.system)?))
-            }
-            Self::Files(ProofFiles { proof, public }) => {
-                // JSON says what it is, which saves a call to the daemon unless there are flags to check.
-                let has_flags_to_check = options.curve.is_some() || options.system.is_some();
-                let format = if lines::is_json(&proof) && !has_flags_to_check {
-                    Format::Snarkjs
-                } else {
-                    Dialect::of(options, target).await?.format
-                };
-                Ok(lines::from_files(format, proof, public)?)
-            }
+        // JSON says what it is, which saves a call to the daemon unless there are flags to check.
+        let has_flags_to_check = options.curve.is_some() || options.system.is_some();
+        if let Self::Files(files) = &self
+            && lines::is_json(&files.proof)
+            && !has_flags_to_check
+        {
+            return Ok(lines::from_json_files(&files.proof, &files.public)?);
         }
+        let key = dialect_of(options, target).await?;
+        Ok(match self {
+            Self::Calldata(text) => calldata::from_text(&text, key)?,
+            Self::Files(ProofFiles { proof, public }) => lines::from_files(key, proof, public)?,
+            Self::Receipt(receipt) => ProofData::Receipt(receipt),
+        })
     }
 }
 

@@ -3,10 +3,10 @@
 use std::{cell::Cell, path::PathBuf};
 
 use clap::Args;
-use proverd_proto::v1::{self, Verdict};
+use proverd_proto::v1;
 use proverd_protocols::{ProofData, formats::lines};
 
-use super::dialect::Dialect;
+use super::dialect::dialect_of;
 use crate::{
     cli::{
         backend::CircuitArgument,
@@ -25,7 +25,7 @@ use crate::{
 pub struct VerifyBatch {
     /// A registered name, or a verifying or proving key
     circuit: PathBuf,
-    /// Lines of {"proof": …, "public": […]}, or - for the standard input
+    /// Lines of {"proof": …, "public": […]} or of receipts, or an array of those; or - for the standard input
     file: PathBuf,
 }
 
@@ -34,10 +34,10 @@ pub async fn run(options: &Options, arguments: VerifyBatch) -> Result<Exit> {
     let circuit = CircuitArgument::circuit(options, &arguments.circuit, &Companions::default())?;
     let target = circuit.load(options).await?;
     let device_kind = options.device_kind()?;
-    let Dialect { format, system } = Dialect::of(options, &target).await?;
+    let key = dialect_of(options, &target).await?;
     let file = BatchFile::open(&arguments.file)?;
 
-    let parse = move |line: &str| Ok(lines::from_line(format, system, line)?);
+    let parse = move |line: &str| Ok(lines::from_line(key, line)?);
     let request_for = |proof| v1::VerifyRequest {
         circuit: Some(target.circuit.clone()),
         proof: Some(convert::proof(proof)),
@@ -53,11 +53,7 @@ pub async fn run(options: &Options, arguments: VerifyBatch) -> Result<Exit> {
         {
             print::warnings(&response.warnings);
         }
-        Ok(responses.into_iter().map(verdict_of).collect())
+        Ok(responses)
     };
     batch::answer_lines(options, file, parse, check).await
-}
-
-fn verdict_of(response: Result<v1::VerifyResponse>) -> Result<Verdict> {
-    Ok(response?.verdict())
 }

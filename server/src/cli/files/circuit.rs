@@ -13,7 +13,10 @@ use proverd_protocols::{
     limits::MAX_KEY_JSON_BYTES,
 };
 
-use super::input::{open, peek_kind};
+use super::{
+    input::{open, peek_kind},
+    other_format::advise_on_format,
+};
 use crate::{cli::options::Options, convert, problem::Result};
 
 /// An argument with one of these extensions is a file, even if it does not exist.
@@ -33,6 +36,7 @@ pub struct Companions {
 /// The open files of a circuit or a KZG setup, and what the flags say of them.
 pub struct CircuitSources {
     pub key: KeySources,
+    pub header: KeyHeader,
     /// circom's witness generator.
     pub generator: Option<Arc<dyn Source>>,
     pub allows_forgeable_key: bool,
@@ -40,12 +44,13 @@ pub struct CircuitSources {
 
 impl CircuitSources {
     /// Opens a key or a KZG setup. One with a bad header is refused before any of it is sent anywhere.
-    pub fn open(options: &Options, key: &Path, companions: &Companions) -> Result<Self> {
-        let mut key = open_key(options, key)?;
+    pub fn open(options: &Options, path: &Path, companions: &Companions) -> Result<Self> {
+        let with_advice = |problem| advise_on_format(options, path, problem);
+        let mut key = open_key(options, path).map_err(with_advice)?;
         key.r1cs = companions.r1cs.as_deref().map(open).transpose()?;
         let generator = companions.wasm.as_deref().map(open).transpose()?;
 
-        let header = KeyHeader::read(&key)?;
+        let header = KeyHeader::read(&key).map_err(|error| with_advice(error.into()))?;
         if let Some(r1cs) = &key.r1cs {
             header.check_r1cs_header(&**r1cs)?;
         }
@@ -54,14 +59,14 @@ impl CircuitSources {
             proverd_circom::check_file(&**generator)?;
         }
         key.kind = Some(header.kind());
-        Ok(Self { key, generator, allows_forgeable_key: options.allow_forgeable_key })
+        Ok(Self { key, header, generator, allows_forgeable_key: options.allow_forgeable_key })
     }
 
     /// Opens a KZG setup. One with a bad layout is refused before any of it is sent anywhere.
     pub fn open_setup(options: &Options, path: &Path) -> Result<Self> {
         let key = KeySources { format: Format::Eip4844, ..KeySources::snarkjs(open(path)?, None) };
-        KeyHeader::read(&key)?;
-        Ok(Self { key, generator: None, allows_forgeable_key: options.allow_forgeable_key })
+        let header = KeyHeader::read(&key)?;
+        Ok(Self { key, header, generator: None, allows_forgeable_key: options.allow_forgeable_key })
     }
 
     /// How the files are to be read, as the API says it. Their digests are left empty.
@@ -74,16 +79,8 @@ impl CircuitSources {
             allow_forgeable_key: self.allows_forgeable_key,
             commitment_hash: convert::commitment_hash(key.hashes.commitment).into(),
             transcript_hash: convert::transcript_hash(key.hashes.transcript).into(),
-            ..Default::default()
+            ..convert::trusted_values(key.trusted)
         }
-    }
-}
-
-/// Whether keys of this format are bare bytes, which name no curve and may be given in hex.
-fn is_binary(format: Format) -> bool {
-    match format {
-        Format::Gnark | Format::Arkworks => true,
-        Format::Snarkjs | Format::Eip4844 => false,
     }
 }
 
@@ -92,9 +89,9 @@ fn open_key(options: &Options, path: &Path) -> Result<KeySources> {
     let mut key = open(path)?;
     let is_setup = FileKind::of(&*key).is_ok_and(|kind| kind == FileKind::KzgSetup);
     let format = if is_setup { Format::Eip4844 } else { options.key_format() };
-    let curve = if is_binary(format) { Some(options.required_curve()?) } else { options.curve };
+    let curve = if format.describes_its_keys() { options.curve } else { Some(options.required_curve()?) };
     let mut system = options.system;
-    if is_binary(format) && key.size() <= MAX_KEY_JSON_BYTES {
+    if format.is_binary() && key.size() <= MAX_KEY_JSON_BYTES {
         let file = key.head(MAX_KEY_JSON_BYTES).map_err(proverd_protocols::Error::from)?;
         let bytes = text::unhexed(file, "key")?;
         // The API never guesses a key's system, so the command line tells it from the bytes.
@@ -104,7 +101,15 @@ fn open_key(options: &Options, path: &Path) -> Result<KeySources> {
         key = Arc::new(bytes);
     }
     let kind = system.map(KeyKind::Circuit);
-    Ok(KeySources { key, r1cs: None, format, curve, kind, hashes: options.hashes() })
+    Ok(KeySources {
+        key,
+        r1cs: None,
+        format,
+        curve,
+        kind,
+        hashes: options.hashes(),
+        trusted: options.trusted_values(),
+    })
 }
 
 /// The argument as the name of a registered circuit, unless it stands for a key file.
@@ -122,7 +127,7 @@ fn is_key_file(options: &Options, argument: &Path) -> bool {
     if extension.is_some_and(|extension| KEY_EXTENSIONS.iter().any(|known| extension == *known)) {
         return true;
     }
-    if is_binary(options.key_format()) && argument.is_file() {
+    if options.key_format().is_binary() && argument.is_file() {
         return true;
     }
     match peek_kind(argument) {

@@ -4,6 +4,7 @@ mod circuit;
 mod draft;
 mod input;
 mod new_file;
+mod other_format;
 mod output;
 mod precious;
 mod problems;

@@ -42,7 +42,7 @@ fn is_snarkjs_key(file: &Arc<dyn Source>) -> bool {
 /// Such a key names neither its curve nor its system, so each is tried.
 fn is_binary_key(file: &Arc<dyn Source>) -> bool {
     let mut sources = KeySources::snarkjs(file.clone(), None);
-    for format in [Format::Arkworks, Format::Gnark] {
+    for format in [Format::Arkworks, Format::Gnark, Format::Bellman] {
         sources.format = format;
         for curve in Curve::ALL {
             sources.curve = Some(curve);

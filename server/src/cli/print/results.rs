@@ -11,7 +11,7 @@ use super::{
     streams::line,
 };
 use crate::{
-    cli::options::Options,
+    cli::{hex_values::prefixed_hex, options::Options},
     convert::plain_name,
     problem::{Problem, Result},
 };
@@ -71,11 +71,20 @@ pub fn verdict_name(verdict: v1::Verdict) -> String {
 /// Prints a verdict by itself, or in JSON with the key and the devices that gave it.
 pub fn verdict(options: &Options, response: &v1::VerifyResponse) -> Result<()> {
     let verdict = verdict_name(response.verdict());
-    let fields = vec![
+    let mut fields = vec![
         ("verdict", json!(verdict)),
         ("key_sha256", if_not_empty(&response.key_sha256)),
         ("ran", ran(&response.ran)),
         ("warnings", warning_reasons(&response.warnings)),
     ];
+    fields.extend(response.statement.iter().flat_map(statement));
     text_or_json(options, verdict, object(fields))
+}
+
+/// The fields that say what a receipt's verdict is about.
+pub fn statement(statement: &v1::ReceiptStatement) -> [(&'static str, Value); 2] {
+    [
+        ("program", json!(prefixed_hex(&statement.program))),
+        ("public_values_digest", json!(prefixed_hex(&statement.public_values_digest))),
+    ]
 }

@@ -12,6 +12,7 @@ use crate::{
         circuits::{key_sha256, warnings},
         fields::pin,
         proofs::{proof, proof_data, verify_response},
+        receipts::statement,
         runs::ran,
     },
     problem::Result,
@@ -44,8 +45,15 @@ pub async fn verify(
     let pin = pin(request.device_kind)?;
     runtime.check_verifiable(circuit)?;
     let proof = proof_data(request.proof)?;
+    let statement = statement(&proof);
     let verdict = runtime.verify(sender, circuit, proof, pin).await?;
-    Ok(verify_response(circuit, &verdict))
+    Ok(v1::VerifyResponse { statement, ..verify_response(circuit, &verdict) })
+}
+
+/// What the answer for a queued proof says beside its verdict.
+struct Subject {
+    circuit: Arc<Circuit>,
+    statement: Option<v1::ReceiptStatement>,
 }
 
 /// Waits until all the proofs are queued, and returns their answers to come, in order.
@@ -58,24 +66,25 @@ pub async fn verify_all(
     requests: Vec<(Result<Arc<Circuit>>, v1::VerifyRequest)>,
 ) -> Vec<BoxFuture<'static, Result<v1::VerifyResponse>>> {
     let mut accepted = Vec::with_capacity(requests.len());
-    let mut circuits = Vec::with_capacity(requests.len());
+    let mut subjects = Vec::with_capacity(requests.len());
     for (circuit, request) in requests {
         match circuit.and_then(|circuit| read_item(runtime, circuit, request)) {
             Ok(item) => {
-                circuits.push(Ok(item.circuit.clone()));
+                subjects
+                    .push(Ok(Subject { circuit: item.circuit.clone(), statement: statement(&item.proof) }));
                 accepted.push(item);
             }
-            Err(problem) => circuits.push(Err(problem)),
+            Err(problem) => subjects.push(Err(problem)),
         }
     }
 
     let mut verdicts = runtime.verify_all(sender, accepted).await.into_iter();
 
-    let mut answers = Vec::with_capacity(circuits.len());
-    for circuit in circuits {
-        let queued = match circuit {
-            Ok(circuit) => match verdicts.next().expect("each accepted proof has an answer") {
-                Ok(verdict) => Ok((circuit, verdict)),
+    let mut answers = Vec::with_capacity(subjects.len());
+    for subject in subjects {
+        let queued = match subject {
+            Ok(subject) => match verdicts.next().expect("each accepted proof has an answer") {
+                Ok(verdict) => Ok((subject, verdict)),
                 Err(error) => Err(error.into()),
             },
             Err(problem) => Err(problem),
@@ -92,8 +101,8 @@ fn read_item(runtime: &Runtime, circuit: Arc<Circuit>, request: v1::VerifyReques
     Ok(VerifyRequest { circuit, proof, pin })
 }
 
-async fn await_answer(queued: Result<(Arc<Circuit>, PendingVerdict)>) -> Result<v1::VerifyResponse> {
-    let (circuit, pending) = queued?;
+async fn await_answer(queued: Result<(Subject, PendingVerdict)>) -> Result<v1::VerifyResponse> {
+    let (Subject { circuit, statement }, pending) = queued?;
     let verdict = pending.wait().await?;
-    Ok(verify_response(&circuit, &verdict))
+    Ok(v1::VerifyResponse { statement, ..verify_response(&circuit, &verdict) })
 }

@@ -9,10 +9,9 @@ use serde_json::json;
 use super::{
     blob::{name_the_file, read_blob},
     setup::Setup,
-    values::prefixed_hex,
 };
 use crate::{
-    cli::{options::Options, print},
+    cli::{hex_values::prefixed_hex, options::Options, print},
     problem::Result,
 };
 

@@ -5,7 +5,6 @@ mod commit;
 mod opening;
 mod prove;
 mod setup;
-mod values;
 mod verify;
 mod verify_batch;
 

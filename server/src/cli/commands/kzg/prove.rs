@@ -6,9 +6,9 @@ use clap::Args;
 use proverd_proto::v1;
 use serde_json::json;
 
-use super::{blob::read_blob, setup::Setup, values::prefixed_hex};
+use super::{blob::read_blob, setup::Setup};
 use crate::{
-    cli::{hex_values::unhex, options::Options, print},
+    cli::{hex_values::prefixed_hex, hex_values::unhex, options::Options, print},
     problem::Result,
 };
 

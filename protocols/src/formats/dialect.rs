@@ -1,0 +1,16 @@
+//! What must be known of a key to read the proofs that do not say what they are.
+
+use proverd_algebra::Curve;
+
+use crate::{Format, System};
+
+/// The facts about a key that decide how a binary proof or calldata is taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Dialect {
+    /// The toolchain of the proofs, which is mostly the key's.
+    pub format: Format,
+    pub system: System,
+    pub curve: Curve,
+    /// The number of public signals in each proof.
+    pub public_signals: u32,
+}
