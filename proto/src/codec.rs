@@ -13,18 +13,22 @@ use tonic::{
 };
 use tonic_prost::ProstEncoder;
 
-use crate::v1::VerifySignaturesRequest;
+use crate::v1::{VerifyOpeningsRequest, VerifySignaturesRequest};
 
 /// The most fields and list items that a message may have at its top level.
 ///
 /// An empty item of a list takes two bytes on the wire and a hundred times that in memory. This is
 /// above every limit of the API, so that those give their own, more exact errors.
 const MAX_FIELDS: usize = 1 << 14;
-/// The most fields and list items in all signatures of a `VerifySignaturesRequest`. No other request has lists
-/// within a list.
+/// The most fields and list items in all signatures of a `VerifySignaturesRequest`. Only that and
+/// `VerifyOpeningsRequest` have lists within a list.
 const MAX_FIELDS_OF_SIGNATURES: usize = 1 << 17;
 /// The number of that request's field `items`.
 const SIGNATURES_TAG: u32 = 3;
+/// The number of the field `items` of a `VerifyOpeningsRequest`.
+const OPENINGS_TAG: u32 = 2;
+/// The numbers of an opening's fields that hold lists: `cells` and `blob_with_cell_proofs`.
+const LISTING_CLAIM_TAGS: [u32; 2] = [5, 6];
 /// The small messages of a stream are gathered into frames of about this size, which is then all that a
 /// stream holds while its reader stalls.
 const FRAME_BYTES: usize = 8 << 10;
@@ -69,6 +73,12 @@ pub fn decode_bounded<M: Message + Default + 'static>(message: Bytes) -> Result<
         let signatures = fields(&message).filter(|field| field.tag == SIGNATURES_TAG);
         check_count(signatures.flat_map(|signature| fields(signature.value)), MAX_FIELDS_OF_SIGNATURES)?;
     }
+    if TypeId::of::<M>() == TypeId::of::<VerifyOpeningsRequest>() {
+        let openings = fields(&message).filter(|field| field.tag == OPENINGS_TAG);
+        let parts = openings.flat_map(|opening| fields(opening.value));
+        let claims = parts.filter(|field| LISTING_CLAIM_TAGS.contains(&field.tag));
+        check_count(claims.flat_map(|claim| fields(claim.value)), MAX_FIELDS)?;
+    }
     M::decode(message).map_err(|error| Status::invalid_argument(error.to_string()))
 }
 
@@ -103,7 +113,7 @@ fn fields(mut message: &[u8]) -> impl Iterator<Item = Field<'_>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::v1::SignedMessages;
+    use crate::v1::{KzgBlobWithCellProofs, KzgCells, KzgOpening, SignedMessages, kzg_opening::Claim};
 
     #[test]
     fn lists_within_a_list_are_bounded_together() {
@@ -114,5 +124,19 @@ mod tests {
         };
         assert!(decode(MAX_FIELDS_OF_SIGNATURES / 16).is_ok());
         assert!(decode(MAX_FIELDS_OF_SIGNATURES / 16 + 1).is_err());
+    }
+
+    #[test]
+    fn the_cells_and_proofs_of_all_openings_are_bounded_together() {
+        let decode = |cells: usize, proofs: usize| {
+            let cells = Claim::Cells(KzgCells { cells: vec![Default::default(); cells] });
+            let blob = KzgBlobWithCellProofs { proofs: vec![Bytes::new(); proofs], ..Default::default() };
+            let opening = |claim| KzgOpening { claim: Some(claim), ..Default::default() };
+            let items = vec![opening(cells), opening(Claim::BlobWithCellProofs(blob))];
+            let request = VerifyOpeningsRequest { items, ..Default::default() };
+            decode_bounded::<VerifyOpeningsRequest>(request.encode_to_vec().into())
+        };
+        assert!(decode(MAX_FIELDS / 2, MAX_FIELDS / 2).is_ok());
+        assert!(decode(MAX_FIELDS / 2, MAX_FIELDS / 2 + 1).is_err());
     }
 }

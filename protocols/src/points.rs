@@ -164,11 +164,7 @@ impl Layout {
         name: impl Display,
     ) -> Result<Point<G>> {
         let mut buffer = [0; MAX_POINT_BYTES];
-        let unflagged = &mut buffer[..self.point_bytes::<G>()];
-        unflagged.copy_from_slice(bytes);
-        let (place, mask) = self.flag_bits::<G>();
-        let flags = bytes[place] & mask;
-        unflagged[place] &= !mask;
+        let (flags, unflagged) = self.split_flags::<G>(bytes, &mut buffer);
 
         let forms = self.forms::<G>();
         if forms.contains(&(flags, Form::Infinity)) && unflagged.iter().all(|&byte| byte == 0) {
@@ -189,6 +185,28 @@ impl Layout {
             _ => curve_point(x, self.read_coordinate::<G>(y, input, &name)?),
         };
         point.map_err(|_| refusal!(NotOnCurve, input, "{name} is not on the curve"))
+    }
+
+    /// Reads the x of a finite compressed point, and whether its y is the larger. Nothing more is checked.
+    pub fn read_x<G: Group>(self, bytes: &[u8]) -> Option<(G::BaseField, bool)> {
+        let mut buffer = [0; MAX_POINT_BYTES];
+        let (flags, unflagged) = self.split_flags::<G>(bytes, &mut buffer);
+        let &(_, form) = self.forms::<G>().iter().find(|&&(bits, _)| bits == flags)?;
+        let Form::Compressed { has_larger_y } = form else { return None };
+        Some((self.read_coordinate::<G>(unflagged, "", "").ok()?, has_larger_y))
+    }
+
+    /// Returns a point's flags, and a copy of its bytes without them.
+    fn split_flags<'a, G: Group>(
+        self,
+        bytes: &[u8],
+        buffer: &'a mut [u8; MAX_POINT_BYTES],
+    ) -> (u8, &'a [u8]) {
+        let unflagged = &mut buffer[..self.point_bytes::<G>()];
+        unflagged.copy_from_slice(bytes);
+        let (place, mask) = self.flag_bits::<G>();
+        unflagged[place] &= !mask;
+        (bytes[place] & mask, unflagged)
     }
 
     /// Reads one coordinate of the point `name`, from bytes without flags.

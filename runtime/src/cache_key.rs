@@ -39,6 +39,11 @@ impl CacheKey {
         Self(format!("generator/{wasm_sha256}/{tenant}").into())
     }
 
+    /// Identifies the tables with which this setup proves cells.
+    pub(crate) fn of_cell_tables(&self) -> Self {
+        Self(format!("cells/{}", self.0).into())
+    }
+
     /// Identifies the key of a runtime that has only one circuit.
     pub(crate) fn of_only_key() -> Self {
         Self("key".into())

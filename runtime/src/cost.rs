@@ -19,6 +19,11 @@ pub(crate) fn of_proof(key: &KeyHeader) -> u64 {
     FIXED + key.work_size() * coordinate_bytes.pow(2) / BASE_COORDINATE_BYTES.pow(2)
 }
 
+/// Returns the cost of a blob's cells, which is about that of three commitments.
+pub(crate) fn of_cells(setup: &KeyHeader) -> u64 {
+    3 * of_proof(setup)
+}
+
 /// Returns the cost of one witness. A generator has one core, and its time depends on its code more
 /// than on its size.
 pub(crate) fn of_generating(key: &KeyInfo) -> u64 {

@@ -60,10 +60,11 @@ pub use stored::{FileLabel, FileRole, StoredFile};
 pub use timeline::{Interval, Listener, Origin, PhaseRecord, Record, RunRecord, Timeline};
 pub use witness::{Witness, WitnessForm};
 pub use work::{
-    blobs::{OpenBlobRequest, Opening, OpeningClaim, Openings},
+    blobs::{Cell, OpenBlobRequest, RecoverBlobRequest},
     computing::{ComputeOutput, ComputeRequest, MAX_INLINE_RESULT_BYTES, Requester},
     encrypting::Recipient,
     generating::GeneratorArithmetic,
+    openings::{Opening, OpeningClaim, Openings},
     proving::ProveOptions,
     signatures::{HashToCurveRequest, Signatures, SignedMessages},
     verifying::VerifyRequest,

@@ -98,7 +98,10 @@ def requests_naming(name, digest, upload_id, job_id):
         **dict.fromkeys(["GetCircuit", "DeleteCircuit"], [{"name": name}]),
         **dict.fromkeys(["GetJob", "WatchJob", "CancelJob", "DeleteJob"], [{"job_id": job_id}]),
         **dict.fromkeys(["BatchVerify", "StreamVerify"], [{"requests": verifies}]),
-        **dict.fromkeys(["CommitToBlob", "OpenBlob", "VerifyOpenings"], [{"setup": circuit} for circuit in circuits]),
+        **dict.fromkeys(
+            ["CommitToBlob", "OpenBlob", "ComputeCells", "RecoverBlob", "VerifyOpenings"],
+            [{"setup": circuit} for circuit in circuits],
+        ),
         "DownloadArtifact": [stored],
         "ExportVerifyingKey": [{"circuit": circuit} for circuit in circuits],
         "Verify": verifies,

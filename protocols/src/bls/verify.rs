@@ -60,7 +60,7 @@ impl Ciphersuite {
                 let Some(pairs) = self.keys_and_hashes::<G1Group, _, _>(signed, hash_to_g2)? else {
                     return Ok(Claim::FALSE);
                 };
-                Equation { pairs, anchored: Vec::new(), signature: Some(signature) }
+                Equation { pairs, signature: Some(signature), ..Equation::default() }
             }
             WhichGroup::G2 => {
                 let signature = compressed::read::<G1Group>(signed.signature, "signature", "the signature")?;
@@ -70,7 +70,7 @@ impl Ciphersuite {
                 Equation {
                     pairs: pairs.into_iter().map(|(key, hash)| (hash, key)).collect(),
                     anchored: vec![Anchored::point(&NEGATED_GENERATOR, signature)],
-                    signature: None,
+                    ..Equation::default()
                 }
             }
         };

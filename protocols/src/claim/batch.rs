@@ -109,15 +109,16 @@ impl<'a, E: PairingCurve> Batch<'a, E> {
     ) -> Self {
         // A stream cipher keyed by the operating system. The claims are fixed by now.
         let mut rng = rand::thread_rng();
-        let mut weight = |index: usize| {
+        let mut weight = |(index, equation): (usize, &Equation<E>)| {
             // The first equation of a lone claim needs no weight to set it apart from the others.
-            if claims.len() == 1 && index == 0 {
+            if equation.is_weighted || claims.len() == 1 && index == 0 {
                 E::Fr::ONE
             } else {
                 E::Fr::from(rng.gen_range(1..=u128::MAX))
             }
         };
-        let weights = claims.iter().map(|claim| (0..claim.len()).map(&mut weight).collect()).collect();
+        let weights =
+            claims.iter().map(|claim| claim.iter().enumerate().map(&mut weight).collect()).collect();
         Self {
             engine,
             isa,

@@ -91,11 +91,14 @@ pub(crate) struct Equation<E: PairingCurve> {
     pub anchored: Vec<Anchored<E>>,
     /// A point that is paired with the negative of G1's generator.
     pub signature: Option<G2<E>>,
+    /// Whether it is a product of others, each raised to a fresh and secret weight of 128 bits. It then needs no
+    /// weight of its own, which would double the length of its scalars.
+    pub is_weighted: bool,
 }
 
 impl<E: PairingCurve> Default for Equation<E> {
     fn default() -> Self {
-        Self { pairs: Vec::new(), anchored: Vec::new(), signature: None }
+        Self { pairs: Vec::new(), anchored: Vec::new(), signature: None, is_weighted: false }
     }
 }
 

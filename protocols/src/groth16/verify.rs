@@ -131,7 +131,7 @@ impl<E: PairingCurve> VerifyingKey<E> {
             Anchored { anchor: self.minus_gamma.clone(), scalars: wires, points },
             Anchored::point(&self.minus_delta, proof.c),
         ];
-        let main = Equation { pairs: vec![(proof.a, proof.b)], anchored, signature: None };
+        let main = Equation { pairs: vec![(proof.a, proof.b)], anchored, ..Equation::default() };
         Claim::new([main].into_iter().chain(of_knowledge).collect())
     }
 }

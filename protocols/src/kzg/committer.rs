@@ -6,8 +6,10 @@ use proverd_algebra::{Bls12_381, G1};
 use proverd_engine::{EngineError, Finding, InG1, ProgramBuilder, Ran, Report, Scalars, Trust, Vector};
 
 use super::{
+    cells::{self, Cell},
     consistency,
     encoding::{Fr, challenge, read_point, read_scalar},
+    known_points::KnownPoints,
     setup::{Opening, Setup, Statement},
 };
 use crate::{
@@ -39,6 +41,17 @@ pub struct Opened {
     pub ran: Ran,
 }
 
+/// A blob that has been put together from cells.
+#[derive(Debug)]
+pub struct Recovered {
+    /// Its big-endian values.
+    pub blob: Vec<u8>,
+    /// Its commitment, compressed.
+    pub commitment: Vec<u8>,
+    /// Which device ran which operator of the commitment.
+    pub ran: Ran,
+}
+
 impl Committer {
     /// Decompresses the Lagrange points, and checks that they are those of the setup's τ.
     pub fn load(host: &Host, setup: Arc<Setup>) -> Result<Self> {
@@ -66,6 +79,21 @@ impl Committer {
         let mut report = Report::default();
         let commitment = self.sum(host, values, &mut report)?;
         Ok((Layout::ZCASH.write(&commitment), report.ran))
+    }
+
+    /// Recovers a blob from half of its cells or more. Refuses cells that do not give `expected` as its commitment.
+    pub fn recover(&self, host: &Host, cells: &[Cell], expected: Option<&[u8]>) -> Result<Recovered> {
+        expected.map(|commitment| read_point(commitment, "commitment")).transpose()?;
+        let blob = cells::recover(host, self.setup.geometry()?, cells)?;
+        let (commitment, ran) = self.commit(host, &blob)?;
+        if expected.is_some_and(|expected| expected != commitment) {
+            refuse!(
+                InputMismatch,
+                "cells",
+                "the cells do not give the blob of their commitment; verify them with their proofs to find the wrong one"
+            );
+        }
+        Ok(Recovered { blob, commitment, ran })
     }
 
     /// Opens at `z`, or else at the blob's challenge. The commitment is computed unless it is given.
@@ -124,8 +152,8 @@ impl Committer {
 
     /// Verifies, on the CPU, the very bytes that would be released.
     fn holds(&self, host: &Host, Opened { commitment, z, y, proof, .. }: &Opened) -> Result<bool> {
-        let opening = Opening { commitment, statement: Statement::Evaluation { z, y }, proof };
-        let Ok(claim) = self.setup.claim_of(opening) else { return Ok(false) };
+        let opening = Opening { commitment, statement: Statement::Evaluation { z, y, proof } };
+        let Ok(claim) = self.setup.claim_of(host, opening, &KnownPoints::default()) else { return Ok(false) };
         Ok(claim::holds(&host.on_cpu(), claim)?)
     }
 }

@@ -39,7 +39,8 @@ pub(super) fn bit_reversed<T: Copy>(values: &[T]) -> Vec<T> {
     (0..values.len()).map(|index| values[index.reverse_bits() >> unused_bits]).collect()
 }
 
-fn bit_reversed_powers(x: Fr, count: usize) -> Vec<Fr> {
+/// The first `count` powers of x, in bit-reversed order.
+pub(super) fn bit_reversed_powers(x: Fr, count: usize) -> Vec<Fr> {
     let powers: Vec<_> = successors(Some(Fr::ONE), |power| Some(*power * x)).take(count).collect();
     bit_reversed(&powers)
 }

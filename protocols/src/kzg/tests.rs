@@ -15,7 +15,9 @@ use proverd_algebra::{Bls12_381, G1, G2};
 use proverd_engine::{Audit, Cancel, Data, Engine, EngineError, Finding, Pending, Program};
 use rand::{SeedableRng, rngs::StdRng};
 
-use super::{Committer, CompressedSetup, Opening, Setup, Statement, domain::bit_reversed, encoding::Fr};
+use super::{
+    Committer, CompressedSetup, KnownPoints, Opening, Setup, Statement, domain::bit_reversed, encoding::Fr,
+};
 use crate::{
     Error, Host, Reason, Refusal, Result, claim,
     formats::eip4844::{self, to_text},
@@ -24,8 +26,8 @@ use crate::{
 
 const SIZE: usize = 16;
 
-static HOST: LazyLock<Host> = LazyLock::new(Host::for_tests);
-static TAU: LazyLock<Fr> = LazyLock::new(|| Fr::rand(&mut StdRng::seed_from_u64(4844)));
+pub(super) static HOST: LazyLock<Host> = LazyLock::new(Host::for_tests);
+pub(super) static TAU: LazyLock<Fr> = LazyLock::new(|| Fr::rand(&mut StdRng::seed_from_u64(4844)));
 static FILE: LazyLock<CompressedSetup> = LazyLock::new(|| file_of(*TAU));
 static LOADED: LazyLock<(Arc<Setup>, Committer)> = LazyLock::new(|| load(to_text(&FILE)).unwrap());
 
@@ -33,7 +35,7 @@ fn domain() -> Radix2EvaluationDomain<Fr> {
     Radix2EvaluationDomain::new(SIZE).unwrap()
 }
 
-fn in_g1(scalar: Fr) -> [u8; 48] {
+pub(super) fn in_g1(scalar: Fr) -> [u8; 48] {
     Layout::ZCASH.write(&(G1::<Bls12_381>::generator() * scalar).into_affine()).try_into().unwrap()
 }
 
@@ -42,10 +44,15 @@ fn in_g2(scalar: Fr) -> [u8; 96] {
 }
 
 fn file_of(tau: Fr) -> CompressedSetup {
+    file_of_size(tau, SIZE, 4)
+}
+
+pub(super) fn file_of_size(tau: Fr, size: usize, g2_powers: u64) -> CompressedSetup {
+    let domain = Radix2EvaluationDomain::new(size).unwrap();
     CompressedSetup {
-        lagrange: domain().evaluate_all_lagrange_coefficients(tau).into_iter().map(in_g1).collect(),
-        g2_powers: (0..4).map(|power| in_g2(tau.pow([power]))).collect(),
-        g1_powers: (0..SIZE as u64).map(|power| in_g1(tau.pow([power]))).collect(),
+        lagrange: domain.evaluate_all_lagrange_coefficients(tau).into_iter().map(in_g1).collect(),
+        g2_powers: (0..g2_powers).map(|power| in_g2(tau.pow([power]))).collect(),
+        g1_powers: (0..size as u64).map(|power| in_g1(tau.pow([power]))).collect(),
     }
 }
 
@@ -55,7 +62,7 @@ fn load(text: String) -> Result<(Arc<Setup>, Committer)> {
     committer.validate(&HOST).map(|()| (setup, committer))
 }
 
-fn refusal<T>(result: Result<T>) -> Refusal {
+pub(super) fn refusal<T>(result: Result<T>) -> Refusal {
     match result.map(drop) {
         Err(Error::Refused(refusal)) => refusal,
         other => panic!("a refusal was due, not {other:?}"),
@@ -91,8 +98,8 @@ proptest! {
         let proof = in_g1((at_tau - y) / (*TAU - z));
         // Errors of 1 and −1 would cancel if their weights were equal.
         let claims = errors.iter().map(|&error| {
-            let statement = Statement::Evaluation { z: &big_endian(&z), y: &big_endian(&(y + Fr::from(error))) };
-            LOADED.0.claim_of(Opening { commitment: &commitment, statement, proof: &proof }).unwrap()
+            let statement = Statement::Evaluation { z: &big_endian(&z), y: &big_endian(&(y + Fr::from(error))), proof: &proof };
+            LOADED.0.claim_of(&HOST, Opening { commitment: &commitment, statement }, &KnownPoints::default()).unwrap()
         });
         let verdicts = claim::check(&*HOST.engine, HOST.isa, &HOST.cancel, &Vec::from_iter(claims)).unwrap();
         prop_assert_eq!(verdicts.valid, Vec::from_iter(errors.iter().map(|&error| error == 0)));

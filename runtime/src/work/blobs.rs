@@ -1,27 +1,49 @@
-//! KZG: commitments and openings are admitted as proofs are, and verifications are checked in batches.
+//! Making KZG commitments, proofs and cells. Each is admitted as a circuit's proof is.
 
 use std::sync::Arc;
 
 use bytes::Bytes;
-use futures::future::join_all;
-use proverd_engine::{Cancelled, DeviceKind, Ran};
+use proverd_engine::{DeviceKind, Ran};
 use proverd_protocols::{
-    Claim, Host, Key, Refusal,
-    kzg::{self, Committer, Opened, Setup, Statement},
+    Host, Key,
+    kzg::{self, Committer, Opened, ProvedCells, Recovered, Setup},
 };
-use proverd_scheduler::{Sender, Ticket};
+use proverd_scheduler::{Demand, Ticket};
 
 use crate::{
-    checks::{Check, PendingVerdict, Verdict, check_batch_size},
+    checks::check_batch_size,
     circuit::Circuit,
+    cost,
     error::{Error, Result},
-    outcomes::CheckKind,
     reason::Reason,
     runtime::{Runtime, run_blocking},
 };
 
-/// Hashing and evaluating a blob takes about as long as an ordinary proof's share of a batch.
-const BLOB_COST: usize = 2;
+/// A cell of EIP-7594, as bytes that have not been checked.
+pub struct Cell {
+    /// Its place among its blob's cells, from 0.
+    pub index: u64,
+    /// 64 scalars.
+    pub values: Bytes,
+    /// A point.
+    pub proof: Bytes,
+}
+
+impl Cell {
+    pub(super) fn borrowed(&self) -> kzg::Cell<'_> {
+        kzg::Cell { index: self.index, values: &self.values, proof: &self.proof }
+    }
+}
+
+/// Cells from which a blob is to be recovered.
+pub struct RecoverBlobRequest {
+    /// Half of the blob's cells or more. Their proofs are not read.
+    pub cells: Vec<Cell>,
+    /// The commitment that the blob must have, if it is known.
+    pub commitment: Option<Bytes>,
+    /// The kind of device that is to compute the commitment, if it matters.
+    pub pin: Option<DeviceKind>,
+}
 
 /// A blob whose polynomial is to be opened, in the encodings of EIP-4844.
 pub struct OpenBlobRequest {
@@ -35,61 +57,8 @@ pub struct OpenBlobRequest {
     pub pin: Option<DeviceKind>,
 }
 
-/// What an opening says about its commitment.
-pub enum OpeningClaim {
-    /// That its polynomial has the value `y` at `z`.
-    Evaluation {
-        /// The place, a scalar.
-        z: Bytes,
-        /// The value, a scalar.
-        y: Bytes,
-    },
-    /// That it is the commitment to this blob.
-    Blob(Bytes),
-}
-
-/// A claim about a commitment, with its proof, in the encodings of EIP-4844.
-pub struct Opening {
-    /// A point.
-    pub commitment: Bytes,
-    /// A point.
-    pub proof: Bytes,
-    /// What is claimed. An opening that lacks it is refused, and the others of its request are not.
-    pub claim: Option<OpeningClaim>,
-}
-
-impl Opening {
-    fn cost(&self) -> usize {
-        if matches!(self.claim, Some(OpeningClaim::Blob(_))) { BLOB_COST } else { 1 }
-    }
-
-    fn parse(&self, setup: &Setup) -> Result<Claim, Refusal> {
-        let statement = match &self.claim {
-            Some(OpeningClaim::Evaluation { z, y }) => Statement::Evaluation { z, y },
-            Some(OpeningClaim::Blob(blob)) => Statement::Blob(blob),
-            None => {
-                let message = "an opening needs a blob or an evaluation".into();
-                return Err(Refusal {
-                    reason: proverd_protocols::Reason::Malformed,
-                    input: "claim",
-                    message,
-                });
-            }
-        };
-        setup.claim_of(kzg::Opening { commitment: &self.commitment, statement, proof: &self.proof })
-    }
-}
-
-/// The openings of one request, with a setup under which they may be verified.
-///
-/// [`Runtime::accept_openings`] makes it.
-pub struct Openings {
-    setup: Arc<Setup>,
-    items: Arc<Vec<Opening>>,
-}
-
 /// Returns the circuit's key as a KZG setup, or refuses a key that is none.
-fn setup_of(circuit: &Circuit) -> Result<Arc<Setup>> {
+pub(super) fn setup_of(circuit: &Circuit) -> Result<Arc<Setup>> {
     match &circuit.key.verifying {
         Key::Setup(setup) => Ok(setup.clone()),
         Key::Circuit(_) => {
@@ -127,35 +96,39 @@ impl Runtime {
         self.with_committer(setup, pin, open).await
     }
 
-    /// Refuses too many openings, or a key under which they cannot be verified.
-    pub fn accept_openings(&self, setup: &Circuit, items: Vec<Opening>) -> Result<Openings> {
-        check_batch_size("items", items.len())?;
-        let openings = Openings { setup: setup_of(setup)?, items: Arc::new(items) };
-        self.check_verifiable(setup).map_err(|error| error.in_field("setup"))?;
-        Ok(openings)
+    /// Computes a blob's cells and their proofs, on the CPU. The proofs are verified before they are returned.
+    pub async fn compute_cells(&self, circuit: &Circuit, blob: Bytes) -> Result<ProvedCells> {
+        let setup = setup_of(circuit)?;
+        let host = self.host(None)?;
+        let info = setup.info();
+        // The tables are resident by themselves, so that a setup which only commits does not pay for them.
+        let demand = Demand {
+            key: Some(circuit.cache_key.of_cell_tables().demand(info.cell_prover_bytes())),
+            working_bytes: info.cell_working_bytes(self.cores.count()),
+            cost: cost::of_cells(&circuit.key.header),
+            ..self.key_demand(circuit, None)
+        };
+        let mut ticket = self.admission.admit(demand).await?;
+        run_blocking(host, move |host| {
+            let prover = ticket.key(&host.cancel, || setup.load_cell_prover(host).map(Arc::new))?;
+            let proved = setup.prove_cells(host, &prover, &blob)?;
+            ticket.complete();
+            Ok(proved)
+        })
+        .await
     }
 
-    /// Verifies openings. Each gets the answer that it would get alone.
-    pub async fn verify_openings(
-        &self,
-        sender: Sender,
-        openings: Openings,
-        pin: Option<DeviceKind>,
-    ) -> Result<Vec<Result<Verdict>>> {
-        let mut checks = Vec::with_capacity(openings.items.len());
-        for (index, item) in openings.items.iter().enumerate() {
-            let setup = openings.setup.clone();
-            // The message is counted as memory only while its call lasts, so the queue must not keep it.
-            let items = Arc::downgrade(&openings.items);
-            checks.push(Check::new(CheckKind::Opening, item.cost(), move |_| {
-                let items = items.upgrade().ok_or(Cancelled)?;
-                Ok(items[index].parse(&setup)?)
-            }));
-        }
-        let pending = self.queue_checks(sender, pin, checks).await?;
-        let verdicts = join_all(pending.into_iter().map(PendingVerdict::wait)).await;
-        drop(openings);
-        Ok(verdicts)
+    /// Recovers a blob from its cells, and commits to it.
+    pub async fn recover_blob(&self, setup: &Circuit, request: RecoverBlobRequest) -> Result<Recovered> {
+        let RecoverBlobRequest { cells, commitment, pin } = request;
+        check_batch_size("cells", cells.len())?;
+        let recover = move |host: &Host, committer: &Committer, ticket: &mut Ticket| {
+            let cells: Vec<_> = cells.iter().map(Cell::borrowed).collect();
+            let recovered = committer.recover(host, &cells, commitment.as_deref())?;
+            ticket.complete();
+            Ok(recovered)
+        };
+        self.with_committer(setup, pin, recover).await
     }
 
     /// Loads a setup's Lagrange points, and checks them.

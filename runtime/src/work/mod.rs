@@ -5,6 +5,7 @@ pub(crate) mod computing;
 pub(crate) mod encrypting;
 pub(crate) mod generating;
 mod keys;
+pub(crate) mod openings;
 pub(crate) mod proving;
 pub(crate) mod signatures;
 mod validating;

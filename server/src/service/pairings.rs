@@ -1,6 +1,6 @@
 //! The Pairings service: the engine's operators, and the schemes that are built on them.
 
-use proverd_proto::v1::{self, job::Outcome, pairings_server::Pairings};
+use proverd_proto::v1::{self, job::Outcome, kzg_opening::Claim, pairings_server::Pairings};
 use proverd_runtime::{Circuit, Requester};
 use proverd_scheduler::Sender;
 use tonic::{Request, Response, Status};
@@ -32,6 +32,15 @@ impl Context {
             }
             opened => opened,
         }
+    }
+}
+
+/// The number of cells or proofs that an opening lists.
+fn listed_entries(opening: &v1::KzgOpening) -> usize {
+    match &opening.claim {
+        Some(Claim::Cells(list)) => list.cells.len(),
+        Some(Claim::BlobWithCellProofs(blob)) => blob.proofs.len(),
+        Some(Claim::Evaluation(_) | Claim::Blob(_)) | None => 0,
     }
 }
 
@@ -131,13 +140,36 @@ impl Pairings for Service {
         reply(context.until_stopped(work).await)
     }
 
+    async fn compute_cells(
+        &self,
+        request: Request<v1::ComputeCellsRequest>,
+    ) -> Reply<v1::ComputeCellsResponse> {
+        let context = self.for_caller(&request)?;
+        let mut request = request.into_inner();
+        let setup = context.open_setup(request.setup.take()).await?;
+        let work = calls::compute_cells(&context.runtime, &setup, request);
+        reply(context.until_stopped(work).await)
+    }
+
+    async fn recover_blob(&self, request: Request<v1::RecoverBlobRequest>) -> Reply<v1::RecoverBlobResponse> {
+        let context = self.for_caller(&request)?;
+        let _memory = Inbox::of(&request)?.charge_entries(request.get_ref().cells.len())?;
+        let mut request = request.into_inner();
+        let setup = context.open_setup(request.setup.take()).await?;
+        let work = calls::recover_blob(&context.runtime, &setup, request);
+        reply(context.until_stopped(work).await)
+    }
+
     async fn verify_openings(
         &self,
         request: Request<v1::VerifyOpeningsRequest>,
     ) -> Reply<v1::VerifyOpeningsResponse> {
         let context = self.for_caller(&request)?;
         let sender = context.sender(&request);
-        let _memory = Inbox::of(&request)?.charge_items(request.get_ref().items.len())?;
+        let inbox = Inbox::of(&request)?;
+        let items = &request.get_ref().items;
+        let _item_memory = inbox.charge_items(items.len())?;
+        let _entry_memory = inbox.charge_entries(items.iter().map(listed_entries).sum())?;
         let mut request = request.into_inner();
         let setup = context.open_setup(request.setup.take()).await?;
         reply(calls::verify_openings(&context.runtime, sender, &setup, request).await)

@@ -86,6 +86,16 @@ impl Backend for Client {
         Ok(self.retry(call).await?)
     }
 
+    async fn compute_cells(&self, request: v1::ComputeCellsRequest) -> Result<v1::ComputeCellsResponse> {
+        let call = || async { self.pairings().compute_cells(request.clone()).await };
+        Ok(self.retry(call).await?)
+    }
+
+    async fn recover_blob(&self, request: v1::RecoverBlobRequest) -> Result<v1::RecoverBlobResponse> {
+        let call = || async { self.pairings().recover_blob(request.clone()).await };
+        Ok(self.retry(call).await?)
+    }
+
     async fn verify_openings(
         &self,
         request: v1::VerifyOpeningsRequest,

@@ -130,6 +130,14 @@ impl Backend for InProcess {
         calls::open_blob(&self.runtime, self.circuit()?, request).await
     }
 
+    async fn compute_cells(&self, request: v1::ComputeCellsRequest) -> Result<v1::ComputeCellsResponse> {
+        calls::compute_cells(&self.runtime, self.circuit()?, request).await
+    }
+
+    async fn recover_blob(&self, request: v1::RecoverBlobRequest) -> Result<v1::RecoverBlobResponse> {
+        calls::recover_blob(&self.runtime, self.circuit()?, request).await
+    }
+
     async fn verify_openings(
         &self,
         request: v1::VerifyOpeningsRequest,

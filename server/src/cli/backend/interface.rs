@@ -54,6 +54,12 @@ pub trait Backend {
     /// Proves a blob's value at one place.
     async fn open_blob(&self, request: v1::OpenBlobRequest) -> Result<v1::OpenBlobResponse>;
 
+    /// Computes a blob's cells and their proofs.
+    async fn compute_cells(&self, request: v1::ComputeCellsRequest) -> Result<v1::ComputeCellsResponse>;
+
+    /// Recovers a blob from its cells.
+    async fn recover_blob(&self, request: v1::RecoverBlobRequest) -> Result<v1::RecoverBlobResponse>;
+
     /// Verifies KZG openings. Each gets the answer that it would get alone.
     async fn verify_openings(&self, request: v1::VerifyOpeningsRequest)
     -> Result<v1::VerifyOpeningsResponse>;

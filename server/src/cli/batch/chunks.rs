@@ -8,7 +8,7 @@ use std::{
 };
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use futures::Stream;
+use futures::{Stream, StreamExt};
 use indicatif::ProgressBar;
 use serde_json::value::RawValue;
 use tokio::sync::mpsc;
@@ -96,6 +96,33 @@ impl BatchFile {
         let chunks = ChunkSender { sender, chunk: Chunk::default(), bytes: 0 };
         thread::spawn(move || self.read_chunks(parse, keeps_ids, chunks));
         ReceiverStream::new(receiver)
+    }
+
+    /// Reads every item, for work that needs them all. Refuses the file for one bad line, or for too many items.
+    ///
+    /// A line may hold several items.
+    pub async fn read_all<T: Send + 'static>(
+        self,
+        parse: impl Fn(&str) -> Result<Vec<T>> + Send + 'static,
+        max_items: usize,
+    ) -> Result<Vec<T>> {
+        self.progress.finish_and_clear();
+        let path = self.path.clone();
+        let mut chunks = self.into_chunks(parse, false);
+        let mut all = Vec::new();
+        while let Some(chunk) = chunks.next().await {
+            let Chunk { labels, items } = chunk?;
+            for (Label { number, .. }, item) in labels.into_iter().zip(items) {
+                all.extend(item.map_err(|mut problem| {
+                    problem.message = format!("{}: line {number}: {}", path.display(), problem.message);
+                    problem
+                })?);
+            }
+            if all.len() > max_items {
+                return Err(unusable(&path, format!("it has more than {max_items} items")));
+            }
+        }
+        Ok(all)
     }
 
     fn read_chunks<T>(

@@ -45,6 +45,17 @@ impl Output {
         Self::prepare(path, Readers::Owner)
     }
 
+    /// Prepares an output for a blob, which replaces no JSON, such as the cells that it is made from.
+    pub fn for_blob(path: &Path) -> Result<Self> {
+        if peek_kind(path) == Some(FileKind::Json) {
+            return Err(unusable(
+                path,
+                "it holds JSON, and will not be overwritten by a blob; name another file",
+            ));
+        }
+        Self::new(path)
+    }
+
     /// A file that is replaced keeps its permissions, and a link to it stays a link.
     fn prepare(path: &Path, readers_if_new: Readers) -> Result<Self> {
         if !stdio::is_dash(path) && path.is_dir() {

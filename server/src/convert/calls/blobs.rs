@@ -2,7 +2,7 @@
 
 use proverd_proto::v1::{self, kzg_opening::Claim};
 use proverd_protocols::kzg::versioned_hash;
-use proverd_runtime::{Circuit, OpenBlobRequest, Opening, OpeningClaim, Runtime};
+use proverd_runtime::{Cell, Circuit, OpenBlobRequest, Opening, OpeningClaim, RecoverBlobRequest, Runtime};
 use proverd_scheduler::Sender;
 
 use crate::{
@@ -50,6 +50,46 @@ pub async fn open_blob(
     })
 }
 
+/// Computes a blob's cells and their proofs.
+pub async fn compute_cells(
+    runtime: &Runtime,
+    setup: &Circuit,
+    request: v1::ComputeCellsRequest,
+) -> Result<v1::ComputeCellsResponse> {
+    let proved = runtime.compute_cells(setup, request.blob).await?;
+    let numbered = (0..).zip(proved.cells.into_iter().zip(proved.proofs));
+    let cells = numbered.map(|(index, (values, proof))| v1::KzgCell {
+        index,
+        values: values.into(),
+        proof: proof.into(),
+    });
+    Ok(v1::ComputeCellsResponse {
+        versioned_hash: versioned_hash(&proved.commitment).to_vec().into(),
+        commitment: proved.commitment.into(),
+        cells: cells.collect(),
+        key_sha256: key_sha256(setup),
+        ran: runs::ran(&proved.ran),
+    })
+}
+
+/// Recovers a blob from its cells.
+pub async fn recover_blob(
+    runtime: &Runtime,
+    setup: &Circuit,
+    request: v1::RecoverBlobRequest,
+) -> Result<v1::RecoverBlobResponse> {
+    let pin = pin(request.device_kind)?;
+    let request = RecoverBlobRequest { cells: cells(request.cells), commitment: request.commitment, pin };
+    let recovered = runtime.recover_blob(setup, request).await?;
+    Ok(v1::RecoverBlobResponse {
+        blob: recovered.blob.into(),
+        versioned_hash: versioned_hash(&recovered.commitment).to_vec().into(),
+        commitment: recovered.commitment.into(),
+        key_sha256: key_sha256(setup),
+        ran: runs::ran(&recovered.ran),
+    })
+}
+
 /// Verifies openings. Each gets the answer that it would get alone.
 pub async fn verify_openings(
     runtime: &Runtime,
@@ -72,6 +112,14 @@ fn opening(item: v1::KzgOpening) -> Opening {
     let claim = item.claim.map(|claim| match claim {
         Claim::Evaluation(v1::KzgEvaluation { z, y }) => OpeningClaim::Evaluation { z, y },
         Claim::Blob(blob) => OpeningClaim::Blob(blob),
+        Claim::Cells(given) => OpeningClaim::Cells(cells(given.cells)),
+        Claim::BlobWithCellProofs(v1::KzgBlobWithCellProofs { blob, proofs }) => {
+            OpeningClaim::BlobWithCellProofs { blob, proofs }
+        }
     });
     Opening { commitment: item.commitment, proof: item.proof, claim }
+}
+
+fn cells(given: Vec<v1::KzgCell>) -> Vec<Cell> {
+    given.into_iter().map(|v1::KzgCell { index, values, proof }| Cell { index, values, proof }).collect()
 }

@@ -10,7 +10,7 @@ mod computing;
 mod proofs;
 mod signatures;
 
-pub use blobs::{commit_to_blob, open_blob, verify_openings};
+pub use blobs::{commit_to_blob, compute_cells, open_blob, recover_blob, verify_openings};
 pub use computing::compute;
 pub use proofs::{prove, verify, verify_all};
 pub use signatures::{aggregate_signatures, encrypt_to_identity, hash_to_curve, verify_signatures};

@@ -1,9 +1,12 @@
-//! `proverd kzg`: KZG for EIP-4844. A blob is a file of its bytes or their hex, and all other values are hex.
+//! `proverd kzg`: KZG for EIP-4844 and EIP-7594. A blob is a file of its bytes or their hex, and all other values are hex.
 
 mod blob;
+mod cell;
 mod commit;
+mod line;
 mod opening;
 mod prove;
+mod recover;
 mod setup;
 mod verify;
 mod verify_batch;
@@ -20,7 +23,7 @@ use crate::{
 pub enum KzgCommand {
     /// Print the commitment and the versioned hash of each blob
     Commit(commit::Commit),
-    /// Print the proof that a blob is sent with, or that of its value at one place
+    /// Print a blob's proof, those of its cells, or that of its value at one place
     Prove(prove::Prove),
     /// Print whether an opening, or a blob's proof, is valid or invalid
     #[command(override_usage = "proverd kzg verify --setup <SETUP> <COMMITMENT> <Z> <Y> <PROOF>\n       \
@@ -28,6 +31,8 @@ pub enum KzgCommand {
     Verify(verify::Verify),
     /// Verify the opening on each line of a file, and print an answer for each
     VerifyBatch(verify_batch::VerifyBatch),
+    /// Put a blob together from any half of its cells
+    Recover(recover::Recover),
 }
 
 /// Runs a subcommand of `kzg`.
@@ -35,6 +40,7 @@ pub async fn run(options: &Options, command: KzgCommand) -> Result<Exit> {
     match command {
         KzgCommand::Commit(arguments) => commit::run(options, arguments).await?,
         KzgCommand::Prove(arguments) => prove::run(options, arguments).await?,
+        KzgCommand::Recover(arguments) => recover::run(options, arguments).await?,
         KzgCommand::Verify(arguments) => return verify::run(options, arguments).await,
         KzgCommand::VerifyBatch(arguments) => return verify_batch::run(options, arguments).await,
     }

@@ -1,32 +1,22 @@
 //! `kzg verify-batch`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use futures::future::try_join_all;
-use prost::Message;
 use proverd_client::MAX_INLINE_BYTES;
-use proverd_proto::v1::{self, ErrorReason, Verdict, kzg_opening::Claim};
-use proverd_protocols::kzg;
-use serde::Deserialize;
+use proverd_proto::v1::Verdict;
 use tokio::sync::Semaphore;
 
-use super::{
-    blob::{MAX_BLOB_BYTES, read_blob},
-    opening::{evaluation, opening, verify_openings},
-    setup::Setup,
-};
+use super::{line::Item, opening::verify_openings, setup::Setup};
 use crate::{
     cli::{
         backend::Target,
         batch::{self, BatchFile},
         exit::Exit,
-        files,
-        hex_values::unhex,
         options::Options,
     },
-    problem::{Problem, Result},
-    stdio,
+    problem::Result,
 };
 
 /// Bounds the blobs in memory, which a short line can name by their files.
@@ -39,7 +29,7 @@ const CHUNK_BYTES: usize = 2 * MAX_INLINE_BYTES as usize;
 pub struct VerifyBatch {
     #[command(flatten)]
     setup: Setup,
-    /// Lines of {"commitment": …, "proof": …} with "z" and "y", "blob" or "blob_file"; or - for the standard input
+    /// Lines with a "commitment", and its value, blob or cells with their proofs; or - for the standard input
     file: PathBuf,
 }
 
@@ -90,71 +80,4 @@ async fn verify_in_one_request(
         Ok(answers.into_iter().map(|answer| Ok(answer?.verdict())).collect())
     };
     batch::in_order(openings, check).await
-}
-
-/// The fields of a line. The aliases are those of a beacon node's blob sidecars.
-#[derive(Deserialize)]
-struct Line {
-    #[serde(alias = "kzg_commitment")]
-    commitment: String,
-    #[serde(alias = "kzg_proof")]
-    proof: String,
-    z: Option<String>,
-    y: Option<String>,
-    blob: Option<String>,
-    blob_file: Option<PathBuf>,
-    versioned_hash: Option<String>,
-}
-
-/// The opening on a line. A blob in a file of its own is read only when its turn comes.
-struct Item {
-    opening: v1::KzgOpening,
-    blob_file: Option<PathBuf>,
-}
-
-impl Item {
-    fn from_line(line: &str) -> Result<Self> {
-        let line: Line = batch::parse_json(line)?;
-        let claim = match (&line.z, &line.y, &line.blob, &line.blob_file) {
-            (Some(z), Some(y), None, None) => Some(evaluation(z, y)?),
-            (None, None, Some(blob), None) => Some(Claim::Blob(unhex(blob, "blob")?)),
-            (None, None, None, Some(_)) => None,
-            _ => return Err(batch::broken_json("it needs just one of these: z and y, blob, or blob_file")),
-        };
-        let opening = opening(&line.commitment, claim, &line.proof)?;
-        if let Some(digits) = &line.versioned_hash {
-            let given = unhex(digits, "versioned hash")?;
-            if given != kzg::versioned_hash(&opening.commitment)[..] {
-                return Err(Problem::new(
-                    ErrorReason::InputMismatch,
-                    "the versioned hash is not the commitment's",
-                ));
-            }
-        }
-        Ok(Self { opening, blob_file: line.blob_file })
-    }
-
-    /// The most that it can take in a request, once loaded.
-    fn max_bytes(&self) -> u64 {
-        let unread_bytes = if self.blob_file.is_some() { MAX_BLOB_BYTES } else { 0 };
-        self.opening.encoded_len() as u64 + unread_bytes
-    }
-
-    /// The whole opening, with the blob from its file.
-    fn load(&self) -> Result<v1::KzgOpening> {
-        let mut opening = self.opening.clone();
-        if let Some(path) = &self.blob_file {
-            check_is_plain_file(path)?;
-            opening.claim = Some(Claim::Blob(read_blob(path)?));
-        }
-        Ok(opening)
-    }
-}
-
-/// The standard input may be the batch itself, and a pipe could block for ever.
-fn check_is_plain_file(path: &Path) -> Result<()> {
-    if stdio::is_dash(path) || (path.exists() && !path.is_file()) {
-        return Err(files::unusable(path, "a blob_file must be a plain file"));
-    }
-    Ok(())
 }
