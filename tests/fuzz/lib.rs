@@ -5,11 +5,11 @@
 
 use std::sync::{Arc, LazyLock};
 
-use proverd_algebra::lanes::Isa;
+use proverd_algebra::{Curve, lanes::Isa};
 use proverd_engine::Cores;
 use proverd_protocols::{
-    Error, Host, KeySources, ProofData, ProofEncoding, ProofJson, Result, Source, Verifier, open_prover,
-    open_verifier,
+    Error, Format, Host, KeySources, ProofData, ProofEncoding, ProofJson, Result, Source, System, Verifier,
+    open_prover, open_verifier,
 };
 
 /// A Groth16 proving key on BN254.
@@ -38,6 +38,14 @@ pub static VERIFIER: LazyLock<Arc<dyn Verifier>> =
 /// The verifier of [`PLONK_PROOF`].
 pub static PLONK_VERIFIER: LazyLock<Arc<dyn Verifier>> = LazyLock::new(|| {
     open_verifier(&HOST, &snarkjs_key(include_bytes!("../fixtures/bn254/plonk/verification_key.json")))
+        .unwrap()
+});
+
+/// A verifier of gnark's PLONK proofs with two commitments.
+pub static GNARK_PLONK_VERIFIER: LazyLock<Arc<dyn Verifier>> = LazyLock::new(|| {
+    let key = snarkjs_key(include_bytes!("../fixtures/gnark-plonk/bn254-2/vk.bin"));
+    let kind = Some(System::Plonk.into());
+    open_verifier(&HOST, &KeySources { format: Format::Gnark, curve: Some(Curve::Bn254), kind, ..key })
         .unwrap()
 });
 

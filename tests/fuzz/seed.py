@@ -57,3 +57,30 @@ setup = (HERE / "seeds/kzg_setup.txt").read_text().split()
 save("kzg_setup", "whole", "\n".join(setup).encode())
 save("kzg_setup", "older", "\r\n".join(setup[:13]).encode("utf-16"))
 save("kzg_setup", "json", json.dumps({"g1_lagrange": setup[2:10], "g2_monomial": setup[10:13]}).encode())
+
+
+ROLLUPS = HERE / "../fixtures/rollups"
+
+
+def abi_bytes(data):
+    return len(data).to_bytes(32, "big") + data + bytes(-len(data) % 32)
+
+
+for file in ROLLUPS.glob("*/receipt.json"):
+    save("receipt", file.parent.name, file.read_bytes())
+    program, *others = (bytes.fromhex(value[2:]) for value in reversed(json.loads(file.read_text()).values()))
+    if file.parent.name != "risc0":
+        values, proof = map(abi_bytes, others)
+        offsets = b"".join(offset.to_bytes(32, "big") for offset in (96, 96 + len(values)))
+        save("receipt", f"{file.parent.name}-call", program + offsets + values + proof)
+for made in json.loads((ROLLUPS / "solidity.json").read_text()):
+    for index, call in enumerate(made["calls"]):
+        save("solidity_call", f"{made['name']}-{index}", bytes.fromhex(call))
+for file in [*ROLLUPS.glob("*/vk.bin"), ROLLUPS / "bellman/circuit.params"]:
+    save("binary_key", f"{file.parent.name}-{file.name}", file.read_bytes())
+save("binary_proof", "bellman", (ROLLUPS / "bellman/proof.bin").read_bytes() + (42).to_bytes(32, "little"))
+for file in (ROLLUPS / "fflonk").iterdir():
+    save("fflonk", file.name, file.read_bytes())
+# The cells of a blob of zeros, whose proofs are at infinity.
+for count in (2, 3):
+    save("cells", str(count), b"".join(bytes([index, 0xC0]) + bytes(47 + 2048) for index in range(count)))

@@ -7,22 +7,16 @@ use std::sync::{Arc, LazyLock};
 use proverd_algebra::{Curve, PairingCurve, with_curve};
 use proverd_fuzz::*;
 use proverd_protocols::{
-    BinaryProof, Format, KeySources, ProofData, System, Verifier,
+    BinaryProof, Format, KeySources, ProofData, Verifier,
     formats::{arkworks, gnark},
     open_verifier,
 };
 
 const GNARK_PUBLIC: &[u8] = include_bytes!("../../fixtures/gnark-plonk/bn254-2/public.bin");
 
-static GNARK_PLONK: LazyLock<Arc<dyn Verifier>> = LazyLock::new(|| {
-    let key = snarkjs_key(include_bytes!("../../fixtures/gnark-plonk/bn254-2/vk.bin"));
-    let key = KeySources {
-        format: Format::Gnark,
-        curve: Some(Curve::Bn254),
-        kind: Some(System::Plonk.into()),
-        ..key
-    };
-    open_verifier(&HOST, &key).unwrap()
+static BELLMAN: LazyLock<Arc<dyn Verifier>> = LazyLock::new(|| {
+    let key = snarkjs_key(include_bytes!("../../fixtures/rollups/bellman/vk.bin"));
+    open_verifier(&HOST, &KeySources { format: Format::Bellman, ..key }).unwrap()
 });
 
 fn read_on<E: PairingCurve>(data: &[u8]) {
@@ -39,7 +33,10 @@ fn read_on<E: PairingCurve>(data: &[u8]) {
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let files = BinaryProof { proof: data.into(), public: GNARK_PUBLIC.into() };
-    unless_refused(GNARK_PLONK.verify(&HOST, &ProofData::Gnark(files)));
+    unless_refused(GNARK_PLONK_VERIFIER.verify(&HOST, &ProofData::Gnark(files)));
+    let (proof, public) = data.split_at(data.len().saturating_sub(32));
+    let files = BinaryProof { proof: proof.into(), public: public.into() };
+    unless_refused(BELLMAN.verify(&HOST, &ProofData::Bellman(files)));
     for curve in Curve::ALL {
         with_curve!(curve, E => read_on::<E>(data));
     }
