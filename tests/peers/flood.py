@@ -128,6 +128,9 @@ def computing_floods(tenant: Tenant) -> dict[str, list[Fields]]:
     blob = scalars(4096)
     opened = tenant.ask("OpenBlob", setup=setup, blob=blob)
     opening = {"commitment": opened.commitment, "proof": opened.proof, "blob": blob}
+    cells = tenant.ask("ComputeCells", setup=setup, blob=blob).cells
+    with_cell_proofs = {"blob": blob, "proofs": [cell.proof for cell in cells]}
+    cell_opening = {"commitment": opened.commitment, "blob_with_cell_proofs": with_cell_proofs}
     return {
         "ComputePairing": [{**on_bls, "pairs": {"data": (g1 + g2) * 400}}],
         "ComputeMsm": [{**on_bls, "group": "GROUP_G1", "terms": {"data": (g1 + scalars(1)) * 4096}}],
@@ -138,7 +141,9 @@ def computing_floods(tenant: Tenant) -> dict[str, list[Fields]]:
         "EncryptToIdentity": [{"key_group": "GROUP_G1", "public_key": g1, "identity": b"x", "message": bytes(16)}],
         "CommitToBlob": [{"setup": setup, "blob": blob}],
         "OpenBlob": [{"setup": setup, "blob": blob}],
-        "VerifyOpenings": [{"setup": setup, "items": [opening] * 6}],
+        "ComputeCells": [{"setup": setup, "blob": blob}],
+        "RecoverBlob": [{"setup": setup, "cells": list(cells[1::2])}],
+        "VerifyOpenings": [{"setup": setup, "items": [opening, cell_opening] * 3}],
     }
 
 

@@ -7,13 +7,14 @@ import json
 import os
 import random
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from daemon import Daemon, peak_kib_of, serve
-from harness import CACHE, HERE, RaceError, build_crate, run
+from harness import CACHE, HERE, Finished, RaceError, build_crate, run, write_lines
 from results import Result, report
 
 CKZG = CACHE / "target/release/race-ckzg"
@@ -100,7 +101,26 @@ def compare(daemon: Daemon, blobs: Sequence[Blob]) -> None:
     time_verify(daemon, batch, ["invalid"] + ["valid"] * len(blobs[1:]))
 
 
-def race(args: argparse.Namespace) -> int:
+@dataclass(frozen=True)
+class Track:
+    """A daemon and c-kzg, each with the setup, and the blobs that both are given."""
+
+    args: argparse.Namespace
+    daemon: Daemon
+    peer: Peer
+    blobs: list[Blob]
+
+    def heat(self, title: str, work: str, products: dict[str, Callable[[], float]]) -> int:
+        # The runners take turns, so that a drift in the machine's speed falls on all alike.
+        runners: list[Callable[[], float]] = [partial(self.peer.seconds, work), *products.values()]
+        rounds = [[runner() for runner in runners] for _ in range(1 + self.args.runs)]
+        theirs, *ours = map(list, zip(*rounds[1:], strict=True))
+        results = [Result(name, times, self.daemon.peak_kib()) for name, times in zip(products, ours, strict=True)]
+        return report(title, [Result("c-kzg", theirs, self.peer.peak_kib())], results, self.args.min_ratio)
+
+
+@contextmanager
+def open_track(args: argparse.Namespace) -> Iterator[Track]:
     build_crate("ckzg")
     setup = trusted_setup()
     # Children inherit it, so the daemon and its client share the core that c-kzg has to itself.
@@ -110,24 +130,50 @@ def race(args: argparse.Namespace) -> int:
         paths = write_blobs(daemon.scratch, args.seed)
         with subprocess.Popen([CKZG, setup, *paths], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as child:
             peer = Peer(child)
-            blobs = [Blob(path, *peer.line().split()) for path in paths]
+            yield Track(args, daemon, peer, [Blob(path, *peer.line().split()) for path in paths])
 
-            def heat(title: str, work: str, products: dict[str, Callable[[], float]]) -> int:
-                # The runners take turns, so that a drift in the machine's speed falls on all alike.
-                runners: list[Callable[[], float]] = [partial(peer.seconds, work), *products.values()]
-                rounds = [[runner() for runner in runners] for _ in range(1 + args.runs)]
-                theirs, *ours = map(list, zip(*rounds[1:], strict=True))
-                results = [Result(name, times, daemon.peak_kib()) for name, times in zip(products, ours, strict=True)]
-                return report(title, [Result("c-kzg", theirs, peer.peak_kib())], results, args.min_ratio)
 
-            status = 0
-            for title, count in (("committing to a blob", 1), (f"committing to {BLOBS_TO_COMMIT}", BLOBS_TO_COMMIT)):
-                status |= heat(title, f"commit {count}", {"proverd": partial(time_commit, daemon, blobs[:count])})
-            verifiers: dict[str, Callable[[], float]] = {}
-            for form in ("files", "hex"):
-                batch = write_batch(daemon.scratch / f"{form}.jsonl", blobs, as_hex=form == "hex")
-                verifiers[f"proverd, {form}"] = partial(time_verify, daemon, batch, ["valid"] * len(blobs))
-            status |= heat(f"verifying {len(blobs)} blobs", "verify", verifiers)
+def race(args: argparse.Namespace) -> int:
+    with open_track(args) as track:
+        daemon, blobs = track.daemon, track.blobs
+        status = 0
+        for title, count in (("committing to a blob", 1), (f"committing to {BLOBS_TO_COMMIT}", BLOBS_TO_COMMIT)):
+            status |= track.heat(title, f"commit {count}", {"proverd": partial(time_commit, daemon, blobs[:count])})
+        verifiers: dict[str, Callable[[], float]] = {}
+        for form in ("files", "hex"):
+            batch = write_batch(daemon.scratch / f"{form}.jsonl", blobs, as_hex=form == "hex")
+            verifiers[f"proverd, {form}"] = partial(time_verify, daemon, batch, ["valid"] * len(blobs))
+        status |= track.heat(f"verifying {len(blobs)} blobs", "verify", verifiers)
         # Last, since a false proof sets this address apart for a minute.
         compare(daemon, blobs)
     return status
+
+
+def prove_cells(daemon: Daemon, blob: Blob) -> Finished:
+    return daemon.client("kzg", "prove", "--setup", SETUP, blob.path, "--cells", "--json")
+
+
+def write_cell_batches(track: Track) -> dict[Path, int]:
+    """Writes the cells as a line for each blob and as a line for each cell. Returns each file's number of lines."""
+    whole: list[object] = []
+    single: list[object] = []
+    print("cells", file=track.peer.process.stdin, flush=True)
+    for blob in track.blobs:
+        made = json.loads(prove_cells(track.daemon, blob).output)
+        if [made["commitment"], *made["cells"], *made["proofs"]] != [blob.commitment, *track.peer.line().split()]:
+            raise RaceError(f"proverd's cells or proofs for {blob.path.name} are not c-kzg's")
+        whole.append({"commitment": blob.commitment, "blob": blob.path.read_bytes().hex(), "proofs": made["proofs"]})
+        for index, (cell, proof) in enumerate(zip(made["cells"], made["proofs"], strict=True)):
+            single.append({"commitment": blob.commitment, "index": index, "cell": cell, "proof": proof})
+    folder = track.daemon.scratch
+    return {write_lines(folder / name, lines): len(lines) for name, lines in [("blobs", whole), ("cells", single)]}
+
+
+def race_cells(args: argparse.Namespace) -> int:
+    with open_track(args) as track:
+        verifiers: dict[str, Callable[[], float]] = {}
+        for batch, lines in write_cell_batches(track).items():
+            verifiers[f"proverd, lines of {batch.name}"] = partial(time_verify, track.daemon, batch, ["valid"] * lines)
+        prover: dict[str, Callable[[], float]] = {"proverd": lambda: prove_cells(track.daemon, track.blobs[0]).seconds}
+        status = track.heat("a blob's commitment, cells and proofs", "prove-cells", prover)
+        return status | track.heat(f"verifying the cells of {len(track.blobs)} blobs", "verify-cells", verifiers)
