@@ -68,10 +68,14 @@ def build_crate(name: str) -> None:
     run("cargo", "build", *options, cwd=HERE / name, env={"RUSTFLAGS": "-C target-cpu=native"})
 
 
+def build_gnark() -> None:
+    run("go", "build", "-o", GNARK, "-buildvcs=false", cwd=HERE / "go")
+
+
 def build_ark_and_gnark() -> None:
     say("compiling race-ark and race-gnark")
     build_crate("ark")
-    run("go", "build", "-o", GNARK, "-buildvcs=false", cwd=HERE / "go")
+    build_gnark()
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import timing
-from harness import GNARK, Word, write_lines
+from harness import GNARK, Word, build_gnark, write_lines
 from results import report, time_peer
 
 SELECTOR_BYTES = 4
@@ -45,6 +45,7 @@ def lengthen_outputs(*receipts: Receipt) -> None:
 
 
 def race(args: Namespace) -> int:
+    build_gnark()
     different = [json.loads(path.read_text()) for path in args.receipts]
     receipts = list(islice(cycle(different), args.count))
     key: list[Word] = [args.key, "--format", "sp1"]
