@@ -1,6 +1,6 @@
 //! The settings of a connection, and the making of it.
 
-use std::{env, path::PathBuf, time::Duration};
+use std::{env, path::PathBuf, sync::Arc, time::Duration};
 
 use proverd_proto::Bearer;
 
@@ -16,6 +16,23 @@ pub const DEFAULT_SERVER: &str = "127.0.0.1:50051";
 
 const SERVER_VARIABLE: &str = "PROVERD_SERVER";
 const TOKEN_VARIABLE: &str = "PROVERD_TOKEN";
+const YES: [&str; 6] = ["1", "on", "t", "true", "y", "yes"];
+
+fn path_in(variable: &str) -> Option<PathBuf> {
+    env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from)
+}
+
+fn completed_from_variables(given: TlsFiles) -> TlsFiles {
+    TlsFiles {
+        authorities: given.authorities.or_else(|| path_in("PROVERD_SERVER_CA")),
+        certificate: given.certificate.or_else(|| path_in("PROVERD_CLIENT_CERT")),
+        key: given.key.or_else(|| path_in("PROVERD_CLIENT_KEY")),
+    }
+}
+
+fn variable_allows_plaintext() -> bool {
+    env::var("PROVERD_ALLOW_PLAINTEXT").is_ok_and(|value| YES.contains(&value.to_lowercase().as_str()))
+}
 
 #[derive(Clone, Default)]
 enum TokenSource {
@@ -26,7 +43,8 @@ enum TokenSource {
     None,
 }
 
-/// The settings of a [`Client`]. Without any, it reads `PROVERD_SERVER` and `PROVERD_TOKEN`.
+/// The settings of a [`Client`]. Those that are not given come from the command line's variables, such as
+/// `PROVERD_SERVER`, `PROVERD_TOKEN` and `PROVERD_SERVER_CA`.
 #[derive(Clone, Default)]
 #[must_use]
 pub struct ClientBuilder {
@@ -34,7 +52,7 @@ pub struct ClientBuilder {
     token: TokenSource,
     tls: TlsFiles,
     reader: CredentialReader,
-    allows_plaintext: bool,
+    allows_plaintext: Option<bool>,
     secret: Option<String>,
     retries: RetryPolicy,
 }
@@ -77,7 +95,7 @@ impl ClientBuilder {
     /// Allows the token and other secrets to leave loopback without TLS, as behind a mesh that encrypts
     /// the calls.
     pub fn allow_plaintext(self, is_allowed: bool) -> Self {
-        Self { allows_plaintext: is_allowed, ..self }
+        Self { allows_plaintext: Some(is_allowed), ..self }
     }
 
     /// Declares that calls will carry a secret, which then gets the protection that a token has.
@@ -92,19 +110,19 @@ impl ClientBuilder {
         Self { reader, ..self }
     }
 
-    /// Sets how often a call is tried while the daemon is overloaded or a proxy cuts it off, and the mean
-    /// wait between tries.
+    /// Sets how often a call is tried while it fails for a passing cause, and the mean wait between tries.
     ///
     /// The default is 120 tries, a second apart.
     pub fn retries(self, max_tries: u32, delay: Duration) -> Self {
-        Self { retries: RetryPolicy { max_tries, delay }, ..self }
+        Self { retries: RetryPolicy { max_tries, delay, ..self.retries }, ..self }
     }
 
     /// Checks the settings, and connects. The daemon does not see the token until the first call.
     pub async fn connect(self) -> Result<Client, ConnectError> {
-        let endpoint = transport::endpoint(&self.address(), &self.tls, self.reader)?;
+        let tls = completed_from_variables(self.tls.clone());
+        let endpoint = transport::endpoint(&self.address(), &tls, self.reader)?;
         let token = self.read_token()?;
-        if !self.allows_plaintext {
+        if !self.allows_plaintext.unwrap_or_else(variable_allows_plaintext) {
             if let Some(secret) = &self.secret {
                 transport::check_for_secret(secret, &endpoint)?;
             }
@@ -115,7 +133,7 @@ impl ClientBuilder {
         let bearer = token.as_deref().and_then(Bearer::new).unwrap_or_default();
         let connected = endpoint.connect().await;
         let channel = connected.map_err(|error| ConnectError::unreachable(endpoint.uri(), &error))?;
-        Ok(Client { channel: Channel::new(channel, bearer), retries: self.retries })
+        Ok(Client { channel: Channel::new(channel, bearer), retries: self.retries, reached: Arc::default() })
     }
 
     fn address(&self) -> String {
@@ -130,7 +148,9 @@ impl ClientBuilder {
 
     fn read_token(&self) -> Result<Option<String>, ConnectError> {
         match &self.token {
-            TokenSource::Variable => self.reader.token(None, TOKEN_VARIABLE),
+            TokenSource::Variable => {
+                self.reader.token(path_in("PROVERD_TOKEN_FILE").as_deref(), TOKEN_VARIABLE)
+            }
             TokenSource::File(path) => self.reader.token_in_file(path).map(Some),
             TokenSource::Given(text) => transport::checked_token(text, "the token's text").map(Some),
             TokenSource::None => Ok(None),

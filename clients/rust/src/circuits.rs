@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use proverd_proto::v1::{self, CircuitState};
+use proverd_proto::v1::{self, CircuitState, ErrorReason};
 
 use crate::{
     client::{Client, MAX_PAGE_SIZE},
@@ -18,6 +18,7 @@ impl Client {
     ///
     /// A circuit that fails its validation is not left behind.
     pub async fn add_circuit(&self, name: &str, files: v1::CircuitFiles) -> Result<v1::Circuit> {
+        let key_sha256 = files.key_sha256.to_ascii_lowercase();
         let request = v1::CreateCircuitRequest { name: name.into(), files: Some(files) };
         let create = || async { self.circuits().create_circuit(request.clone()).await };
         let mut circuit = self.retry_through_cuts(create).await?;
@@ -25,7 +26,14 @@ impl Client {
         while circuit.state() == CircuitState::Validating {
             tokio::time::sleep(pause).await;
             pause = LONGEST_POLL.min(pause * 3 / 2);
-            circuit = self.get_circuit(name).await?;
+            circuit = match self.get_circuit(name).await {
+                Ok(found) if found.files.as_ref().is_some_and(|files| files.key_sha256 == key_sha256) => {
+                    found
+                }
+                Err(error) if error.reason != ErrorReason::NotFound => return Err(error),
+                // Another caller has seen the validation fail, and has freed the name.
+                _ => self.retry_through_cuts(create).await?,
+            };
         }
         let Some(problem) = circuit.problem.take() else { return Ok(circuit) };
         if circuit.state() == CircuitState::Failed {

@@ -2,7 +2,7 @@
 //!
 //! The modules above this one add the calls that take more than one step.
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 use proverd_proto::{
     Bearer,
@@ -11,9 +11,15 @@ use proverd_proto::{
         pairings_client::PairingsClient, prover_client::ProverClient, verifier_client::VerifierClient,
     },
 };
-use tonic::{Response, Status, service::interceptor::InterceptedService};
+use tokio::sync::OnceCell;
+use tonic::{Code, Response, Status, service::interceptor::InterceptedService};
+use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
 
-use crate::{error::Result, proxy::noting_cuts, retry::RetryPolicy};
+use crate::{
+    error::{Error, Result},
+    proxy::noting_cuts,
+    retry::RetryPolicy,
+};
 
 /// The most items that the daemon puts in one page of a list.
 pub(crate) const MAX_PAGE_SIZE: i32 = 1000;
@@ -26,6 +32,8 @@ pub type Channel = InterceptedService<tonic::transport::Channel, Bearer>;
 pub struct Client {
     pub(crate) channel: Channel,
     pub(crate) retries: RetryPolicy,
+    /// It is set once a daemon has answered.
+    pub(crate) reached: Arc<OnceCell<()>>,
 }
 
 impl fmt::Debug for Client {
@@ -60,6 +68,29 @@ impl Client {
     {
         let response = self.retries.run_through_cuts(|| noting_cuts(call())).await?;
         Ok(response.into_inner())
+    }
+
+    /// Returns a client on the same connection that repeats its calls through any retryable fault.
+    pub(crate) fn outlasting_faults(&self) -> Self {
+        Self { retries: RetryPolicy { outlasts_faults: true, ..self.retries }, ..self.clone() }
+    }
+
+    /// Fails at once for a daemon that has never answered, since a wrong certificate does not mend itself.
+    ///
+    /// Connecting does not show that: TLS 1.3 refuses a client's certificate only after the handshake.
+    pub(crate) async fn reach_daemon(&self) -> Result<()> {
+        let check = || async {
+            let answer = HealthClient::new(self.channel.clone()).check(HealthCheckRequest::default()).await;
+            match answer.map_err(Error::from) {
+                Err(error) if error.is_broken_call() => Err(Error {
+                    code: Code::Unavailable,
+                    message: format!("no daemon answers: {error}"),
+                    ..error
+                }),
+                _ => Ok(()),
+            }
+        };
+        self.reached.get_or_try_init(check).await.copied()
     }
 
     /// Returns the generated client of the `Circuits` service: uploads and registered circuits.

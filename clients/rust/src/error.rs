@@ -1,6 +1,11 @@
 //! Why a connection could not be made, and why a call failed.
 
-use std::{collections::HashMap, io, path::PathBuf, time::Duration};
+use std::{
+    collections::HashMap,
+    io,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use proverd_proto::{
     root_cause,
@@ -44,6 +49,26 @@ impl Error {
         Self { field: "file".into(), ..Self::new(Code::InvalidArgument, ErrorReason::BadRequest, message) }
     }
 
+    /// The error for an argument that is refused before anything is sent.
+    pub(crate) fn bad_request(message: impl Into<String>) -> Self {
+        Self::new(Code::InvalidArgument, ErrorReason::BadRequest, message)
+    }
+
+    /// The error for a local file that could not be opened.
+    pub(crate) fn unusable_path(path: &Path, error: &io::Error) -> Self {
+        let path = path.to_string_lossy();
+        // That text may be secret inputs.
+        if path.contains(['{', '\n']) {
+            return Self::bad_request("a file's text was given in place of its path");
+        }
+        Self::bad_request(format!("{path}: {error}"))
+    }
+
+    /// The error for a value that cannot be sent as it is.
+    pub(crate) fn malformed(message: String) -> Self {
+        Self::new(Code::InvalidArgument, ErrorReason::Malformed, message)
+    }
+
     /// The error for a call that a proxy ended after this long.
     pub(crate) fn cut_off(after: Duration) -> Self {
         let message = format!(
@@ -56,6 +81,14 @@ impl Error {
     pub fn is_cut_off(&self) -> bool {
         // The daemon gives this reason another code.
         self.code == Code::Unavailable && self.reason == ErrorReason::DeadlineExceeded
+    }
+
+    /// Returns whether a proxy or the network broke the call. The daemon gives a reason with each of its own
+    /// failures.
+    pub(crate) fn is_broken_call(&self) -> bool {
+        let has_such_code =
+            matches!(self.code, Code::Unavailable | Code::Cancelled | Code::Internal | Code::Unknown);
+        has_such_code && self.reason == ErrorReason::Unspecified
     }
 
     /// Returns whether the request is at fault, and not the service.

@@ -47,7 +47,7 @@ impl Client {
     /// it off. One that names an uploaded witness needs none, since an upload serves only one job.
     pub async fn submit_job(&self, mut request: v1::SubmitJobRequest) -> Result<v1::Job> {
         if request.request_id.is_empty() && !names_uploaded_witness(&request) {
-            request.request_id = hex::encode(rand::random::<[u8; 16]>());
+            request.request_id = random_request_id();
         }
         self.retry_through_cuts(|| async { self.jobs().submit_job(request.clone()).await }).await
     }
@@ -112,7 +112,11 @@ impl Client {
     }
 
     /// Follows a job to its end within one call.
-    async fn watch_job(&self, job_id: &str, mut on_phase: impl FnMut(v1::Phase)) -> Result<v1::Job> {
+    pub(crate) async fn watch_job(
+        &self,
+        job_id: &str,
+        mut on_phase: impl FnMut(v1::Phase),
+    ) -> Result<v1::Job> {
         let request = v1::WatchJobRequest { job_id: job_id.into() };
         let mut changes = self.jobs().watch_job(request).await?.into_inner();
         let mut last_phase = None;
@@ -157,6 +161,10 @@ pub fn proof_of(job: v1::Job) -> Result<v1::ProveResponse> {
         }
         None => Err(Error::new(Code::Cancelled, ErrorReason::Cancelled, "the job was cancelled")),
     }
+}
+
+pub(crate) fn random_request_id() -> String {
+    hex::encode(rand::random::<[u8; 16]>())
 }
 
 fn names_uploaded_witness(request: &v1::SubmitJobRequest) -> bool {

@@ -1,25 +1,9 @@
-//! A client for the proverd daemon, which makes and verifies zero-knowledge proofs.
+#![doc = include_str!("../README.md")]
 //!
-//! ```no_run
-//! use proverd_client::{Client, FileSource, WitnessFormat, v1};
+//! # The calls underneath
 //!
-//! # async fn example() -> Result<(), Box<dyn std::error::Error>> {
-//! // The address and the token come from PROVERD_SERVER and PROVERD_TOKEN.
-//! let client = Client::builder().connect().await?;
-//!
-//! let name = v1::circuit_ref::Reference::Name("transfer".into());
-//! let circuit = Some(v1::CircuitRef { reference: Some(name) });
-//!
-//! let request = v1::ProveRequest { circuit: circuit.clone(), ..Default::default() };
-//! let inputs = FileSource::open("input.json")?;
-//! let on_phase = |phase| println!("{phase:?}");
-//! let proved = client.prove(request, WitnessFormat::InputJson, inputs, |_| (), on_phase).await?;
-//!
-//! let request = v1::VerifyRequest { circuit, proof: proved.proof, ..Default::default() };
-//! assert_eq!(client.verify(request).await?.verdict(), v1::Verdict::Valid);
-//! # Ok(())
-//! # }
-//! ```
+//! The methods of [`Client`] take the API's own messages, in [`v1`], and report progress. They repeat a call only
+//! while the daemon is overloaded, or if a proxy cuts it off.
 //!
 //! | To | Call |
 //! |---|---|
@@ -29,9 +13,6 @@
 //! | Verify | [`Client::verify`], [`Client::verify_batch`] |
 //! | Make any other call | [`Client::retry`] around a generated client, such as [`Client::pairings`] |
 //!
-//! Requests and responses are the API's own messages, in [`v1`]. A false proof is not an error: it gets
-//! the verdict `Invalid`. An [`Error`] is a refused request or a fault, and has a stable reason.
-//!
 //! The client never sends a token where it could be read on a network, unless
 //! [`ClientBuilder::allow_plaintext`] says that it may. It needs a Tokio runtime, and its futures are `Send`.
 
@@ -39,6 +20,7 @@
 
 mod builder;
 mod chunks;
+mod circuit;
 mod circuits;
 mod client;
 mod error;
@@ -53,6 +35,7 @@ mod verify;
 
 pub use builder::{ClientBuilder, DEFAULT_SERVER};
 pub use chunks::{Progress, Stage};
+pub use circuit::{Circuit, Job, Key, Proof, Receipt, Verdict, Verifiable, Witness};
 pub use client::{Channel, Client};
 pub use error::{ConnectError, Error, Result};
 pub use jobs::{JobEvent, JobOptions, proof_of};

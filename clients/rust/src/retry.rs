@@ -1,8 +1,9 @@
-//! The repeating of calls that the daemon turns away as overloaded, or that a proxy cuts off.
+//! The repeating of calls that fail for a passing cause.
 
 use std::time::Duration;
 
 use proverd_proto::{RETRY_DELAY, v1::ErrorReason};
+use tonic::Code;
 
 use crate::error::{Error, Result};
 
@@ -12,11 +13,13 @@ pub(crate) struct RetryPolicy {
     pub max_tries: u32,
     /// The mean wait between two tries.
     pub delay: Duration,
+    /// Whether any retryable fault is outlasted, such as a restart. Every call must then be safe to repeat.
+    pub outlasts_faults: bool,
 }
 
 impl Default for RetryPolicy {
     fn default() -> Self {
-        Self { max_tries: 120, delay: RETRY_DELAY }
+        Self { max_tries: 120, delay: RETRY_DELAY, outlasts_faults: false }
     }
 }
 
@@ -53,12 +56,23 @@ impl RetryPolicy {
         for _ in 1..self.max_tries {
             match call().await {
                 Err(error) if is_passing(&error) => {}
+                Err(error) if self.outlasts_faults && (error.is_retryable() || error.is_broken_call()) => {}
                 result => return result,
             }
-            // The jitter keeps clients that were turned away together from coming back together.
-            let jitter = 0.5 + rand::random::<f64>();
-            tokio::time::sleep(self.delay.mul_f64(jitter)).await;
+            self.pause().await;
         }
-        call().await
+        match call().await {
+            Err(error) if self.outlasts_faults && error.is_broken_call() => {
+                Err(Error { code: Code::Unavailable, ..error })
+            }
+            result => result,
+        }
+    }
+
+    /// Waits between two tries.
+    pub async fn pause(self) {
+        // The jitter keeps clients that were turned away together from coming back together.
+        let jitter = 0.5 + rand::random::<f64>();
+        tokio::time::sleep(self.delay.mul_f64(jitter)).await;
     }
 }

@@ -7,8 +7,8 @@ use std::{fs, sync::mpsc};
 use bytes::Bytes;
 use mock::{MAX_TRIES, Mock, State};
 use proverd_client::{
-    Client, ConnectError, FileSource, JobEvent, JobOptions, MAX_INLINE_BYTES, Stage, StoredCopy,
-    WitnessFormat, proof_of, transport,
+    Client, ConnectError, FileSource, JobEvent, JobOptions, Key, MAX_INLINE_BYTES, Stage, StoredCopy,
+    Witness, WitnessFormat, proof_of, transport,
     v1::{self, ErrorReason, Phase, Verdict, submit_job_request::Work, witness},
 };
 use sha2::{Digest, Sha256};
@@ -233,11 +233,18 @@ fn only_tls_and_loopback_keep_a_secret() {
 /// This is checked by compiling it.
 #[allow(dead_code)]
 fn every_future_is_send(client: &Client) {
-    fn is_send(_: impl Future + Send) {}
+    fn is_send(_: impl Send) {}
 
     let request = v1::ComputeMsmRequest::default();
     is_send(client.retry(|| async { client.pairings().compute_msm(request.clone()).await }));
     is_send(Client::builder().connect());
+    let circuit = client.circuit("c");
+    is_send(circuit.add(Key::default()));
+    is_send(circuit.prove(Witness::wtns(Vec::new())));
+    is_send(circuit.submit(Witness::wtns(Vec::new()), JobOptions::default()));
+    is_send(circuit.verify(&v1::Proof::default()));
+    is_send(circuit.verify_stream(futures::stream::iter([v1::Proof::default()])));
+    is_send(client.job("j").wait());
     is_send(client.upload_artifact(Bytes::new(), StoredCopy::Keep, |_| ()));
     is_send(client.upload_witness(Bytes::new(), |_| ()));
     is_send(client.payload(Bytes::new(), |_| ()));
