@@ -38,6 +38,8 @@ install_basic_tools() {
     need "python3 python3-venv" python3 -c "import ensurepip"
     need "nodejs npm" has npm
     need openssl has openssl
+    need curl has curl
+    need jq has jq
     if ! cmp -s tests/requirements.txt "$tools/requirements.txt"; then
         rm -rf "$tools/venv"
         hash -r

@@ -307,6 +307,11 @@ impl Reservation {
         Ok(())
     }
 
+    /// Makes it at least this large.
+    pub fn grow_to(&mut self, bytes: u64) -> Result<()> {
+        self.resize(bytes.max(self.bytes))
+    }
+
     /// Ties the reservation to `data`, so that it lasts as long as any slice of that.
     pub fn attach(self, data: Vec<u8>) -> Bytes {
         guarded_bytes(data, self)

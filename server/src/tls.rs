@@ -119,7 +119,7 @@ impl ServerFiles {
         let builder = builder.with_safe_default_protocol_versions().map_err(unusable)?;
         let mut config =
             builder.with_client_cert_verifier(verifier).with_single_cert(chain, key).map_err(unusable)?;
-        config.alpn_protocols = vec![b"h2".to_vec()];
+        config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
         Ok(Arc::new(config).into())
     }
 }

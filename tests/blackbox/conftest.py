@@ -4,7 +4,7 @@ import sys
 
 import pytest
 from circuits import Circuit, write_squarings
-from harness import ROOT, Daemon, run
+from harness import ROOT, Daemon, circom, run
 
 # The client is generated as a user would do it, with nothing but grpcio-tools.
 GENERATED = ROOT / "target/python-client"
@@ -67,3 +67,9 @@ def medium(tmp_path_factory):
 def slow(tmp_path_factory):
     """Its witness is larger than one message."""
     return squarings(tmp_path_factory.mktemp("slow"), 140_000)
+
+
+@pytest.fixture(scope="session")
+def factors(tmp_path_factory):
+    """SMALL compiled anew, for its witness generator. The public signals are small·other and tag."""
+    return circom((ROOT / "tests/fixtures/circuit.circom").read_text(), tmp_path_factory.mktemp("factors"))

@@ -12,7 +12,7 @@ import pytest
 from certificates import certificate, signed
 from circuits import BN254_ORDER
 from google.rpc import code_pb2
-from harness import ROOT, SMALL, SMALL_BLS, Daemon, circom, run, snarkjs
+from harness import ROOT, SMALL, SMALL_BLS, Daemon, run, snarkjs
 from packages import DRIVERS, Failed, Packages, readme_block, shell
 from proverd.v1 import circuits_pb2, jobs_pb2, jobs_pb2_grpc, verifier_pb2
 from relay import Relay, failing, lost_reply
@@ -41,9 +41,8 @@ def connect(request, installed):
 
 
 @pytest.fixture(scope="module")
-def wasm(tmp_path_factory):
-    """The witness generator of SMALL, whose public signals are small·other and tag."""
-    return circom((FIXTURES / "circuit.circom").read_text(), tmp_path_factory.mktemp("factors")).wasm
+def wasm(factors):
+    return factors.wasm
 
 
 @pytest.fixture(scope="module")

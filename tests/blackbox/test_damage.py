@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 from bucket import FaultyBucket
-from harness import ROOT, SMALL, circom, eventually, run, snarkjs
+from harness import ROOT, SMALL, eventually, run, snarkjs
 from services import Minio, running
 from stored import storage
 
@@ -76,8 +76,8 @@ def test_a_flipped_sign_in_a_key_gives_no_verdict_until_the_key_is_sent_again(se
 
 
 @pytest.fixture(scope="module")
-def wasm(tmp_path_factory):
-    return circom((ROOT / "tests/fixtures/circuit.circom").read_text(), tmp_path_factory.mktemp("factors")).wasm
+def wasm(factors):
+    return factors.wasm
 
 
 @pytest.mark.parametrize("role", ["key", "r1cs", "wasm"])

@@ -76,11 +76,6 @@ def unruly(tmp_path_factory):
     return with_key(circom(UNRULY, tmp_path_factory.mktemp("unruly")))
 
 
-@pytest.fixture(scope="module")
-def factors(tmp_path_factory):
-    return circom((ROOT / "tests/fixtures/circuit.circom").read_text(), tmp_path_factory.mktemp("factors"))
-
-
 def test_numbers_are_exact_and_arrays_may_be_flat(grid, outputs, tmp_path):
     values = [2**53 + 1, -5, ORDER + 2, 2**200, 0, 1]
     expected = sum((i + 1) * value for i, value in enumerate(values)) * SECRET**2 % ORDER

@@ -153,11 +153,6 @@ def test_the_log_is_shown_even_when_an_assertion_fails(tmp_path, version, calls,
     assert logged == lines and "assertion" in error and not done.stdout
 
 
-@pytest.fixture(scope="module")
-def factors(tmp_path_factory):
-    return circom((ROOT / "tests/fixtures/circuit.circom").read_text(), tmp_path_factory.mktemp("factors"))
-
-
 def test_a_witness_is_private_and_replaces_only_a_witness(factors, tmp_path):
     inputs, witness = saved(tmp_path, json.loads((ROOT / "tests/fixtures/input.json").read_text())), tmp_path / "w"
     for _ in range(2):

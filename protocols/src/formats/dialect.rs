@@ -2,7 +2,7 @@
 
 use proverd_algebra::Curve;
 
-use crate::{Format, System};
+use crate::{Format, KeyInfo, System};
 
 /// The facts about a key that decide how a binary proof or calldata is taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,4 +13,11 @@ pub struct Dialect {
     pub curve: Curve,
     /// The number of public signals in each proof.
     pub public_signals: u32,
+}
+
+impl Dialect {
+    /// The dialect of a key in this format.
+    pub fn of(format: Format, key: &KeyInfo) -> Self {
+        Self { format, system: key.system, curve: key.curve, public_signals: key.public_signals }
+    }
 }

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use proverd_engine::DeviceKind;
-use tokio::runtime::Handle;
+use tokio::{runtime::Handle, task::yield_now};
 
 use super::jobs::Queue;
 use crate::{
@@ -13,6 +13,9 @@ use crate::{
     store::{Job, Needs, NewJob, Upload, as_tenant},
     uploads::Uploads,
 };
+
+/// The bytes of a witness that are hashed before other calls get the thread again.
+const HASHED_AT_A_TIME: usize = 1 << 20;
 
 /// The secret input of a job.
 pub enum WitnessInput {
@@ -226,7 +229,12 @@ impl Queue {
         match &submission.witness {
             None => {}
             Some(WitnessInput::Inline(bytes)) => {
-                hasher.update(bytes);
+                for piece in bytes.chunks(HASHED_AT_A_TIME) {
+                    hasher.update(piece);
+                    if piece.len() == HASHED_AT_A_TIME {
+                        yield_now().await;
+                    }
+                }
             }
             Some(WitnessInput::Upload(id)) => {
                 let upload = self.uploads.get(&submission.tenant, id).await?;

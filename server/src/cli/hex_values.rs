@@ -1,4 +1,4 @@
-//! Values in hex, as arguments and lines give them and as answers print them.
+//! Values in hex, as arguments and lines give them.
 
 use bytes::Bytes;
 use proverd_protocols::formats::text;
@@ -16,9 +16,4 @@ pub fn unhex_each(
     input: &'static str,
 ) -> Result<Vec<Bytes>> {
     values.into_iter().map(|digits| unhex(digits.as_ref(), input)).collect()
-}
-
-/// Bytes in hex, with the 0x that Ethereum's tools expect.
-pub fn prefixed_hex(bytes: &[u8]) -> String {
-    format!("0x{}", hex::encode(bytes))
 }

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// The flags that take a list.
-const LIST_FLAGS: [&str; 2] = ["device", "countermeasures"];
+const LIST_FLAGS: [&str; 3] = ["allow_origin", "device", "countermeasures"];
 
 /// Makes the file's values the defaults of the `serve` command, so that flags and variables beat them.
 pub fn apply_file(mut serve: Command, path: &Path) -> Result<Command> {

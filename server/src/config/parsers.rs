@@ -7,6 +7,8 @@ use std::{
     time::Duration,
 };
 
+use url::{Position, Url};
+
 const SECONDS_IN_A_DAY: u64 = 86_400;
 
 /// Parses a path, and expands a leading `~`, which no shell has done if it comes from the config file.
@@ -34,4 +36,15 @@ pub fn at_least_a_second(text: &str) -> Result<Duration, String> {
         return Err("it must be from 1s to 1d".into());
     }
     Ok(time)
+}
+
+/// Parses the origin of web pages, and writes it as a browser does.
+pub fn origin(text: &str) -> Result<String, &'static str> {
+    let is_only_origin = |url: &Url| {
+        let rest = &url[Position::BeforePath..];
+        url.origin().is_tuple() && url.username().is_empty() && rest == "/" && !text.contains('*')
+    };
+    let url = Url::parse(text).ok().filter(is_only_origin);
+    let url = url.ok_or("write SCHEME://HOST or SCHEME://HOST:PORT, with no path and no wildcard")?;
+    Ok(url.origin().ascii_serialization())
 }

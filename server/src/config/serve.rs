@@ -12,7 +12,7 @@ use super::{
     computing::Computing,
     devices::DeviceConfig,
     logging::Logging,
-    parsers::{address, at_least_a_second, path},
+    parsers::{address, at_least_a_second, origin, path},
     storage::Storage,
     tls::ServerTls,
 };
@@ -41,7 +41,7 @@ pub struct ServeConfig {
     #[arg(long, env = "PROVERD_CONFIG", value_name = "FILE")]
     pub config: Option<PathBuf>,
 
-    /// The address for gRPC
+    /// The address for gRPC, and for JSON over HTTP
     #[arg(long, env = "PROVERD_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:50051", value_parser = address)]
     pub listen: SocketAddr,
 
@@ -65,6 +65,10 @@ pub struct ServeConfig {
     #[arg(long, env = "PROVERD_ALLOW_PLAINTEXT", value_name = "BOOL", value_parser = clap::builder::BoolishValueParser::new())]
     #[arg(num_args = 0..=1, default_value = "false", default_missing_value = "true", action = clap::ArgAction::Set)]
     pub allow_plaintext: bool,
+
+    /// Let web pages from this origin, such as https://app.example, make JSON calls; may be repeated
+    #[arg(long, env = "PROVERD_ALLOW_ORIGIN", value_name = "ORIGIN", value_delimiter = ',', value_parser = origin)]
+    pub allow_origin: Vec<String>,
 
     /// How long a stop waits for running proofs
     #[arg(long, env = "PROVERD_DRAIN_TIMEOUT", value_name = "TIME", default_value = "25s", value_parser = humantime::parse_duration)]

@@ -7,6 +7,7 @@ pub mod calls;
 mod circuits;
 mod fields;
 mod ids;
+pub mod json;
 mod page;
 mod proofs;
 mod receipts;

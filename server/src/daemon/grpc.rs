@@ -1,4 +1,4 @@
-//! The gRPC port: the services, health and reflection.
+//! The gRPC port: the services, health, reflection and the JSON calls.
 
 use std::sync::Arc;
 
@@ -12,8 +12,13 @@ use tonic_health::{ServingStatus, server::HealthReporter};
 use tower::ServiceBuilder;
 
 use super::{
-    authentication::Authentication, deadline::WithDeadlines, grpc_port::GrpcPort, listener::Handler,
-    message_budget::MessageBudget, rpc_metrics::RpcMetrics,
+    authentication::Authentication,
+    deadline::WithDeadlines,
+    grpc_port::GrpcPort,
+    json::{self, BrowserRules, Entrance},
+    listener::Handler,
+    message_budget::MessageBudget,
+    rpc_metrics::RpcMetrics,
 };
 use crate::service::{Service, State};
 
@@ -61,6 +66,7 @@ async fn follow_database(store: &Store, health: &HealthReporter) {
 pub async fn serve(
     port: GrpcPort,
     authentication: Authentication,
+    browser_rules: BrowserRules,
     state: Arc<State>,
     registry: Registry,
 ) -> Result<(), BoxError> {
@@ -75,14 +81,14 @@ pub async fn serve(
         .add_service(jobs_server::JobsServer::new(service.clone()))
         .add_service(pairings_server::PairingsServer::new(service.clone()))
         .add_service(prover_server::ProverServer::new(service.clone()))
-        .add_service(verifier_server::VerifierServer::new(service));
+        .add_service(verifier_server::VerifierServer::new(service.clone()));
     let layered = ServiceBuilder::new()
         .layer(RpcMetrics::new(&registry, &SERVED))
         .layer_fn(WithDeadlines)
         .layer(authentication)
         .layer(MessageBudget::new(state.runtime.message_memory.clone()))
-        .service(routes.prepare());
-    let handler = Handler::new(layered);
+        .service(json::dispatch(service, Handler::new(routes.prepare())));
+    let handler = Entrance { layers: Handler::new(layered), browser_rules }.into_handler();
 
     // When the drain begins, open connections are told to go away, so that clients take their next
     // calls to another replica. New ones are still served, for clients that have nowhere else to go.

@@ -1,4 +1,4 @@
-//! The port on which a daemon or a worker serves gRPC, and its settings of HTTP/2.
+//! The port on which a daemon or a worker serves gRPC, and its settings of HTTP.
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
@@ -31,6 +31,17 @@ const MIN_STREAM_WINDOW_BYTES: u32 = 64 << 10;
 const STREAMS_PER_WINDOW: u32 = 8;
 /// A smaller one holds as few as two, so that each can be this large. That is 10 MB/s at a round trip of 50 ms.
 const FAIR_STREAM_WINDOW_BYTES: u32 = 512 << 10;
+/// The most that is read ahead of a call over HTTP/1, which is also the longest head of its request.
+const HTTP1_BUFFER_BYTES: usize = 128 << 10;
+
+/// The versions of HTTP that a port speaks.
+#[derive(Clone, Copy)]
+pub enum Versions {
+    /// For gRPC alone.
+    Http2,
+    /// For JSON too.
+    Http1And2,
+}
 
 /// Returns the window of a new connection that is one of `open`.
 ///
@@ -41,11 +52,16 @@ fn connection_window(memory_budget: u64, open: usize) -> u32 {
     share.clamp(2 * u64::from(MIN_STREAM_WINDOW_BYTES), CONNECTION_WINDOW_BYTES.into()) as u32
 }
 
-fn http2(connection_window: u32) -> Http {
+fn http(versions: Versions, connection_window: u32) -> Http {
     let least_stream_window = FAIR_STREAM_WINDOW_BYTES.min(connection_window / 2);
     let stream_window =
         (connection_window / STREAMS_PER_WINDOW).clamp(least_stream_window, STREAM_WINDOW_BYTES);
-    let mut builder = Builder::new(TokioExecutor::new()).http2_only();
+    let mut builder = match versions {
+        Versions::Http2 => Builder::new(TokioExecutor::new()).http2_only(),
+        Versions::Http1And2 => Builder::new(TokioExecutor::new()),
+    };
+    // An idle connection stays until its place is needed. One that closed by itself would race a balancer's next call.
+    builder.http1().header_read_timeout(None).max_buf_size(HTTP1_BUFFER_BYTES);
     builder
         .http2()
         .timer(TokioTimer::new())
@@ -69,11 +85,12 @@ impl GrpcPort {
     /// Reads the certificates, and listens on `address`.
     pub async fn open(
         address: SocketAddr,
+        versions: Versions,
         tls: &ServerTls,
         max_connection_age: Option<Duration>,
         memory_budget: u64,
     ) -> Result<Self> {
-        let http = Box::new(move |open| http2(connection_window(memory_budget, open)));
+        let http = Box::new(move |open| http(versions, connection_window(memory_budget, open)));
         let protocol = Protocol { http, tls: tls.follow()?, max_age: max_connection_age };
         let listener = Listener::bind("--listen", address, descriptors::for_grpc(memory_budget)).await?;
         Ok(Self { listener, protocol: Arc::new(protocol) })

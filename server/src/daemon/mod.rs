@@ -7,6 +7,7 @@ mod descriptors;
 mod grpc;
 mod grpc_port;
 mod http;
+mod json;
 mod listener;
 mod message_budget;
 mod methods;
@@ -31,7 +32,12 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use self::{authentication::Authentication, grpc_port::GrpcPort, listener::Listener};
+use self::{
+    authentication::Authentication,
+    grpc_port::{GrpcPort, Versions},
+    json::BrowserRules,
+    listener::Listener,
+};
 use crate::{
     auth::Access,
     config::ServeConfig,
@@ -52,6 +58,7 @@ pub struct Daemon {
     state: Arc<State>,
     disk: Arc<Disk>,
     authentication: Authentication,
+    browser_rules: BrowserRules,
     registry: Registry,
     status_page: Arc<StatusPage>,
     traces: Option<Exporter>,
@@ -73,8 +80,9 @@ impl Daemon {
         let disk = Arc::new(Disk::new(data_dir.clone(), &registry));
 
         let memory_budget = config.computing.runtime_settings().machine.memory_budget();
+        let max_age = config.max_connection_age;
         let grpc_port =
-            GrpcPort::open(config.listen, &config.tls, config.max_connection_age, memory_budget).await?;
+            GrpcPort::open(config.listen, Versions::Http1And2, &config.tls, max_age, memory_budget).await?;
         let address = grpc_port.address();
         let http_listener = Listener::for_http(config.http).await?;
         if !address.ip().is_loopback() && !config.tls.is_on() {
@@ -96,6 +104,10 @@ impl Daemon {
             Access::Tokens => Authentication::Tokens(state.directory.clone()),
             Access::Open | Access::Certificates => Authentication::None,
         };
+        let browser_rules = BrowserRules {
+            invited_origins: config.allow_origin.clone(),
+            needs_loopback_host: address.ip().is_loopback() && config.access() == Access::Open,
+        };
         let status_page = Arc::new(StatusPage::new(state.clone(), disk.clone(), config.access()));
         let traces = config.collector()?.map(Exporter::start).transpose()?;
         Ok(Self {
@@ -103,6 +115,7 @@ impl Daemon {
             state,
             disk,
             authentication,
+            browser_rules,
             registry,
             status_page,
             traces,
@@ -121,7 +134,8 @@ impl Daemon {
         let routes = probes.merge(status_page.clone().routes());
         let http = tokio::spawn(self.http_listener.serve_http(routes));
 
-        let grpc = grpc::serve(self.grpc_port, self.authentication, state.clone(), registry);
+        let grpc =
+            grpc::serve(self.grpc_port, self.authentication, self.browser_rules, state.clone(), registry);
         let mut grpc = tokio::spawn(grpc);
 
         let upkeep = as_upkeep(upkeep(state.clone(), status_page, self.memory_budget));

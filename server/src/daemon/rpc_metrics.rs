@@ -51,13 +51,16 @@ impl RpcMetrics {
     /// Registers the metrics for the methods of these services.
     pub fn new(registry: &Registry, services: &[&str]) -> Self {
         let calls = IntCounterVec::new(
-            Opts::new("proverd_rpcs_total", "gRPC calls that have ended."),
+            Opts::new(
+                "proverd_rpcs_total",
+                "Calls that have ended. A JSON call counts under its gRPC method.",
+            ),
             &["method", "code"],
         );
         // From half a millisecond to over four minutes.
         let seconds = exponential_buckets(0.0005, 3.0, 13).and_then(|buckets| {
             let options =
-                HistogramOpts::new("proverd_rpc_seconds", "Time from the start of a gRPC call to its end.");
+                HistogramOpts::new("proverd_rpc_seconds", "Time from the start of a call to its end.");
             HistogramVec::new(options.buckets(buckets), &["method"])
         });
         let calls = register(registry, calls);

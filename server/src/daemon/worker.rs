@@ -21,7 +21,7 @@ use tower::Layer;
 
 use super::{
     deadline::WithDeadlines,
-    grpc_port::GrpcPort,
+    grpc_port::{GrpcPort, Versions},
     http,
     listener::{Handler, Listener},
     rpc_metrics::RpcMetrics,
@@ -46,7 +46,8 @@ pub async fn run(
     let cores = Cores::new(machine.threads()).map_err(fault)?;
     let device = device.unwrap_or_else(|| Arc::new(Cpu::new(cores, machine.isa())));
 
-    let port = GrpcPort::open(config.listen, &config.tls, None, machine.memory_budget()).await?;
+    let port =
+        GrpcPort::open(config.listen, Versions::Http2, &config.tls, None, machine.memory_budget()).await?;
     let registry = http::registry();
     let http_address = match config.http {
         Some(address) => Some(start_http(address, registry.clone()).await?),

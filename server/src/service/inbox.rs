@@ -17,7 +17,8 @@ use crate::problem::{Problem, Result};
 
 /// The size below which messages are free, so that probes and cancellations always get through.
 const FREE_BYTES: usize = 512;
-const MAX_MESSAGE_BYTES: usize = 4 << 20;
+/// The largest message of gRPC.
+pub(super) const MAX_MESSAGE_BYTES: usize = 4 << 20;
 /// What comes before each message: a byte that says whether it is compressed, and its length in four more.
 const PREFIX_BYTES: usize = 5;
 /// What one item of a batch takes beyond its bytes, from when it is decoded until it is answered.
@@ -41,7 +42,8 @@ impl UnreadStreams {
 
 /// The messages of one call. It is in the extensions of every request.
 ///
-/// Either tonic reads them, from [`Self::body`], or the handler does, with [`Self::next_message`].
+/// Either tonic reads them, from [`Self::body`], or the handler does, with [`Self::next_message`]. A JSON call has
+/// plain bytes in their place, which its handler takes with [`Self::next_bytes`].
 #[derive(Clone)]
 pub struct Inbox {
     account: Account,
@@ -99,6 +101,12 @@ impl Inbox {
     /// Charges the entries of lists of points or messages, likewise.
     pub(super) fn charge_entries(&self, count: usize) -> Result<Reservation> {
         Ok(self.account.reserve(count as u64 * BYTES_PER_ENTRY)?)
+    }
+
+    /// Returns the next bytes of a body that has no framing, or nothing at its end. The caller charges them.
+    pub(super) async fn next_bytes(&self) -> Result<Option<Bytes>, Status> {
+        let frame = self.reader.lock().await.body.frame().await.transpose()?;
+        Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
     }
 
     /// Returns a stream's next message, with the memory for it and its items. Nothing is kept between

@@ -5,7 +5,11 @@ use std::time::Duration;
 use futures::stream;
 use proverd_proto::v1::{self, job::Outcome, jobs_server::Jobs};
 use proverd_scheduler::{Ending, Job, JobId, JobPhase, JobState, as_tenant};
-use tokio::{select, sync::watch};
+use tokio::{
+    select,
+    sync::watch,
+    time::{Instant, sleep, timeout_at},
+};
 use tonic::{Request, Response, Status};
 
 use super::{
@@ -45,7 +49,8 @@ fn given_state(number: i32) -> Result<Option<JobState>> {
 }
 
 impl Context {
-    fn describe_job(&self, job: Job) -> Result<v1::Job> {
+    /// Writes a job as the API has it.
+    pub(super) fn describe_job(&self, job: Job) -> Result<v1::Job> {
         let JobPhase(phase) = self.queue.phase(&job);
         let given = job.given;
         let spec: JobSpec = convert::decode_record(&given.spec)?;
@@ -75,6 +80,30 @@ impl Context {
     async fn get_job(&self, id: &JobId) -> Result<v1::Job> {
         let job = self.queue.get(&self.tenant, id).await?;
         self.describe_job(job)
+    }
+
+    /// Returns a job once it has ended, or as it is when `wait` is over or the daemon stops.
+    pub(super) async fn await_job(&self, id: &JobId, wait: Duration) -> Result<v1::Job> {
+        let give_up_at = Instant::now() + wait;
+        let mut changes = self.queue.subscribe(id);
+        loop {
+            changes.mark_unchanged();
+            let is_last_look = Instant::now() >= give_up_at || self.stopping.is_cancelled();
+            let job = self.get_job(id).await?;
+            if job.end_time.is_some() || is_last_look {
+                return Ok(job);
+            }
+            let _ = timeout_at(give_up_at, self.job_may_have_changed(&mut changes)).await;
+        }
+    }
+
+    /// Waits until a job that is being watched is worth another look.
+    async fn job_may_have_changed(&self, changes: &mut watch::Receiver<JobPhase>) {
+        select! {
+            _ = changes.changed() => {}
+            () = sleep(WATCH_POLL) => {}
+            () = self.stopping.cancelled() => {}
+        }
     }
 
     async fn list_jobs(&self, request: v1::ListJobsRequest) -> Result<v1::ListJobsResponse> {
@@ -134,11 +163,7 @@ impl Watcher {
             if is_stopping {
                 return Err(Problem::draining());
             }
-            select! {
-                _ = self.changes.changed() => {}
-                () = tokio::time::sleep(WATCH_POLL) => {}
-                () = self.context.stopping.cancelled() => {}
-            }
+            self.context.job_may_have_changed(&mut self.changes).await;
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The gRPC services. They check requests, and turn problems into statuses at the edge.
+//! The gRPC services, and the JSON calls beside them. They check requests, and turn problems into statuses at the edge.
 //!
 //! [`Service`] implements every service of the API, each in the module of its name. A handler gets a
 //! `Context` for its caller, and the other modules add the methods that it calls to that type.
@@ -7,6 +7,7 @@
 mod context;
 mod heartbeat;
 mod inbox;
+mod plain_body;
 mod rpc;
 mod state;
 
@@ -25,10 +26,12 @@ mod validation;
 mod circuits;
 mod devices;
 mod jobs;
+mod json;
 mod pairings;
 mod prover;
 mod verifier;
 
 pub use context::{Caller, Service};
 pub use inbox::{Inbox, UnreadStreams};
+pub use json::JsonCall;
 pub use state::State;

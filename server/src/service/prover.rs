@@ -17,6 +17,7 @@ use tracing::Instrument;
 use super::{
     context::{Context, Service},
     heartbeat,
+    plain_body::{PlainBody, inputs_text},
     proof_trace::traced,
     rpc::{Reply, ReplyStream, detached, next_chunk, next_chunk_holding, reply},
 };
@@ -36,8 +37,18 @@ struct Accepted {
     options: ProveOptions,
     /// The memory for the witness, or for the inputs while they are larger.
     memory: Reservation,
-    /// The bytes that `memory` was reserved for.
-    reserved_bytes: u64,
+}
+
+impl Accepted {
+    /// Refuses a witness of `bytes` that is too large, and reserves more memory if it needs more.
+    fn make_room(&mut self, form: WitnessForm, bytes: usize) -> Result<()> {
+        self.circuit.check_witness_size(form, bytes as u64)?;
+        if form == WitnessForm::Inputs {
+            // Their buffer grows by doubling.
+            self.memory.grow_to(2 * bytes as u64)?;
+        }
+        Ok(())
+    }
 }
 
 /// The whole of a witness, as it came.
@@ -83,6 +94,23 @@ impl Context {
         Ok(self.prove(accepted, witness, listener).await?)
     }
 
+    /// Proves the witness or the inputs that are the body of a JSON call.
+    pub(super) async fn prove_from_body(
+        &self,
+        request: v1::ProveRequest,
+        form: WitnessForm,
+        body: PlainBody,
+    ) -> Result<v1::ProveResponse> {
+        let _under_way = self.under_way.token();
+        let mut accepted = self.accept(request).await?;
+        let check_size = |bytes| Ok(accepted.circuit.check_witness_size(form, bytes)?);
+        let mut bytes = body.read(&mut accepted.memory, check_size).await?;
+        if form == WitnessForm::Inputs {
+            bytes = inputs_text(bytes)?.into_bytes();
+        }
+        self.prove(accepted, Received { form, bytes }, Listener::default()).await
+    }
+
     /// Makes every check that needs no witness, and reserves the memory for one.
     async fn accept(&self, request: v1::ProveRequest) -> Result<Accepted> {
         if self.draining.is_cancelled() {
@@ -91,23 +119,9 @@ impl Context {
         let options = convert::prove_options(&request)?;
         let circuit = self.open_circuit(request.circuit).await?;
         self.runtime.check_provable(&circuit, &options)?;
-        let reserved_bytes = circuit.key.header.require_proving()?.max_witness_bytes();
-        let memory = self.runtime.witness_memory.reserve(&self.tenant, reserved_bytes)?;
-        Ok(Accepted { circuit, options, memory, reserved_bytes })
-    }
-
-    /// Refuses a witness of `bytes` that is too large, and reserves more memory if it needs more.
-    fn make_room(&self, mut accepted: Accepted, form: WitnessForm, bytes: usize) -> Result<Accepted> {
-        let bytes = bytes as u64;
-        accepted.circuit.check_witness_size(form, bytes)?;
-        if bytes > accepted.reserved_bytes {
-            let account = accepted.memory.account().clone();
-            // The old reservation is given back first, so that the tenant is not charged for both.
-            drop(accepted.memory);
-            accepted.reserved_bytes = 2 * bytes;
-            accepted.memory = account.reserve(accepted.reserved_bytes)?;
-        }
-        Ok(accepted)
+        let witness_bytes = circuit.key.header.require_proving()?.max_witness_bytes();
+        let memory = self.runtime.witness_memory.reserve(&self.tenant, witness_bytes)?;
+        Ok(Accepted { circuit, options, memory })
     }
 
     /// Joins the chunks of a witness, until the client closes its side of the stream.
@@ -136,7 +150,7 @@ impl Context {
                 bytes.reserve_exact(WTNS_BYTES_PER_WIRE * wires + WTNS_HEADER_BYTES);
             }
             known_form = Some(form);
-            accepted = self.make_room(accepted, form, bytes.len() + chunk.len())?;
+            accepted.make_room(form, bytes.len() + chunk.len())?;
             bytes.extend_from_slice(&chunk);
         }
         let form = known_form.unwrap_or(WitnessForm::Wtns);
@@ -146,12 +160,13 @@ impl Context {
     /// Proves a witness that has been received, unless the daemon stops first.
     async fn prove(
         &self,
-        accepted: Accepted,
+        mut accepted: Accepted,
         witness: Received,
         listener: Listener,
     ) -> Result<v1::ProveResponse> {
         let Received { form, bytes } = witness;
-        let Accepted { circuit, options, memory, .. } = self.make_room(accepted, form, bytes.len())?;
+        accepted.make_room(form, bytes.len())?;
+        let Accepted { circuit, options, memory } = accepted;
         if form == WitnessForm::Wtns {
             circuit.key.header.check_witness_header(&bytes)?;
         }

@@ -37,13 +37,14 @@ pub(super) async fn next_chunk_holding<T: Message>(
 
 /// Waits for the next message of an upload or a witness, which must not stall.
 pub(super) async fn next_chunk<T>(stream: &mut Streaming<T>) -> Result<Option<T>, Status> {
-    match tokio::time::timeout(CHUNK_TIMEOUT, stream.message()).await {
-        Ok(message) => message,
-        Err(_) => {
-            Err(Problem::new(ErrorReason::DeadlineExceeded, format!("no chunk came for {CHUNK_TIMEOUT:?}"))
-                .into())
-        }
-    }
+    unless_stalled(stream.message()).await?
+}
+
+/// Waits for a client's next chunk, but not for ever.
+pub(super) async fn unless_stalled<T>(chunk: impl Future<Output = T>) -> Result<T> {
+    let stalled =
+        |_| Problem::new(ErrorReason::DeadlineExceeded, format!("no chunk came for {CHUNK_TIMEOUT:?}"));
+    tokio::time::timeout(CHUNK_TIMEOUT, chunk).await.map_err(stalled)
 }
 
 /// Runs a streaming call's work on a task of its own, until the returned future is dropped.

@@ -4,10 +4,17 @@ use prost::Message;
 use proverd_proto::v1::{
     self, circuit_ref::Reference, payload, submit_job_request::Work, witness::Source as WitnessSource,
 };
-use proverd_runtime::{Circuit, FileLabel, FileRole, Input, StoredFile, WitnessForm};
-use proverd_scheduler::{Job, Millis, Plan, Stage, Submission, WitnessInput, now};
+use proverd_runtime::{Account, Circuit, FileLabel, FileRole, Input, StoredFile, WitnessForm};
+use proverd_scheduler::{Job, Millis, PART_BYTES, Plan, Stage, Submission, WitnessInput, now};
 
-use super::{computing::Operands, context::Context, job_spec::JobSpec, uploads::COPIES_WHILE_SEALING};
+use super::{
+    computing::Operands,
+    context::Context,
+    inbox::MAX_MESSAGE_BYTES,
+    job_spec::JobSpec,
+    plain_body::{PlainBody, inputs_text},
+    uploads::COPIES_WHILE_SEALING,
+};
 use crate::{
     convert::{self, Task},
     problem::{Problem, Result},
@@ -63,6 +70,39 @@ fn take_witness(prove: &mut v1::ProveRequest) -> Result<(WitnessForm, WitnessInp
 impl Context {
     /// Stores a job, or returns the one that its request id was first used for.
     pub(super) async fn submit(&self, request: v1::SubmitJobRequest) -> Result<Job> {
+        self.submit_on_account(request, &self.storing_account()).await
+    }
+
+    /// Stores a job whose witness or inputs are the body of a JSON call.
+    pub(super) async fn submit_from_body(
+        &self,
+        request_id: String,
+        mut prove: v1::ProveRequest,
+        form: WitnessForm,
+        body: PlainBody,
+    ) -> Result<Job> {
+        // A small body needs no circuit to bound it, so its repeat finds the job even after the circuit has gone.
+        let is_small = body.stated_bytes.is_some_and(|bytes| bytes <= MAX_MESSAGE_BYTES as u64);
+        let circuit = if is_small { None } else { Some(self.open_circuit(prove.circuit.clone()).await?) };
+        let check_size = |bytes| match &circuit {
+            Some(circuit) => Ok(circuit.check_witness_size(form, bytes)?),
+            None => Ok(()),
+        };
+        let account = self.storing_account();
+        let mut memory = account.reserve(0)?;
+        let bytes = body.read(&mut memory, check_size).await?;
+        let source = match form {
+            WitnessForm::Wtns => WitnessSource::Wtns(bytes.into()),
+            WitnessForm::Inputs => WitnessSource::InputJson(inputs_text(bytes)?),
+        };
+        prove.witness = Some(v1::Witness { source: Some(source) });
+        let request =
+            v1::SubmitJobRequest { request_id, work: Some(Work::Prove(prove)), ..Default::default() };
+        self.submit_on_account(request, &account).await
+    }
+
+    /// Does what [`Self::submit`] does, and charges the sealing of the witness to `account`.
+    async fn submit_on_account(&self, request: v1::SubmitJobRequest, account: &Account) -> Result<Job> {
         let v1::SubmitJobRequest { request_id, priority, deadline, work } = request;
         let request_id = convert::given_request_id(request_id)?;
         check_priority(priority)?;
@@ -88,8 +128,8 @@ impl Context {
         let deadline = deadline.map(given_deadline).transpose()?;
         let _memory = match &submission.witness {
             Some(WitnessInput::Inline(bytes)) => {
-                let held_bytes = COPIES_WHILE_SEALING * bytes.len() as u64;
-                Some(self.reserve_for_storing(held_bytes)?)
+                let held_bytes = COPIES_WHILE_SEALING * PART_BYTES.min(bytes.len() as u64);
+                Some(account.reserve(held_bytes)?)
             }
             Some(WitnessInput::Upload(_)) | None => None,
         };

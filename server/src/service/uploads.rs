@@ -2,7 +2,7 @@
 
 use futures::stream;
 use proverd_proto::v1::{self, ErrorReason, UploadKind};
-use proverd_runtime::{Purpose, Reservation, parse_digest};
+use proverd_runtime::{Account, Purpose, parse_digest};
 use proverd_scheduler::{Error, PART_BYTES, Upload, UploadReader};
 use tonic::{Status, Streaming};
 
@@ -82,10 +82,9 @@ impl Context {
         Ok(self.uploads.get(&self.tenant, &id).await?)
     }
 
-    /// Takes the memory for bytes that are on their way to the object store.
-    pub(super) fn reserve_for_storing(&self, bytes: u64) -> Result<Reservation> {
-        let account = self.runtime.witness_memory.account(&self.tenant, Purpose::Storing);
-        Ok(account.reserve(bytes)?)
+    /// Opens an account for bytes that are on their way to the object store.
+    pub(super) fn storing_account(&self) -> Account {
+        self.runtime.witness_memory.account(&self.tenant, Purpose::Storing)
     }
 
     /// Stores the chunks of a stream in the upload that its first message names.
@@ -97,7 +96,7 @@ impl Context {
         let upload = self.find_upload(&first.upload_id).await?;
         let copies = if upload.sha256.is_some() { 1 } else { COPIES_WHILE_SEALING };
         let held_bytes = copies * upload.size.min(PART_BYTES);
-        let memory = self.reserve_for_storing(held_bytes)?;
+        let memory = self.storing_account().reserve(held_bytes).map_err(Problem::from)?;
         memory.account().record_progress(first.data.len());
 
         let writer = self.uploads.writer(upload, first.offset);

@@ -10,6 +10,7 @@ use serde_json::{Map, Value, json, value::RawValue};
 use super::chunks::{BatchFile, Chunk, Label};
 use crate::{
     cli::{exit::Exit, fault::no_verdict, options::Options, print},
+    convert::json::{statement, verdict_name},
     problem::{Problem, Result},
 };
 
@@ -113,12 +114,12 @@ impl Answer {
 
     fn for_verdict(options: &Options, label: &Label, checked: &Checked) -> Result<Self> {
         let exit = Exit::for_verdict(checked.verdict)?;
-        let name = print::verdict_name(checked.verdict);
+        let name = verdict_name(checked.verdict);
         if !options.json {
             return Ok(Self { text: name, exit });
         }
         let mut fields = vec![("verdict", json!(name))];
-        fields.extend(checked.statement.iter().flat_map(print::statement));
+        fields.extend(checked.statement.iter().flat_map(statement));
         Ok(Self { text: json_line(label, fields), exit })
     }
 

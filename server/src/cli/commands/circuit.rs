@@ -11,12 +11,15 @@ use serde_json::{Value, json};
 use crate::{
     cli::{
         files::{CircuitSources, Companions},
-        hex_values::prefixed_hex,
         options::Options,
-        print::{self, Fields, if_not_empty},
+        print::{self, if_not_empty},
         progress, remote,
     },
-    convert::{self, plain_name},
+    convert::{
+        self,
+        json::{Fields, prefixed_hex, warning_reasons},
+        plain_name,
+    },
     problem::Result,
 };
 
@@ -158,7 +161,7 @@ fn circuit_fields(circuit: &v1::Circuit) -> Fields {
         ("r1cs_sha256", if_not_empty(&files.r1cs_sha256)),
         ("wasm_sha256", if_not_empty(&files.witness_generator_sha256)),
         ("wasm_runtime", only_if(circuit.generator_runtime != 0, wasm_runtime)),
-        ("warnings", print::warning_reasons(&circuit.warnings)),
+        ("warnings", warning_reasons(&circuit.warnings)),
         ("created", print::time(circuit.create_time)),
     ]
 }

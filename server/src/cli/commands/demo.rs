@@ -22,6 +22,7 @@ use crate::{
         print, remote,
     },
     config::ServeConfig,
+    convert::json::verdict_name,
     daemon::Daemon,
     problem::Result,
 };
@@ -93,7 +94,7 @@ async fn round_trip(options: &Options) -> Result<()> {
         if verdict != expected {
             return Err(system_fault(format!("the proof got the wrong verdict for {claim}")));
         }
-        say(options, format!("For {claim}, the proof is {}.", print::verdict_name(verdict)))?;
+        say(options, format!("For {claim}, the proof is {}.", verdict_name(verdict)))?;
     }
     if options.json {
         print::line(json!({ "seconds": seconds, "ran": print::ran(&proved.ran) }))?;

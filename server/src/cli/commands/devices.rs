@@ -5,12 +5,8 @@ use proverd_proto::v1;
 use serde_json::json;
 
 use crate::{
-    cli::{
-        options::Options,
-        print::{self, Fields},
-        remote,
-    },
-    convert::plain_name,
+    cli::{options::Options, print, remote},
+    convert::{json::Fields, plain_name},
     problem::Result,
 };
 

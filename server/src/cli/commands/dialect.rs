@@ -13,15 +13,7 @@ use crate::{
 /// Finds out about the key. Refuses a KZG setup, and a key that `--curve` or `--system` contradicts.
 pub async fn dialect_of(options: &Options, target: &Target) -> Result<Dialect> {
     let key = match (&target.key_file, &target.circuit.reference) {
-        (Some((format, header)), _) => {
-            let info = header.circuit()?;
-            Dialect {
-                format: *format,
-                system: info.system,
-                curve: info.curve,
-                public_signals: info.public_signals,
-            }
-        }
+        (Some((format, header)), _) => Dialect::of(*format, header.circuit()?),
         (None, Some(Reference::Name(name))) => {
             of_registered(options, target.backend.registered_circuit(name).await?)?
         }

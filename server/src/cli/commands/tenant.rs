@@ -8,11 +8,9 @@ use proverd_scheduler::{Opener, Tenant};
 use serde_json::json;
 
 use crate::{
-    cli::{
-        options::Options,
-        print::{self, Fields},
-    },
+    cli::{options::Options, print},
     config::Storage,
+    convert::json::Fields,
     problem::Result,
 };
 

@@ -8,12 +8,9 @@ use proverd_scheduler::{Opener, Role, Store, Tenant, Token, issue_token, now};
 use serde_json::json;
 
 use crate::{
-    cli::{
-        options::Options,
-        print::{self, Fields},
-    },
+    cli::{options::Options, print},
     config::Storage,
-    convert,
+    convert::{self, json::Fields},
     problem::{Problem, Result},
 };
 

@@ -1,27 +1,16 @@
 //! Records and tables, whose text and JSON are made from the same fields.
 
-use proverd_proto::v1;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::streams::line;
-use crate::{cli::options::Options, problem::Result};
+use crate::{
+    cli::options::Options,
+    convert::json::{Fields, object},
+    problem::Result,
+};
 
 /// The room for a field's name in a record.
 const NAME_WIDTH: usize = 15;
-
-/// Named values in the order in which text shows them. Null ones are left out.
-pub type Fields = Vec<(&'static str, Value)>;
-
-/// The fields as a JSON object.
-pub fn object(fields: Fields) -> Value {
-    let mut object = Map::new();
-    for (name, value) in fields {
-        if !value.is_null() {
-            object.insert(name.into(), value);
-        }
-    }
-    Value::Object(object)
-}
 
 /// A value as text shows it: a string has no quotes, and null is a dash.
 pub fn plain_text(value: &Value) -> String {
@@ -40,14 +29,6 @@ pub fn if_not_empty(text: &str) -> Value {
 /// A field with a time in RFC 3339's form.
 pub fn time(time: Option<prost_types::Timestamp>) -> Value {
     json!(time.map(|time| time.to_string()))
-}
-
-/// A field that lists the reasons of warnings, and is left out if there are none.
-pub fn warning_reasons(warnings: &[v1::Warning]) -> Value {
-    if warnings.is_empty() {
-        return Value::Null;
-    }
-    warnings.iter().map(|warning| json!(warning.reason)).collect()
 }
 
 /// Prints one record: a line for each field, or a JSON object.

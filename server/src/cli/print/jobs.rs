@@ -4,13 +4,13 @@ use proverd_proto::v1::{self, job::Outcome};
 use serde_json::{Value, json};
 
 use super::{
-    fields::{Fields, if_not_empty, record, table, time},
+    fields::{if_not_empty, record, table, time},
     runs::{clocks, ran},
     streams::line,
 };
 use crate::{
     cli::{options::Options, progress::phase_name},
-    convert::plain_name,
+    convert::json::{Fields, job_state_name},
     problem::Result,
 };
 
@@ -33,7 +33,7 @@ fn job_fields(job: &v1::Job) -> Fields {
     let runs = runs_of(job);
     vec![
         ("id", json!(job.id)),
-        ("state", json!(plain_name(job.state().as_str_name(), "JOB_STATE_"))),
+        ("state", json!(job_state_name(job.state()))),
         ("phase", json!(phase_name(job.phase()))),
         ("reason", if_not_empty(&problem.reason)),
         ("message", if_not_empty(&problem.message)),

@@ -7,9 +7,9 @@ mod runs;
 mod streams;
 
 pub use self::{
-    fields::{Fields, if_not_empty, record, table, time, warning_reasons},
+    fields::{if_not_empty, record, table, time},
     jobs::{job, jobs, submitted_job},
-    results::{computed, proved, result, statement, text_or_json, verdict, verdict_name},
+    results::{computed, proved, result, text_or_json, verdict},
     runs::{provenance, ran, utilisation},
     streams::{bytes, circuit_log, error, line, warning, warnings},
 };

@@ -6,13 +6,13 @@ use proverd_proto::v1::{self, ErrorReason, job::Outcome};
 use serde_json::{Value, json};
 
 use super::{
-    fields::{if_not_empty, object, plain_text, warning_reasons},
+    fields::{if_not_empty, plain_text},
     runs::{clocks, provenance, ran},
     streams::line,
 };
 use crate::{
-    cli::{hex_values::prefixed_hex, options::Options},
-    convert::plain_name,
+    cli::options::Options,
+    convert::json::{self, object, statement, verdict_name, warning_reasons},
     problem::{Problem, Result},
 };
 
@@ -53,19 +53,15 @@ pub fn computed(options: &Options, outcome: &Outcome) -> Result<()> {
     text_or_json(options, &result, json!({ "result": result, "ran": ran(runs) }))
 }
 
-/// Prints where a proof came from, in JSON only. The proof itself goes to files.
+/// Prints a proof and where it came from, in JSON only.
 pub fn proved(options: &Options, response: &v1::ProveResponse) -> Result<()> {
     if !options.json {
         return Ok(());
     }
-    let mut fields = provenance(&response.key_sha256, &response.ran);
+    let mut fields = json::proof(response)?;
+    fields.extend(provenance(&response.key_sha256, &response.ran));
     fields.push(("warnings", warning_reasons(&response.warnings)));
     line(object(fields))
-}
-
-/// The word `valid` or `invalid`.
-pub fn verdict_name(verdict: v1::Verdict) -> String {
-    plain_name(verdict.as_str_name(), "VERDICT_")
 }
 
 /// Prints a verdict by itself, or in JSON with the key and the devices that gave it.
@@ -79,12 +75,4 @@ pub fn verdict(options: &Options, response: &v1::VerifyResponse) -> Result<()> {
     ];
     fields.extend(response.statement.iter().flat_map(statement));
     text_or_json(options, verdict, object(fields))
-}
-
-/// The fields that say what a receipt's verdict is about.
-pub fn statement(statement: &v1::ReceiptStatement) -> [(&'static str, Value); 2] {
-    [
-        ("program", json!(prefixed_hex(&statement.program))),
-        ("public_values_digest", json!(prefixed_hex(&statement.public_values_digest))),
-    ]
 }

@@ -3,8 +3,8 @@
 use proverd_proto::v1;
 use serde_json::{Map, Value, json};
 
-use super::fields::{Fields, if_not_empty};
-use crate::convert::plain_name;
+use super::fields::if_not_empty;
+use crate::convert::{json::Fields, plain_name};
 
 /// The kinds of device that ran each operator.
 pub fn ran(runs: &[v1::OperatorRun]) -> Value {

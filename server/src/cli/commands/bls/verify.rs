@@ -19,6 +19,7 @@ use crate::{
         options::Options,
         print,
     },
+    convert::json::verdict_name,
     problem::{Problem, Result},
 };
 
@@ -54,7 +55,7 @@ pub async fn one(options: &Options, arguments: Verify) -> Result<Exit> {
     let mut response = verify(options, &*backend, &arguments.suite, vec![item]).await?;
     let verdict = verdict_of(response.results.pop().ok_or_else(no_verdict)?)?;
     let exit = Exit::for_verdict(verdict)?;
-    let name = print::verdict_name(verdict);
+    let name = verdict_name(verdict);
     print::text_or_json(options, &name, json!({ "verdict": name, "ran": print::ran(&response.ran) }))?;
     Ok(exit)
 }

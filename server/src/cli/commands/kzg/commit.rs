@@ -11,7 +11,8 @@ use super::{
     setup::Setup,
 };
 use crate::{
-    cli::{hex_values::prefixed_hex, options::Options, print},
+    cli::{options::Options, print},
+    convert::json::prefixed_hex,
     problem::Result,
 };
 

@@ -9,11 +9,8 @@ use serde_json::json;
 
 use super::{blob::read_blob, setup::Setup};
 use crate::{
-    cli::{
-        hex_values::{prefixed_hex, unhex},
-        options::Options,
-        print,
-    },
+    cli::{hex_values::unhex, options::Options, print},
+    convert::json::prefixed_hex,
     problem::{Problem, Result},
 };
 

@@ -17,10 +17,11 @@ use crate::{
     cli::{
         batch::{self, BatchFile},
         files::{self, Output},
-        hex_values::{prefixed_hex, unhex},
+        hex_values::unhex,
         options::Options,
         print,
     },
+    convert::json::prefixed_hex,
     problem::{Problem, Result},
 };
 
