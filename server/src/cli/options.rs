@@ -154,7 +154,28 @@ fn parse_word(digits: &str) -> Result<Word, Refusal> {
     receipt::word(&text::hex(digits, "value")?, "value")
 }
 
+/// The encoding that `--format` asks for. Without the flag, the key's format decides.
+fn proof_encoding(format: Option<Toolchain>) -> Result<v1::ProofEncoding> {
+    match format {
+        None => Ok(v1::ProofEncoding::Unspecified),
+        Some(Toolchain::Snarkjs) => Ok(v1::ProofEncoding::Snarkjs),
+        Some(Toolchain::Arkworks) => Ok(v1::ProofEncoding::Arkworks),
+        Some(Toolchain::Gnark) => Err(Problem::unsupported("format", "making gnark's proofs")),
+        Some(Toolchain::Bellman | Toolchain::Sp1 | Toolchain::Risc0) => {
+            Err(Problem::bad_request("format", "proofs of bellman, SP1 and RISC Zero are only verified"))
+        }
+    }
+}
+
 impl Options {
+    /// A request for a proof as the flags want it, with no circuit and no witness.
+    pub fn prove_request(&self) -> Result<v1::ProveRequest> {
+        let mut request = v1::ProveRequest::default();
+        request.set_device_kind(self.device_kind()?);
+        request.set_encoding(proof_encoding(self.format)?);
+        Ok(request)
+    }
+
     /// The daemon of `--server` or of its variable. An empty value names none.
     pub fn server(&self) -> Option<&str> {
         self.server.as_deref().filter(|url| !url.is_empty())

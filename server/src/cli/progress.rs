@@ -33,13 +33,21 @@ pub fn bytes_bar(message: String, bytes: u64) -> ProgressBar {
     bar(bytes, "{msg} [{bar:30}] {bytes}/{total_bytes}, {eta} left").with_message(message)
 }
 
-/// A bar whose message counts the verified lines of a file. A pipe has no size, and gets a spinner.
-pub fn lines_bar(bytes: Option<u64>) -> ProgressBar {
+/// A bar whose message counts the lines of a file that are done. A pipe has no size, and gets a spinner.
+pub fn lines_bar(activity: &'static str, bytes: Option<u64>) -> ProgressBar {
     let bar = match bytes {
-        Some(bytes) => bar(bytes, "verifying [{bar:30}] {msg} done, {eta} left"),
-        None => bar(0, "{spinner} {msg} verified"),
+        Some(bytes) => bar(bytes, "{prefix} [{bar:30}] {msg} done, {eta} left"),
+        None => bar(0, "{spinner} {prefix}, {msg} done"),
     };
-    bar.with_message("0")
+    bar.with_prefix(activity).with_message("0")
+}
+
+/// Whether a proof shows its own progress.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Bars {
+    Shown,
+    /// It is one of many, which share a bar.
+    Hidden,
 }
 
 /// A bar for the phases of a proof, which [`show_phase`] moves.

@@ -7,7 +7,7 @@ use super::interface::Backend;
 use crate::{
     cli::{
         files::{CircuitSources, WitnessFile},
-        progress,
+        progress::{self, Bars},
         remote::{self, Upload},
     },
     convert::Task,
@@ -25,8 +25,16 @@ impl Backend for Client {
         Ok(self.get_circuit(name).await?)
     }
 
-    async fn prove(&self, request: v1::ProveRequest, witness: WitnessFile) -> Result<v1::ProveResponse> {
+    async fn prove(
+        &self,
+        request: v1::ProveRequest,
+        witness: WitnessFile,
+        bars: Bars,
+    ) -> Result<v1::ProveResponse> {
         let format = remote::witness_format(witness.form);
+        if bars == Bars::Hidden {
+            return Ok(Client::prove(self, request, format, Upload(witness.source), drop, drop).await?);
+        }
         let on_upload = remote::upload_progress("witness");
         // The bar waits for the first phase, so that it does not show beside that of the upload.
         let mut bar = None;

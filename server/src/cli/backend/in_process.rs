@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures::future::join_all;
+use indicatif::ProgressBar;
 use proverd_proto::v1::{self, job::Outcome};
 use proverd_protocols::{Format, KeySources, limits::MAX_SETUP_BYTES};
 use proverd_runtime::{Circuit, Input, Requester, Runtime, Witness, WitnessForm};
@@ -14,7 +15,7 @@ use crate::{
         files::{CircuitSources, WitnessFile},
         local,
         options::Options,
-        progress,
+        progress::{self, Bars},
     },
     convert::{self, Task, calls},
     problem::{Problem, Result},
@@ -63,7 +64,12 @@ impl Backend for InProcess {
         Err(Problem::bad_request("circuit", "only a daemon has registered circuits"))
     }
 
-    async fn prove(&self, request: v1::ProveRequest, witness: WitnessFile) -> Result<v1::ProveResponse> {
+    async fn prove(
+        &self,
+        request: v1::ProveRequest,
+        witness: WitnessFile,
+        bars: Bars,
+    ) -> Result<v1::ProveResponse> {
         let circuit = self.circuit()?;
         // A witness that cannot fit is refused before the proving key is loaded.
         match witness.form {
@@ -72,7 +78,7 @@ impl Backend for InProcess {
                 circuit.require_generator()?;
             }
         }
-        let bar = progress::phase_bar();
+        let bar = if bars == Bars::Shown { progress::phase_bar() } else { ProgressBar::hidden() };
         let on_phase = convert::phase_listener(move |phase| progress::show_phase(&bar, phase));
         let witness = Witness::in_memory(witness.form, witness.source, None);
         let options = convert::prove_options(&request)?;

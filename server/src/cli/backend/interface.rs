@@ -3,7 +3,10 @@
 use proverd_proto::v1::{self, job::Outcome};
 
 use crate::{
-    cli::files::{CircuitSources, WitnessFile},
+    cli::{
+        files::{CircuitSources, WitnessFile},
+        progress::Bars,
+    },
     convert::Task,
     problem::Result,
 };
@@ -17,8 +20,13 @@ pub trait Backend {
     /// Finds the circuit that is registered under a name.
     async fn registered_circuit(&self, name: &str) -> Result<v1::Circuit>;
 
-    /// Makes a proof in one call, and shows its phases.
-    async fn prove(&self, request: v1::ProveRequest, witness: WitnessFile) -> Result<v1::ProveResponse>;
+    /// Makes a proof in one call.
+    async fn prove(
+        &self,
+        request: v1::ProveRequest,
+        witness: WitnessFile,
+        bars: Bars,
+    ) -> Result<v1::ProveResponse>;
 
     /// Verifies one proof.
     async fn verify(&self, request: v1::VerifyRequest) -> Result<v1::VerifyResponse>;

@@ -8,13 +8,13 @@ use std::{
 };
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use futures::{Stream, StreamExt};
+use futures::{Stream, StreamExt, stream};
 use indicatif::ProgressBar;
 use serde_json::value::RawValue;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 
-use super::{layout::Layout, line};
+use super::{content::Content, layout::Layout, line};
 use crate::{
     cli::{files::unusable, progress},
     problem::Result,
@@ -51,9 +51,10 @@ impl<T> Default for Chunk<T> {
 /// An open file with an item on each line, or with one JSON array of items.
 pub struct BatchFile {
     /// The file's name, for messages.
-    pub(super) path: PathBuf,
-    /// It moves as the file is read.
-    pub(super) progress: ProgressBar,
+    pub path: PathBuf,
+    /// It counts the bytes of the file. For claims it moves as they are read, and for inputs the command moves it.
+    pub progress: ProgressBar,
+    content: Content,
     reader: BufReader<Box<dyn Read + Send>>,
     is_pipe: bool,
     max_chunk_bytes: usize,
@@ -61,20 +62,24 @@ pub struct BatchFile {
 
 impl BatchFile {
     /// Opens a file in UTF-8 or UTF-16. `-` is the standard input.
-    pub fn open(path: &Path) -> Result<Self> {
+    pub fn open(path: &Path, content: Content) -> Result<Self> {
         let file = stdio::open(path).map_err(|error| unusable(path, error))?;
         let size = match file.metadata() {
             Ok(metadata) if metadata.is_file() => Some(metadata.len()),
             _ => None,
         };
-        let progress = progress::lines_bar(size);
-        let text = DecodeReaderBytesBuilder::new()
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .build(progress.wrap_read(file));
+        let progress = match content {
+            Content::Claims => progress::lines_bar("verifying", size),
+            Content::Inputs => progress::lines_bar("proving", size),
+        };
+        // A file of inputs is read far ahead of its proofs.
+        let bytes: Box<dyn Read + Send> =
+            if content == Content::Claims { Box::new(progress.wrap_read(file)) } else { Box::new(file) };
+        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
         Ok(Self {
             path: path.into(),
             progress,
+            content,
             reader: BufReader::with_capacity(READ_BUFFER_BYTES, Box::new(text)),
             is_pipe: size.is_none(),
             max_chunk_bytes: CHUNK_BYTES,
@@ -96,6 +101,19 @@ impl BatchFile {
         let chunks = ChunkSender { sender, chunk: Chunk::default(), bytes: 0 };
         thread::spawn(move || self.read_chunks(parse, keeps_ids, chunks));
         ReceiverStream::new(receiver)
+    }
+
+    /// Returns the number and the text of each line that is not blank, or why it was refused.
+    pub fn into_lines(self) -> impl Stream<Item = Result<(u64, Result<String>)>> {
+        self.into_chunks(|line| Ok(line.to_owned()), false).flat_map(|chunk| {
+            let lines = match chunk {
+                Ok(Chunk { labels, items }) => {
+                    labels.iter().map(|label| label.number).zip(items).map(Ok).collect()
+                }
+                Err(problem) => vec![Err(problem)],
+            };
+            stream::iter(lines)
+        })
     }
 
     /// Reads every item, for work that needs them all. Refuses the file for one bad line, or for too many items.
@@ -137,7 +155,7 @@ impl BatchFile {
             if chunks.is_full() || self.next_line_may_block() {
                 chunks.flush()?;
             }
-            let text = match layout.read_item(&mut self.reader) {
+            let text = match layout.read_item(&mut self.reader, self.content.max_line_bytes()) {
                 Ok(Some(Ok(text))) => text,
                 Ok(Some(Err(refusal))) => {
                     chunks.make_room(0, self.max_chunk_bytes)?;
@@ -155,7 +173,7 @@ impl BatchFile {
                 continue;
             }
             chunks.make_room(text.len(), self.max_chunk_bytes)?;
-            let item = line::check_is_one_object(text).and_then(|()| parse(text));
+            let item = line::check_is_one_object(text, self.content).and_then(|()| parse(text));
             let id = if keeps_ids { line::id_of(text) } else { None };
             chunks.push(Label { number, id }, item);
         }

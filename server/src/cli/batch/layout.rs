@@ -2,7 +2,6 @@
 
 use std::io::{self, BufRead, ErrorKind, Read};
 
-use proverd_protocols::limits::MAX_LINE_BYTES;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -45,16 +44,16 @@ fn starts_array_of_objects(start: &[u8]) -> bool {
 }
 
 /// Reads an object of the array. After a broken one there is no telling where the next starts.
-fn read_object(reader: &mut impl BufRead) -> io::Result<Option<Result<String>>> {
+fn read_object(reader: &mut impl BufRead, max_bytes: u64) -> io::Result<Option<Result<String>>> {
     if peek_past_blanks(reader)?.0 != Some(b'{') {
         return Err(broken_array("an item is missing, or is not an object"));
     }
-    let mut limited = reader.take(MAX_LINE_BYTES);
+    let mut limited = reader.take(max_bytes);
     let object = Box::<RawValue>::deserialize(&mut serde_json::Deserializer::from_reader(&mut limited));
     match object {
         Ok(object) => Ok(Some(Ok(Box::<str>::from(object).into()))),
         Err(_) if limited.limit() == 0 => {
-            Err(broken_array(format_args!("an item is over the limit of {MAX_LINE_BYTES} bytes")))
+            Err(broken_array(format_args!("an item is over the limit of {max_bytes} bytes")))
         }
         Err(error) => Err(broken_array(format_args!("{error} of an item"))),
     }
@@ -71,10 +70,14 @@ fn read_end(reader: &mut impl BufRead) -> io::Result<Option<Result<String>>> {
 
 impl Layout {
     /// Reads the text of the next line or item, or nothing at the end of the file.
-    pub fn read_item(&mut self, reader: &mut impl BufRead) -> io::Result<Option<Result<String>>> {
+    pub fn read_item(
+        &mut self,
+        reader: &mut impl BufRead,
+        max_bytes: u64,
+    ) -> io::Result<Option<Result<String>>> {
         match *self {
-            Self::Unknown => self.read_first_item(reader),
-            Self::Lines { blank_lines: 0 } => line::read_line(reader),
+            Self::Unknown => self.read_first_item(reader, max_bytes),
+            Self::Lines { blank_lines: 0 } => line::read_line(reader, max_bytes),
             Self::Lines { blank_lines } => {
                 *self = Self::Lines { blank_lines: blank_lines - 1 };
                 Ok(Some(Ok(String::new())))
@@ -82,7 +85,7 @@ impl Layout {
             Self::AfterItem => match peek_past_blanks(reader)?.0 {
                 Some(b',') => {
                     reader.consume(1);
-                    read_object(reader)
+                    read_object(reader, max_bytes)
                 }
                 Some(b']') => read_end(reader),
                 _ => Err(broken_array("an item is followed by neither a comma nor the array's end")),
@@ -90,14 +93,22 @@ impl Layout {
         }
     }
 
-    fn read_first_item(&mut self, reader: &mut impl BufRead) -> io::Result<Option<Result<String>>> {
+    fn read_first_item(
+        &mut self,
+        reader: &mut impl BufRead,
+        max_bytes: u64,
+    ) -> io::Result<Option<Result<String>>> {
         let (_, blank_lines) = peek_past_blanks(reader)?;
         if !starts_array_of_objects(reader.fill_buf()?) {
             *self = Self::Lines { blank_lines };
-            return self.read_item(reader);
+            return self.read_item(reader, max_bytes);
         }
         reader.consume(1);
         *self = Self::AfterItem;
-        if peek_past_blanks(reader)?.0 == Some(b']') { read_end(reader) } else { read_object(reader) }
+        if peek_past_blanks(reader)?.0 == Some(b']') {
+            read_end(reader)
+        } else {
+            read_object(reader, max_bytes)
+        }
     }
 }

@@ -6,24 +6,25 @@ use std::{
 };
 
 use proverd_proto::v1::ErrorReason;
-use proverd_protocols::{formats::unicode, limits::MAX_LINE_BYTES};
+use proverd_protocols::formats::unicode;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 
+use super::content::Content;
 use crate::problem::{Problem, Result};
 
 /// Reads the next line, or nothing at the end of the file. A line that is too long or not text is refused.
-pub fn read_line(reader: &mut impl BufRead) -> io::Result<Option<Result<String>>> {
+pub fn read_line(reader: &mut impl BufRead, max_bytes: u64) -> io::Result<Option<Result<String>>> {
     let mut line = Vec::new();
-    let len = reader.by_ref().take(MAX_LINE_BYTES + 1).read_until(b'\n', &mut line)?;
+    let len = reader.by_ref().take(max_bytes + 1).read_until(b'\n', &mut line)?;
     if len == 0 {
         return Ok(None);
     }
-    if len as u64 > MAX_LINE_BYTES {
+    if len as u64 > max_bytes {
         if line.last() != Some(&b'\n') {
             reader.skip_until(b'\n')?;
         }
-        let message = format!("the line is over the limit of {MAX_LINE_BYTES} bytes");
+        let message = format!("the line is over the limit of {max_bytes} bytes");
         return Ok(Some(Err(Problem::new(ErrorReason::LimitExceeded, message))));
     }
     let not_text = |_| Problem::new(ErrorReason::Malformed, "the line is not JSON, nor any UTF-8 text");
@@ -36,12 +37,15 @@ pub fn trim(line: &str) -> &str {
 }
 
 /// Refuses a line which shows that its file is not one JSON object to a line, and names the cause.
-pub fn check_is_one_object(line: &str) -> Result<()> {
+pub fn check_is_one_object(line: &str, content: Content) -> Result<()> {
     let cause = if line.starts_with('{') && line.contains("}\r{") {
-        "its lines end in CR alone; end them in LF or CRLF"
+        "its lines end in CR alone; end them in LF or CRLF".into()
     } else if line.starts_with(['[', ']', '"', '}']) || line == "{" {
-        "it is not a whole JSON object; the file needs one on each line, as `jq -c` writes them, or one array of \
-         them. A lone receipt goes to `verify --receipt`"
+        format!(
+            "it is not a whole JSON object; the file needs one on each line, as `jq -c` writes them, or one array of \
+             them. {}",
+            content.advice_for_one_item()
+        )
     } else {
         return Ok(());
     };

@@ -19,7 +19,9 @@ use crate::{
         fault::system_fault,
         files::{CircuitSources, WitnessFile},
         options::Options,
-        print, remote,
+        print,
+        progress::Bars,
+        remote,
     },
     config::ServeConfig,
     convert::json::verdict_name,
@@ -77,7 +79,7 @@ async fn round_trip(options: &Options) -> Result<()> {
     let device_kind = options.device_kind()?.into();
     let request = v1::ProveRequest { circuit: Some(circuit.clone()), device_kind, ..Default::default() };
     let start = Instant::now();
-    let proved = Backend::prove(&client, request, witness).await?;
+    let proved = Backend::prove(&client, request, witness, Bars::Shown).await?;
     let seconds = start.elapsed().as_secs_f64();
     let Some(Encoding::Snarkjs(proof)) = proved.proof.and_then(|proof| proof.encoding) else {
         return Err(system_fault("the daemon gave no proof"));

@@ -20,6 +20,7 @@ mod operands;
 mod pairing;
 mod plan;
 mod prove;
+mod prove_batch;
 mod rotate_witness_key;
 mod rtl;
 mod serve;
@@ -75,6 +76,8 @@ enum ClientCommand {
     Circuit(circuit::CircuitCommand),
     /// Make a proof; takes the arguments of rapidsnark and of `snarkjs groth16 prove` or `plonk prove`
     Prove(prove::Prove),
+    /// Make a proof from the inputs on each line of a file, and print lines that verify-batch reads
+    ProveBatch(prove_batch::ProveBatch),
     /// Compute a witness here, and show the circuit's log(); takes the arguments of `snarkjs wtns calculate`
     Witness(witness::Witness),
     /// Print whether a proof is valid or invalid; takes the arguments of `snarkjs groth16 verify` or `plonk verify`
@@ -163,12 +166,13 @@ impl Cli {
     }
 }
 
-/// A command that gives verdicts returns its own exit status. Any other is done unless it fails.
+/// A command that gives verdicts or answers lines returns its own exit status. Any other is done unless it fails.
 async fn dispatch(options: &Options, command: ClientCommand) -> Result<Exit> {
     match command {
         ClientCommand::Demo => demo::run(options).await?,
         ClientCommand::Circuit(command) => circuit::run(options, command).await?,
         ClientCommand::Prove(arguments) => prove::run(options, arguments).await?,
+        ClientCommand::ProveBatch(arguments) => return prove_batch::run(options, arguments).await,
         ClientCommand::Witness(arguments) => witness::run(options, arguments).await?,
         ClientCommand::Verify(arguments) => return verify::run(options, arguments).await,
         ClientCommand::VerifyBatch(arguments) => return verify_batch::run(options, arguments).await,

@@ -10,11 +10,12 @@ use crate::{
     cli::{
         backend::CircuitArgument,
         files::{self, Companions, ProofOutputs, WitnessFile},
-        options::{Options, Toolchain},
+        options::Options,
         print,
+        progress::Bars,
         remote::{self, Upload},
     },
-    problem::{Problem, Result},
+    problem::Result,
 };
 
 /// The arguments of `prove`.
@@ -72,9 +73,7 @@ impl Prove {
 
 /// Writes a proof and its public signals, or with `--detach` prints the id of the job that will make them.
 pub async fn run(options: &Options, arguments: Prove) -> Result<()> {
-    let mut request = v1::ProveRequest::default();
-    request.set_device_kind(options.device_kind()?);
-    request.set_encoding(proof_encoding(options.format)?);
+    let mut request = options.prove_request()?;
     let witness = WitnessFile::open(&arguments.witness)?;
     let circuit = CircuitArgument::circuit(options, &arguments.circuit, &arguments.companions)?;
     if arguments.is_job() {
@@ -84,7 +83,7 @@ pub async fn run(options: &Options, arguments: Prove) -> Result<()> {
     let target = circuit.load(options).await?;
     let outputs = arguments.outputs(options)?;
     request.circuit = Some(target.circuit);
-    let response = target.backend.prove(request, witness).await?;
+    let response = target.backend.prove(request, witness, Bars::Shown).await?;
     // A proving key's memory is given back before the outputs, which may wait for a pipe.
     drop(target.backend);
     files::deliver_proof(outputs, &response, || print::proved(options, &response))
@@ -112,17 +111,4 @@ async fn prove_as_job(
     let job = remote::wait_for_job(&client, &job.id).await?;
     let response = proverd_client::proof_of(job)?;
     files::deliver_proof(outputs, &response, || print::proved(options, &response))
-}
-
-/// The encoding that `--format` asks for. Without the flag, the key's format decides.
-fn proof_encoding(format: Option<Toolchain>) -> Result<v1::ProofEncoding> {
-    match format {
-        None => Ok(v1::ProofEncoding::Unspecified),
-        Some(Toolchain::Snarkjs) => Ok(v1::ProofEncoding::Snarkjs),
-        Some(Toolchain::Arkworks) => Ok(v1::ProofEncoding::Arkworks),
-        Some(Toolchain::Gnark) => Err(Problem::unsupported("format", "making gnark's proofs")),
-        Some(Toolchain::Bellman | Toolchain::Sp1 | Toolchain::Risc0) => {
-            Err(Problem::bad_request("format", "proofs of bellman, SP1 and RISC Zero are only verified"))
-        }
-    }
 }

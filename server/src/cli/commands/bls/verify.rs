@@ -12,7 +12,7 @@ use super::suite::Suite;
 use crate::{
     cli::{
         backend::{self, Backend},
-        batch::{self, BatchFile},
+        batch::{self, BatchFile, Content},
         exit::Exit,
         fault::no_verdict,
         hex_values::{unhex, unhex_each},
@@ -63,7 +63,7 @@ pub async fn one(options: &Options, arguments: Verify) -> Result<Exit> {
 /// Prints an answer for each line, and returns the exit status of the worst.
 pub async fn batch(options: &Options, arguments: VerifyBatch) -> Result<Exit> {
     let backend = backend::open(options).await?;
-    let file = BatchFile::open(&arguments.file)?;
+    let file = BatchFile::open(&arguments.file, Content::Claims)?;
     let check = async |items| {
         let response = verify(options, &*backend, &arguments.suite, items).await?;
         Ok(response.results.into_iter().map(verdict_of).collect())

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     cli::{
-        batch::{self, BatchFile},
+        batch::{self, BatchFile, Content},
         files::{self, Output},
         hex_values::unhex,
         options::Options,
@@ -88,7 +88,7 @@ pub async fn run(options: &Options, arguments: Recover) -> Result<()> {
     if options.json && output.is_standard_output() {
         return Err(files::json_needs_stdout());
     }
-    let given = BatchFile::open(&arguments.cells)?.read_all(read_line, MAX_CELLS).await?;
+    let given = BatchFile::open(&arguments.cells, Content::Claims)?.read_all(read_line, MAX_CELLS).await?;
     let commitment = common_commitment(&given)?;
     let is_unchecked = commitment.is_none();
     let cells = given.into_iter().map(|line| line.cell).collect();

@@ -12,7 +12,7 @@ use super::{line::Item, opening::verify_openings, setup::Setup};
 use crate::{
     cli::{
         backend::Target,
-        batch::{self, BatchFile},
+        batch::{self, BatchFile, Content},
         exit::Exit,
         options::Options,
     },
@@ -36,7 +36,7 @@ pub struct VerifyBatch {
 /// Prints an answer for each line, and returns the exit status of the worst.
 pub async fn run(options: &Options, arguments: VerifyBatch) -> Result<Exit> {
     let setup = arguments.setup.load(options).await?;
-    let file = BatchFile::open(&arguments.file)?.in_chunks_of(CHUNK_BYTES);
+    let file = BatchFile::open(&arguments.file, Content::Claims)?.in_chunks_of(CHUNK_BYTES);
     let in_flight = Semaphore::new(REQUESTS_IN_FLIGHT);
     let check = async |items: Vec<Item>| {
         let runs = split_into_requests(&items);
