@@ -133,15 +133,20 @@ impl Client {
         Err(Error::new(Code::Unavailable, ErrorReason::Draining, message))
     }
 
-    /// Lists up to `limit` jobs that are in `state`, or in any state if that is `Unspecified`.
-    pub async fn list_jobs(&self, state: v1::JobState, limit: usize) -> Result<Vec<v1::Job>> {
+    /// Lists up to `limit` jobs that meet the conditions of `filter`, newest first. It turns the pages itself.
+    pub async fn list_jobs(&self, filter: v1::ListJobsRequest, limit: usize) -> Result<Vec<v1::Job>> {
         let mut jobs = Vec::new();
         let mut page_token = String::new();
         while jobs.len() < limit {
             let page_size = (limit - jobs.len()).min(MAX_PAGE_SIZE as usize) as i32;
-            let request = v1::ListJobsRequest { page_size, page_token, state: state.into() };
+            let request = v1::ListJobsRequest { page_size, page_token, ..filter.clone() };
             let page = self.jobs().list_jobs(request).await?.into_inner();
-            jobs.extend(page.jobs);
+            // A daemon of an earlier version ignores these two conditions.
+            let matches = |wanted: &str, actual: &str| wanted.is_empty() || wanted == actual;
+            jobs.extend(page.jobs.into_iter().filter(|job| {
+                matches(&filter.circuit_name, &job.circuit_name)
+                    && matches(&filter.request_id, &job.request_id)
+            }));
             page_token = page.next_page_token;
             if page_token.is_empty() {
                 break;

@@ -119,11 +119,7 @@ impl Store {
     }
 
     /// Reads the tenant's job that has this request id.
-    pub(crate) async fn job_of_request(
-        &self,
-        tenant: &TenantName,
-        request_id: &RequestId,
-    ) -> Result<Option<Job>> {
+    pub async fn job_of_request(&self, tenant: &TenantName, request_id: &RequestId) -> Result<Option<Job>> {
         let select =
             query("SELECT * FROM jobs WHERE tenant = $1 AND request_id = $2").bind(tenant).bind(request_id);
         let row = self.read_optional(select).await?;

@@ -6,6 +6,7 @@ const DEFAULT_SIZE: u32 = 100;
 const MAX_SIZE: u32 = 1000;
 
 /// One page of a list, whose items are ordered by a text key.
+#[derive(Clone)]
 pub struct Page {
     /// The most items that it has.
     pub size: u32,

@@ -19,7 +19,7 @@ use super::{
     rpc::{Reply, ReplyStream, detached, reply},
 };
 use crate::{
-    convert::{self, Page, given_job_id},
+    convert::{self, given_job_id},
     problem::{Problem, Result},
 };
 
@@ -34,18 +34,6 @@ fn api_state(state: JobState) -> v1::JobState {
         JobState::Failed => v1::JobState::Failed,
         JobState::Cancelled => v1::JobState::Cancelled,
     }
-}
-
-/// Reads the `state` that a list is limited to, if there is one.
-fn given_state(number: i32) -> Result<Option<JobState>> {
-    Ok(match convert::known("state", number)? {
-        v1::JobState::Unspecified => None,
-        v1::JobState::Queued => Some(JobState::Queued),
-        v1::JobState::Running => Some(JobState::Running),
-        v1::JobState::Succeeded => Some(JobState::Succeeded),
-        v1::JobState::Failed => Some(JobState::Failed),
-        v1::JobState::Cancelled => Some(JobState::Cancelled),
-    })
 }
 
 impl Context {
@@ -104,17 +92,6 @@ impl Context {
             () = sleep(WATCH_POLL) => {}
             () = self.stopping.cancelled() => {}
         }
-    }
-
-    async fn list_jobs(&self, request: v1::ListJobsRequest) -> Result<v1::ListJobsResponse> {
-        let page = Page::new(request.page_size, &request.page_token)?;
-        let state = given_state(request.state)?;
-        let before = page.after.as_deref().map(JobId::from);
-        // One more than the page holds shows whether there is a next one.
-        let mut jobs = self.store.list_jobs(&self.tenant, state, before.as_ref(), page.size + 1).await?;
-        let next_page_token = page.cut(&mut jobs, |job| &job.given.id);
-        let jobs = jobs.into_iter().map(|job| self.describe_job(job)).collect::<Result<_>>()?;
-        Ok(v1::ListJobsResponse { jobs, next_page_token })
     }
 
     async fn cancel_job(&self, id: &JobId) -> Result<v1::Job> {

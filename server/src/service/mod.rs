@@ -14,6 +14,7 @@ mod state;
 // The work behind the calls.
 mod computing;
 mod executor;
+mod job_list;
 mod job_spec;
 mod proof_trace;
 mod registration;

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::{Subcommand, ValueEnum};
+use clap::{Subcommand, ValueEnum, builder::NonEmptyStringValueParser};
 use proverd_client::Client;
-use proverd_proto::v1::{self, job::Outcome};
+use proverd_proto::v1::{self, ErrorReason, job::Outcome};
 
 use crate::{
     cli::{
@@ -12,7 +12,7 @@ use crate::{
         options::Options,
         print, remote,
     },
-    problem::Result,
+    problem::{Problem, Result},
 };
 
 /// A value of `--state`.
@@ -45,12 +45,21 @@ pub enum JobCommand {
         /// Only jobs in this state
         #[arg(long)]
         state: Option<JobState>,
+        /// Only jobs of this circuit
+        #[arg(long, value_name = "NAME")]
+        circuit: Option<String>,
         /// The most jobs to list
         #[arg(long, value_name = "N", default_value = "100")]
         limit: usize,
     },
     /// Describe a job
-    Show { id: String },
+    Show {
+        #[arg(required_unless_present = "request_id")]
+        id: Option<String>,
+        /// Find the job by the request id that it was submitted with
+        #[arg(long, value_name = "ID", conflicts_with = "id", value_parser = NonEmptyStringValueParser::new())]
+        request_id: Option<String>,
+    },
     /// End a job, and stop its work
     Cancel { id: String },
     /// Wait for a job to end, and write its proof or print its result
@@ -66,13 +75,18 @@ pub enum JobCommand {
 pub async fn run(options: &Options, command: JobCommand) -> Result<()> {
     let client = remote::connect(options).await?;
     match command {
-        JobCommand::List { state, limit } => {
-            let state = state.map_or(v1::JobState::Unspecified, Into::into);
-            let jobs = client.list_jobs(state, limit).await?;
-            print::jobs(options, &jobs)
+        JobCommand::List { state, circuit, limit } => {
+            let mut filter =
+                v1::ListJobsRequest { circuit_name: circuit.unwrap_or_default(), ..Default::default() };
+            filter.set_state(state.map_or(v1::JobState::Unspecified, Into::into));
+            print::jobs(options, &client.list_jobs(filter, limit).await?)
         }
-        JobCommand::Show { id } => {
-            let response = client.jobs().get_job(v1::GetJobRequest { job_id: id }).await?;
+        JobCommand::Show { id, request_id } => {
+            let job_id = match request_id {
+                Some(request_id) => id_of_request(&client, request_id).await?,
+                None => id.unwrap_or_default(),
+            };
+            let response = client.jobs().get_job(v1::GetJobRequest { job_id }).await?;
             print::job(options, response.get_ref())
         }
         JobCommand::Cancel { id } => {
@@ -83,6 +97,13 @@ pub async fn run(options: &Options, command: JobCommand) -> Result<()> {
             wait(options, &client, &id, proof.as_deref(), public.as_deref()).await
         }
     }
+}
+
+async fn id_of_request(client: &Client, request_id: String) -> Result<String> {
+    let filter = v1::ListJobsRequest { request_id, ..Default::default() };
+    let job = client.list_jobs(filter, 1).await?.pop();
+    let unknown = || Problem::new(ErrorReason::NotFound, "no job that is still kept has that request id");
+    Ok(job.ok_or_else(unknown)?.id)
 }
 
 async fn wait(

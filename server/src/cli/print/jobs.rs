@@ -58,7 +58,7 @@ pub fn job(options: &Options, job: &v1::Job) -> Result<()> {
 
 /// Prints a table of jobs.
 pub fn jobs(options: &Options, jobs: &[v1::Job]) -> Result<()> {
-    table(options, &["id", "state", "circuit", "priority", "created"], jobs.iter().map(job_fields))
+    table(options, &["id", "state", "circuit", "priority", "created", "reason"], jobs.iter().map(job_fields))
 }
 
 /// Prints the id of a job that `--detach` submitted, or in JSON the whole job.
