@@ -51,6 +51,8 @@ impl Hash for CircuitFiles {
 pub enum CircuitRef {
     /// By the name under which it is registered.
     Name(CircuitName),
+    /// By its name, and the digest of its present key or of an earlier one. It only verifies.
+    NameAndKey(CircuitName, Digest),
     /// By its uploaded files, with no registration.
     Files(CircuitFiles),
 }

@@ -40,7 +40,9 @@ mod witness;
 mod work;
 
 pub use cache_key::CacheKey;
-pub use catalog::{Artifact, Binding, Catalog, DecodeRegistration, Registration, no_such_circuit};
+pub use catalog::{
+    Artifact, Binding, Catalog, DecodeRegistration, Registration, no_such_circuit, no_such_key,
+};
 pub use checks::{PendingVerdict, Verdict, check_batch_size};
 pub use circuit::{Circuit, GeneratorFile, OpenKey, Warning};
 pub use circuit_files::{CircuitFiles, CircuitRef};
@@ -48,7 +50,7 @@ pub use digest::parse_digest;
 pub use error::{Error, Result};
 pub use input::Input;
 pub use machine::Machine;
-pub use names::{parse_circuit_name, parse_tenant_name};
+pub use names::{parse_circuit_name, parse_name_and_key, parse_tenant_name};
 pub use outcomes::{OutcomeMetrics, ProofOutcome};
 pub use phase::Phase;
 pub use reason::Reason;

@@ -1,8 +1,11 @@
 //! The rule for the names of circuits and tenants.
 
-use proverd_scheduler::{CircuitName, TenantName};
+use proverd_scheduler::{CircuitName, Digest, TenantName};
 
-use crate::error::{Error, Result};
+use crate::{
+    digest::parse_digest,
+    error::{Error, Result},
+};
 
 const MAX_NAME_LEN: usize = 128;
 
@@ -10,6 +13,14 @@ const MAX_NAME_LEN: usize = 128;
 pub fn parse_circuit_name(text: &str) -> Result<CircuitName> {
     check_name("circuit", text)?;
     Ok(text.into())
+}
+
+/// Reads `NAME`, or `NAME@DIGEST`, which is the circuit with one of the keys that it has had.
+pub fn parse_name_and_key(text: &str) -> Result<(CircuitName, Option<Digest>)> {
+    match text.split_once('@') {
+        None => Ok((parse_circuit_name(text)?, None)),
+        Some((name, digest)) => Ok((parse_circuit_name(name)?, Some(parse_digest("key_sha256", digest)?))),
+    }
 }
 
 /// Reads a tenant's name, and refuses one that no tenant can have.

@@ -12,7 +12,7 @@ use rand::{RngCore, rngs::OsRng};
 use crate::{
     clock::now,
     error::{Error, Result},
-    ids::TenantName,
+    ids::{TenantName, TokenId},
     store::{Role, Store, Tenant, Token, TokenHash, as_urgent},
 };
 
@@ -49,6 +49,17 @@ pub async fn issue_token(
     };
     store.insert_token(&token).await?;
     Ok((token, secret))
+}
+
+/// Whom a token stands for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Holder {
+    /// The tenant that it acts for.
+    pub tenant: TenantName,
+    /// What it allows.
+    pub role: Role,
+    /// The token's id. The operator's token from the settings has none.
+    pub token_id: Option<TokenId>,
 }
 
 /// The tenants and tokens as they were at one time.
@@ -125,20 +136,25 @@ impl Directory {
         self.snapshot.read().tenants.get(name).cloned().unwrap_or_else(|| Tenant::named(name))
     }
 
-    /// The tenant and the role of a token that is known and not revoked.
-    pub fn holder(&self, hash: &TokenHash) -> Result<Option<(TenantName, Role)>> {
+    /// The holder of a token that is known and not revoked.
+    pub fn holder(&self, hash: &TokenHash) -> Result<Option<Holder>> {
         if self.operator.as_ref() == Some(hash) {
-            return Ok(Some((Tenant::DEFAULT.into(), Role::Admin)));
+            return Ok(Some(Holder { tenant: Tenant::DEFAULT.into(), role: Role::Admin, token_id: None }));
         }
         let snapshot = self.snapshot.read();
         if snapshot.taken.elapsed() > MAX_AGE {
             return Err(Error::Database("tokens cannot be checked while it does not answer".into()));
         }
-        Ok(snapshot.tokens.get(hash).map(|token| (token.tenant.clone(), token.role)))
+        let token = snapshot.tokens.get(hash);
+        Ok(token.map(|token| Holder {
+            tenant: token.tenant.clone(),
+            role: token.role,
+            token_id: Some(token.id.clone()),
+        }))
     }
 
     /// Does what [`Self::holder`] does, but also finds a token that was issued a moment ago.
-    pub async fn find_holder(&self, hash: &TokenHash) -> Result<Option<(TenantName, Role)>> {
+    pub async fn find_holder(&self, hash: &TokenHash) -> Result<Option<Holder>> {
         if let Ok(found @ Some(_)) = self.holder(hash) {
             return Ok(found);
         }

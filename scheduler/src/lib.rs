@@ -27,7 +27,7 @@ mod uploads;
 pub use admission::{Admission, Demand, KeyDemand, Parked, Slot, Ticket};
 pub use clock::{Millis, now};
 pub use coalescer::{Checker, Coalescer, Receipt, Sender};
-pub use directory::{Directory, issue_token};
+pub use directory::{Directory, Holder, issue_token};
 pub use error::{Error, Result};
 pub use guarded_bytes::guarded_bytes;
 pub use ids::{

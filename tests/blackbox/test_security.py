@@ -25,7 +25,7 @@ METHODS = {
 LEAST_ROLE = {"Verifier": "verify", "Pairings": "verify", "Prover": "prove", "Jobs": "prove", "Devices": "operator"}
 LEAST_ROLE |= dict.fromkeys(["GetCircuit", "ListCircuits", "ExportVerifyingKey"], "verify")
 LEAST_ROLE |= dict.fromkeys(["CreateUpload", "WriteUpload", "GetUpload", "DeleteUpload", "DownloadArtifact"], "prove")
-LEAST_ROLE |= dict.fromkeys(["CreateCircuit", "ReplaceCircuit", "DeleteCircuit"], "admin")
+LEAST_ROLE |= dict.fromkeys(["CreateCircuit", "ReplaceCircuit", "PruneCircuit", "DeleteCircuit"], "admin")
 FILES = {"proof_json": SMALL.proof.read_text(), "public_json": SMALL.public.read_text()}
 
 
@@ -95,7 +95,7 @@ def requests_naming(name, digest, upload_id, job_id):
     return {
         **dict.fromkeys(["WriteUpload", "GetUpload", "DeleteUpload"], [{"upload_id": upload_id}]),
         **dict.fromkeys(["CreateCircuit", "ReplaceCircuit"], [{"name": "new", "files": {"key_sha256": digest}}]),
-        **dict.fromkeys(["GetCircuit", "DeleteCircuit"], [{"name": name}]),
+        **dict.fromkeys(["GetCircuit", "PruneCircuit", "DeleteCircuit"], [{"name": name}]),
         **dict.fromkeys(["GetJob", "WatchJob", "CancelJob", "DeleteJob"], [{"job_id": job_id}]),
         **dict.fromkeys(["BatchVerify", "StreamVerify"], [{"requests": verifies}]),
         **dict.fromkeys(

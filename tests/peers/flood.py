@@ -172,6 +172,7 @@ def floods(tenant: Tenant) -> dict[str, list[Fields]]:
         "ReplaceCircuit": [{"name": "replaced", "files": files}],
         "GetCircuit": [{"name": "c"}],
         "ListCircuits": [{}],
+        "PruneCircuit": [{"name": "replaced"}],
         "DeleteCircuit": [{"name": "replaced"}],
         "ExportVerifyingKey": [{"circuit": {"name": "setup"}}],
         "ListDevices": [{}],

@@ -540,8 +540,10 @@ type Circuit struct {
 	Dialect KeyFormat `protobuf:"varint,12,opt,name=dialect,proto3,enum=proverd.v1.KeyFormat" json:"dialect,omitempty"`
 	// How its witness generator computes, as found when it was registered.
 	GeneratorRuntime GeneratorRuntime `protobuf:"varint,13,opt,name=generator_runtime,json=generatorRuntime,proto3,enum=proverd.v1.GeneratorRuntime" json:"generator_runtime,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// The keys that the name had before, the latest first, and at most 1000. ListCircuits leaves them out.
+	EarlierKeys   []*EarlierKey `protobuf:"bytes,14,rep,name=earlier_keys,json=earlierKeys,proto3" json:"earlier_keys,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Circuit) Reset() {
@@ -665,6 +667,68 @@ func (x *Circuit) GetGeneratorRuntime() GeneratorRuntime {
 	return GeneratorRuntime_GENERATOR_RUNTIME_UNSPECIFIED
 }
 
+func (x *Circuit) GetEarlierKeys() []*EarlierKey {
+	if x != nil {
+		return x.EarlierKeys
+	}
+	return nil
+}
+
+// A key that a circuit has had, and under which its proofs can still be verified.
+type EarlierKey struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// With the circuit's name, as NAME@DIGEST, it names the key in a request.
+	KeySha256 string `protobuf:"bytes,1,opt,name=key_sha256,json=keySha256,proto3" json:"key_sha256,omitempty"`
+	// When the name was bound to it.
+	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EarlierKey) Reset() {
+	*x = EarlierKey{}
+	mi := &file_proverd_v1_circuits_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EarlierKey) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EarlierKey) ProtoMessage() {}
+
+func (x *EarlierKey) ProtoReflect() protoreflect.Message {
+	mi := &file_proverd_v1_circuits_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EarlierKey.ProtoReflect.Descriptor instead.
+func (*EarlierKey) Descriptor() ([]byte, []int) {
+	return file_proverd_v1_circuits_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *EarlierKey) GetKeySha256() string {
+	if x != nil {
+		return x.KeySha256
+	}
+	return ""
+}
+
+func (x *EarlierKey) GetCreateTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreateTime
+	}
+	return nil
+}
+
 // The request of Circuits.CreateCircuit.
 type CreateCircuitRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -678,7 +742,7 @@ type CreateCircuitRequest struct {
 
 func (x *CreateCircuitRequest) Reset() {
 	*x = CreateCircuitRequest{}
-	mi := &file_proverd_v1_circuits_proto_msgTypes[6]
+	mi := &file_proverd_v1_circuits_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -690,7 +754,7 @@ func (x *CreateCircuitRequest) String() string {
 func (*CreateCircuitRequest) ProtoMessage() {}
 
 func (x *CreateCircuitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_proverd_v1_circuits_proto_msgTypes[6]
+	mi := &file_proverd_v1_circuits_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -703,7 +767,7 @@ func (x *CreateCircuitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateCircuitRequest.ProtoReflect.Descriptor instead.
 func (*CreateCircuitRequest) Descriptor() ([]byte, []int) {
-	return file_proverd_v1_circuits_proto_rawDescGZIP(), []int{6}
+	return file_proverd_v1_circuits_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *CreateCircuitRequest) GetName() string {
@@ -738,7 +802,7 @@ type ReplaceCircuitRequest struct {
 
 func (x *ReplaceCircuitRequest) Reset() {
 	*x = ReplaceCircuitRequest{}
-	mi := &file_proverd_v1_circuits_proto_msgTypes[7]
+	mi := &file_proverd_v1_circuits_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -750,7 +814,7 @@ func (x *ReplaceCircuitRequest) String() string {
 func (*ReplaceCircuitRequest) ProtoMessage() {}
 
 func (x *ReplaceCircuitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_proverd_v1_circuits_proto_msgTypes[7]
+	mi := &file_proverd_v1_circuits_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -763,7 +827,7 @@ func (x *ReplaceCircuitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplaceCircuitRequest.ProtoReflect.Descriptor instead.
 func (*ReplaceCircuitRequest) Descriptor() ([]byte, []int) {
-	return file_proverd_v1_circuits_proto_rawDescGZIP(), []int{7}
+	return file_proverd_v1_circuits_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ReplaceCircuitRequest) GetName() string {
@@ -797,7 +861,7 @@ func (x *ReplaceCircuitRequest) GetDropWitnessGenerator() bool {
 // The request of Circuits.GetCircuit.
 type GetCircuitRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Required.
+	// Required. NAME@DIGEST gives the circuit as it was registered with that key.
 	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -805,7 +869,7 @@ type GetCircuitRequest struct {
 
 func (x *GetCircuitRequest) Reset() {
 	*x = GetCircuitRequest{}
-	mi := &file_proverd_v1_circuits_proto_msgTypes[8]
+	mi := &file_proverd_v1_circuits_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -817,7 +881,7 @@ func (x *GetCircuitRequest) String() string {
 func (*GetCircuitRequest) ProtoMessage() {}
 
 func (x *GetCircuitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_proverd_v1_circuits_proto_msgTypes[8]
+	mi := &file_proverd_v1_circuits_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -830,7 +894,7 @@ func (x *GetCircuitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCircuitRequest.ProtoReflect.Descriptor instead.
 func (*GetCircuitRequest) Descriptor() ([]byte, []int) {
-	return file_proverd_v1_circuits_proto_rawDescGZIP(), []int{8}
+	return file_proverd_v1_circuits_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GetCircuitRequest) GetName() string {
@@ -853,7 +917,7 @@ type ListCircuitsRequest struct {
 
 func (x *ListCircuitsRequest) Reset() {
 	*x = ListCircuitsRequest{}
-	mi := &file_proverd_v1_circuits_proto_msgTypes[9]
+	mi := &file_proverd_v1_circuits_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -865,7 +929,7 @@ func (x *ListCircuitsRequest) String() string {
 func (*ListCircuitsRequest) ProtoMessage() {}
 
 func (x *ListCircuitsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_proverd_v1_circuits_proto_msgTypes[9]
+	mi := &file_proverd_v1_circuits_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -878,7 +942,7 @@ func (x *ListCircuitsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCircuitsRequest.ProtoReflect.Descriptor instead.
 func (*ListCircuitsRequest) Descriptor() ([]byte, []int) {
-	return file_proverd_v1_circuits_proto_rawDescGZIP(), []int{9}
+	return file_proverd_v1_circuits_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ListCircuitsRequest) GetPageSize() int32 {
@@ -908,7 +972,7 @@ type ListCircuitsResponse struct {
 
 func (x *ListCircuitsResponse) Reset() {
 	*x = ListCircuitsResponse{}
-	mi := &file_proverd_v1_circuits_proto_msgTypes[10]
+	mi := &file_proverd_v1_circuits_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -920,7 +984,7 @@ func (x *ListCircuitsResponse) String() string {
 func (*ListCircuitsResponse) ProtoMessage() {}
 
 func (x *ListCircuitsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_proverd_v1_circuits_proto_msgTypes[10]
+	mi := &file_proverd_v1_circuits_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -933,7 +997,7 @@ func (x *ListCircuitsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCircuitsResponse.ProtoReflect.Descriptor instead.
 func (*ListCircuitsResponse) Descriptor() ([]byte, []int) {
-	return file_proverd_v1_circuits_proto_rawDescGZIP(), []int{10}
+	return file_proverd_v1_circuits_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListCircuitsResponse) GetCircuits() []*Circuit {
@@ -950,6 +1014,52 @@ func (x *ListCircuitsResponse) GetNextPageToken() string {
 	return ""
 }
 
+// The request of Circuits.PruneCircuit.
+type PruneCircuitRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required. NAME forgets all of its earlier keys, and NAME@DIGEST that one.
+	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PruneCircuitRequest) Reset() {
+	*x = PruneCircuitRequest{}
+	mi := &file_proverd_v1_circuits_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PruneCircuitRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PruneCircuitRequest) ProtoMessage() {}
+
+func (x *PruneCircuitRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_proverd_v1_circuits_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PruneCircuitRequest.ProtoReflect.Descriptor instead.
+func (*PruneCircuitRequest) Descriptor() ([]byte, []int) {
+	return file_proverd_v1_circuits_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *PruneCircuitRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
 // The request of Circuits.DeleteCircuit.
 type DeleteCircuitRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -961,7 +1071,7 @@ type DeleteCircuitRequest struct {
 
 func (x *DeleteCircuitRequest) Reset() {
 	*x = DeleteCircuitRequest{}
-	mi := &file_proverd_v1_circuits_proto_msgTypes[11]
+	mi := &file_proverd_v1_circuits_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -973,7 +1083,7 @@ func (x *DeleteCircuitRequest) String() string {
 func (*DeleteCircuitRequest) ProtoMessage() {}
 
 func (x *DeleteCircuitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_proverd_v1_circuits_proto_msgTypes[11]
+	mi := &file_proverd_v1_circuits_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -986,7 +1096,7 @@ func (x *DeleteCircuitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteCircuitRequest.ProtoReflect.Descriptor instead.
 func (*DeleteCircuitRequest) Descriptor() ([]byte, []int) {
-	return file_proverd_v1_circuits_proto_rawDescGZIP(), []int{11}
+	return file_proverd_v1_circuits_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *DeleteCircuitRequest) GetName() string {
@@ -1007,7 +1117,7 @@ type ExportVerifyingKeyRequest struct {
 
 func (x *ExportVerifyingKeyRequest) Reset() {
 	*x = ExportVerifyingKeyRequest{}
-	mi := &file_proverd_v1_circuits_proto_msgTypes[12]
+	mi := &file_proverd_v1_circuits_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1019,7 +1129,7 @@ func (x *ExportVerifyingKeyRequest) String() string {
 func (*ExportVerifyingKeyRequest) ProtoMessage() {}
 
 func (x *ExportVerifyingKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_proverd_v1_circuits_proto_msgTypes[12]
+	mi := &file_proverd_v1_circuits_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1032,7 +1142,7 @@ func (x *ExportVerifyingKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportVerifyingKeyRequest.ProtoReflect.Descriptor instead.
 func (*ExportVerifyingKeyRequest) Descriptor() ([]byte, []int) {
-	return file_proverd_v1_circuits_proto_rawDescGZIP(), []int{12}
+	return file_proverd_v1_circuits_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ExportVerifyingKeyRequest) GetCircuit() *CircuitRef {
@@ -1053,7 +1163,7 @@ type ExportVerifyingKeyResponse struct {
 
 func (x *ExportVerifyingKeyResponse) Reset() {
 	*x = ExportVerifyingKeyResponse{}
-	mi := &file_proverd_v1_circuits_proto_msgTypes[13]
+	mi := &file_proverd_v1_circuits_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1065,7 +1175,7 @@ func (x *ExportVerifyingKeyResponse) String() string {
 func (*ExportVerifyingKeyResponse) ProtoMessage() {}
 
 func (x *ExportVerifyingKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_proverd_v1_circuits_proto_msgTypes[13]
+	mi := &file_proverd_v1_circuits_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1078,7 +1188,7 @@ func (x *ExportVerifyingKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportVerifyingKeyResponse.ProtoReflect.Descriptor instead.
 func (*ExportVerifyingKeyResponse) Descriptor() ([]byte, []int) {
-	return file_proverd_v1_circuits_proto_rawDescGZIP(), []int{13}
+	return file_proverd_v1_circuits_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ExportVerifyingKeyResponse) GetData() []byte {
@@ -1101,7 +1211,7 @@ type DownloadArtifactRequest struct {
 
 func (x *DownloadArtifactRequest) Reset() {
 	*x = DownloadArtifactRequest{}
-	mi := &file_proverd_v1_circuits_proto_msgTypes[14]
+	mi := &file_proverd_v1_circuits_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1113,7 +1223,7 @@ func (x *DownloadArtifactRequest) String() string {
 func (*DownloadArtifactRequest) ProtoMessage() {}
 
 func (x *DownloadArtifactRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_proverd_v1_circuits_proto_msgTypes[14]
+	mi := &file_proverd_v1_circuits_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1126,7 +1236,7 @@ func (x *DownloadArtifactRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DownloadArtifactRequest.ProtoReflect.Descriptor instead.
 func (*DownloadArtifactRequest) Descriptor() ([]byte, []int) {
-	return file_proverd_v1_circuits_proto_rawDescGZIP(), []int{14}
+	return file_proverd_v1_circuits_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *DownloadArtifactRequest) GetSha256() string {
@@ -1154,7 +1264,7 @@ type DownloadArtifactResponse struct {
 
 func (x *DownloadArtifactResponse) Reset() {
 	*x = DownloadArtifactResponse{}
-	mi := &file_proverd_v1_circuits_proto_msgTypes[15]
+	mi := &file_proverd_v1_circuits_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1166,7 +1276,7 @@ func (x *DownloadArtifactResponse) String() string {
 func (*DownloadArtifactResponse) ProtoMessage() {}
 
 func (x *DownloadArtifactResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_proverd_v1_circuits_proto_msgTypes[15]
+	mi := &file_proverd_v1_circuits_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1179,7 +1289,7 @@ func (x *DownloadArtifactResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DownloadArtifactResponse.ProtoReflect.Descriptor instead.
 func (*DownloadArtifactResponse) Descriptor() ([]byte, []int) {
-	return file_proverd_v1_circuits_proto_rawDescGZIP(), []int{15}
+	return file_proverd_v1_circuits_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *DownloadArtifactResponse) GetData() []byte {
@@ -1216,7 +1326,7 @@ const file_proverd_v1_circuits_proto_rawDesc = "" +
 	"\x10GetUploadRequest\x12\x1b\n" +
 	"\tupload_id\x18\x01 \x01(\tR\buploadId\"2\n" +
 	"\x13DeleteUploadRequest\x12\x1b\n" +
-	"\tupload_id\x18\x01 \x01(\tR\buploadId\"\xad\x04\n" +
+	"\tupload_id\x18\x01 \x01(\tR\buploadId\"\xe8\x04\n" +
 	"\aCircuit\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12.\n" +
 	"\x05files\x18\x02 \x01(\v2\x18.proverd.v1.CircuitFilesR\x05files\x12.\n" +
@@ -1233,7 +1343,14 @@ const file_proverd_v1_circuits_proto_rawDesc = "" +
 	"createTime\x12\x1a\n" +
 	"\bresident\x18\v \x01(\bR\bresident\x12/\n" +
 	"\adialect\x18\f \x01(\x0e2\x15.proverd.v1.KeyFormatR\adialect\x12I\n" +
-	"\x11generator_runtime\x18\r \x01(\x0e2\x1c.proverd.v1.GeneratorRuntimeR\x10generatorRuntime\"Z\n" +
+	"\x11generator_runtime\x18\r \x01(\x0e2\x1c.proverd.v1.GeneratorRuntimeR\x10generatorRuntime\x129\n" +
+	"\fearlier_keys\x18\x0e \x03(\v2\x16.proverd.v1.EarlierKeyR\vearlierKeys\"h\n" +
+	"\n" +
+	"EarlierKey\x12\x1d\n" +
+	"\n" +
+	"key_sha256\x18\x01 \x01(\tR\tkeySha256\x12;\n" +
+	"\vcreate_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"createTime\"Z\n" +
 	"\x14CreateCircuitRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12.\n" +
 	"\x05files\x18\x02 \x01(\v2\x18.proverd.v1.CircuitFilesR\x05files\"\xae\x01\n" +
@@ -1250,7 +1367,9 @@ const file_proverd_v1_circuits_proto_rawDesc = "" +
 	"page_token\x18\x02 \x01(\tR\tpageToken\"o\n" +
 	"\x14ListCircuitsResponse\x12/\n" +
 	"\bcircuits\x18\x01 \x03(\v2\x13.proverd.v1.CircuitR\bcircuits\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"*\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\")\n" +
+	"\x13PruneCircuitRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"*\n" +
 	"\x14DeleteCircuitRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"M\n" +
 	"\x19ExportVerifyingKeyRequest\x120\n" +
@@ -1276,7 +1395,7 @@ const file_proverd_v1_circuits_proto_rawDesc = "" +
 	"\x10GeneratorRuntime\x12!\n" +
 	"\x1dGENERATOR_RUNTIME_UNSPECIFIED\x10\x00\x12\x1c\n" +
 	"\x18GENERATOR_RUNTIME_NATIVE\x10\x01\x12\x1c\n" +
-	"\x18GENERATOR_RUNTIME_MODULE\x10\x022\xd6\x06\n" +
+	"\x18GENERATOR_RUNTIME_MODULE\x10\x022\x9c\a\n" +
 	"\bCircuits\x12C\n" +
 	"\fCreateUpload\x12\x1f.proverd.v1.CreateUploadRequest\x1a\x12.proverd.v1.Upload\x12C\n" +
 	"\vWriteUpload\x12\x1e.proverd.v1.WriteUploadRequest\x1a\x12.proverd.v1.Upload(\x01\x12=\n" +
@@ -1287,7 +1406,8 @@ const file_proverd_v1_circuits_proto_rawDesc = "" +
 	"\x0eReplaceCircuit\x12!.proverd.v1.ReplaceCircuitRequest\x1a\x13.proverd.v1.Circuit\x12@\n" +
 	"\n" +
 	"GetCircuit\x12\x1d.proverd.v1.GetCircuitRequest\x1a\x13.proverd.v1.Circuit\x12Q\n" +
-	"\fListCircuits\x12\x1f.proverd.v1.ListCircuitsRequest\x1a .proverd.v1.ListCircuitsResponse\x12I\n" +
+	"\fListCircuits\x12\x1f.proverd.v1.ListCircuitsRequest\x1a .proverd.v1.ListCircuitsResponse\x12D\n" +
+	"\fPruneCircuit\x12\x1f.proverd.v1.PruneCircuitRequest\x1a\x13.proverd.v1.Circuit\x12I\n" +
 	"\rDeleteCircuit\x12 .proverd.v1.DeleteCircuitRequest\x1a\x16.google.protobuf.Empty\x12e\n" +
 	"\x12ExportVerifyingKey\x12%.proverd.v1.ExportVerifyingKeyRequest\x1a&.proverd.v1.ExportVerifyingKeyResponse0\x01B{\n" +
 	"\x0ecom.proverd.v1B\rCircuitsProtoP\x01Z\x11proverd/proverdv1\xa2\x02\x03PXX\xaa\x02\n" +
@@ -1307,7 +1427,7 @@ func file_proverd_v1_circuits_proto_rawDescGZIP() []byte {
 }
 
 var file_proverd_v1_circuits_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_proverd_v1_circuits_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_proverd_v1_circuits_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_proverd_v1_circuits_proto_goTypes = []any{
 	(UploadKind)(0),                    // 0: proverd.v1.UploadKind
 	(CircuitState)(0),                  // 1: proverd.v1.CircuitState
@@ -1318,65 +1438,71 @@ var file_proverd_v1_circuits_proto_goTypes = []any{
 	(*GetUploadRequest)(nil),           // 6: proverd.v1.GetUploadRequest
 	(*DeleteUploadRequest)(nil),        // 7: proverd.v1.DeleteUploadRequest
 	(*Circuit)(nil),                    // 8: proverd.v1.Circuit
-	(*CreateCircuitRequest)(nil),       // 9: proverd.v1.CreateCircuitRequest
-	(*ReplaceCircuitRequest)(nil),      // 10: proverd.v1.ReplaceCircuitRequest
-	(*GetCircuitRequest)(nil),          // 11: proverd.v1.GetCircuitRequest
-	(*ListCircuitsRequest)(nil),        // 12: proverd.v1.ListCircuitsRequest
-	(*ListCircuitsResponse)(nil),       // 13: proverd.v1.ListCircuitsResponse
-	(*DeleteCircuitRequest)(nil),       // 14: proverd.v1.DeleteCircuitRequest
-	(*ExportVerifyingKeyRequest)(nil),  // 15: proverd.v1.ExportVerifyingKeyRequest
-	(*ExportVerifyingKeyResponse)(nil), // 16: proverd.v1.ExportVerifyingKeyResponse
-	(*DownloadArtifactRequest)(nil),    // 17: proverd.v1.DownloadArtifactRequest
-	(*DownloadArtifactResponse)(nil),   // 18: proverd.v1.DownloadArtifactResponse
-	(*CircuitFiles)(nil),               // 19: proverd.v1.CircuitFiles
-	(*Problem)(nil),                    // 20: proverd.v1.Problem
-	(*Warning)(nil),                    // 21: proverd.v1.Warning
-	(*timestamppb.Timestamp)(nil),      // 22: google.protobuf.Timestamp
-	(KeyFormat)(0),                     // 23: proverd.v1.KeyFormat
-	(*CircuitRef)(nil),                 // 24: proverd.v1.CircuitRef
-	(*emptypb.Empty)(nil),              // 25: google.protobuf.Empty
+	(*EarlierKey)(nil),                 // 9: proverd.v1.EarlierKey
+	(*CreateCircuitRequest)(nil),       // 10: proverd.v1.CreateCircuitRequest
+	(*ReplaceCircuitRequest)(nil),      // 11: proverd.v1.ReplaceCircuitRequest
+	(*GetCircuitRequest)(nil),          // 12: proverd.v1.GetCircuitRequest
+	(*ListCircuitsRequest)(nil),        // 13: proverd.v1.ListCircuitsRequest
+	(*ListCircuitsResponse)(nil),       // 14: proverd.v1.ListCircuitsResponse
+	(*PruneCircuitRequest)(nil),        // 15: proverd.v1.PruneCircuitRequest
+	(*DeleteCircuitRequest)(nil),       // 16: proverd.v1.DeleteCircuitRequest
+	(*ExportVerifyingKeyRequest)(nil),  // 17: proverd.v1.ExportVerifyingKeyRequest
+	(*ExportVerifyingKeyResponse)(nil), // 18: proverd.v1.ExportVerifyingKeyResponse
+	(*DownloadArtifactRequest)(nil),    // 19: proverd.v1.DownloadArtifactRequest
+	(*DownloadArtifactResponse)(nil),   // 20: proverd.v1.DownloadArtifactResponse
+	(*CircuitFiles)(nil),               // 21: proverd.v1.CircuitFiles
+	(*Problem)(nil),                    // 22: proverd.v1.Problem
+	(*Warning)(nil),                    // 23: proverd.v1.Warning
+	(*timestamppb.Timestamp)(nil),      // 24: google.protobuf.Timestamp
+	(KeyFormat)(0),                     // 25: proverd.v1.KeyFormat
+	(*CircuitRef)(nil),                 // 26: proverd.v1.CircuitRef
+	(*emptypb.Empty)(nil),              // 27: google.protobuf.Empty
 }
 var file_proverd_v1_circuits_proto_depIdxs = []int32{
 	0,  // 0: proverd.v1.Upload.kind:type_name -> proverd.v1.UploadKind
 	0,  // 1: proverd.v1.CreateUploadRequest.kind:type_name -> proverd.v1.UploadKind
-	19, // 2: proverd.v1.Circuit.files:type_name -> proverd.v1.CircuitFiles
+	21, // 2: proverd.v1.Circuit.files:type_name -> proverd.v1.CircuitFiles
 	1,  // 3: proverd.v1.Circuit.state:type_name -> proverd.v1.CircuitState
-	20, // 4: proverd.v1.Circuit.problem:type_name -> proverd.v1.Problem
-	21, // 5: proverd.v1.Circuit.warnings:type_name -> proverd.v1.Warning
-	22, // 6: proverd.v1.Circuit.create_time:type_name -> google.protobuf.Timestamp
-	23, // 7: proverd.v1.Circuit.dialect:type_name -> proverd.v1.KeyFormat
+	22, // 4: proverd.v1.Circuit.problem:type_name -> proverd.v1.Problem
+	23, // 5: proverd.v1.Circuit.warnings:type_name -> proverd.v1.Warning
+	24, // 6: proverd.v1.Circuit.create_time:type_name -> google.protobuf.Timestamp
+	25, // 7: proverd.v1.Circuit.dialect:type_name -> proverd.v1.KeyFormat
 	2,  // 8: proverd.v1.Circuit.generator_runtime:type_name -> proverd.v1.GeneratorRuntime
-	19, // 9: proverd.v1.CreateCircuitRequest.files:type_name -> proverd.v1.CircuitFiles
-	19, // 10: proverd.v1.ReplaceCircuitRequest.files:type_name -> proverd.v1.CircuitFiles
-	8,  // 11: proverd.v1.ListCircuitsResponse.circuits:type_name -> proverd.v1.Circuit
-	24, // 12: proverd.v1.ExportVerifyingKeyRequest.circuit:type_name -> proverd.v1.CircuitRef
-	4,  // 13: proverd.v1.Circuits.CreateUpload:input_type -> proverd.v1.CreateUploadRequest
-	5,  // 14: proverd.v1.Circuits.WriteUpload:input_type -> proverd.v1.WriteUploadRequest
-	6,  // 15: proverd.v1.Circuits.GetUpload:input_type -> proverd.v1.GetUploadRequest
-	7,  // 16: proverd.v1.Circuits.DeleteUpload:input_type -> proverd.v1.DeleteUploadRequest
-	17, // 17: proverd.v1.Circuits.DownloadArtifact:input_type -> proverd.v1.DownloadArtifactRequest
-	9,  // 18: proverd.v1.Circuits.CreateCircuit:input_type -> proverd.v1.CreateCircuitRequest
-	10, // 19: proverd.v1.Circuits.ReplaceCircuit:input_type -> proverd.v1.ReplaceCircuitRequest
-	11, // 20: proverd.v1.Circuits.GetCircuit:input_type -> proverd.v1.GetCircuitRequest
-	12, // 21: proverd.v1.Circuits.ListCircuits:input_type -> proverd.v1.ListCircuitsRequest
-	14, // 22: proverd.v1.Circuits.DeleteCircuit:input_type -> proverd.v1.DeleteCircuitRequest
-	15, // 23: proverd.v1.Circuits.ExportVerifyingKey:input_type -> proverd.v1.ExportVerifyingKeyRequest
-	3,  // 24: proverd.v1.Circuits.CreateUpload:output_type -> proverd.v1.Upload
-	3,  // 25: proverd.v1.Circuits.WriteUpload:output_type -> proverd.v1.Upload
-	3,  // 26: proverd.v1.Circuits.GetUpload:output_type -> proverd.v1.Upload
-	25, // 27: proverd.v1.Circuits.DeleteUpload:output_type -> google.protobuf.Empty
-	18, // 28: proverd.v1.Circuits.DownloadArtifact:output_type -> proverd.v1.DownloadArtifactResponse
-	8,  // 29: proverd.v1.Circuits.CreateCircuit:output_type -> proverd.v1.Circuit
-	8,  // 30: proverd.v1.Circuits.ReplaceCircuit:output_type -> proverd.v1.Circuit
-	8,  // 31: proverd.v1.Circuits.GetCircuit:output_type -> proverd.v1.Circuit
-	13, // 32: proverd.v1.Circuits.ListCircuits:output_type -> proverd.v1.ListCircuitsResponse
-	25, // 33: proverd.v1.Circuits.DeleteCircuit:output_type -> google.protobuf.Empty
-	16, // 34: proverd.v1.Circuits.ExportVerifyingKey:output_type -> proverd.v1.ExportVerifyingKeyResponse
-	24, // [24:35] is the sub-list for method output_type
-	13, // [13:24] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	9,  // 9: proverd.v1.Circuit.earlier_keys:type_name -> proverd.v1.EarlierKey
+	24, // 10: proverd.v1.EarlierKey.create_time:type_name -> google.protobuf.Timestamp
+	21, // 11: proverd.v1.CreateCircuitRequest.files:type_name -> proverd.v1.CircuitFiles
+	21, // 12: proverd.v1.ReplaceCircuitRequest.files:type_name -> proverd.v1.CircuitFiles
+	8,  // 13: proverd.v1.ListCircuitsResponse.circuits:type_name -> proverd.v1.Circuit
+	26, // 14: proverd.v1.ExportVerifyingKeyRequest.circuit:type_name -> proverd.v1.CircuitRef
+	4,  // 15: proverd.v1.Circuits.CreateUpload:input_type -> proverd.v1.CreateUploadRequest
+	5,  // 16: proverd.v1.Circuits.WriteUpload:input_type -> proverd.v1.WriteUploadRequest
+	6,  // 17: proverd.v1.Circuits.GetUpload:input_type -> proverd.v1.GetUploadRequest
+	7,  // 18: proverd.v1.Circuits.DeleteUpload:input_type -> proverd.v1.DeleteUploadRequest
+	19, // 19: proverd.v1.Circuits.DownloadArtifact:input_type -> proverd.v1.DownloadArtifactRequest
+	10, // 20: proverd.v1.Circuits.CreateCircuit:input_type -> proverd.v1.CreateCircuitRequest
+	11, // 21: proverd.v1.Circuits.ReplaceCircuit:input_type -> proverd.v1.ReplaceCircuitRequest
+	12, // 22: proverd.v1.Circuits.GetCircuit:input_type -> proverd.v1.GetCircuitRequest
+	13, // 23: proverd.v1.Circuits.ListCircuits:input_type -> proverd.v1.ListCircuitsRequest
+	15, // 24: proverd.v1.Circuits.PruneCircuit:input_type -> proverd.v1.PruneCircuitRequest
+	16, // 25: proverd.v1.Circuits.DeleteCircuit:input_type -> proverd.v1.DeleteCircuitRequest
+	17, // 26: proverd.v1.Circuits.ExportVerifyingKey:input_type -> proverd.v1.ExportVerifyingKeyRequest
+	3,  // 27: proverd.v1.Circuits.CreateUpload:output_type -> proverd.v1.Upload
+	3,  // 28: proverd.v1.Circuits.WriteUpload:output_type -> proverd.v1.Upload
+	3,  // 29: proverd.v1.Circuits.GetUpload:output_type -> proverd.v1.Upload
+	27, // 30: proverd.v1.Circuits.DeleteUpload:output_type -> google.protobuf.Empty
+	20, // 31: proverd.v1.Circuits.DownloadArtifact:output_type -> proverd.v1.DownloadArtifactResponse
+	8,  // 32: proverd.v1.Circuits.CreateCircuit:output_type -> proverd.v1.Circuit
+	8,  // 33: proverd.v1.Circuits.ReplaceCircuit:output_type -> proverd.v1.Circuit
+	8,  // 34: proverd.v1.Circuits.GetCircuit:output_type -> proverd.v1.Circuit
+	14, // 35: proverd.v1.Circuits.ListCircuits:output_type -> proverd.v1.ListCircuitsResponse
+	8,  // 36: proverd.v1.Circuits.PruneCircuit:output_type -> proverd.v1.Circuit
+	27, // 37: proverd.v1.Circuits.DeleteCircuit:output_type -> google.protobuf.Empty
+	18, // 38: proverd.v1.Circuits.ExportVerifyingKey:output_type -> proverd.v1.ExportVerifyingKeyResponse
+	27, // [27:39] is the sub-list for method output_type
+	15, // [15:27] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_proverd_v1_circuits_proto_init() }
@@ -1392,7 +1518,7 @@ func file_proverd_v1_circuits_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_proverd_v1_circuits_proto_rawDesc), len(file_proverd_v1_circuits_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   16,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -29,6 +29,7 @@ const (
 	Circuits_ReplaceCircuit_FullMethodName     = "/proverd.v1.Circuits/ReplaceCircuit"
 	Circuits_GetCircuit_FullMethodName         = "/proverd.v1.Circuits/GetCircuit"
 	Circuits_ListCircuits_FullMethodName       = "/proverd.v1.Circuits/ListCircuits"
+	Circuits_PruneCircuit_FullMethodName       = "/proverd.v1.Circuits/PruneCircuit"
 	Circuits_DeleteCircuit_FullMethodName      = "/proverd.v1.Circuits/DeleteCircuit"
 	Circuits_ExportVerifyingKey_FullMethodName = "/proverd.v1.Circuits/ExportVerifyingKey"
 )
@@ -65,7 +66,9 @@ type CircuitsClient interface {
 	GetCircuit(ctx context.Context, in *GetCircuitRequest, opts ...grpc.CallOption) (*Circuit, error)
 	// Lists circuits by name.
 	ListCircuits(ctx context.Context, in *ListCircuitsRequest, opts ...grpc.CallOption) (*ListCircuitsResponse, error)
-	// Frees a name. Jobs already submitted still run.
+	// Forgets a circuit's earlier keys. Their files then expire, unless something else uses them.
+	PruneCircuit(ctx context.Context, in *PruneCircuitRequest, opts ...grpc.CallOption) (*Circuit, error)
+	// Frees a name, and forgets its earlier keys. Jobs already submitted still run.
 	DeleteCircuit(ctx context.Context, in *DeleteCircuitRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	// Sends the verifying key, in the key's format, in chunks to be joined. A KZG setup is sent whole,
 	// as a trusted_setup.txt.
@@ -182,6 +185,16 @@ func (c *circuitsClient) ListCircuits(ctx context.Context, in *ListCircuitsReque
 	return out, nil
 }
 
+func (c *circuitsClient) PruneCircuit(ctx context.Context, in *PruneCircuitRequest, opts ...grpc.CallOption) (*Circuit, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Circuit)
+	err := c.cc.Invoke(ctx, Circuits_PruneCircuit_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *circuitsClient) DeleteCircuit(ctx context.Context, in *DeleteCircuitRequest, opts ...grpc.CallOption) (*emptypb.Empty, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(emptypb.Empty)
@@ -243,7 +256,9 @@ type CircuitsServer interface {
 	GetCircuit(context.Context, *GetCircuitRequest) (*Circuit, error)
 	// Lists circuits by name.
 	ListCircuits(context.Context, *ListCircuitsRequest) (*ListCircuitsResponse, error)
-	// Frees a name. Jobs already submitted still run.
+	// Forgets a circuit's earlier keys. Their files then expire, unless something else uses them.
+	PruneCircuit(context.Context, *PruneCircuitRequest) (*Circuit, error)
+	// Frees a name, and forgets its earlier keys. Jobs already submitted still run.
 	DeleteCircuit(context.Context, *DeleteCircuitRequest) (*emptypb.Empty, error)
 	// Sends the verifying key, in the key's format, in chunks to be joined. A KZG setup is sent whole,
 	// as a trusted_setup.txt.
@@ -284,6 +299,9 @@ func (UnimplementedCircuitsServer) GetCircuit(context.Context, *GetCircuitReques
 }
 func (UnimplementedCircuitsServer) ListCircuits(context.Context, *ListCircuitsRequest) (*ListCircuitsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListCircuits not implemented")
+}
+func (UnimplementedCircuitsServer) PruneCircuit(context.Context, *PruneCircuitRequest) (*Circuit, error) {
+	return nil, status.Error(codes.Unimplemented, "method PruneCircuit not implemented")
 }
 func (UnimplementedCircuitsServer) DeleteCircuit(context.Context, *DeleteCircuitRequest) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method DeleteCircuit not implemented")
@@ -456,6 +474,24 @@ func _Circuits_ListCircuits_Handler(srv interface{}, ctx context.Context, dec fu
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Circuits_PruneCircuit_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PruneCircuitRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(CircuitsServer).PruneCircuit(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Circuits_PruneCircuit_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(CircuitsServer).PruneCircuit(ctx, req.(*PruneCircuitRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Circuits_DeleteCircuit_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(DeleteCircuitRequest)
 	if err := dec(in); err != nil {
@@ -519,6 +555,10 @@ var Circuits_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListCircuits",
 			Handler:    _Circuits_ListCircuits_Handler,
+		},
+		{
+			MethodName: "PruneCircuit",
+			Handler:    _Circuits_PruneCircuit_Handler,
 		},
 		{
 			MethodName: "DeleteCircuit",

@@ -746,7 +746,8 @@ type isCircuitRef_Reference interface {
 }
 
 type CircuitRef_Name struct {
-	// A registered circuit.
+	// A registered circuit. To verify or to export, NAME@DIGEST is that circuit with the key of that
+	// SHA-256, which may be one of its earlier_keys.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3,oneof"`
 }
 

@@ -583,7 +583,12 @@ type ListJobsRequest struct {
 	// The next_page_token of the page before.
 	PageToken string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// Only jobs in this state.
-	State         JobState `protobuf:"varint,3,opt,name=state,proto3,enum=proverd.v1.JobState" json:"state,omitempty"`
+	State JobState `protobuf:"varint,3,opt,name=state,proto3,enum=proverd.v1.JobState" json:"state,omitempty"`
+	// Only jobs that were submitted under this circuit's name. A page may then be short or empty, and
+	// still have a next one.
+	CircuitName string `protobuf:"bytes,4,opt,name=circuit_name,json=circuitName,proto3" json:"circuit_name,omitempty"`
+	// Only the job that has this request id.
+	RequestId     string `protobuf:"bytes,5,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -637,6 +642,20 @@ func (x *ListJobsRequest) GetState() JobState {
 		return x.State
 	}
 	return JobState_JOB_STATE_UNSPECIFIED
+}
+
+func (x *ListJobsRequest) GetCircuitName() string {
+	if x != nil {
+		return x.CircuitName
+	}
+	return ""
+}
+
+func (x *ListJobsRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
 }
 
 // One page of jobs.
@@ -829,12 +848,15 @@ const file_proverd_v1_jobs_proto_rawDesc = "" +
 	"\rGetJobRequest\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\tR\x05jobId\"(\n" +
 	"\x0fWatchJobRequest\x12\x15\n" +
-	"\x06job_id\x18\x01 \x01(\tR\x05jobId\"y\n" +
+	"\x06job_id\x18\x01 \x01(\tR\x05jobId\"\xbb\x01\n" +
 	"\x0fListJobsRequest\x12\x1b\n" +
 	"\tpage_size\x18\x01 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x02 \x01(\tR\tpageToken\x12*\n" +
-	"\x05state\x18\x03 \x01(\x0e2\x14.proverd.v1.JobStateR\x05state\"_\n" +
+	"\x05state\x18\x03 \x01(\x0e2\x14.proverd.v1.JobStateR\x05state\x12!\n" +
+	"\fcircuit_name\x18\x04 \x01(\tR\vcircuitName\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x05 \x01(\tR\trequestId\"_\n" +
 	"\x10ListJobsResponse\x12#\n" +
 	"\x04jobs\x18\x01 \x03(\v2\x0f.proverd.v1.JobR\x04jobs\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\")\n" +

@@ -42,6 +42,13 @@ pub fn no_such_circuit(name: &CircuitName) -> Error {
     Error::new(Reason::NotFound, message)
 }
 
+/// Refuses the digest of a key that a circuit does not have, and has not kept.
+pub fn no_such_key(name: &CircuitName) -> Error {
+    let message =
+        format!("no circuit named {name} has a key with that digest; `proverd circuit show` lists its keys");
+    Error::new(Reason::NotFound, message)
+}
+
 /// Finds and opens the circuits that tenants have uploaded.
 pub struct Catalog {
     store: Store,
@@ -100,21 +107,27 @@ impl Catalog {
     }
 
     async fn look_up(&self, tenant: &TenantName, reference: &CircuitRef) -> Result<Binding> {
-        match reference {
-            CircuitRef::Files(files) => self.bind(tenant, files.clone()).await,
+        let (name, files) = match reference {
+            CircuitRef::Files(files) => return self.bind(tenant, files.clone()).await,
             CircuitRef::Name(name) => {
-                let files = self.registered_files(tenant, name).await?;
-                let binding = self.bind(tenant, files).await?;
-                Ok(Binding { name: Some(name.clone()), ..binding })
+                let record = self.store.circuit(tenant, name).await?;
+                let record = record.ok_or_else(|| no_such_circuit(name))?;
+                (name, self.registered_files(name, &record.message)?)
             }
-        }
+            CircuitRef::NameAndKey(name, key_sha256) => {
+                let message = self.store.circuit_with_key(tenant, name, key_sha256).await?;
+                let files = self.registered_files(name, &message.ok_or_else(|| no_such_key(name))?)?;
+                // Of an earlier key's files, only the key itself is kept.
+                (name, CircuitFiles { r1cs_sha256: None, generator_sha256: None, ..files })
+            }
+        };
+        let binding = self.bind(tenant, files).await?;
+        Ok(Binding { name: Some(name.clone()), ..binding })
     }
 
-    /// Returns the files of a registered circuit, or refuses one that is not ready.
-    async fn registered_files(&self, tenant: &TenantName, name: &CircuitName) -> Result<CircuitFiles> {
-        let record = self.store.circuit(tenant, name).await?;
-        let record = record.ok_or_else(|| no_such_circuit(name))?;
-        let message = match (self.decode_registration)(&record.message)? {
+    /// Returns the files in a circuit's stored message, or refuses a circuit that is not ready.
+    fn registered_files(&self, name: &CircuitName, stored: &[u8]) -> Result<CircuitFiles> {
+        let message = match (self.decode_registration)(stored)? {
             Registration::Ready(files) => return Ok(files),
             Registration::Failed(cause) => format!("the circuit {name} failed its validation: {cause}"),
             Registration::Validating => {

@@ -12,6 +12,7 @@ pub(super) fn for_sqlite() -> Migrator {
     migrator(&[
         ("initial", include_str!("../../migrations/sqlite/0001_initial.sql")),
         ("tenant usage", include_str!("../../migrations/sqlite/0002_tenant_usage.sql")),
+        ("earlier keys", include_str!("../../migrations/sqlite/0003_earlier_keys.sql")),
     ])
 }
 
@@ -20,6 +21,7 @@ pub(super) fn for_postgres() -> Migrator {
     migrator(&[
         ("initial", include_str!("../../migrations/postgres/0001_initial.sql")),
         ("tenant usage", include_str!("../../migrations/postgres/0002_tenant_usage.sql")),
+        ("earlier keys", include_str!("../../migrations/postgres/0003_earlier_keys.sql")),
     ])
 }
 

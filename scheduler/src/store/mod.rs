@@ -6,6 +6,7 @@
 mod circuits;
 mod claims;
 mod database;
+mod earlier_keys;
 mod failure;
 mod health;
 mod job;

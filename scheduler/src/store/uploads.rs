@@ -54,6 +54,7 @@ macro_rules! is_used {
         "(EXISTS (SELECT 1 FROM circuits WHERE key_upload = uploads.id)
           OR EXISTS (SELECT 1 FROM circuits WHERE r1cs_upload = uploads.id)
           OR EXISTS (SELECT 1 FROM circuits WHERE generator_upload = uploads.id)
+          OR EXISTS (SELECT 1 FROM earlier_keys WHERE key_upload = uploads.id)
           OR EXISTS (SELECT 1 FROM jobs WHERE key_upload = uploads.id AND ended_at IS NULL)
           OR EXISTS (SELECT 1 FROM jobs WHERE r1cs_upload = uploads.id AND ended_at IS NULL)
           OR EXISTS (SELECT 1 FROM jobs WHERE generator_upload = uploads.id AND ended_at IS NULL)

@@ -175,7 +175,10 @@ async fn tenants_and_tokens_reach_the_directory() {
     disk.store.set_tenant(&tenant).await.unwrap();
     let (token, secret) =
         issue_token(&disk.store, &TENANT, Role::Prove, "'; DROP TABLE tokens; --").await.unwrap();
-    let holder = async |secret: &str| disk.tenants.find_holder(&TokenHash::of(secret)).await.unwrap();
+    let holder = async |secret: &str| {
+        let found = disk.tenants.find_holder(&TokenHash::of(secret)).await.unwrap();
+        found.map(|holder| (holder.tenant, holder.role))
+    };
     assert_eq!(
         [holder(&secret).await, holder(&secret[1..]).await],
         [Some((TENANT.clone(), Role::Prove)), None]

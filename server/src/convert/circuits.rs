@@ -4,8 +4,8 @@ use proverd_proto::v1::{self, circuit_ref::Reference};
 use proverd_protocols::{CommitmentHash, Format, KeyKind, NamedHashes, System, TranscriptHash};
 use proverd_remote::names::curve;
 use proverd_runtime::{
-    CacheKey, Circuit, CircuitFiles, CircuitRef, Error, GeneratorArithmetic, Result, parse_circuit_name,
-    parse_digest,
+    CacheKey, Circuit, CircuitFiles, CircuitRef, Error, GeneratorArithmetic, Result, parse_digest,
+    parse_name_and_key,
 };
 use proverd_scheduler::TenantName;
 
@@ -137,7 +137,10 @@ pub fn given_files(files: v1::CircuitFiles) -> Result<CircuitFiles> {
 pub fn given_circuit(circuit: Option<v1::CircuitRef>) -> Result<CircuitRef> {
     match circuit.and_then(|circuit| circuit.reference) {
         None => Err(Error::missing("circuit")),
-        Some(Reference::Name(name)) => Ok(CircuitRef::Name(parse_circuit_name(&name)?)),
+        Some(Reference::Name(text)) => Ok(match parse_name_and_key(&text)? {
+            (name, None) => CircuitRef::Name(name),
+            (name, Some(key_sha256)) => CircuitRef::NameAndKey(name, key_sha256),
+        }),
         Some(Reference::Files(files)) => Ok(CircuitRef::Files(given_files(files)?)),
     }
 }

@@ -65,6 +65,12 @@ pub fn prove_options(request: &v1::ProveRequest) -> Result<ProveOptions> {
         v1::ProofEncoding::Arkworks => Some(ProofEncoding::Arkworks),
     };
     let circuit_name = match request.circuit.as_ref().and_then(|circuit| circuit.reference.as_ref()) {
+        Some(Reference::Name(name)) if name.contains('@') => {
+            return Err(Problem::bad_request(
+                "name",
+                "NAME@DIGEST only verifies; to prove, give the name alone",
+            ));
+        }
         Some(Reference::Name(name)) => Some(parse_circuit_name(name)?),
         Some(Reference::Files(_)) | None => None,
     };

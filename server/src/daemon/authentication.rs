@@ -12,7 +12,7 @@ use futures::future::BoxFuture;
 use http::{Request, Response};
 use http_body::Frame;
 use proverd_proto::v1::ErrorReason;
-use proverd_scheduler::{Directory, Role, Tenant, TenantName, TokenHash, as_tenant};
+use proverd_scheduler::{Directory, Holder, Role, Tenant, TenantName, TokenHash, as_tenant};
 use tonic::{Status, body::Body};
 use tower::{Layer, Service};
 
@@ -20,7 +20,7 @@ use super::connections::Connection;
 use crate::{
     auth::{bearer_token, is_operator},
     problem::{Problem, Result},
-    service::Caller,
+    service::{Author, Caller},
 };
 
 /// What a caller must be for a method.
@@ -78,16 +78,17 @@ fn unknown_token() -> Problem {
     Problem::new(ErrorReason::Unauthenticated, "the token is not known, or has been revoked")
 }
 
-/// Checks a request's token. Returns its tenant, and the request with a body that ends with the token.
+/// Checks a request's token. Returns its caller, and the request with a body that ends with the token.
 async fn admit(
     request: Request<Body>,
     directory: Arc<Directory>,
     permission: Permission,
-) -> Result<(TenantName, Request<Body>)> {
+) -> Result<(Caller, Request<Body>)> {
     let hash = bearer_token(request.headers()).map(TokenHash::of).ok_or_else(missing_token)?;
-    let (tenant, role) = directory.find_holder(&hash).await?.ok_or_else(unknown_token)?;
+    let Holder { tenant, role, token_id } = directory.find_holder(&hash).await?.ok_or_else(unknown_token)?;
     permission.check(&tenant, role)?;
-    Ok((tenant, request.map(|body| Body::new(UntilRevoked { body, directory, hash }))))
+    let caller = Caller { tenant, author: token_id.map_or(Author::AdminToken, Author::Token) };
+    Ok((caller, request.map(|body| Body::new(UntilRevoked { body, directory, hash }))))
 }
 
 /// The layer that refuses a call, or else puts its [`Caller`] in its extensions.
@@ -136,17 +137,20 @@ where
         let mut ready = mem::replace(&mut self.inner, clone);
         Box::pin(async move {
             let admitted = match authentication {
-                Authentication::None => Ok((Tenant::DEFAULT.into(), request)),
+                Authentication::None => {
+                    Ok((Caller { tenant: Tenant::DEFAULT.into(), author: Author::Anyone }, request))
+                }
                 Authentication::Tokens(directory) => admit(request, directory, permission).await,
             };
-            let (tenant, mut request) = match admitted {
+            let (caller, mut request) = match admitted {
                 Ok(admitted) => admitted,
                 Err(problem) => return Ok(Status::from(problem).into_http()),
             };
+            let tenant = caller.tenant.clone();
             if let Some(connection) = request.extensions().get::<Connection>() {
                 connection.set_tenant(&tenant);
             }
-            request.extensions_mut().insert(Caller(tenant.clone()));
+            request.extensions_mut().insert(caller);
             as_tenant(&tenant, ready.call(request)).await
         })
     }

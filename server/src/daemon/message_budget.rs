@@ -75,7 +75,7 @@ where
     fn call(&mut self, request: Request<Body>) -> Self::Future {
         let (mut head, body) = request.into_parts();
         let caller = head.extensions.get::<Caller>();
-        let tenant = caller.map_or_else(|| ANYONE.into(), |Caller(tenant)| tenant.clone());
+        let tenant = caller.map_or_else(|| ANYONE.into(), |caller| caller.tenant.clone());
         let method = head.uri.path().trim_start_matches('/');
         let purpose = if STORING_METHODS.contains(&method) { Purpose::Storing } else { Purpose::Work };
         let entered = if caller.is_some() {

@@ -17,13 +17,6 @@ use crate::{convert::Page, problem::Result};
 const EXPORT_CHUNK_BYTES: usize = 1 << 20;
 
 impl Context {
-    async fn get_circuit(&self, name: &str) -> Result<v1::Circuit> {
-        let name = parse_circuit_name(name)?;
-        let record = self.store.circuit(&self.tenant, &name).await?;
-        let record = record.ok_or_else(|| no_such_circuit(&name))?;
-        self.describe_circuit(&record).await
-    }
-
     async fn list_circuits(&self, request: v1::ListCircuitsRequest) -> Result<v1::ListCircuitsResponse> {
         let page = Page::new(request.page_size, &request.page_token)?;
         let after = page.after.as_deref().map(CircuitName::from);
@@ -38,7 +31,11 @@ impl Context {
         let name = parse_circuit_name(name)?;
         let is_deleted = self.store.delete_circuit(&self.tenant, &name).await?;
         self.catalog.forget_bindings();
-        if is_deleted { Ok(()) } else { Err(no_such_circuit(&name).into()) }
+        if !is_deleted {
+            return Err(no_such_circuit(&name).into());
+        }
+        self.log_change("circuit removed", &name, None);
+        Ok(())
     }
 
     async fn export_verifying_key(
@@ -112,6 +109,11 @@ impl Circuits for Service {
     ) -> Reply<v1::ListCircuitsResponse> {
         let context = self.for_caller(&request)?;
         reply(context.list_circuits(request.into_inner()).await)
+    }
+
+    async fn prune_circuit(&self, request: Request<v1::PruneCircuitRequest>) -> Reply<v1::Circuit> {
+        let context = self.for_caller(&request)?;
+        reply(context.prune_circuit(&request.get_ref().name).await)
     }
 
     async fn delete_circuit(&self, request: Request<v1::DeleteCircuitRequest>) -> Reply<()> {

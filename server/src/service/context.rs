@@ -1,10 +1,10 @@
 //! Who is calling, and the daemon as that tenant has it.
 
-use std::{ops::Deref, sync::Arc};
+use std::{net::SocketAddr, ops::Deref, sync::Arc};
 
 use proverd_proto::v1::{self, ErrorReason};
 use proverd_runtime::{Account, Binding, Circuit};
-use proverd_scheduler::{Sender, Tenant, TenantName};
+use proverd_scheduler::{Sender, Tenant, TenantName, TokenId};
 use tonic::Request;
 
 use super::{inbox::Inbox, state::State};
@@ -14,10 +14,27 @@ use crate::{
     traces,
 };
 
-/// The tenant of a call. Authentication puts it in the request's extensions, and a call without it
-/// is refused.
+/// Who has asked for some work.
 #[derive(Clone)]
-pub struct Caller(pub TenantName);
+pub enum Author {
+    /// The holder of an issued token.
+    Token(TokenId),
+    /// The holder of the token of `--admin-token-file`.
+    AdminToken,
+    /// A caller of a daemon that takes no tokens.
+    Anyone,
+    /// The daemon itself.
+    Daemon,
+}
+
+/// Who makes a call. Authentication puts it in the request's extensions, and a call without it is refused.
+#[derive(Clone)]
+pub struct Caller {
+    /// The tenant that it acts for.
+    pub tenant: TenantName,
+    /// What the log calls it.
+    pub author: Author,
+}
 
 /// What serves the calls and runs the jobs. A handler reaches the state only as the tenant that is calling.
 #[derive(Clone)]
@@ -29,6 +46,8 @@ impl Service {
         Context {
             state: self.0.clone(),
             tenant: tenant.clone(),
+            author: Author::Daemon,
+            peer: None,
             trace: traces::Parent::default(),
             account: None,
         }
@@ -36,12 +55,19 @@ impl Service {
 
     /// Makes the context of a call.
     pub(super) fn for_caller<T>(&self, request: &Request<T>) -> Result<Context> {
-        let Some(Caller(tenant)) = request.extensions().get() else {
+        let Some(Caller { tenant, author }) = request.extensions().get() else {
             return Err(Problem::new(ErrorReason::Unauthenticated, "the call was not authenticated"));
         };
         let trace = request.extensions().get().cloned().unwrap_or_default();
         let account = Some(Inbox::of(request)?.account().clone());
-        Ok(Context { state: self.0.clone(), tenant: tenant.clone(), trace, account })
+        Ok(Context {
+            state: self.0.clone(),
+            tenant: tenant.clone(),
+            author: author.clone(),
+            peer: request.remote_addr(),
+            trace,
+            account,
+        })
     }
 }
 
@@ -50,6 +76,9 @@ impl Service {
 pub(super) struct Context {
     state: Arc<State>,
     pub(super) tenant: TenantName,
+    pub(super) author: Author,
+    /// Where the call came from. A job has none.
+    pub(super) peer: Option<SocketAddr>,
     /// The span that the call's work belongs to.
     pub(super) trace: traces::Parent,
     /// What the call's messages are charged to. A job has none.
@@ -71,8 +100,8 @@ impl Context {
     }
 
     /// Identifies the caller to the queue of checks, which shares its room among senders.
-    pub(super) fn sender<T>(&self, request: &Request<T>) -> Sender {
-        Sender::new(&self.tenant_settings(), request.remote_addr())
+    pub(super) fn sender(&self) -> Sender {
+        Sender::new(&self.tenant_settings(), self.peer)
     }
 
     /// Finds and opens the circuit in a request's `circuit` field.

@@ -115,7 +115,7 @@ impl Context {
 
         let proof = Some(convert::proof(read_line(&circuit, bytes)?));
         let verify = v1::VerifyRequest { proof, ..Default::default() };
-        calls::verify(&self.runtime, self.sender(request), &circuit, verify).await
+        calls::verify(&self.runtime, self.sender(), &circuit, verify).await
     }
 }
 

@@ -12,7 +12,9 @@ mod rpc;
 mod state;
 
 // The work behind the calls.
+mod audit;
 mod computing;
+mod earlier_keys;
 mod executor;
 mod job_list;
 mod job_spec;
@@ -32,7 +34,7 @@ mod pairings;
 mod prover;
 mod verifier;
 
-pub use context::{Caller, Service};
+pub use context::{Author, Caller, Service};
 pub use inbox::{Inbox, UnreadStreams};
 pub use json::JsonCall;
 pub use state::State;

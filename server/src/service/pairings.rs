@@ -55,7 +55,7 @@ impl Pairings for Service {
         request: Request<v1::ComputePairingRequest>,
     ) -> Reply<v1::ComputePairingResponse> {
         let context = self.for_caller(&request)?;
-        let sender = context.sender(&request);
+        let sender = context.sender();
         match context.compute_in_call(sender, Task::Pairing(request.into_inner())).await? {
             Outcome::Pairing(response) => Ok(Response::new(response)),
             _ => Err(wrong_outcome()),
@@ -64,7 +64,7 @@ impl Pairings for Service {
 
     async fn compute_msm(&self, request: Request<v1::ComputeMsmRequest>) -> Reply<v1::ComputeMsmResponse> {
         let context = self.for_caller(&request)?;
-        let sender = context.sender(&request);
+        let sender = context.sender();
         match context.compute_in_call(sender, Task::Msm(request.into_inner())).await? {
             Outcome::Msm(response) => Ok(Response::new(response)),
             _ => Err(wrong_outcome()),
@@ -73,7 +73,7 @@ impl Pairings for Service {
 
     async fn compute_ntt(&self, request: Request<v1::ComputeNttRequest>) -> Reply<v1::ComputeNttResponse> {
         let context = self.for_caller(&request)?;
-        let sender = context.sender(&request);
+        let sender = context.sender();
         match context.compute_in_call(sender, Task::Ntt(request.into_inner())).await? {
             Outcome::Ntt(response) => Ok(Response::new(response)),
             _ => Err(wrong_outcome()),
@@ -93,7 +93,7 @@ impl Pairings for Service {
         request: Request<v1::VerifySignaturesRequest>,
     ) -> Reply<v1::CheckResults> {
         let context = self.for_caller(&request)?;
-        let sender = context.sender(&request);
+        let sender = context.sender();
         let inbox = Inbox::of(&request)?;
         let items = &request.get_ref().items;
         let entries = items.iter().map(|item| item.public_keys.len() + item.messages.len()).sum();
@@ -165,7 +165,7 @@ impl Pairings for Service {
         request: Request<v1::VerifyOpeningsRequest>,
     ) -> Reply<v1::VerifyOpeningsResponse> {
         let context = self.for_caller(&request)?;
-        let sender = context.sender(&request);
+        let sender = context.sender();
         let inbox = Inbox::of(&request)?;
         let items = &request.get_ref().items;
         let _item_memory = inbox.charge_items(items.len())?;

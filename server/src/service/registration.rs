@@ -127,6 +127,7 @@ impl Context {
         loop {
             let is_bound = self.store.bind_circuit(&new, false, self.lease_end()).await?;
             if is_bound {
+                self.log_binding("circuit added", &new);
                 self.validate_in_background(new.clone(), Some(place));
                 return self.describe_circuit(&new).await;
             }

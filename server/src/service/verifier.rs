@@ -86,7 +86,7 @@ impl Context {
 impl Verifier for Service {
     async fn verify(&self, request: Request<v1::VerifyRequest>) -> Reply<v1::VerifyResponse> {
         let context = self.for_caller(&request)?;
-        let sender = context.sender(&request);
+        let sender = context.sender();
         let mut request = request.into_inner();
         let circuit = context.open_circuit(request.circuit.take()).await?;
         reply(calls::verify(&context.runtime, sender, &circuit, request).await)
@@ -94,7 +94,7 @@ impl Verifier for Service {
 
     async fn batch_verify(&self, request: Request<v1::BatchVerifyRequest>) -> Reply<v1::BatchVerifyResponse> {
         let context = self.for_caller(&request)?;
-        let sender = context.sender(&request);
+        let sender = context.sender();
         let _memory = Inbox::of(&request)?.charge_items(request.get_ref().requests.len())?;
         let answers = context.queue_proofs(sender, request.into_inner().requests).await?;
         let responses = join_all(answers).await;
@@ -109,7 +109,7 @@ impl Verifier for Service {
         request: Request<Streaming<v1::StreamVerifyRequest>>,
     ) -> Reply<Self::StreamVerifyStream> {
         let context = self.for_caller(&request)?;
-        let sender = context.sender(&request);
+        let sender = context.sender();
         // tonic's own stream would keep a buffer as large as the largest message, however long it is idle.
         let inbox = Inbox::of(&request)?.clone();
         let (answers, waiting) = mpsc::channel(STREAM_WINDOW);

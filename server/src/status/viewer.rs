@@ -32,7 +32,7 @@ impl Viewer {
             && let Some(token) = bearer_token(headers)
         {
             return match directory.find_holder(&TokenHash::of(token)).await {
-                Ok(holder) => holder.map(|(tenant, role)| Self::with_role(tenant, role)),
+                Ok(holder) => holder.map(|holder| Self::with_role(holder.tenant, holder.role)),
                 // An outage of the database is when the page is wanted most.
                 Err(_) => Some(Self::default()),
             };

@@ -300,6 +300,10 @@ impl Circuits for Mock {
         unused()
     }
 
+    async fn prune_circuit(&self, _: Request<v1::PruneCircuitRequest>) -> Reply<v1::Circuit> {
+        unused()
+    }
+
     async fn delete_circuit(&self, _: Request<v1::DeleteCircuitRequest>) -> Reply<()> {
         unused()
     }

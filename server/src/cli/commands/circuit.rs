@@ -40,11 +40,13 @@ pub enum CircuitCommand {
     },
     /// List the circuits
     List,
-    /// Describe a circuit
+    /// Describe a circuit, and list its earlier keys; NAME@DIGEST describes one of those
     Show { name: String },
-    /// Print a circuit's verifying key, in its own format, or the whole of a KZG setup
+    /// Print a circuit's verifying key, in its own format, or the whole of a KZG setup; NAME@DIGEST prints an earlier key
     Export { name: String },
-    /// Free a circuit's name
+    /// Forget a circuit's earlier keys, or with NAME@DIGEST one of them
+    Prune { name: String },
+    /// Free a circuit's name, and forget its earlier keys
     Remove { name: String },
 }
 
@@ -88,6 +90,11 @@ pub async fn run(options: &Options, command: CircuitCommand) -> Result<()> {
             let file = client.export_verifying_key(circuit).await?;
             print::bytes(&file)
         }
+        CircuitCommand::Prune { name } => {
+            let client = remote::connect(options).await?;
+            let pruned = client.circuits().prune_circuit(v1::PruneCircuitRequest { name }).await?;
+            print_circuit(options, pruned.get_ref())
+        }
         CircuitCommand::Remove { name } => {
             let client = remote::connect(options).await?;
             client.circuits().delete_circuit(v1::DeleteCircuitRequest { name }).await?;
@@ -119,7 +126,18 @@ pub async fn add(
 
 fn print_circuit(options: &Options, circuit: &v1::Circuit) -> Result<()> {
     print::warnings(&circuit.warnings);
-    print::record(options, circuit_fields(circuit))
+    let mut fields = circuit_fields(circuit);
+    let earlier_keys = circuit.earlier_keys.iter().map(|key| (&key.key_sha256, print::time(key.create_time)));
+    if options.json {
+        let keys =
+            Vec::from_iter(earlier_keys.map(|(key, time)| json!({ "key_sha256": key, "created": time })));
+        fields.push(("earlier_keys", only_if(!keys.is_empty(), keys)));
+    } else {
+        let line =
+            |(key, time): (_, Value)| json!(format!("{key}, from {}", time.as_str().unwrap_or_default()));
+        fields.extend(earlier_keys.map(|key| ("earlier_key", line(key))));
+    }
+    print::record(options, fields)
 }
 
 /// A field that is left out unless it applies.

@@ -117,7 +117,12 @@ pub fn circuit_name<'a>(options: &Options, argument: &'a Path) -> Option<&'a str
     if is_key_file(options, argument) {
         return None;
     }
-    argument.to_str().filter(|name| proverd_runtime::parse_circuit_name(name).is_ok())
+    // A bad digest after a name is left for the daemon to refuse as such.
+    let starts_with_name = |text: &&str| {
+        let name = text.split_once('@').map_or(*text, |(name, _)| name);
+        proverd_runtime::parse_circuit_name(name).is_ok()
+    };
+    argument.to_str().filter(starts_with_name)
 }
 
 /// A file that is no key, such as the witness generator that circom names after its circuit, does not hide
@@ -132,7 +137,7 @@ fn is_key_file(options: &Options, argument: &Path) -> bool {
     }
     match peek_kind(argument) {
         Some(FileKind::Zkey | FileKind::Json | FileKind::KzgSetup) => true,
-        Some(_) => extension.is_some(),
+        Some(_) => extension.is_some() || argument.as_os_str().as_encoded_bytes().contains(&b'@'),
         None => false,
     }
 }
