@@ -10,7 +10,7 @@ use parking_lot::RwLock;
 use rand::{RngCore, rngs::OsRng};
 
 use crate::{
-    clock::now,
+    clock::{millis, now},
     error::{Error, Result},
     ids::{TenantName, TokenId},
     store::{Role, Store, Tenant, Token, TokenHash, as_urgent},
@@ -32,6 +32,7 @@ pub async fn issue_token(
     tenant: &TenantName,
     role: Role,
     label: &str,
+    lifetime: Option<Duration>,
 ) -> Result<(Token, String)> {
     let mut random = [0; TOKEN_ID_BYTES + TOKEN_SECRET_BYTES];
     OsRng.fill_bytes(&mut random);
@@ -45,6 +46,7 @@ pub async fn issue_token(
         label: label.into(),
         hash: TokenHash::of(&secret),
         created_at: now(),
+        expires_at: lifetime.map(|lifetime| now() + millis(lifetime)),
         revoked_at: None,
     };
     store.insert_token(&token).await?;
@@ -67,7 +69,7 @@ struct Snapshot {
     /// When the reading began.
     taken: Instant,
     tenants: HashMap<TenantName, Tenant>,
-    /// The tokens that are not revoked.
+    /// The tokens that worked then.
     tokens: HashMap<TokenHash, Token>,
 }
 
@@ -136,7 +138,7 @@ impl Directory {
         self.snapshot.read().tenants.get(name).cloned().unwrap_or_else(|| Tenant::named(name))
     }
 
-    /// The holder of a token that is known and not revoked.
+    /// The holder of a token that is known, is not revoked, and has not expired.
     pub fn holder(&self, hash: &TokenHash) -> Result<Option<Holder>> {
         if self.operator.as_ref() == Some(hash) {
             return Ok(Some(Holder { tenant: Tenant::DEFAULT.into(), role: Role::Admin, token_id: None }));
@@ -145,7 +147,7 @@ impl Directory {
         if snapshot.taken.elapsed() > MAX_AGE {
             return Err(Error::Database("tokens cannot be checked while it does not answer".into()));
         }
-        let token = snapshot.tokens.get(hash);
+        let token = snapshot.tokens.get(hash).filter(|token| token.expires_at.is_none_or(|end| now() < end));
         Ok(token.map(|token| Holder {
             tenant: token.tenant.clone(),
             role: token.role,

@@ -4,6 +4,7 @@ import hashlib
 import json
 import queue
 from contextlib import closing
+from datetime import datetime
 
 import grpc
 import pytest
@@ -223,3 +224,17 @@ def test_queued_jobs_and_request_ids_outlive_a_rotation_of_the_witness_key(serve
     assert daemon.submit("c", SMALL, "--request-id", "first") == first
     for job in (first, second):
         daemon.run("job", "wait", job, *outputs)
+
+
+def test_a_token_stops_working_when_it_expires(guarded):
+    flags = ["token", "issue", "--role", "verify", "--expires-in"]
+    brief, lasting = (admin(guarded, *flags, time) for time in ("1s", "1h"))
+    eventually(lambda: call(guarded.channel, METHODS["ListCircuits"], brief, {})[0] == "UNAUTHENTICATED")
+    assert "expired" in call(guarded.channel, METHODS["ListCircuits"], brief, {})[1]
+    assert call(guarded.channel, METHODS["ListCircuits"], lasting, {})[0] == "OK"
+
+    listed = json.loads(admin(guarded, "token", "list", "--json"))
+    lifetimes = [datetime.fromisoformat(each["expires"]) - datetime.fromisoformat(each["created"]) for each in listed]
+    assert [round(lifetime.total_seconds()) for lifetime in lifetimes] == [1, 3600]
+    for time in ("0s", "101years", "soon"):
+        admin(guarded, *flags, time, status=2)

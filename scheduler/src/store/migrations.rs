@@ -13,6 +13,7 @@ pub(super) fn for_sqlite() -> Migrator {
         ("initial", include_str!("../../migrations/sqlite/0001_initial.sql")),
         ("tenant usage", include_str!("../../migrations/sqlite/0002_tenant_usage.sql")),
         ("earlier keys", include_str!("../../migrations/sqlite/0003_earlier_keys.sql")),
+        ("token expiries", include_str!("../../migrations/sqlite/0004_token_expiries.sql")),
     ])
 }
 
@@ -22,6 +23,7 @@ pub(super) fn for_postgres() -> Migrator {
         ("initial", include_str!("../../migrations/postgres/0001_initial.sql")),
         ("tenant usage", include_str!("../../migrations/postgres/0002_tenant_usage.sql")),
         ("earlier keys", include_str!("../../migrations/postgres/0003_earlier_keys.sql")),
+        ("token expiries", include_str!("../../migrations/postgres/0004_token_expiries.sql")),
     ])
 }
 

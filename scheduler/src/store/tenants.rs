@@ -7,7 +7,7 @@ use sqlx::{Row, any::AnyRow, query};
 
 use super::{database::Store, stored_enum::stored_enum, usage::quota_as_column};
 use crate::{
-    clock::Millis,
+    clock::{Millis, now},
     error::Result,
     ids::{TenantName, TokenId},
 };
@@ -88,6 +88,8 @@ pub struct Token {
     pub(crate) hash: TokenHash,
     /// When it was issued.
     pub created_at: Millis,
+    /// When it stops working by itself.
+    pub expires_at: Option<Millis>,
     /// When it was first revoked.
     pub revoked_at: Option<Millis>,
 }
@@ -111,6 +113,7 @@ fn token_from_row(row: &AnyRow) -> Result<Token> {
         label: row.try_get("label")?,
         hash: TokenHash(row.try_get("hash")?),
         created_at: row.try_get("created_at")?,
+        expires_at: row.try_get("expires_at")?,
         revoked_at: row.try_get("revoked_at")?,
     })
 }
@@ -139,6 +142,11 @@ impl Store {
     }
 
     pub(crate) async fn insert_token(&self, new: &Token) -> Result<()> {
+        // The expiry comes first, so that a crash cannot leave a token that lasts for ever.
+        if let Some(expires_at) = new.expires_at {
+            let insert = query("INSERT INTO token_expiries (id, expires_at) VALUES ($1, $2)");
+            self.write(insert.bind(&new.id).bind(expires_at)).await?;
+        }
         let insert = query(
             "INSERT INTO tokens (id, tenant, role, label, hash, created_at) VALUES ($1, $2, $3, $4, $5, $6)",
         );
@@ -153,10 +161,13 @@ impl Store {
         Ok(())
     }
 
-    /// Lists the tokens of all tenants, oldest first.
-    pub async fn tokens(&self, with_revoked: bool) -> Result<Vec<Token>> {
-        let select = query("SELECT * FROM tokens WHERE revoked_at IS NULL OR $1 = 1 ORDER BY created_at, id");
-        let rows = self.read_all(select.bind(i64::from(with_revoked))).await?;
+    /// Lists the tokens of all tenants, oldest first. `with_ended` adds those that are revoked or have expired.
+    pub async fn tokens(&self, with_ended: bool) -> Result<Vec<Token>> {
+        let select = query(
+            "SELECT * FROM tokens LEFT JOIN token_expiries USING (id)
+             WHERE $1 = 1 OR (revoked_at IS NULL AND (expires_at IS NULL OR expires_at > $2)) ORDER BY created_at, id",
+        );
+        let rows = self.read_all(select.bind(i64::from(with_ended)).bind(now())).await?;
         rows.iter().map(token_from_row).collect()
     }
 

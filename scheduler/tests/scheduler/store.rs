@@ -174,7 +174,7 @@ async fn tenants_and_tokens_reach_the_directory() {
     let tenant = Tenant { share: 3, max_stored_bytes: Some(1 << 40), ..Tenant::named(&TENANT) };
     disk.store.set_tenant(&tenant).await.unwrap();
     let (token, secret) =
-        issue_token(&disk.store, &TENANT, Role::Prove, "'; DROP TABLE tokens; --").await.unwrap();
+        issue_token(&disk.store, &TENANT, Role::Prove, "'; DROP TABLE tokens; --", None).await.unwrap();
     let holder = async |secret: &str| {
         let found = disk.tenants.find_holder(&TokenHash::of(secret)).await.unwrap();
         found.map(|holder| (holder.tenant, holder.role))

@@ -75,7 +75,7 @@ fn missing_token() -> Problem {
 }
 
 fn unknown_token() -> Problem {
-    Problem::new(ErrorReason::Unauthenticated, "the token is not known, or has been revoked")
+    Problem::new(ErrorReason::Unauthenticated, "the token is not known, has expired, or has been revoked")
 }
 
 /// Checks a request's token. Returns its caller, and the request with a body that ends with the token.

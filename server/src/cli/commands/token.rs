@@ -2,6 +2,8 @@
 //!
 //! It opens the database itself, so that the first token needs no token, and no RPC can raise anyone's rights.
 
+use std::time::Duration;
+
 use clap::{Args, Subcommand, ValueEnum};
 use proverd_proto::v1::ErrorReason;
 use proverd_scheduler::{Opener, Role, Store, Tenant, Token, issue_token, now};
@@ -15,7 +17,9 @@ use crate::{
 };
 
 const MAX_LABEL_BYTES: usize = 256;
-const COLUMNS: [&str; 6] = ["id", "tenant", "role", "created", "revoked", "label"];
+const COLUMNS: [&str; 7] = ["id", "tenant", "role", "created", "revoked", "expires", "label"];
+/// About a century.
+const MAX_LIFETIME: Duration = Duration::from_secs(100 * 366 * 86_400);
 
 /// A subcommand of `token`, and the database that it works on.
 #[derive(Args)]
@@ -58,6 +62,9 @@ enum TokenCommand {
         /// A note of what it is for
         #[arg(long, value_name = "TEXT", default_value = "")]
         label: String,
+        /// Have it stop working after this time, such as 90d [default: never]
+        #[arg(long, value_name = "TIME", value_parser = lifetime)]
+        expires_in: Option<Duration>,
     },
     /// List the tokens by their ids
     List,
@@ -68,29 +75,44 @@ enum TokenCommand {
     },
 }
 
+fn lifetime(text: &str) -> Result<Duration, String> {
+    let time = humantime::parse_duration(text).map_err(|error| error.to_string())?;
+    if !(Duration::from_secs(1)..=MAX_LIFETIME).contains(&time) {
+        return Err("it must be from 1s to 100years".into());
+    }
+    Ok(time)
+}
+
 /// Runs a subcommand of `token`.
 pub async fn run(options: &Options, arguments: TokenArguments) -> Result<()> {
     let store = arguments.storage.open(Opener::Administrator).await?;
     match arguments.command {
-        TokenCommand::Issue { tenant, role, label } => {
-            issue(options, &store, &tenant, role.into(), &label).await
+        TokenCommand::Issue { tenant, role, label, expires_in } => {
+            issue(options, &store, &tenant, role.into(), &label, expires_in).await
         }
         TokenCommand::List => {
-            let with_revoked = true;
-            let tokens = store.tokens(with_revoked).await?;
+            let with_ended = true;
+            let tokens = store.tokens(with_ended).await?;
             print::table(options, &COLUMNS, tokens.iter().map(token_fields))
         }
         TokenCommand::Revoke { id } => revoke(&store, &id).await,
     }
 }
 
-async fn issue(options: &Options, store: &Store, tenant: &str, role: Role, label: &str) -> Result<()> {
+async fn issue(
+    options: &Options,
+    store: &Store,
+    tenant: &str,
+    role: Role,
+    label: &str,
+    lifetime: Option<Duration>,
+) -> Result<()> {
     let tenant = proverd_runtime::parse_tenant_name(tenant)?;
     if label.len() > MAX_LABEL_BYTES || label.contains(char::is_control) {
         let rule = format!("a label has at most {MAX_LABEL_BYTES} bytes, on one line");
         return Err(Problem::bad_request("label", rule));
     }
-    let (token, secret) = issue_token(store, &tenant, role, label).await?;
+    let (token, secret) = issue_token(store, &tenant, role, label, lifetime).await?;
     if !options.json {
         return print::line(secret);
     }
@@ -118,6 +140,7 @@ fn token_fields(token: &Token) -> Fields {
         ("role", json!(token.role.name())),
         ("created", json!(time(token.created_at))),
         ("revoked", json!(token.revoked_at.map(time))),
+        ("expires", json!(token.expires_at.map(time))),
         ("label", json!(token.label)),
     ]
 }

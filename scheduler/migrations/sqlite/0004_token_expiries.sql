@@ -1,0 +1,5 @@
+-- When tokens stop working. It is no column of theirs, which would break the prepared statements of running replicas.
+CREATE TABLE token_expiries (
+    id TEXT NOT NULL PRIMARY KEY,
+    expires_at BIGINT NOT NULL
+);
