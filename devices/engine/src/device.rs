@@ -36,6 +36,11 @@ pub trait Device: Engine {
         true
     }
 
+    /// Why the device has stopped answering, if it has noticed that by itself. It must not wait.
+    fn absence(&self) -> Option<String> {
+        None
+    }
+
     /// Connects to the device or resets it, before each self-test. It must return within a bounded time.
     fn reopen(&self) -> Result<(), EngineError> {
         Ok(())

@@ -6,6 +6,7 @@
 
 mod connection;
 pub mod names;
+mod presence;
 mod program;
 mod receiving;
 mod remote;

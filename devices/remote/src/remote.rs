@@ -10,7 +10,7 @@ use proverd_engine::{
 use proverd_proto::{Bearer, root_cause, v1};
 use tonic::{Code, Status, transport::Channel};
 
-use crate::{connection::Connection, names, tensor_cost};
+use crate::{connection::Connection, names, presence::Presence, tensor_cost};
 
 const CANCEL_POLL: Duration = Duration::from_millis(20);
 /// The most characters that are kept of anything that a worker says.
@@ -22,6 +22,7 @@ const LINK: Link =
 /// A device that runs its programs on a worker, over gRPC. It supports nothing until `reopen` succeeds.
 pub struct Remote {
     connection: Connection,
+    presence: Presence,
     address: String,
     /// What the worker says of itself. It is empty until the worker has answered.
     description: RwLock<v1::Device>,
@@ -38,8 +39,10 @@ impl Remote {
         address: String,
         cost_model: impl Fn(&Program) -> Duration + Send + Sync + 'static,
     ) -> Self {
+        let connection = Connection::new(channel, bearer);
         Self {
-            connection: Connection::new(channel, bearer),
+            presence: Presence::follow(connection.clone()),
+            connection,
             address,
             description: RwLock::default(),
             cost_model: Box::new(cost_model),
@@ -95,12 +98,17 @@ impl Device for Remote {
         self.connection.has_copy(input)
     }
 
+    fn absence(&self) -> Option<String> {
+        self.presence.absence().map(|status| engine_error(status).cause())
+    }
+
     fn reopen(&self) -> Result<(), EngineError> {
         let described = self.connection.runtime.block_on(self.connection.describe()).map_err(engine_error)?;
         if names::device_kind_named(described.kind()).is_none() {
             return Err(EngineError::Fault("its kind is not one that this daemon knows".into()));
         }
         *self.description.write() = described;
+        self.presence.confirm();
         Ok(())
     }
 }

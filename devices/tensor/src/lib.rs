@@ -84,6 +84,10 @@ impl Device for Tensor {
         self.child().is_some_and(|child| child.remote.holds(input))
     }
 
+    fn absence(&self) -> Option<String> {
+        self.child()?.remote.absence()
+    }
+
     /// Starts a worker, in place of any earlier one. A worker that answers is kept once, since it may only
     /// have been slow to compile a kernel.
     fn reopen(&self) -> Result<(), EngineError> {

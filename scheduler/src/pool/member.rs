@@ -190,6 +190,16 @@ impl Member {
         }
     }
 
+    /// Sets an idle device aside if it has stopped answering. One with work is left to the watchdog.
+    pub fn set_aside_if_absent(self: &Arc<Self>) {
+        if !self.has_open_calls()
+            && let Some(cause) = self.device.absence()
+            && self.set_aside(&cause, FirstTest::AfterDelay)
+        {
+            tracing::warn!(device = self.name.as_str(), fault = cause, "device does not answer");
+        }
+    }
+
     /// Sets the device aside for a fault, and reports that unless it is aside already.
     pub fn quarantine(self: &Arc<Self>, fault: &str) {
         let is_newly_aside = self.set_aside(fault, FirstTest::AfterDelay);

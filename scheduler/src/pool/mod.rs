@@ -44,6 +44,7 @@ const CPU: usize = 0;
 
 /// The wait when every device that could take a program is busy.
 const BUSY_PAUSE: Duration = Duration::from_millis(250);
+const ABSENCE_POLL: Duration = Duration::from_secs(1);
 
 /// An engine that places each program on the device that will finish it first. Clones share the devices.
 #[derive(Clone)]
@@ -117,6 +118,14 @@ impl Pool {
         let _one_at_a_time = self.shared.updating_metrics.lock();
         for device in self.devices() {
             device.set_metrics(&self.shared.metrics);
+        }
+    }
+
+    /// Sets aside the devices that stop answering while they are idle. It never returns.
+    pub async fn watch_for_absences(&self) {
+        loop {
+            tokio::time::sleep(ABSENCE_POLL).await;
+            self.shared.members.iter().for_each(Member::set_aside_if_absent);
         }
     }
 

@@ -166,7 +166,7 @@ impl Daemon {
 }
 
 /// Does the work that no call asks for: validations that were left over, trimming the heap, and keeping tokens,
-/// tenants, the database's health and the status page's history current.
+/// tenants, the health of the database and the devices, and the status page's history current.
 async fn upkeep(state: Arc<State>, status_page: Arc<StatusPage>, memory_budget: u64) {
     let validations = Service(state.clone()).resume_validations();
     let validations = state.draining.run_until_cancelled(validations);
@@ -174,6 +174,7 @@ async fn upkeep(state: Arc<State>, status_page: Arc<StatusPage>, memory_budget: 
         validations,
         state.directory.follow(),
         state.store.follow_health(),
+        state.runtime.pool.watch_for_absences(),
         trimming::keep_within(memory_budget),
         status_page.keep_history()
     );
