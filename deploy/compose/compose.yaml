@@ -12,6 +12,7 @@ services:
       PROVERD_DATABASE_URL: postgres://proverd:for-a-laptop@postgres/proverd
       PROVERD_ARTIFACTS: s3://proverd
       PROVERD_WITNESS_KEY: "0000000000000000000000000000000000000000000000000000000000000001"
+      PROVERD_METRICS_TOKEN: metrics-for-a-laptop
       AWS_ACCESS_KEY_ID: proverd
       AWS_SECRET_ACCESS_KEY: for-a-laptop
       AWS_ENDPOINT: http://seaweedfs:8333

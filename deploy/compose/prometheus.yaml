@@ -4,5 +4,6 @@ global:
 rule_files: [alerts.yaml]
 scrape_configs:
   - job_name: proverd
+    authorization: {credentials: metrics-for-a-laptop}
     static_configs:
       - targets: ["proverd:9464"]

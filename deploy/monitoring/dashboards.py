@@ -32,11 +32,12 @@ def tails(histogram: str, *conditions: str) -> dict[str, str]:
 
 def service() -> dict[str, list[Panel]]:
     phases, replica = "proverd_proof_phase_seconds", "{{instance}}"
+    proved = with_outcome("proverd_proofs_total", "proved")
     hits, loads = rate("proverd_key_hits_total"), rate("proverd_key_loads_total")
     return {
         "Health": [
             figure("Replicas", "Those that reach the database.", "short", f"sum({series('proverd_database_up')})"),
-            figure("Proofs", "Proofs made.", "ops", with_outcome("proverd_proofs_total", "proved")),
+            figure("Proofs", "Proofs made.", "ops", proved),
             figure("Verifications", "Verdicts given.", "ops", with_outcome(CHECKS, "valid|invalid")),
             figure(
                 "Faults",
@@ -70,6 +71,7 @@ def service() -> dict[str, list[Panel]]:
                 "short",
                 {
                     "queued jobs": f"sum(max by (namespace, job) ({series('proverd_jobs_queued')}))",
+                    "held jobs": f"sum(max by (namespace, job) ({series('proverd_jobs_held')}))",
                     "running jobs": f"sum({series('proverd_jobs_running')})",
                     "waiting": f"sum({series('proverd_admission_waiting')})",
                 },
@@ -87,7 +89,7 @@ def service() -> dict[str, list[Panel]]:
                 "Where the time goes",
                 "The time in each phase, for the average proof.",
                 "s",
-                {"{{phase}}": f"{rate(f'{phases}_sum', by='phase')} / scalar({rate('proverd_proofs_total')})"},
+                {"{{phase}}": f"{rate(f'{phases}_sum', by='phase')} / scalar({proved})"},
                 stacked=True,
             ),
             graph("Phases, p99", "Their slowest cases.", "s", {"{{phase}}": quantile(0.99, phases, by="phase")}),
@@ -221,8 +223,48 @@ def verification() -> dict[str, list[Panel]]:
     }
 
 
+def circuits() -> dict[str, list[Panel]]:
+    proofs, checks = "proverd_circuit_proofs_total", "proverd_circuit_verifications_total"
+    name, each = "{{tenant}} / {{circuit}}", "tenant, circuit"
+    proved = rate(proofs, 'outcome="proved"', by=each)
+    seconds = "proverd_circuit_proof_seconds_total"
+    return {
+        "Tenants (Prometheus needs the metrics token)": [
+            graph("Proofs", "Proofs made.", "ops", {"{{tenant}}": rate(proofs, 'outcome="proved"', by="tenant")}),
+            graph("Verifications", "Proofs given to verify.", "ops", {"{{tenant}}": rate(checks, by="tenant")}),
+            graph(
+                "Turned away",
+                "Requests for a proof that met a full queue or a quota of jobs.",
+                "ops",
+                {"{{tenant}}": rate(proofs, 'outcome="deferred"', by="tenant")},
+            ),
+        ],
+        "Circuits": [
+            graph("Proofs", "Proofs made.", "ops", {name: f"{proved} > 0"}),
+            graph(
+                "Time to a proof",
+                "The mean, with the wait in the queue.",
+                "s",
+                {name: f"{rate(seconds, by=each)} / ({proved} > 0)"},
+            ),
+            graph(
+                "Not proved",
+                "Only a fault is the daemon's.",
+                "ops",
+                {name + " {{outcome}}": rate(proofs, 'outcome!="proved"', by=f"{each}, outcome") + " > 0"},
+            ),
+            graph(
+                "Verifications",
+                "Invalid ones after a new key may be the proofs of the old one.",
+                "ops",
+                {name + " {{outcome}}": rate(checks, by=f"{each}, outcome") + " > 0"},
+            ),
+        ],
+    }
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent / "../helm/proverd/dashboards"
-    for rows in (service, devices, verification):
+    for rows in (service, devices, verification, circuits):
         text = JSONEncoder(sort_keys=True, indent=1).encode(board(rows.__name__, rows()))
         (folder / f"{rows.__name__}.json").write_text(text + "\n")

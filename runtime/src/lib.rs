@@ -30,7 +30,6 @@ mod names;
 mod outcomes;
 mod phase;
 mod reason;
-mod recent;
 mod request_memory;
 mod runtime;
 mod settings;
@@ -51,15 +50,14 @@ pub use error::{Error, Result};
 pub use input::Input;
 pub use machine::Machine;
 pub use names::{parse_circuit_name, parse_name_and_key, parse_tenant_name};
-pub use outcomes::{OutcomeMetrics, ProofOutcome};
+pub use outcomes::{CheckOutcome, OutcomeMetrics};
 pub use phase::Phase;
 pub use reason::Reason;
-pub use recent::RecentProofs;
 pub use request_memory::{Account, Purpose, RequestMemory, Reservation};
 pub use runtime::Runtime;
 pub use settings::Settings;
 pub use stored::{FileLabel, FileRole, StoredFile};
-pub use timeline::{Interval, Listener, Origin, PhaseRecord, Record, RunRecord, Timeline};
+pub use timeline::{Interval, Listener, PhaseRecord, Record, RunRecord, Timeline};
 pub use witness::{Witness, WitnessForm};
 pub use work::{
     blobs::{Cell, OpenBlobRequest, RecoverBlobRequest},

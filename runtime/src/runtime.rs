@@ -19,7 +19,6 @@ use crate::{
     error::{Error, Result},
     outcomes::OutcomeMetrics,
     reason::Reason,
-    recent::RecentProofs,
     request_memory::RequestMemory,
     settings::Settings,
 };
@@ -42,10 +41,8 @@ pub struct Runtime {
     pub message_memory: RequestMemory,
     /// The scheduler's metrics.
     pub metrics: Metrics,
-    /// The counts of how proofs and checks ended.
+    /// The counts of how checks ended.
     pub outcomes: OutcomeMetrics,
-    /// The timelines of the latest proofs.
-    pub recent_proofs: RecentProofs,
     pub(crate) settings: Settings,
     pub(crate) cores: Cores,
     isa: Isa,
@@ -79,7 +76,6 @@ impl Runtime {
             message_memory: RequestMemory::new(budget / 16),
             metrics: metrics.clone(),
             outcomes: OutcomeMetrics::new(registry),
-            recent_proofs: RecentProofs::default(),
             settings: settings.clone(),
             cores,
             isa,

@@ -7,46 +7,32 @@ use std::{
 
 use parking_lot::Mutex;
 use proverd_engine::{Operator, Program};
-use proverd_scheduler::{CircuitName, DeviceName, JobId, Observer, ProgramEnd, TenantName};
+use proverd_scheduler::{DeviceName, Observer, ProgramEnd};
 
-use crate::{outcomes::ProofOutcome, phase::Phase, reason::Reason};
+use crate::phase::Phase;
 
 /// The most runs that are recorded. A program that finds every device busy is tried four times a second.
 const MAX_RUNS: usize = 64;
 
-type OnPhase = Box<dyn Fn(Phase) + Send + Sync>;
-type OnEnd = Box<dyn Fn(&Timeline, &Record) + Send + Sync>;
-
-/// The callbacks by which a caller follows its proof. The default has none.
-///
-/// They are kept with the timeline, which can outlive the proof.
-#[derive(Default)]
-pub struct Listener {
-    on_phase: Option<OnPhase>,
-    on_end: Option<OnEnd>,
-}
+/// The callback by which a caller hears of each phase of its proof as it begins. The default does nothing.
+pub struct Listener(Box<dyn Fn(Phase) + Send + Sync>);
 
 impl Listener {
-    /// Has `callback` called as each phase begins.
-    pub fn on_phase(self, callback: impl Fn(Phase) + Send + Sync + 'static) -> Self {
-        Self { on_phase: Some(Box::new(callback)), ..self }
+    /// Wraps a callback. It is kept with the timeline, which can outlive the proof.
+    pub fn new(callback: impl Fn(Phase) + Send + Sync + 'static) -> Self {
+        Self(Box::new(callback))
     }
 
-    /// Has `callback` called once with the final record, even if the proof is cancelled.
-    ///
-    /// The record is locked meanwhile, so the callback must not call [`Timeline::record`].
-    pub fn on_end(self, callback: impl Fn(&Timeline, &Record) + Send + Sync + 'static) -> Self {
-        Self { on_end: Some(Box::new(callback)), ..self }
+    /// Tells the callback of a phase.
+    pub fn tell(&self, phase: Phase) {
+        self.0(phase);
     }
 }
 
-/// The names under which a proof was asked for.
-#[derive(Clone, Debug, Default)]
-pub struct Origin {
-    /// The circuit's name, unless it was given by its files.
-    pub circuit_name: Option<CircuitName>,
-    /// The job's id, unless the proof is made within one call.
-    pub job_id: Option<JobId>,
+impl Default for Listener {
+    fn default() -> Self {
+        Self::new(|_| ())
+    }
 }
 
 /// A span of time, counted from the start of the proof. [`Record::end_of`] gives its end.
@@ -92,12 +78,9 @@ pub struct Record {
     pub phases: Vec<PhaseRecord>,
     /// The programs, in the order of their placement.
     pub runs: Vec<RunRecord>,
-    /// The proof's whole time, or its time so far if it has no outcome yet.
+    /// The proof's whole time, or its time so far.
     pub took: Duration,
-    /// How the proof ended, once it has.
-    pub outcome: Option<ProofOutcome>,
-    /// Why it was refused or failed.
-    pub reason: Option<Reason>,
+    has_stopped: bool,
 }
 
 impl Record {
@@ -108,7 +91,7 @@ impl Record {
     }
 
     /// Returns the seconds spent in each phase. A phase that came more than once is summed.
-    pub(crate) fn phase_seconds(&self) -> Vec<(Phase, f64)> {
+    pub fn phase_seconds(&self) -> Vec<(Phase, f64)> {
         let mut sums: Vec<(Phase, f64)> = Vec::new();
         for PhaseRecord { phase, interval } in &self.phases {
             let seconds = (self.end_of(interval) - interval.from).as_secs_f64();
@@ -123,10 +106,6 @@ impl Record {
 
 /// The live record of one proof, which its threads write and the status page reads.
 pub struct Timeline {
-    /// The tenant whose proof it is.
-    pub tenant: TenantName,
-    /// The names under which it was asked for.
-    pub origin: Origin,
     /// The time of day from which its intervals count.
     pub started_at: SystemTime,
     start: Instant,
@@ -136,10 +115,8 @@ pub struct Timeline {
 
 impl Timeline {
     /// Starts a timeline, in the phase of waiting.
-    pub(crate) fn start(tenant: TenantName, origin: Origin, listener: Listener) -> Arc<Self> {
+    pub fn start(listener: Listener) -> Arc<Self> {
         let timeline = Arc::new(Self {
-            tenant,
-            origin,
             started_at: SystemTime::now(),
             start: Instant::now(),
             listener,
@@ -149,44 +126,32 @@ impl Timeline {
         timeline
     }
 
-    /// Ends the present phase and begins another. Returns whether this ended the first wait.
-    pub(crate) fn enter(&self, phase: Phase) -> bool {
-        if let Some(on_phase) = &self.listener.on_phase {
-            on_phase(phase);
-        }
+    /// Ends the present phase and begins another.
+    pub(crate) fn enter(&self, phase: Phase) {
+        self.listener.tell(phase);
         let mut record = self.record.lock();
         let now = self.start.elapsed();
         if let Some(last) = record.phases.last_mut() {
             last.interval.to = Some(now);
         }
         record.phases.push(PhaseRecord { phase, interval: Interval::starting_at(now) });
-        record.phases.len() == 2
     }
 
     /// Returns a copy of the record as it is now.
     pub fn record(&self) -> Record {
         let mut record = self.record.lock().clone();
-        if record.outcome.is_none() {
+        if !record.has_stopped {
             record.took = self.start.elapsed();
         }
         record
     }
 
-    pub(crate) fn has_ended(&self) -> bool {
-        self.record.lock().outcome.is_some()
-    }
-
-    /// Records how the proof ended. Only the first call counts.
-    pub(crate) fn end(&self, outcome: ProofOutcome, reason: Option<Reason>) {
+    /// Stops its clock. Only the first call counts.
+    pub fn stop(&self) {
         let mut record = self.record.lock();
-        if record.outcome.is_some() {
-            return;
-        }
-        record.took = self.start.elapsed();
-        record.outcome = Some(outcome);
-        record.reason = reason;
-        if let Some(on_end) = &self.listener.on_end {
-            on_end(self, &record);
+        if !record.has_stopped {
+            record.took = self.start.elapsed();
+            record.has_stopped = true;
         }
     }
 }
@@ -219,14 +184,5 @@ impl Observer for Timeline {
             run.interval.to = Some(self.start.elapsed());
             run.outcome = Some(outcome);
         }
-    }
-}
-
-/// A guard that ends a timeline as cancelled if its proof is dropped before its end.
-pub(crate) struct CancelOnDrop(pub(crate) Arc<Timeline>);
-
-impl Drop for CancelOnDrop {
-    fn drop(&mut self) {
-        self.0.end(ProofOutcome::Cancelled, None);
     }
 }

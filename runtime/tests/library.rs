@@ -7,7 +7,7 @@ use prometheus::Registry;
 use proverd_engine::DeviceKind;
 use proverd_protocols::{KeySources, ProofData, ProofJson, Proved, Source};
 use proverd_runtime::{
-    Circuit, Listener, Machine, Phase, ProofOutcome, ProveOptions, Reason, Result, Runtime, Settings,
+    Circuit, Listener, Machine, Phase, ProveOptions, Reason, Result, Runtime, Settings, Timeline,
     VerifyRequest, Witness, WitnessForm,
 };
 use proverd_scheduler::{Metrics, Sender, Tenant, Watchdog};
@@ -36,7 +36,7 @@ async fn open(runtime: &Runtime, key: &str, r1cs: Option<&str>) -> Circuit {
 
 async fn prove(runtime: &Runtime, circuit: &Circuit, wtns: Vec<u8>, listener: Listener) -> Result<Proved> {
     let witness = Witness::in_memory(WitnessForm::Wtns, Arc::new(wtns), None);
-    runtime.prove(circuit, witness, &ProveOptions::default(), listener).await
+    runtime.prove(circuit, witness, &ProveOptions::default(), &Timeline::start(listener)).await
 }
 
 /// Returns the proof that snarkjs made, with `tag` as its second public signal. The true one is 7.
@@ -52,7 +52,7 @@ async fn a_proof_is_made_in_phases_and_verifies() {
     let circuit = open(&runtime, "circuit.zkey", None).await;
     let phases = Arc::new(Mutex::new(Vec::new()));
     let heard = phases.clone();
-    let listener = Listener::default().on_phase(move |phase| heard.lock().push(phase));
+    let listener = Listener::new(move |phase| heard.lock().push(phase));
 
     let proved = prove(&runtime, &circuit, fixture("witness.wtns"), listener).await.unwrap();
     let verdict = runtime.verify(Sender::LOCAL, &circuit, proved.data, None).await.unwrap();
@@ -60,8 +60,6 @@ async fn a_proof_is_made_in_phases_and_verifies() {
     assert!(verdict.is_valid);
     assert_eq!(phases.lock().first(), Some(&Phase::Waiting));
     assert_eq!(phases.lock().last(), Some(&Phase::Working(proverd_protocols::Phase::Check)));
-    assert_eq!(runtime.outcomes.proofs_made(), 1);
-    assert_eq!(runtime.recent_proofs.newest_first()[0].record().outcome, Some(ProofOutcome::Proved));
 }
 
 #[tokio::test]
@@ -108,7 +106,6 @@ async fn a_witness_that_breaks_a_constraint_is_refused() {
 
     assert_eq!(error.reason, Reason::WitnessUnsatisfied);
     assert_eq!(error.field, Some("witness"));
-    assert_eq!(runtime.recent_proofs.newest_first()[0].record().outcome, Some(ProofOutcome::Refused));
 }
 
 #[tokio::test]

@@ -58,6 +58,8 @@ impl ProgramEnd {
 pub struct Waiting {
     /// The jobs that wait for a worker.
     pub jobs_queued: i64,
+    /// Those of them that wait for a quota, or for a device that this replica lacks.
+    pub jobs_held: i64,
     /// The jobs that this daemon is working on.
     pub jobs_running: i64,
     /// The work that waits for memory or a slot.
@@ -74,6 +76,7 @@ pub struct Metrics {
     pub(crate) backlog: Arc<Backlog>,
     pub(crate) database_up: IntGauge,
     pub(crate) jobs_queued: IntGauge,
+    pub(crate) jobs_held: IntGauge,
     pub(crate) jobs_running: IntGauge,
     pub(crate) jobs_ended: IntCounterVec,
     pub(crate) job_wait: Histogram,
@@ -166,6 +169,10 @@ impl Metrics {
                 &["device"],
             ),
             jobs_queued: gauge("proverd_jobs_queued", "Jobs waiting for a worker."),
+            jobs_held: gauge(
+                "proverd_jobs_held",
+                "Queued jobs that wait for a quota, or for a device that this replica lacks.",
+            ),
             jobs_running: gauge("proverd_jobs_running", "Jobs that this daemon is working on."),
             jobs_ended: counters("proverd_jobs_ended_total", "Jobs that this daemon ended.", &["state"]),
             job_wait: register(registry, wait),
@@ -235,6 +242,7 @@ impl Metrics {
     pub fn waiting(&self) -> Waiting {
         Waiting {
             jobs_queued: self.jobs_queued.get(),
+            jobs_held: self.jobs_held.get(),
             jobs_running: self.jobs_running.get(),
             for_admission: self.admission_waiting.get(),
             checks: self.checks_waiting.get(),

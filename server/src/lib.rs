@@ -19,6 +19,7 @@ pub mod daemon;
 mod devices;
 mod disk;
 mod health;
+mod journal;
 pub mod problem;
 pub mod service;
 mod status;

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+from chromium import open_browser
 from circuits import Circuit, write_squarings
 from harness import ROOT, Daemon, circom, run
 
@@ -73,3 +74,10 @@ def slow(tmp_path_factory):
 def factors(tmp_path_factory):
     """SMALL compiled anew, for its witness generator. The public signals are small·other and tag."""
     return circom((ROOT / "tests/fixtures/circuit.circom").read_text(), tmp_path_factory.mktemp("factors"))
+
+
+@pytest.fixture
+def browser(monkeypatch):
+    monkeypatch.setenv("no_proxy", "localhost,127.0.0.1")
+    with open_browser() as browser:
+        yield browser

@@ -12,6 +12,8 @@ import pytest
 import yaml
 from harness import CHART, ROOT, SMALL, eventually
 from services import Server, answers, fetch, free_port, running
+from test_http import CLAIM
+from test_security import issue
 from workers import TOKEN, Unreliable, Worker
 
 pytestmark = pytest.mark.slow
@@ -89,7 +91,7 @@ def test_every_panel_has_data_after_a_mixed_load(serve, medium, tmp_path, output
 
             panels = [panel for text in DASHBOARDS.values() for panel in json.loads(text)["panels"]]
             targets = [(panel["title"], target) for panel in panels for target in panel.get("targets", [])]
-            assert len(DASHBOARDS) == 3 and len(targets) > 40
+            assert len(DASHBOARDS) == 4 and len(targets) > 40
             for title, target in targets:
                 found = prometheus.values(as_grafana_sends(target["expr"]))
                 labels = [set(labels) for labels, value in found if math.isfinite(value)]
@@ -107,9 +109,45 @@ def test_every_panel_has_data_after_a_mixed_load(serve, medium, tmp_path, output
         for text in (daemon.get("/metrics")[1], of_worker):
             checked = subprocess.run(["promtool", "check", "metrics"], input=text, capture_output=True, text=True)
             assert (checked.returncode, checked.stdout + checked.stderr) == (0, "")
-            assert not re.search(r'"(small|medium|default)"', text)
             manual = (ROOT / "docs/monitoring.md").read_text()
             assert [name for name in re.findall(r"# TYPE (proverd_\w+)", text) if f"`{name}`" not in manual] == []
+
+
+def test_names_in_metrics_need_the_metrics_token(serve, outputs):
+    token = "a-token-for-prometheus"
+    daemon = serve("--auth", "tokens", env={"PROVERD_METRICS_TOKEN": token})
+    admin = issue(daemon, "payments", "admin")
+    owner = {"PROVERD_TOKEN": admin}
+    daemon.run("circuit", "add", "payroll", SMALL.key, env=owner)
+    daemon.run("prove", "payroll", SMALL.witness, *outputs, env=owner)
+    daemon.run("prove", "mistyped", SMALL.witness, *outputs, env=owner, status=2)
+    daemon.run("verify", "payroll", *outputs[::-1], env=owner)
+    lines = [CLAIM, CLAIM | {"public": ["1", "7"]}, CLAIM | {"public": ["1"]}]
+    outputs[0].write_text("\n".join(map(json.dumps, lines)))
+    daemon.run("verify-batch", "payroll", outputs[0], env=owner, status=2)
+
+    for shown in [None, "a-token-for-someone-else", admin]:
+        status, text = daemon.get("/metrics", {"authorization": f"Bearer {shown}"} if shown else {})
+        assert status == 200 and "payroll" not in text and "payments" not in text
+    text = daemon.get("/metrics", {"authorization": f"Bearer {token}"})[1]
+    counts = re.findall(r'proverd_circuit_(\w+)_total{circuit="(.*)",outcome="(.*)",tenant="payments"} ([1-9])', text)
+    assert sorted(counts) == [
+        ("proofs", "(other)", "refused", "1"),
+        ("proofs", "payroll", "proved", "1"),
+        ("verifications", "payroll", "invalid", "1"),
+        ("verifications", "payroll", "refused", "1"),
+        ("verifications", "payroll", "valid", "2"),
+    ]
+    assert "mistyped" not in text
+    daemon.run("circuit", "list", env={"PROVERD_TOKEN": token}, status=2)
+
+
+def test_an_open_daemon_shows_names_only_on_its_own_host(daemon, outputs):
+    daemon.run("circuit", "add", "payroll", SMALL.key)
+    daemon.run("prove", "payroll", SMALL.witness, *outputs)
+    assert "payroll" in daemon.get("/metrics")[1]
+    for headers in [{"host": "rebound.example"}, {"x-forwarded-for": "192.0.2.1"}]:
+        assert "payroll" not in daemon.get("/metrics", headers)[1]
 
 
 def test_a_full_disk_shows(serve, tmp_path):

@@ -1,51 +1,17 @@
 """The status page, in a real browser."""
 
 import json
-import os
-import shutil
 from contextlib import closing
 
 import pytest
+from chromium import shown, visit
 from harness import SLOWLY, SMALL, eventually
-from selenium import webdriver
 from test_security import issue
 from workers import TOKEN, Unreliable, Worker
 
 pytestmark = pytest.mark.slow
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
-
-
-def open_browser():
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in ["--headless=new", "--no-proxy-server", "--disable-background-networking", "--window-size=1240,1000"]:
-        options.add_argument(flag)
-    # Nothing but loopback resolves, so the browser's own services reach nobody.
-    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    return webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver")))
-
-
-@pytest.fixture
-def browser(monkeypatch):
-    monkeypatch.setenv("no_proxy", "localhost,127.0.0.1")
-    with open_browser() as browser:
-        yield browser
-
-
-def shown(browser, selector):
-    """Read in one step, since the page is drawn anew each second."""
-    return browser.execute_script(
-        "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", selector
-    )
-
-
-def visit(browser, daemon):
-    browser.get(f"http://{daemon.started['http']}/")
-    eventually(lambda: shown(browser, "#state") == ["serving"])
 
 
 def test_a_job_appears_with_its_phases_and_its_device(serve, browser, slow):
@@ -61,8 +27,8 @@ def test_a_job_appears_with_its_phases_and_its_device(serve, browser, slow):
     [about] = shown(browser, ".proof:last-child .about")
     assert "squarings" in about and jobs[0] in about and "cpu-0" in shown(browser, ".proof:last-child .lanes > .quiet")
     bars = [text.split()[0] for text in shown(browser, ".proof:last-child .bar")]
-    assert bars[:6] == ["waiting", "witness", "evaluate", "compute", "blind", "check"]
-    assert sorted(bars[6:]) == ["msm-g1", "msm-g1", "msm-g2", "ntt"]
+    assert bars[:7] == ["queued", "waiting", "witness", "evaluate", "compute", "blind", "check"]
+    assert sorted(bars[7:]) == ["msm-g1", "msm-g1", "msm-g2", "ntt"]
     eventually(lambda: shown(browser, "#proof-rate .figure") != ["0"])
 
     for job in reversed(jobs):

@@ -5,18 +5,17 @@ use std::{io, sync::Arc};
 use parking_lot::Mutex;
 use proverd_engine::DeviceKind;
 use proverd_protocols::{Format, Host, KeySources, ProofEncoding, Proved, Prover, open_prover};
-use proverd_scheduler::{Digest, Ticket};
+use proverd_scheduler::Ticket;
 
 use super::generating::blame_generator;
 use crate::{
     circuit::Circuit,
     door::WorkFiles,
-    error::{Error, Result},
-    outcomes::ProofOutcome,
+    error::Result,
     phase::Phase,
     reason::Reason,
     runtime::Runtime,
-    timeline::{CancelOnDrop, Listener, Origin, Timeline},
+    timeline::Timeline,
     witness::{Witness, WitnessForm},
 };
 
@@ -29,8 +28,6 @@ pub struct ProveOptions {
     pub encoding: Option<ProofEncoding>,
     /// The priority of the job that the proof is for. A call has none.
     pub job_priority: Option<i32>,
-    /// The names that its timeline shows.
-    pub origin: Origin,
 }
 
 impl ProveOptions {
@@ -59,32 +56,24 @@ impl Runtime {
     }
 
     /// Makes a proof, and verifies it on the CPU before returning it. Dropping the future cancels it.
+    ///
+    /// Its phases and its programs are written to `timeline`.
     pub async fn prove(
         &self,
         circuit: &Circuit,
         witness: Witness,
         options: &ProveOptions,
-        listener: Listener,
+        timeline: &Arc<Timeline>,
     ) -> Result<Proved> {
         self.check_provable(circuit, options)?;
-        let timeline = Timeline::start(circuit.tenant.name.clone(), options.origin.clone(), listener);
-        let _cancel_on_drop = CancelOnDrop(timeline.clone());
         let host = self.observed_host(options.pin, timeline.clone())?;
-        let result = self.generate_and_prove(host, circuit, witness, options, &timeline).await;
-        self.report(circuit, &timeline, result.as_ref().err());
-        result
+        self.generate_and_prove(host, circuit, witness, options, timeline).await
     }
 
     /// Makes a host whose phases and programs are written to `timeline`.
     fn observed_host(&self, pin: Option<DeviceKind>, timeline: Arc<Timeline>) -> Result<Host> {
         let pool = self.pool.pinned(pin)?.observed_by(timeline.clone());
-        let recent_proofs = self.recent_proofs.clone();
-        let on_phase = Arc::new(move |phase: proverd_protocols::Phase| {
-            let has_just_started = timeline.enter(Phase::Working(phase));
-            if has_just_started {
-                recent_proofs.add(timeline.clone());
-            }
-        });
+        let on_phase = Arc::new(move |phase| timeline.enter(Phase::Working(phase)));
         Ok(Host { on_phase, ..self.host_on(self.cores.clone(), pool) })
     }
 
@@ -186,25 +175,5 @@ impl Runtime {
             work(host, &*prover, &sources_of_work, &mut ticket)
         };
         self.run_with_files(host, self.key_demand(circuit, job_priority), files, load_and_work).await
-    }
-
-    /// Ends the timeline, and puts the proof's end in the metrics and the log.
-    fn report(&self, circuit: &Circuit, timeline: &Timeline, error: Option<&Error>) {
-        let outcome = error.map_or(ProofOutcome::Proved, ProofOutcome::of_error);
-        let reason = error.map(|error| error.reason);
-        timeline.end(outcome, reason);
-        self.outcomes.proof_counter(outcome).inc();
-        let mut phases = Vec::new();
-        for (phase, seconds) in timeline.record().phase_seconds() {
-            self.outcomes.observe_phase(phase, seconds);
-            phases.push(format!("{}={:.1}ms", phase.name(), seconds * 1e3));
-        }
-        tracing::info!(
-            key = circuit.key_sha256.as_ref().map_or("", Digest::as_str),
-            outcome = outcome.name(),
-            reason = reason.map(Reason::name),
-            phases = phases.join(" "),
-            "proof ended"
-        );
     }
 }

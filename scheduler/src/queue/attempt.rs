@@ -152,7 +152,7 @@ impl Queue {
                 let not_before = now() + millis(*after);
                 let is_queued = self.store.requeue_job(job, not_before, *refund).await?;
                 if is_queued {
-                    self.after_change(&job.given, JobState::Queued).await;
+                    self.after_change(&job.given, JobState::Queued, None).await;
                 }
                 Ok(())
             }

@@ -14,6 +14,15 @@ use crate::{
 /// for a moment after each job.
 const HELD_FOR: Duration = Duration::from_secs(30);
 
+/// The queued jobs, in those that count as backlog and those that do not.
+#[derive(Default)]
+pub(super) struct Split {
+    /// The cost of the jobs that more replicas with the same devices would start sooner.
+    pub cost: u64,
+    /// The number of the others.
+    pub held_jobs: u64,
+}
+
 /// Leaves out of the backlog the jobs that wait for a quota or for another kind of device.
 #[derive(Default)]
 pub(super) struct BacklogFilter {
@@ -21,31 +30,29 @@ pub(super) struct BacklogFilter {
 }
 
 impl BacklogFilter {
-    /// The cost of the jobs that more replicas with these devices would start sooner.
-    pub fn cost(
+    /// Splits the queue, for a replica with these offers.
+    pub fn split(
         &mut self,
         lines: &[Line],
         offers: &[Needs],
         tenant: impl Fn(&TenantName) -> Tenant,
         now: Instant,
-    ) -> u64 {
+    ) -> Split {
         self.seen_at_limit.retain(|_, seen| now < *seen + HELD_FOR);
-        let mut cost = 0;
+        let mut split = Split::default();
         for line in lines {
-            if !offers.contains(&line.needs) {
-                continue;
+            let limit = tenant(&line.tenant).max_running_jobs;
+            if limit.is_some_and(|limit| line.tenants_running >= limit) {
+                self.seen_at_limit.insert(line.tenant.clone(), now);
             }
-            if let Some(limit) = tenant(&line.tenant).max_running_jobs {
-                if line.tenants_running >= limit {
-                    self.seen_at_limit.insert(line.tenant.clone(), now);
-                }
-                if self.seen_at_limit.contains_key(&line.tenant) {
-                    continue;
-                }
+            let is_at_limit = limit.is_some() && self.seen_at_limit.contains_key(&line.tenant);
+            if is_at_limit || !offers.contains(&line.needs) {
+                split.held_jobs += line.jobs;
+            } else {
+                split.cost += line.cost;
             }
-            cost += line.cost;
         }
-        cost
+        split
     }
 }
 
@@ -70,12 +77,14 @@ mod tests {
                 max_running_jobs: HashMap::from([("capped", 2), ("paused", 0)]).get(name.as_str()).copied(),
                 ..Tenant::named(name)
             };
-            filter.cost(
+            let split = filter.split(
                 &lines,
                 &Vec::from_iter(offers.iter().map(|offer| Needs::from_column(offer.to_string()))),
                 tenant,
                 start + Duration::from_secs(seconds),
-            )
+            );
+            assert_eq!(split.held_jobs as usize + split.cost.to_string().matches('1').count(), lines.len());
+            split.cost
         };
         assert_eq!([backlog(0, 1, &[""]), backlog(0, 1, &["", "fpga"])], [101, 111]);
         assert_eq!([backlog(1, 2, &[""]), backlog(2, 1, &[""]), backlog(40, 1, &[""])], [1, 1, 101]);

@@ -1,6 +1,9 @@
 //! The queue's state in memory, and the calls that ask about a job or end it.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::HashMap,
+    sync::{Arc, OnceLock},
+};
 
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
@@ -18,6 +21,9 @@ use crate::{
     uploads::Uploads,
 };
 
+/// Hears of a job that this daemon has ended with no result. One that was cancelled has no failure.
+type OnNoResult = Box<dyn Fn(&NewJob, Option<&Failure>) + Send + Sync>;
+
 /// One daemon's view of the durable jobs. The database holds the jobs themselves.
 pub struct Queue {
     pub(super) store: Store,
@@ -33,6 +39,7 @@ pub struct Queue {
     pub(super) queued: Mutex<HashMap<TenantName, u64>>,
     /// The phase of each job that runs here or is watched. It is sent again on any change of the job.
     pub(super) signals: Mutex<HashMap<JobId, watch::Sender<JobPhase>>>,
+    on_no_result: OnceLock<OnNoResult>,
 }
 
 impl Queue {
@@ -55,7 +62,13 @@ impl Queue {
             choices: Mutex::default(),
             queued: Mutex::default(),
             signals: Mutex::default(),
+            on_no_result: OnceLock::new(),
         })
+    }
+
+    /// Has `callback` told of each job that this daemon fails or cancels. Only the first callback is kept.
+    pub fn on_no_result(&self, callback: impl Fn(&NewJob, Option<&Failure>) + Send + Sync + 'static) {
+        self.on_no_result.get_or_init(|| Box::new(callback));
     }
 
     /// Reads one of the tenant's jobs.
@@ -68,7 +81,7 @@ impl Queue {
         let Some(job) = self.store.cancel_job(tenant, id, now()).await? else {
             return self.get(tenant, id).await;
         };
-        self.after_change(&job.given, job.state).await;
+        self.after_change(&job.given, job.state, None).await;
         Ok(job)
     }
 
@@ -125,26 +138,31 @@ impl Queue {
         let max_stored = self.directory.tenant(&attempt.given.tenant).max_stored_bytes;
         let is_stored = self.store.end_job(attempt, ending, max_stored, now()).await?;
         if is_stored {
-            self.after_change(&attempt.given, ending.state()).await;
+            self.after_change(&attempt.given, ending.state(), Some(ending)).await;
         } else if let Some(quota) = max_stored {
             // If the reason was that the attempt is superseded, this changes nothing either.
             let failed = Ending::Failed(Failure::over_quota(quota));
             let has_failed = self.store.end_job(attempt, &failed, None, now()).await?;
             if has_failed {
-                self.after_change(&attempt.given, JobState::Failed).await;
+                self.after_change(&attempt.given, JobState::Failed, Some(&failed)).await;
             }
         }
         Ok(())
     }
 
     /// Follows up a change of state that is already stored.
-    pub(super) async fn after_change(&self, job: &NewJob, state: JobState) {
+    pub(super) async fn after_change(&self, job: &NewJob, state: JobState, ending: Option<&Ending>) {
         self.set_phase(&job.id, JobPhase::NONE);
         if state == JobState::Queued {
             self.wake_worker(job.needs.first_stage());
         } else if state.is_final() {
             tracing::info!(job = job.id.as_str(), state = state.name(), "job ended");
             self.metrics.jobs_ended.with_label_values(&[state.name()]).inc();
+            match (self.on_no_result.get(), ending) {
+                (None, _) | (_, Some(Ending::Succeeded(_))) => {}
+                (Some(tell), Some(Ending::Failed(failure))) => tell(job, Some(failure)),
+                (Some(tell), None) => tell(job, None),
+            }
             // It may have been what kept its tenant at its quota.
             if self.directory.tenant(&job.tenant).max_running_jobs.is_some() {
                 self.wake_workers();

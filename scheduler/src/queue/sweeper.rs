@@ -70,7 +70,7 @@ impl Queue {
         loop {
             let changed = self.store.expire_jobs(now(), leases_before).await?;
             for job in &changed {
-                self.after_change(&job.given, job.state).await;
+                self.after_change(&job.given, job.state, job.ending.as_ref()).await;
             }
             self.uploads.purge_log().await?;
             // Jobs may keep coming due, and only a pass that was cut short needs another at once.
@@ -89,8 +89,10 @@ impl Queue {
             if let Ok(lines) = self.store.count_lines().await {
                 let kinds: Vec<_> = executor.devices().into_iter().map(|(kind, _)| kind).collect();
                 let offers = Stage::ALL.map(|stage| Needs::met_by(kinds.iter().copied(), stage)).concat();
-                let cost = filter.cost(&lines, &offers, |name| self.directory.tenant(name), start.into_std());
-                self.metrics.backlog.set_queued_jobs(cost);
+                let split =
+                    filter.split(&lines, &offers, |name| self.directory.tenant(name), start.into_std());
+                self.metrics.backlog.set_queued_jobs(split.cost);
+                self.metrics.jobs_held.set(split.held_jobs as i64);
                 self.set_queued_counts(lines);
             }
             let delay = start.elapsed() * RECOUNT_DELAY_FACTOR;

@@ -56,6 +56,10 @@ pub struct ServeConfig {
     #[arg(long, env = "PROVERD_ADMIN_TOKEN_FILE", value_name = "FILE", value_parser = path)]
     admin_token_file: Option<PathBuf>,
 
+    /// A token of your own making, with which /metrics shows the names of tenants and circuits; or set PROVERD_METRICS_TOKEN
+    #[arg(long, env = "PROVERD_METRICS_TOKEN_FILE", value_name = "FILE", value_parser = path)]
+    metrics_token_file: Option<PathBuf>,
+
     /// Allow --listen beyond loopback, where anyone who can connect has full access, unencrypted
     #[arg(long, env = "PROVERD_ALLOW_UNAUTHENTICATED", value_name = "BOOL", value_parser = clap::builder::BoolishValueParser::new())]
     #[arg(num_args = 0..=1, default_value = "false", default_missing_value = "true", action = clap::ArgAction::Set)]
@@ -189,6 +193,15 @@ impl ServeConfig {
         Ok(Some(TokenHash::of(&token)))
     }
 
+    /// Reads the token that a scraper shows to see names, and returns its hash.
+    pub fn metrics_token(&self) -> Result<Option<TokenHash>> {
+        let Some(token) = tls::token(self.metrics_token_file.as_deref(), "PROVERD_METRICS_TOKEN")? else {
+            return Ok(None);
+        };
+        tls::check_token_length("the metrics token", &token)?;
+        Ok(Some(TokenHash::of(&token)))
+    }
+
     /// Checks the settings and the files that they name. The error names everything that is wrong at once.
     pub fn check(&self) -> Result<()> {
         let checks = [
@@ -200,6 +213,7 @@ impl ServeConfig {
             self.devices.specs(self.allow_plaintext).map(drop),
             self.tls.check(),
             self.admin_token().map(drop),
+            self.metrics_token().map(drop),
             self.collector().map(drop),
         ];
         let problems = checks.into_iter().filter_map(Result::err);

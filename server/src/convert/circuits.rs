@@ -7,7 +7,7 @@ use proverd_runtime::{
     CacheKey, Circuit, CircuitFiles, CircuitRef, Error, GeneratorArithmetic, Result, parse_digest,
     parse_name_and_key,
 };
-use proverd_scheduler::TenantName;
+use proverd_scheduler::{CircuitName, TenantName};
 
 use super::{
     fields::{given_curve, known},
@@ -143,6 +143,13 @@ pub fn given_circuit(circuit: Option<v1::CircuitRef>) -> Result<CircuitRef> {
         }),
         Some(Reference::Files(files)) => Ok(CircuitRef::Files(given_files(files)?)),
     }
+}
+
+/// Returns the name in a `circuit` field, if it has one that a circuit could have.
+pub fn circuit_name(circuit: Option<&v1::CircuitRef>) -> Option<CircuitName> {
+    let Reference::Name(text) = circuit?.reference.as_ref()? else { return None };
+    let (name, _) = parse_name_and_key(text).ok()?;
+    Some(name)
 }
 
 /// Returns the identity under which the key of a tenant's stored circuit or job is kept in memory.

@@ -16,8 +16,8 @@ mod runs;
 mod task;
 
 pub use circuits::{
-    cache_key, circuit_files, commitment_hash, format, generator_runtime, given_circuit, given_files,
-    given_format, given_hashes, given_system, system, transcript_hash, warnings,
+    cache_key, circuit_files, circuit_name, commitment_hash, format, generator_runtime, given_circuit,
+    given_files, given_format, given_hashes, given_system, system, transcript_hash, warnings,
 };
 pub use fields::{given_curve, group, known, pin, plain_name, point_encoding, timestamp};
 pub use ids::{given_job_id, given_request_id, given_upload_id};

@@ -2,7 +2,7 @@
 
 use proverd_proto::v1::{self, circuit_ref::Reference, proof::Encoding, verify_result::Outcome};
 use proverd_protocols::{BinaryProof, Phase as WorkPhase, ProofData, ProofEncoding, ProofJson, Zkvm};
-use proverd_runtime::{Circuit, Listener, Origin, Phase, ProveOptions, Verdict, parse_circuit_name};
+use proverd_runtime::{Circuit, Listener, Phase, ProveOptions, Verdict};
 
 use super::{
     circuits::{key_sha256, warnings},
@@ -55,7 +55,7 @@ pub fn proof_data(proof: Option<v1::Proof>) -> Result<ProofData> {
     })
 }
 
-/// Reads the options of a request for a proof, as those of a call. A job adds its priority and its id.
+/// Reads the options of a request for a proof, as those of a call. A job adds its priority.
 pub fn prove_options(request: &v1::ProveRequest) -> Result<ProveOptions> {
     let pin = pin(request.device_kind)?;
     let encoding = match known("encoding", request.encoding)? {
@@ -64,22 +64,18 @@ pub fn prove_options(request: &v1::ProveRequest) -> Result<ProveOptions> {
         v1::ProofEncoding::Evm => Some(ProofEncoding::Evm),
         v1::ProofEncoding::Arkworks => Some(ProofEncoding::Arkworks),
     };
-    let circuit_name = match request.circuit.as_ref().and_then(|circuit| circuit.reference.as_ref()) {
-        Some(Reference::Name(name)) if name.contains('@') => {
-            return Err(Problem::bad_request(
-                "name",
-                "NAME@DIGEST only verifies; to prove, give the name alone",
-            ));
-        }
-        Some(Reference::Name(name)) => Some(parse_circuit_name(name)?),
-        Some(Reference::Files(_)) | None => None,
-    };
-    Ok(ProveOptions { pin, encoding, job_priority: None, origin: Origin { circuit_name, job_id: None } })
+    if let Some(Reference::Name(name)) =
+        request.circuit.as_ref().and_then(|circuit| circuit.reference.as_ref())
+        && name.contains('@')
+    {
+        return Err(Problem::bad_request("name", "NAME@DIGEST only verifies; to prove, give the name alone"));
+    }
+    Ok(ProveOptions { pin, encoding, job_priority: None })
 }
 
 /// Makes a listener that tells `callback` of each phase of a proof, as the API names it.
 pub fn phase_listener(callback: impl Fn(v1::Phase) + Send + Sync + 'static) -> Listener {
-    Listener::default().on_phase(move |began| callback(phase(began)))
+    Listener::new(move |began| callback(phase(began)))
 }
 
 fn phase(phase: Phase) -> v1::Phase {

@@ -35,6 +35,7 @@ use tokio_util::task::AbortOnDropHandle;
 use self::{
     authentication::Authentication,
     grpc_port::{GrpcPort, Versions},
+    http::NameReaders,
     json::BrowserRules,
     listener::Listener,
 };
@@ -59,6 +60,7 @@ pub struct Daemon {
     disk: Arc<Disk>,
     authentication: Authentication,
     browser_rules: BrowserRules,
+    name_readers: NameReaders,
     registry: Registry,
     status_page: Arc<StatusPage>,
     traces: Option<Exporter>,
@@ -116,6 +118,7 @@ impl Daemon {
             disk,
             authentication,
             browser_rules,
+            name_readers: NameReaders { access: config.access(), token: config.metrics_token()? },
             registry,
             status_page,
             traces,
@@ -130,7 +133,7 @@ impl Daemon {
     pub async fn run(self, mut stop_signals: impl Stream<Item = ()> + Unpin) -> Result<()> {
         let Self { state, registry, status_page, .. } = self;
 
-        let probes = http::daemon_routes(state.clone(), self.disk, registry.clone());
+        let probes = http::daemon_routes(state.clone(), self.disk, registry.clone(), self.name_readers);
         let routes = probes.merge(status_page.clone().routes());
         let http = tokio::spawn(self.http_listener.serve_http(routes));
 

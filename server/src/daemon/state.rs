@@ -6,7 +6,13 @@ use prometheus::Registry;
 use proverd_runtime::{Catalog, RequestMemory, Runtime};
 use proverd_scheduler::{Directory, Metrics, Objects, Opener, Queue, QueueConfig, Uploads};
 
-use crate::{config::ServeConfig, convert, problem::Result, service::State};
+use crate::{
+    config::ServeConfig,
+    convert,
+    journal::Journal,
+    problem::Result,
+    service::{State, record_endings_by_queue},
+};
 
 /// The most validations that callers may have under way. Each outlives its call, and renews a lease.
 const MAX_VALIDATIONS: u64 = 256;
@@ -38,6 +44,8 @@ pub async fn open(config: &ServeConfig, data_dir: &Path, registry: &Registry) ->
         ..QueueConfig::default()
     };
     let queue = Queue::new(store.clone(), uploads.clone(), directory.clone(), queue_config, metrics);
+    let journal = Journal::new(registry);
+    record_endings_by_queue(&queue, journal.clone());
     let catalog = Catalog::new(
         store.clone(),
         uploads.clone(),
@@ -51,6 +59,7 @@ pub async fn open(config: &ServeConfig, data_dir: &Path, registry: &Registry) ->
         directory,
         queue,
         runtime,
+        journal,
         catalog,
         replacements: Default::default(),
         validation_places: RequestMemory::new(MAX_VALIDATIONS),

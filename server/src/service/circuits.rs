@@ -3,7 +3,7 @@
 use futures::stream;
 use proverd_proto::v1::{self, circuits_server::Circuits};
 use proverd_runtime::{Account, no_such_circuit, parse_circuit_name};
-use proverd_scheduler::CircuitName;
+use proverd_scheduler::{CircuitName, TenantName};
 use tonic::{Request, Response, Streaming};
 
 use super::{
@@ -51,6 +51,13 @@ impl Context {
             chunks.push(Ok(v1::ExportVerifyingKeyResponse { data: file.slice_ref(chunk) }));
         }
         Ok(Box::pin(stream::iter(chunks)))
+    }
+}
+
+impl Service {
+    /// Lists the first page of a tenant's circuits, for the status page.
+    pub async fn first_circuits(&self, tenant: &TenantName) -> Result<v1::ListCircuitsResponse> {
+        self.for_tenant(tenant).list_circuits(v1::ListCircuitsRequest::default()).await
     }
 }
 

@@ -10,6 +10,7 @@ use tonic::Request;
 use super::{inbox::Inbox, state::State};
 use crate::{
     convert,
+    journal::Subject,
     problem::{Problem, Result},
     traces,
 };
@@ -122,7 +123,16 @@ impl Context {
             Some(account) => account.wait_outside(resolving).await?,
             None => resolving.await,
         };
-        Ok(resolved?)
+        let (binding, circuit) = resolved?;
+        if let Some(name) = &binding.name {
+            self.journal.usage.admit(&self.tenant, name);
+        }
+        Ok((binding, circuit))
+    }
+
+    /// Describes a call's proof under this circuit, for the journal.
+    pub(super) fn subject(&self, circuit: Option<&v1::CircuitRef>) -> Subject {
+        Subject { tenant: self.tenant.clone(), circuit: convert::circuit_name(circuit), ..Subject::default() }
     }
 
     /// Fails if the call's memory has gone to another while it waited, so that it must end.

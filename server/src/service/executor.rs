@@ -1,21 +1,26 @@
 //! Runs stored jobs for the queue, and says what each failure means for its job.
 
-use std::time::SystemTime;
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use opentelemetry::trace::SpanKind;
 use proverd_engine::DeviceKind;
 use proverd_proto::v1::{ErrorReason, job::Outcome};
-use proverd_runtime::{FileLabel, FileRole, Origin, Requester, StoredFile, Witness, WitnessForm};
-use proverd_scheduler::{AttemptError, Executor, Job, JobPhase, Success, TenantName};
+use proverd_runtime::{FileLabel, FileRole, Requester, StoredFile, Witness, WitnessForm};
+use proverd_scheduler::{
+    AttemptError, Executor, FailureReason, Job, JobPhase, NewJob, Queue, Success, TenantName, now,
+};
 
 use super::{
     computing::Finished,
     context::{Context, Service},
     job_spec::{JobSpec, encode_result},
-    proof_trace::traced,
 };
 use crate::{
     convert::{self, calls},
+    journal::{Ending, Entry, Journal, Subject},
     problem::{Problem, Result},
     traces::{self, Span},
 };
@@ -38,13 +43,21 @@ impl Context {
     }
 
     async fn run_proof(&self, job: &Job, spec: JobSpec, trace: traces::Parent) -> Result<Finished> {
+        let entry = self.journal.open(subject_of(&self.journal, &job.given, &spec), trace);
+        let result = self.prove_job(job, spec, &entry).await;
+        // A job that is put off before its work is queued has only waited some more.
+        let has_only_waited = !entry.has_started()
+            && result.as_ref().is_err_and(|problem| is_put_off(problem, self.store.is_shared()));
+        if !has_only_waited {
+            entry.close(Ending::of(&result));
+        }
+        result
+    }
+
+    async fn prove_job(&self, job: &Job, spec: JobSpec, entry: &Entry) -> Result<Finished> {
         let request = spec.prove.unwrap_or_default();
         let mut options = convert::prove_options(&request)?;
         options.job_priority = Some(job.given.priority);
-        options.origin = Origin {
-            circuit_name: (!spec.circuit_name.is_empty()).then(|| spec.circuit_name.into()),
-            job_id: Some(job.given.id.clone()),
-        };
         let circuit = self.open_circuit(request.circuit).await?;
         self.runtime.check_provable(&circuit, &options)?;
         let form = if spec.has_inputs { WitnessForm::Inputs } else { WitnessForm::Wtns };
@@ -53,8 +66,8 @@ impl Context {
         let queue = self.queue.clone();
         let job_id = job.given.id.clone();
         let listener = convert::phase_listener(move |phase| queue.set_phase(&job_id, JobPhase(phase.into())));
-        let listener = traced(listener, trace);
-        let response = calls::prove(&self.runtime, &circuit, witness, &options, listener).await?;
+        let timeline = entry.start_timeline(&circuit, listener);
+        let response = calls::prove(&self.runtime, &circuit, witness, &options, timeline).await?;
         Ok(Finished { outcome: Outcome::Prove(response), upload_id: None })
     }
 
@@ -67,19 +80,56 @@ impl Context {
     }
 }
 
+/// Describes a job's proof, for the journal.
+fn subject_of(journal: &Journal, job: &NewJob, spec: &JobSpec) -> Subject {
+    let circuit = (!spec.circuit_name.is_empty()).then(|| spec.circuit_name.as_str().into());
+    if let Some(name) = &circuit {
+        journal.usage.admit(&job.tenant, name);
+    }
+    let queued = Duration::from_millis((now() - job.created_at).max(0) as u64);
+    Subject { tenant: job.tenant.clone(), circuit, job: Some(job.id.clone()), queued }
+}
+
+/// Has the journal told of the proofs that the queue ends by itself. An attempt records every other ending.
+pub(crate) fn record_endings_by_queue(queue: &Queue, journal: Arc<Journal>) {
+    use FailureReason::{AttemptsExhausted, DeadlineExceeded, OverQuota};
+
+    queue.on_no_result(move |job, failure| {
+        let ending = match failure {
+            None => Ending::CANCELLED,
+            Some(failure) if matches!(failure.reason, AttemptsExhausted | DeadlineExceeded | OverQuota) => {
+                Ending::of_problem(&failure.clone().into())
+            }
+            Some(_) => return,
+        };
+        if let Ok(spec) = convert::decode_record::<JobSpec>(&job.spec)
+            && spec.prove.is_some()
+        {
+            journal.add(subject_of(&journal, job, &spec), ending);
+        }
+    });
+}
+
+/// Whether a problem only means that its job must wait.
+fn is_put_off(problem: &Problem, has_replicas: bool) -> bool {
+    match problem.reason {
+        ErrorReason::Overloaded | ErrorReason::NoSuchDevice => true,
+        // The replica that accepted it has the memory.
+        ErrorReason::OverMemoryBudget => has_replicas,
+        // Only the operator can end an outage, and failing the job would erase its witness.
+        _ => problem.is_outage,
+    }
+}
+
 /// Decides whether a problem puts its job off, ends it, or costs it an attempt.
 fn attempt_error(problem: Problem, has_replicas: bool) -> AttemptError {
     match problem.reason {
-        ErrorReason::Overloaded | ErrorReason::NoSuchDevice => AttemptError::NotNow(problem.message),
-        // The replica that accepted it has the memory.
-        ErrorReason::OverMemoryBudget if has_replicas => AttemptError::NotNow(problem.message),
         // Another attempt would meet the same bug.
         ErrorReason::Internal => {
             problem.log_if_fault();
             AttemptError::Refused(problem.into())
         }
-        // Only the operator can end an outage, and failing the job would erase its witness.
-        _ if problem.is_outage => AttemptError::NotNow(problem.to_string()),
+        _ if is_put_off(&problem, has_replicas) => AttemptError::NotNow(problem.to_string()),
         _ if problem.is_refusal() => AttemptError::Refused(problem.into()),
         _ => AttemptError::Fault(problem.message),
     }

@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     convert::{
-        self, calls,
+        self,
         json::{self, Fields},
     },
     problem::{Problem, Result},
@@ -110,12 +110,12 @@ impl Context {
         let mut memory = Inbox::of(request)?.account().reserve(0)?;
         let bytes = body.read(&mut memory, check_line_size).await?;
         memory.grow_to(COPIES_OF_A_LINE * bytes.len() as u64)?;
-        let circuit = self.open_circuit(Some(named(name))).await?;
-        self.runtime.check_verifiable(&circuit)?;
-
-        let proof = Some(convert::proof(read_line(&circuit, bytes)?));
-        let verify = v1::VerifyRequest { proof, ..Default::default() };
-        calls::verify(&self.runtime, self.sender(), &circuit, verify).await
+        let read_request = |circuit: &Circuit| {
+            self.runtime.check_verifiable(circuit)?;
+            let proof = convert::proof(read_line(circuit, bytes)?);
+            Ok(v1::VerifyRequest { proof: Some(proof), ..Default::default() })
+        };
+        self.verify_one(Some(named(name)), read_request).await
     }
 }
 

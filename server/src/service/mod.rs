@@ -18,7 +18,6 @@ mod earlier_keys;
 mod executor;
 mod job_list;
 mod job_spec;
-mod proof_trace;
 mod registration;
 mod replacement;
 mod submission;
@@ -35,6 +34,7 @@ mod prover;
 mod verifier;
 
 pub use context::{Author, Caller, Service};
+pub(crate) use executor::record_endings_by_queue;
 pub use inbox::{Inbox, UnreadStreams};
 pub use json::JsonCall;
 pub use state::State;

@@ -18,11 +18,11 @@ use super::{
     context::{Context, Service},
     heartbeat,
     plain_body::{PlainBody, inputs_text},
-    proof_trace::traced,
     rpc::{Reply, ReplyStream, detached, next_chunk, next_chunk_holding, reply},
 };
 use crate::{
     convert::{self, calls},
+    journal::{Ending, Entry},
     problem::{Problem, Result},
 };
 
@@ -72,9 +72,15 @@ fn take_witness(request: &mut v1::ProveRequest) -> Result<Received> {
 
 impl Context {
     async fn prove_from_message(&self, mut request: v1::ProveRequest) -> Result<v1::ProveResponse> {
-        let witness = take_witness(&mut request)?;
-        let accepted = self.accept(request).await?;
-        self.prove(accepted, witness, Listener::default()).await
+        let entry = self.open_entry(&request);
+        let proving = async {
+            let witness = take_witness(&mut request)?;
+            let accepted = self.accept(request).await?;
+            self.prove(accepted, witness, &entry, Listener::default()).await
+        };
+        let result = proving.await;
+        entry.close(Ending::of(&result));
+        result
     }
 
     async fn prove_from_stream(
@@ -89,9 +95,15 @@ impl Context {
                 return Err(Problem::bad_request("request", rule).into());
             }
         };
-        let accepted = self.accept(request).await?;
-        let (accepted, witness) = self.receive_witness(stream, accepted).await?;
-        Ok(self.prove(accepted, witness, listener).await?)
+        let entry = self.open_entry(&request);
+        let proving = async {
+            let accepted = self.accept(request).await?;
+            let (accepted, witness) = self.receive_witness(stream, accepted).await?;
+            self.prove(accepted, witness, &entry, listener).await
+        };
+        let result = proving.await;
+        entry.close(Ending::of(&result));
+        Ok(result?)
     }
 
     /// Proves the witness or the inputs that are the body of a JSON call.
@@ -102,13 +114,23 @@ impl Context {
         body: PlainBody,
     ) -> Result<v1::ProveResponse> {
         let _under_way = self.under_way.token();
-        let mut accepted = self.accept(request).await?;
-        let check_size = |bytes| Ok(accepted.circuit.check_witness_size(form, bytes)?);
-        let mut bytes = body.read(&mut accepted.memory, check_size).await?;
-        if form == WitnessForm::Inputs {
-            bytes = inputs_text(bytes)?.into_bytes();
-        }
-        self.prove(accepted, Received { form, bytes }, Listener::default()).await
+        let entry = self.open_entry(&request);
+        let proving = async {
+            let mut accepted = self.accept(request).await?;
+            let check_size = |bytes| Ok(accepted.circuit.check_witness_size(form, bytes)?);
+            let mut bytes = body.read(&mut accepted.memory, check_size).await?;
+            if form == WitnessForm::Inputs {
+                bytes = inputs_text(bytes)?.into_bytes();
+            }
+            self.prove(accepted, Received { form, bytes }, &entry, Listener::default()).await
+        };
+        let result = proving.await;
+        entry.close(Ending::of(&result));
+        result
+    }
+
+    fn open_entry(&self, request: &v1::ProveRequest) -> Entry {
+        self.journal.open(self.subject(request.circuit.as_ref()), self.trace.clone())
     }
 
     /// Makes every check that needs no witness, and reserves the memory for one.
@@ -129,8 +151,8 @@ impl Context {
         &self,
         mut stream: Streaming<v1::StreamProveRequest>,
         mut accepted: Accepted,
-    ) -> Result<(Accepted, Received), Status> {
-        let wires = accepted.circuit.key.header.require_proving().map_err(Problem::from)?.wires as usize;
+    ) -> Result<(Accepted, Received)> {
+        let wires = accepted.circuit.key.header.require_proving()?.wires as usize;
         let mut known_form = None;
         let mut bytes = Vec::new();
         while let Some(message) = next_chunk_holding(&mut stream, &accepted.memory).await? {
@@ -143,7 +165,7 @@ impl Context {
                 }
                 _ => {
                     let rule = "every message after the first must be a chunk, and all of one kind";
-                    return Err(Problem::bad_request("part", rule).into());
+                    return Err(Problem::bad_request("part", rule));
                 }
             };
             if known_form.is_none() && form == WitnessForm::Wtns {
@@ -162,6 +184,7 @@ impl Context {
         &self,
         mut accepted: Accepted,
         witness: Received,
+        entry: &Entry,
         listener: Listener,
     ) -> Result<v1::ProveResponse> {
         let Received { form, bytes } = witness;
@@ -171,8 +194,8 @@ impl Context {
             circuit.key.header.check_witness_header(&bytes)?;
         }
         let witness = Witness::in_memory(form, Arc::new(bytes), Some(memory));
-        let listener = traced(listener, self.trace.clone());
-        let proof = calls::prove(&self.runtime, &circuit, witness, &options, listener);
+        let timeline = entry.start_timeline(&circuit, listener);
+        let proof = calls::prove(&self.runtime, &circuit, witness, &options, timeline);
         let ended = self.stopping.run_until_cancelled(proof.instrument(tracing::info_span!("prove"))).await;
         ended.unwrap_or_else(|| Err(Problem::draining()))
     }

@@ -6,7 +6,7 @@ use proverd_runtime::{Catalog, RequestMemory, Runtime};
 use proverd_scheduler::{CircuitRecord, Directory, Queue, SharedTasks, Store, TenantName, Uploads};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::problem::Problem;
+use crate::{journal::Journal, problem::Problem};
 
 /// What two calls of `ReplaceCircuit` must have in common to share a validation.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -30,6 +30,8 @@ pub struct State {
     pub queue: Arc<Queue>,
     /// What does the work.
     pub runtime: Arc<Runtime>,
+    /// The record of how proofs ended.
+    pub(crate) journal: Arc<Journal>,
     /// What finds and opens circuits.
     pub catalog: Catalog,
     /// The validations of `ReplaceCircuit`, which outlive their calls.

@@ -17,6 +17,7 @@ use super::{
 };
 use crate::{
     convert::{self, Task},
+    journal::{Ending, Subject},
     problem::{Problem, Result},
 };
 
@@ -70,11 +71,39 @@ fn take_witness(prove: &mut v1::ProveRequest) -> Result<(WitnessForm, WitnessInp
 impl Context {
     /// Stores a job, or returns the one that its request id was first used for.
     pub(super) async fn submit(&self, request: v1::SubmitJobRequest) -> Result<Job> {
-        self.submit_on_account(request, &self.storing_account()).await
+        let subject = match &request.work {
+            Some(Work::Prove(prove)) => Some(self.subject(prove.circuit.as_ref())),
+            _ => None,
+        };
+        let submitted = self.submit_on_account(request, &self.storing_account()).await;
+        if let Some(subject) = subject {
+            self.record_if_failed(subject, &submitted);
+        }
+        submitted
     }
 
     /// Stores a job whose witness or inputs are the body of a JSON call.
     pub(super) async fn submit_from_body(
+        &self,
+        request_id: String,
+        prove: v1::ProveRequest,
+        form: WitnessForm,
+        body: PlainBody,
+    ) -> Result<Job> {
+        let subject = self.subject(prove.circuit.as_ref());
+        let submitted = self.read_and_submit(request_id, prove, form, body).await;
+        self.record_if_failed(subject, &submitted);
+        submitted
+    }
+
+    /// A proof that never became a job ends here.
+    fn record_if_failed(&self, subject: Subject, submitted: &Result<Job>) {
+        if let Err(problem) = submitted {
+            self.journal.add(subject, Ending::of_problem(problem));
+        }
+    }
+
+    async fn read_and_submit(
         &self,
         request_id: String,
         mut prove: v1::ProveRequest,
@@ -163,7 +192,7 @@ impl Context {
         prove.circuit = Some(v1::CircuitRef { reference: Some(Reference::Files(files)) });
         let spec = JobSpec {
             prove: Some(prove),
-            circuit_name: options.origin.circuit_name.map(String::from).unwrap_or_default(),
+            circuit_name: binding.name.clone().map(String::from).unwrap_or_default(),
             task: None,
             trace: self.trace.stored(),
             has_inputs: form == WitnessForm::Inputs,

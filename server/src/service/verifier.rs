@@ -11,7 +11,7 @@ use futures::{
     future::{BoxFuture, join_all},
 };
 use proverd_proto::v1::{self, verifier_server::Verifier};
-use proverd_runtime::{Circuit, check_batch_size};
+use proverd_runtime::{CheckOutcome, Circuit, check_batch_size};
 use proverd_scheduler::{Sender, as_tenant};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
@@ -24,7 +24,8 @@ use super::{
     rpc::{Reply, ReplyStream, catch_panic, reply},
 };
 use crate::{
-    convert::{calls, verify_result},
+    convert::{self, calls, verify_result},
+    journal::Counts,
     problem::{Problem, Result},
 };
 
@@ -33,6 +34,15 @@ const STREAM_WINDOW: usize = 2048;
 
 /// The next message of a response stream, to come.
 type Answer = BoxFuture<'static, Result<v1::VerifyResult, Status>>;
+
+fn outcome_of(response: &Result<v1::VerifyResponse>) -> CheckOutcome {
+    match response {
+        Ok(response) if response.verdict() == v1::Verdict::Valid => CheckOutcome::Valid,
+        Ok(_) => CheckOutcome::Invalid,
+        Err(problem) if problem.is_refusal() => CheckOutcome::Refused,
+        Err(_) => CheckOutcome::Fault,
+    }
+}
 
 impl Context {
     /// Opens the circuits of a message's proofs, queues the proofs, and returns their answers to come.
@@ -43,21 +53,49 @@ impl Context {
     ) -> Result<Vec<BoxFuture<'static, Result<v1::VerifyResponse>>>> {
         check_batch_size("requests", requests.len())?;
         let mut with_circuits = Vec::with_capacity(requests.len());
+        let mut counts = Vec::with_capacity(requests.len());
         // Each circuit is opened once, so that storage which hangs is not waited out again for each item.
-        let mut circuits = HashMap::<Option<v1::CircuitRef>, Result<Arc<Circuit>>>::new();
+        let mut circuits = HashMap::<Option<v1::CircuitRef>, (Result<Arc<Circuit>>, Arc<Counts>)>::new();
         for mut request in requests {
-            let circuit = match circuits.entry(request.circuit.take()) {
+            let (circuit, of_circuit) = match circuits.entry(request.circuit.take()) {
                 Entry::Occupied(known) => known.get().clone(),
                 Entry::Vacant(new) => {
                     let opened = self.open_circuit(new.key().clone()).await;
                     self.check_not_reclaimed()?;
                     // An item's problem never becomes a status, which is where the others are logged.
-                    new.insert(opened.inspect_err(Problem::log_if_fault).map(Arc::new)).clone()
+                    let opened = opened.inspect_err(Problem::log_if_fault).map(Arc::new);
+                    let of_circuit = self.counts_for(new.key().as_ref());
+                    new.insert((opened, of_circuit)).clone()
                 }
             };
             with_circuits.push((circuit, request));
+            counts.push(of_circuit);
         }
-        Ok(calls::verify_all(&self.runtime, sender, with_circuits).await)
+        let answers = calls::verify_all(&self.runtime, sender, with_circuits).await;
+        let counted = answers.into_iter().zip(counts).map(|(answer, counts)| {
+            answer.inspect(move |response| counts.add_check(outcome_of(response))).boxed()
+        });
+        Ok(counted.collect())
+    }
+
+    /// Verifies one proof under a circuit. `read_request` gives it, once the circuit is open.
+    pub(super) async fn verify_one(
+        &self,
+        reference: Option<v1::CircuitRef>,
+        read_request: impl FnOnce(&Circuit) -> Result<v1::VerifyRequest>,
+    ) -> Result<v1::VerifyResponse> {
+        let verifying = async {
+            let circuit = self.open_circuit(reference.clone()).await?;
+            let request = read_request(&circuit)?;
+            calls::verify(&self.runtime, self.sender(), &circuit, request).await
+        };
+        let response = verifying.await;
+        self.counts_for(reference.as_ref()).add_check(outcome_of(&response));
+        response
+    }
+
+    fn counts_for(&self, circuit: Option<&v1::CircuitRef>) -> Arc<Counts> {
+        self.journal.usage.counts_for(&self.tenant, convert::circuit_name(circuit).as_ref())
     }
 
     /// Queues the proofs of a stream as they come, and hands their answers on, until either side ends.
@@ -86,10 +124,8 @@ impl Context {
 impl Verifier for Service {
     async fn verify(&self, request: Request<v1::VerifyRequest>) -> Reply<v1::VerifyResponse> {
         let context = self.for_caller(&request)?;
-        let sender = context.sender();
         let mut request = request.into_inner();
-        let circuit = context.open_circuit(request.circuit.take()).await?;
-        reply(calls::verify(&context.runtime, sender, &circuit, request).await)
+        reply(context.verify_one(request.circuit.take(), |_| Ok(request)).await)
     }
 
     async fn batch_verify(&self, request: Request<v1::BatchVerifyRequest>) -> Reply<v1::BatchVerifyResponse> {

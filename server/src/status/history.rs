@@ -3,8 +3,9 @@
 use std::{collections::VecDeque, time::Duration};
 
 use parking_lot::Mutex;
-use proverd_runtime::Runtime;
 use tokio::time::{Instant, sleep};
+
+use crate::{journal::Outcome, service::State};
 
 /// The time between two samples.
 pub const STEP: Duration = Duration::from_secs(2);
@@ -26,11 +27,12 @@ pub struct History(Mutex<VecDeque<Sample>>);
 
 impl History {
     /// Takes a sample at every step. It never returns.
-    pub async fn follow(&self, runtime: &Runtime) {
+    pub async fn follow(&self, state: &State) {
+        let runtime = &state.runtime;
         loop {
             self.add(Sample {
                 at: Instant::now(),
-                proofs: runtime.outcomes.proofs_made(),
+                proofs: state.journal.count(Outcome::Proved),
                 verdicts: runtime.outcomes.verdicts_given(),
                 busy_seconds: runtime.pool.devices().iter().map(|device| device.busy_seconds).collect(),
             });

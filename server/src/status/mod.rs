@@ -1,5 +1,7 @@
-//! The status page of one replica. It reads only what is in memory, so it works while the database does not.
+//! The status page of one replica. All but its list of circuits is in memory, so it works while the database does not.
 
+mod circuits;
+mod explanations;
 mod history;
 mod report;
 mod viewer;
@@ -46,7 +48,7 @@ impl StatusPage {
 
     /// Samples throughput and load for the page's charts. It never returns.
     pub async fn keep_history(&self) {
-        self.history.follow(&self.state.runtime).await
+        self.history.follow(&self.state).await
     }
 
     /// Returns the routes of the page's files and of `/status.json`, which need the peer's address.
@@ -79,7 +81,11 @@ async fn status_json(
         let challenge = [(header::WWW_AUTHENTICATE, "Bearer")];
         return (StatusCode::UNAUTHORIZED, challenge, "the token is not known\n").into_response();
     };
+    let circuits = match &viewer.tenant {
+        Some(tenant) => circuits::of_tenant(&page.state, tenant).await,
+        None => None,
+    };
     let report =
         Report { state: &page.state, disk: &page.disk, history: &page.history, access: page.access, viewer };
-    ([(header::CONTENT_TYPE, "application/json")], report.to_json().to_string()).into_response()
+    ([(header::CONTENT_TYPE, "application/json")], report.to_json(circuits).to_string()).into_response()
 }

@@ -2,11 +2,10 @@
 
 use std::net::SocketAddr;
 
-use http::{HeaderMap, header::HOST, uri::Authority};
-use proverd_client::transport::is_loopback_host;
+use http::HeaderMap;
 use proverd_scheduler::{Directory, Role, Tenant, TenantName, TokenHash};
 
-use crate::auth::{Access, bearer_token, is_operator};
+use crate::auth::{Access, bearer_token, is_local, is_operator};
 
 /// What one visitor of the page may see. The default is a stranger, who sees no names.
 #[derive(Default)]
@@ -43,36 +42,5 @@ impl Viewer {
     fn with_role(tenant: TenantName, role: Role) -> Self {
         let is_operator = is_operator(&tenant, role);
         Self { tenant: (role >= Role::Prove).then_some(tenant), is_operator }
-    }
-}
-
-/// Returns whether a request comes from this machine's own user.
-///
-/// The headers count too, since a web page can point a name of its own at 127.0.0.1, and a proxy can run there.
-fn is_local(peer: SocketAddr, headers: &HeaderMap) -> bool {
-    let authority = headers.get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
-    let names_loopback = authority.is_some_and(|authority| is_loopback_host(authority.host()));
-    let is_proxied = ["forwarded", "x-forwarded-for"].iter().any(|&name| headers.contains_key(name));
-    peer.ip().to_canonical().is_loopback() && names_loopback && !is_proxied
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn both_the_peer_and_the_host_must_be_loopback() {
-        for (peer, host, expected) in [
-            ("127.0.0.1:1", "localhost:9464", true),
-            ("[::ffff:127.0.0.1]:1", "127.0.0.1", true),
-            ("[::1]:1", "[::1]:9464", true),
-            ("10.0.0.1:1", "localhost", false),
-            ("127.0.0.1:1", "localhost.example", false),
-            ("127.0.0.1:1", "127.0.0.1.example:9464", false),
-            ("127.0.0.1:1", "", false),
-        ] {
-            let headers = HeaderMap::from_iter([(HOST, host.parse().unwrap())]);
-            assert_eq!(is_local(peer.parse().unwrap(), &headers), expected, "{peer} {host}");
-        }
     }
 }

@@ -6,7 +6,7 @@ use futures::future::join_all;
 use indicatif::ProgressBar;
 use proverd_proto::v1::{self, job::Outcome};
 use proverd_protocols::{Format, KeySources, limits::MAX_SETUP_BYTES};
-use proverd_runtime::{Circuit, Input, Requester, Runtime, Witness, WitnessForm};
+use proverd_runtime::{Circuit, Input, Requester, Runtime, Timeline, Witness, WitnessForm};
 use proverd_scheduler::{Digest, Sender, Tenant};
 
 use super::interface::Backend;
@@ -82,7 +82,7 @@ impl Backend for InProcess {
         let on_phase = convert::phase_listener(move |phase| progress::show_phase(&bar, phase));
         let witness = Witness::in_memory(witness.form, witness.source, None);
         let options = convert::prove_options(&request)?;
-        calls::prove(&self.runtime, circuit, witness, &options, on_phase).await
+        calls::prove(&self.runtime, circuit, witness, &options, &Timeline::start(on_phase)).await
     }
 
     async fn verify(&self, request: v1::VerifyRequest) -> Result<v1::VerifyResponse> {

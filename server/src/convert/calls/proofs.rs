@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures::{FutureExt, future::BoxFuture};
 use proverd_proto::v1;
-use proverd_runtime::{Circuit, Listener, PendingVerdict, ProveOptions, Runtime, VerifyRequest, Witness};
+use proverd_runtime::{Circuit, PendingVerdict, ProveOptions, Runtime, Timeline, VerifyRequest, Witness};
 use proverd_scheduler::Sender;
 
 use crate::{
@@ -24,9 +24,9 @@ pub async fn prove(
     circuit: &Circuit,
     witness: Witness,
     options: &ProveOptions,
-    listener: Listener,
+    timeline: &Arc<Timeline>,
 ) -> Result<v1::ProveResponse> {
-    let proved = runtime.prove(circuit, witness, options, listener).await?;
+    let proved = runtime.prove(circuit, witness, options, timeline).await?;
     Ok(v1::ProveResponse {
         proof: Some(proof(proved.data)),
         key_sha256: key_sha256(circuit),

@@ -4,14 +4,20 @@
  * @typedef {{name: string, from: number, to: number}} Stretch
  * @typedef {{device: string, outcome: ?string, stretch: Stretch}} Run
  * @typedef {{startedAt: number, seconds: number, outcome: string, isJob: boolean, phases: Stretch[], runs: Run[],
- *   names: ?{circuit: string, job: string, reason: ?string}}} Proof
+ *   names: ?{circuit: string, job: string, reason: ?string, explanation: ?string}}} Proof
+ * @typedef {{latest: Proof, count: number}} Failure
+ * @typedef {{name: string, state: string, key: string, isResident: boolean, problem: ?string, proved: number,
+ *   failed: number, valid: number, invalid: number}} Circuit
+ * @typedef {[name: string, count: number][]} Counts
  * @typedef {{name: string, state: string, programs: number, load: number[], description: ?string, fault: ?string}} Device
- * @typedef {{jobsQueued: number, jobsRunning: number, forAdmission: number, checks: number, backlogSeconds: number}} Queue
+ * @typedef {{jobsQueued: number, jobsHeld: number, jobsRunning: number, forAdmission: number, checks: number,
+ *   backlogSeconds: number}} Queue
  * @typedef {{version: string, state: string, takesTokens: boolean, tenant: ?string, stepSeconds: number, steps: number,
- *   proofRates: number[], verdictRates: number[], queue: Queue, devices: Device[], proofs: Proof[]}} Report
+ *   proofRates: number[], verdictRates: number[], proofCounts: Counts, checkCounts: Counts, queue: Queue,
+ *   devices: Device[], circuits: ?{rows: Circuit[], hasMore: boolean}, failures: Failure[], proofs: Proof[]}} Report
  */
 
-const PHASES = ["waiting", "load-key", "generate", "witness", "evaluate", "compute", "blind", "check"];
+const PHASES = ["queued", "waiting", "load-key", "generate", "witness", "evaluate", "compute", "blind", "check"];
 const SVG = "http://www.w3.org/2000/svg";
 const AVERAGED_SECONDS = 10;
 
@@ -19,6 +25,8 @@ const AVERAGED_SECONDS = 10;
 let token = "";
 let wasRefused = false;
 let isPaused = false;
+/** Where a button of the mouse is being held down, as at the start of a selection. @type {?Node} */
+let pressed = null;
 
 /** @param {string} id */
 const part = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -80,25 +88,35 @@ function chart(rates, top, { steps }) {
   return picture;
 }
 
+/** @param {Counts} counts */
+function figures(counts) {
+  return element("dl", "", ...counts.flatMap(([name, count]) => [element("dt", "quiet", name), element("dd", "", number(count))]));
+}
+
 /**
  * @param {number[]} rates
+ * @param {Counts} counts
  * @param {Report} report
  */
-function throughput(rates, report) {
+function throughput(rates, counts, report) {
   const peak = Math.max(0, ...rates);
-  const caption = element("div", "quiet", `Last 5 minutes, peak ${number(peak)}`);
-  return [element("span", "figure", number(lately(rates, report))), " a second", chart(rates, peak, report), caption];
+  const caption = element("div", "quiet", `Last 5 minutes, peak ${number(peak)}. Since the start:`);
+  return [element("span", "figure", number(lately(rates, report))), " a second", chart(rates, peak, report), caption, figures(counts)];
 }
 
 /** @param {Queue} queue */
 function waiting(queue) {
-  const counts = Object.entries({
+  const counts = figures(Object.entries({
     "Jobs queued, on all replicas": queue.jobsQueued,
+    "Of those, held by a quota or for a device": queue.jobsHeld,
     "Jobs running": queue.jobsRunning,
     "Waiting for memory or a slot": queue.forAdmission,
     "Checks waiting for a batch": queue.checks,
-  }).flatMap(([name, count]) => [element("dt", "quiet", name), element("dd", "", number(count))]);
-  return [element("span", "figure", duration(queue.backlogSeconds)), " of backlog", element("dl", "", ...counts)];
+  }));
+  const backlog = [element("span", "figure", duration(queue.backlogSeconds)), " of backlog"];
+  if (!queue.jobsHeld) return [...backlog, counts];
+  const held = [element("span", "figure fault", number(queue.jobsHeld)), queue.jobsHeld === 1 ? " job held" : " jobs held"];
+  return [...held, ...(queue.backlogSeconds ? [", and ", ...backlog] : []), counts];
 }
 
 /**
@@ -145,7 +163,54 @@ function lanesOf(runs) {
 }
 
 /** @param {Proof} proof */
-function proofRow({ startedAt, seconds, outcome, isJob, names, phases, runs }) {
+function about({ startedAt, seconds, outcome, isJob, names }) {
+  const time = new Date(startedAt).toLocaleTimeString();
+  return element(
+    "div",
+    "about",
+    element("div", "", element("b", "", names?.circuit || (isJob ? "A job" : "A call")), " ", badge(outcome)),
+    element("div", "quiet", seconds ? `${duration(seconds)}, from ${time}` : `At ${time}`),
+    element("div", "quiet job", names?.job ?? ""),
+  );
+}
+
+/** @param {Proof} proof */
+function cause({ names }) {
+  return names?.reason ? [element("div", "fault", `${names.explanation} (${names.reason})`)] : [];
+}
+
+/** Every time as text, since a short bar has no room for its own.
+ * @param {Stretch[]} stretches
+ */
+function times(stretches) {
+  const each = stretches.map(({ name, from, to }) => element("span", "", `${name} ${duration(to - from)}`));
+  return element("div", "times quiet", ...each.flatMap((time, index) => (index ? [", ", time] : [time])));
+}
+
+/** @param {Failure} failure */
+function failureRow({ latest, count }) {
+  const repeats = element("div", "quiet", count === 1 ? "Once" : `${number(count)} times; this was the latest`);
+  return element("li", "failure", about(latest), element("div", "", ...cause(latest), repeats));
+}
+
+/** @param {Circuit} circuit */
+function circuitRow({ name, state, key, isResident, problem, proved, failed, valid, invalid }) {
+  const title = element("div", "", element("b", "", name), " ", badge(state), element("span", "quiet", isResident ? " in memory" : ""));
+  const use = `${number(proved)} proved, ${number(failed)} failed; ${number(valid)} valid, ${number(invalid)} invalid`;
+  const details = [element("div", "use", use), element("div", "quiet", key), element("div", "fault", problem ?? "")];
+  return element("li", "circuit", title, element("div", "", ...details));
+}
+
+/** @param {Report} report */
+function circuitRows({ circuits, tenant }) {
+  if (!circuits) return [note(tenant === null ? "Names are hidden." : "The database does not answer.")];
+  const more = circuits.hasMore ? [note("There are more; `proverd circuit list` shows all.")] : [];
+  return circuits.rows.length ? [...circuits.rows.map(circuitRow), ...more] : [note("None is registered.")];
+}
+
+/** @param {Proof} proof */
+function proofRow(proof) {
+  const { seconds, phases, runs } = proof;
   const lanes = [
     element("div", "quiet", "phases"),
     element("div", "track", ...phases.map((phase) => bar(phase, phase.name, seconds))),
@@ -154,13 +219,24 @@ function proofRow({ startedAt, seconds, outcome, isJob, names, phases, runs }) {
       element("div", "track", ...lane.map((run) => bar(run.stretch, run.outcome ?? "running", seconds))),
     ]),
   ];
-  const about = [
-    element("div", "", element("b", "", names?.circuit || (isJob ? "A job" : "A call")), " ", badge(outcome)),
-    element("div", "quiet", `${duration(seconds)}, from ${new Date(startedAt).toLocaleTimeString()}`),
-    element("div", "quiet", names?.job ?? ""),
-    element("div", "fault", names?.reason ?? ""),
-  ];
-  return element("li", "proof", element("div", "about", ...about), element("div", "lanes", ...lanes));
+  const timeline = element("div", "lanes", ...lanes, times([...phases, ...runs.map((run) => run.stretch)]));
+  return element("li", "proof", about(proof), element("div", "", ...cause(proof), ...(phases.length ? [timeline] : [])));
+}
+
+/** @param {string} text */
+const note = (text) => element("li", "quiet", text);
+
+/** @param {HTMLElement[]} rows */
+const orNone = (rows) => (rows.length ? rows : [note("None since it started.")]);
+
+/** Draws a part anew, unless its text is being selected or copied.
+ * @param {string} id
+ * @param {(Node|string)[]} children
+ */
+function redraw(id, children) {
+  const selection = getSelection();
+  const isSelected = selection && !selection.isCollapsed && selection.containsNode(part(id), true);
+  if (!isSelected && !part(id).contains(pressed)) part(id).replaceChildren(...children);
 }
 
 /** @param {Report} report */
@@ -173,18 +249,19 @@ function viewer({ tenant, takesTokens }) {
 
 /** @param {Report} report */
 function draw(report) {
-  badge(report.state, part("state"));
   part("version").textContent = report.version;
   part("viewer").textContent = viewer(report);
   part("sign-in").hidden = !report.takesTokens || !isSecureContext || report.tenant !== null;
-  part("proof-rate").replaceChildren(...throughput(report.proofRates, report));
-  part("verdict-rate").replaceChildren(...throughput(report.verdictRates, report));
-  part("queue").replaceChildren(...waiting(report.queue));
-  part("devices").replaceChildren(...report.devices.map((device) => deviceRow(device, report)));
-  const proofs = report.proofs.map(proofRow);
-  part("proofs").replaceChildren(...(proofs.length ? proofs : [element("li", "quiet", "None since it started.")]));
+  redraw("proof-rate", throughput(report.proofRates, report.proofCounts, report));
+  redraw("verdict-rate", throughput(report.verdictRates, report.checkCounts, report));
+  redraw("queue", waiting(report.queue));
+  redraw("failures", orNone(report.failures.map(failureRow)));
+  redraw("devices", report.devices.map((device) => deviceRow(device, report)));
+  redraw("circuits", circuitRows(report));
+  redraw("proofs", orNone(report.proofs.map(proofRow)));
 }
 
+/** A pause holds the figures, but never the daemon's state. */
 async function refresh() {
   const main = document.getElementsByTagName("main")[0];
   try {
@@ -194,7 +271,10 @@ async function refresh() {
       [token, wasRefused] = ["", true];
       return;
     }
-    draw(await reply.json());
+    /** @type {Report} */
+    const report = await reply.json();
+    badge(report.state, part("state"));
+    if (!isPaused) draw(report);
     main.classList.remove("stale");
   } catch {
     badge("not answering", part("state"));
@@ -216,9 +296,12 @@ part("pause").addEventListener("click", () => {
   part("pause").textContent = isPaused ? "Resume" : "Pause";
 });
 
+addEventListener("pointerdown", (event) => (pressed = event.button === 0 && event.target instanceof Node ? event.target : null));
+for (const end of ["pointerup", "pointercancel"]) addEventListener(end, () => (pressed = null));
+
 for (const phase of PHASES) part("legend").appendChild(element("li", "", phase)).dataset.fill = phase;
 
 for (;;) {
-  if (!isPaused && !document.hidden) await refresh();
+  if (!document.hidden) await refresh();
   await new Promise((resolve) => setTimeout(resolve, 1000));
 }

@@ -3,29 +3,29 @@
 use std::time::Duration;
 
 use opentelemetry::trace::SpanKind;
-use proverd_runtime::{Listener, ProofOutcome, Reason, Record, Timeline};
+use proverd_proto::v1::ErrorReason;
 use proverd_scheduler::ProgramEnd;
 
-use crate::traces::{self, Parent, Span};
+use super::{
+    ending::{Ending, Outcome},
+    proof::Proof,
+};
+use crate::traces::{Parent, Span};
 
-/// Has the proof exported under `parent` when it ends, if traces are on.
-pub(super) fn traced(listener: Listener, parent: Parent) -> Listener {
-    if !traces::are_on() {
-        return listener;
-    }
-    listener.on_end(move |timeline, record| export(&parent, timeline, record))
-}
-
-/// Writes one span for the proof, and under it one for each phase and each program.
-fn export(parent: &Parent, timeline: &Timeline, record: &Record) {
+/// Writes one span for a proof that was queued, and under it one for each phase and each program.
+pub(super) fn export(parent: &Parent, ended: &Proof, ending: Ending) {
+    let Some(timeline) = ended.timeline.get() else { return };
+    let record = timeline.record();
     let time = |since_start: Duration| timeline.started_at + since_start;
 
     let mut proof = Span::start("prove", SpanKind::Internal, parent, timeline.started_at);
-    proof.set("proverd.tenant", &timeline.tenant);
-    proof.set("proverd.circuit", timeline.origin.circuit_name.as_deref().unwrap_or_default());
-    proof.set("proverd.outcome", record.outcome.map_or("", ProofOutcome::name));
-    if let Some(reason) = record.reason {
-        proof.fail(reason.name());
+    proof.set("proverd.tenant", &ended.subject.tenant);
+    proof.set("proverd.circuit", ended.subject.circuit.as_deref().unwrap_or_default());
+    proof.set("proverd.outcome", ending.outcome.name());
+    if let Some(reason) = ending.reason
+        && ending.outcome != Outcome::Cancelled
+    {
+        proof.fail(reason.short_name());
     }
 
     let parent = proof.as_parent();
@@ -39,7 +39,7 @@ fn export(parent: &Parent, timeline: &Timeline, record: &Record) {
         span.set("proverd.device", &run.device);
         span.set("proverd.outcome", run.outcome.unwrap_or(ProgramEnd::Cancelled).name());
         if run.outcome == Some(ProgramEnd::Fault) {
-            span.fail(Reason::DeviceFault.name());
+            span.fail(ErrorReason::DeviceFault.short_name());
         }
         span.end(time(record.end_of(&run.interval)));
     }
