@@ -112,6 +112,9 @@ install_deployment_tools() {
     fetch_definition $operator example/prometheus-operator-crd/monitoring.coreos.com_servicemonitors.yaml
     fetch_definition $operator example/prometheus-operator-crd/monitoring.coreos.com_prometheusrules.yaml
     fetch_definition github.com/kedacore/keda/v2@v2.17.2 config/crd/bases/keda.sh_scaledobjects.yaml
+    local gateway=sigs.k8s.io/gateway-api@v1.5.1
+    fetch_definition $gateway config/crd/standard/gateway.networking.k8s.io_tlsroutes.yaml
+    fetch_definition $gateway config/crd/standard/gateway.networking.k8s.io_httproutes.yaml
 }
 
 # fetch_definition MODULE FILE: a custom resource's schema, from its makers' source.

@@ -44,6 +44,6 @@ pub use store::{
     as_tenant, as_upkeep, is_postgres,
 };
 pub use uploads::{
-    LocalFile, Objects, PART_BYTES, UploadReader, UploadWriter, Uploads, WitnessKeys, fail_unreadable_jobs,
-    reseal,
+    LocalFile, Objects, OutsideFile, PART_BYTES, UploadReader, UploadWriter, Uploads, WitnessKeys,
+    fail_unreadable_jobs, reseal,
 };

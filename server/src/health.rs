@@ -13,6 +13,8 @@ pub enum Health {
     DatabaseDown,
     /// Its database refuses writes.
     DatabaseReadOnly,
+    /// It has yet to register the circuits of its config file.
+    LoadingCircuits,
     /// The disk of its data directory has no room for uploads.
     DiskFull,
     /// Its database has run out of room, though the data directory has not.
@@ -25,10 +27,11 @@ pub enum Health {
 
 impl Health {
     /// Every state, from the gravest down.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Draining,
         Self::DatabaseDown,
         Self::DatabaseReadOnly,
+        Self::LoadingCircuits,
         Self::DiskFull,
         Self::DatabaseFull,
         Self::DatabaseFailing,
@@ -41,6 +44,7 @@ impl Health {
             _ if state.draining.is_cancelled() => Self::Draining,
             DatabaseHealth::Down => Self::DatabaseDown,
             DatabaseHealth::ReadOnly => Self::DatabaseReadOnly,
+            _ if !state.started.is_cancelled() => Self::LoadingCircuits,
             _ if disk.is_full() => Self::DiskFull,
             DatabaseHealth::Full => Self::DatabaseFull,
             DatabaseHealth::Failing => Self::DatabaseFailing,
@@ -59,6 +63,7 @@ impl Health {
             Self::Draining => "draining",
             Self::DatabaseDown => "database down",
             Self::DatabaseReadOnly => "database read-only",
+            Self::LoadingCircuits => "loading circuits",
             Self::DiskFull => "disk full",
             Self::DatabaseFull => "database full",
             Self::DatabaseFailing => "database failing",

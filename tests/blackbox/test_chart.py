@@ -1,5 +1,6 @@
 """The Helm chart on a real API server, and the real binary run as the chart says."""
 
+import hashlib
 import itertools
 import json
 import re
@@ -14,7 +15,7 @@ from balancer import Balancer
 from harness import CHART, ROOT, SMALL, eventually, run, snarkjs
 from kube import ApiServer, Etcd, Release
 from kubelet import ON_LOOPBACK, Node, make_image, secret_data
-from services import Minio, Postgres, open_folder, running
+from services import Minio, Postgres, fetch, open_folder, running
 
 pytestmark = [
     pytest.mark.slow,
@@ -23,6 +24,12 @@ pytestmark = [
 
 EXAMPLES = [word for name in ("replicas", "devices") for word in ("-f", CHART.parent / f"examples/{name}.yaml")]
 SHARED = {"database": {"url": "postgres://db/proverd"}, "bucket": {"url": "s3://bucket"}}
+ROUTE = {
+    "enabled": True,
+    "parentRefs": [{"name": "public", "namespace": "gateways"}],
+    "hostnames": ["route.example"],
+    "from": [{"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "gateways"}}}],
+}
 NUMBERS = itertools.count()
 
 
@@ -132,6 +139,9 @@ def test_groups_and_workers_are_one_service_through_an_upgrade_and_a_rollback(re
     client_of(cpu)("circuit", "add", "c", SMALL.key)
     job = client_of(fpga)("prove", "c", SMALL.witness, "--detach").stdout.strip()
     client_of(cpu)("job", "wait", job)
+    credentials = release.all("servicemonitors")["proverd"]["spec"]["endpoints"][0]["authorization"]["credentials"]
+    scraper = {"authorization": f"Bearer {secret_data(release, credentials['name'])[credentials['key']]}"}
+    assert 'circuit="c"' in fetch(f"http://{fpga.ip}:9464/metrics", scraper)[1] and "circuit=" not in fpga.metrics()
 
     postgres.crash()
     eventually(lambda: not cpu.passes("readinessProbe") and "proverd_database_up 0" in cpu.metrics())
@@ -150,7 +160,7 @@ def test_groups_and_workers_are_one_service_through_an_upgrade_and_a_rollback(re
 
     release.helm("rollback", "proverd", "1")
     assert list(release.all("scaledobjects")) == ["proverd-cpu"] and not release.all("horizontalpodautoscalers")
-    assert generated_secrets(release) == secrets and len(secrets) == 4
+    assert generated_secrets(release) == secrets and len(secrets) == 5
     for job_id, pod in zip([job, later], node.start("deployments", "proverd-cpu"), strict=True):
         client_of(pod)("job", "wait", job_id, *outputs)
         assert snarkjs("groth16", "verify", SMALL.verifying_key, SMALL.public, outputs[0])
@@ -203,6 +213,36 @@ def test_the_objects_fit_together(release):
     assert "nodeSelector" not in pods["proverd-cpu"]["spec"]
     files = {f"proverd-{path.name}": path.read_text() for path in (CHART / "dashboards").iterdir()}
     assert maps["proverd-dashboards"]["data"] == files
+
+
+def test_a_pod_comes_up_with_the_circuits_of_its_values(release, node):
+    release.kubectl("create", "configmap", "keys", f"--from-file=vk.json={SMALL.verifying_key}")
+    key = {"from": "/circuits/vk.json", "sha256": hashlib.sha256(SMALL.verifying_key.read_bytes()).hexdigest()}
+    values = {
+        "circuits": [{"name": "c", "key": key}, {"name": "7", "key": key, "curve": "bn254"}],
+        "extraVolumes": [{"name": "keys", "configMap": {"name": "keys"}}],
+        "extraVolumeMounts": [{"name": "keys", "mountPath": "/circuits", "readOnly": True}],
+    }
+    release.apply(ON_LOOPBACK | values)
+    [pod] = node.start("deployments", "proverd-cpu")
+    for name in ("c", "7"):
+        client_of(pod)("verify", name, SMALL.public, SMALL.proof)
+
+
+def test_the_route_leads_to_the_service_and_through_the_network_policy(release):
+    for has_tls, kind, other_kind in [(True, "tlsroutes", "httproutes"), (False, "httproutes", "tlsroutes")]:
+        release.apply({"route": ROUTE, "tls": {"enabled": has_tls}})
+        [backend] = release.all(kind)["proverd"]["spec"]["rules"][0]["backendRefs"]
+        assert [port["port"] for port in release.all("services")[backend["name"]]["spec"]["ports"]] == [backend["port"]]
+        assert not release.all(other_kind)
+        callers = release.all("networkpolicies")["proverd"]["spec"]["ingress"][0]
+        assert (
+            callers["from"] == [{"podSelector": {}}, *ROUTE["from"]] and callers["ports"][0]["port"] == backend["port"]
+        )
+    release.apply({"route": ROUTE | {"enabled": False}})
+    assert not release.all("httproutes") and "gateways" not in json.dumps(
+        release.all("networkpolicies")["proverd"]["spec"]
+    )
 
 
 def test_only_turning_tls_off_allows_plaintext(release):
@@ -269,6 +309,10 @@ def test_settings_that_would_lose_data_or_not_work_are_refused(release):
         (SHARED | {"autoscaling": {"kind": "keda"}}, "needs autoscaling.prometheusUrl"),
         ({"tls": {"requireClientCertificates": True}}, "existingSecrets.tls"),
         ({"bucket": {"url": "s3://bucket", "cacheGiB": 20}}, "would fill"),
+        ({"route": {"enabled": True}}, "route.parentRefs"),
+        ({"route": ROUTE | {"from": []}}, "shut the Gateway out"),
+        ({"extraVolumeMounts": [{"name": "a", "mountPath": "/var/lib/proverd/"}]}, "would hide"),
+        ({"circuits": [{"name": "c", "key": {"from": "/key"}}]}, "sha256"),
         ({"drainSeconds": None}, "drainSeconds"),
         ({"replicaCount": 2}, "replicaCount"),
     ]:
@@ -299,7 +343,7 @@ def test_a_group_or_a_set_of_workers_can_be_taken_away(release):
 
 
 def test_the_certificate_has_the_names_that_clients_use(release, tmp_path):
-    release.apply({"tls": {"extraNames": ["prover.example", "192.0.2.1"]}})
+    release.apply({"tls": {"extraNames": ["prover.example", "192.0.2.1"]}, "route": ROUTE})
     for name, text in secret_data(release, "proverd-tls").items():
         (tmp_path / name).write_text(text)
 
@@ -310,6 +354,7 @@ def test_the_certificate_has_the_names_that_clients_use(release, tmp_path):
     inside = f"{release.namespace}.svc"
     for name in ["proverd", f"proverd-fpga.{inside}", f"proverd.{inside}.cluster.local", "prover.example"]:
         assert is_for("hostname", name)
+    assert is_for("hostname", "route.example")
     assert is_for("ip", "192.0.2.1") and not is_for("hostname", "proverd.other.svc")
 
 

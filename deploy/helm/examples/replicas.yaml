@@ -14,6 +14,7 @@ autoscaling:
 monitoring:
   serviceMonitor: true
   prometheusRule: true
+  byCircuit: true
   # What kube-prometheus-stack looks for, if its release has this name.
   labels:
     release: kube-prometheus-stack

@@ -43,6 +43,8 @@ existingSecrets:
   witnessKey: ""
   # token
   adminToken: ""
+  # token, for monitoring.byCircuit
+  metricsToken: ""
   # tls.crt and tls.key, and ca.crt for client certificates
   tls: ""
   # token, tls.crt, tls.key and ca.crt, for *.NAME-workers.NAMESPACE.svc
@@ -56,7 +58,13 @@ tls:
   extraNames: []
 clusterDomain: cluster.local
 
-# Groups of replicas. Each takes the settings from here down to `extraEnv`, unless it has its own.
+# Circuits that every replica registers before it is ready, as in docs/operations.md. A path needs `extraVolumes`.
+#   - name: transfer
+#     key: {from: s3://circuits/transfer.zkey, sha256: …}
+#     wasm: {from: /circuits/transfer.wasm, sha256: …}
+circuits: []
+
+# Groups of replicas. Each takes the settings from here down to `extraVolumeMounts`, unless it has its own.
 # `cpu: null` removes this one.
 groups:
   cpu: {}
@@ -97,6 +105,9 @@ podLabels: {}
 # For a card whose device files belong to a group.
 supplementalGroups: []
 extraEnv: []
+# As in a pod and in its container. Workers get none.
+extraVolumes: []
+extraVolumeMounts: []
 
 # Sets of workers, by name, which every replica uses. Each takes the settings from `resources` to `extraEnv`, and:
 #   replicas: 1
@@ -108,6 +119,15 @@ workers: {}
 service:
   type: ClusterIP
   annotations: {}
+# A route of the Gateway API, for callers outside the cluster: a TLSRoute that passes TLS through, or without
+# tls.enabled an HTTPRoute.
+route:
+  enabled: false
+  # The Gateway's listener: [{name: public, namespace: gateways, sectionName: tls}]
+  parentRefs: []
+  hostnames: []
+  # The Gateway's pods, for the network policy: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: gateways}}}]
+  from: []
 # "[::]" for IPv6.
 listenHost: 0.0.0.0
 
@@ -133,6 +153,8 @@ monitoring:
   # These two need the Prometheus Operator.
   serviceMonitor: false
   prometheusRule: false
+  # Gives the replicas and the ServiceMonitor a token, with which metrics name tenants and circuits.
+  byCircuit: false
   labels: {}
   # Where your copy of docs/runbook.md is, for the links in alerts.
   runbookUrl: docs/runbook.md

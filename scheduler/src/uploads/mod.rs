@@ -7,6 +7,7 @@
 mod artifacts;
 mod cache;
 mod erasure;
+mod import;
 mod objects;
 mod parts;
 mod passes;
@@ -33,6 +34,7 @@ use self::{
 };
 pub use self::{
     artifacts::LocalFile,
+    import::OutsideFile,
     objects::Objects,
     parts::PART_BYTES,
     reader::UploadReader,

@@ -2,7 +2,12 @@
 
 use std::{fmt::Display, path::Path, sync::Arc, time::Duration};
 
-use object_store::{RetryConfig, aws::AmazonS3Builder, local::LocalFileSystem, prefix::PrefixStore};
+use object_store::{
+    RetryConfig,
+    aws::{AmazonS3, AmazonS3Builder},
+    local::LocalFileSystem,
+    prefix::PrefixStore,
+};
 use url::Url;
 
 use super::{cache::Cache, parts::PartStore, probe};
@@ -28,6 +33,21 @@ fn unusable_directory(directory: &Path, error: impl Display) -> Error {
 
 fn unusable_url() -> Error {
     Error::Config("--artifacts must be file:// and an absolute path, or s3://BUCKET/PREFIX".into())
+}
+
+/// Makes the client of a bucket, with the settings of the `AWS_` variables.
+pub(super) fn open_bucket(name: &str) -> object_store::Result<AmazonS3> {
+    // It fails only if there is a provider already.
+    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds with a C compiler alone")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let retry =
+        RetryConfig { max_retries: S3_RETRIES, retry_timeout: S3_RETRY_TIMEOUT, ..Default::default() };
+    AmazonS3Builder::from_env()
+        .with_bucket_name(name)
+        .with_retry(retry)
+        // Parts are deleted one by one in any case, and not every store has bulk delete.
+        .with_disable_bulk_delete(true)
+        .build()
 }
 
 impl Objects {
@@ -57,21 +77,7 @@ impl Objects {
     }
 
     fn in_bucket(name: &str, url_path: &str) -> Result<Self> {
-        // It fails only if there is a provider already.
-        #[allow(
-            deprecated,
-            reason = "ring has no post-quantum key exchange, but builds with a C compiler alone"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let retry =
-            RetryConfig { max_retries: S3_RETRIES, retry_timeout: S3_RETRY_TIMEOUT, ..Default::default() };
-        let bucket = AmazonS3Builder::from_env()
-            .with_bucket_name(name)
-            .with_retry(retry)
-            // Parts are deleted one by one in any case, and not every store has bulk delete.
-            .with_disable_bulk_delete(true)
-            .build()
-            .map_err(|error| Error::Config(format!("--artifacts: {error}")))?;
+        let bucket = open_bucket(name).map_err(|error| Error::Config(format!("--artifacts: {error}")))?;
         let prefix = object_store::path::Path::from_url_path(url_path).map_err(|_| unusable_url())?;
         let parts = PartStore::new(PrefixStore::new(bucket, prefix), None);
         Ok(Self { parts, cache: None })

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// The flags that take a list.
-const LIST_FLAGS: [&str; 3] = ["allow_origin", "device", "countermeasures"];
+const LIST_FLAGS: [&str; 4] = ["allow_origin", "circuit", "device", "countermeasures"];
 
 /// Makes the file's values the defaults of the `serve` command, so that flags and variables beat them.
 pub fn apply_file(mut serve: Command, path: &Path) -> Result<Command> {
@@ -19,7 +19,7 @@ pub fn apply_file(mut serve: Command, path: &Path) -> Result<Command> {
     for (key, value) in read_table(path)? {
         let id = key.replace('-', "_");
         let is_flag = serve.get_arguments().any(|flag| *flag.get_id() == *id);
-        if !is_flag || id == "config" || value.is_table() {
+        if !is_flag || id == "config" || (value.is_table() && id != "circuit") {
             unknown_keys.push(format!("{key:?}"));
             continue;
         }

@@ -4,6 +4,7 @@
 //! the same groups from the environment. The doc comments on flags are the text of `--help`, and a
 //! field's name is its key in the config file.
 
+mod circuits;
 mod computing;
 mod countermeasures;
 mod devices;
@@ -16,6 +17,7 @@ mod tls;
 mod worker;
 
 pub use self::{
+    circuits::DeclaredCircuit,
     computing::{Computing, MachineConfig},
     countermeasures::Hardening,
     devices::Timeouts,

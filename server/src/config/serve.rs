@@ -9,6 +9,7 @@ use proverd_scheduler::TokenHash;
 use tonic::transport::Endpoint;
 
 use super::{
+    circuits::{DeclaredCircuit, check_names_differ},
     computing::Computing,
     devices::DeviceConfig,
     logging::Logging,
@@ -73,6 +74,10 @@ pub struct ServeConfig {
     /// Let web pages from this origin, such as https://app.example, make JSON calls; may be repeated
     #[arg(long, env = "PROVERD_ALLOW_ORIGIN", value_name = "ORIGIN", value_delimiter = ',', value_parser = origin)]
     pub allow_origin: Vec<String>,
+
+    /// Register this circuit before becoming ready; in the config file, a [[circuit]] table each
+    #[arg(long, value_name = "TABLE", value_parser = DeclaredCircuit::parse)]
+    pub circuit: Vec<DeclaredCircuit>,
 
     /// How long a stop waits for running proofs
     #[arg(long, env = "PROVERD_DRAIN_TIMEOUT", value_name = "TIME", default_value = "25s", value_parser = humantime::parse_duration)]
@@ -214,6 +219,7 @@ impl ServeConfig {
             self.tls.check(),
             self.admin_token().map(drop),
             self.metrics_token().map(drop),
+            check_names_differ(&self.circuit),
             self.collector().map(drop),
         ];
         let problems = checks.into_iter().filter_map(Result::err);

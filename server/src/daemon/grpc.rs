@@ -6,7 +6,6 @@ use prometheus::Registry;
 use proverd_proto::v1::{
     circuits_server, devices_server, jobs_server, pairings_server, prover_server, verifier_server,
 };
-use proverd_scheduler::Store;
 use tonic::service::Routes;
 use tonic_health::{ServingStatus, server::HealthReporter};
 use tower::ServiceBuilder;
@@ -51,9 +50,10 @@ async fn report_health(health: &HealthReporter, status: ServingStatus) {
     }
 }
 
-/// Reports the daemon as serving whenever its database works. It never returns.
-async fn follow_database(store: &Store, health: &HealthReporter) {
-    let mut changes = store.health_changes();
+/// Reports the daemon as serving whenever its database works, once it has its circuits. It never returns.
+async fn follow_database(state: &State, health: &HealthReporter) {
+    state.started.cancelled().await;
+    let mut changes = state.store.health_changes();
     loop {
         let is_up = changes.borrow_and_update().is_up();
         let status = if is_up { ServingStatus::Serving } else { ServingStatus::NotServing };
@@ -71,7 +71,9 @@ pub async fn serve(
     registry: Registry,
 ) -> Result<(), BoxError> {
     let (health, health_service) = tonic_health::server::health_reporter();
-    report_health(&health, ServingStatus::Serving).await;
+    let at_first =
+        if state.started.is_cancelled() { ServingStatus::Serving } else { ServingStatus::NotServing };
+    report_health(&health, at_first).await;
     let service = Service(state.clone());
     let routes = Routes::new(health_service)
         .add_service(reflection().build_v1()?)
@@ -94,7 +96,7 @@ pub async fn serve(
     // calls to another replica. New ones are still served, for clients that have nowhere else to go.
     let before_drain = port.serve(handler.clone(), &state.draining);
     let during_drain = async {
-        state.draining.run_until_cancelled(follow_database(&state.store, &health)).await;
+        state.draining.run_until_cancelled(follow_database(&state, &health)).await;
         report_health(&health, ServingStatus::NotServing).await;
         port.serve(handler, &state.stopping).await;
     };

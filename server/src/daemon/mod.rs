@@ -18,7 +18,7 @@ mod state;
 mod trimming;
 pub mod worker;
 
-use std::{fmt::Debug, net::SocketAddr, sync::Arc, time::Duration};
+use std::{fmt::Debug, future::pending, net::SocketAddr, sync::Arc, time::Duration};
 
 use bytesize::ByteSize;
 use futures::{Stream, StreamExt};
@@ -41,7 +41,7 @@ use self::{
 };
 use crate::{
     auth::Access,
-    config::ServeConfig,
+    config::{DeclaredCircuit, ServeConfig},
     disk::Disk,
     problem::{Problem, Result},
     service::{Service, State},
@@ -66,6 +66,7 @@ pub struct Daemon {
     traces: Option<Exporter>,
     grpc_port: GrpcPort,
     http_listener: Listener,
+    declared_circuits: Vec<DeclaredCircuit>,
     drain_timeout: Duration,
     memory_budget: u64,
 }
@@ -124,12 +125,15 @@ impl Daemon {
             traces,
             grpc_port,
             http_listener,
+            declared_circuits: config.circuit.clone(),
             drain_timeout: config.drain_timeout,
             memory_budget,
         })
     }
 
     /// Serves until the first stop signal, then drains until the timeout or the second.
+    ///
+    /// It also drains, and then fails, if a declared circuit is refused.
     pub async fn run(self, mut stop_signals: impl Stream<Item = ()> + Unpin) -> Result<()> {
         let Self { state, registry, status_page, .. } = self;
 
@@ -148,11 +152,12 @@ impl Daemon {
         let jobs = state.queue.clone().run(executor, state.draining.clone(), state.stopping.clone());
         let mut jobs = tokio::spawn(state.under_way.track_future(jobs));
 
-        select! {
-            _ = stop_signals.next() => {}
+        let ended = select! {
+            _ = stop_signals.next() => Ok(()),
+            refusal = register_declared(&state, &self.declared_circuits) => Err(refusal),
             ended = &mut grpc => return Err(stopped_early("the gRPC server", ended)),
             ended = &mut jobs => return Err(stopped_early("the job queue", ended)),
-        }
+        };
 
         drain(&state, self.drain_timeout, stop_signals).await;
         state.stopping.cancel();
@@ -164,8 +169,17 @@ impl Daemon {
         http.abort();
         let _ = timeout(CLOSING_TIME, close(&state, self.traces)).await;
         tracing::info!("stopped");
-        Ok(())
+        ended
     }
+}
+
+/// Makes the daemon ready once it has these circuits. It returns only if one is refused.
+async fn register_declared(state: &Arc<State>, circuits: &[DeclaredCircuit]) -> Problem {
+    if let Err(refusal) = Service(state.clone()).register_declared(circuits).await {
+        return refusal;
+    }
+    state.started.cancel();
+    pending().await
 }
 
 /// Does the work that no call asks for: validations that were left over, trimming the heap, and keeping tokens,

@@ -5,6 +5,7 @@ use std::{path::Path, sync::Arc};
 use prometheus::Registry;
 use proverd_runtime::{Catalog, RequestMemory, Runtime};
 use proverd_scheduler::{Directory, Metrics, Objects, Opener, Queue, QueueConfig, Uploads};
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     config::ServeConfig,
@@ -53,6 +54,10 @@ pub async fn open(config: &ServeConfig, data_dir: &Path, registry: &Registry) ->
         runtime.clone(),
         convert::registration,
     );
+    let started = CancellationToken::new();
+    if config.circuit.is_empty() {
+        started.cancel();
+    }
     Ok(State {
         store,
         uploads,
@@ -65,6 +70,7 @@ pub async fn open(config: &ServeConfig, data_dir: &Path, registry: &Registry) ->
         validation_places: RequestMemory::new(MAX_VALIDATIONS),
         max_upload_bytes: config.max_upload.as_u64().min(MAX_UPLOAD_BYTES),
         lease: config.job_lease,
+        started,
         draining: Default::default(),
         stopping: Default::default(),
         under_way: Default::default(),

@@ -14,6 +14,7 @@ mod state;
 // The work behind the calls.
 mod audit;
 mod computing;
+mod declared;
 mod earlier_keys;
 mod executor;
 mod job_list;

@@ -35,6 +35,12 @@ impl<'a> Identity<'a> {
     }
 }
 
+/// Whether a stored record has the files of a new one, and uses them in the same way.
+pub(super) fn have_same_files(stored: &CircuitRecord, new: &CircuitRecord) -> Result<bool> {
+    // A record that this version cannot read, as a newer replica may write, has other files or flags.
+    Ok(Identity::of(stored).ok() == Some(Identity::of(new)?))
+}
+
 /// Names the first of a circuit's files that is among the damaged ones.
 fn first_damage(record: &CircuitRecord, damaged: &[Upload]) -> Option<Problem> {
     let files = [
@@ -133,8 +139,7 @@ impl Context {
             }
             // If the circuit that was in the way has been deleted since, the name is tried again.
             let Some(old) = self.store.circuit(&new.tenant, &new.name).await? else { continue };
-            // A record that this version cannot read, as a newer replica may write, has other files or flags.
-            if Identity::of(&old).ok() == Some(Identity::of(&new)?) {
+            if have_same_files(&old, &new)? {
                 return self.describe_circuit(&old).await;
             }
             let message = format!(

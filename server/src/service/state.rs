@@ -42,6 +42,8 @@ pub struct State {
     pub max_upload_bytes: u64,
     /// How long a job or a validation stays with a replica that has gone silent.
     pub lease: Duration,
+    /// Set once the circuits of the config file are ready.
+    pub started: CancellationToken,
     /// Set when the daemon stops starting proofs.
     pub draining: CancellationToken,
     /// Set when it stops waiting for them.

@@ -58,6 +58,9 @@
 {{- with $values.bucket.url }}
   {{- $_ := merge $config (dict "artifacts" . "artifact-cache" (printf "%dGiB" (int $values.bucket.cacheGiB))) }}
 {{- end }}
+{{- if $values.monitoring.byCircuit }}
+  {{- $_ := set $config "metrics-token-file" "/run/proverd/metrics/token" }}
+{{- end }}
 {{- with $values.traces.endpoint }}
   {{- $_ := set $config "otlp-endpoint" . }}
 {{- end }}
@@ -67,5 +70,8 @@
 {{- end }}
 {{- range $key, $value := $config }}
 {{ $key }} = {{ toRawJson $value }}
+{{- end }}
+{{- with $values.circuits }}
+{{ toToml (dict "circuit" .) }}
 {{- end }}
 {{- end }}

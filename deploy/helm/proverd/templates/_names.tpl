@@ -52,3 +52,9 @@ labels:
 {{- define "proverd.series" -}}
 namespace="{{ .Release.Namespace }}",job="{{ include "proverd.name" . }}"
 {{- end }}
+
+{{/* The route's settings as JSON, which are empty if it is off. */}}
+{{- define "proverd.route" -}}
+{{- $route := .Values.route | default dict }}
+{{- toJson (ternary $route dict (not (not $route.enabled))) }}
+{{- end }}

@@ -24,6 +24,15 @@
   {{- $problems = append $problems "tls.requireClientCertificates needs TLS and existingSecrets.tls, since the chart keeps no key to sign them with" }}
 {{- end }}
 
+{{- with include "proverd.route" . | fromJson }}
+  {{- if not (and .parentRefs .hostnames) }}
+    {{- $problems = append $problems "the route needs route.parentRefs and route.hostnames" }}
+  {{- end }}
+  {{- if and $.Values.networkPolicy.enabled (not .from) }}
+    {{- $problems = append $problems "the network policy would shut the Gateway out; name its pods in route.from" }}
+  {{- end }}
+{{- end }}
+
 {{- if and .Values.bucket.url (not $onPostgres) (not .Values.persistence.existingClaim) }}
   {{- $size := .Values.persistence.size }}
   {{- $gib := mulf (regexFind "^[0-9.]+" $size) (get (dict "M" 0.001 "G" 1 "T" 1000) (regexFind "[MGT]" $size)) }}
@@ -46,7 +55,7 @@
   {{- end }}
 {{- end }}
 
-{{- $settable := list "log" "log-format" "max-connection-age" "device-timeout" "countermeasures" "job-lease" "job-attempts" "job-retention" "artifact-retention" "max-upload" "max-queued-jobs" "threads" "memory-budget" "concurrent-proofs" "generator-memory" "generator-timeout" "cpu-arithmetic" "require-contribution" }}
+{{- $settable := list "allow-origin" "log" "log-format" "max-connection-age" "device-timeout" "countermeasures" "job-lease" "job-attempts" "job-retention" "artifact-retention" "max-upload" "max-queued-jobs" "threads" "memory-budget" "concurrent-proofs" "generator-memory" "generator-timeout" "cpu-arithmetic" "require-contribution" }}
 {{- range $group, $settings := $groups }}
   {{- $scaling := $settings.autoscaling }}
   {{- $isScaled := ne $scaling.kind "none" }}
@@ -61,6 +70,11 @@
   {{- end }}
   {{- if and (eq $scaling.kind "keda") (not $scaling.prometheusUrl) }}
     {{- $problems = append $problems (printf "group %s: KEDA needs autoscaling.prometheusUrl" $group) }}
+  {{- end }}
+  {{- range $settings.extraVolumeMounts }}
+    {{- if regexMatch "^/(var/lib|run|etc)/proverd(/|$)" (clean .mountPath) }}
+      {{- $problems = append $problems (printf "extraVolumeMounts cannot use %s: it would hide the chart's data or secrets" .mountPath) }}
+    {{- end }}
   {{- end }}
   {{- range $key, $_ := $settings.config }}
     {{- if not (has $key $settable) }}

@@ -100,6 +100,12 @@ spec:
             {{- if include "proverd.workers" $ | fromJson }}
             - {name: workers, mountPath: /run/proverd/workers, readOnly: true}
             {{- end }}
+            {{- if $.Values.monitoring.byCircuit }}
+            - {name: metrics, mountPath: /run/proverd/metrics, readOnly: true}
+            {{- end }}
+            {{- range $group.extraVolumeMounts }}
+            - {{ toJson . }}
+            {{- end }}
       volumes:
         - name: data
           {{- if $onPostgres }}
@@ -125,6 +131,13 @@ spec:
             secretName: {{ include "proverd.secret" (list $ "workers") }}
             defaultMode: 0440
             items: [{key: token, path: token}, {key: ca.crt, path: ca.crt}]
+        {{- end }}
+        {{- if $.Values.monitoring.byCircuit }}
+        - name: metrics
+          secret: {secretName: {{ include "proverd.secret" (list $ "metricsToken") }}, defaultMode: 0440}
+        {{- end }}
+        {{- range $group.extraVolumes }}
+        - {{ toJson . }}
         {{- end }}
 ---
 # For work that is pinned to this group's devices.

@@ -13,6 +13,10 @@ spec:
   endpoints:
     - port: http
       interval: 15s
+      {{- if $monitoring.byCircuit }}
+      authorization:
+        credentials: {name: {{ include "proverd.secret" (list . "metricsToken") }}, key: token}
+      {{- end }}
       relabelings:
         - {action: replace, targetLabel: job, replacement: {{ include "proverd.name" . }}}
         - {action: replace, targetLabel: instance, sourceLabels: [__meta_kubernetes_pod_name]}

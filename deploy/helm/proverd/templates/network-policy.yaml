@@ -11,7 +11,7 @@ spec:
       {{- include "proverd.selector" (list . "daemon") | nindent 6 }}
   policyTypes: [Ingress{{ if $policy.egress }}, Egress{{ end }}]
   ingress:
-    {{- with $policy.clients }}
+    {{- with concat ($policy.clients | default list) ((include "proverd.route" . | fromJson).from | default list) }}
     - from: {{ toJson . }}
       ports: [{port: 50051}]
     {{- end }}

@@ -6,6 +6,9 @@ immutable to refuse that, and Argo CD is told to skip them.
 {{- $name := include "proverd.name" . }}
 {{- $namespace := .Release.Namespace }}
 {{- $needed := compact (list "witnessKey" "adminToken" (ternary "tls" "" .Values.tls.enabled) (ternary "" "workers" (include "proverd.workers" . | fromJson | empty))) }}
+{{- if .Values.monitoring.byCircuit }}
+{{- $needed = append $needed "metricsToken" }}
+{{- end }}
 {{- range $kind := $needed }}
 {{- $secret := include "proverd.secret" (list $ $kind) }}
 {{- if not (or (get $.Values.existingSecrets $kind) (lookup "v1" "Secret" $namespace $secret)) }}
@@ -28,7 +31,7 @@ stringData:
   {{- if eq $kind "tls" }}
   {{- /* The wildcards cover the Services of groups that are added later. */}}
   {{- $hosts = list $name (print $name "." $namespace) (printf "*.%s.svc" $namespace) (printf "*.%s.svc.%s" $namespace $.Values.clusterDomain) }}
-  {{- range concat (list "localhost" "127.0.0.1" "::1") ($.Values.tls.extraNames | default list) }}
+  {{- range concat (list "localhost" "127.0.0.1" "::1") ($.Values.tls.extraNames | default list) ((include "proverd.route" $ | fromJson).hostnames | default list) }}
   {{- if regexMatch "^[0-9.]+$|:" . }}{{ $addresses = append $addresses . }}{{ else }}{{ $hosts = append $hosts . }}{{ end }}
   {{- end }}
   {{- end }}
