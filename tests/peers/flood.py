@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""One tenant floods each RPC in turn, while another times its Verify and SubmitJob calls.
+"""One tenant floods each RPC and each JSON call in turn, while another times its Verify and SubmitJob calls.
 
 It exits with 1 if a p99 is over both 250 ms and ten times its idle value, if a timed call fails, or if the daemon
 passes its memory budget. It needs grpcio-tools, which `tests/run` installs in target/tools/venv.
@@ -12,11 +12,13 @@ import asyncio
 import collections
 import functools
 import hashlib
+import json
 import multiprocessing
 import os
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -182,9 +184,49 @@ def floods(tenant: Tenant) -> dict[str, list[Fields]]:
         "ListJobs": [{"page_size": 1000}],
         "CancelJob": [jobs[0]],
         "DeleteJob": [jobs[1]],
-        # It is last, since the jobs that it queues would outlast it.
         "SubmitJob": [{"prove": prove}],
     }
+
+
+def json_floods(tenant: Tenant) -> dict[str, bytes]:
+    """The whole HTTP/1.1 request that each JSON call is flooded with."""
+
+    def request(target: str, body: bytes = b"") -> bytes:
+        headers = [f"Authorization: Bearer {tenant.token}", "Content-Type: application/octet-stream"]
+        head = [f"{target} HTTP/1.1", f"Host: {tenant.daemon.address}", *headers, f"Content-Length: {len(body)}"]
+        return "\r\n".join([*head, "", ""]).encode() + body
+
+    _, prove = proof_requests()
+    witness = prove["witness"]["wtns"]
+    claim = {name: json.loads((FIXTURE / f"{name}.json").read_text()) for name in ("proof", "public")}
+    return {
+        ":verify": request("POST /v1/circuits/c:verify", json.dumps(claim).encode()),
+        ":prove": request("POST /v1/circuits/c:prove", witness),
+        "GET-job": request(f"GET /v1/jobs/{tenant.ask('SubmitJob', prove=prove).id}?wait=1s"),
+        "POST-job": request("POST /v1/circuits/c/jobs", witness),
+    }
+
+
+async def keep_requesting(address: str, request: bytes, seconds: float) -> collections.Counter[str]:
+    statuses: collections.Counter[str] = collections.Counter()
+    host, port = address.split(":")
+
+    async def caller() -> None:
+        reader, writer = await asyncio.open_connection(host, port)
+        with closing(writer):
+            while True:
+                writer.write(request)
+                head = (await reader.readuntil(b"\r\n\r\n")).decode()
+                await reader.readexactly(int(head.partition("content-length: ")[2].split()[0]))
+                statuses[head.split()[1]] += 1
+
+    callers = [asyncio.create_task(caller()) for _ in range(CONNECTIONS * CALLS_PER_CONNECTION)]
+    await asyncio.sleep(seconds)
+    for task in callers:
+        if not task.cancel():
+            statuses["broken off"] += 1
+    await asyncio.gather(*callers, return_exceptions=True)
+    return statuses
 
 
 async def keep_calling(address: str, call: Call, seconds: float) -> collections.Counter[str]:
@@ -217,8 +259,10 @@ def event_loop() -> asyncio.AbstractEventLoop:
     return asyncio.new_event_loop()
 
 
-def flood(address: str, call: Call, seconds: float) -> collections.Counter[str]:
+def flood(address: str, call: Call | bytes, seconds: float) -> collections.Counter[str]:
     """Keeps many copies of a call open, and counts how they ended."""
+    if isinstance(call, bytes):
+        return event_loop().run_until_complete(keep_requesting(address, call, seconds))
     return event_loop().run_until_complete(keep_calling(address, call, seconds))
 
 
@@ -252,8 +296,11 @@ def race(args: argparse.Namespace, daemon: Daemon) -> bool:
     api = read_api()
     greedy = Tenant(daemon, api, "greedy")
     modest = Tenant(daemon, api, "modest")
-    messages = floods(greedy)
-    if missing := (api.keys() | args.rpcs) - messages.keys():
+    over_grpc = {rpc: greedy.encode(rpc, messages) for rpc, messages in floods(greedy).items()}
+    calls: dict[str, Call | bytes] = {**over_grpc, **json_floods(greedy)}
+    # The jobs that a flood queues would outlast it, so those floods come last.
+    calls["SubmitJob"] = calls.pop("SubmitJob")
+    if missing := (api.keys() | args.rpcs) - calls.keys():
         raise RaceError(f"there is no flood for {', '.join(sorted(missing))}")
 
     print(f"{CONNECTIONS * CALLS_PER_CONNECTION} open calls, {len(os.sched_getaffinity(0))} cores, p99 in ms")
@@ -265,9 +312,8 @@ def race(args: argparse.Namespace, daemon: Daemon) -> bool:
     # The flood has a process of its own, so that it never holds the interpreter's lock against the timed calls.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as flooder:
         flooder.submit(os.getpid).result()
-        for rpc in args.rpcs or messages:
-            call = greedy.encode(rpc, messages[rpc])
-            codes = flooder.submit(flood, daemon.address, call, WARM_UP_SECONDS + args.seconds)
+        for rpc in args.rpcs or calls:
+            codes = flooder.submit(flood, daemon.address, calls[rpc], WARM_UP_SECONDS + args.seconds)
             time.sleep(WARM_UP_SECONDS)
             p99s = p99_milliseconds(modest, args.seconds)
             is_slow = any(p99 > limit for p99, limit in zip(p99s, limits, strict=True))
