@@ -95,8 +95,8 @@ components:
       name: circuit
       in: path
       required: true
-      description: The name of a registered circuit.
-      schema: { type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$" }
+      description: The name of a registered circuit. To verify, `NAME@DIGEST` names one of its earlier keys.
+      schema: { type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9._-]{0,127}(@[0-9a-fA-F]{64})?$" }
 
   requestBodies:
     witness:

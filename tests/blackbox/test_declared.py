@@ -91,6 +91,7 @@ def test_a_bad_declaration_stops_the_start_and_changes_nothing(serve, config, tm
         ([f"{good}\nwams = 1"], "unknown field `wams`"),
         ([f"{good}\nformat = 'halo2'"], '"halo2" is no format'),
         ([f"{good}\nprogram = ''"], "program is empty"),
+        ([f"name = 'c'\nkey = {file(SMALL_BLS.key)}", f"name = 'd'\nkey = {file(SMALL.r1cs)}"], "circuit d cannot"),
         ([good, good], "declared twice"),
     ]:
         ports = ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"]
@@ -126,6 +127,7 @@ def test_the_example_of_the_manual_waits_for_its_bucket_and_is_not_ready_meanwhi
             1,
             ["loading circuits"],
         )
+        assert Web(daemon).prove("transfer", INPUTS).failure == (429, "OVERLOADED")
         is_back.set()
         eventually(lambda: probes(daemon)[1:3] == ((200, "ready\n"), "SERVING"))
         assert Web(daemon).prove("transfer", INPUTS).body["public"] == PUBLIC

@@ -48,6 +48,7 @@ def test_old_proofs_verify_under_their_digest_until_it_is_pruned(start, later_ke
     for circuit, status in [("c", 1), (f"c@{third}", 1), (f"c@{second}", 1), (f"c@{FIRST.upper()}", 0)]:
         daemon.run("verify", circuit, *OLD_PROOF, status=status)
     assert Web(daemon).verify(f"c@{FIRST}", CLAIM).body == {"verdict": "valid", "key_sha256": FIRST}
+    assert not json.loads(daemon.run("circuit", "show", f"c@{FIRST}", "--json").stdout)["can_prove"]
     exported = json.loads(daemon.run("circuit", "export", f"c@{FIRST}").stdout)
     assert exported["vk_delta_2"] == json.loads(SMALL.verifying_key.read_text())["vk_delta_2"]
     for words, cause in [

@@ -33,13 +33,13 @@ impl fmt::Display for OutsideFile {
 impl OutsideFile {
     /// Returns its length.
     pub async fn size(&self) -> Result<u64> {
-        let (store, path) = self.open().map_err(|error| self.unreadable(error))?;
+        let (store, path) = self.open().map_err(|error| Error::Config(self.describe(&error)))?;
         Ok(store.head(&path).await.map_err(|error| self.unreadable(error))?.size)
     }
 
     /// Gives a writer the file's bytes in this range, one part at a time.
     pub async fn copy(&self, from: u64, to: u64, writer: &mut UploadWriter) -> Result<()> {
-        let (store, path) = self.open().map_err(|error| self.unreadable(error))?;
+        let (store, path) = self.open().map_err(|error| Error::Config(self.describe(&error)))?;
         for start in (from..to).step_by(PART_BYTES as usize) {
             let part = store.get_range(&path, start..to.min(start + PART_BYTES)).await;
             writer.write(&part.map_err(|error| self.unreadable(error))?).await?;
@@ -54,9 +54,13 @@ impl OutsideFile {
         })
     }
 
+    fn describe(&self, error: &object_store::Error) -> String {
+        format!("{self} cannot be read: {error}")
+    }
+
     /// Only a bucket that does not answer is worth waiting for.
     fn unreadable(&self, error: object_store::Error) -> Error {
-        let message = format!("{self} cannot be read: {error}");
+        let message = self.describe(&error);
         match (self, error) {
             (Self::InBucket { .. }, object_store::Error::Generic { .. }) => Error::Storage(message),
             _ => Error::Config(message),

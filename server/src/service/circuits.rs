@@ -107,7 +107,8 @@ impl Circuits for Service {
 
     async fn get_circuit(&self, request: Request<v1::GetCircuitRequest>) -> Reply<v1::Circuit> {
         let context = self.for_caller(&request)?;
-        reply(context.get_circuit(&request.get_ref().name).await)
+        let found = context.get_circuit(&request.get_ref().name).await;
+        reply(found.map_err(|problem| context.unless_still_loading(problem)))
     }
 
     async fn list_circuits(
@@ -120,12 +121,14 @@ impl Circuits for Service {
 
     async fn prune_circuit(&self, request: Request<v1::PruneCircuitRequest>) -> Reply<v1::Circuit> {
         let context = self.for_caller(&request)?;
-        reply(context.prune_circuit(&request.get_ref().name).await)
+        let name = request.into_inner().name;
+        reply(context.to_its_end(|context| async move { context.prune_circuit(&name).await }).await)
     }
 
     async fn delete_circuit(&self, request: Request<v1::DeleteCircuitRequest>) -> Reply<()> {
         let context = self.for_caller(&request)?;
-        reply(context.delete_circuit(&request.get_ref().name).await)
+        let name = request.into_inner().name;
+        reply(context.to_its_end(|context| async move { context.delete_circuit(&name).await }).await)
     }
 
     type ExportVerifyingKeyStream = ReplyStream<v1::ExportVerifyingKeyResponse>;

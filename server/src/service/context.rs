@@ -4,7 +4,7 @@ use std::{net::SocketAddr, ops::Deref, sync::Arc};
 
 use proverd_proto::v1::{self, ErrorReason};
 use proverd_runtime::{Account, Binding, Circuit};
-use proverd_scheduler::{Sender, Tenant, TenantName, TokenId};
+use proverd_scheduler::{Sender, Tenant, TenantName, TokenId, as_tenant};
 use tonic::Request;
 
 use super::{inbox::Inbox, state::State};
@@ -123,11 +123,33 @@ impl Context {
             Some(account) => account.wait_outside(resolving).await?,
             None => resolving.await,
         };
-        let (binding, circuit) = resolved?;
+        let (binding, circuit) = resolved.map_err(|error| self.unless_still_loading(error.into()))?;
         if let Some(name) = &binding.name {
             self.journal.usage.admit(&self.tenant, name);
         }
         Ok((binding, circuit))
+    }
+
+    /// Asks a caller to try again if the circuit that was not found may be one that the config file declares.
+    pub(super) fn unless_still_loading(&self, problem: Problem) -> Problem {
+        if problem.reason == ErrorReason::NotFound && !self.started.is_cancelled() {
+            return Problem::new(
+                ErrorReason::Overloaded,
+                "the daemon is still loading its circuits; try again shortly",
+            );
+        }
+        problem
+    }
+
+    /// Runs `work` to its end even if the caller leaves, as a change needs that has a step after its write.
+    pub(super) async fn to_its_end<T: Send + 'static, Work>(
+        &self,
+        work: impl FnOnce(Self) -> Work,
+    ) -> Result<T>
+    where
+        Work: Future<Output = Result<T>> + Send + 'static,
+    {
+        tokio::spawn(as_tenant(&self.tenant, work(self.clone()))).await?
     }
 
     /// Describes a call's proof under this circuit, for the journal.

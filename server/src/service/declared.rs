@@ -1,7 +1,7 @@
 //! Registering the circuits that the config file declares.
 
 use proverd_proto::{RETRY_DELAY, v1::ErrorReason};
-use proverd_scheduler::{CircuitState, Digest, Error, OutsideFile, as_tenant};
+use proverd_scheduler::{CircuitRecord, CircuitState, Digest, Error, OutsideFile, as_tenant};
 use tokio::time::sleep;
 
 use super::{
@@ -14,25 +14,46 @@ use crate::{
 };
 
 impl Service {
-    /// Binds each name to exactly the declared files. It waits an outage out, and fails if a circuit is refused.
+    /// Binds each name to exactly the declared files. If one circuit is refused, it fails and binds none.
     pub async fn register_declared(&self, circuits: &[DeclaredCircuit]) -> Result<()> {
+        let mut changed = Vec::new();
         for circuit in circuits {
             let context = self.for_tenant(&circuit.tenant);
-            while let Err(problem) = as_tenant(&circuit.tenant, context.register_declared(circuit)).await {
-                if !problem.is_outage && problem.reason != ErrorReason::Overloaded {
-                    let message = format!("the declared circuit {} cannot be used: {problem}", circuit.name);
-                    return Err(Problem { message, private_message: None, ..problem });
-                }
-                tracing::warn!(circuit = circuit.name.as_str(), cause = %problem, "a declared circuit must wait");
-                sleep(RETRY_DELAY).await;
+            if let Some(ready) = through_outages(circuit, || context.validate_if_changed(circuit)).await? {
+                changed.push((circuit, ready));
             }
+        }
+        for (circuit, ready) in changed {
+            let context = self.for_tenant(&circuit.tenant);
+            through_outages(circuit, || context.rebind(ready.clone())).await?;
         }
         Ok(())
     }
 }
 
+/// Repeats a step for a circuit until it passes, or fails for a cause that will not pass.
+async fn through_outages<T, Step>(circuit: &DeclaredCircuit, step: impl Fn() -> Step) -> Result<T>
+where
+    Step: Future<Output = Result<T>>,
+{
+    loop {
+        match as_tenant(&circuit.tenant, step()).await {
+            Ok(done) => return Ok(done),
+            Err(problem) if problem.is_outage || problem.reason == ErrorReason::Overloaded => {
+                tracing::warn!(circuit = circuit.name.as_str(), cause = %problem, "a declared circuit must wait");
+                sleep(RETRY_DELAY).await;
+            }
+            Err(problem) => {
+                let message = format!("the declared circuit {} cannot be used: {problem}", circuit.name);
+                return Err(Problem { message, private_message: None, ..problem });
+            }
+        }
+    }
+}
+
 impl Context {
-    async fn register_declared(&self, circuit: &DeclaredCircuit) -> Result<()> {
+    /// Stores a circuit's files. Returns its validated record, unless its name is bound to them already.
+    async fn validate_if_changed(&self, circuit: &DeclaredCircuit) -> Result<Option<CircuitRecord>> {
         for (sha256, file) in &circuit.sources {
             self.import(sha256, file).await?;
         }
@@ -41,10 +62,9 @@ impl Context {
             && present.state == CircuitState::Ready
             && have_same_files(&present, &wanted)?
         {
-            return Ok(());
+            return Ok(None);
         }
-        let ready = self.validate(&wanted).await?;
-        self.rebind(&ready).await
+        self.validate(&wanted).await.map(Some)
     }
 
     /// Stores a file as an artifact. One that is stored and sound already is not read, and need not be there.

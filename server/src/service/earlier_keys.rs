@@ -19,7 +19,15 @@ impl Context {
         let (name, key_sha256) = parse_name_and_key(text)?;
         let Some(key_sha256) = key_sha256 else { return self.circuit_named(&name).await };
         let message = self.store.circuit_with_key(&self.tenant, &name, &key_sha256).await?;
-        Ok(convert::decode_record(&message.ok_or_else(|| no_such_key(&name))?)?)
+        let mut circuit: v1::Circuit = convert::decode_record(&message.ok_or_else(|| no_such_key(&name))?)?;
+        // By its digest a key only verifies, and has no other file.
+        circuit.can_prove = false;
+        circuit.set_generator_runtime(v1::GeneratorRuntime::Unspecified);
+        if let Some(files) = &mut circuit.files {
+            files.r1cs_sha256.clear();
+            files.witness_generator_sha256.clear();
+        }
+        Ok(circuit)
     }
 
     async fn circuit_named(&self, name: &CircuitName) -> Result<v1::Circuit> {

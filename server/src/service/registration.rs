@@ -3,9 +3,7 @@
 use prost::Message;
 use proverd_proto::v1::{self, ErrorReason};
 use proverd_runtime::{CacheKey, FileLabel, FileRole, parse_circuit_name};
-use proverd_scheduler::{
-    BindingId, CircuitName, CircuitRecord, CircuitState, Upload, UploadId, as_tenant, now,
-};
+use proverd_scheduler::{BindingId, CircuitName, CircuitRecord, CircuitState, Upload, UploadId, now};
 
 use super::context::Context;
 use crate::{
@@ -122,10 +120,8 @@ impl Context {
     pub(super) async fn register(&self, request: v1::CreateCircuitRequest) -> Result<v1::Circuit> {
         let name = parse_circuit_name(&request.name)?;
         let record = self.new_record(name, request.files).await?;
-        // It runs on a task of its own, so that a disconnect cannot come between binding and validating.
-        let context = self.clone();
-        let binding = tokio::spawn(as_tenant(&self.tenant, async move { context.bind_name(record).await }));
-        binding.await.map_err(proverd_scheduler::Error::from)?
+        // A disconnect must not come between binding and validating.
+        self.to_its_end(|context| async move { context.bind_name(record).await }).await
     }
 
     async fn bind_name(&self, new: CircuitRecord) -> Result<v1::Circuit> {

@@ -109,18 +109,21 @@ impl Context {
         // The files may have been erased and sent again since, under other ids.
         let found = self.new_record(validated.name, Some(files)).await?;
         let ready = CircuitRecord { state: validated.state, message: validated.message, ..found };
-        self.rebind(&ready).await?;
+        self.rebind(ready.clone()).await?;
         self.describe_with_earlier_keys(&ready).await
     }
 
     /// Binds a name to a record that is ready, whatever it was bound to.
-    pub(super) async fn rebind(&self, ready: &CircuitRecord) -> Result<()> {
+    pub(super) async fn rebind(&self, ready: CircuitRecord) -> Result<()> {
         let was_bound = self.store.circuit(&ready.tenant, &ready.name).await?.is_some();
-        // A record that is ready has no validation to hold a lease for.
-        self.store.bind_circuit(ready, true, 0).await?;
-        self.catalog.forget_bindings();
-        self.log_binding(if was_bound { "circuit replaced" } else { "circuit added" }, ready);
-        Ok(())
+        let bind_and_log = |context: Self| async move {
+            // A record that is ready has no validation to hold a lease for.
+            context.store.bind_circuit(&ready, true, 0).await?;
+            context.catalog.forget_bindings();
+            context.log_binding(if was_bound { "circuit replaced" } else { "circuit added" }, &ready);
+            Ok(())
+        };
+        self.to_its_end(bind_and_log).await
     }
 
     /// Returns the record of a circuit with the merged files, or says which of them are at fault.
