@@ -189,14 +189,16 @@ def test_the_objects_fit_together(release):
     assert chosen("networkpolicies", "podSelector", "matchLabels") == by_role
     assert chosen("poddisruptionbudgets", "selector", "matchLabels") == {name: {name} for name in pods}
 
-    monitor = release.all("servicemonitors")["proverd"]["spec"]
-    scraped = [
-        name
-        for name, service in release.all("services").items()
-        if selects(monitor["selector"]["matchLabels"], service["metadata"]["labels"])
-        and monitor["endpoints"][0]["port"] in [port["name"] for port in service["spec"]["ports"]]
-    ]
-    assert scraped == ["proverd-replicas", "proverd-workers"]
+    for monitor_name, service_name in [("proverd", "proverd-replicas"), ("proverd-workers", "proverd-workers")]:
+        monitor = release.all("servicemonitors")[monitor_name]["spec"]
+        [endpoint] = monitor["endpoints"]
+        scraped = [
+            name
+            for name, service in release.all("services").items()
+            if selects(monitor["selector"]["matchLabels"], service["metadata"]["labels"])
+            and endpoint["port"] in [port["name"] for port in service["spec"]["ports"]]
+        ]
+        assert scraped == [service_name] and ("authorization" in endpoint) == (monitor_name == "proverd")
 
     maps = release.all("configmaps")
     for name, drain in [("proverd-cpu", 120), ("proverd-fpga", 900)]:
@@ -235,6 +237,8 @@ def test_the_route_leads_to_the_service_and_through_the_network_policy(release):
         [backend] = release.all(kind)["proverd"]["spec"]["rules"][0]["backendRefs"]
         assert [port["port"] for port in release.all("services")[backend["name"]]["spec"]["ports"]] == [backend["port"]]
         assert not release.all(other_kind)
+        protocol = release.all("services")["proverd"]["spec"]["ports"][0]["appProtocol"]
+        assert protocol == ("tls" if has_tls else "kubernetes.io/h2c")
         callers = release.all("networkpolicies")["proverd"]["spec"]["ingress"][0]
         assert (
             callers["from"] == [{"podSelector": {}}, *ROUTE["from"]] and callers["ports"][0]["port"] == backend["port"]

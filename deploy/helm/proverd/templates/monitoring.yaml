@@ -2,25 +2,32 @@
 {{- $metadata := include "proverd.metadata" (list . "") | fromYaml }}
 {{- $_ := merge $metadata.labels ($monitoring.labels | default dict) }}
 {{- if $monitoring.serviceMonitor }}
+{{- /* Workers have a monitor of their own, so that they are not sent the metrics token. */}}
+{{- $suffixes := dict "daemon" "" }}
+{{- if include "proverd.workers" . | fromJson }}
+{{- $_ := set $suffixes "worker" "-workers" }}
+{{- end }}
+{{- range $component, $suffix := $suffixes }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
-metadata: {{ toJson $metadata }}
+metadata: {{ merge (dict "name" (print $metadata.name $suffix)) $metadata | toJson }}
 spec:
   selector:
     matchLabels:
-      {{- include "proverd.selector" (list .) | nindent 6 }}
+      {{- include "proverd.selector" (list $ $component) | nindent 6 }}
   endpoints:
     - port: http
       interval: 15s
-      {{- if $monitoring.byCircuit }}
+      {{- if and $monitoring.byCircuit (eq $component "daemon") }}
       authorization:
-        credentials: {name: {{ include "proverd.secret" (list . "metricsToken") }}, key: token}
+        credentials: {name: {{ include "proverd.secret" (list $ "metricsToken") }}, key: token}
       {{- end }}
       relabelings:
-        - {action: replace, targetLabel: job, replacement: {{ include "proverd.name" . }}}
+        - {action: replace, targetLabel: job, replacement: {{ include "proverd.name" $ }}}
         - {action: replace, targetLabel: instance, sourceLabels: [__meta_kubernetes_pod_name]}
         - {action: replace, targetLabel: group, sourceLabels: [__meta_kubernetes_pod_label_proverd_group]}
+{{- end }}
 {{- end }}
 {{- if $monitoring.prometheusRule }}
 ---

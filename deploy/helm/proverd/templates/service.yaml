@@ -16,7 +16,9 @@ spec:
   selector:
     {{- include "proverd.selector" (list . "daemon") | nindent 4 }}
   ports:
-    - {name: grpc, port: 50051, targetPort: grpc, appProtocol: {{ ternary "tls" "grpc" .Values.tls.enabled }}}
+    {{- /* Meshes know grpc, but the Gateway API's standard has only this name for it. */}}
+    {{- $plain := ternary "grpc" "kubernetes.io/h2c" (include "proverd.route" . | fromJson | empty) }}
+    - {name: grpc, port: 50051, targetPort: grpc, appProtocol: {{ ternary "tls" $plain .Values.tls.enabled }}}
 ---
 # For clients that spread their calls over the replicas themselves, and for Prometheus.
 apiVersion: v1
