@@ -1,5 +1,6 @@
 """`prove-batch`, in-process and on a daemon."""
 
+import hashlib
 import json
 import os
 import pty
@@ -87,6 +88,12 @@ def test_a_problem_that_every_line_would_meet_ends_the_command(daemon, factors, 
     ]:
         done = daemon.run("prove-batch", *words, status=2)
         assert done.stdout == "" and cause in done.stderr
+
+
+def test_with_json_a_proof_names_its_key(daemon, factors, tmp_path):
+    (tmp_path / "inputs").write_text(inputs(1))
+    [made] = answers(daemon.run("prove-batch", SMALL.key, "--wasm", factors.wasm, tmp_path / "inputs", "--json"))
+    assert made["key_sha256"] == hashlib.sha256(SMALL.key.read_bytes()).hexdigest()
 
 
 def test_prove_prints_a_line_that_verify_batch_reads(outputs, tmp_path):

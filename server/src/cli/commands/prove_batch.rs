@@ -99,7 +99,11 @@ pub async fn run(options: &Options, arguments: ProveBatch) -> Result<Exit> {
                     progress.suspend(|| print::warnings(&proved.warnings));
                     has_warned = true;
                 }
-                json::proof(&proved)?
+                let mut fields = json::proof(&proved)?;
+                if options.json {
+                    fields.push(("key_sha256", print::if_not_empty(&proved.key_sha256)));
+                }
+                fields
             }
             Err(problem) if is_about_the_line(&problem) => {
                 exit = Exit::Refused;
