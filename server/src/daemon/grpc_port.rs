@@ -32,7 +32,7 @@ const STREAMS_PER_WINDOW: u32 = 8;
 /// A smaller one holds as few as two, so that each can be this large. That is 10 MB/s at a round trip of 50 ms.
 const FAIR_STREAM_WINDOW_BYTES: u32 = 512 << 10;
 /// The most that is read ahead of a call over HTTP/1, which is also the longest head of its request.
-const HTTP1_BUFFER_BYTES: usize = 128 << 10;
+const HTTP1_BUFFER_BYTES: usize = 32 << 10;
 
 /// The versions of HTTP that a port speaks.
 #[derive(Clone, Copy)]
