@@ -27,17 +27,23 @@ pub async fn of_tenant(state: &Arc<State>, tenant: &TenantName) -> Option<Value>
 }
 
 fn row(state: &State, tenant: &TenantName, circuit: v1::Circuit) -> Value {
-    let counts = state.journal.usage.own_counts(tenant, &circuit.name.as_str().into()).unwrap_or_default();
-    let failed = [Outcome::Refused, Outcome::Fault, Outcome::Expired].map(|outcome| counts.proofs(outcome));
+    // A circuit has no counts if it has not been used here, or is past the limit on series.
+    let counts = state.journal.usage.own_counts(tenant, &circuit.name.as_str().into()).map(|counts| {
+        let failed =
+            [Outcome::Refused, Outcome::Fault, Outcome::Expired].map(|outcome| counts.proofs(outcome));
+        json!({
+            "proved": counts.proofs(Outcome::Proved),
+            "failed": failed.iter().sum::<u64>(),
+            "valid": counts.checks(CheckOutcome::Valid),
+            "invalid": counts.checks(CheckOutcome::Invalid),
+        })
+    });
     json!({
         "name": circuit.name,
         "state": plain_name(circuit.state().as_str_name(), "CIRCUIT_STATE_"),
         "key": circuit.files.unwrap_or_default().key_sha256,
         "isResident": circuit.resident,
         "problem": circuit.problem.map(|problem| problem.message),
-        "proved": counts.proofs(Outcome::Proved),
-        "failed": failed.iter().sum::<u64>(),
-        "valid": counts.checks(CheckOutcome::Valid),
-        "invalid": counts.checks(CheckOutcome::Invalid),
+        "counts": counts,
     })
 }

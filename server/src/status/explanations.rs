@@ -44,7 +44,7 @@ pub fn explain(reason: ErrorReason) -> &'static str {
         DeadlineExceeded => "The deadline passed before the proof was made.",
         AttemptsExhausted => "Every attempt at the job ended in a fault.",
         WitnessLost => "The stored witness is damaged, or the key that sealed it is lost.",
-        Cancelled => "It was cancelled, or its caller went away.",
+        Cancelled => "It was cancelled, or its caller stopped waiting, or its job left this replica.",
         Unauthenticated | PermissionDenied => "The caller's token stopped working during the call.",
         Internal => "There is a bug in proverd. The log has more.",
         Unspecified | DigestMismatch | CircuitExists | HashNotNamed | SelectorMismatch | NotTrusted => {

@@ -6,8 +6,8 @@
  * @typedef {{startedAt: number, seconds: number, outcome: string, isJob: boolean, phases: Stretch[], runs: Run[],
  *   names: ?{circuit: string, job: string, reason: ?string, explanation: ?string}}} Proof
  * @typedef {{latest: Proof, count: number}} Failure
- * @typedef {{name: string, state: string, key: string, isResident: boolean, problem: ?string, proved: number,
- *   failed: number, valid: number, invalid: number}} Circuit
+ * @typedef {{name: string, state: string, key: string, isResident: boolean, problem: ?string,
+ *   counts: ?{proved: number, failed: number, valid: number, invalid: number}}} Circuit
  * @typedef {[name: string, count: number][]} Counts
  * @typedef {{name: string, state: string, programs: number, load: number[], description: ?string, fault: ?string}} Device
  * @typedef {{jobsQueued: number, jobsHeld: number, jobsRunning: number, forAdmission: number, checks: number,
@@ -194,9 +194,11 @@ function failureRow({ latest, count }) {
 }
 
 /** @param {Circuit} circuit */
-function circuitRow({ name, state, key, isResident, problem, proved, failed, valid, invalid }) {
+function circuitRow({ name, state, key, isResident, problem, counts }) {
   const title = element("div", "", element("b", "", name), " ", badge(state), element("span", "quiet", isResident ? " in memory" : ""));
-  const use = `${number(proved)} proved, ${number(failed)} failed; ${number(valid)} valid, ${number(invalid)} invalid`;
+  const use = counts
+    ? `${number(counts.proved)} proved, ${number(counts.failed)} failed; ${number(counts.valid)} valid, ${number(counts.invalid)} invalid`
+    : "It has no counts of its own here";
   const details = [element("div", "use", use), element("div", "quiet", key), element("div", "fault", problem ?? "")];
   return element("li", "circuit", title, element("div", "", ...details));
 }
