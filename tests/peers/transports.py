@@ -14,6 +14,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import grpc
 from daemon import Daemon, serve
@@ -48,19 +49,21 @@ def over_grpc(daemon: Daemon, witness: Path) -> Prove:
     is_inputs = witness.suffix == ".json"
     is_small = len(body) < 3 * MIB
     method = read_api()["Prove" if is_small else "StreamProve"]
-    request, response = map(message_factory.GetMessageClass, (method.input_type, method.output_type))
+    # These classes are made at run time, so their fields have no types.
+    request: Any = message_factory.GetMessageClass(method.input_type)
+    response: Any = message_factory.GetMessageClass(method.output_type)
     channel = grpc.insecure_channel(daemon.address, CHANNEL_OPTIONS)
     path = f"/proverd.v1.Prover/{method.name}"
     if is_small:
         source = {"input_json": body.decode()} if is_inputs else {"wtns": body}
         whole = request(circuit={"name": "c"}, witness=source).SerializeToString()
-        unary = channel.unary_unary(path, response_deserializer=response.FromString)
+        unary: Any = channel.unary_unary(path, response_deserializer=response.FromString)
         return lambda: list(json.loads(unary(whole).proof.snarkjs.public_json))
 
     field = "input_json_chunk" if is_inputs else "wtns_chunk"
     chunks = [request(**{field: body[start : start + MIB]}) for start in range(0, len(body), MIB)]
     messages = [message.SerializeToString() for message in [request(request={"circuit": {"name": "c"}}), *chunks]]
-    stream = channel.stream_stream(path, response_deserializer=response.FromString)
+    stream: Any = channel.stream_stream(path, response_deserializer=response.FromString)
     return lambda: list(json.loads(list(stream(iter(messages)))[-1].result.proof.snarkjs.public_json))
 
 
