@@ -1,5 +1,6 @@
 """The cells of EIP-7594: against py_ecc under a small setup with a known secret, and c-kzg under Ethereum's."""
 
+import hashlib
 import json
 import random
 
@@ -89,6 +90,7 @@ def test_cells_are_proved_and_each_line_gets_its_answer(command, tmp_path):
         (LINES[3] | {"index": 2}, "invalid"),
         (LINES[3] | {"index": 4}, "the last is 3"),
         (LINES[3] | {"index": -1}, "whole number"),
+        (LINES[3] | {"cell_indices": [1]}, "both index and cell_indices"),
         (LINES[3] | {"index": None}, "needs its index"),
         (LINES[3] | {"cell": CELLS[3][:-2]}, "should have 2048"),
     ]
@@ -101,11 +103,16 @@ def test_a_blob_is_recovered_or_nothing_is_written(command, tmp_path):
     def recover(lines, **options):
         return command("recover", write_lines(tmp_path / "cells", lines), "out", **options)
 
+    versioned_hash = prefixed(b"\1" + hashlib.sha256(bytes.fromhex(COMMITMENT[2:])).digest()[1:])
+    by_hash = {"versioned_hash": versioned_hash, "cells": CELLS[2:], "cell_indices": [2, 3]}
     for lines, cause in [
         ([LINES[3], LINES[3]], "1 distinct cells"),
         ([LINES[3], LINES[1] | {"cell": CELLS[0]}], "do not give the blob of their commitment"),
         ([*LINES[1:], LINES[0] | {"cell": CELLS[1]}], "not all of one blob"),
         ([LINES[3], LINES[1] | {"commitment": PROOFS[0]}], "more than one commitment"),
+        ([by_hash | {"cell_indices": [3, 2]}], "do not give the blob of their versioned hash"),
+        ([by_hash, by_hash | {"versioned_hash": "0x01"}], "more than one versioned hash"),
+        ([LINES[3], LINES[1] | {"cell_indices": [0]}], "either index and cell, or cells"),
         ([LINES[3], LINES[1] | {"cell": "00"}], "line 2"),
         (LINES * 300, "more than 1024"),
     ]:
@@ -116,6 +123,7 @@ def test_a_blob_is_recovered_or_nothing_is_written(command, tmp_path):
     assert (tmp_path / "out").read_bytes() == BLOB and COMMITMENT in done.stdout and not done.stderr
     recover([{"commitment": COMMITMENT, "cells": CELLS[2:], "cell_indices": [2, 3]}])
     recover([{"commitment": COMMITMENT, "cells": CELLS, "proofs": PROOFS}])
+    assert not recover([by_hash]).stderr
     assert "compare" in recover([{"index": index, "cell": CELLS[index]} for index in (0, 3)]).stderr
 
 

@@ -65,6 +65,9 @@ impl Line {
             Self { proof: Some(_), proofs: Some(_), .. } => {
                 return Err(batch::broken_json("it has both proof and proofs"));
             }
+            Self { index: Some(_), cell_indices: Some(_), .. } => {
+                return Err(batch::broken_json("it has both index and cell_indices"));
+            }
             Self { z: Some(z), y: Some(y), proof: Some(proof), .. } => (evaluation(z, y)?, &proof[..]),
             Self { proof: Some(proof), .. } if has_blob => (Claim::Blob(blob), &proof[..]),
             Self { proofs: Some(proofs), .. } if has_blob => {

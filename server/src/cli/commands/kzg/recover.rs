@@ -48,18 +48,20 @@ struct Line {
     cells: Option<Vec<String>>,
     #[serde(alias = "indices")]
     cell_indices: Option<Vec<Value>>,
+    versioned_hash: Option<String>,
 }
 
-/// A cell, and the commitment that its line names.
+/// A cell, and what its line says of its blob.
 struct GivenCell {
     cell: v1::KzgCell,
     commitment: Option<Bytes>,
+    versioned_hash: Option<Bytes>,
 }
 
 fn read_line(line: &str) -> Result<Vec<GivenCell>> {
     let line: Line = batch::parse_json(line)?;
     let cells = match (&line.index, &line.cell, &line.cells) {
-        (Some(index), Some(values), None) => vec![cell(index, values, "")?],
+        (Some(index), Some(values), None) if line.cell_indices.is_none() => vec![cell(index, values, "")?],
         (None, None, Some(values)) => cells(line.cell_indices.as_deref(), values, None)?,
         _ => return Err(batch::broken_json("it needs either index and cell, or cells")),
     };
@@ -68,15 +70,18 @@ fn read_line(line: &str) -> Result<Vec<GivenCell>> {
         return Err(Problem::new(ErrorReason::Malformed, message));
     }
     let commitment = line.commitment.map(|digits| unhex(&digits, "commitment")).transpose()?;
-    Ok(cells.into_iter().map(|cell| GivenCell { cell, commitment: commitment.clone() }).collect())
+    let versioned_hash = line.versioned_hash.map(|digits| unhex(&digits, "versioned hash")).transpose()?;
+    let given =
+        |cell| GivenCell { cell, commitment: commitment.clone(), versioned_hash: versioned_hash.clone() };
+    Ok(cells.into_iter().map(given).collect())
 }
 
-/// The one commitment that the lines name, if any does.
-fn common_commitment(given: &[GivenCell]) -> Result<Option<Bytes>> {
-    let mut named = given.iter().filter_map(|line| line.commitment.as_ref());
+/// The one value that the lines give for a field, if any gives one.
+fn common_value<'a>(values: impl Iterator<Item = &'a Option<Bytes>>, name: &str) -> Result<Option<Bytes>> {
+    let mut named = values.flatten();
     let first = named.next();
     if named.any(|other| Some(other) != first) {
-        let message = "the cells name more than one commitment; give those of one blob";
+        let message = format!("the cells name more than one {name}; give those of one blob");
         return Err(Problem::new(ErrorReason::InputMismatch, message));
     }
     Ok(first.cloned())
@@ -89,13 +94,18 @@ pub async fn run(options: &Options, arguments: Recover) -> Result<()> {
         return Err(files::json_needs_stdout());
     }
     let given = BatchFile::open(&arguments.cells, Content::Claims)?.read_all(read_line, MAX_CELLS).await?;
-    let commitment = common_commitment(&given)?;
-    let is_unchecked = commitment.is_none();
+    let commitment = common_value(given.iter().map(|line| &line.commitment), "commitment")?;
+    let versioned_hash = common_value(given.iter().map(|line| &line.versioned_hash), "versioned hash")?;
+    let is_unchecked = commitment.is_none() && versioned_hash.is_none();
     let cells = given.into_iter().map(|line| line.cell).collect();
     let device_kind = options.device_kind()?.into();
     let setup = arguments.setup.load(options).await?;
     let request = v1::RecoverBlobRequest { setup: Some(setup.circuit), cells, commitment, device_kind };
     let response = setup.backend.recover_blob(request).await?;
+    if versioned_hash.is_some_and(|expected| expected != response.versioned_hash) {
+        let message = "the cells do not give the blob of their versioned hash";
+        return Err(Problem::new(ErrorReason::InputMismatch, message));
+    }
 
     output.write(&response.blob)?;
     let has_taken_stdout = output.is_standard_output();
