@@ -67,6 +67,8 @@ def test_circuits_with_one_key_each_keep_their_own_program(serve):
     assert shown.items() >= {"format": "sp1", "system": "plonk", "program": OTHER, "vk_root": VK_ROOT}.items()
     said = daemon.run("verify", "theirs", "--program", PROGRAM, "--receipt", receipt(name), status=2).stderr
     assert "not registered with that --program" in said
+    said = daemon.run("verify-batch", "ours", receipt(name), "--format", "gnark", status=2).stderr
+    assert "leave out --format" in said
 
 
 def test_the_api_takes_the_values_or_their_digest(daemon):
@@ -100,6 +102,8 @@ def test_a_file_in_the_wrong_place_is_named_with_the_flag_that_reads_it(tmp_path
     call, lines = tmp_path / "call.hex", tmp_path / "lines.jsonl"
     call.write_text("0x41493c60" + "00" * 320)
     lines.write_text(f"{json.dumps(json.loads(sp1.read_text()))}\n" * 2)
+    of_serde = tmp_path / "serde.json"
+    of_serde.write_text('{"inner": {"Groth16": {"seal": [1]}}, "journal": {"bytes": [2]}}')
     bellman = [FOLDER / "bellman" / name for name in ("vk.bin", "proof.bin")]
     for words, advice in [
         ([*as_gnark, "--receipt", sp1], "--format sp1"),
@@ -113,6 +117,8 @@ def test_a_file_in_the_wrong_place_is_named_with_the_flag_that_reads_it(tmp_path
         ([*key("sp1-groth16-v5"), SMALL.public, call], "--calldata"),
         ([*key("sp1-groth16-v5"), "--receipt", lines], "verify-batch"),
         ([*key("sp1-groth16-v5"), sp1], "--receipt"),
+        ([*key("risc0"), "--receipt", of_serde], "encode_seal"),
+        ([*key("risc0"), "--calldata", SMALL.proof], "a proof.json is given after"),
         ([*key("risc0"), "--calldata", call], "--format sp1"),
         ([FOLDER / "sp1-plonk-v6/vk.bin", "--format", "bellman", "--receipt", sp1], "--format sp1"),
         ([FOLDER / "sp1-groth16-v5/vk.bin", *key("risc0")[1:], "--receipt", sp1], "--format sp1"),

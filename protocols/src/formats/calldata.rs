@@ -53,6 +53,12 @@ pub fn from_text(text: &str, key: Dialect) -> Result<ProofData, Refusal> {
     }
     if text.starts_with('{') {
         misplaced::check_is_no_receipt(text, "calldata")?;
+        refuse!(
+            WrongFileKind,
+            "calldata",
+            "the calldata is a JSON object, and should be hex or a call's arguments; `verify-batch` reads \
+             {{\"calldata\": …}}, and a proof.json is given after its public.json, with no flag"
+        );
     }
     let takes_one_array =
         key.system.calldata().is_some_and(|layout| layout.arguments == ProofArguments::OneArray);
@@ -63,7 +69,7 @@ pub fn from_text(text: &str, key: Dialect) -> Result<ProofData, Refusal> {
             "the calldata has its proof as bytes, so it is from snarkjs before 0.7, whose PLONK had another transcript"
         );
     }
-    let bytes = text::hex(text, "calldata")?;
+    let bytes = text::hex(text.trim_matches('"'), "calldata")?;
     misplaced::check_is_no_call(&bytes, key.format.zkvm(), "calldata")?;
     if let Some(zkvm) = key.format.zkvm() {
         return receipt::from_call(zkvm, &bytes).map(ProofData::Receipt);
@@ -107,6 +113,11 @@ fn from_arguments(text: &str) -> Result<BinaryProof, Refusal> {
     }
     let (proof, public) = match arguments[..] {
         [proof, public] => (proof.words("the proof")?, public),
+        [points, commitments, knowledge, public]
+            if points.short_array(8).is_some_and(|words| words.len() == 8) =>
+        {
+            (with_commitments(points, commitments, knowledge)?, public)
+        }
         [a, b, c, public] => (three_points(a, b, c)?, public),
         _ => refuse!(
             Malformed,
@@ -116,6 +127,20 @@ fn from_arguments(text: &str) -> Result<BinaryProof, Refusal> {
     };
     let public = public.words("the public signals")?;
     Ok(BinaryProof { proof: proof.concat(), public: public.concat() })
+}
+
+/// The words of a proof as the verifier of gnark 0.14 takes it: A, B and C in one array, the commitments, and their
+/// proof of knowledge.
+fn with_commitments(
+    points: Node,
+    commitments: Node,
+    knowledge: Node,
+) -> Result<Vec<[u8; WORD_BYTES]>, Refusal> {
+    let knowledge = knowledge.words("the proof of knowledge")?;
+    if knowledge.len() != 2 {
+        refuse!(Malformed, "calldata", "the calldata JSON should have two numbers in the proof of knowledge");
+    }
+    Ok([points.words("the proof")?, commitments.words("the commitments")?, knowledge].concat())
 }
 
 /// The words of a proof that is given as A, B and C.

@@ -55,9 +55,30 @@ impl Public {
     }
 }
 
-/// Whether a proof file is snarkjs's, whatever the format of its key.
-pub fn is_json(proof: &[u8]) -> bool {
-    FileKind::unless_binary(proof) == Some(FileKind::Json)
+/// The length of the shortest proof for a Solidity verifier.
+const LEAST_WORDS: usize = 8;
+
+fn is_json(file: &[u8]) -> bool {
+    FileKind::unless_binary(file) == Some(FileKind::Json)
+}
+
+/// Whether a pair of files is snarkjs's, whatever the format of its key.
+pub fn are_json_files(proof: &[u8], public: &[u8]) -> bool {
+    is_json(proof) && words_listed_in_file(proof, public).is_none()
+}
+
+/// The words of a proof that is a JSON array of numbers, as a script passes it to a contract.
+fn listed_words(proof: Node) -> Option<Vec<u8>> {
+    let words = proof.words("the proof").ok()?;
+    (words.len() >= LEAST_WORDS).then(|| words.concat())
+}
+
+fn words_listed_in_file(proof: &[u8], public: &[u8]) -> Option<Vec<u8>> {
+    let json = text::decode(proof, "proof", MAX_PROOF_JSON_BYTES).ok()?;
+    let words = listed_words(Node::document(&json, "proof", MAX_PROOF_JSON_BYTES).ok()?)?;
+    // Beside an object, the array is a public.json in the wrong place.
+    let is_swapped = unicode::decode(public).is_some_and(|text| text.trim_start().starts_with('{'));
+    (!is_swapped).then_some(words)
 }
 
 /// Takes a proof from the two files of snarkjs.
@@ -70,6 +91,8 @@ pub fn from_json_files(proof: &[u8], public: &[u8]) -> Result<ProofData, Refusal
 /// Takes a proof from its two files. A binary file may also be given in hex, and its public signals as a
 /// JSON array of numbers.
 pub fn from_files(key: Dialect, proof: Vec<u8>, public: Vec<u8>) -> Result<ProofData, Refusal> {
+    let listed = words_listed_in_file(&proof, &public).filter(|words| is_words(key, words));
+    let proof = listed.unwrap_or(proof);
     let has_no_binary_form = !key.format.is_binary() && !spells_words(key, &proof)?;
     if has_no_binary_form || is_json(&proof) {
         return from_json_files(&proof, &public);
@@ -140,16 +163,20 @@ pub fn from_line(key: Dialect, line: &str) -> Result<ProofData, Refusal> {
 
     let proof = root.field("proof", fields.proof)?;
     let public = root.field("public", fields.public)?;
-    if !proof.raw.get().starts_with('"') {
+    let bytes = match proof.raw.get().chars().next() {
+        Some('"') => Some(text::hex(&proof.string().unwrap_or_default(), "proof")?),
+        Some('[') => listed_words(proof).filter(|words| is_words(key, words)),
+        _ => None,
+    };
+    let Some(proof) = bytes else {
         let json = ProofJson { proof: proof.raw.get().into(), public: public.raw.get().into() };
         return Ok(ProofData::Snarkjs(json));
-    }
+    };
 
     let public = match public.string() {
         Some(hex) => Public::File(text::hex(&hex, "public")?),
         None => Public::from_numbers(public)?,
     };
-    let proof = text::hex(&proof.string().unwrap_or_default(), "proof")?;
     binary(key, proof, public)
 }
 
@@ -162,7 +189,6 @@ fn check_size(file: &[u8], input: &'static str, limit: u64) -> Result<(), Refusa
 
 /// Whether a binary proof is words for a Solidity verifier, and not in the format's own encoding.
 fn is_words(key: Dialect, proof: &[u8]) -> bool {
-    const LEAST_WORDS: usize = 8;
     /// gnark marks a compressed point in these bits of its first byte, which no coordinate reaches.
     const FLAG_BITS: u8 = 0xc0;
 

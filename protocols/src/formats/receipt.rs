@@ -28,6 +28,8 @@ struct Fields<'a> {
     #[serde(alias = "imageId")]
     image_id: Option<&'a RawValue>,
     journal: Option<&'a RawValue>,
+    /// Only the JSON that serde writes for RISC Zero's `Receipt` has this.
+    inner: Option<&'a RawValue>,
 }
 
 impl Fields<'_> {
@@ -75,6 +77,14 @@ pub(super) fn from_json(text: &str) -> Result<Receipt, Refusal> {
 /// Reads an object as a receipt, if it has the fields of one.
 pub(super) fn from_object(object: Node) -> Result<Option<Receipt>, Refusal> {
     let fields: Fields = object.object()?;
+    if fields.inner.is_some() && fields.journal.is_some() && fields.seal.is_none() {
+        refuse!(
+            WrongFileKind,
+            "receipt",
+            "the receipt is RISC Zero's own `Receipt` as JSON; give what its contract takes: the seal from \
+             `encode_seal`, the image_id and the journal, each in hex"
+        );
+    }
     let Some(zkvm) = fields.maker() else { return Ok(None) };
     let [program, public_values, proof] = match zkvm {
         Zkvm::Sp1 => [("vkey", fields.vkey), ("publicValues", fields.public_values), ("proof", fields.proof)],

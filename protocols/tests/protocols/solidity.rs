@@ -74,6 +74,31 @@ fn the_forms_of_gnark_0_14_verify_too() {
     assert!(set.accepts_call(&[&[0; 4], &set.proof[..], signals].concat()));
 }
 
+fn listed(words: &[u8]) -> String {
+    let words = Vec::from_iter(words.chunks(32).map(|word| format!("0x{}", hex::encode(word))));
+    serde_json::to_string(&words).unwrap()
+}
+
+#[test]
+fn words_may_be_listed_in_json_as_a_script_passes_them() {
+    for set in &*SETS {
+        let proof = listed(&set.proof);
+        assert!(set.accepts_files(proof.as_bytes(), "[13, 42]"));
+        assert!(!set.accepts_files(proof.as_bytes(), "[13, 43]"));
+        let line = format!(r#"{{"proof": {proof}, "public": [13, 42]}}"#);
+        assert!(is_accepted(&*set.verifier, lines::from_line(set.dialect, &line)));
+        let quoted_call = format!("\"0x{}\"\n", hex::encode(&set.calls[0]));
+        assert!(is_accepted(&*set.verifier, calldata::from_text(&quoted_call, set.dialect)));
+        assert!(!lines::are_json_files(proof.as_bytes(), b"[13, 42]"));
+        assert!(lines::are_json_files(proof.as_bytes(), br#"{"pi_a": []}"#));
+    }
+
+    let set = &SETS[1];
+    let [points, commitment, knowledge] = [0..256, 256..320, 320..384].map(|range| listed(&set.proof[range]));
+    let arguments = format!("{points},{commitment},{knowledge},[13, 42]");
+    assert!(is_accepted(&*set.verifier, calldata::from_text(&arguments, set.dialect)));
+}
+
 proptest! {
     #![proptest_config(seeded(128))]
 

@@ -69,12 +69,12 @@ impl BatchFile {
             _ => None,
         };
         let progress = match content {
-            Content::Claims => progress::lines_bar("verifying", size),
+            Content::Proofs | Content::Claims => progress::lines_bar("verifying", size),
             Content::Inputs => progress::lines_bar("proving", size),
         };
         // A file of inputs is read far ahead of its proofs.
         let bytes: Box<dyn Read + Send> =
-            if content == Content::Claims { Box::new(progress.wrap_read(file)) } else { Box::new(file) };
+            if content == Content::Inputs { Box::new(file) } else { Box::new(progress.wrap_read(file)) };
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
         Ok(Self {
             path: path.into(),

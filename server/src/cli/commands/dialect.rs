@@ -25,7 +25,15 @@ pub async fn dialect_of(options: &Options, target: &Target) -> Result<Dialect> {
     {
         return Err(key.system.instead_of("key", given).into());
     }
-    Ok(Dialect { format: options.format.map_or(key.format, Format::from), ..key })
+    let format = options.format.map_or(key.format, Format::from);
+    // Another format would read a line's bare proof, and pass over the receipt beside it.
+    if let Some(zkvm) = key.format.zkvm()
+        && format != key.format
+    {
+        let message = format!("the circuit takes the receipts of {}; leave out --format", zkvm.title());
+        return Err(Problem::bad_request("format", message));
+    }
+    Ok(Dialect { format, ..key })
 }
 
 /// A circuit that is not ready may lack its system and its curve. The daemon then refuses each proof itself.

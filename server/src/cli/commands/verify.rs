@@ -71,7 +71,7 @@ impl GivenProof {
         // JSON says what it is, which saves a call to the daemon unless there are flags to check.
         let has_flags_to_check = options.curve.is_some() || options.system.is_some();
         if let Self::Files(files) = &self
-            && lines::is_json(&files.proof)
+            && lines::are_json_files(&files.proof, &files.public)
             && !has_flags_to_check
         {
             return Ok(lines::from_json_files(&files.proof, &files.public)?);

@@ -35,7 +35,7 @@ pub async fn run(options: &Options, arguments: VerifyBatch) -> Result<Exit> {
     let target = circuit.load(options).await?;
     let device_kind = options.device_kind()?;
     let key = dialect_of(options, &target).await?;
-    let file = BatchFile::open(&arguments.file, Content::Claims)?;
+    let file = BatchFile::open(&arguments.file, Content::Proofs)?;
 
     let parse = move |line: &str| Ok(lines::from_line(key, line)?);
     let request_for = |proof| v1::VerifyRequest {
