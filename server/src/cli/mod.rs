@@ -39,6 +39,9 @@ pub fn main() -> ExitCode {
 
 fn parse_and_run() -> Result<Exit> {
     let cli = Cli::from_process()?;
+    if cli.serves() {
+        proverd_cpu::Allocator::limit_heaps();
+    }
     // A client starts faster without worker threads.
     let mut builder = if cli.serves() { Builder::new_multi_thread() } else { Builder::new_current_thread() };
     let executor = builder.enable_all().build().map_err(system_fault)?;

@@ -26,6 +26,29 @@ use self::{
 pub struct Allocator;
 
 impl Allocator {
+    /// Has the threads share one heap of small blocks for each core. Call it before any thread starts.
+    ///
+    /// glibc's default is eight for each of the host's cores, whatever the cgroup allows. As work moves between
+    /// threads, every heap grows to the peak of that work.
+    pub fn limit_heaps() {
+        #[cfg(target_env = "gnu")]
+        {
+            use std::ffi::c_int;
+
+            const M_ARENA_MAX: c_int = -8;
+            // SAFETY: this is glibc's signature, and the call only stores the number.
+            unsafe extern "C" {
+                safe fn mallopt(parameter: c_int, value: c_int) -> c_int;
+            }
+
+            // glibc has read this variable already, and an operator's own limit stands.
+            if std::env::var_os("MALLOC_ARENA_MAX").is_none() {
+                let cores = std::thread::available_parallelism().map_or(1, usize::from);
+                mallopt(M_ARENA_MAX, cores as c_int);
+            }
+        }
+    }
+
     /// Returns the freed small blocks to the system. It takes some milliseconds.
     ///
     /// glibc keeps them for the threads that freed them, so without this each group of threads holds its own peak.
