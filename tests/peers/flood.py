@@ -231,9 +231,11 @@ async def keep_requesting(address: str, request: bytes, seconds: float) -> colle
 
 async def keep_calling(address: str, call: Call, seconds: float) -> collections.Counter[str]:
     codes: collections.Counter[str] = collections.Counter()
+    end = time.monotonic() + seconds
 
     async def caller(channel: grpc.aio.Channel) -> None:
-        while True:
+        # The library may turn a cancellation into the call's own error, so the time ends the loop too.
+        while time.monotonic() < end:
             try:
                 async for _ in call.start(channel):
                     pass
