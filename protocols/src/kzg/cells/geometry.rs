@@ -2,9 +2,11 @@
 
 use ark_ff::{FftField, PrimeField};
 use ark_poly::{EvaluationDomain, Radix2EvaluationDomain};
-use proverd_algebra::{Bls12_381, PrimeLimbs, lanes::TunedField};
+use proverd_algebra::{Bls12_381, PrimeLimbs};
 use proverd_engine::{Direction, Domain, ProgramBuilder, Report, Scalars};
 
+pub(super) use super::remainders::CELL_LEN;
+use super::remainders::Remainders;
 use crate::{
     Host, Refusal, Result,
     error::{refusal, refuse},
@@ -16,8 +18,6 @@ use crate::{
     proving::Awaited,
 };
 
-/// The number of values in a cell.
-pub(super) const CELL_LEN: usize = 64;
 /// The length of a cell.
 pub const CELL_BYTES: usize = CELL_LEN * SCALAR_BYTES;
 
@@ -36,10 +36,7 @@ pub struct Cell<'a> {
 pub(in crate::kzg) struct Geometry {
     /// zₖ for each cell.
     pub(super) moduli: Vec<Fr>,
-    /// The inverse of each cell's first root.
-    inverse_shifts: Vec<Fr>,
-    /// The roots of the first cell, in their natural order.
-    within_cell: Radix2EvaluationDomain<Fr>,
+    pub(super) remainders: Remainders,
     /// All zₖ, in their natural order.
     pub(super) across_cells: Radix2EvaluationDomain<Fr>,
     /// The roots of the blob, and those of the other half of the cells.
@@ -58,8 +55,7 @@ impl Geometry {
         let log_len = blob_len.ilog2();
         Some(Self {
             moduli: bit_reversed_powers(across_cells.group_gen(), count),
-            inverse_shifts: bit_reversed_powers(root.invert_vartime(), count),
-            within_cell: Radix2EvaluationDomain::new(CELL_LEN)?,
+            remainders: Remainders::new(root, blob_len),
             across_cells,
             halves: [Domain::plain(log_len, root * root)?, Domain::odd_coset(log_len, root)?],
         })
@@ -83,17 +79,6 @@ impl Geometry {
         };
         let values = cell.values.chunks(SCALAR_BYTES).enumerate().map(read_value);
         Ok((index as usize, values.collect::<Result<_, _>>()?))
-    }
-
-    /// The coefficients of the remainder that a cell's values give, times `factor`.
-    pub(super) fn remainder(&self, index: usize, values: &[Fr], mut factor: Fr) -> Vec<Fr> {
-        let mut coefficients = bit_reversed(values);
-        self.within_cell.ifft_in_place(&mut coefficients);
-        for coefficient in &mut coefficients {
-            *coefficient *= factor;
-            factor *= self.inverse_shifts[index];
-        }
-        coefficients
     }
 
     /// The coefficients of the polynomial with a blob's values.

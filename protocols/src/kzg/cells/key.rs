@@ -11,7 +11,10 @@ use ark_poly::EvaluationDomain;
 use proverd_algebra::{Bls12_381, G1, G2};
 use proverd_engine::{Report, Vector};
 
-use super::geometry::{CELL_LEN, Cell, Geometry};
+use super::{
+    geometry::{CELL_LEN, Cell, Geometry},
+    remainders::WeightedCell,
+};
 use crate::{
     Claim, Host, Refusal, Result,
     claim::{Anchor, Anchored, Equation},
@@ -85,23 +88,21 @@ impl CellKey {
         let proofs: Vec<_> = cells.iter().map(|cell| (cell.index as usize, cell.proof)).collect();
         let proofs = known.read_proofs(host.isa, &proofs)?;
         let values: Vec<_> = values.iter().map(|(index, values)| (*index, &values[..])).collect();
-        Ok(self.claim_of_values(commitment, &values, &proofs))
+        Ok(self.claim_of_values(host, commitment, &values, &proofs))
     }
 
     /// The same, for cells that are given by their indices and values.
     pub(super) fn claim_of_values(
         &self,
+        host: &Host,
         commitment: Point,
         cells: &[(usize, &[Fr])],
         proofs: &[Point],
     ) -> Claim {
         let weights = weights(cells.len());
-        let mut remainder = vec![Fr::ZERO; CELL_LEN];
-        for (&(index, values), &weight) in cells.iter().zip(&weights) {
-            for (total, term) in remainder.iter_mut().zip(self.geometry.remainder(index, values, weight)) {
-                *total += term;
-            }
-        }
+        let weigh = |(&(index, values), &weight)| WeightedCell { index, values, weight };
+        let weighted: Vec<_> = cells.iter().zip(&weights).map(weigh).collect();
+        let remainder = self.geometry.remainders.sum(host.isa, &weighted);
         self.claim(commitment, &remainder, cells.iter().map(|&(index, _)| index), proofs, &weights)
     }
 

@@ -9,6 +9,7 @@ mod key;
 mod point_fft;
 mod prover;
 mod recovery;
+mod remainders;
 #[cfg(test)]
 mod tests;
 

@@ -90,7 +90,7 @@ impl CellProver {
         let values = [blob, geometry.half(host, coefficients, 1, &mut report)?].concat();
 
         let cells: Vec<_> = values.chunks(CELL_LEN).enumerate().collect();
-        if !claim::holds(&host.on_cpu(), self.key.claim_of_values(commitment, &cells, &proofs))? {
+        if !claim::holds(&host.on_cpu(), self.key.claim_of_values(host, commitment, &cells, &proofs))? {
             return Err(EngineError::Fault("the proofs of a blob's cells failed their check".into()).into());
         }
         Ok(ProvedCells {

@@ -7,7 +7,10 @@ use ark_ff::{AdditiveGroup, FftField, Field, Zero, batch_inversion};
 use ark_poly::{DenseUVPolynomial, EvaluationDomain, univariate::DensePolynomial};
 use proverd_engine::Report;
 
-use super::geometry::{CELL_LEN, Cell, Geometry, to_bytes};
+use super::{
+    geometry::{CELL_LEN, Cell, Geometry, to_bytes},
+    remainders::WeightedCell,
+};
 use crate::{
     Host, Refusal, Result,
     error::refuse,
@@ -30,9 +33,9 @@ pub(in crate::kzg) fn recover(host: &Host, geometry: &Geometry, cells: &[Cell]) 
     batch_inversion(&mut inverses_on_coset);
 
     let mut products = vec![vec![Fr::ZERO; CELL_LEN]; known.len()];
-    for (index, factor) in bit_reversed(&domain.fft(&vanishing)).into_iter().enumerate() {
+    for (index, weight) in bit_reversed(&domain.fft(&vanishing)).into_iter().enumerate() {
         if let Some(values) = &known[index] {
-            products[index] = geometry.remainder(index, values, factor);
+            products[index] = geometry.remainders.sum(host.isa, &[WeightedCell { index, values, weight }]);
         }
     }
 
