@@ -32,20 +32,11 @@ impl Allocator {
     /// threads, every heap grows to the peak of that work.
     pub fn limit_heaps() {
         #[cfg(target_env = "gnu")]
-        {
-            use std::ffi::c_int;
-
-            const M_ARENA_MAX: c_int = -8;
-            // SAFETY: this is glibc's signature, and the call only stores the number.
-            unsafe extern "C" {
-                safe fn mallopt(parameter: c_int, value: c_int) -> c_int;
-            }
-
-            // glibc has read this variable already, and an operator's own limit stands.
-            if std::env::var_os("MALLOC_ARENA_MAX").is_none() {
-                let cores = std::thread::available_parallelism().map_or(1, usize::from);
-                mallopt(M_ARENA_MAX, cores as c_int);
-            }
+        // glibc has read this variable already, and an operator's own limit stands.
+        if std::env::var_os("MALLOC_ARENA_MAX").is_none() {
+            let cores = std::thread::available_parallelism().map_or(1, usize::from);
+            // SAFETY: the call only stores the number.
+            unsafe { libc::mallopt(libc::M_ARENA_MAX, cores as libc::c_int) };
         }
     }
 
@@ -54,12 +45,9 @@ impl Allocator {
     /// glibc keeps them for the threads that freed them, so without this each group of threads holds its own peak.
     pub fn trim() {
         #[cfg(target_env = "gnu")]
-        {
-            // SAFETY: this is glibc's signature, and any thread may call it at any time.
-            unsafe extern "C" {
-                safe fn malloc_trim(pad: usize) -> std::ffi::c_int;
-            }
-            malloc_trim(0);
+        // SAFETY: any thread may call it at any time.
+        unsafe {
+            libc::malloc_trim(0);
         }
     }
 }
