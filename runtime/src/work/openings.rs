@@ -25,8 +25,8 @@ use crate::{
 
 /// Hashing and evaluating a blob takes about as long as an ordinary proof's share of a batch.
 const BLOB_COST: usize = 2;
-/// Within one opening, this many proofs of cells take about as long as that share.
-const CELLS_PER_COST: usize = 4;
+/// Within one opening, this many proofs of cells take about as long as the share of a proof on their curve.
+const CELLS_PER_COST: usize = 8;
 /// The openings of a request whose points are decompressed together. They fill the lanes several times.
 const OPENINGS_PER_GROUP: usize = 64;
 
