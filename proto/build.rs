@@ -5,7 +5,8 @@ use std::{env, error::Error, fs, io, path::PathBuf};
 use prost::Message;
 
 /// The messages whose debug print must not show a witness or a plaintext. `src/v1.rs` has the same list.
-const SECRET_MESSAGES: [&str; 4] = [
+const SECRET_MESSAGES: [&str; 5] = [
+    ".proverd.v1.CommitRequest",
     ".proverd.v1.EncryptToIdentityRequest",
     ".proverd.v1.Witness",
     ".proverd.v1.StreamProveRequest",

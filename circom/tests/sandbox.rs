@@ -14,6 +14,7 @@ const KEY: KeyInfo = KeyInfo {
     wires: 1,
     domain_size: 2,
     coefficients: 0,
+    committed_wires: 0,
 };
 const LIMITS: Limits = Limits { memory_bytes: 1 << 20, time: Duration::from_millis(100) };
 /// Limits that no test reaches.

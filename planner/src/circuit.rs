@@ -86,6 +86,7 @@ fn stated_sizes(entry: &CircuitEntry, constraints: u64) -> KeyInfo {
         wires: entry.wires.map_or(constraints, |wires| wires.0) as u32,
         domain_size: rows.next_power_of_two() as u32,
         coefficients: if proving(system).has_matrices() { TERMS_PER_CONSTRAINT * constraints } else { 0 },
+        committed_wires: 0,
     }
 }
 

@@ -17,4 +17,10 @@ macro_rules! debug_without_contents {
     )*};
 }
 
-debug_without_contents!(EncryptToIdentityRequest, Witness, StreamProveRequest, WriteUploadRequest);
+debug_without_contents!(
+    CommitRequest,
+    EncryptToIdentityRequest,
+    Witness,
+    StreamProveRequest,
+    WriteUploadRequest
+);

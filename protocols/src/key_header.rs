@@ -5,7 +5,7 @@ use proverd_algebra::Curve;
 use crate::{
     Format, KeyInfo, KeyKind, KeySources, Refusal, Result, Source, System, Zkvm,
     error::refuse,
-    formats::{eip4844, r1cs::R1cs, readers, wtns},
+    formats::{eip4844, readers, wtns},
     key_info::only_verifies,
     key_kind::NotACircuit,
     kzg::SetupInfo,
@@ -79,10 +79,9 @@ impl KeyHeader {
     }
 
     /// Refuses an `.r1cs` whose header does not suit this key, without reading its constraints.
-    pub fn check_r1cs_header(&self, r1cs: &dyn Source) -> Result<()> {
+    pub fn check_r1cs_header(&self, format: Format, r1cs: &dyn Source) -> Result<()> {
         let info = self.require_proving()?;
-        R1cs::open_for(info, r1cs)?;
-        Ok(())
+        readers::find(format, info.system)?.check_r1cs_header(info, r1cs)
     }
 
     /// An upper estimate of the memory that the key holds once it is loaded for proving.

@@ -24,12 +24,14 @@ pub struct KeyInfo {
     /// The number of coefficients in Groth16's matrices, or in PLONK's additions. Zero for a key that only
     /// verifies.
     pub coefficients: u64,
+    /// The number of private wires in gnark's commitments. Zero for a key that has none, or only verifies.
+    pub committed_wires: u32,
 }
 
 impl KeyInfo {
     /// Describes a key that only verifies.
     pub(crate) fn verifying(system: System, curve: Curve, public_signals: u32) -> Self {
-        Self { system, curve, public_signals, wires: 0, domain_size: 0, coefficients: 0 }
+        Self { system, curve, public_signals, wires: 0, domain_size: 0, coefficients: 0, committed_wires: 0 }
     }
 
     /// Whether proofs can be made with this key.
@@ -42,6 +44,9 @@ impl KeyInfo {
         if !self.system.proving().is_some_and(|proving| proving.has_encoding(encoding)) {
             return Err(encoding.missing_for(self.system.title()));
         }
+        if self.committed_wires > 0 && !matches!(encoding, ProofEncoding::Gnark | ProofEncoding::Evm) {
+            return Err(encoding.missing_for("Groth16 with commitments"));
+        }
         if encoding == ProofEncoding::Evm {
             require_evm_curve(self.curve, "encoding")?;
         }
@@ -51,6 +56,14 @@ impl KeyInfo {
     /// The largest `.wtns` file that is taken for this key.
     pub fn max_witness_bytes(&self) -> u64 {
         SCALAR_BYTES * u64::from(self.wires) + SPARE_WITNESS_BYTES
+    }
+
+    /// The most bytes that the values of one commitment can have. Refuses a key that has no commitments.
+    pub fn max_committed_bytes(&self) -> Result<u64, Refusal> {
+        if self.committed_wires == 0 {
+            return Err(has_no_commitments());
+        }
+        Ok(SCALAR_BYTES * u64::from(self.committed_wires))
     }
 
     /// An upper estimate of the memory that the loaded proving key holds.
@@ -76,8 +89,14 @@ impl KeyInfo {
             wires: self.wires.into(),
             rows: self.domain_size.into(),
             coefficients: self.coefficients,
+            committed_wires: self.committed_wires.into(),
         }
     }
+}
+
+/// The refusal to commit with a key that is not for that.
+pub(crate) fn has_no_commitments() -> Refusal {
+    refusal!(ProtocolMismatch, "key", "the key has no commitments; only a circuit of gnark's can have any")
 }
 
 /// The refusal to prove with a key that only verifies.
@@ -85,6 +104,6 @@ pub(crate) fn only_verifies() -> Refusal {
     refusal!(
         WrongFileKind,
         "key",
-        "the key only verifies, as a verifying key does; proving needs the circuit's .zkey, or its arkworks proving key and its r1cs"
+        "the key only verifies, as a verifying key does; proving needs the circuit's .zkey, or its proving key of arkworks or gnark and its r1cs"
     )
 }

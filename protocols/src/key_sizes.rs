@@ -5,6 +5,9 @@ use proverd_algebra::Curve;
 /// The bytes of a scalar in memory, on every curve.
 pub(crate) const SCALAR_BYTES: u64 = 32;
 
+/// The most bytes of a coefficient of Groth16's matrices in memory: its term, and its value if that is new.
+pub(crate) const COEFFICIENT_BYTES: u64 = 40;
+
 /// Room in an estimate for all that does not grow with the key.
 pub(crate) const FIXED_BYTES: u64 = 1 << 20;
 
@@ -25,6 +28,8 @@ pub struct KeySizes {
     pub rows: u64,
     /// The number of coefficients in Groth16's matrices, or in PLONK's additions.
     pub coefficients: u64,
+    /// The number of private wires in gnark's commitments.
+    pub committed_wires: u64,
 }
 
 impl KeySizes {

@@ -13,7 +13,7 @@ use crate::{
 pub enum Format {
     /// A `.zkey` or a `verification_key.json`.
     Snarkjs,
-    /// A verifying key in gnark's binary form.
+    /// A verifying key in gnark's binary form. For Groth16, its proving key may follow it.
     Gnark,
     /// A proving or verifying key of ark-groth16.
     Arkworks,

@@ -111,7 +111,7 @@ pub fn open_prover(host: &Host, sources: &KeySources) -> Result<Arc<dyn Prover>>
     let header = KeyHeader::read(sources)?;
     let info = header.require_proving()?;
     if let Some(r1cs) = &sources.r1cs {
-        header.check_r1cs_header(&**r1cs)?;
+        header.check_r1cs_header(sources.format, &**r1cs)?;
     }
     let reader = readers::find(sources.format, info.system)?;
     reader.open_prover(host, sources, info)

@@ -66,7 +66,7 @@ pub use keys::{Key, open_prover, open_verifier};
 pub use kzg::SetupInfo;
 pub use proof_data::{BinaryProof, ProofData, ProofEncoding, ProofJson};
 pub use proof_system::{CalldataLayout, ProofArguments, ProofSystem, Proving};
-pub use prover::{Proved, Prover};
+pub use prover::{Committed, Proved, Prover};
 pub use receipt::{PublicValues, Receipt, TrustedValues, Word, Zkvm};
 pub use source::{FileSource, Source};
 pub use system::System;

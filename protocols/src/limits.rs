@@ -8,6 +8,8 @@ pub const MAX_LOG_DOMAIN: u32 = 27;
 pub const MAX_LOG_PLONK_DOMAIN: u32 = 26;
 /// The most wires of a circuit.
 pub const MAX_WIRES: u32 = 1 << 28;
+/// The most terms in the matrices A and B of a circuit of gnark's.
+pub const MAX_TERMS: u64 = 1 << 31;
 /// The most wires of a PLONK key beyond three for each gate.
 pub const MAX_UNUSED_WIRES: u32 = 1 << 20;
 /// The most public signals. It keeps a `public.json` within one gRPC message of 4 MiB.

@@ -65,6 +65,8 @@ pub enum ProofEncoding {
     Evm,
     /// Gives [`ProofData::Arkworks`].
     Arkworks,
+    /// Gives [`ProofData::Gnark`].
+    Gnark,
 }
 
 impl ProofEncoding {
@@ -74,6 +76,7 @@ impl ProofEncoding {
             Self::Snarkjs => "snarkjs",
             Self::Evm => "the EVM",
             Self::Arkworks => "arkworks",
+            Self::Gnark => "gnark",
         };
         refusal!(
             ProtocolMismatch,

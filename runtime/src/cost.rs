@@ -19,6 +19,11 @@ pub(crate) fn of_proof(key: &KeyHeader) -> u64 {
     FIXED + key.work_size() * coordinate_bytes.pow(2) / BASE_COORDINATE_BYTES.pow(2)
 }
 
+/// Returns the cost of one of gnark's commitments, from the size of its values. Most of those are short.
+pub(crate) fn of_commitment(value_bytes: usize) -> u64 {
+    FIXED + value_bytes as u64 / 200
+}
+
 /// Returns the cost of a blob's cells, which is about that of three commitments.
 pub(crate) fn of_cells(setup: &KeyHeader) -> u64 {
     3 * of_proof(setup)

@@ -72,11 +72,6 @@ impl Problem {
         proverd_runtime::Error::missing(field).into()
     }
 
-    /// Refuses a format or an operation that is not offered.
-    pub fn unsupported(field: &str, what: &str) -> Self {
-        Self::new(ErrorReason::Unsupported, format!("this daemon does not support {what}")).in_field(field)
-    }
-
     /// Turns work away because the daemon is shutting down.
     pub fn draining() -> Self {
         Self::new(ErrorReason::Draining, "the daemon is shutting down; try again shortly")

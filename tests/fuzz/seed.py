@@ -37,6 +37,8 @@ for file in (HERE / "../fixtures/gnark-older").iterdir():
     for index, made in enumerate(json.loads(file.read_text())):
         save("binary_key", f"{file.stem}-{index}", bytes.fromhex(made["keys"][0]))
         save("binary_proof", f"{file.stem}-{index}", bytes.fromhex(made["proofs"][0]))
+for name in ("pk.bin", "pk-raw.bin", "pk-dump.bin", "circuit.gr1c"):
+    save("gnark_prover", name, (HERE / "../fixtures/gnark-proving/bn254-2" / name).read_bytes())
 for target, name in [
     ("zkey", "circuit.zkey"),
     ("key_json", "verification_key.json"),

@@ -90,9 +90,18 @@ pub(super) fn read_plonk<E: PairingCurve>(words: &[u8]) -> Result<plonk::Proof<E
     })
 }
 
-/// Writes a Groth16 proof and its public signals.
-pub(super) fn write_groth16<E: PairingCurve>(proof: &groth16::Proof<E>, public: &[E::Fr]) -> BinaryProof {
-    let points = [Layout::Eip.write(&proof.a), Layout::Eip.write(&proof.b), Layout::Eip.write(&proof.c)];
+/// Writes a Groth16 proof and its public signals. Commitments follow the proof as gnark's verifier takes them.
+pub(super) fn write_groth16<E: PairingCurve>(
+    proof: &groth16::Proof<E>,
+    commitments: &Commitments<E>,
+    public: &[E::Fr],
+) -> BinaryProof {
+    let mut points =
+        vec![Layout::Eip.write(&proof.a), Layout::Eip.write(&proof.b), Layout::Eip.write(&proof.c)];
+    if !commitments.points.is_empty() {
+        points.extend(commitments.points.iter().map(|point| Layout::Eip.write(point)));
+        points.push(Layout::Eip.write(&commitments.knowledge));
+    }
     BinaryProof { proof: points.concat(), public: public.iter().flat_map(big_endian).collect() }
 }
 

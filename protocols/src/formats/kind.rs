@@ -22,6 +22,8 @@ pub enum FileKind {
     Wtns,
     /// The constraints of a circuit.
     R1cs,
+    /// The constraints of a circuit of gnark's, as the Go client writes them.
+    GnarkR1cs,
     /// A WebAssembly module, such as a witness generator.
     Wasm,
     /// Text that starts as a JSON object or array does.
@@ -35,7 +37,7 @@ pub enum FileKind {
 }
 
 /// The bytes with which binary files start. The first that matches counts.
-const SIGNATURES: [(&[u8], FileKind); 10] = [
+const SIGNATURES: [(&[u8], FileKind); 11] = [
     (b"zkey", FileKind::Zkey),
     // A witness goes on with its version, 2.
     (
@@ -44,6 +46,7 @@ const SIGNATURES: [(&[u8], FileKind); 10] = [
     ),
     (b"wtns", FileKind::Wtns),
     (b"r1cs", FileKind::R1cs),
+    (b"gr1c", FileKind::GnarkR1cs),
     (b"ptau", FileKind::Other("a powers-of-tau file (.ptau)")),
     (b"\0asm", FileKind::Wasm),
     (b"\x1f\x8b", FileKind::Other("compressed with gzip; unpack it first")),
@@ -111,6 +114,7 @@ impl FileKind {
             Self::Zkey => "a proving key (.zkey)",
             Self::Wtns => "a witness (.wtns)",
             Self::R1cs => "a constraint file (.r1cs)",
+            Self::GnarkR1cs => "the constraints of a circuit of gnark's (.gr1c)",
             Self::Wasm => "a WebAssembly module (.wasm)",
             Self::Json if input == "witness" => "JSON; send it as the circuit's inputs",
             Self::Json => "JSON",

@@ -20,6 +20,7 @@ pub mod key_file;
 mod kind;
 pub mod lines;
 pub mod misplaced;
+mod montgomery_points;
 mod named;
 mod public;
 pub mod r1cs;

@@ -7,7 +7,8 @@
 use std::{collections::HashSet, sync::Arc};
 
 use ark_ec::AffineRepr;
-use proverd_algebra::{G1, G2, PairingCurve};
+use ark_ff::PrimeField;
+use proverd_algebra::{G1, G2, Group, PairingCurve};
 
 use crate::{
     CommitmentHash, Refusal, Weakness,
@@ -31,6 +32,20 @@ impl<E: PairingCurve> Default for Commitments<E> {
     fn default() -> Self {
         Self { points: Vec::new(), knowledge: G1::<E>::zero() }
     }
+}
+
+impl<E: PairingCurve> Commitments<E> {
+    /// Whether each point is in its subgroup, which a bad key or a bad device can spoil.
+    pub(super) fn is_in_subgroup(&self) -> bool {
+        let mut all = self.points.iter().chain([&self.knowledge]);
+        all.all(|point| point.is_on_curve() && E::G1::in_subgroup(point))
+    }
+}
+
+/// The c that folds the proofs of knowledge, from the commitments' hashes. A prover has no say in how it is hashed.
+pub(super) fn folding_challenge<F: PrimeField>(hashes: &[F]) -> F {
+    let message: Vec<_> = hashes.iter().flat_map(big_endian).collect();
+    CommitmentHash::Rfc9380.to_field(&message, "G16-BSB22")
 }
 
 /// What a verifying key has for one commitment.
@@ -94,6 +109,15 @@ impl<E: PairingCurve> CommitmentKeys<E> {
         None
     }
 
+    /// Appends the hash of each point to `wires`, which starts with the constant and the public signals.
+    pub(super) fn append_hashes(&self, points: &[G1<E>], hash: CommitmentHash, wires: &mut Vec<E::Fr>) {
+        for (key, point) in self.keys.iter().zip(points) {
+            let mut message = raw_point(point);
+            message.extend(key.hashed_wires.iter().flat_map(|&wire| big_endian(&wires[wire])));
+            wires.push(hash.to_field(&message, "bsb22-commitment"));
+        }
+    }
+
     /// The equation which shows that the prover can open its commitments. It appends their hashes to
     /// `wires`, which starts with the constant and the public signals.
     pub fn equation(
@@ -103,15 +127,8 @@ impl<E: PairingCurve> CommitmentKeys<E> {
         wires: &mut Vec<E::Fr>,
     ) -> Equation<E> {
         let first_hash = wires.len();
-        for (key, point) in self.keys.iter().zip(&commitments.points) {
-            let mut message = raw_point(point);
-            message.extend(key.hashed_wires.iter().flat_map(|&wire| big_endian(&wires[wire])));
-            wires.push(hash.to_field(&message, "bsb22-commitment"));
-        }
-
-        // A prover has no say in this hash.
-        let hashes: Vec<_> = wires[first_hash..].iter().flat_map(big_endian).collect();
-        let challenge: E::Fr = CommitmentHash::Rfc9380.to_field(&hashes, "G16-BSB22");
+        self.append_hashes(&commitments.points, hash, wires);
+        let challenge = folding_challenge(&wires[first_hash..]);
         let terms = commitments.points.iter().copied().zip(powers(challenge));
         let mut anchored = vec![Anchored::point(&self.generator, commitments.knowledge)];
         for (key, term) in self.keys.iter().zip(terms) {

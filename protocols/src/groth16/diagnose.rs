@@ -2,7 +2,7 @@
 //! circuit's constraints can name what a witness gets wrong.
 
 use ark_ff::{UniformRand, Zero};
-use proverd_algebra::PairingCurve;
+use proverd_algebra::{G1, PairingCurve};
 use proverd_engine::{Finding, Report};
 
 use super::{
@@ -10,7 +10,7 @@ use super::{
     proof::Unblinded,
 };
 use crate::{
-    Host, Result,
+    CommitmentHash, Host, Result,
     constraints::{Constraints, broken_constraint, dot, foreign_constraint},
     error::refuse,
     proving::audit,
@@ -34,8 +34,8 @@ pub(crate) fn check_constraints<E: PairingCurve>(
         Ok(())
     })?;
 
-    // After the constraints, a key has one row for each public wire and then only padding.
-    let public_wires = key.verifying.public_signals() + 1;
+    // After the constraints, a key may have one row for each public wire, and then has only padding.
+    let public_wires = if key.has_public_rows { key.verifying.public_signals() + 1 } else { 0 };
     let (public_rows, padding) = a[constraints.count() as usize..].split_at(public_wires);
     if public_rows != &probe[..public_wires] || !padding.iter().all(Zero::is_zero) {
         refuse!(R1csMismatch, "r1cs", "the r1cs is of another circuit: the key has more constraints");
@@ -58,12 +58,38 @@ fn check_witness<E: PairingCurve>(
     })
 }
 
+/// Refuses a witness whose solver had other commitments than these, or another hash.
+fn check_commitment_hashes<E: PairingCurve>(
+    key: &ProvingKey<E>,
+    witness: &[E::Fr],
+    hash: CommitmentHash,
+    points: &[G1<E>],
+) -> Result<()> {
+    let Some(keys) = &key.verifying.commitments else { return Ok(()) };
+    let public_wires = key.verifying.public_signals() + 1;
+    let mut wires = witness[..public_wires].to_vec();
+    keys.append_hashes(points, hash, &mut wires);
+    for (index, (bases, expected)) in key.commitments.iter().zip(&wires[public_wires..]).enumerate() {
+        if witness[bases.hash_wire as usize] != *expected {
+            refuse!(
+                WitnessUnsatisfied,
+                "witness",
+                "the witness does not hold the {} hash of its commitment {index}; it was solved with another hash or \
+                 another key",
+                hash.name()
+            );
+        }
+    }
+    Ok(())
+}
+
 /// Finds out why a proof did not verify. Returns `Ok` if a device was at fault, and so has been quarantined.
 pub(super) fn blame<E: PairingCurve>(
     host: &Host,
     key: &ProvingKey<E>,
     extras: &dyn KeyExtras<E>,
     witness: &[E::Fr],
+    hash: CommitmentHash,
     unblinded: &Unblinded<E>,
     report: &Report,
 ) -> Result<()> {
@@ -81,6 +107,7 @@ pub(super) fn blame<E: PairingCurve>(
     if findings.contains(&Finding::BadInputs) || !unblinded.is_in_subgroups() {
         refuse!(NotInSubgroup, "key", "the key has points outside the subgroup; {advice}");
     }
+    check_commitment_hashes(key, witness, hash, &unblinded.commitments.points)?;
     if constraints.is_some() {
         refuse!(
             KeyInvalid,

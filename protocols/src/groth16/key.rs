@@ -6,6 +6,7 @@ use proverd_algebra::{G1, G2, PairingCurve};
 use proverd_engine::{Domain, InG1, InG2, Vector};
 
 use super::{
+    committing::CommitmentBases,
     matrices::{Matrices, MatricesBuilder},
     verify::VerifyingKey,
 };
@@ -13,7 +14,7 @@ use crate::{Host, Result, constraints::Constraints, proving::root_of_unity};
 
 /// All of a key that almost every proof needs. Its points are on their curves.
 pub(crate) struct ProvingKey<E: PairingCurve> {
-    /// The key that each new proof is checked with. It has no commitments.
+    /// The key that each new proof is checked with.
     pub verifying: VerifyingKey<E>,
     pub beta_g1: G1<E>,
     pub delta_g1: G1<E>,
@@ -28,7 +29,11 @@ pub(crate) struct ProvingKey<E: PairingCurve> {
     pub h: Vector<E, InG1>,
     /// Whether H is for the coefficients of the quotient, and not for values on the coset.
     pub h_takes_coefficients: bool,
+    /// Whether A has a row for each public wire after the constraints. gnark's has none.
+    pub has_public_rows: bool,
     pub domains: Domains<E>,
+    /// One for each commitment of `verifying`. Infinity stands in L for their wires.
+    pub commitments: Vec<CommitmentBases<E>>,
 }
 
 impl<E: PairingCurve> ProvingKey<E> {
@@ -46,7 +51,9 @@ impl<E: PairingCurve> ProvingKey<E> {
             l: Vector::new(vec![g1; wires as usize]),
             h: Vector::new(vec![g1; rows as usize]),
             h_takes_coefficients: false,
+            has_public_rows: true,
             domains: Domains::of_snarkjs(rows),
+            commitments: Vec::new(),
         })
     }
 
@@ -93,6 +100,11 @@ impl<E: PairingCurve> Domains<E> {
     pub fn of_arkworks(size: u32) -> Self {
         let root = E::Fr::get_root_of_unity(2 * u64::from(size));
         root.and_then(|root| Self::with_root(size, root)).expect("the size is within the limit")
+    }
+
+    /// The domains whose rows are the powers of `root`, or `None` unless its order is the size.
+    pub fn with_root_of_rows(size: u32, root: E::Fr) -> Option<Self> {
+        Self::with_root(size, root.sqrt()?)
     }
 
     /// The domains of this size, or `None` unless the order of `root` is twice the size.

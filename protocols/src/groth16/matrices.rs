@@ -100,6 +100,50 @@ impl<F: PrimeLimbs> MatricesBuilder<F> {
     }
 }
 
+/// Collects the rows of [`Matrices`] in order, from a file that has a table of coefficients itself.
+pub(crate) struct RowsBuilder<F> {
+    matrices: Matrices<F>,
+    /// The place in the matrices' table of each coefficient in the file's.
+    places: Vec<u32>,
+}
+
+impl<F: PrimeLimbs> RowsBuilder<F> {
+    /// Starts two matrices of `rows` rows each, with room for `terms` in all.
+    pub fn new(rows: usize, terms: usize, table: &[F]) -> Self {
+        let coefficients = [&[F::ONE, -F::ONE], table].concat();
+        let place = |(index, &coefficient): (u32, &F)| match coefficient {
+            one if one == F::ONE => PLUS_ONE,
+            minus_one if minus_one == -F::ONE => MINUS_ONE,
+            _ => index,
+        };
+        let mut row_starts = Vec::with_capacity(2 * rows + 1);
+        row_starts.push(0);
+        Self {
+            matrices: Matrices { rows, row_starts, terms: Vec::with_capacity(terms), coefficients },
+            places: (MINUS_ONE + 1..).zip(table).map(place).collect(),
+        }
+    }
+
+    /// Adds a row. Each term is a wire and an index into the file's table.
+    pub fn push_row(&mut self, row: &[(u32, u32)]) {
+        let Matrices { terms, row_starts, .. } = &mut self.matrices;
+        terms
+            .extend(row.iter().map(|&(wire, index)| Term { wire, coefficient: self.places[index as usize] }));
+        row_starts.push(terms.len() as u32);
+    }
+
+    /// Pads a matrix with empty rows. A must be ended before B begins.
+    pub fn end_matrix(&mut self, matrix: u32) {
+        let Matrices { rows, terms, row_starts, .. } = &mut self.matrices;
+        row_starts.resize((matrix as usize + 1) * *rows + 1, terms.len() as u32);
+    }
+
+    /// Returns the matrices, which must both have been ended.
+    pub fn finish(self) -> Matrices<F> {
+        self.matrices
+    }
+}
+
 impl<F: PrimeLimbs> Matrices<F> {
     /// Computes A·witness and B·witness, on all cores.
     pub fn evaluate(&self, host: &Host, witness: &[F]) -> Result<[Vec<F>; 2], Cancelled> {

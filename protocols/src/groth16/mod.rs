@@ -1,8 +1,9 @@
 //! Groth16 (Groth, "On the Size of Pairing-based Non-interactive Arguments", 2016), with the
-//! quadratic arithmetic programs of snarkjs and arkworks. It takes checked values, and reads no file.
+//! quadratic arithmetic programs of snarkjs, arkworks and gnark. It takes checked values, and reads no file.
 
 mod blind;
 mod commitments;
+mod committing;
 mod diagnose;
 mod key;
 mod matrices;
@@ -15,9 +16,10 @@ mod weakness;
 
 pub(crate) use self::{
     commitments::CommitmentKeys,
+    committing::CommitmentBases,
     diagnose::check_constraints,
     key::{Domains, KeyExtras, ProvingKey},
-    matrices::{MATRIX_A, MATRIX_B, Matrices, MatricesBuilder},
+    matrices::{MATRIX_A, MATRIX_B, Matrices, MatricesBuilder, RowsBuilder},
     system::Groth16,
     verify::VerifyingKey,
 };

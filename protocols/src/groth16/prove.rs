@@ -3,31 +3,36 @@
 //!   A = α + Σ wᵢ·Aᵢ,   B = β + Σ wᵢ·Bᵢ,   C = Σ wᵢ·Lᵢ + Σ hⱼ·Hⱼ,
 //!
 //! where hⱼ is a·b − c at the j-th point of the odd coset. snarkjs's H points are Lagrange points of
-//! the doubled domain, so there is no division by the vanishing polynomial. arkworks' are for the
-//! coefficients of the quotient, which take one more NTT; on that coset the divisor is just −2.
+//! the doubled domain, so there is no division by the vanishing polynomial. Those of arkworks and
+//! gnark are for the coefficients of the quotient, which any coset gives; on the odd one the divisor is just −2.
 
 use ark_ec::{AffineRepr, CurveGroup};
 use proverd_algebra::{G1, PairingCurve, lanes::TunedField};
 use proverd_engine::{Direction, InG1, Ran, Report, Scalars, Vector};
 
 use super::{
-    blind, diagnose,
-    key::{KeyExtras, ProvingKey},
+    blind,
+    commitments::Commitments,
+    committing::AwaitedCommitments,
+    diagnose,
+    key::{Domains, KeyExtras, ProvingKey},
     proof::{Proof, Unblinded},
 };
 use crate::{
-    Host, Phase, Result,
+    CommitmentHash, Host, Phase, Result,
     proving::{Awaited, fresh_scalar, holds_on_cpu, retry_on_bad_device, secret_program},
 };
 
 impl<E: PairingCurve> ProvingKey<E> {
-    /// Makes a proof and verifies it. The witness must have one value for each wire.
+    /// Makes a proof and verifies it. The witness must have one value for each wire. `hash` is the one that
+    /// its commitments were hashed with.
     pub fn prove(
         &self,
         host: &Host,
         extras: &dyn KeyExtras<E>,
         witness: &Vector<E, Scalars>,
-    ) -> Result<(Proof<E>, Ran)> {
+        hash: CommitmentHash,
+    ) -> Result<(Proof<E>, Commitments<E>, Ran)> {
         retry_on_bad_device(|| {
             let mut report = Report::default();
             let unblinded = self.unblinded(host, witness, || extras.b_in_g1(host), &mut report)?;
@@ -37,11 +42,12 @@ impl<E: PairingCurve> ProvingKey<E> {
             drop(phase);
 
             let _phase = host.enter(Phase::Check);
-            let claim = self.verifying.claim(&proof, self.public_signals(witness));
-            if proof.is_in_subgroups() && holds_on_cpu(host, claim)? {
-                return Ok(Some((proof, report.ran)));
+            let commitments = &unblinded.commitments;
+            let claim = self.verifying.claim(&proof, commitments, self.public_signals(witness), hash);
+            if proof.is_in_subgroups() && commitments.is_in_subgroup() && holds_on_cpu(host, claim)? {
+                return Ok(Some((proof, unblinded.commitments, report.ran)));
             }
-            diagnose::blame(host, self, extras, witness, &unblinded, &report)?;
+            diagnose::blame(host, self, extras, witness, hash, &unblinded, &report)?;
             Ok(None)
         })
     }
@@ -54,7 +60,7 @@ impl<E: PairingCurve> ProvingKey<E> {
         Ok(())
     }
 
-    /// Computes A, B and C. `b_in_g1` is called only if A is infinity.
+    /// Computes A, B, C and the commitments. `b_in_g1` is called only if A is infinity.
     fn unblinded(
         &self,
         host: &Host,
@@ -66,25 +72,27 @@ impl<E: PairingCurve> ProvingKey<E> {
         let products = self.matrices.evaluate(host, witness)?;
         drop(phase);
 
-        // All four sums start before any is awaited, so that several devices can share them.
+        // All sums start before any is awaited, so that several devices can share them.
         let _phase = host.enter(Phase::Compute);
         let h = self.start_quotient(host, products);
         let b = Awaited::msm(host, &self.b, witness);
         let a = Awaited::msm(host, &self.a, witness);
         let l = Awaited::msm(host, &self.l, witness);
+        let commitments = AwaitedCommitments::start(host, &self.commitments, witness);
 
         let a = (self.verifying.alpha + a.point(report)?).into_affine();
         let b = (self.verifying.beta + b.point(report)?).into_affine();
         let l = l.point(report)?;
         let h = h.point(report)?;
+        let commitments = commitments.wait(report)?;
         let proof = Proof::<E> { a, b, c: (l + h).into_affine() };
         if !proof.a.is_zero() {
-            return Ok(Unblinded { proof, b_g1: None });
+            return Ok(Unblinded { proof, b_g1: None, commitments });
         }
 
         let bases = Vector::<E, InG1>::new(b_in_g1()?);
         let sum = Awaited::msm(host, &bases, witness).point(report)?;
-        Ok(Unblinded { proof, b_g1: Some((self.beta_g1 + sum).into_affine()) })
+        Ok(Unblinded { proof, b_g1: Some((self.beta_g1 + sum).into_affine()), commitments })
     }
 
     /// Submits Σ hⱼ·Hⱼ as one program, given the values of a and b in each row.
@@ -93,23 +101,29 @@ impl<E: PairingCurve> ProvingKey<E> {
         let a = program.input::<Scalars>(a);
         let b = program.input::<Scalars>(b);
         let c = program.mul(a, b);
-        let [a, b, c] = [a, b, c].map(|values| {
-            let coefficients = program.ntt(values, &self.domains.rows, Direction::Inverse);
-            program.ntt(coefficients, &self.domains.coset, Direction::Forward)
+        let Domains { rows, coset } = &self.domains;
+        let [a, b] = [a, b].map(|values| {
+            let coefficients = program.ntt(values, rows, Direction::Inverse);
+            program.ntt(coefficients, coset, Direction::Forward)
         });
         let product = program.mul(a, b);
-        let mut scalars = program.sub(product, c);
+        let c = program.ntt(c, rows, Direction::Inverse);
+        let scalars = if self.h_takes_coefficients {
+            // The NTT is linear, so c need not go to the coset and back.
+            let product = program.ntt(product, coset, Direction::Inverse);
+            let difference = program.sub(product, c);
+            program.scale(difference, -E::Fr::from(2u64).invert_vartime())
+        } else {
+            let c = program.ntt(c, coset, Direction::Forward);
+            program.sub(product, c)
+        };
         let bases = program.resident(&self.h);
-        if self.h_takes_coefficients {
-            let quotient = program.scale(scalars, -E::Fr::from(2u64).invert_vartime());
-            scalars = program.ntt(quotient, &self.domains.coset, Direction::Inverse);
-        }
         let sum = program.msm(bases, scalars);
         Awaited::start(host, program, sum)
     }
 
     /// Blinds a proof with fresh randomness.
-    fn blinded(&self, Unblinded { proof, b_g1 }: &Unblinded<E>) -> Result<Proof<E>> {
+    fn blinded(&self, Unblinded { proof, b_g1, .. }: &Unblinded<E>) -> Result<Proof<E>> {
         let r = fresh_scalar::<E::Fr>()?;
         let s = fresh_scalar::<E::Fr>()?;
         let delta = self.verifying.delta;

@@ -5,7 +5,7 @@ use proverd_algebra::Bn254;
 use super::key::ProvingKey;
 use crate::{
     CalldataLayout, Host, KeySizes, ProofArguments, ProofEncoding, ProofSystem, Proving, Result,
-    key_sizes::{FIXED_BYTES, SCALAR_BYTES},
+    key_sizes::{COEFFICIENT_BYTES, FIXED_BYTES, SCALAR_BYTES},
 };
 
 /// The description of Groth16.
@@ -35,7 +35,11 @@ impl ProofSystem for Groth16 {
 
 impl Proving for Groth16 {
     fn has_encoding(&self, encoding: ProofEncoding) -> bool {
-        matches!(encoding, ProofEncoding::Snarkjs | ProofEncoding::Evm | ProofEncoding::Arkworks)
+        match encoding {
+            ProofEncoding::Snarkjs | ProofEncoding::Evm | ProofEncoding::Arkworks | ProofEncoding::Gnark => {
+                true
+            }
+        }
     }
 
     /// The constant 1 has a row, as each public signal does.
@@ -52,14 +56,22 @@ impl Proving for Groth16 {
         let bytes_per_wire = 4 * sizes.g1_bytes();
         // H, two twiddle factors and two row starts.
         let bytes_per_row = sizes.g1_bytes() + 2 * 40 + 8;
-        let matrix_bytes = sizes.coefficients * 40;
-        sizes.wires * bytes_per_wire + sizes.rows * bytes_per_row + matrix_bytes + FIXED_BYTES
+        let matrix_bytes = sizes.coefficients * COEFFICIENT_BYTES;
+        // Two bases, and the wire's number.
+        let commitment_bytes = sizes.committed_wires * (2 * sizes.g1_bytes() + 4);
+        sizes.wires * bytes_per_wire
+            + sizes.rows * bytes_per_row
+            + matrix_bytes
+            + commitment_bytes
+            + FIXED_BYTES
     }
 
     fn proving_bytes(&self, sizes: &KeySizes) -> u64 {
         let polynomial_bytes = sizes.rows * 3 * SCALAR_BYTES;
         let msm_term_bytes = sizes.longest_msm() * 4 * 40;
-        polynomial_bytes + msm_term_bytes
+        // The values, and their terms in two sums.
+        let commitment_bytes = sizes.committed_wires * (SCALAR_BYTES + 2 * 40);
+        polynomial_bytes + msm_term_bytes + commitment_bytes
     }
 
     fn work_size(&self, sizes: &KeySizes) -> u64 {

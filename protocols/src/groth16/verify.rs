@@ -106,14 +106,9 @@ impl<E: PairingCurve> VerifyingKey<E> {
         (points_in_g2 * LINE_BYTES + size_of_val(&self.ic[..])) as u64
     }
 
-    /// The claim that a proof holds, under a key with no commitments.
-    pub(super) fn claim(&self, proof: &Proof<E>, public: &[E::Fr]) -> Claim {
-        self.claim_with(proof, &Commitments::default(), public, CommitmentHash::default())
-    }
-
     /// The claim that a proof holds. Its points must be in their subgroups, and it must have as many signals
     /// and commitments as the key.
-    pub fn claim_with(
+    pub fn claim(
         &self,
         proof: &Proof<E>,
         commitments: &Commitments<E>,

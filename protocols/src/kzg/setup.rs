@@ -77,7 +77,13 @@ impl SetupInfo {
     }
 
     fn sizes(self) -> KeySizes {
-        KeySizes { curve: Self::CURVE, wires: 0, rows: self.domain_size.into(), coefficients: 0 }
+        KeySizes {
+            curve: Self::CURVE,
+            wires: 0,
+            rows: self.domain_size.into(),
+            coefficients: 0,
+            committed_wires: 0,
+        }
     }
 }
 

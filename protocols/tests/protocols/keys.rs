@@ -26,7 +26,7 @@ fn a_setup_is_refused_in_the_same_words_wherever_a_circuit_is_needed() {
         sources.format.require_circuit().unwrap_err(),
         key.verifier().err().unwrap(),
         refusal(header.check_witness_header(&fixture("bn254", "witness.wtns"))),
-        refusal(header.check_r1cs_header(&fixture("bn254", "circuit.r1cs"))),
+        refusal(header.check_r1cs_header(Format::Snarkjs, &fixture("bn254", "circuit.r1cs"))),
         refusal(open_verifier(&host, &sources)),
         refusal(open_prover(&host, &sources)),
     ] {

@@ -9,6 +9,7 @@ mod fflonk;
 mod formats;
 mod gnark;
 mod gnark_dialects;
+mod gnark_proving;
 mod groth16;
 mod inputs;
 mod keys;

@@ -1,6 +1,7 @@
 //! What a runtime can do. Each module adds the methods for one subject to [`crate::Runtime`].
 
 pub(crate) mod blobs;
+mod committing;
 pub(crate) mod computing;
 pub(crate) mod encrypting;
 pub(crate) mod generating;

@@ -4,14 +4,16 @@ use std::{io, sync::Arc};
 
 use parking_lot::Mutex;
 use proverd_engine::DeviceKind;
-use proverd_protocols::{Format, Host, KeySources, ProofEncoding, Proved, Prover, open_prover};
-use proverd_scheduler::Ticket;
+use proverd_protocols::{
+    CommitmentHash, Format, Host, KeySources, ProofEncoding, Proved, Prover, open_prover,
+};
+use proverd_scheduler::{Demand, Ticket};
 
 use super::generating::blame_generator;
 use crate::{
     circuit::Circuit,
     door::WorkFiles,
-    error::Result,
+    error::{Error, Result},
     phase::Phase,
     reason::Reason,
     runtime::Runtime,
@@ -26,15 +28,37 @@ pub struct ProveOptions {
     pub pin: Option<DeviceKind>,
     /// How the proof is to be written. By default it is as the key's own toolchain writes it.
     pub encoding: Option<ProofEncoding>,
+    /// The hash of gnark's commitments with which the witness was solved. By default it is the circuit's.
+    pub commitment_hash: Option<CommitmentHash>,
     /// The priority of the job that the proof is for. A call has none.
     pub job_priority: Option<i32>,
 }
 
 impl ProveOptions {
     fn encoding_for(&self, circuit: &Circuit) -> ProofEncoding {
-        // Of the other formats, only snarkjs has keys that prove.
-        let is_arkworks = circuit.sources.format == Format::Arkworks;
-        self.encoding.unwrap_or(if is_arkworks { ProofEncoding::Arkworks } else { ProofEncoding::Snarkjs })
+        self.encoding.unwrap_or(match circuit.sources.format {
+            Format::Arkworks => ProofEncoding::Arkworks,
+            Format::Gnark => ProofEncoding::Gnark,
+            // Of the other formats, only snarkjs has keys that prove.
+            _ => ProofEncoding::Snarkjs,
+        })
+    }
+
+    /// Refuses a hash that the circuit has no use for, or with which its own verifier would not take the proof.
+    fn check_commitment_hash(&self, circuit: &Circuit) -> Result<()> {
+        let Some(asked) = self.commitment_hash else { return Ok(()) };
+        let message = match circuit.sources.hashes.commitment {
+            _ if circuit.sources.format != Format::Gnark => "--hash is only for gnark's keys".into(),
+            Some(named) if named != asked => {
+                format!(
+                    "the proof is to be made with the hash {}, but the circuit names {}",
+                    asked.name(),
+                    named.name()
+                )
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::new(Reason::ProtocolMismatch, message).in_field("commitment_hash"))
     }
 }
 
@@ -51,6 +75,7 @@ impl Runtime {
         let key = circuit.key.header.require_proving()?;
         self.pool.check_pin(options.pin)?;
         key.check_encoding(options.encoding_for(circuit))?;
+        options.check_commitment_hash(circuit)?;
         self.admission.check_fits(&self.key_demand(circuit, None))?;
         Ok(())
     }
@@ -128,6 +153,7 @@ impl Runtime {
         r1cs_use: R1csUse,
     ) -> Result<Proved> {
         let encoding = options.encoding_for(circuit);
+        let commitment_hash = options.commitment_hash.or(circuit.sources.hashes.commitment);
         // The prover frees the file as soon as it has read it, so there can be no second try after that.
         let witness = Mutex::new(Some(witness));
         let prove = move |host: &Host, prover: &dyn Prover, sources: &KeySources, ticket: &mut Ticket| {
@@ -136,11 +162,14 @@ impl Runtime {
             // From here on, the witness's memory counts as the proof's.
             drop(memory);
             drop(parked);
-            let proved = prover.prove(host, sources, source, encoding)?;
+            let mut sources = sources.clone();
+            sources.hashes.commitment = commitment_hash;
+            let proved = prover.prove(host, &sources, source, encoding)?;
             ticket.complete();
             Ok(proved)
         };
-        self.with_prover(host, circuit, options.job_priority, r1cs_use, prove).await
+        let demand = self.key_demand(circuit, options.job_priority);
+        self.with_prover(host, circuit, demand, r1cs_use, prove).await
     }
 
     /// Waits for admission, and for the proving key to be in memory, and then runs `work`.
@@ -150,7 +179,7 @@ impl Runtime {
         &self,
         host: &Host,
         circuit: &Circuit,
-        job_priority: Option<i32>,
+        demand: Demand,
         r1cs_use: R1csUse,
         work: impl Fn(&Host, &dyn Prover, &KeySources, &mut Ticket) -> proverd_protocols::Result<R>
         + Send
@@ -174,6 +203,6 @@ impl Runtime {
             })?;
             work(host, &*prover, &sources_of_work, &mut ticket)
         };
-        self.run_with_files(host, self.key_demand(circuit, job_priority), files, load_and_work).await
+        self.run_with_files(host, demand, files, load_and_work).await
     }
 }

@@ -31,7 +31,7 @@ impl Runtime {
         let validate_key = |host: &Host, prover: &dyn Prover, sources: &KeySources, _: &mut Ticket| {
             prover.validate(host, sources.r1cs.as_deref())
         };
-        self.with_prover(&host, circuit, None, R1csUse::Read, validate_key).await?;
+        self.with_prover(&host, circuit, self.key_demand(circuit, None), R1csUse::Read, validate_key).await?;
         Ok(arithmetic)
     }
 }

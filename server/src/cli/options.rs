@@ -160,7 +160,7 @@ fn proof_encoding(format: Option<Toolchain>) -> Result<v1::ProofEncoding> {
         None => Ok(v1::ProofEncoding::Unspecified),
         Some(Toolchain::Snarkjs) => Ok(v1::ProofEncoding::Snarkjs),
         Some(Toolchain::Arkworks) => Ok(v1::ProofEncoding::Arkworks),
-        Some(Toolchain::Gnark) => Err(Problem::unsupported("format", "making gnark's proofs")),
+        Some(Toolchain::Gnark) => Ok(v1::ProofEncoding::Gnark),
         Some(Toolchain::Bellman | Toolchain::Sp1 | Toolchain::Risc0) => {
             Err(Problem::bad_request("format", "proofs of bellman, SP1 and RISC Zero are only verified"))
         }

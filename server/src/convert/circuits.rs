@@ -85,14 +85,19 @@ pub fn transcript_hash(hash: Option<TranscriptHash>) -> v1::TranscriptHash {
     }
 }
 
-/// Reads the hashes that a circuit's files name for gnark's proofs.
-pub fn given_hashes(files: &v1::CircuitFiles) -> Result<NamedHashes> {
-    let commitment = match known("commitment_hash", files.commitment_hash)? {
+/// Reads a `commitment_hash` field, which may be left out.
+pub(super) fn given_commitment_hash(number: i32) -> Result<Option<CommitmentHash>> {
+    Ok(match known("commitment_hash", number)? {
         v1::CommitmentHash::Unspecified => None,
         v1::CommitmentHash::Rfc9380 => Some(CommitmentHash::Rfc9380),
         v1::CommitmentHash::Keccak256 => Some(CommitmentHash::Keccak256),
         v1::CommitmentHash::Sha256 => Some(CommitmentHash::Sha256),
-    };
+    })
+}
+
+/// Reads the hashes that a circuit's files name for gnark's proofs.
+pub fn given_hashes(files: &v1::CircuitFiles) -> Result<NamedHashes> {
+    let commitment = given_commitment_hash(files.commitment_hash)?;
     let transcript = match known("transcript_hash", files.transcript_hash)? {
         v1::TranscriptHash::Unspecified => None,
         v1::TranscriptHash::Sha256 => Some(TranscriptHash::Sha256),

@@ -5,7 +5,7 @@ use proverd_protocols::{BinaryProof, Phase as WorkPhase, ProofData, ProofEncodin
 use proverd_runtime::{Circuit, Listener, Phase, ProveOptions, Verdict};
 
 use super::{
-    circuits::{key_sha256, warnings},
+    circuits::{given_commitment_hash, key_sha256, warnings},
     fields::{known, pin},
     receipts::{given_receipt, receipt},
     runs::ran,
@@ -63,14 +63,16 @@ pub fn prove_options(request: &v1::ProveRequest) -> Result<ProveOptions> {
         v1::ProofEncoding::Snarkjs => Some(ProofEncoding::Snarkjs),
         v1::ProofEncoding::Evm => Some(ProofEncoding::Evm),
         v1::ProofEncoding::Arkworks => Some(ProofEncoding::Arkworks),
+        v1::ProofEncoding::Gnark => Some(ProofEncoding::Gnark),
     };
+    let commitment_hash = given_commitment_hash(request.commitment_hash)?;
     if let Some(Reference::Name(name)) =
         request.circuit.as_ref().and_then(|circuit| circuit.reference.as_ref())
         && name.contains('@')
     {
         return Err(Problem::bad_request("name", "NAME@DIGEST only verifies; to prove, give the name alone"));
     }
-    Ok(ProveOptions { pin, encoding, job_priority: None })
+    Ok(ProveOptions { pin, encoding, commitment_hash, job_priority: None })
 }
 
 /// Makes a listener that tells `callback` of each phase of a proof, as the API names it.

@@ -22,6 +22,13 @@ pub(super) fn stream_prove(
     repeat_progress(responses, Some(waiting), |response| matches!(response.event, Some(Event::Phase(_))))
 }
 
+/// Sends empty messages until the commitment comes.
+pub(super) fn commit(
+    response: impl Stream<Item = Result<v1::CommitResponse, Status>> + Send + 'static,
+) -> ReplyStream<v1::CommitResponse> {
+    repeat_progress(response, Some(v1::CommitResponse::default()), |_| false)
+}
+
 /// Repeats a job that has not ended.
 pub(super) fn watch_job(
     jobs: impl Stream<Item = Result<v1::Job, Status>> + Send + 'static,

@@ -13,6 +13,7 @@ mod state;
 
 // The work behind the calls.
 mod audit;
+mod committing;
 mod computing;
 mod declared;
 mod earlier_keys;

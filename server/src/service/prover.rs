@@ -209,6 +209,13 @@ impl Prover for Service {
         reply(context.prove_from_message(request.into_inner()).await)
     }
 
+    type CommitStream = ReplyStream<v1::CommitResponse>;
+
+    async fn commit(&self, request: Request<Streaming<v1::CommitRequest>>) -> Reply<Self::CommitStream> {
+        let context = self.for_caller(&request)?;
+        Ok(Response::new(context.commit(request.into_inner())))
+    }
+
     type StreamProveStream = ReplyStream<v1::StreamProveResponse>;
 
     async fn stream_prove(

@@ -166,6 +166,12 @@ impl Verifier for Mock {
 
 #[tonic::async_trait]
 impl Prover for Mock {
+    type CommitStream = Replies<v1::CommitResponse>;
+
+    async fn commit(&self, _: Request<Streaming<v1::CommitRequest>>) -> Reply<Self::CommitStream> {
+        Err(Status::unimplemented("the Rust client does not commit"))
+    }
+
     type StreamProveStream = Replies<v1::StreamProveResponse>;
 
     async fn stream_prove(

@@ -5,20 +5,24 @@
 //! | Up to 0.8 | Nothing, and a proof ends after its three points |
 //! | 0.9 and 0.10 | The committed wires, and one Pedersen key, even if there is no commitment |
 //! | From 0.11 | The committed wires, and a list with a Pedersen key for each commitment |
+//!
+//! A proving key may follow the verifying key in its file. `proving_key` reads that.
 
 use proverd_algebra::{G1, G2, PairingCurve, PrimeLimbs};
 
 use super::{
     detect::read_proof_of,
+    domain::starts_as_proving_key,
+    public::write_public,
     values::{FORMAT, commitments, count, layout, point},
 };
 use crate::{
-    Host, Refusal, Result, System,
+    BinaryProof, Host, Refusal, Result, System,
     error::refuse,
     formats::cursor::Cursor,
     groth16::{CommitmentKeys, Commitments, Proof, VerifyingKey},
     limits::{MAX_COMMITMENTS, MAX_PUBLIC_SIGNALS},
-    points::Layout,
+    points::{Layout, big_endian},
 };
 
 /// The length of the count with which a list starts.
@@ -31,21 +35,24 @@ pub(crate) struct KeyFile<'a, E: PairingCurve> {
     pub public_signals: usize,
     /// Whether gnark 0.8 or earlier wrote the key, which then does not say whether it has a commitment.
     pub is_oldest_layout: bool,
-    alpha: G1<E>,
-    beta: G2<E>,
+    /// Its length. A proving key follows it if the file is longer.
+    pub len: usize,
+    pub(super) alpha: G1<E>,
+    pub(super) beta: G2<E>,
     gamma: G2<E>,
-    delta: G2<E>,
+    pub(super) delta: G2<E>,
     k: Vec<(Layout, &'a [u8])>,
     commitments: Option<CommitmentKeys<E>>,
 }
 
 impl<'a, E: PairingCurve> KeyFile<'a, E> {
-    /// Reads the whole file.
+    /// Reads a whole file, or the start of one that goes on with a proving key.
     pub fn open(bytes: &'a [u8]) -> Result<Self, Refusal> {
         Cursor::read_all(bytes, "key", FORMAT, Self::read)
     }
 
     fn read(key: &mut Cursor<'a>) -> Result<Self, Refusal> {
+        let file_len = key.rest.len();
         let (alpha, beta) = alpha_and_beta::<E>(key).map_err(with_doubt_of_format::<E>)?;
         let gamma = point(key, "gamma")?;
         let _delta_in_g1 = point::<E::G1>(key, "delta in G1")?;
@@ -58,7 +65,7 @@ impl<'a, E: PairingCurve> KeyFile<'a, E> {
             k.push((layout, key.take(layout.point_bytes::<E::G1>(), "its K points")?));
         }
 
-        let is_oldest_layout = key.rest.is_empty();
+        let is_oldest_layout = is_at_end(key);
         let commitments =
             if is_oldest_layout { 0 } else { count(key, COUNT_BYTES, "commitments", MAX_COMMITMENTS)? };
         let Some(public_signals) = k_count.checked_sub(1 + commitments) else {
@@ -70,7 +77,16 @@ impl<'a, E: PairingCurve> KeyFile<'a, E> {
         };
         let commitments =
             if is_oldest_layout { None } else { commitment_keys(key, commitments, public_signals)? };
-        Ok(Self { public_signals, is_oldest_layout, alpha, beta, gamma, delta, k, commitments })
+        let len = file_len - key.rest.len();
+        if is_at_end(key) {
+            key.rest = &[];
+        }
+        Ok(Self { public_signals, is_oldest_layout, len, alpha, beta, gamma, delta, k, commitments })
+    }
+
+    /// The number of commitments in each proof.
+    pub fn commitment_count(&self) -> usize {
+        self.commitments.as_ref().map_or(0, CommitmentKeys::count)
     }
 
     /// Decodes the list K.
@@ -84,6 +100,11 @@ impl<'a, E: PairingCurve> KeyFile<'a, E> {
         key.commitments = self.commitments;
         Ok(key)
     }
+}
+
+/// Whether a verifying key ends here.
+fn is_at_end(key: &Cursor) -> bool {
+    key.rest.is_empty() || starts_as_proving_key(key.rest)
 }
 
 /// Reads the first three points of a key, and keeps the two that verifying needs.
@@ -101,13 +122,12 @@ fn with_doubt_of_format<E: PairingCurve>(refusal: Refusal) -> Refusal {
     Refusal { message, ..refusal }
 }
 
-/// Whether these bytes are two points of G2 and no more. A list of Pedersen keys is longer by its count.
-fn is_one_pedersen_key<E: PairingCurve>(rest: &[u8]) -> bool {
-    let read = |key: &mut Cursor| {
-        let _generator = point::<E::G2>(key, "G")?;
-        point::<E::G2>(key, "sigma")
-    };
-    Cursor::read_all(rest, "key", FORMAT, read).is_ok()
+/// What follows two points of G2, if the key ends with them. A list of Pedersen keys is longer by its count.
+fn after_one_pedersen_key<E: PairingCurve>(rest: &[u8]) -> Option<&[u8]> {
+    let mut key = Cursor { rest, input: "key" };
+    let _generator = point::<E::G2>(&mut key, "G").ok()?;
+    let _sigma = point::<E::G2>(&mut key, "sigma").ok()?;
+    is_at_end(&key).then_some(key.rest)
 }
 
 /// Reads the earlier wires that are hashed with one commitment.
@@ -140,7 +160,7 @@ fn commitment_keys<E: PairingCurve>(
     for commitment in 0..commitments {
         wires.push(hashed_wires(key, commitment, public_signals)?);
     }
-    if is_one_pedersen_key::<E>(key.rest) {
+    if let Some(rest) = after_one_pedersen_key::<E>(key.rest) {
         if commitments > 0 {
             refuse!(
                 UnsupportedVersion,
@@ -149,7 +169,7 @@ fn commitment_keys<E: PairingCurve>(
                  close a flaw; make the key and its proofs again with gnark 0.11 or later"
             );
         }
-        key.rest = &[];
+        key.rest = rest;
         return Ok(None);
     }
     if count(key, 4 * E::Fq::BYTES, "commitment keys", MAX_COMMITMENTS)? != commitments {
@@ -182,4 +202,20 @@ pub fn read_proof<E: PairingCurve>(
         let knowledge = point(file, "the commitments' proof of knowledge")?;
         Ok((proof, Commitments { points, knowledge }))
     })
+}
+
+/// Writes a proof as `WriteTo` does, and its public signals as a public witness.
+pub(crate) fn write_proof<E: PairingCurve>(
+    proof: &Proof<E>,
+    commitments: &Commitments<E>,
+    public: &[E::Fr],
+) -> BinaryProof {
+    let layout = Layout::FlagsFirst { compressed: true };
+    let mut bytes = [layout.write(&proof.a), layout.write(&proof.b), layout.write(&proof.c)].concat();
+    bytes.extend((commitments.points.len() as u32).to_be_bytes());
+    for point in commitments.points.iter().chain([&commitments.knowledge]) {
+        bytes.extend(layout.write(point));
+    }
+    let to_word = |value| big_endian(value).try_into().expect("a scalar has 32 bytes on every curve");
+    BinaryProof { proof: bytes, public: write_public(&Vec::from_iter(public.iter().map(to_word))) }
 }

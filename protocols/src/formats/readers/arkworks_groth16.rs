@@ -4,7 +4,11 @@ use std::sync::Arc;
 
 use proverd_algebra::with_curve;
 
-use super::{groth16_prover::Groth16Prover, groth16_verifier::Groth16Verifier, reader::Reader};
+use super::{
+    groth16_prover::{Groth16Prover, open_r1cs},
+    groth16_verifier::Groth16Verifier,
+    reader::Reader,
+};
 use crate::{
     Host, KeyInfo, KeySources, Prover, Result, Verifier,
     formats::arkworks::{self, KeyFile},
@@ -36,6 +40,7 @@ impl Reader for ArkworksGroth16 {
             info: info.clone(),
             key: arkworks::read_proving_key(host, info, &*sources.key, r1cs)?,
             read_b_in_g1: arkworks::read_b_in_g1::<E>,
+            open_constraints: open_r1cs,
             advice: "was it made from this r1cs?",
         })))
     }

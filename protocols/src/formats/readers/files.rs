@@ -25,7 +25,7 @@ pub(super) fn gnark_key(key: &dyn Source) -> Result<Vec<u8>> {
         refuse!(
             LimitExceeded,
             "key",
-            "the key is over the limit of {MAX_KEY_JSON_BYTES} bytes; of gnark's keys, only verifying keys are read"
+            "the key is over the limit of {MAX_KEY_JSON_BYTES} bytes for a verifying key"
         );
     }
     Ok(key.head(MAX_KEY_JSON_BYTES)?)

@@ -64,7 +64,7 @@ impl<E: PairingCurve> Groth16Verifier<E> {
     }
 
     fn claim_with(&self, parsed: &Parsed<E>, hashes: Hashes) -> Claim {
-        self.key.claim_with(&parsed.proof, &parsed.commitments, &parsed.public, hashes.commitment)
+        self.key.claim(&parsed.proof, &parsed.commitments, &parsed.public, hashes.commitment)
     }
 }
 

@@ -3,8 +3,11 @@
 use std::sync::Arc;
 
 use crate::{
-    BinaryProof, Host, KeyInfo, KeySources, ProofJson, Prover, Refusal, Result, Verifier, error::refuse,
-    formats::snarkjs::Document, gnark_hashes::HashChoices, key_info::only_verifies,
+    BinaryProof, Host, KeyInfo, KeySources, ProofJson, Prover, Refusal, Result, Source, Verifier,
+    error::refuse,
+    formats::{r1cs::R1cs, snarkjs::Document},
+    gnark_hashes::HashChoices,
+    key_info::only_verifies,
 };
 
 /// Reads the files that one toolchain writes for one proof system. A reader that only verifies needs just the
@@ -19,6 +22,11 @@ pub(crate) trait Reader: Sync {
     /// Reads and checks all of a key that proving uses. It is called only if `info` can prove.
     fn open_prover(&self, _host: &Host, _sources: &KeySources, _info: &KeyInfo) -> Result<Arc<dyn Prover>> {
         Err(only_verifies().into())
+    }
+
+    /// Refuses constraints whose header does not suit a proving key.
+    fn check_r1cs_header(&self, info: &KeyInfo, r1cs: &dyn Source) -> Result<()> {
+        R1cs::open_for(info, r1cs).map(drop)
     }
 
     /// The hashes that the owner of such a key may name.

@@ -5,7 +5,10 @@ use std::sync::Arc;
 use proverd_algebra::{Bn254, with_curve};
 
 use super::{
-    files::json_key, groth16_prover::Groth16Prover, groth16_verifier::Groth16Verifier, reader::Reader,
+    files::json_key,
+    groth16_prover::{Groth16Prover, open_r1cs},
+    groth16_verifier::Groth16Verifier,
+    reader::Reader,
 };
 use crate::{
     BinaryProof, Host, KeyInfo, KeySources, ProofJson, Prover, Refusal, Result, Verifier,
@@ -14,6 +17,7 @@ use crate::{
         snarkjs::{self, Document, groth16::KeyFile},
         zkey::groth16::Zkey,
     },
+    groth16::Commitments,
 };
 
 /// The reader of snarkjs's Groth16 files.
@@ -47,6 +51,7 @@ impl Reader for SnarkjsGroth16 {
             key: zkey.proving_key(host)?,
             info: zkey.info,
             read_b_in_g1: |host, file| Zkey::open(file)?.b_in_g1::<E>(host),
+            open_constraints: open_r1cs,
             advice: "check it with `snarkjs zkey verify`",
         })))
     }
@@ -54,6 +59,6 @@ impl Reader for SnarkjsGroth16 {
     fn calldata_of(&self, json: &ProofJson) -> Result<BinaryProof, Refusal> {
         let proof = snarkjs::groth16::read_proof::<Bn254>(&json.proof)?;
         let public = snarkjs::read_public::<Bn254>(&json.public)?;
-        Ok(evm::write_groth16(&proof, &public))
+        Ok(evm::write_groth16(&proof, &Commitments::default(), &public))
     }
 }

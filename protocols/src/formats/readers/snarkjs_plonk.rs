@@ -117,7 +117,9 @@ impl<E: PairingCurve> Prover for SnarkjsProver<E> {
         let data = match encoding {
             ProofEncoding::Snarkjs => ProofData::Snarkjs(snarkjs::plonk::write_proof(&proof, public)),
             ProofEncoding::Evm => ProofData::Evm(evm::write_plonk(&proof, public)),
-            ProofEncoding::Arkworks => return Err(encoding.missing_for(self.info.system.title()).into()),
+            ProofEncoding::Arkworks | ProofEncoding::Gnark => {
+                return Err(encoding.missing_for(self.info.system.title()).into());
+            }
         };
         Ok(Proved { data, ran })
     }

@@ -11,7 +11,8 @@ use crate::{Host, KeyInfo, KeySources, Result, Verifier, zkvm::Sp1Contract};
 pub(super) struct Sp1(pub &'static dyn Reader);
 
 fn on_bn254(sources: &KeySources) -> KeySources {
-    KeySources { curve: Some(Curve::Bn254), ..sources.clone() }
+    // Receipts are only verified, so constraints are of no use.
+    KeySources { curve: Some(Curve::Bn254), r1cs: None, ..sources.clone() }
 }
 
 fn contract(sources: &KeySources, info: &KeyInfo) -> Result<Sp1Contract> {

@@ -1,22 +1,19 @@
 //! The table from a format and a proof system to the reader of their files.
 
 use super::{
-    arkworks_groth16::ArkworksGroth16,
-    bellman_groth16::BellmanGroth16,
-    files::{gnark_key, json_key},
-    gnark_groth16::GnarkGroth16,
-    gnark_plonk::GnarkPlonk,
-    reader::Reader,
-    risc0::Risc0,
-    snarkjs_fflonk::SnarkjsFflonk,
-    snarkjs_groth16::SnarkjsGroth16,
-    snarkjs_plonk::SnarkjsPlonk,
-    sp1::Sp1,
+    arkworks_groth16::ArkworksGroth16, bellman_groth16::BellmanGroth16, files::json_key,
+    gnark_groth16::GnarkGroth16, gnark_plonk::GnarkPlonk, reader::Reader, risc0::Risc0,
+    snarkjs_fflonk::SnarkjsFflonk, snarkjs_groth16::SnarkjsGroth16, snarkjs_plonk::SnarkjsPlonk, sp1::Sp1,
 };
 use crate::{
     Format, KeyInfo, KeyKind, KeySources, Refusal, Result, Source, System,
     error::{refusal, refuse},
-    formats::{gnark, kind::FileKind, snarkjs::Document, zkey},
+    formats::{
+        gnark,
+        kind::{FileKind, HEAD_BYTES},
+        snarkjs::Document,
+        zkey,
+    },
     gnark_hashes::HashChoices,
     key_kind::NotACircuit,
 };
@@ -57,9 +54,9 @@ pub(crate) fn key_info(sources: &KeySources) -> Result<KeyInfo> {
         Format::Gnark => {
             // A missing curve is refused before any fault of the file.
             sources.given_curve()?;
-            gnark::system_of_key(&gnark_key(key)?)
+            gnark_system(key)?
         }
-        Format::Sp1 => gnark::system_of_key(&gnark_key(key)?),
+        Format::Sp1 => gnark_system(key)?,
         Format::Arkworks | Format::Bellman | Format::Risc0 => given_system(sources),
         Format::Eip4844 => return Err(Refusal::from(NotACircuit).into()),
     };
@@ -78,6 +75,20 @@ fn json_key_info(key: &dyn Source) -> Result<KeyInfo> {
     let document = Document::key(&text)?;
     let reader = find(Format::Snarkjs, document.system()?)?;
     Ok(reader.json_key_info(document)?)
+}
+
+/// The system that the start of a key of gnark's shows. Refuses a proving key that is by itself.
+fn gnark_system(key: &dyn Source) -> Result<System> {
+    let head = key.head(HEAD_BYTES as u64)?;
+    if gnark::starts_as_proving_key(&head) {
+        refuse!(
+            WrongFileKind,
+            "key",
+            "the key file is a proving key of gnark's, which lacks what verifying needs; give its verifying key, or to \
+             prove, one file with that and then the proving key"
+        );
+    }
+    Ok(gnark::system_of_key(&head))
 }
 
 /// The system to read a key as when its file shows none: the one that was given, if the format has it.

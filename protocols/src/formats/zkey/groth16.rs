@@ -7,16 +7,16 @@ use ark_ff::BigInteger;
 use proverd_algebra::{G1, G2, Group, PairingCurve, Point, PrimeLimbs};
 use proverd_engine::Vector;
 
-use super::{
-    header::{
-        GROTH16, HEADER_SECTION, PROTOCOL_SECTION, SCALAR_BYTES, ZKEY, check_header_rest, header_start,
-    },
-    points::{Check, encode_point, header_point, point_bytes, read_point},
+use super::header::{
+    GROTH16, HEADER_SECTION, PROTOCOL_SECTION, SCALAR_BYTES, ZKEY, check_header_rest, header_start,
 };
 use crate::{
     Host, KeyInfo, Result, Source,
     error::refuse,
-    formats::sections::{Section, Sections, field_bytes, write_section, write_section_start},
+    formats::{
+        montgomery_points::{Check, encode_point, header_point, point_bytes, read_point},
+        sections::{Section, Sections, field_bytes, write_section, write_section_start},
+    },
     groth16::{Domains, Matrices, MatricesBuilder, ProvingKey, VerifyingKey},
 };
 
@@ -164,6 +164,8 @@ impl<'a> Zkey<'a> {
             l: Vector::new(self.points(host, Points::L, Points::Ic.count(&self.info))?),
             h: Vector::new(self.points(host, Points::H, 0)?),
             h_takes_coefficients: false,
+            has_public_rows: true,
+            commitments: Vec::new(),
             domains: Domains::of_snarkjs(self.info.domain_size),
         })
     }

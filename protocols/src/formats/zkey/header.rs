@@ -73,7 +73,8 @@ pub(super) fn header_start<'a>(sections: &Sections<'a>) -> Result<(KeyInfo, Read
             "the key's domain size {domain_size} is out of range: it is not a power of two"
         );
     }
-    let info = KeyInfo { system, curve, public_signals, wires, domain_size, coefficients: 0 };
+    let info =
+        KeyInfo { system, curve, public_signals, wires, domain_size, coefficients: 0, committed_wires: 0 };
     Ok((info, header))
 }
 

@@ -7,7 +7,6 @@
 pub(crate) mod groth16;
 mod header;
 pub(crate) mod plonk;
-mod points;
 mod setup;
 
 pub(super) use header::system_of_key;

@@ -9,14 +9,12 @@ use ark_ff::AdditiveGroup;
 use proverd_algebra::{G1, PairingCurve, PrimeLimbs};
 use proverd_engine::Vector;
 
-use super::{
-    header::{SCALAR_BYTES, ZKEY, check_header_rest, header_start},
-    points::{Check, header_point, read_point},
-};
+use super::header::{SCALAR_BYTES, ZKEY, check_header_rest, header_start};
 use crate::{
     Host, KeyInfo, Refusal, Result, Source,
     error::refuse,
     formats::{
+        montgomery_points::{Check, header_point, read_point},
         named::read_each,
         r1cs,
         sections::{Section, Sections},

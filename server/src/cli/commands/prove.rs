@@ -21,7 +21,7 @@ use crate::{
 /// The arguments of `prove`.
 #[derive(Args)]
 pub struct Prove {
-    /// A registered name, a .zkey, or an arkworks proving key
+    /// A registered name, a .zkey, or a proving key of arkworks or gnark
     circuit: PathBuf,
     /// A .wtns file, or an input.json for a circuit with a witness generator
     witness: PathBuf,

@@ -52,7 +52,7 @@ impl CircuitSources {
 
         let header = KeyHeader::read(&key).map_err(|error| with_advice(error.into()))?;
         if let Some(r1cs) = &key.r1cs {
-            header.check_r1cs_header(&**r1cs)?;
+            header.check_r1cs_header(key.format, &**r1cs)?;
         }
         if let Some(generator) = &generator {
             header.require_proving()?;

@@ -25,7 +25,14 @@ pub fn check_not_precious(path: &Path) -> Result<()> {
 
 fn is_precious(file: &Arc<dyn Source>) -> bool {
     match FileKind::of(&**file) {
-        Ok(FileKind::Zkey | FileKind::Wtns | FileKind::R1cs | FileKind::Wasm | FileKind::KzgSetup) => true,
+        Ok(
+            FileKind::Zkey
+            | FileKind::Wtns
+            | FileKind::R1cs
+            | FileKind::GnarkR1cs
+            | FileKind::Wasm
+            | FileKind::KzgSetup,
+        ) => true,
         Ok(_) => is_secret_key(file) || is_snarkjs_key(file) || is_binary_key(file),
         Err(_) => false,
     }

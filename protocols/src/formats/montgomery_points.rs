@@ -1,4 +1,4 @@
-//! Points as a key stores them.
+//! Points as a `.zkey` stores them, and a dump of gnark's: little-endian, in Montgomery form, and zeros for infinity.
 
 use ark_ec::AffineRepr;
 use ark_ff::{BigInteger, Field};
