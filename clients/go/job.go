@@ -33,8 +33,27 @@ type Job struct {
 // Job returns a job that was submitted before.
 func (c *Client) Job(id string) *Job { return &Job{ID: id, client: c} }
 
+// FindJob returns the job that was submitted with a request id.
+func (c *Client) FindJob(ctx context.Context, requestID string) (*Job, error) {
+	if requestID == "" {
+		return nil, refusal("BAD_REQUEST", "the request id is empty")
+	}
+	page, err := call(ctx, c, c.jobs.ListJobs, &api.ListJobsRequest{RequestId: requestID})
+	if err != nil {
+		return nil, err
+	}
+	if len(page.GetJobs()) == 0 {
+		return nil, &Error{Code: codes.NotFound, Reason: "NOT_FOUND", Message: "no job has that request id"}
+	}
+	return c.Job(page.GetJobs()[0].GetId()), nil
+}
+
 // Submit stores a proof as a job, which outlasts restarts of the daemon and of this program.
 func (c *Client) Submit(ctx context.Context, circuit string, witness Witness, options JobOptions) (*Job, error) {
+	return c.submitWitness(ctx, proveRequest(circuit), witness, options)
+}
+
+func (c *Client) submitWitness(ctx context.Context, prove *api.ProveRequest, witness Witness, options JobOptions) (*Job, error) {
 	opened, err := witness.open()
 	if err != nil {
 		return nil, err
@@ -44,7 +63,7 @@ func (c *Client) Submit(ctx context.Context, circuit string, witness Witness, op
 		if err != nil {
 			return nil, err
 		}
-		return c.submit(ctx, circuit, opened.inline(content), options)
+		return c.submit(ctx, prove, opened.inline(content), options)
 	}
 	uploadID, err := c.uploadWitness(ctx, opened.source)
 	if err != nil {
@@ -52,7 +71,7 @@ func (c *Client) Submit(ctx context.Context, circuit string, witness Witness, op
 	}
 	// A refusal or a repeated request id leaves the upload unused. The daemon keeps one that a job has taken.
 	defer c.circuits.DeleteUpload(ctx, &api.DeleteUploadRequest{UploadId: uploadID})
-	return c.submit(ctx, circuit, opened.uploaded(uploadID), options)
+	return c.submit(ctx, prove, opened.uploaded(uploadID), options)
 }
 
 func (witness openWitness) inline(content []byte) *api.Witness {
@@ -69,8 +88,7 @@ func (witness openWitness) uploaded(uploadID string) *api.Witness {
 	return &api.Witness{Source: &api.Witness_WtnsUploadId{WtnsUploadId: uploadID}}
 }
 
-func (c *Client) submit(ctx context.Context, circuit string, witness *api.Witness, options JobOptions) (*Job, error) {
-	prove := proveRequest(circuit)
+func (c *Client) submit(ctx context.Context, prove *api.ProveRequest, witness *api.Witness, options JobOptions) (*Job, error) {
 	prove.Witness = witness
 	request := &api.SubmitJobRequest{
 		// The id is made once, since a try that failed may still have made the job.
@@ -90,6 +108,14 @@ func (c *Client) submit(ctx context.Context, circuit string, witness *api.Witnes
 
 // Wait returns the proof, or the job's failure. If ctx ends, the job goes on.
 func (j *Job) Wait(ctx context.Context) (*Proof, error) {
+	response, err := j.wait(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return proofOf(response)
+}
+
+func (j *Job) wait(ctx context.Context) (*api.ProveResponse, error) {
 	for {
 		job, err := retry(ctx, j.client, j.watch)
 		if err != nil {
@@ -125,14 +151,14 @@ func (j *Job) watch(ctx context.Context) (*api.Job, error) {
 	return last, nil
 }
 
-func resultOf(job *api.Job) (*Proof, error) {
+func resultOf(job *api.Job) (*api.ProveResponse, error) {
 	if problem := job.GetProblem(); problem != nil {
 		return nil, fromProblem(problem)
 	}
 	if job.GetState() == api.JobState_JOB_STATE_CANCELLED {
 		return nil, &Error{Code: codes.Canceled, Reason: "CANCELLED", Message: "the job was cancelled"}
 	}
-	return proofOf(job.GetProve())
+	return job.GetProve(), nil
 }
 
 // Cancel ends the job, unless it has ended.

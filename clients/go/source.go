@@ -40,10 +40,12 @@ func readText(path string) ([]byte, error) {
 	return text, nil
 }
 
-// A source is a file or bytes on their way out. A file is opened for each pass, and never held in memory.
+// A source is a file, bytes or what a function writes, on their way out. A file is opened for each pass, and never
+// held in memory.
 type source struct {
 	path    string
 	content []byte
+	write   Content
 	size    int64
 }
 
@@ -64,6 +66,9 @@ func fileSource(path string) (source, error) {
 
 // eachChunk hands over the bytes from offset on. Each chunk is the receiver's to keep.
 func (s source) eachChunk(ctx context.Context, offset int64, receive func([]byte) error) error {
+	if s.write != nil {
+		return s.write.eachChunk(ctx, offset, receive)
+	}
 	var reader io.ReaderAt = bytes.NewReader(s.content)
 	if s.path != "" {
 		file, err := os.Open(s.path)

@@ -11,7 +11,9 @@ import (
 // uploadArtifact uploads a file that is no secret, and returns the SHA-256 by which requests name it.
 func (c *Client) uploadArtifact(ctx context.Context, file source) (string, error) {
 	hasher := sha256.New()
+	var size uint64
 	err := file.eachChunk(ctx, 0, func(chunk []byte) error {
+		size += uint64(len(chunk))
 		_, err := hasher.Write(chunk)
 		return err
 	})
@@ -19,7 +21,7 @@ func (c *Client) uploadArtifact(ctx context.Context, file source) (string, error
 		return "", err
 	}
 	digest := hex.EncodeToString(hasher.Sum(nil))
-	request := &api.CreateUploadRequest{Kind: api.UploadKind_UPLOAD_KIND_ARTIFACT, SizeBytes: uint64(file.size), Sha256: digest}
+	request := &api.CreateUploadRequest{Kind: api.UploadKind_UPLOAD_KIND_ARTIFACT, SizeBytes: size, Sha256: digest}
 	_, err = c.upload(ctx, request, file)
 	return digest, err
 }

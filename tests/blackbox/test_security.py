@@ -108,6 +108,7 @@ def requests_naming(name, digest, upload_id, job_id):
         "Verify": verifies,
         "Prove": proves,
         "StreamProve": [{"request": {"circuit": circuit}} for circuit in circuits],
+        "Commit": [{"circuit": circuit} for circuit in circuits],
         "SubmitJob": [*({"prove": prove} for prove in [*proves, own]), {"pairing": eip | {"pairs": stored}}],
         "ComputePairing": [eip | {"pairs": stored}],
         "ComputeMsm": [eip | {"terms": stored, "group": "GROUP_G1"}],

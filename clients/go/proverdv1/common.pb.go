@@ -147,7 +147,8 @@ const (
 	KeyFormat_KEY_FORMAT_UNSPECIFIED KeyFormat = 0
 	// A .zkey or a verification_key.json. Both name their own curve and proof system.
 	KeyFormat_KEY_FORMAT_SNARKJS KeyFormat = 1
-	// A verifying key in gnark's binary form, compressed or raw.
+	// A verifying key in gnark's binary form, compressed or raw. To prove with Groth16, the proving key follows it in
+	// the same file, and the r1cs is the circuit's .gr1c.
 	KeyFormat_KEY_FORMAT_GNARK KeyFormat = 2
 	// arkworks' canonical form, compressed or not. A proving key proves only together with an r1cs.
 	KeyFormat_KEY_FORMAT_ARKWORKS KeyFormat = 3
@@ -395,6 +396,8 @@ const (
 	ProofEncoding_PROOF_ENCODING_EVM ProofEncoding = 2
 	// Proof.arkworks.
 	ProofEncoding_PROOF_ENCODING_ARKWORKS ProofEncoding = 3
+	// Proof.gnark.
+	ProofEncoding_PROOF_ENCODING_GNARK ProofEncoding = 4
 )
 
 // Enum value maps for ProofEncoding.
@@ -404,12 +407,14 @@ var (
 		1: "PROOF_ENCODING_SNARKJS",
 		2: "PROOF_ENCODING_EVM",
 		3: "PROOF_ENCODING_ARKWORKS",
+		4: "PROOF_ENCODING_GNARK",
 	}
 	ProofEncoding_value = map[string]int32{
 		"PROOF_ENCODING_UNSPECIFIED": 0,
 		"PROOF_ENCODING_SNARKJS":     1,
 		"PROOF_ENCODING_EVM":         2,
 		"PROOF_ENCODING_ARKWORKS":    3,
+		"PROOF_ENCODING_GNARK":       4,
 	}
 )
 
@@ -1637,12 +1642,13 @@ const file_proverd_v1_common_proto_rawDesc = "" +
 	"\x0eTranscriptHash\x12\x1f\n" +
 	"\x1bTRANSCRIPT_HASH_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16TRANSCRIPT_HASH_SHA256\x10\x01\x12\x1d\n" +
-	"\x19TRANSCRIPT_HASH_KECCAK256\x10\x02*\x80\x01\n" +
+	"\x19TRANSCRIPT_HASH_KECCAK256\x10\x02*\x9a\x01\n" +
 	"\rProofEncoding\x12\x1e\n" +
 	"\x1aPROOF_ENCODING_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16PROOF_ENCODING_SNARKJS\x10\x01\x12\x16\n" +
 	"\x12PROOF_ENCODING_EVM\x10\x02\x12\x1b\n" +
-	"\x17PROOF_ENCODING_ARKWORKS\x10\x03*\xb5\x01\n" +
+	"\x17PROOF_ENCODING_ARKWORKS\x10\x03\x12\x18\n" +
+	"\x14PROOF_ENCODING_GNARK\x10\x04*\xb5\x01\n" +
 	"\x05Phase\x12\x15\n" +
 	"\x11PHASE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rPHASE_WAITING\x10\x01\x12\x12\n" +

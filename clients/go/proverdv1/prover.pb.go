@@ -31,9 +31,12 @@ type ProveRequest struct {
 	// How the proof is to be written.
 	Encoding ProofEncoding `protobuf:"varint,3,opt,name=encoding,proto3,enum=proverd.v1.ProofEncoding" json:"encoding,omitempty"`
 	// Pins the work to one kind of device. Operators which that kind lacks run on the CPU.
-	DeviceKind    DeviceKind `protobuf:"varint,4,opt,name=device_kind,json=deviceKind,proto3,enum=proverd.v1.DeviceKind" json:"device_kind,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	DeviceKind DeviceKind `protobuf:"varint,4,opt,name=device_kind,json=deviceKind,proto3,enum=proverd.v1.DeviceKind" json:"device_kind,omitempty"`
+	// For a key of gnark's: the hash of the commitments with which the witness was solved. By default it is the
+	// circuit's. It may not differ from one that the circuit names.
+	CommitmentHash CommitmentHash `protobuf:"varint,5,opt,name=commitment_hash,json=commitmentHash,proto3,enum=proverd.v1.CommitmentHash" json:"commitment_hash,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *ProveRequest) Reset() {
@@ -92,6 +95,13 @@ func (x *ProveRequest) GetDeviceKind() DeviceKind {
 		return x.DeviceKind
 	}
 	return DeviceKind_DEVICE_KIND_UNSPECIFIED
+}
+
+func (x *ProveRequest) GetCommitmentHash() CommitmentHash {
+	if x != nil {
+		return x.CommitmentHash
+	}
+	return CommitmentHash_COMMITMENT_HASH_UNSPECIFIED
 }
 
 // A proof that the daemon has verified.
@@ -359,18 +369,138 @@ func (*StreamProveResponse_Phase) isStreamProveResponse_Event() {}
 
 func (*StreamProveResponse_Result) isStreamProveResponse_Event() {}
 
+// Which commitment is wanted first, then the chunks of its values; then the client closes its side.
+type CommitRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required in the first message: a circuit with a proving key of gnark's.
+	Circuit *CircuitRef `protobuf:"bytes,1,opt,name=circuit,proto3" json:"circuit,omitempty"`
+	// Read from the first message only: the commitment's place among the circuit's, from 0.
+	Index uint32 `protobuf:"varint,2,opt,name=index,proto3" json:"index,omitempty"`
+	// The next bytes of the values of its private wires, in the key's order. Each is 32 bytes, big-endian.
+	ValuesChunk   []byte `protobuf:"bytes,3,opt,name=values_chunk,json=valuesChunk,proto3" json:"values_chunk,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CommitRequest) Reset() {
+	*x = CommitRequest{}
+	mi := &file_proverd_v1_prover_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CommitRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CommitRequest) ProtoMessage() {}
+
+func (x *CommitRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_proverd_v1_prover_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CommitRequest.ProtoReflect.Descriptor instead.
+func (*CommitRequest) Descriptor() ([]byte, []int) {
+	return file_proverd_v1_prover_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *CommitRequest) GetCircuit() *CircuitRef {
+	if x != nil {
+		return x.Circuit
+	}
+	return nil
+}
+
+func (x *CommitRequest) GetIndex() uint32 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+func (x *CommitRequest) GetValuesChunk() []byte {
+	if x != nil {
+		return x.ValuesChunk
+	}
+	return nil
+}
+
+// The result comes last. Until then a message with no point comes every 10 s, so that proxies keep the call open.
+type CommitResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The commitment, as gnark's Marshal writes a point of G1.
+	Point []byte `protobuf:"bytes,1,opt,name=point,proto3" json:"point,omitempty"`
+	// Which devices ran what.
+	Ran           []*OperatorRun `protobuf:"bytes,2,rep,name=ran,proto3" json:"ran,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CommitResponse) Reset() {
+	*x = CommitResponse{}
+	mi := &file_proverd_v1_prover_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CommitResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CommitResponse) ProtoMessage() {}
+
+func (x *CommitResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_proverd_v1_prover_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CommitResponse.ProtoReflect.Descriptor instead.
+func (*CommitResponse) Descriptor() ([]byte, []int) {
+	return file_proverd_v1_prover_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *CommitResponse) GetPoint() []byte {
+	if x != nil {
+		return x.Point
+	}
+	return nil
+}
+
+func (x *CommitResponse) GetRan() []*OperatorRun {
+	if x != nil {
+		return x.Ran
+	}
+	return nil
+}
+
 var File_proverd_v1_prover_proto protoreflect.FileDescriptor
 
 const file_proverd_v1_prover_proto_rawDesc = "" +
 	"\n" +
 	"\x17proverd/v1/prover.proto\x12\n" +
-	"proverd.v1\x1a\x17proverd/v1/common.proto\"\xdf\x01\n" +
+	"proverd.v1\x1a\x17proverd/v1/common.proto\"\xa4\x02\n" +
 	"\fProveRequest\x120\n" +
 	"\acircuit\x18\x01 \x01(\v2\x16.proverd.v1.CircuitRefR\acircuit\x12-\n" +
 	"\awitness\x18\x02 \x01(\v2\x13.proverd.v1.WitnessR\awitness\x125\n" +
 	"\bencoding\x18\x03 \x01(\x0e2\x19.proverd.v1.ProofEncodingR\bencoding\x127\n" +
 	"\vdevice_kind\x18\x04 \x01(\x0e2\x16.proverd.v1.DeviceKindR\n" +
-	"deviceKind\"\xb3\x01\n" +
+	"deviceKind\x12C\n" +
+	"\x0fcommitment_hash\x18\x05 \x01(\x0e2\x1a.proverd.v1.CommitmentHashR\x0ecommitmentHash\"\xb3\x01\n" +
 	"\rProveResponse\x12'\n" +
 	"\x05proof\x18\x01 \x01(\v2\x11.proverd.v1.ProofR\x05proof\x12\x1d\n" +
 	"\n" +
@@ -386,10 +516,18 @@ const file_proverd_v1_prover_proto_rawDesc = "" +
 	"\x13StreamProveResponse\x12)\n" +
 	"\x05phase\x18\x01 \x01(\x0e2\x11.proverd.v1.PhaseH\x00R\x05phase\x123\n" +
 	"\x06result\x18\x02 \x01(\v2\x19.proverd.v1.ProveResponseH\x00R\x06resultB\a\n" +
-	"\x05event2\x9a\x01\n" +
+	"\x05event\"z\n" +
+	"\rCommitRequest\x120\n" +
+	"\acircuit\x18\x01 \x01(\v2\x16.proverd.v1.CircuitRefR\acircuit\x12\x14\n" +
+	"\x05index\x18\x02 \x01(\rR\x05index\x12!\n" +
+	"\fvalues_chunk\x18\x03 \x01(\fR\vvaluesChunk\"Q\n" +
+	"\x0eCommitResponse\x12\x14\n" +
+	"\x05point\x18\x01 \x01(\fR\x05point\x12)\n" +
+	"\x03ran\x18\x02 \x03(\v2\x17.proverd.v1.OperatorRunR\x03ran2\xdf\x01\n" +
 	"\x06Prover\x12<\n" +
 	"\x05Prove\x12\x18.proverd.v1.ProveRequest\x1a\x19.proverd.v1.ProveResponse\x12R\n" +
-	"\vStreamProve\x12\x1e.proverd.v1.StreamProveRequest\x1a\x1f.proverd.v1.StreamProveResponse(\x010\x01By\n" +
+	"\vStreamProve\x12\x1e.proverd.v1.StreamProveRequest\x1a\x1f.proverd.v1.StreamProveResponse(\x010\x01\x12C\n" +
+	"\x06Commit\x12\x19.proverd.v1.CommitRequest\x1a\x1a.proverd.v1.CommitResponse(\x010\x01By\n" +
 	"\x0ecom.proverd.v1B\vProverProtoP\x01Z\x11proverd/proverdv1\xa2\x02\x03PXX\xaa\x02\n" +
 	"Proverd.V1\xca\x02\n" +
 	"Proverd\\V1\xe2\x02\x16Proverd\\V1\\GPBMetadata\xea\x02\vProverd::V1b\x06proto3"
@@ -406,41 +544,49 @@ func file_proverd_v1_prover_proto_rawDescGZIP() []byte {
 	return file_proverd_v1_prover_proto_rawDescData
 }
 
-var file_proverd_v1_prover_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_proverd_v1_prover_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_proverd_v1_prover_proto_goTypes = []any{
 	(*ProveRequest)(nil),        // 0: proverd.v1.ProveRequest
 	(*ProveResponse)(nil),       // 1: proverd.v1.ProveResponse
 	(*StreamProveRequest)(nil),  // 2: proverd.v1.StreamProveRequest
 	(*StreamProveResponse)(nil), // 3: proverd.v1.StreamProveResponse
-	(*CircuitRef)(nil),          // 4: proverd.v1.CircuitRef
-	(*Witness)(nil),             // 5: proverd.v1.Witness
-	(ProofEncoding)(0),          // 6: proverd.v1.ProofEncoding
-	(DeviceKind)(0),             // 7: proverd.v1.DeviceKind
-	(*Proof)(nil),               // 8: proverd.v1.Proof
-	(*OperatorRun)(nil),         // 9: proverd.v1.OperatorRun
-	(*Warning)(nil),             // 10: proverd.v1.Warning
-	(Phase)(0),                  // 11: proverd.v1.Phase
+	(*CommitRequest)(nil),       // 4: proverd.v1.CommitRequest
+	(*CommitResponse)(nil),      // 5: proverd.v1.CommitResponse
+	(*CircuitRef)(nil),          // 6: proverd.v1.CircuitRef
+	(*Witness)(nil),             // 7: proverd.v1.Witness
+	(ProofEncoding)(0),          // 8: proverd.v1.ProofEncoding
+	(DeviceKind)(0),             // 9: proverd.v1.DeviceKind
+	(CommitmentHash)(0),         // 10: proverd.v1.CommitmentHash
+	(*Proof)(nil),               // 11: proverd.v1.Proof
+	(*OperatorRun)(nil),         // 12: proverd.v1.OperatorRun
+	(*Warning)(nil),             // 13: proverd.v1.Warning
+	(Phase)(0),                  // 14: proverd.v1.Phase
 }
 var file_proverd_v1_prover_proto_depIdxs = []int32{
-	4,  // 0: proverd.v1.ProveRequest.circuit:type_name -> proverd.v1.CircuitRef
-	5,  // 1: proverd.v1.ProveRequest.witness:type_name -> proverd.v1.Witness
-	6,  // 2: proverd.v1.ProveRequest.encoding:type_name -> proverd.v1.ProofEncoding
-	7,  // 3: proverd.v1.ProveRequest.device_kind:type_name -> proverd.v1.DeviceKind
-	8,  // 4: proverd.v1.ProveResponse.proof:type_name -> proverd.v1.Proof
-	9,  // 5: proverd.v1.ProveResponse.ran:type_name -> proverd.v1.OperatorRun
-	10, // 6: proverd.v1.ProveResponse.warnings:type_name -> proverd.v1.Warning
-	0,  // 7: proverd.v1.StreamProveRequest.request:type_name -> proverd.v1.ProveRequest
-	11, // 8: proverd.v1.StreamProveResponse.phase:type_name -> proverd.v1.Phase
-	1,  // 9: proverd.v1.StreamProveResponse.result:type_name -> proverd.v1.ProveResponse
-	0,  // 10: proverd.v1.Prover.Prove:input_type -> proverd.v1.ProveRequest
-	2,  // 11: proverd.v1.Prover.StreamProve:input_type -> proverd.v1.StreamProveRequest
-	1,  // 12: proverd.v1.Prover.Prove:output_type -> proverd.v1.ProveResponse
-	3,  // 13: proverd.v1.Prover.StreamProve:output_type -> proverd.v1.StreamProveResponse
-	12, // [12:14] is the sub-list for method output_type
-	10, // [10:12] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	6,  // 0: proverd.v1.ProveRequest.circuit:type_name -> proverd.v1.CircuitRef
+	7,  // 1: proverd.v1.ProveRequest.witness:type_name -> proverd.v1.Witness
+	8,  // 2: proverd.v1.ProveRequest.encoding:type_name -> proverd.v1.ProofEncoding
+	9,  // 3: proverd.v1.ProveRequest.device_kind:type_name -> proverd.v1.DeviceKind
+	10, // 4: proverd.v1.ProveRequest.commitment_hash:type_name -> proverd.v1.CommitmentHash
+	11, // 5: proverd.v1.ProveResponse.proof:type_name -> proverd.v1.Proof
+	12, // 6: proverd.v1.ProveResponse.ran:type_name -> proverd.v1.OperatorRun
+	13, // 7: proverd.v1.ProveResponse.warnings:type_name -> proverd.v1.Warning
+	0,  // 8: proverd.v1.StreamProveRequest.request:type_name -> proverd.v1.ProveRequest
+	14, // 9: proverd.v1.StreamProveResponse.phase:type_name -> proverd.v1.Phase
+	1,  // 10: proverd.v1.StreamProveResponse.result:type_name -> proverd.v1.ProveResponse
+	6,  // 11: proverd.v1.CommitRequest.circuit:type_name -> proverd.v1.CircuitRef
+	12, // 12: proverd.v1.CommitResponse.ran:type_name -> proverd.v1.OperatorRun
+	0,  // 13: proverd.v1.Prover.Prove:input_type -> proverd.v1.ProveRequest
+	2,  // 14: proverd.v1.Prover.StreamProve:input_type -> proverd.v1.StreamProveRequest
+	4,  // 15: proverd.v1.Prover.Commit:input_type -> proverd.v1.CommitRequest
+	1,  // 16: proverd.v1.Prover.Prove:output_type -> proverd.v1.ProveResponse
+	3,  // 17: proverd.v1.Prover.StreamProve:output_type -> proverd.v1.StreamProveResponse
+	5,  // 18: proverd.v1.Prover.Commit:output_type -> proverd.v1.CommitResponse
+	16, // [16:19] is the sub-list for method output_type
+	13, // [13:16] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_proverd_v1_prover_proto_init() }
@@ -464,7 +610,7 @@ func file_proverd_v1_prover_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_proverd_v1_prover_proto_rawDesc), len(file_proverd_v1_prover_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

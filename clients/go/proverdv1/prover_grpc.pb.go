@@ -21,6 +21,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	Prover_Prove_FullMethodName       = "/proverd.v1.Prover/Prove"
 	Prover_StreamProve_FullMethodName = "/proverd.v1.Prover/StreamProve"
+	Prover_Commit_FullMethodName      = "/proverd.v1.Prover/Commit"
 )
 
 // ProverClient is the client API for Prover service.
@@ -33,6 +34,9 @@ type ProverClient interface {
 	Prove(ctx context.Context, in *ProveRequest, opts ...grpc.CallOption) (*ProveResponse, error)
 	// Proves a witness of any size, sent in chunks, and reports the phases.
 	StreamProve(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[StreamProveRequest, StreamProveResponse], error)
+	// Computes a commitment for gnark's solver, which needs its hash to finish the witness. The values are
+	// secrets, and are treated as a witness is.
+	Commit(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[CommitRequest, CommitResponse], error)
 }
 
 type proverClient struct {
@@ -66,6 +70,19 @@ func (c *proverClient) StreamProve(ctx context.Context, opts ...grpc.CallOption)
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Prover_StreamProveClient = grpc.BidiStreamingClient[StreamProveRequest, StreamProveResponse]
 
+func (c *proverClient) Commit(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[CommitRequest, CommitResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Prover_ServiceDesc.Streams[1], Prover_Commit_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[CommitRequest, CommitResponse]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Prover_CommitClient = grpc.BidiStreamingClient[CommitRequest, CommitResponse]
+
 // ProverServer is the server API for Prover service.
 // All implementations must embed UnimplementedProverServer
 // for forward compatibility.
@@ -76,6 +93,9 @@ type ProverServer interface {
 	Prove(context.Context, *ProveRequest) (*ProveResponse, error)
 	// Proves a witness of any size, sent in chunks, and reports the phases.
 	StreamProve(grpc.BidiStreamingServer[StreamProveRequest, StreamProveResponse]) error
+	// Computes a commitment for gnark's solver, which needs its hash to finish the witness. The values are
+	// secrets, and are treated as a witness is.
+	Commit(grpc.BidiStreamingServer[CommitRequest, CommitResponse]) error
 	mustEmbedUnimplementedProverServer()
 }
 
@@ -91,6 +111,9 @@ func (UnimplementedProverServer) Prove(context.Context, *ProveRequest) (*ProveRe
 }
 func (UnimplementedProverServer) StreamProve(grpc.BidiStreamingServer[StreamProveRequest, StreamProveResponse]) error {
 	return status.Error(codes.Unimplemented, "method StreamProve not implemented")
+}
+func (UnimplementedProverServer) Commit(grpc.BidiStreamingServer[CommitRequest, CommitResponse]) error {
+	return status.Error(codes.Unimplemented, "method Commit not implemented")
 }
 func (UnimplementedProverServer) mustEmbedUnimplementedProverServer() {}
 func (UnimplementedProverServer) testEmbeddedByValue()                {}
@@ -138,6 +161,13 @@ func _Prover_StreamProve_Handler(srv interface{}, stream grpc.ServerStream) erro
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Prover_StreamProveServer = grpc.BidiStreamingServer[StreamProveRequest, StreamProveResponse]
 
+func _Prover_Commit_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(ProverServer).Commit(&grpc.GenericServerStream[CommitRequest, CommitResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Prover_CommitServer = grpc.BidiStreamingServer[CommitRequest, CommitResponse]
+
 // Prover_ServiceDesc is the grpc.ServiceDesc for Prover service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -154,6 +184,12 @@ var Prover_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "StreamProve",
 			Handler:       _Prover_StreamProve_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "Commit",
+			Handler:       _Prover_Commit_Handler,
 			ServerStreams: true,
 			ClientStreams: true,
 		},
