@@ -91,16 +91,30 @@ def serve(program: str, *flags: Word) -> Iterator[Daemon]:
     """Runs a daemon with these extra flags, on ports that the kernel picks. If the block fails, the error quotes
     the end of the daemon's log."""
     with tempfile.TemporaryDirectory(prefix="daemon-", dir=CACHE) as folder:
-        scratch = Path(folder)
-        ports = ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"]
-        logging = ["--log", "info", "--log-format", "json"]
-        argv = [program, "serve", *ports, *logging, f"--data-dir={scratch / 'data'}", *map(str, flags)]
-        with (scratch / "log").open("wb") as log, subprocess.Popen(argv, stderr=log) as process:
-            try:
-                yield Daemon(program, process, scratch)
-            except RaceError as error:
-                last_lines = (scratch / "log").read_text().splitlines()[-5:]
-                raise RaceError("\n".join([f"{error}; the daemon's log ends:", *last_lines])) from error
-            finally:
-                # Its data is about to be deleted, so it has nothing to shut down in good order.
-                process.kill()
+        with _serve_in(Path(folder), program, *flags) as daemon:
+            yield daemon
+
+
+@contextmanager
+def restarted(daemon: Daemon) -> Iterator[Daemon]:
+    """Stops a daemon that has no extra flags, and runs another on its data."""
+    daemon.process.terminate()
+    daemon.process.wait()
+    with _serve_in(daemon.scratch, daemon.program) as fresh:
+        yield fresh
+
+
+@contextmanager
+def _serve_in(scratch: Path, program: str, *flags: Word) -> Iterator[Daemon]:
+    ports = ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"]
+    logging = ["--log", "info", "--log-format", "json"]
+    argv = [program, "serve", *ports, *logging, f"--data-dir={scratch / 'data'}", *map(str, flags)]
+    with (scratch / "log").open("wb") as log, subprocess.Popen(argv, stderr=log) as process:
+        try:
+            yield Daemon(program, process, scratch)
+        except RaceError as error:
+            last_lines = (scratch / "log").read_text().splitlines()[-5:]
+            raise RaceError("\n".join([f"{error}; the daemon's log ends:", *last_lines])) from error
+        finally:
+            # Its data is about to be deleted, so it has nothing to shut down in good order.
+            process.kill()

@@ -88,9 +88,9 @@ class Tenant:
         self.channel = grpc.insecure_channel(daemon.address, CHANNEL_OPTIONS)
         self.register("c", FIXTURE / "circuit.zkey")
 
-    def register(self, name: str, key: Path) -> None:
+    def register(self, name: str, key: Path, *flags: str | Path) -> None:
         command = [self.daemon.program, "--server", self.daemon.url, "circuit", "add", name]
-        run(*command, key, env={"PROVERD_TOKEN": self.token})
+        run(*command, key, *flags, env={"PROVERD_TOKEN": self.token})
 
     def encode(self, rpc: str, messages: list[Fields]) -> Call:
         method = self.api[rpc]
@@ -149,6 +149,14 @@ def computing_floods(tenant: Tenant) -> dict[str, list[Fields]]:
     }
 
 
+def commitment_request(tenant: Tenant) -> Fields:
+    folder = FIXTURE.parent / "gnark-proving/bn254-2"
+    key = tenant.daemon.scratch / "gnark.key"
+    key.write_bytes((folder / "vk.bin").read_bytes() + (folder / "pk.bin").read_bytes())
+    tenant.register("gnark", key, "--format", "gnark", "--curve", "bn254", "--r1cs", folder / "circuit.gr1c")
+    return {"circuit": {"name": "gnark"}, "values_chunk": (folder / "commitment-0.values").read_bytes()}
+
+
 def floods(tenant: Tenant) -> dict[str, list[Fields]]:
     """The messages of the call that each RPC is flooded with, in the order of the floods."""
     verify, prove = proof_requests()
@@ -164,6 +172,7 @@ def floods(tenant: Tenant) -> dict[str, list[Fields]]:
         "StreamVerify": [{"requests": [verify] * 64}] * 16,
         "Prove": [prove],
         "StreamProve": [{"request": {"circuit": prove["circuit"]}}, {"wtns_chunk": prove["witness"]["wtns"]}],
+        "Commit": [commitment_request(tenant)],
         **computing_floods(tenant),
         "CreateUpload": [new_upload],
         "WriteUpload": [{**upload, "data": bytes(MIB)}],
