@@ -23,6 +23,8 @@ type GnarkFiles struct {
 	Key Content
 	// Constraints is a .gr1c file.
 	Constraints Content
+	// Device, unless it is empty, is the one kind that is to make its proofs, as `--device` names it.
+	Device string
 }
 
 // A GnarkCircuit makes the calls for a circuit of gnark's, in bytes. The module proverd/gnark builds on it, and offers
@@ -31,6 +33,7 @@ type GnarkCircuit struct {
 	client    *Client
 	reference *api.CircuitRef
 	keySHA256 string
+	device    api.DeviceKind
 }
 
 // A GnarkRequest is a proof to be made.
@@ -38,8 +41,6 @@ type GnarkRequest struct {
 	Witness Wtns
 	// Hash is the one that the witness was solved with, as `--hash` names it.
 	Hash string
-	// Device, unless it is empty, is the one kind that is to do the work, as `--device` names it.
-	Device string
 }
 
 // AddGnarkCircuit uploads what the daemon lacks of the files, and waits until their circuit is ready. It is safe to
@@ -47,6 +48,10 @@ type GnarkRequest struct {
 func (c *Client) AddGnarkCircuit(ctx context.Context, given GnarkFiles) (*GnarkCircuit, error) {
 	files, err := Key{Format: "gnark", System: "groth16", Curve: given.Curve}.describe()
 	if err != nil {
+		return nil, err
+	}
+	var device api.DeviceKind
+	if err := choose(&device, api.DeviceKind_value, "DEVICE_KIND_", "device", given.Device); err != nil {
 		return nil, err
 	}
 	if files.KeySha256, err = c.uploadArtifact(ctx, source{write: given.Key}); err != nil {
@@ -63,17 +68,31 @@ func (c *Client) AddGnarkCircuit(ctx context.Context, given GnarkFiles) (*GnarkC
 	switch {
 	case err != nil && fromCall(err).Code == codes.PermissionDenied:
 		reference = &api.CircuitRef{Reference: &api.CircuitRef_Files{Files: files}}
+	case err != nil && fromCall(err).Reason == "CIRCUIT_EXISTS":
+		clash := fromCall(err)
+		clash.Message = fmt.Sprintf("the circuit %s has other files, or this key in another form; choose another name, or "+
+			"run `proverd circuit remove %[1]s`", name)
+		return nil, clash
 	case err != nil:
 		return nil, err
 	case circuit.GetProblem() != nil:
 		return nil, fromProblem(circuit.GetProblem())
 	}
-	return &GnarkCircuit{client: c, reference: reference, keySHA256: files.KeySha256}, nil
+	return &GnarkCircuit{client: c, reference: reference, keySHA256: files.KeySha256, device: device}, nil
 }
 
 // Commit returns the commitment of this index to values of 32 big-endian bytes each, as gnark hashes it.
 func (g *GnarkCircuit) Commit(ctx context.Context, index int, values []byte) ([]byte, error) {
-	return retry(ctx, g.client, func(ctx context.Context) ([]byte, error) { return g.streamCommit(ctx, index, values) })
+	point, err := retry(ctx, g.client, func(ctx context.Context) ([]byte, error) { return g.streamCommit(ctx, index, values) })
+	return point, explainLoss(err)
+}
+
+// explainLoss rewords the daemon's advice for a circuit that it no longer has, which is meant for the command line.
+func explainLoss(err error) error {
+	if failure, isOurs := errors.AsType[*Error](err); isOurs && failure.Reason == "NOT_FOUND" {
+		failure.Message = "the daemon no longer has the circuit; make a new prover, which sends it again"
+	}
+	return err
 }
 
 func (g *GnarkCircuit) streamCommit(ctx context.Context, index int, values []byte) ([]byte, error) {
@@ -110,18 +129,23 @@ func (g *GnarkCircuit) Prove(ctx context.Context, request GnarkRequest) (*Binary
 	}
 	response, err := g.client.prove(ctx, message, request.Witness)
 	if err != nil {
-		return nil, err
+		return nil, explainLoss(err)
 	}
 	return g.proofOf(response)
 }
 
 // Submit stores a proof as a job, whose result [GnarkCircuit.Wait] returns.
-func (g *GnarkCircuit) Submit(ctx context.Context, request GnarkRequest, options JobOptions) (*Job, error) {
+//
+// Each solution has new masks in its commitments, so a repeat is told by its statementID and not by its witness.
+func (g *GnarkCircuit) Submit(ctx context.Context, request GnarkRequest, statementID []byte, options JobOptions) (*Job, error) {
 	message, err := g.message(request)
 	if err != nil {
 		return nil, err
 	}
-	return g.client.submitWitness(ctx, message, request.Witness, options)
+	submission := jobRequest(message, options)
+	submission.StatementId = statementID
+	job, err := g.client.submitWitness(ctx, submission, request.Witness)
+	return job, explainLoss(err)
 }
 
 // Wait returns the proof of one of this circuit's jobs, or the job's failure. If ctx ends, the job goes on.
@@ -134,11 +158,9 @@ func (g *GnarkCircuit) Wait(ctx context.Context, job *Job) (*BinaryProof, error)
 }
 
 func (g *GnarkCircuit) message(request GnarkRequest) (*api.ProveRequest, error) {
-	message := &api.ProveRequest{Circuit: g.reference, Encoding: api.ProofEncoding_PROOF_ENCODING_GNARK}
-	return message, cmp.Or(
-		choose(&message.CommitmentHash, api.CommitmentHash_value, "COMMITMENT_HASH_", "hash", request.Hash),
-		choose(&message.DeviceKind, api.DeviceKind_value, "DEVICE_KIND_", "device", request.Device),
-	)
+	message := &api.ProveRequest{Circuit: g.reference, Encoding: api.ProofEncoding_PROOF_ENCODING_GNARK, DeviceKind: g.device}
+	err := choose(&message.CommitmentHash, api.CommitmentHash_value, "COMMITMENT_HASH_", "hash", request.Hash)
+	return message, err
 }
 
 func (g *GnarkCircuit) proofOf(response *api.ProveResponse) (*BinaryProof, error) {

@@ -33,27 +33,12 @@ type Job struct {
 // Job returns a job that was submitted before.
 func (c *Client) Job(id string) *Job { return &Job{ID: id, client: c} }
 
-// FindJob returns the job that was submitted with a request id.
-func (c *Client) FindJob(ctx context.Context, requestID string) (*Job, error) {
-	if requestID == "" {
-		return nil, refusal("BAD_REQUEST", "the request id is empty")
-	}
-	page, err := call(ctx, c, c.jobs.ListJobs, &api.ListJobsRequest{RequestId: requestID})
-	if err != nil {
-		return nil, err
-	}
-	if len(page.GetJobs()) == 0 {
-		return nil, &Error{Code: codes.NotFound, Reason: "NOT_FOUND", Message: "no job has that request id"}
-	}
-	return c.Job(page.GetJobs()[0].GetId()), nil
-}
-
 // Submit stores a proof as a job, which outlasts restarts of the daemon and of this program.
 func (c *Client) Submit(ctx context.Context, circuit string, witness Witness, options JobOptions) (*Job, error) {
-	return c.submitWitness(ctx, proveRequest(circuit), witness, options)
+	return c.submitWitness(ctx, jobRequest(proveRequest(circuit), options), witness)
 }
 
-func (c *Client) submitWitness(ctx context.Context, prove *api.ProveRequest, witness Witness, options JobOptions) (*Job, error) {
+func (c *Client) submitWitness(ctx context.Context, request *api.SubmitJobRequest, witness Witness) (*Job, error) {
 	opened, err := witness.open()
 	if err != nil {
 		return nil, err
@@ -63,7 +48,7 @@ func (c *Client) submitWitness(ctx context.Context, prove *api.ProveRequest, wit
 		if err != nil {
 			return nil, err
 		}
-		return c.submit(ctx, prove, opened.inline(content), options)
+		return c.submit(ctx, request, opened.inline(content))
 	}
 	uploadID, err := c.uploadWitness(ctx, opened.source)
 	if err != nil {
@@ -71,7 +56,7 @@ func (c *Client) submitWitness(ctx context.Context, prove *api.ProveRequest, wit
 	}
 	// A refusal or a repeated request id leaves the upload unused. The daemon keeps one that a job has taken.
 	defer c.circuits.DeleteUpload(ctx, &api.DeleteUploadRequest{UploadId: uploadID})
-	return c.submit(ctx, prove, opened.uploaded(uploadID), options)
+	return c.submit(ctx, request, opened.uploaded(uploadID))
 }
 
 func (witness openWitness) inline(content []byte) *api.Witness {
@@ -88,8 +73,8 @@ func (witness openWitness) uploaded(uploadID string) *api.Witness {
 	return &api.Witness{Source: &api.Witness_WtnsUploadId{WtnsUploadId: uploadID}}
 }
 
-func (c *Client) submit(ctx context.Context, prove *api.ProveRequest, witness *api.Witness, options JobOptions) (*Job, error) {
-	prove.Witness = witness
+// jobRequest returns a request that lacks its witness.
+func jobRequest(prove *api.ProveRequest, options JobOptions) *api.SubmitJobRequest {
 	request := &api.SubmitJobRequest{
 		// The id is made once, since a try that failed may still have made the job.
 		RequestId: cmp.Or(options.RequestID, rand.Text()),
@@ -99,6 +84,11 @@ func (c *Client) submit(ctx context.Context, prove *api.ProveRequest, witness *a
 	if options.Deadline != 0 {
 		request.Deadline = timestamppb.New(time.Now().Add(options.Deadline))
 	}
+	return request
+}
+
+func (c *Client) submit(ctx context.Context, request *api.SubmitJobRequest, witness *api.Witness) (*Job, error) {
+	request.GetProve().Witness = witness
 	job, err := call(ctx, c, c.jobs.SubmitJob, request)
 	if err != nil {
 		return nil, err

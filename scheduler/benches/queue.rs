@@ -98,8 +98,13 @@ async fn throughput(has_witness: bool) -> Result<()> {
     let submit = async |_| {
         for _ in 0..JOBS_EACH {
             let witness = has_witness.then(|| WitnessInput::Inline(vec![0; 1000].into()));
-            let submission =
-                Submission { tenant: TENANT.clone(), request_id: None, request: Vec::new(), witness };
+            let submission = Submission {
+                tenant: TENANT.clone(),
+                request_id: None,
+                request: Vec::new(),
+                witness,
+                compares_witness: true,
+            };
             queue.submit(submission, Plan::default()).await?;
         }
         Ok::<_, Error>(())

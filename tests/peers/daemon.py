@@ -90,9 +90,11 @@ class Daemon:
 def serve(program: str, *flags: Word) -> Iterator[Daemon]:
     """Runs a daemon with these extra flags, on ports that the kernel picks. If the block fails, the error quotes
     the end of the daemon's log."""
-    with tempfile.TemporaryDirectory(prefix="daemon-", dir=CACHE) as folder:
-        with _serve_in(Path(folder), program, *flags) as daemon:
-            yield daemon
+    with (
+        tempfile.TemporaryDirectory(prefix="daemon-", dir=CACHE) as folder,
+        _serve_in(Path(folder), program, *flags) as daemon,
+    ):
+        yield daemon
 
 
 @contextmanager

@@ -79,7 +79,7 @@ def time_commitment(workload: Path, daemon: Daemon) -> None:
 
 def time_restart(workload: Path, daemon: Daemon) -> None:
     with start("proverd-file", workload, daemon) as ours:
-        print(f"after a restart of both: NewProverFromFile {ours.ready_seconds:.1f} s, first proof {ours.prove():.1f} s")
+        print(f"after restarting both: NewProverFromFile {ours.ready_seconds:.1f} s, first proof {ours.prove():.1f} s")
         print(f"peak MiB then: the Go process {ours.peak_kib() // 1024} and the daemon {daemon.peak_kib() // 1024}")
 
 

@@ -25,8 +25,8 @@ type curve struct {
 	// name is the daemon's.
 	name           string
 	newHashToField func(tag []byte) hash.Hash
-	// core returns the part of a constraint system that is alike on all curves.
-	core func(system any) *constraint.System
+	// shallowCopy returns a copy of a constraint system that shares its lists, and the part of it that all curves have.
+	shallowCopy func(system any) (constraint.ConstraintSystem, *constraint.System)
 	// isOwnVector reports whether the values of a witness are over this curve's field.
 	isOwnVector func(vector any) bool
 	// appendWires appends the values of a solution, in little-endian.
@@ -38,8 +38,11 @@ var curves = []curve{
 		id:             ecc.BN254,
 		name:           "bn254",
 		newHashToField: hashBN254.New,
-		core:           func(system any) *constraint.System { return &system.(*csBN254.R1CS).System },
-		isOwnVector:    isOfType[frBN254.Vector],
+		shallowCopy: func(system any) (constraint.ConstraintSystem, *constraint.System) {
+			copied := *system.(*csBN254.R1CS)
+			return &copied, &copied.System
+		},
+		isOwnVector: isOfType[frBN254.Vector],
 		appendWires: func(out []byte, solution any) []byte {
 			return appendScalars(out, solution.(*csBN254.R1CSSolution).W, frBN254.LittleEndian.PutElement)
 		},
@@ -48,8 +51,11 @@ var curves = []curve{
 		id:             ecc.BLS12_381,
 		name:           "bls12-381",
 		newHashToField: hashBLS381.New,
-		core:           func(system any) *constraint.System { return &system.(*csBLS381.R1CS).System },
-		isOwnVector:    isOfType[frBLS381.Vector],
+		shallowCopy: func(system any) (constraint.ConstraintSystem, *constraint.System) {
+			copied := *system.(*csBLS381.R1CS)
+			return &copied, &copied.System
+		},
+		isOwnVector: isOfType[frBLS381.Vector],
 		appendWires: func(out []byte, solution any) []byte {
 			return appendScalars(out, solution.(*csBLS381.R1CSSolution).W, frBLS381.LittleEndian.PutElement)
 		},
@@ -58,8 +64,11 @@ var curves = []curve{
 		id:             ecc.BLS12_377,
 		name:           "bls12-377",
 		newHashToField: hashBLS377.New,
-		core:           func(system any) *constraint.System { return &system.(*csBLS377.R1CS).System },
-		isOwnVector:    isOfType[frBLS377.Vector],
+		shallowCopy: func(system any) (constraint.ConstraintSystem, *constraint.System) {
+			copied := *system.(*csBLS377.R1CS)
+			return &copied, &copied.System
+		},
+		isOwnVector: isOfType[frBLS377.Vector],
 		appendWires: func(out []byte, solution any) []byte {
 			return appendScalars(out, solution.(*csBLS377.R1CSSolution).W, frBLS377.LittleEndian.PutElement)
 		},

@@ -8,12 +8,15 @@ import (
 	"testing"
 
 	"github.com/consensys/gnark-crypto/ecc"
+	"github.com/consensys/gnark/backend/groth16"
 	"github.com/consensys/gnark/backend/groth16/bn254/mpcsetup"
 	cs "github.com/consensys/gnark/constraint/bn254"
 	"github.com/consensys/gnark/frontend"
 	"github.com/consensys/gnark/frontend/cs/scs"
 
+	"proverd"
 	"proverd/gnark"
+	api "proverd/proverdv1"
 )
 
 func TestAKeyFileOfEveryFormProves(t *testing.T) {
@@ -64,8 +67,21 @@ func TestKeysThatDoNotSuitTheCircuitAreNamed(t *testing.T) {
 	refusedFor(t, "CURVE_MISMATCH", "other than")(gnark.NewProver(ctx, compile(ecc.BW6_761, &cubic{}), s.pk, s.vk))
 	refusedFor(t, "PROTOCOL_MISMATCH", "PLONK")(gnark.NewProver(ctx, forPlonk, s.pk, s.vk))
 
-	s.prover(t, gnark.WithName("taken"))
-	refusedFor(t, "CIRCUIT_EXISTS", "taken")(gnark.NewProver(ctx, s.system, sameCircuit.pk, sameCircuit.vk, gnark.WithName("taken")))
+	refusedFor(t, "BAD_REQUEST", "not been read")(gnark.NewProver(ctx, groth16.NewCS(ecc.BN254), s.pk, s.vk))
+}
+
+func TestANameThatIsTakenOrRemoved(t *testing.T) {
+	ctx := t.Context()
+	client := must(proverd.Connect(ctx, proverd.Options{}))
+	defer client.Close()
+	s := setUp(ecc.BN254, &cubic{commitments: 1})
+	other := setUp(ecc.BN254, &cubic{commitments: 1})
+	prover := s.prover(t, gnark.WithName("taken"))
+	refusedFor(t, "CIRCUIT_EXISTS", "remove taken")(gnark.NewProver(ctx, s.system, other.pk, other.vk, gnark.WithName("taken")))
+
+	must(api.NewCircuitsClient(client.Conn()).DeleteCircuit(ctx, &api.DeleteCircuitRequest{Name: "taken"}))
+	refusedFor(t, "NOT_FOUND", "new prover")(prover.Prove(ctx, s.witness(cubicOf(3))))
+	s.proves(t, s.prover(t, gnark.WithName("taken")), cubicOf(3))
 }
 
 // A key does not show the circuit's constants, so such a change is found by the first proof.

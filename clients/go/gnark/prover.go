@@ -22,16 +22,12 @@ import (
 // A Prover makes the proofs of one circuit. Goroutines may share it. It does not keep the proving key.
 type Prover struct {
 	*circuit
-	verifyingKey groth16.VerifyingKey
-	client       *proverd.Client
-	ownsClient   bool
-	remote       *proverd.GnarkCircuit
-	device       string
-	// solving admits one solver at a time. It is nil if several may run at once.
-	solving chan struct{}
+	client     *proverd.Client
+	ownsClient bool
+	remote     *proverd.GnarkCircuit
 }
 
-// NewProver sends the daemon what it lacks of a circuit and its keys, and waits until it has checked them. The daemon
+// NewProver sends the daemon what it lacks of a circuit and its keys, and waits until it is ready to prove. The daemon
 // keeps them, so a program that starts again sends nothing.
 func NewProver(
 	ctx context.Context, system constraint.ConstraintSystem, pk groth16.ProvingKey, vk groth16.VerifyingKey, options ...Option,
@@ -57,7 +53,10 @@ func NewProverFromFile(
 			return err
 		}
 		defer file.Close()
-		_, err = io.Copy(out, file)
+		copied, err := io.Copy(out, file)
+		if err == nil && copied == 0 {
+			return fmt.Errorf("%s: it is empty", pkPath)
+		}
 		return err
 	}
 	return newProver(ctx, system, copyFile, vk, options)
@@ -81,10 +80,7 @@ func newProver(
 	for _, option := range options {
 		option(&chosen)
 	}
-	prover := &Prover{circuit: circuit, verifyingKey: vk, client: chosen.client, device: chosen.device}
-	if circuit.keepsStateWhileSolving() {
-		prover.solving = make(chan struct{}, 1)
-	}
+	prover := &Prover{circuit: circuit, client: chosen.client}
 	if prover.client == nil {
 		if prover.client, err = proverd.Connect(ctx, proverd.Options{}); err != nil {
 			return nil, err
@@ -98,7 +94,13 @@ func newProver(
 		}
 		return writeProvingKey(out)
 	}
-	files := proverd.GnarkFiles{Name: chosen.name, Curve: circuit.curve.name, Key: writeKeys, Constraints: circuit.writeConstraints}
+	files := proverd.GnarkFiles{
+		Name:        chosen.name,
+		Curve:       circuit.curve.name,
+		Key:         writeKeys,
+		Constraints: circuit.writeConstraints,
+		Device:      chosen.device,
+	}
 	if prover.remote, err = prover.client.AddGnarkCircuit(ctx, files); err != nil {
 		prover.Close()
 		return nil, err
@@ -127,7 +129,7 @@ func (p *Prover) request(ctx context.Context, fullWitness witness.Witness, optio
 		return proverd.GnarkRequest{}, err
 	}
 	wtns, err := p.solve(ctx, fullWitness, config)
-	return proverd.GnarkRequest{Witness: wtns, Hash: config.hashName, Device: p.device}, err
+	return proverd.GnarkRequest{Witness: wtns, Hash: config.hashName}, err
 }
 
 func (p *Prover) readProof(made *proverd.BinaryProof) (groth16.Proof, error) {

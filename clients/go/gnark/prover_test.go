@@ -88,7 +88,7 @@ func TestAWrongWitnessIsAnError(t *testing.T) {
 		t.Error("a public witness gave a proof")
 	}
 	refusedFor(t, "CURVE_MISMATCH", "witness")(prover.Prove(t.Context(), setup{curve: ecc.BLS12_381}.witness(cubicOf(3))))
-	refusedFor(t, "CURVE_MISMATCH", "witness")(prover.Prove(t.Context(), nil))
+	refusedFor(t, "BAD_REQUEST", "witness")(prover.Prove(t.Context(), nil))
 }
 
 func TestTheContextEndsACallWhoseSolverIsStuck(t *testing.T) {
@@ -130,12 +130,12 @@ func TestNothingFallsBackToGnark(t *testing.T) {
 	}
 }
 
-func TestGoroutinesShareAProverWithALookupTable(t *testing.T) {
+func TestGoroutinesAndProversShareALookupTable(t *testing.T) {
 	s := setUp(ecc.BN254, &lookup{})
-	prover := s.prover(t)
+	provers := []*gnark.Prover{s.prover(t), s.prover(t)}
 	var group sync.WaitGroup
-	for step := range 12 {
-		group.Go(func() { s.proves(t, prover, &lookup{Step: step, Index: 7, Entry: 7 * step}) })
+	for step := range 16 {
+		group.Go(func() { s.proves(t, provers[step%2], &lookup{Step: step, Index: 7, Entry: 7 * step}) })
 	}
 	group.Wait()
 }
@@ -155,12 +155,13 @@ func TestAJobCanBeRepeatedButNotChanged(t *testing.T) {
 			s.verify(t, must(job.Wait(t.Context())), cubicOf(3), solidity.WithVerifierTargetSolidityVerifier(backend.GROTH16))
 		}
 
-		changed, err := prover.Submit(t.Context(), s.witness(cubicOf(4)), options, forSolidity)
-		if err == nil {
-			_, err = changed.Wait(t.Context())
-		}
-		refusedFor(t, "REQUEST_ID_CONFLICT", "")(nil, err)
 		stranger := setUp(ecc.BN254, &cubic{commitments: commitments}).prover(t)
+		conflicts := refusedFor(t, "REQUEST_ID_CONFLICT", "")
+		conflicts(prover.Submit(t.Context(), s.witness(cubicOf(4)), options, forSolidity))
+		conflicts(stranger.Submit(t.Context(), s.witness(cubicOf(3)), options, forSolidity))
+		if commitments > 0 {
+			conflicts(prover.Submit(t.Context(), s.witness(cubicOf(3)), options))
+		}
 		refusedFor(t, "WRONG_STATE", "another key")(stranger.Job(first.ID).Wait(t.Context()))
 	}
 }
@@ -173,7 +174,7 @@ func TestPinnedDevice(t *testing.T) {
 		kind = "cpu"
 	}
 	s.proves(t, s.prover(t, gnark.WithDevice(kind)), cubicOf(3))
-	refusedFor(t, "BAD_REQUEST", "abacus")(s.prover(t, gnark.WithDevice("abacus")).Prove(t.Context(), s.witness(cubicOf(3))))
+	refusedFor(t, "BAD_REQUEST", "abacus")(gnark.NewProver(t.Context(), s.system, s.pk, s.vk, gnark.WithDevice("abacus")))
 }
 
 // TestExportForSolidity leaves gnark's contract and a proof of Y = 30 in TEST_OUTPUT, for an EVM to run.

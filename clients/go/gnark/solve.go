@@ -14,12 +14,19 @@ import (
 	"proverd"
 )
 
+// sharedStateTurn admits one solver at a time, of those that keep state in their constraint system. Several provers may
+// have one system, so it is the package's.
+var sharedStateTurn = make(chan struct{}, 1)
+
 // solve returns the value of every wire. gnark's solver cannot be stopped, so if ctx ends it is left to finish alone.
 func (p *Prover) solve(ctx context.Context, fullWitness witness.Witness, config proofConfig) (proverd.Wtns, error) {
-	if fullWitness == nil || !p.curve.isOwnVector(fullWitness.Vector()) {
+	if fullWitness == nil {
+		return nil, refusal("BAD_REQUEST", "the witness is nil")
+	}
+	if !p.curve.isOwnVector(fullWitness.Vector()) {
 		return nil, refusal("CURVE_MISMATCH", "the witness is not over the field of the circuit's curve, %s", p.curve.id)
 	}
-	if err := p.takeTurn(ctx); err != nil {
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 
@@ -29,7 +36,6 @@ func (p *Prover) solve(ctx context.Context, fullWitness witness.Witness, config 
 	}
 	done := make(chan outcome, 1)
 	go func() {
-		defer p.endTurn()
 		// The caller could not recover a hint's panic on this goroutine.
 		defer func() {
 			if cause := recover(); cause != nil {
@@ -47,25 +53,17 @@ func (p *Prover) solve(ctx context.Context, fullWitness witness.Witness, config 
 	}
 }
 
-func (p *Prover) takeTurn(ctx context.Context) error {
-	if p.solving == nil || ctx.Err() != nil {
-		return ctx.Err()
-	}
-	select {
-	case p.solving <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (p *Prover) endTurn() {
-	if p.solving != nil {
-		<-p.solving
-	}
-}
-
 func (p *Prover) runSolver(ctx context.Context, fullWitness witness.Witness, config proofConfig) (proverd.Wtns, error) {
+	system, hasSharedState := p.forOneSolver()
+	if hasSharedState {
+		select {
+		case sharedStateTurn <- struct{}{}:
+			defer func() { <-sharedStateTurn }()
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+
 	// The solver may word a hint's failure as a broken constraint, so the cause is kept apart.
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
@@ -77,7 +75,7 @@ func (p *Prover) runSolver(ctx context.Context, fullWitness witness.Witness, con
 		return err
 	}
 	override := solver.OverrideHint(solver.GetHintID(cs.Bsb22CommitmentComputePlaceholder), commit)
-	solution, err := p.system.Solve(fullWitness, append(slices.Clone(config.solverOptions), override)...)
+	solution, err := system.Solve(fullWitness, append(slices.Clone(config.solverOptions), override)...)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}

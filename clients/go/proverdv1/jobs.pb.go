@@ -352,7 +352,10 @@ type SubmitJobRequest struct {
 	//	*SubmitJobRequest_Pairing
 	//	*SubmitJobRequest_Msm
 	//	*SubmitJobRequest_Ntt
-	Work          isSubmitJobRequest_Work `protobuf_oneof:"work"`
+	Work isSubmitJobRequest_Work `protobuf_oneof:"work"`
+	// If it is given, a repeat is compared by this in place of its witness. It suits a witness that is solved with
+	// fresh randomness each time, such as gnark's: give a digest of the public signals.
+	StatementId   []byte `protobuf:"bytes,8,opt,name=statement_id,json=statementId,proto3" json:"statement_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -447,6 +450,13 @@ func (x *SubmitJobRequest) GetNtt() *ComputeNttRequest {
 		if x, ok := x.Work.(*SubmitJobRequest_Ntt); ok {
 			return x.Ntt
 		}
+	}
+	return nil
+}
+
+func (x *SubmitJobRequest) GetStatementId() []byte {
+	if x != nil {
+		return x.StatementId
 	}
 	return nil
 }
@@ -834,7 +844,7 @@ const file_proverd_v1_jobs_proto_rawDesc = "" +
 	"\apairing\x18\x0f \x01(\v2\".proverd.v1.ComputePairingResponseH\x00R\apairing\x122\n" +
 	"\x03msm\x18\x10 \x01(\v2\x1e.proverd.v1.ComputeMsmResponseH\x00R\x03msm\x122\n" +
 	"\x03ntt\x18\x11 \x01(\v2\x1e.proverd.v1.ComputeNttResponseH\x00R\x03nttB\t\n" +
-	"\aoutcome\"\xe4\x02\n" +
+	"\aoutcome\"\x87\x03\n" +
 	"\x10SubmitJobRequest\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x1a\n" +
@@ -843,7 +853,8 @@ const file_proverd_v1_jobs_proto_rawDesc = "" +
 	"\x05prove\x18\x04 \x01(\v2\x18.proverd.v1.ProveRequestH\x00R\x05prove\x12=\n" +
 	"\apairing\x18\x05 \x01(\v2!.proverd.v1.ComputePairingRequestH\x00R\apairing\x121\n" +
 	"\x03msm\x18\x06 \x01(\v2\x1d.proverd.v1.ComputeMsmRequestH\x00R\x03msm\x121\n" +
-	"\x03ntt\x18\a \x01(\v2\x1d.proverd.v1.ComputeNttRequestH\x00R\x03nttB\x06\n" +
+	"\x03ntt\x18\a \x01(\v2\x1d.proverd.v1.ComputeNttRequestH\x00R\x03ntt\x12!\n" +
+	"\fstatement_id\x18\b \x01(\fR\vstatementIdB\x06\n" +
 	"\x04work\"&\n" +
 	"\rGetJobRequest\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\tR\x05jobId\"(\n" +

@@ -203,5 +203,6 @@ fn proof_job(request: v1::ProveRequest, options: &JobOptions) -> v1::SubmitJobRe
         priority: options.priority,
         deadline: deadline.map(Into::into),
         work: Some(Work::Prove(request)),
+        ..Default::default()
     }
 }

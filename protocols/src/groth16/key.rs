@@ -29,8 +29,8 @@ pub(crate) struct ProvingKey<E: PairingCurve> {
     pub h: Vector<E, InG1>,
     /// Whether H is for the coefficients of the quotient, and not for values on the coset.
     pub h_takes_coefficients: bool,
-    /// Whether A has a row for each public wire after the constraints. gnark's has none.
-    pub has_public_rows: bool,
+    /// Whether the matrices came with the key, as a `.zkey`'s do, and not from the circuit's constraints.
+    pub has_own_matrices: bool,
     pub domains: Domains<E>,
     /// One for each commitment of `verifying`. Infinity stands in L for their wires.
     pub commitments: Vec<CommitmentBases<E>>,
@@ -51,7 +51,7 @@ impl<E: PairingCurve> ProvingKey<E> {
             l: Vector::new(vec![g1; wires as usize]),
             h: Vector::new(vec![g1; rows as usize]),
             h_takes_coefficients: false,
-            has_public_rows: true,
+            has_own_matrices: true,
             domains: Domains::of_snarkjs(rows),
             commitments: Vec::new(),
         })

@@ -160,6 +160,13 @@ fn files_that_do_not_belong_together_are_named() {
         assert_refused(open(&key, &other_curve.file("circuit.gr1c")), Reason::CurveMismatch, "bls12-381");
         assert_refused(open(&key, &fixture("bn254", "circuit.r1cs")), Reason::WrongFileKind, "a .gr1c file");
     }
+    let after_vk = |rest: Vec<u8>| open(&[COMMITTED.file("vk.bin"), rest], &constraints);
+    assert_refused(
+        after_vk(b"version https://git-lfs.github.com/spec/v1\n".into()),
+        Reason::WrongFileKind,
+        "Git LFS",
+    );
+    assert_refused(after_vk(vec![0x91; 17 << 20]), Reason::Malformed, "not a Groth16 proving key");
     assert_refused(open(&[COMMITTED.file("vk.bin")], &constraints), Reason::WrongFileKind, "only verifies");
 }
 

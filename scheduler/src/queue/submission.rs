@@ -35,6 +35,8 @@ pub struct Submission {
     pub request: Vec<u8>,
     /// The secret input, if the work has one.
     pub witness: Option<WitnessInput>,
+    /// Whether a repeat must have the same witness. If not, `request` must say what the witness is for.
+    pub compares_witness: bool,
 }
 
 /// The work that a request stands for.
@@ -226,7 +228,7 @@ impl Queue {
         // With the request id in it, the hash does not show that two jobs share a witness.
         let request_id = submission.request_id.as_deref().unwrap_or_default();
         hasher.update(b"witness").update(blake3::hash(request_id.as_bytes()).as_bytes());
-        match &submission.witness {
+        match submission.witness.as_ref().filter(|_| submission.compares_witness) {
             None => {}
             Some(WitnessInput::Inline(bytes)) => {
                 for piece in bytes.chunks(HASHED_AT_A_TIME) {

@@ -52,6 +52,7 @@ fn submission(request_id: Option<&str>, request: &str, witness: WitnessInput) ->
         request_id: request_id.map(Into::into),
         request: request.into(),
         witness: Some(witness),
+        compares_witness: true,
     }
 }
 

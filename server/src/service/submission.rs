@@ -132,7 +132,7 @@ impl Context {
 
     /// Does what [`Self::submit`] does, and charges the sealing of the witness to `account`.
     async fn submit_on_account(&self, request: v1::SubmitJobRequest, account: &Account) -> Result<Job> {
-        let v1::SubmitJobRequest { request_id, priority, deadline, work } = request;
+        let v1::SubmitJobRequest { request_id, priority, deadline, work, statement_id } = request;
         let request_id = convert::given_request_id(request_id)?;
         check_priority(priority)?;
         let mut work = work.ok_or_else(|| Problem::missing("work"))?;
@@ -143,12 +143,15 @@ impl Context {
         let (form, witness) = witness.unzip();
 
         // The deadline is left out, since a client that retries works it out anew.
-        let repeatable = v1::SubmitJobRequest { priority, work: Some(work.clone()), ..Default::default() };
+        let compares_witness = statement_id.is_empty();
+        let repeatable =
+            v1::SubmitJobRequest { priority, work: Some(work.clone()), statement_id, ..Default::default() };
         let submission = Submission {
             tenant: self.tenant.clone(),
             request_id,
             request: repeatable.encode_to_vec(),
             witness,
+            compares_witness,
         };
         if let Some(first) = self.queue.find_repeat(&submission).await? {
             return Ok(first);

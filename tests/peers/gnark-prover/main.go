@@ -21,7 +21,6 @@ import (
 	"github.com/consensys/gnark-crypto/ecc"
 	"github.com/consensys/gnark/backend/groth16"
 	"github.com/consensys/gnark/logger"
-	"github.com/consensys/gnark/std"
 
 	"proverd/gnark"
 )
@@ -84,7 +83,6 @@ func serve(folder workload, runner string) {
 
 func main() {
 	logger.Disable()
-	std.RegisterHints()
 	folder := workload(os.Args[2])
 	switch command := os.Args[1]; command {
 	case "create":

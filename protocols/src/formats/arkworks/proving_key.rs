@@ -66,7 +66,7 @@ pub(crate) fn read_proving_key<E: PairingCurve>(
         l: Vector::new(l),
         h: Vector::new(h),
         h_takes_coefficients: queries.has_coefficients(),
-        has_public_rows: true,
+        has_own_matrices: false,
         domains: Domains::of_arkworks(info.domain_size),
         commitments: Vec::new(),
     })

@@ -18,8 +18,8 @@ use super::{
 };
 use crate::{
     BinaryProof, Host, Refusal, Result, System,
-    error::refuse,
-    formats::cursor::Cursor,
+    error::{refusal, refuse},
+    formats::{FileKind, cursor::Cursor},
     groth16::{CommitmentKeys, Commitments, Proof, VerifyingKey},
     limits::{MAX_COMMITMENTS, MAX_PUBLIC_SIGNALS},
     points::{Layout, big_endian},
@@ -78,9 +78,10 @@ impl<'a, E: PairingCurve> KeyFile<'a, E> {
         let commitments =
             if is_oldest_layout { None } else { commitment_keys(key, commitments, public_signals)? };
         let len = file_len - key.rest.len();
-        if is_at_end(key) {
-            key.rest = &[];
+        if !is_at_end(key) {
+            return Err(unknown_tail(key.rest));
         }
+        key.rest = &[];
         Ok(Self { public_signals, is_oldest_layout, len, alpha, beta, gamma, delta, k, commitments })
     }
 
@@ -105,6 +106,23 @@ impl<'a, E: PairingCurve> KeyFile<'a, E> {
 /// Whether a verifying key ends here.
 fn is_at_end(key: &Cursor) -> bool {
     key.rest.is_empty() || starts_as_proving_key(key.rest)
+}
+
+/// The refusal of bytes after a verifying key that are no proving key.
+fn unknown_tail(rest: &[u8]) -> Refusal {
+    let wanted = "a Groth16 proving key of gnark's on bn254, bls12-381 or bls12-377";
+    match FileKind::unless_binary(rest) {
+        Some(kind) if kind != FileKind::UNKNOWN && kind != FileKind::Empty => {
+            let named = kind.instead_of("proving key", wanted);
+            Refusal { input: "key", ..named }
+        }
+        _ => refusal!(
+            Malformed,
+            "key",
+            "the verifying key has bytes after its end that are not {wanted}; is a file cut short, or for another \
+             curve or protocol?"
+        ),
+    }
 }
 
 /// Reads the first three points of a key, and keeps the two that verifying needs.

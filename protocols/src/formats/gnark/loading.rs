@@ -64,7 +64,7 @@ pub(crate) fn load_proving_key<E: PairingCurve>(
         l: Vector::new(for_each_wire(host, key, key.lists.k, &left_out_of_k)?),
         h: Vector::new(read_h(host, key, info.domain_size as usize)?),
         h_takes_coefficients: true,
-        has_public_rows: false,
+        has_own_matrices: false,
         domains,
         commitments,
     })

@@ -22,13 +22,8 @@ pub(super) struct GnarkGroth16;
 /// Reads the verifying key with which a file starts. `head` is as much of the file as such a key may have.
 fn verifying_part<'a, E: PairingCurve>(file: &dyn Source, head: &'a [u8]) -> Result<KeyFile<'a, E>> {
     match KeyFile::open(head) {
-        Err(refusal) if file.size() > MAX_KEY_JSON_BYTES && refusal.reason != Reason::UnsupportedVersion => {
-            refuse!(
-                LimitExceeded,
-                "key",
-                "the key is over the limit of {MAX_KEY_JSON_BYTES} bytes, unless a proving key follows a verifying key in \
-             it; read as those two, {refusal}"
-            )
+        Err(refusal) if refusal.reason == Reason::Truncated && file.size() > MAX_KEY_JSON_BYTES => {
+            refuse!(LimitExceeded, "key", "the verifying key is over the limit of {MAX_KEY_JSON_BYTES} bytes")
         }
         result => Ok(result?),
     }

@@ -164,7 +164,7 @@ impl<'a> Zkey<'a> {
             l: Vector::new(self.points(host, Points::L, Points::Ic.count(&self.info))?),
             h: Vector::new(self.points(host, Points::H, 0)?),
             h_takes_coefficients: false,
-            has_public_rows: true,
+            has_own_matrices: true,
             commitments: Vec::new(),
             domains: Domains::of_snarkjs(self.info.domain_size),
         })
