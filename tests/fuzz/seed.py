@@ -46,6 +46,8 @@ for target, name in [
     ("line", "calldata.txt"),
 ]:
     save(target, "plonk", (HERE / "../fixtures/bn254/plonk" / name).read_bytes())
+save("batch_layout", "array", b' [{"id": 1, "proof": "]"},\n {"a": [{}]}]\n')
+save("batch_layout", "lines", b'\n{"id": 1}\r\n[INFO] started\n{"id": 2}')
 save("input_json", "bus", b'{"a": [["1", -2], ["0x3", 4]], "ends": [{"x": 1, "y": [2e1, true, "0b1"]}]}')
 for file in [*(HERE / "../fixtures/ibe").iterdir(), *(HERE / "../fixtures/ipe").iterdir()]:
     save("scheme_file", f"{file.parent.name}-{file.name}", file.read_bytes())

@@ -3,6 +3,7 @@
 mod abi;
 pub(crate) mod age;
 pub mod arkworks;
+pub mod batch_layout;
 mod bellman;
 pub mod calldata;
 mod cursor;

@@ -10,11 +10,12 @@ use std::{
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use futures::{Stream, StreamExt, stream};
 use indicatif::ProgressBar;
+use proverd_protocols::formats::batch_layout::Layout;
 use serde_json::value::RawValue;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 
-use super::{content::Content, layout::Layout, line};
+use super::{content::Content, line};
 use crate::{
     cli::{files::unusable, progress},
     problem::Result,
@@ -159,7 +160,7 @@ impl BatchFile {
                 Ok(Some(Ok(text))) => text,
                 Ok(Some(Err(refusal))) => {
                     chunks.make_room(0, self.max_chunk_bytes)?;
-                    chunks.push(Label { number, id: None }, Err(refusal));
+                    chunks.push(Label { number, id: None }, Err(refusal.into()));
                     continue;
                 }
                 Ok(None) => break,

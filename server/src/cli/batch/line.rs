@@ -1,9 +1,6 @@
-//! One line of a batch: its limit, its text, and the JSON object on it.
+//! One line of a batch: its text, and the JSON object on it.
 
-use std::{
-    fmt::Display,
-    io::{self, BufRead, Read},
-};
+use std::fmt::Display;
 
 use proverd_proto::v1::ErrorReason;
 use proverd_protocols::formats::unicode;
@@ -12,24 +9,6 @@ use serde_json::value::RawValue;
 
 use super::content::Content;
 use crate::problem::{Problem, Result};
-
-/// Reads the next line, or nothing at the end of the file. A line that is too long or not text is refused.
-pub fn read_line(reader: &mut impl BufRead, max_bytes: u64) -> io::Result<Option<Result<String>>> {
-    let mut line = Vec::new();
-    let len = reader.by_ref().take(max_bytes + 1).read_until(b'\n', &mut line)?;
-    if len == 0 {
-        return Ok(None);
-    }
-    if len as u64 > max_bytes {
-        if line.last() != Some(&b'\n') {
-            reader.skip_until(b'\n')?;
-        }
-        let message = format!("the line is over the limit of {max_bytes} bytes");
-        return Ok(Some(Err(Problem::new(ErrorReason::LimitExceeded, message))));
-    }
-    let not_text = |_| Problem::new(ErrorReason::Malformed, "the line is not JSON, nor any UTF-8 text");
-    Ok(Some(String::from_utf8(line).map_err(not_text)))
-}
 
 /// Removes white space and byte order marks. Any line may have a mark, since `cat` keeps that of each file.
 pub fn trim(line: &str) -> &str {

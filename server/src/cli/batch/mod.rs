@@ -3,7 +3,6 @@
 mod answers;
 mod chunks;
 mod content;
-mod layout;
 mod line;
 
 pub use self::{

@@ -19,8 +19,9 @@ use crate::{
     problem::Result,
 };
 
-/// Bounds the blobs in memory, which a short line can name by their files.
-const REQUESTS_IN_FLIGHT: usize = 8;
+/// Bounds the blobs in memory, which a short line can name by their files. Counting bytes, and not requests, lets
+/// enough small ones wait to fill the daemon's batches.
+const BYTES_IN_FLIGHT: u64 = 8 * MAX_INLINE_BYTES;
 /// As much hex as makes one full request.
 const CHUNK_BYTES: usize = 2 * MAX_INLINE_BYTES as usize;
 
@@ -37,7 +38,7 @@ pub struct VerifyBatch {
 pub async fn run(options: &Options, arguments: VerifyBatch) -> Result<Exit> {
     let setup = arguments.setup.load(options).await?;
     let file = BatchFile::open(&arguments.file, Content::Claims)?.in_chunks_of(CHUNK_BYTES);
-    let in_flight = Semaphore::new(REQUESTS_IN_FLIGHT);
+    let in_flight = Semaphore::new(BYTES_IN_FLIGHT as usize);
     let check = async |items: Vec<Item>| {
         let runs = split_into_requests(&items);
         let calls = runs.into_iter().map(|run| verify_in_one_request(options, &setup, &in_flight, run));
@@ -73,7 +74,8 @@ async fn verify_in_one_request(
     in_flight: &Semaphore,
     items: &[Item],
 ) -> Result<Vec<Result<Verdict>>> {
-    let _permit = in_flight.acquire().await;
+    let bytes: u64 = items.iter().map(Item::max_bytes).sum();
+    let _permit = in_flight.acquire_many(bytes.min(BYTES_IN_FLIGHT) as u32).await;
     let openings = items.iter().map(Item::load).collect();
     let check = async |openings| {
         let answers = verify_openings(options, setup, openings).await?;

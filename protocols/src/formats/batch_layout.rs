@@ -5,8 +5,10 @@ use std::io::{self, BufRead, ErrorKind, Read};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::line;
-use crate::problem::Result;
+use crate::{Refusal, error::refusal};
+
+/// The text of a line or an item, or why that one alone is refused.
+type Item = Result<String, Refusal>;
 
 /// What is known of a batch's layout, and how far an array has been read.
 #[derive(Clone, Copy)]
@@ -43,8 +45,29 @@ fn starts_array_of_objects(start: &[u8]) -> bool {
     matches!(inside, Some([] | [b'{' | b']', ..]))
 }
 
+/// Reads the next line, or nothing at the end of the file. A line that is too long or not text is refused.
+fn read_line(reader: &mut impl BufRead, max_bytes: u64) -> io::Result<Option<Item>> {
+    let mut line = Vec::new();
+    let len = reader.by_ref().take(max_bytes + 1).read_until(b'\n', &mut line)?;
+    if len == 0 {
+        return Ok(None);
+    }
+    if len as u64 > max_bytes {
+        if line.last() != Some(&b'\n') {
+            reader.skip_until(b'\n')?;
+        }
+        return Ok(Some(Err(refusal!(
+            LimitExceeded,
+            "line",
+            "the line is over the limit of {max_bytes} bytes"
+        ))));
+    }
+    let not_text = |_| refusal!(Malformed, "line", "the line is not JSON, nor any UTF-8 text");
+    Ok(Some(String::from_utf8(line).map_err(not_text)))
+}
+
 /// Reads an object of the array. After a broken one there is no telling where the next starts.
-fn read_object(reader: &mut impl BufRead, max_bytes: u64) -> io::Result<Option<Result<String>>> {
+fn read_object(reader: &mut impl BufRead, max_bytes: u64) -> io::Result<Option<Item>> {
     if peek_past_blanks(reader)?.0 != Some(b'{') {
         return Err(broken_array("an item is missing, or is not an object"));
     }
@@ -60,7 +83,7 @@ fn read_object(reader: &mut impl BufRead, max_bytes: u64) -> io::Result<Option<R
 }
 
 /// Reads the bracket that ends the array, and checks that the file ends there too.
-fn read_end(reader: &mut impl BufRead) -> io::Result<Option<Result<String>>> {
+fn read_end(reader: &mut impl BufRead) -> io::Result<Option<Item>> {
     reader.consume(1);
     match peek_past_blanks(reader)?.0 {
         None => Ok(None),
@@ -70,14 +93,10 @@ fn read_end(reader: &mut impl BufRead) -> io::Result<Option<Result<String>>> {
 
 impl Layout {
     /// Reads the text of the next line or item, or nothing at the end of the file.
-    pub fn read_item(
-        &mut self,
-        reader: &mut impl BufRead,
-        max_bytes: u64,
-    ) -> io::Result<Option<Result<String>>> {
+    pub fn read_item(&mut self, reader: &mut impl BufRead, max_bytes: u64) -> io::Result<Option<Item>> {
         match *self {
             Self::Unknown => self.read_first_item(reader, max_bytes),
-            Self::Lines { blank_lines: 0 } => line::read_line(reader, max_bytes),
+            Self::Lines { blank_lines: 0 } => read_line(reader, max_bytes),
             Self::Lines { blank_lines } => {
                 *self = Self::Lines { blank_lines: blank_lines - 1 };
                 Ok(Some(Ok(String::new())))
@@ -93,11 +112,7 @@ impl Layout {
         }
     }
 
-    fn read_first_item(
-        &mut self,
-        reader: &mut impl BufRead,
-        max_bytes: u64,
-    ) -> io::Result<Option<Result<String>>> {
+    fn read_first_item(&mut self, reader: &mut impl BufRead, max_bytes: u64) -> io::Result<Option<Item>> {
         let (_, blank_lines) = peek_past_blanks(reader)?;
         if !starts_array_of_objects(reader.fill_buf()?) {
             *self = Self::Lines { blank_lines };
