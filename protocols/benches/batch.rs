@@ -47,7 +47,7 @@ fn count_invalid(host: &Host, verifier: &dyn Verifier, proofs: &[ProofData], siz
     let mut invalid = 0;
     for batch in proofs.chunks(size) {
         let claims = batch.iter().map(|proof| verifier.claim(proof)).collect::<Result<Vec<_>, _>>()?;
-        let verdicts = claim::check(&*host.engine, host.isa, &host.cancel, &claims)?;
+        let verdicts = claim::check(host, &claims)?;
         invalid += verdicts.valid.iter().filter(|&&valid| !valid).count();
     }
     Ok(invalid)

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use proverd_algebra::{PairingCurve, lanes::Isa};
-use proverd_engine::{Cancel, Cores, Engine, EngineError, Outcome, ProgramBuilder};
+use proverd_engine::{Cancel, Cores, Engine, EngineError, Finding, Outcome, ProgramBuilder, Report};
 use tracing::span::EnteredSpan;
 
 /// The steps of a proof, in order.
@@ -81,6 +81,11 @@ impl Host {
     /// Submits a program to the engine, and waits for its outcome.
     pub(crate) fn run<E: PairingCurve>(&self, program: ProgramBuilder<E>) -> Result<Outcome, EngineError> {
         self.engine.submit(program.finish(), &self.cancel).wait()
+    }
+
+    /// Does again on the CPU all that other devices did. One that was wrong is quarantined.
+    pub(crate) fn audit(&self, report: &Report) -> Result<Vec<Finding>, EngineError> {
+        report.audits.iter().map(|part| part.audit(&self.cancel)).collect()
     }
 
     /// Announces the phase. Its span lasts as long as the guard.

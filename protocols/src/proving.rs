@@ -5,8 +5,8 @@ use std::iter::successors;
 use ark_ff::{BigInteger, Field, PrimeField};
 use proverd_algebra::{PairingCurve, PrimeLimbs};
 use proverd_engine::{
-    Buffer, Element, EngineError, Finding, Output, Pending, PointElement, ProgramBuilder, Report, Scalars,
-    Trust, Vector,
+    Buffer, Element, EngineError, Output, Pending, PointElement, ProgramBuilder, Report, Scalars, Trust,
+    Vector,
 };
 use rand::{RngCore, rngs::OsRng};
 use zeroize::Zeroizing;
@@ -94,13 +94,7 @@ impl<E: PairingCurve, K: PointElement<E>> Awaited<E, K> {
 
 /// Checks one claim on the local CPU, where no other device can spoil the verdict.
 pub(crate) fn holds_on_cpu(host: &Host, claim: Claim) -> Result<bool, EngineError> {
-    let verdicts = claim::check(&*host.cpu, host.isa, &host.cancel, &[claim])?;
-    Ok(verdicts.valid[0])
-}
-
-/// Does again on the CPU all that other devices did. One that was wrong is quarantined.
-pub(crate) fn audit(host: &Host, report: &Report) -> Result<Vec<Finding>, EngineError> {
-    report.audits.iter().map(|part| part.audit(&host.cancel)).collect()
+    claim::holds(&host.on_cpu(), claim)
 }
 
 /// Repeats `attempt` while it gives `None`, which means that a device was wrong and has been quarantined.

@@ -101,7 +101,7 @@ pub(crate) struct BatchChecker {
 impl BatchChecker {
     fn check_claims(&self, claims: &[Claim]) -> Result<BatchResult> {
         let host = &self.host;
-        let verdicts = claim::check(&*host.engine, host.isa, &host.cancel, claims)?;
+        let verdicts = claim::check(host, claims)?;
         Ok(BatchResult { held: verdicts.valid, ran: Arc::new(verdicts.ran) })
     }
 

@@ -1,16 +1,19 @@
 //! Uses the runtime as a library, with the small circuit in `tests/fixtures`.
 
-use std::{fs, num::NonZeroUsize, path::Path, sync::Arc};
+use std::{fs, num::NonZeroUsize, path::Path, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use prometheus::Registry;
-use proverd_engine::DeviceKind;
+use proverd_engine::{
+    Cancel, Curve, Data, Device, DeviceInfo, DeviceKind, Engine, Operator, Outcome, Pending, Program, Ran,
+    Report, Trust, reference,
+};
 use proverd_protocols::{KeySources, ProofData, ProofJson, Proved, Source};
 use proverd_runtime::{
     Circuit, Listener, Machine, Phase, ProveOptions, Reason, Result, Runtime, Settings, Timeline,
     VerifyRequest, Witness, WitnessForm,
 };
-use proverd_scheduler::{Metrics, Sender, Tenant, Watchdog};
+use proverd_scheduler::{DeviceSpec, Metrics, Sender, Tenant, Watchdog};
 
 const SCALAR_BYTES: usize = 32;
 
@@ -20,11 +23,16 @@ fn fixture(name: &str) -> Vec<u8> {
 }
 
 fn cpu_runtime() -> Runtime {
+    runtime_with(Vec::new())
+}
+
+fn runtime_with(devices: Vec<DeviceSpec>) -> Runtime {
     let machine =
         Machine { threads: NonZeroUsize::new(2), memory_budget: Some(1 << 30), cpu_arithmetic: None };
     let settings = Settings { machine, ..Settings::default() };
     let registry = Registry::new();
-    Runtime::new(&settings, Vec::new(), Watchdog::default(), &registry, &Metrics::new(&registry)).unwrap()
+    let watchdog = Watchdog { retest_delay: Duration::from_secs(600), ..Watchdog::default() };
+    Runtime::new(&settings, devices, watchdog, &registry, &Metrics::new(&registry)).unwrap()
 }
 
 async fn open(runtime: &Runtime, key: &str, r1cs: Option<&str>) -> Circuit {
@@ -132,4 +140,47 @@ async fn a_panic_is_reported_as_a_bug_and_the_runtime_goes_on() {
     assert_eq!(error.reason, Reason::Internal);
     assert!(!error.reason.is_refusal());
     assert_eq!(runtime.run_light(&tenant, None, |_| Ok(1)).await, Ok(1));
+}
+
+/// A card that computes its first program, and answers each later one with that result.
+#[derive(Default)]
+struct StuckCard(Mutex<Option<Vec<Data>>>);
+
+impl Engine for StuckCard {
+    fn submit(&self, program: Program, _: &Cancel) -> Pending {
+        let outputs = self.0.lock().get_or_insert_with(|| reference::run(&program)).clone();
+        let report = Report::of(Ran::all_on(DeviceKind::Fpga, &program));
+        Pending::new(|| Ok(Outcome { outputs, report }))
+    }
+}
+
+impl Device for StuckCard {
+    fn info(&self) -> DeviceInfo {
+        DeviceInfo { kind: DeviceKind::Fpga, description: String::new(), memory_bytes: None }
+    }
+
+    fn supports(&self, _: Curve, _: Operator) -> bool {
+        true
+    }
+
+    fn cost(&self, _: &Program) -> Duration {
+        Duration::ZERO
+    }
+}
+
+#[tokio::test]
+async fn a_card_that_repeats_its_last_result_changes_no_verdict() {
+    let device = Arc::new(StuckCard::default());
+    let runtime =
+        runtime_with(vec![DeviceSpec { name: "fpga-0".into(), device, trust: Trust::ALL, is_tested: true }]);
+    let circuit = open(&runtime, "verification_key.json", None).await;
+    // The true proof comes first, so that the stale result is one that meant "valid".
+    for (tag, is_true, is_quarantined) in [("7", true, false), ("8", false, false), ("7", true, true)] {
+        let verdict = runtime
+            .verify(Sender::LOCAL, &circuit, snarkjs_proof(tag), Some(DeviceKind::Fpga))
+            .await
+            .unwrap();
+        assert_eq!(verdict.is_valid, is_true);
+        assert_eq!(runtime.pool.devices()[1].fault.is_some(), is_quarantined);
+    }
 }

@@ -1,11 +1,12 @@
 //! Comparing the results that two devices gave for one program.
 
+use ark_ec::pairing::{MillerLoopOutput, Pairing};
 use proverd_algebra::{Curve, G1, G2, Group, PairingCurve, Point, jubjub, with_curve};
 
 use crate::{
     cancel::{Cancel, Cancelled},
     data::{Data, Kind},
-    program::{Op, Program},
+    program::{Op, Program, Step},
 };
 
 impl Program {
@@ -15,7 +16,12 @@ impl Program {
             return false;
         }
         let mut pairs = self.outputs.iter().zip(first.iter().zip(second));
-        pairs.all(|(&id, (a, b))| are_equal(self.curve, self.steps[id].kind, a, b))
+        pairs.all(|(&id, (a, b))| match self.steps[id] {
+            Step { kind: Kind::Fq12, op: Op::MillerLoop(_) | Op::Product(_), .. } => {
+                with_curve!(self.curve, E => have_same_powers::<E>(a, b))
+            }
+            Step { kind, .. } => are_equal(self.curve, kind, a, b),
+        })
     }
 
     /// Whether every input point of G1 and G2 is in its subgroup.
@@ -42,6 +48,12 @@ fn are_in_subgroup<G: Group>(points: &Data, cancel: &Cancel) -> Result<bool, Can
     let are_inside = points.all(|point| point.is_on_curve() && G::in_subgroup(point));
     cancel.check()?;
     Ok(are_inside)
+}
+
+/// Devices may differ on a Miller value by a factor that the final exponentiation removes.
+fn have_same_powers<E: PairingCurve>(a: &Data, b: &Data) -> bool {
+    let power = |value: &E::Fq12| E::Ark::final_exponentiation(MillerLoopOutput(*value));
+    a.values().iter().map(power).eq(b.values().iter().map(power))
 }
 
 fn are_equal(curve: Curve, kind: Kind, a: &Data, b: &Data) -> bool {

@@ -1,12 +1,12 @@
 //! The product of the equations of many claims, each raised to a random weight.
 
-use std::{collections::HashMap, ops::Range, sync::Arc};
+use std::{collections::HashMap, mem, ops::Range, sync::Arc};
 
 use ark_ec::AffineRepr;
 use ark_ff::{CyclotomicMultSubgroup, Field, One, Zero};
 use proverd_algebra::{G1, G2, PairingCurve, lanes::Isa};
 use proverd_engine::{
-    Buffer, Cancel, Engine, EngineError, InFq12, InG1, InG2, Outcome, Pairs, ProgramBuilder, Ran, Scalars,
+    Buffer, Cancel, Engine, EngineError, InFq12, InG1, InG2, Outcome, Pairs, ProgramBuilder, Report, Scalars,
     Trust,
 };
 use rand::Rng;
@@ -22,7 +22,7 @@ pub(super) struct Batch<'a, E: PairingCurve> {
     engine: &'a dyn Engine,
     isa: Isa,
     cancel: &'a Cancel,
-    ran: &'a mut Ran,
+    report: &'a mut Report,
     claims: Vec<&'a [Equation<E>]>,
     /// A random weight for each equation of each claim.
     weights: Vec<Vec<E::Fr>>,
@@ -99,13 +99,13 @@ fn new_program<E: PairingCurve>() -> ProgramBuilder<E> {
 }
 
 impl<'a, E: PairingCurve> Batch<'a, E> {
-    /// Draws the weights. `ran` gains what the devices do for the batch.
+    /// Draws the weights. `report` gains what the devices do for the batch.
     pub fn new(
         engine: &'a dyn Engine,
         isa: Isa,
         cancel: &'a Cancel,
         claims: Vec<&'a [Equation<E>]>,
-        ran: &'a mut Ran,
+        report: &'a mut Report,
     ) -> Self {
         // A stream cipher keyed by the operating system. The claims are fixed by now.
         let mut rng = rand::thread_rng();
@@ -123,7 +123,7 @@ impl<'a, E: PairingCurve> Batch<'a, E> {
             engine,
             isa,
             cancel,
-            ran,
+            report,
             claims,
             weights,
             weighted_points: Vec::new(),
@@ -211,8 +211,8 @@ impl<'a, E: PairingCurve> Batch<'a, E> {
         let product = if let [only] = factors[..] { only } else { program.product(&factors) };
         let value = program.final_exponentiation(product);
         let value = program.output(value);
-        let outcome = self.engine.submit(program.finish(), self.cancel).wait()?;
-        self.ran.merge(&outcome.report.ran);
+        let mut outcome = self.engine.submit(program.finish(), self.cancel).wait()?;
+        self.report.merge(mem::take(&mut outcome.report));
         Ok((value.read(&outcome)[0] * known, outcome))
     }
 
@@ -313,7 +313,7 @@ impl<E: PairingCurve> Suspects for Batch<'_, E> {
     }
 
     fn check_alone(&mut self, index: usize) -> Result<bool, EngineError> {
-        let mut alone = Batch::new(self.engine, self.isa, self.cancel, vec![self.claims[index]], self.ran);
+        let mut alone = Batch::new(self.engine, self.isa, self.cancel, vec![self.claims[index]], self.report);
         Ok(alone.first_product()?.is_one())
     }
 

@@ -13,7 +13,6 @@ use crate::{
     CommitmentHash, Host, Result,
     constraints::{Constraints, broken_constraint, dot, foreign_constraint},
     error::refuse,
-    proving::audit,
 };
 
 /// Refuses constraints that the key was not made from. It compares A and B of both by their products with
@@ -23,6 +22,10 @@ pub(crate) fn check_constraints<E: PairingCurve>(
     key: &ProvingKey<E>,
     constraints: &dyn Constraints<E::Fr>,
 ) -> Result<()> {
+    if !key.has_own_matrices {
+        // There is nothing to compare, but loading the key may have left C unread.
+        return constraints.visit(&mut |_, _| Ok(host.cancel.check()?));
+    }
     let mut rng = rand::thread_rng();
     let probe: Vec<E::Fr> = (0..key.wires()).map(|_| UniformRand::rand(&mut rng)).collect();
     let [a, b] = key.matrices.evaluate(host, &probe)?;
@@ -34,8 +37,8 @@ pub(crate) fn check_constraints<E: PairingCurve>(
         Ok(())
     })?;
 
-    // After the constraints, a key may have one row for each public wire, and then has only padding.
-    let public_wires = if key.has_public_rows { key.verifying.public_signals() + 1 } else { 0 };
+    // After the constraints, a key has one row for each public wire and then only padding.
+    let public_wires = key.verifying.public_signals() + 1;
     let (public_rows, padding) = a[constraints.count() as usize..].split_at(public_wires);
     if public_rows != &probe[..public_wires] || !padding.iter().all(Zero::is_zero) {
         refuse!(R1csMismatch, "r1cs", "the r1cs is of another circuit: the key has more constraints");
@@ -99,7 +102,7 @@ pub(super) fn blame<E: PairingCurve>(
         check_witness::<E>(host, &**constraints, witness)?;
     }
 
-    let findings = audit(host, report)?;
+    let findings = host.audit(report)?;
     if findings.contains(&Finding::Wrong) {
         return Ok(());
     }

@@ -16,7 +16,7 @@ use crate::{
     Host, Result, claim,
     error::refuse,
     points::{Layout, big_endian},
-    proving::{Awaited, audit, retry_on_bad_device},
+    proving::{Awaited, retry_on_bad_device},
 };
 
 /// A setup with its Lagrange points loaded, which commits to blobs and opens them.
@@ -112,7 +112,7 @@ impl Committer {
             if self.holds(host, &opened)? {
                 return Ok(Some(opened));
             }
-            let findings = audit(host, &report)?;
+            let findings = host.audit(&report)?;
             if findings.contains(&Finding::Wrong) {
                 return Ok(None);
             }

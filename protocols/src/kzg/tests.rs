@@ -101,7 +101,7 @@ proptest! {
             let statement = Statement::Evaluation { z: &big_endian(&z), y: &big_endian(&(y + Fr::from(error))), proof: &proof };
             LOADED.0.claim_of(&HOST, Opening { commitment: &commitment, statement }, &KnownPoints::default()).unwrap()
         });
-        let verdicts = claim::check(&*HOST.engine, HOST.isa, &HOST.cancel, &Vec::from_iter(claims)).unwrap();
+        let verdicts = claim::check(&HOST, &Vec::from_iter(claims)).unwrap();
         prop_assert_eq!(verdicts.valid, Vec::from_iter(errors.iter().map(|&error| error == 0)));
     }
 

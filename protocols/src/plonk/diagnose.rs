@@ -12,7 +12,7 @@ use crate::{
     claim::Equation,
     constraints::{Constraints, broken_constraint, dot, foreign_constraint},
     error::{refusal, refuse},
-    proving::{audit, holds_on_cpu, powers},
+    proving::{holds_on_cpu, powers},
 };
 
 /// What each row's gate comes to, which should be zero.
@@ -92,7 +92,7 @@ impl<E: PairingCurve> ProvingKey<E> {
             return Err(broken_constraint(index as u32).into());
         }
 
-        let findings = audit(host, report)?;
+        let findings = host.audit(report)?;
         if findings.contains(&Finding::Wrong) {
             return Ok(());
         }

@@ -89,9 +89,9 @@ impl Engine for Counting {
 
 /// Returns the verdicts, and how many final exponentiations they took.
 fn check(host: &Host, claims: &[Claim]) -> (Vec<bool>, usize) {
-    let engine = Counting { inner: host.engine.clone(), exponentiations: AtomicUsize::new(0) };
-    let verdicts = claim::check(&engine, host.isa, &host.cancel, claims).unwrap();
-    (verdicts.valid, engine.exponentiations.into_inner())
+    let engine = Arc::new(Counting { inner: host.engine.clone(), exponentiations: AtomicUsize::new(0) });
+    let verdicts = claim::check(&Host { engine: engine.clone(), ..host.clone() }, claims).unwrap();
+    (verdicts.valid, engine.exponentiations.load(Ordering::Relaxed))
 }
 
 #[test]

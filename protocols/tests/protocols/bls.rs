@@ -20,7 +20,7 @@ fn verify(
     let messages: Vec<_> = messages.iter().map(|message| message.as_bytes().to_vec()).collect();
     let signed = Signed { public_keys, messages: &messages, signature };
     let claim = Ciphersuite::new(group, tag.as_bytes())?.claim(&signed)?;
-    Ok(claim::check(&*host.engine, host.isa, &host.cancel, &[claim])?.valid[0])
+    Ok(claim::check(&host, &[claim])?.valid[0])
 }
 
 macro_rules! schemes {

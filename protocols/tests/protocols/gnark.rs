@@ -102,8 +102,7 @@ fn the_errors_of_a_proofs_two_equations_cannot_cancel() {
         let proof = [&raw[..192], &bytes(&[c.x, c.y]), &raw[256..324], &bytes(&[k.x, k.y])].concat();
         verifier.claim(&data(&proof, &set.public)).unwrap()
     };
-    let verdicts =
-        |claims: &[Claim]| claim::check(&*HOST.engine, HOST.isa, &HOST.cancel, claims).unwrap().valid;
+    let verdicts = |claims: &[Claim]| claim::check(&HOST, claims).unwrap().valid;
     assert_eq!(verdicts(&[shifted(0, 0)]), [true]);
     assert_eq!(verdicts(&[shifted(5, 5)]), [false]);
     assert_eq!(verdicts(&[shifted(0, 0), shifted(5, 5)]), [true, false]);

@@ -262,8 +262,9 @@ fn proofs_under_one_setup_are_two_msms_and_two_pairings_whatever_their_keys() {
     for sets in [snarkjs, gnark] {
         let claims =
             Vec::from_iter(sets.iter().cycle().take(100).map(|(key, data)| key.claim(data).unwrap()));
-        let engine = Counting::default();
-        assert_eq!(claim::check(&engine, HOST.isa, &HOST.cancel, &claims).unwrap().valid, [true; 100]);
+        let engine = Arc::new(Counting::default());
+        let host = Host { engine: engine.clone(), ..HOST.clone() };
+        assert_eq!(claim::check(&host, &claims).unwrap().valid, [true; 100]);
         assert_eq!(*engine.0.lock().unwrap(), [2, 2, 1]);
     }
 }
@@ -286,7 +287,7 @@ proptest! {
             _ => plonk.claim(&ProofData::Snarkjs(snarkjs_proof("bn254"))),
         });
         let claims = Vec::from_iter(claims.map(Result::unwrap));
-        let verdicts = claim::check(&*HOST.cpu, HOST.isa, &HOST.cancel, &claims).unwrap();
+        let verdicts = claim::check(&HOST, &claims).unwrap();
         prop_assert_eq!(verdicts.valid, Vec::from_iter(picks.iter().map(|&(kind, _)| kind != 0)));
     }
 

@@ -1,4 +1,4 @@
-//! Checking a device's result on the CPU, once a proof that it went into has failed.
+//! Checking a device's result on the CPU, once a proof that it went into has failed, or a verdict has turned out wrong.
 
 use std::sync::Arc;
 

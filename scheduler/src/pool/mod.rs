@@ -257,10 +257,15 @@ impl Pool {
                 longest.set(longest.get().max(estimate));
                 longest.get()
             };
-            let result = member.run_watched(&program, cancel, expected);
+            // A stale product of pairings could read as a verdict.
+            let (sent, factors) = program.with_fresh_factors().unzip();
+            let result = member.run_watched(sent.as_ref().unwrap_or(&program), cancel, expected);
             reservation.record(&result);
             match result {
                 Ok(mut outcome) => {
+                    if let Some(factors) = factors {
+                        factors.remove_from(&mut outcome.outputs);
+                    }
                     let audit =
                         DeviceResult { member: member.clone(), program, outputs: outcome.outputs.clone() };
                     outcome.report.audits.push(Arc::new(audit));

@@ -34,7 +34,7 @@ fn try_cells(cells: &[Cell]) -> Option<()> {
 
     let opening = Opening { commitment: &proved.commitment, statement: Statement::Cells(cells) };
     let claim = unless_refused(SETUP.claim_of(&HOST, opening, &KnownPoints::default()))?;
-    let verdicts = claim::check(&*HOST.engine, HOST.isa, &HOST.cancel, &[claim]).unwrap();
+    let verdicts = claim::check(&HOST, &[claim]).unwrap();
     assert_eq!(verdicts.valid[0], cells.iter().all(|cell| cell.proof == proved.proofs[cell.index as usize]));
     Some(())
 }

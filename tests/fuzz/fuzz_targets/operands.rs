@@ -26,10 +26,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
                 && computation.suits_a_batch()
             {
                 let claims = [(); 2].map(|()| computation.claim(&HOST, &input).unwrap());
-                assert_eq!(
-                    claim::check(&*HOST.engine, HOST.isa, &HOST.cancel, &claims).unwrap().valid,
-                    [computed.is_one; 2]
-                );
+                assert_eq!(claim::check(&HOST, &claims).unwrap().valid, [computed.is_one; 2]);
             }
         }
     }

@@ -142,10 +142,7 @@ fn errors_that_would_cancel_between_cells_do_not() {
         SETUP.claim_of(&HOST, opening, &KnownPoints::default()).unwrap()
     };
     let claims = [cells[0], cell(1), cells[1]].map(claim);
-    assert_eq!(
-        claim::check(&*HOST.engine, HOST.isa, &HOST.cancel, &claims).unwrap().valid,
-        [false, true, false]
-    );
+    assert_eq!(claim::check(&HOST, &claims).unwrap().valid, [false, true, false]);
 }
 
 #[test]
