@@ -17,7 +17,7 @@ use proverd_engine::{
 use crate::{
     board::Board,
     countermeasures::Countermeasures,
-    driver::{DeviceId, Driver, Results, control::fault},
+    driver::{DeviceId, Driver, Results, SortedMsm, control::fault},
     isa, model,
 };
 
@@ -90,6 +90,10 @@ impl<B: Board> Shared<B> {
 
     fn run(&self, program: &Program, cancel: &Cancel) -> Result<Outcome, EngineError> {
         let earlier_faults = self.faults.lock().count;
+        // The host sorts while the device is still busy with the program before. A padded MSM must show nothing of its
+        // scalars, so it is left as it is.
+        let may_sort = !self.countermeasures.pads(program);
+        let sorted = may_sort.then(|| SortedMsm::of(program, self.cores.load(Ordering::Relaxed))).flatten();
         let mut slot = self.wait_for_turn(cancel)?;
         // The queue fails with the device, so that the device is tested before it gets more work.
         let faults = self.faults.lock().clone();
@@ -102,7 +106,10 @@ impl<B: Board> Shared<B> {
         };
 
         let start = Instant::now();
-        let results = driver.run(program, cancel);
+        let results = match &sorted {
+            Some(msm) => driver.run_sorted(program, msm, cancel),
+            None => driver.run(program, cancel),
+        };
         if let Err(EngineError::Fault(cause)) = &results {
             // The driver is not put back, so the next program opens the board again.
             *self.faults.lock() = Faults { count: faults.count + 1, last_cause: cause.clone() };

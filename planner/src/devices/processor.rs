@@ -72,13 +72,14 @@ impl Processor {
     pub fn time(&self, program: &Program) -> Time {
         let steps = program.steps();
         let cycles_before = |end: usize| {
-            let start = Program::from_parts(program.curve(), steps[..end].to_vec(), Vec::new());
+            let outputs = program.outputs().iter().copied().filter(|&id| id < end).collect();
+            let start = Program::from_parts(program.curve(), steps[..end].to_vec(), outputs);
             model::cycles_on(&start.expect("the start of a program is a program"), self.cores) as f64
         };
         let totals = Vec::from_iter((0..=steps.len()).map(cycles_before));
         let computed = (0..steps.len()).filter(|&id| steps[id].operator().is_some());
         let running: Time = computed.map(|id| self.step(program, id, totals[id + 1] - totals[id])).sum();
-        // All that derives from the witness is overwritten afterwards.
+        // The card itself then overwrites all that derives from the witness.
         let wiped: u64 =
             (0..steps.len()).filter(|&id| !steps[id].is_resident).map(|id| program.bytes_of(id)).sum();
         running + Time::on(Unit::Dram, self.memory_span(0.0, wiped as f64))

@@ -16,8 +16,10 @@ use crate::{
     port::Port,
 };
 
-/// The longest that an L1 program which cleans the device may take.
+/// The longest that an L1 program which cleans the device may take, beside the time for the memory that it zeroes.
 const CLEANING_TIMEOUT: Duration = Duration::from_secs(20);
+/// Even a simulator with a small share of a core zeroes this many bytes in a second.
+const SLOWEST_ZEROING: u64 = 200_000;
 
 /// A processor that has answered as our design.
 pub struct Chip {
@@ -70,10 +72,10 @@ impl Chip {
     }
 
     /// Runs L1 programs that clean the device. No caller may cancel those, so they have a deadline instead.
-    fn execute_cleaning(&mut self, per_core: Vec<L1Program>) -> Result<(), EngineError> {
+    fn execute_cleaning(&mut self, per_core: Vec<L1Program>, timeout: Duration) -> Result<(), EngineError> {
         let start = Instant::now();
         let check_deadline = || {
-            if start.elapsed() >= CLEANING_TIMEOUT {
+            if start.elapsed() >= timeout {
                 return Err(EngineError::Fault("it did not finish wiping itself".into()));
             }
             Ok(())
@@ -89,7 +91,7 @@ impl Chip {
         transfer::erase(self.port(), 0, L1Program::BYTES).map_err(fault)?;
         let mut l1 = L1Program::at(0);
         vector::zero(&mut l1, 0, memory_bytes / SCALAR_BYTES);
-        self.execute_cleaning(vec![l1])
+        self.execute_cleaning(vec![l1], CLEANING_TIMEOUT)
     }
 
     /// Leaves nothing of earlier programs on the chip or in the arena.
@@ -100,13 +102,27 @@ impl Chip {
             scrub::lower(l1, filler, includes_pairing_engine);
         }
         self.port.write_memory(filler, &scrub::FILLER).map_err(fault)?;
-        let on_chip = self.execute_cleaning(per_core);
-        // The arena is erased even if that failed.
-        let in_memory = self.erase(arena);
-        on_chip.and(in_memory)
+        let scrubbed =
+            self.execute_cleaning(per_core, CLEANING_TIMEOUT).and_then(|()| self.zero_arena(arena));
+        if scrubbed.is_err() {
+            // The device runs nothing more, but its memory may still be in reach.
+            let _ = self.erase(arena);
+        }
+        scrubbed
     }
 
-    /// Overwrites a block with zeros from the host.
+    /// Has the device zero an arena, which spares the link all but the room of the L1 programs.
+    fn zero_arena(&mut self, arena: &Block) -> Result<(), EngineError> {
+        let l1_bytes = self.l1_bytes();
+        let bytes = arena.bytes - l1_bytes;
+        let mut l1 = L1Program::at(arena.address);
+        vector::zero(&mut l1, arena.address + l1_bytes, bytes / SCALAR_BYTES);
+        self.execute_cleaning(vec![l1], CLEANING_TIMEOUT + Duration::from_secs(bytes / SLOWEST_ZEROING))?;
+        transfer::erase(self.port(), arena.address, l1_bytes).map_err(fault)?;
+        control::check_attached(self.port()).map_err(fault)
+    }
+
+    /// Overwrites a block with zeros from the host, for a device that cannot do that itself.
     pub fn erase(&mut self, block: &Block) -> Result<(), EngineError> {
         transfer::erase(self.port(), block.address, block.bytes).map_err(fault)?;
         // Writes to a dead card vanish without an error.

@@ -47,6 +47,14 @@ impl Drop for Block {
 #[derive(Default)]
 struct ResidentSlot(Mutex<Option<Arc<Block>>>);
 
+/// The way in which a vector lies in the device's memory. It may be there in both.
+#[derive(Clone, Copy)]
+pub enum Form {
+    Whole,
+    /// Without its points at infinity.
+    Finite,
+}
+
 /// The identity of a processor within this process, which tells its resident vectors from another's.
 #[derive(Clone, Copy)]
 pub struct DeviceId(u64);
@@ -58,14 +66,15 @@ impl DeviceId {
         Self(NEXT.fetch_add(1, Ordering::Relaxed))
     }
 
-    fn slot_of(self, data: &Data) -> Arc<ResidentSlot> {
-        let Ok(slot) = data.attachment(self.0, || Ok::<_, Infallible>(ResidentSlot::default()));
+    fn slot_of(self, data: &Data, form: Form) -> Arc<ResidentSlot> {
+        let key = self.0 << 1 | form as u64;
+        let Ok(slot) = data.attachment(key, || Ok::<_, Infallible>(ResidentSlot::default()));
         slot
     }
 
     /// Whether the vector is resident in this device's memory.
     pub fn holds(self, data: &Data) -> bool {
-        self.slot_of(data).0.lock().is_some()
+        [Form::Whole, Form::Finite].into_iter().any(|form| self.slot_of(data, form).0.lock().is_some())
     }
 }
 
@@ -136,15 +145,15 @@ impl Memory {
     }
 
     /// Gives the block that holds the vector, if one does, and counts that as a use.
-    pub fn use_resident(&mut self, data: &Data) -> Option<Arc<Block>> {
-        let block = self.device.slot_of(data).0.lock().clone()?;
-        self.keep_resident(data, block.clone());
+    pub fn use_resident(&mut self, data: &Data, form: Form) -> Option<Arc<Block>> {
+        let block = self.device.slot_of(data, form).0.lock().clone()?;
+        self.keep_resident(data, form, block.clone());
         Some(block)
     }
 
     /// Records that the block holds the vector, which becomes the most recently used.
-    pub fn keep_resident(&mut self, data: &Data, block: Arc<Block>) {
-        let slot = self.device.slot_of(data);
+    pub fn keep_resident(&mut self, data: &Data, form: Form, block: Arc<Block>) {
+        let slot = self.device.slot_of(data, form);
         *slot.0.lock() = Some(block);
         // The vectors that the host has dropped have freed their blocks already.
         self.residents.retain(|_, other| other.strong_count() > 0);
@@ -202,9 +211,9 @@ mod tests {
         let vectors = [0, 1, 2].map(|i| Data::new(vec![i]));
         for data in &vectors {
             let block = memory.allocate(PAGE, End::Low).unwrap();
-            memory.keep_resident(data, Arc::new(block));
+            memory.keep_resident(data, Form::Whole, Arc::new(block));
         }
-        memory.use_resident(&vectors[0]).unwrap();
+        memory.use_resident(&vectors[0], Form::Whole).unwrap();
         let block = memory.allocate(PAGE, End::Low).unwrap();
         assert_eq!(vectors.each_ref().map(|data| device.holds(data)), [true, false, true]);
 

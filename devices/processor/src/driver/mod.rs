@@ -2,14 +2,16 @@
 //!
 //! From the bottom up: [`control`] and `transfer` speak to the port, and `chip` runs L1 programs with them.
 //! `memory` hands out addresses, and `placement` gives them to a program's buffers. `scripted` and `steps` then run
-//! the program, and [`Driver`] cleans up around it.
+//! the program, or `terms` and `sorted_msm` do if it is a lone MSM, and [`Driver`] cleans up around it.
 
 mod chip;
 pub mod control;
 mod memory;
 mod placement;
 mod scripted;
+mod sorted_msm;
 mod steps;
+mod terms;
 mod transfer;
 
 use proverd_algebra::with_curve;
@@ -17,11 +19,12 @@ use proverd_engine::{Cancel, EngineError, Program};
 
 use self::{
     chip::Chip,
-    memory::{End, Memory},
+    memory::{Block, End, Memory},
     placement::Placement,
+    sorted_msm::{MsmPlacement, MsmRun},
     steps::Steps,
 };
-pub use self::{memory::DeviceId, steps::Results};
+pub use self::{memory::DeviceId, steps::Results, terms::SortedMsm};
 use crate::{countermeasures::Countermeasures, lower, port::Port};
 
 /// An open processor, with the record of what is in its memory.
@@ -61,7 +64,7 @@ impl Driver {
 
     /// Runs a program. If it has secrets, they are then erased from the device, however it ended.
     pub fn run(&mut self, program: &Program, cancel: &Cancel) -> Result<Results, EngineError> {
-        let placement = self.place(program)?;
+        let placement = self.place(|chip, memory| Placement::allocate(program, chip, memory))?;
         let steps = Steps {
             chip: &mut self.chip,
             memory: &mut self.memory,
@@ -71,25 +74,53 @@ impl Driver {
             cancel,
         };
         let results = with_curve!(program.curve(), E => steps.run::<E>());
+        self.clean_up(program, &placement.arena, results)
+    }
+
+    /// Does what [`Self::run`] does, for a program whose terms have been sorted.
+    pub fn run_sorted(
+        &mut self,
+        program: &Program,
+        msm: &SortedMsm,
+        cancel: &Cancel,
+    ) -> Result<Results, EngineError> {
+        let least_bytes = if program.needs().secrets { self.chip.scrub_bytes() } else { 0 };
+        let placement = self.place(|chip, memory| MsmPlacement::allocate(msm, chip, memory, least_bytes))?;
+        let run =
+            MsmRun { chip: &mut self.chip, memory: &mut self.memory, msm, placement: &placement, cancel };
+        let results = with_curve!(program.curve(), E => run.run::<E>()).map(|(sums, clocked)| Results {
+            outputs: vec![program.join_msm_parts(&sums)],
+            clocked: program.operators().map(|operator| (operator, clocked)).collect(),
+        });
+        self.clean_up(program, &placement.arena, results)
+    }
+
+    /// Erases a program's secrets, and passes its results on.
+    fn clean_up(
+        &mut self,
+        program: &Program,
+        arena: &Block,
+        results: Result<Results, EngineError>,
+    ) -> Result<Results, EngineError> {
         if !program.needs().secrets {
             return results;
         }
         if let Err(EngineError::Fault(_)) = results {
             // The device runs nothing more, but its memory may still be in reach.
-            let _ = self.chip.erase(&placement.arena);
+            let _ = self.chip.erase(arena);
         } else {
             let used_pairing_engine = program.operators().any(lower::uses_pairing_engine);
-            self.chip.scrub(&placement.arena, used_pairing_engine)?;
+            self.chip.scrub(arena, used_pairing_engine)?;
         }
         results
     }
 
-    fn place(&mut self, program: &Program) -> Result<Placement, EngineError> {
-        if let Some(placement) = Placement::allocate(program, &self.chip, &mut self.memory) {
+    fn place<T>(&mut self, allocate: impl Fn(&Chip, &mut Memory) -> Option<T>) -> Result<T, EngineError> {
+        if let Some(placement) = allocate(&self.chip, &mut self.memory) {
             return Ok(placement);
         }
         // The program's own residents may be what splits the free memory.
         self.memory.evict_all();
-        Placement::allocate(program, &self.chip, &mut self.memory).ok_or_else(too_small)
+        allocate(&self.chip, &mut self.memory).ok_or_else(too_small)
     }
 }

@@ -6,7 +6,7 @@ use proverd_engine::{BufferId, Kind, Op, Program};
 
 use super::{
     chip::Chip,
-    memory::{Block, End, Memory},
+    memory::{Block, End, Form, Memory},
 };
 use crate::{
     isa::MSM_CHUNK,
@@ -77,7 +77,9 @@ impl Placement {
         for (id, step) in program.steps().iter().enumerate() {
             offsets.push(buffers_end);
             match &step.op {
-                Op::Input(data) if step.is_resident => resident_inputs.push((id, memory.use_resident(data))),
+                Op::Input(data) if step.is_resident => {
+                    resident_inputs.push((id, memory.use_resident(data, Form::Whole)))
+                }
                 Op::Msm { .. } => {
                     let all_sums = u64::from(chip.cores()) * SUM_BYTES;
                     buffers_end += buffer_bytes(program, id).max(all_sums);

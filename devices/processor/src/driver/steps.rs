@@ -8,7 +8,7 @@ use proverd_engine::{BufferId, Cancel, Clocked, Data, EngineError, Kind, Op, Ope
 use super::{
     chip::Chip,
     control::{self, fault},
-    memory::Memory,
+    memory::{Form, Memory},
     placement::Placement,
     scripted::ScriptRunner,
     transfer,
@@ -83,7 +83,7 @@ impl Steps<'_> {
         let kind = self.program.steps()[id].kind;
         transfer::write::<E>(self.chip.port(), self.placement.addresses[id], kind, data).map_err(fault)?;
         if let Some(resident) = resident {
-            self.memory.keep_resident(data, resident.block.clone());
+            self.memory.keep_resident(data, Form::Whole, resident.block.clone());
         }
         Ok(())
     }

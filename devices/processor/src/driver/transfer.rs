@@ -2,13 +2,13 @@
 
 use std::io;
 
-use ark_ec::{CurveGroup, short_weierstrass::Projective};
+use ark_ec::{AffineRepr, CurveGroup, short_weierstrass::Projective};
 use ark_ff::{Field, Zero};
 use proverd_algebra::{BaseField, Group, PairingCurve, Point, PrimeLimbs};
 use proverd_engine::{Cancel, Data, EngineError, Kind};
 use zeroize::Zeroizing;
 
-use super::control::fault;
+use super::{control::fault, terms::Integer};
 use crate::{
     compiler::{entries, plan::FP12_ENTRIES},
     isa::BEAT_BYTES,
@@ -30,22 +30,46 @@ fn put_point<G: Group>(bytes: &mut Vec<u8>, point: &Point<G>) {
     }
 }
 
-fn write_all<T>(
+fn write_all<'a, T: 'a>(
     port: &mut dyn Port,
     mut address: u64,
-    values: &[T],
+    values: impl IntoIterator<Item = &'a T>,
     put: fn(&mut Vec<u8>, &T),
 ) -> io::Result<()> {
-    let mut bytes = Zeroizing::new(Vec::with_capacity(size_of::<T>() * CHUNK.min(values.len())));
-    for chunk in values.chunks(CHUNK) {
+    let mut values = values.into_iter().peekable();
+    let mut bytes = Zeroizing::new(Vec::with_capacity(size_of::<T>() * CHUNK));
+    while values.peek().is_some() {
         bytes.clear();
-        for value in chunk {
+        for value in values.by_ref().take(CHUNK) {
             put(&mut bytes, value);
         }
         port.write_memory(address, &bytes)?;
         address += bytes.len() as u64;
     }
     Ok(())
+}
+
+/// Writes scalars as the plain integers that an MSM takes its digits from.
+pub fn write_integers(port: &mut dyn Port, address: u64, integers: &[Integer]) -> io::Result<()> {
+    write_all(port, address, integers, |bytes, words| {
+        bytes.extend(words.iter().flat_map(|word| word.to_le_bytes()))
+    })
+}
+
+/// Writes the points of a buffer that are not infinity, side by side.
+pub fn write_finite<E: PairingCurve>(
+    port: &mut dyn Port,
+    address: u64,
+    kind: Kind,
+    data: &Data,
+) -> io::Result<()> {
+    fn write_in<G: Group>(port: &mut dyn Port, address: u64, points: &[Point<G>]) -> io::Result<()> {
+        write_all(port, address, points.iter().filter(|point| !point.is_zero()), put_point::<G>)
+    }
+    match kind {
+        Kind::G2 => write_in::<E::G2>(port, address, data.values()),
+        _ => write_in::<E::G1>(port, address, data.values()),
+    }
 }
 
 /// Writes a buffer of scalars or points. It skips the kinds that no step reads in place.

@@ -53,7 +53,12 @@ pub fn step<E: PairingCurve>(
     let target = at[id];
     if let Op::Msm { bases, scalars } = step.op {
         let shares = shares(program, id, per_core.len() as u32);
-        let addresses = msm::Addresses { points: at[bases], scalars: at[scalars], target, scratch };
+        let addresses = msm::Addresses {
+            points: at[bases],
+            montgomery_scalars: Some(at[scalars]),
+            plain_scalars: scratch,
+            target,
+        };
         msm::lower::<E>(per_core, &shares, addresses);
         return Ok(());
     }

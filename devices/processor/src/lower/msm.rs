@@ -19,11 +19,12 @@ use crate::{
 #[derive(Clone, Copy)]
 pub struct Addresses {
     pub points: u64,
-    pub scalars: u64,
+    /// The scalars in Montgomery form, unless the host has written them as plain integers.
+    pub montgomery_scalars: Option<u64>,
     /// The room for the sum of each core.
     pub target: u64,
-    /// The room for the scalars as plain integers.
-    pub scratch: u64,
+    /// The scalars as plain integers, or the room for those.
+    pub plain_scalars: u64,
 }
 
 /// Lowers each share into the L1 program of its core.
@@ -31,8 +32,10 @@ pub fn lower<E: PairingCurve>(per_core: &mut [L1Program], shares: &[Share], mut 
     for (l1, &share) in per_core.iter_mut().zip(shares) {
         lower_share::<E>(l1, share, addresses);
         addresses.points += share.len * share.point_bytes();
-        addresses.scalars += share.len * SCALAR_BYTES;
-        addresses.scratch += share.len * SCALAR_BYTES;
+        if let Some(scalars) = &mut addresses.montgomery_scalars {
+            *scalars += share.len * SCALAR_BYTES;
+        }
+        addresses.plain_scalars += share.len * SCALAR_BYTES;
         addresses.target += SUM_BYTES;
     }
 }
@@ -50,14 +53,16 @@ pub fn pad(per_core: &mut [L1Program], shares: &[Share]) {
 
 fn lower_share<E: PairingCurve>(l1: &mut L1Program, share: Share, addresses: Addresses) {
     // Digits come from plain integers, so the scalars first leave their Montgomery form.
-    l1.use_scalars::<E>();
-    let unit = l1.push_elements(&[E::Fr::montgomery_unit()]);
-    vector::scale(l1, addresses.scalars, unit, addresses.scratch, share.len);
+    if let Some(scalars) = addresses.montgomery_scalars {
+        l1.use_scalars::<E>();
+        let unit = l1.push_elements(&[E::Fr::montgomery_unit()]);
+        vector::scale(l1, scalars, unit, addresses.plain_scalars, share.len);
+    }
 
     l1.use_points::<E>();
     let code = &mut l1.code;
     code.set(SOURCE, addresses.points);
-    code.set(SECOND_SOURCE, addresses.scratch);
+    code.set(SECOND_SOURCE, addresses.plain_scalars);
     code.set(TARGET, addresses.target);
     code.set(TERM_COUNT, share.len);
 

@@ -10,7 +10,7 @@ use proverd_engine::Direction;
 use super::{
     ntt::Transform,
     program::L1Program,
-    registers::{SECOND_SOURCE, SOURCE, TARGET},
+    registers::{LOWEST_BIT, SECOND_SOURCE, SOURCE, TERM_COUNT},
     vector,
 };
 use crate::{
@@ -66,16 +66,23 @@ fn fill_polynomial_engine(l1: &mut L1Program, filler: u64) {
 
 fn fill_msm_engine<E: PairingCurve>(l1: &mut L1Program, filler: u64) {
     l1.use_points::<E>();
-    // The filler is both the points and the scalars, and no sum is stored. So these two registers are free.
-    let count = SECOND_SOURCE;
-    let lowest_bit = TARGET;
+    // What an MSM leaves in its registers tells of its scalars.
+    let count = TERM_COUNT;
+    let lowest_bit = LOWEST_BIT;
     let code = &mut l1.code;
     code.set(SOURCE, filler);
+    code.set(SECOND_SOURCE, filler);
     code.set(count, TERMS);
     code.set(lowest_bit, 0);
     for (in_g2, windows) in [(false, 8), (true, 2)] {
         code.emit(Instruction::MsmBegin { in_g2, window_bits: 8 });
-        code.emit(Instruction::MsmAccumulate { points: SOURCE, scalars: SOURCE, count, lowest_bit, windows });
+        code.emit(Instruction::MsmAccumulate {
+            points: SOURCE,
+            scalars: SECOND_SOURCE,
+            count,
+            lowest_bit,
+            windows,
+        });
     }
 }
 

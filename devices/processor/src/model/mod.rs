@@ -1,6 +1,6 @@
 //! The cycles that a program takes, from its shape alone, with a memory that never stalls.
 //!
-//! It assumes full-width scalars; an MSM of small ones is faster. The small constants are handshakes between units,
+//! It assumes full-width scalars and finite points; an MSM of others is faster. The small constants are handshakes between units,
 //! read off the RTL. tests/processor/model.rs holds the whole to the RTL's counter.
 
 mod latency;
@@ -75,7 +75,11 @@ fn step_cycles(program: &Program, id: BufferId, cores: u32, countermeasures: Cou
         Op::Msm { .. } if countermeasures.pads(program) => {
             return msm::worst_case(&shares(program, id, cores)) as f64;
         }
-        Op::Msm { bases, .. } => msm::step(len_of(bases), shares(program, id, cores)[0]),
+        // The host prepares the scalars of a lone MSM, so the core loads only the curve's constants.
+        Op::Msm { .. } if program.lone_msm_len().is_some() => {
+            return latency::fetch(CODE_BEATS) + msm::summing(shares(program, id, cores)[0]);
+        }
+        Op::Msm { bases, .. } => msm::converting_and_summing(len_of(bases), shares(program, id, cores)[0]),
         Op::MillerLoop(_) | Op::Product(_) | Op::FinalExponentiation(_) => {
             with_curve!(curve, E => pairing::step::<E>(program, &step.op))
         }

@@ -31,17 +31,20 @@ impl AdderTiming {
     }
 }
 
-/// The windows with which this share takes the fewest cycles, for full-width scalars.
+/// The windows with which this share takes the fewest cycles, for random scalars of its width.
 pub fn fastest_windows(share: Share) -> Windows {
     let fastest = share.fitting_windows().min_by_key(|&windows| all_passes(share, windows) as u64);
     fastest.expect("the narrowest windows fit")
 }
 
-/// The expected cycles of an MSM of this many terms, whose longest share sets the pace.
-pub fn step(terms: u64, longest: Share) -> f64 {
-    // The scalars of all cores pass through the one port as they leave their Montgomery form.
-    let converting = tiles::scale(terms);
-    converting + fetch(CURVE_SLOTS) + all_passes(longest, fastest_windows(longest)) + WRITE_LATENCY
+/// The expected cycles of an MSM over plain integers, whose longest share sets the pace.
+pub fn summing(longest: Share) -> f64 {
+    fetch(CURVE_SLOTS) + all_passes(longest, fastest_windows(longest)) + WRITE_LATENCY
+}
+
+/// The same for this many scalars in Montgomery form. Those of all cores pass through the one port as they leave it.
+pub fn converting_and_summing(terms: u64, longest: Share) -> f64 {
+    tiles::scale(terms) + summing(longest)
 }
 
 /// The cycles that no scalars make the whole step exceed, with a memory that is half as fast as the model's.
@@ -111,7 +114,7 @@ impl ExpectedPass {
     ///
     /// The top window has fewer, and so fewer buckets in use and more digits that are zero.
     fn used_bits(&self, window: u32) -> u32 {
-        let bits_left = self.share.scalar_bits() + 1 - self.pass.lowest_bit - window * self.window_bits;
+        let bits_left = self.share.scalar_bits + 1 - self.pass.lowest_bit - window * self.window_bits;
         bits_left.min(self.window_bits)
     }
 
@@ -167,12 +170,14 @@ impl ExpectedPass {
 #[cfg(test)]
 mod tests {
     use proverd_algebra::Curve;
+    use proverd_engine::Kind;
 
     use super::*;
 
     #[test]
     fn the_lengths_in_the_conformance_tests_reach_the_widest_windows() {
-        let window_bits = |curve, in_g2, len| fastest_windows(Share { curve, in_g2, len, cores: 1 }).bits;
+        let window_bits =
+            |curve, in_g2, len| fastest_windows(Share { in_g2, ..Share::whole(curve, Kind::G1, len) }).bits;
         assert_eq!(window_bits(Curve::Bls12_381, false, 9_000), 10);
         assert_eq!(window_bits(Curve::Bls12_377, false, 20_000), 11);
         assert_eq!(window_bits(Curve::Bls12_381, true, 20_000), 11);

@@ -20,6 +20,8 @@ pub struct Share {
     pub in_g2: bool,
     /// The number of terms.
     pub len: u64,
+    /// The width of the longest scalar, which is at least 1.
+    pub scalar_bits: u32,
     /// The number of cores that use the memory port meanwhile, this one included.
     pub cores: u32,
 }
@@ -44,23 +46,20 @@ pub struct Pass {
     pub windows: u32,
 }
 
-/// The shares of an MSM, the longest first, or none for another step. Each starts on a whole chunk.
+/// The shares of an MSM, the longest first, or none for another step.
 pub fn shares(program: &Program, id: BufferId, cores: u32) -> Vec<Share> {
     let step = &program.steps()[id];
     let Op::Msm { bases, .. } = step.op else { return Vec::new() };
-    let len = program.steps()[bases].len as u64;
-    let longest = len.div_ceil(cores.into()).max(1).next_multiple_of(MSM_CHUNK.into());
-    let busy_cores = len.div_ceil(longest).max(1) as u32;
-    let share = |core: u64| Share {
-        curve: program.curve(),
-        in_g2: step.kind == Kind::G2,
-        len: longest.min(len - core * longest),
-        cores: busy_cores,
-    };
-    (0..u64::from(busy_cores)).map(share).collect()
+    Share::whole(program.curve(), step.kind, program.steps()[bases].len as u64).among(cores)
 }
 
 impl Share {
+    /// All the terms of an MSM whose points are of this kind, with scalars of full width.
+    pub fn whole(curve: Curve, kind: Kind, len: u64) -> Self {
+        let scalar_bits = with_curve!(curve, E => <E as PairingCurve>::Fr::MODULUS_BIT_SIZE);
+        Self { curve, in_g2: kind == Kind::G2, len, scalar_bits, cores: 1 }
+    }
+
     /// The number of point adders that the array makes on this curve.
     pub fn lanes(self) -> u32 {
         if self.curve.coordinate_bytes() <= NARROW_COORDINATE_BYTES { 2 } else { 1 }
@@ -72,9 +71,12 @@ impl Share {
         kind.bytes(self.curve) as u64
     }
 
-    /// The width of a full scalar.
-    pub fn scalar_bits(self) -> u32 {
-        with_curve!(self.curve, E => <E as PairingCurve>::Fr::MODULUS_BIT_SIZE)
+    /// Cuts these terms into a share for each core that they keep busy, the longest first. Each starts on a whole chunk.
+    pub fn among(self, cores: u32) -> Vec<Self> {
+        let longest = self.len.div_ceil(cores.into()).max(1).next_multiple_of(MSM_CHUNK.into());
+        let cores = self.len.div_ceil(longest).max(1) as u32;
+        let share = |core: u64| Self { len: longest.min(self.len - core * longest), cores, ..self };
+        (0..u64::from(cores)).map(share).collect()
     }
 
     /// Every choice of windows that leaves each lane a window in a pass, the narrowest first.
@@ -85,7 +87,7 @@ impl Share {
 
     fn windows_of(self, bits: u32) -> Windows {
         // Signed digits need one bit more, and half as many buckets. A point of G2 takes two buckets.
-        let count = (self.scalar_bits() + 1).div_ceil(bits);
+        let count = (self.scalar_bits + 1).div_ceil(bits);
         let log_buckets = bits - 1 + u32::from(self.in_g2);
         Windows { bits, count, per_pass: WINDOWS_PER_PASS.min(BUCKETS >> log_buckets) }
     }

@@ -214,7 +214,7 @@ fn sum_over(bases: &Vector<Bn254, InG1>, needs: Trust) -> Program {
 #[test]
 fn a_key_is_sent_once_until_others_need_its_room() {
     // Room for a program and two keys of 64 KiB.
-    let board = Watched::new(0, 256 << 10);
+    let board = Watched::new(0, 208 << 10);
     let rng = &mut seeded(1);
     let device = Processor::new(board.clone());
     let programs = [(); 3].map(|()| sum_over(&Vector::new(random::random_points(1024, rng)), Trust::TRUSTED));

@@ -11,4 +11,5 @@ mod model;
 mod padding;
 mod scripts;
 mod secrets;
+mod sparse;
 mod units;
