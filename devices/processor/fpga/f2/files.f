@@ -1,0 +1,11 @@
+f2_pkg.sv
+axi_crossing.sv
+axi_registers.sv
+burst_buffer.sv
+clock_crossing.sv
+memory_arbiter.sv
+register_bridge.sv
+reset_bridge.sv
+skid_buffer.sv
+wire_registers.sv
+cl_proverd.sv
