@@ -38,7 +38,8 @@ module core import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_pkg::*,
   assign write_beat_o   = write_valid[Pairing] ? pairing_beat : write_valid[Msm] ? msm_beat : poly_beat;
   assign write_halves_o = write_valid[Poly] ? poly_halves : 2'b11;
 
-  logic issue, queues_ready, poly_idle, msm_idle, pairing_idle;
+  logic issue, queues_ready, poly_idle, msm_ready, msm_idle, pairing_idle;
+  logic queues_ready_q, pass_ready_q, all_idle_q;
   op_e op;
   address_t address;
   loading_t loading;
@@ -51,21 +52,25 @@ module core import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_pkg::*,
   entry_t entry;
   call_t call;
   slots_t slots;
-  fp_t twist[3];
   fr_t firsts[3], ratios[3];
+
+  always_ff @(posedge clk_i) begin
+    queues_ready_q <= queues_ready;
+    pass_ready_q   <= poly_idle && msm_ready && pairing_idle && bus_idle_i;
+    all_idle_q     <= poly_idle && msm_idle && pairing_idle && bus_idle_i;
+  end
 
   controller u_controller (
     .clk_i, .rst_ni, .start_i, .program_i, .program_length_i, .halted_o, .illegal_o,
     .span_valid_o(read_span_valid[Controller]), .span_o(controller_read_span), .span_ready_i(read_span_ready_i),
     .beat_valid_i(read_valid_i), .beat_i(read_beat_i), .beat_ready_o(read_ready[Controller]), .slots_o(slots),
-    .queues_ready_i(queues_ready), .all_idle_i(poly_idle && msm_idle && pairing_idle && bus_idle_i),
+    .queues_ready_i(queues_ready_q), .pass_ready_i(pass_ready_q), .all_idle_i(all_idle_q),
     .settings_i(settings), .pairing_span_o(new_span), .entry_o(entry), .call_o(call),
     .issue_o(issue), .op_o(op), .address_o(address), .loading_o(loading), .computing_o(computing),
     .storing_o(storing), .powers_o(powers), .settings_o(new_settings), .pass_o(pass)
   );
 
   for (genvar i = 0; i < 3; i++) begin : gen_constant
-    assign twist[i]  = slots[int'(SlotTwistReal)+i];
     assign firsts[i] = fr_t'(slots[int'(SlotRootsFirst)+2*i]);
     assign ratios[i] = fr_t'(slots[int'(SlotRootsRatio)+2*i]);
   end
@@ -80,7 +85,7 @@ module core import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_pkg::*,
 
   pe_array u_array (
     .clk_i, .rst_ni, .wide_i(slots[SlotShape][0]), .modulus_i(slots[SlotModulus]),
-    .inverse_i(slots[SlotInverse][TileBits-1:0]), .for_points_i(for_points_q), .for_pairing_i(for_pairing_q),
+    .inverse_i(slots[SlotInverse]), .for_points_i(for_points_q), .for_pairing_i(for_pairing_q),
     .poly_valid_i(poly_valid), .poly_a_i(poly_a), .poly_b_i(poly_b), .poly_valid_o(poly_done),
     .point_valid_i(point_valid), .point_a_i(point_a), .point_b_i(point_b), .point_valid_o(point_done),
     .pairing_valid_i(pairing_valid), .pairing_a_i(pairing_a), .pairing_b_i(pairing_b), .pairing_valid_o(pairing_done),
@@ -125,12 +130,12 @@ module core import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_pkg::*,
 
   msm_engine u_msm (
     .clk_i, .rst_ni, .wide_i(slots[SlotShape][0]), .modulus_i(slots[SlotModulus]), .one_i(slots[SlotOne]),
-    .twist_i(twist), .small_b3_i(slots[SlotShape][11:8]), .nonresidue_i(slots[SlotShape][18:16]),
+    .twist_i(slots[SlotTwistSum:SlotTwistReal]), .small_b3_i(slots[SlotShape][11:10]), .is_five_i(slots[SlotShape][18]),
     .begin_i(issue && op == OpMsmBegin), .accumulate_i(issue && op == OpMsmAccumulate),
     .reduce_i(issue && op == OpMsmReduce), .aggregate_i(issue && op == OpMsmAggregate),
     .store_i(issue && op == OpMsmStore), .wipe_i(issue && op == OpWipe),
     .settings_i(new_settings), .pass_i(pass), .address_i(beat_of(address)), .settings_o(settings),
-    .idle_o(msm_idle), .stalled_o(bucket_stall_o),
+    .ready_o(msm_ready), .idle_o(msm_idle), .stalled_o(bucket_stall_o),
     .read_span_valid_o(read_span_valid[Msm]), .read_span_o(msm_read_span), .read_span_ready_i,
     .read_valid_i, .read_beat_i, .read_ready_o(read_ready[Msm]),
     .write_span_valid_o(write_span_valid[Msm]), .write_span_o(msm_write_span), .write_span_ready_i,
@@ -140,7 +145,7 @@ module core import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_pkg::*,
   );
 
   pairing_engine u_pairing (
-    .clk_i, .rst_ni, .modulus_i(slots[SlotModulus]), .nonresidue_i(slots[SlotShape][18:16]),
+    .clk_i, .rst_ni, .modulus_i(slots[SlotModulus]), .is_five_i(slots[SlotShape][18]),
     .microcode_i(issue && op == OpMicrocode), .load_i(issue && op == OpGlobalLoad),
     .store_i(issue && op == OpGlobalStore), .start_i(issue && op == OpCall),
     .span_i(new_span), .entry_i(entry), .call_i(call), .idle_o(pairing_idle), .span_o(pairing_span),

@@ -1,12 +1,14 @@
 // Turns an instruction and the registers into the commands that it could be, and says whether it is legal.
-module decoder import isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg::*, pairing_pkg::*; (
+module decoder import isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg::*, pairing_pkg::*; #(
+  parameter int Operands = 4
+) (
   input  logic [63:0] word_i,
-  input  address_t    registers_i[16],
+  input  address_t    operands_i[Operands],  // the registers that the lowest fields name, if they are such
   input  msm_begin_t  settings_i,  // of the MSM under way
   input  logic        wide_i,
   output op_e         op_o,
   output logic        legal_o,
-  output address_t    address_o,   // the register in the lowest field
+  output address_t    address_o,
   output loading_t    loading_o,
   output computing_t  computing_o,
   output storing_t    storing_o,
@@ -43,24 +45,27 @@ module decoder import isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg::*, pairing_p
   assign entries   = global_load_t'(word_i);
   assign call_o    = call_t'(word_i);
 
-  assign unused_fields = ^{word_i[$bits(set_t)-1], settings.in_g2, microcode.address, entries.address};
+  assign unused_fields = ^{
+    word_i[$bits(set_t)-1], settings.in_g2, constants.address, load.address, store.address, zero.address, pass.points,
+    pass.scalars, pass.count, pass.lowest_bit, microcode.address, entries.address
+  };
 
   assign entry_o        = entries.index;
   assign pairing_span_o = '{
     start: beat_of(address_o), beats: op_o == OpMicrocode ? 11'(microcode.beats) : 11'({entries.count, 1'b0})
   };
 
-  assign address_o  = registers_i[constants.address];
-  assign count      = registers_i[pass.count];
-  assign lowest_bit = registers_i[pass.lowest_bit];
+  assign address_o  = operands_i[0];
+  assign count      = operands_i[2];
+  assign lowest_bit = operands_i[3];
 
   assign loading_o.completes = load.part != PartFirst;
   assign loading_o.transfer  = '{
-    address: registers_i[load.address], count: load.count, layout: load.layout, log_rows: load.log_rows,
+    address: address_o, count: load.count, layout: load.layout, log_rows: load.log_rows,
     log_stride: load.log_stride, second_half: load.part == PartSecond, bit_reversed: 1'b0
   };
   assign pass_o = '{
-    points: beat_of(registers_i[pass.points]), scalars: beat_of(registers_i[pass.scalars]),
+    points: beat_of(address_o), scalars: beat_of(operands_i[1]),
     count: 32'(count), lowest_bit: 8'(lowest_bit), windows: pass.windows
   };
 
@@ -69,12 +74,12 @@ module decoder import isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg::*, pairing_p
     computing_o = '0;
     if (op_o == OpZero) begin
       storing_o.zeros            = 1'b1;
-      storing_o.transfer.address = registers_i[zero.address];
+      storing_o.transfer.address = address_o;
       storing_o.transfer.count   = zero.count;
     end else begin
       storing_o.twiddle  = store.twiddle;
       storing_o.transfer = '{
-        address: registers_i[store.address], count: store.count, layout: store.layout, log_rows: store.log_rows,
+        address: address_o, count: store.count, layout: store.layout, log_rows: store.log_rows,
         log_stride: store.log_stride, second_half: 1'b0, bit_reversed: store.bit_reversed
       };
     end

@@ -1,7 +1,7 @@
 // Generated from src/isa/mod.rs; see docs/processor-isa.md.
 package isa_pkg;
   localparam logic [31:0] DesignId = 32'h50525644;
-  localparam int DesignVersion = 3;
+  localparam int DesignVersion = 4;
   localparam int AddressBits = 40;
   localparam int ProgramWords = 1024;
   localparam int ProgramStride = 16384;
@@ -18,8 +18,9 @@ package isa_pkg;
   localparam int BankEntries = 32;
   localparam int GlobalEntries = 256;
   localparam int PairEntries = 4;
-  localparam int MultiplierLatency = 22;
-  localparam int DividerLatency = 1537;
+  localparam int AdderLatency = 3;
+  localparam int MultiplierLatency = 28;
+  localparam int DividerLatency = 3073;
 
   typedef enum logic [3:0] {
     SlotModulus = 4'd0,
@@ -265,7 +266,7 @@ package isa_pkg;
 
   typedef struct packed {
     logic is_last;
-    logic [10:0] pause;
+    logic [11:0] pause;
     logic [4:0] result;
     space_e result_space;
     logic [4:0] right;

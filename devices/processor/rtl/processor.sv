@@ -61,12 +61,12 @@ module processor import isa_pkg::*, bus_pkg::*; #(
   // Each core has its own reader and writer, so that a fence waits for its own transfers only.
   for (genvar i = 0; i < Cores; i++) begin : gen_core
     logic read_span_valid, read_span_ready, read_ready, write_span_valid, write_span_ready, write_valid, write_ready;
-    logic wlast;
+    logic read_valid, wlast;
     logic [1:0] write_halves;
     logic [7:0] arlen, awlen;
     logic [63:0] araddr, awaddr, wstrb;
     span_t read_span, write_span;
-    beat_t write_beat, wdata;
+    beat_t read_beat, write_beat, wdata;
 
     core u_core (
       .clk_i, .rst_ni(rst_ni && !aborting), .start_i(start[i]),
@@ -74,7 +74,7 @@ module processor import isa_pkg::*, bus_pkg::*; #(
       .halted_o(halted[i]), .illegal_o(illegal[i]), .bucket_stall_o(bucket_stall[i]), .busy_pes_o(busy_pes[i]),
       .bus_idle_i(&bus_idle[i]),
       .read_span_valid_o(read_span_valid), .read_span_o(read_span), .read_span_ready_i(read_span_ready),
-      .read_valid_i(rvalid[i]), .read_beat_i(r[i].data), .read_ready_o(read_ready),
+      .read_valid_i(read_valid), .read_beat_i(read_beat), .read_ready_o(read_ready),
       .write_span_valid_o(write_span_valid), .write_span_o(write_span), .write_span_ready_i(write_span_ready),
       .write_valid_o(write_valid), .write_beat_o(write_beat), .write_halves_o(write_halves),
       .write_ready_i(write_ready)
@@ -82,10 +82,11 @@ module processor import isa_pkg::*, bus_pkg::*; #(
 
     axi_reader u_reader (
       .clk_i, .rst_ni, .flush_i(aborting),
-      .span_valid_i(read_span_valid), .span_i(read_span), .span_ready_o(read_span_ready), .beat_ready_i(read_ready),
+      .span_valid_i(read_span_valid), .span_i(read_span), .span_ready_o(read_span_ready),
+      .beat_valid_o(read_valid), .beat_o(read_beat), .beat_ready_i(read_ready),
       .idle_o(bus_idle[i][0]), .stalled_o(bus_stalled[i][0]), .error_o(bus_error[i][0]),
       .arvalid_o(arvalid[i]), .araddr_o(araddr), .arlen_o(arlen), .arready_i(arready[i]),
-      .rvalid_i(rvalid[i]), .rlast_i(r[i].last), .rresp_i(r[i].resp), .rready_o(rready[i])
+      .rvalid_i(rvalid[i]), .rlast_i(r[i].last), .rresp_i(r[i].resp), .rdata_i(r[i].data), .rready_o(rready[i])
     );
 
     axi_writer u_writer (

@@ -26,6 +26,7 @@ const PARAMETERS: &[(&str, u32)] = &[
     ("BankEntries", isa::BANK_ENTRIES),
     ("GlobalEntries", isa::GLOBAL_ENTRIES),
     ("PairEntries", isa::PAIR_ENTRIES),
+    ("AdderLatency", isa::ADDER_LATENCY),
     ("MultiplierLatency", isa::MULTIPLIER_LATENCY),
     ("DividerLatency", isa::DIVIDER_LATENCY),
 ];

@@ -1,6 +1,10 @@
 // What the engines share: the PEs and the banks.
 package array_pkg;
-  localparam int PeLatency = fp_pkg::MulLatency + 1;
+  // The cycles of a PE, with the register of the switch before it.
+  localparam int PeLatency = fp_pkg::MulLatency + 3;
+  // The cycles of karatsuba_join in G2, and of a read from the banks.
+  localparam int JoinLatency = 9;
+  localparam int BankLatency = 3;
 
   // Packed, since the simulator copies an unpacked array at every port that it passes.
   typedef fp_pkg::lanes_t [isa_pkg::Pes-1:0] lanes_per_pe_t;

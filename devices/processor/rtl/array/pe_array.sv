@@ -2,26 +2,25 @@
 // them to the pairing engine. Each takes a pair every cycle and answers PeLatency cycles later. For narrow points, each
 // takes a pair in both its lanes.
 module pe_array import fp_pkg::*, isa_pkg::*, array_pkg::*; (
-  input  logic                clk_i, rst_ni,
-  input  logic                wide_i,
-  input  fp_t                 modulus_i,
-  input  logic [TileBits-1:0] inverse_i,
-  input  logic                for_points_i, for_pairing_i,  // change only while no product is under way
+  input  logic           clk_i, rst_ni,
+  input  logic           wide_i,
+  input  fp_t            modulus_i, inverse_i,
+  input  logic           for_points_i, for_pairing_i,  // change only while no product is under way
 
-  input  logic [Pes-1:0]      poly_valid_i,
-  input  fr_per_pe_t          poly_a_i, poly_b_i,
-  output logic [Pes-1:0]      poly_valid_o,
+  input  logic [Pes-1:0] poly_valid_i,
+  input  fr_per_pe_t     poly_a_i, poly_b_i,
+  output logic [Pes-1:0] poly_valid_o,
 
-  input  logic [Pes-1:0]      point_valid_i,
-  input  lanes_per_pe_t       point_a_i, point_b_i,
-  output logic [Pes-1:0]      point_valid_o,
+  input  logic [Pes-1:0] point_valid_i,
+  input  lanes_per_pe_t  point_a_i, point_b_i,
+  output logic [Pes-1:0] point_valid_o,
 
-  input  logic                pairing_valid_i,
-  input  fp_t [1:0]           pairing_a_i, pairing_b_i,  // each part of one is multiplied by each of the other
-  output logic                pairing_valid_o,
+  input  logic           pairing_valid_i,
+  input  fp_t [1:0]      pairing_a_i, pairing_b_i,  // each part of one is multiplied by each of the other
+  output logic           pairing_valid_o,
 
-  output lanes_per_pe_t       product_o,
-  output logic [Pes-1:0]      busy_o
+  output lanes_per_pe_t  product_o,
+  output logic [Pes-1:0] busy_o
 );
   logic [Pes-1:0] valid, done;
 
@@ -45,7 +44,7 @@ module pe_array import fp_pkg::*, isa_pkg::*, array_pkg::*; (
       end
     end
 
-    fp_mul u_mul (
+    processing_element u_pe (
       .clk_i, .rst_ni, .wide_i, .split_i(for_points_i && !wide_i), .modulus_i, .inverse_i,
       .valid_i(busy_o[i]), .a_i(a_q), .b_i(b_q), .valid_o(done[i]), .product_o(product_o[i])
     );

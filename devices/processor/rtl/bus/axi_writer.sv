@@ -24,7 +24,7 @@ module axi_writer import bus_pkg::*; (
   input  logic        bvalid_i,
   input  logic [1:0]  bresp_i
 );
-  logic issue, splitter_idle, has_burst, has_room, send, is_last;
+  logic issue, splitter_idle, has_burst, has_room, send, is_last, unused_empty;
   logic [5:0] bursts_q, issued_len, len, sent_q;
 
   burst_splitter u_splitter (
@@ -36,7 +36,7 @@ module axi_writer import bus_pkg::*; (
   // Data does not wait for the address to be taken, since AXI lets memory wait for the data first.
   fifo #(.Width(6), .LogDepth(2)) u_lengths (
     .clk_i, .rst_ni, .push_i(issue), .pop_i(send && is_last), .data_i(issued_len),
-    .head_o(len), .valid_o(has_burst), .room_o(has_room)
+    .head_o(len), .valid_o(has_burst), .room_o(has_room), .empty_o(unused_empty)
   );
 
   assign beat_ready_o = has_burst && (!wvalid_o || wready_i);

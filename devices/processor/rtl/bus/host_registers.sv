@@ -26,6 +26,7 @@ module host_registers import isa_pkg::*, bus_pkg::*; #(
   state_e state_q;
   logic write, is_command, start, running, interrupt_enable_q, bus_error_q;
   logic [Cores-1:0] core_mask_q, working_q, still_working;
+  logic [$clog2(Cores*Pes+1)-1:0] busy_now_q;
   logic [63:0] cycles_q, busy_pes_q, memory_stalls_q, bucket_stalls_q;
 
   // Ready follows valid by a cycle, so that no input leads straight to an output.
@@ -35,10 +36,14 @@ module host_registers import isa_pkg::*, bus_pkg::*; #(
   assign is_command = write && awaddr_i == CsrCommand;
   assign running    = state_q == StateRunning;
   assign start      = is_command && wdata_i == 32'(CommandStart) && !running;
-  assign start_o    = start ? core_mask_q : '0;
 
   assign still_working = working_q & ~halted_i;
-  always_ff @(posedge clk_i) working_q <= start ? core_mask_q : still_working;
+
+  always_ff @(posedge clk_i) begin
+    start_o    <= rst_ni && start ? core_mask_q : '0;
+    working_q  <= start ? core_mask_q : still_working;
+    busy_now_q <= $bits(busy_now_q)'($countones(busy_pes_i));
+  end
 
   always_ff @(posedge clk_i) begin
     awready_o   <= rst_ni && awvalid_i && wvalid_i && !awready_o && !bvalid_o;
@@ -110,7 +115,7 @@ module host_registers import isa_pkg::*, bus_pkg::*; #(
       {cycles_q, busy_pes_q, memory_stalls_q, bucket_stalls_q, bus_error_q} <= '0;
     end else if (running) begin
       cycles_q        <= cycles_q + 64'd1;
-      busy_pes_q      <= busy_pes_q + 64'($countones(busy_pes_i));
+      busy_pes_q      <= busy_pes_q + 64'(busy_now_q);
       memory_stalls_q <= memory_stalls_q + 64'(memory_stall_i);
       bucket_stalls_q <= bucket_stalls_q + 64'(bucket_stall_i);
       bus_error_q     <= bus_error_q || bus_error_i;

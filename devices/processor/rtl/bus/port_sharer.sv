@@ -22,7 +22,7 @@ module port_sharer import bus_pkg::*; #(
 
   logic read_starts, write_starts, has_writer, unused_answered;
   logic [Cores-1:0] reading;
-  logic [2:0] unused_room;
+  logic [2:0] unused_room, unused_empty;
   logic [CoreBits-1:0] ar_owner, aw_owner, r_owner, w_owner, b_owner;
 
   for (genvar i = 0; i < Cores; i++) begin : gen_core
@@ -43,16 +43,16 @@ module port_sharer import bus_pkg::*; #(
 
   fifo #(.Width(CoreBits), .LogDepth(LogDepth)) u_readers (
     .clk_i, .rst_ni, .push_i(read_starts), .pop_i(rvalid_i && rready_o && r_i.last), .data_i(ar_owner),
-    .head_o(r_owner), .valid_o(rready_o), .room_o(unused_room[0])
+    .head_o(r_owner), .valid_o(rready_o), .room_o(unused_room[0]), .empty_o(unused_empty[0])
   );
   // A burst joins as it is offered, since memory may wait for its data before it takes its address.
   fifo #(.Width(CoreBits), .LogDepth(LogDepth)) u_writers (
     .clk_i, .rst_ni, .push_i(write_starts), .pop_i(wvalid_o && wready_i && w_o.last), .data_i(aw_owner),
-    .head_o(w_owner), .valid_o(has_writer), .room_o(unused_room[1])
+    .head_o(w_owner), .valid_o(has_writer), .room_o(unused_room[1]), .empty_o(unused_empty[1])
   );
   fifo #(.Width(CoreBits), .LogDepth(LogDepth)) u_unanswered (
     .clk_i, .rst_ni, .push_i(write_starts), .pop_i(bvalid_i), .data_i(aw_owner),
-    .head_o(b_owner), .valid_o(unused_answered), .room_o(unused_room[2])
+    .head_o(b_owner), .valid_o(unused_answered), .room_o(unused_room[2]), .empty_o(unused_empty[2])
   );
 
   assign arvalid_o = reading != '0;

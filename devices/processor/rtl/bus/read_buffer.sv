@@ -15,7 +15,7 @@ module read_buffer import bus_pkg::*; (
   // Two of the longest bursts.
   localparam int LogDepth = 7;
 
-  logic fits, taken, unused_room;
+  logic fits, taken, unused_room, unused_empty;
   logic [LogDepth:0] free_q;
 
   assign fits      = arlen_i < free_q;
@@ -30,6 +30,6 @@ module read_buffer import bus_pkg::*; (
 
   fifo #(.Width($bits(read_t)), .LogDepth(LogDepth)) u_beats (
     .clk_i, .rst_ni, .push_i(rvalid_i), .pop_i(taken), .data_i(r_i), .head_o(r_o), .valid_o(rvalid_o),
-    .room_o(unused_room)
+    .room_o(unused_room), .empty_o(unused_empty)
   );
 endmodule

@@ -1,87 +1,94 @@
-// Offers a term's point, or its negative, to one bucket for each of the pass's digits that is not zero.
+// Offers a term's point, or its negative, to one bucket for each of its digits that is not zero.
 //
-// A digit of c bits is Booth's: its bits, plus the bit below them, minus 2^c if its top bit is set. So it lies in
-// [-2^(c-1), 2^(c-1)] and needs no carry from other passes. Its magnitude picks one of the window's 2^(c-1) buckets,
-// with the largest in the place of zero.
-//
-// With two lanes, the windows are dealt to them in turn.
+// With two lanes, the windows are dealt to them in turn. Each has its own queue of terms, so that a collision in one
+// lane seldom holds up the other.
 module digit_splitter import fp_pkg::*, isa_pkg::*, array_pkg::*, msm_pkg::*; #(
   parameter bit Lane = 1'b0
 ) (
-  input  logic       clk_i, rst_ni,
-  input  logic       split_i,
-  input  fp_t        modulus_i, one_i,
-  input  logic [3:0] window_bits_i, windows_i,
-  input  logic [7:0] lowest_bit_i,
+  input  logic    clk_i, rst_ni,
+  input  logic    split_i,
+  input  fp_t     modulus_i,
+  output logic    idle_o,
 
-  input  logic       valid_i,
-  input  fr_t        scalar_i,
-  input  fp_t        x_i[2], y_i[2],
-  output logic       ready_o,
+  // A term's point comes first, and its digits when they have been found.
+  input  logic    point_valid_i,
+  input  fp_t [1:0] x_i, y_i,
+  output logic    has_room_o,
+  input  logic    digits_valid_i,
+  input  digits_t digits_i,
 
-  output logic       valid_o,
-  output bucket_t    bucket_o,
-  input  logic       imaginary_i,  // which part of the point to show
-  output point_t     point_o,
-  input  logic       ready_i
+  output logic    valid_o,
+  output bucket_t bucket_o,
+  input  logic    imaginary_i,  // which part of the point to show
+  output fp_t     x_o, y_o,
+  input  logic    ready_i
 );
-  typedef logic [MaxWindowBits-1:0] digit_t;
+  // Lane 1 only ever has narrow points.
+  localparam int Bits = Lane ? $bits(fr_t) : $bits(fp_t);
+  typedef logic [Bits-1:0] coordinate_t;
   typedef logic [WindowsPerPass-1:0] windows_t;
+  localparam windows_t Odd = {WindowsPerPass / 2{2'b10}};
 
-  windows_t pending_q, rest, negative_q;
-  digit_t magnitude_q[WindowsPerPass], largest;
+  logic has_digits, has_no_points, loads, unused_has_point, unused_room, unused_no_digits;
+  coordinate_t [1:0] next_x, next_y;
+  digits_t next_digits, digits_q;
+
+  fifo #(.Width(4 * Bits), .LogDepth(5)) u_points (
+    .clk_i, .rst_ni, .push_i(point_valid_i), .pop_i(loads),
+    .data_i({Bits'(x_i[1]), Bits'(x_i[0]), Bits'(y_i[1]), Bits'(y_i[0])}), .head_o({next_x, next_y}),
+    .valid_o(unused_has_point), .room_o(has_room_o), .empty_o(has_no_points)
+  );
+  fifo #(.Width($bits(digits_t)), .LogDepth(5)) u_digits (
+    .clk_i, .rst_ni, .push_i(digits_valid_i), .pop_i(loads), .data_i(digits_i), .head_o(next_digits),
+    .valid_o(has_digits), .room_o(unused_room), .empty_o(unused_no_digits)
+  );
+
+  windows_t own, pending_q, rest;
   logic [$clog2(WindowsPerPass)-1:0] window;
-  logic load;
-
-  assign largest = digit_t'(1) << (window_bits_i - 4'd1);
-  assign rest    = pending_q & (pending_q - 1'b1);
-  assign valid_o = pending_q != '0;
-  assign ready_o = !valid_o || (ready_i && rest == '0);
-  assign load    = valid_i && ready_o;
 
   always_comb begin
     window = '0;
-    for (int i = WindowsPerPass - 1; i >= 0; i--) if (pending_q[i]) window = $bits(window)'(i);
+    rest   = '0;
+    for (int i = WindowsPerPass - 1; i >= 0; i--) begin
+      if (pending_q[i]) begin
+        window = $bits(window)'(i);
+        rest   = pending_q & windows_t'('1) << i + 1;
+      end
+    end
   end
+
+  assign own     = Lane ? Odd : split_i ? ~Odd : '1;
+  assign valid_o = pending_q != '0;
+  assign loads   = has_digits && (!valid_o || (ready_i && rest == '0));
+  assign idle_o  = has_no_points && !valid_o;
 
   always_ff @(posedge clk_i) begin
-    if (!rst_ni) begin
-      pending_q <= '0;
-    end else if (load) begin
-      automatic logic [WindowsPerPass*MaxWindowBits:0] bits = $bits(bits)'({scalar_i, 1'b0} >> lowest_bit_i);
-      automatic logic is_infinity = (x_i[0] | x_i[1] | y_i[0] | y_i[1]) == '0;
-
-      for (int i = 0; i < WindowsPerPass; i++) begin
-        automatic logic [MaxWindowBits:0] field = $bits(field)'(bits >> (7'(i) * 7'(window_bits_i)));
-        automatic logic negative = field[window_bits_i];
-        automatic logic [MaxWindowBits:0] absolute = negative ? ~field : field;
-        automatic digit_t magnitude = (absolute[MaxWindowBits:1] & (largest - 1'b1)) + digit_t'(absolute[0]);
-
-        magnitude_q[i] <= magnitude;
-        negative_q[i]  <= negative;
-        pending_q[i]   <= magnitude != '0 && 4'(i) < windows_i && (split_i && i[0]) == Lane && !is_infinity;
-      end
-    end else if (valid_o && ready_i) begin
-      pending_q <= rest;
-    end
+    if (!rst_ni) pending_q <= '0;
+    else if (loads) pending_q <= next_digits.is_nonzero & own;
+    else if (ready_i) pending_q <= rest;
+    if (loads) digits_q <= next_digits;
   end
 
-  fp_t x[2], y[2];
+  coordinate_t [1:0] x_q, y_q, minus_y;
+
+  always_ff @(posedge clk_i) begin
+    if (loads) begin
+      x_q <= next_x;
+      y_q <= next_y;
+    end
+  end
 
   for (genvar i = 0; i < 2; i++) begin : gen_part
-    fp_t x_q, y_q, minus_y_q;
-
-    always_ff @(posedge clk_i) begin
-      if (load) begin
-        x_q       <= x_i[i];
-        y_q       <= y_i[i];
-        minus_y_q <= y_i[i] == '0 ? '0 : modulus_i - y_i[i];
-      end
-    end
-    assign x[i] = x_q;
-    assign y[i] = negative_q[window] ? minus_y_q : y_q;
+    wide_adder #(.Bits(Bits), .Subtracts(1'b1)) u_negate (
+      .clk_i, .enable_i(loads), .split_i(1'b0), .a_i(Bits'(modulus_i)), .b_i(next_y[i]), .sum_o(minus_y[i])
+    );
   end
 
-  assign bucket_o = bucket_t'(window) >> split_i << (window_bits_i - 4'd1) | (magnitude_q[window] & (largest - 1'b1));
-  assign point_o  = '{x: x[imaginary_i], y: y[imaginary_i], z: imaginary_i ? '0 : one_i};
+  logic negates, unused_bits;
+
+  assign negates     = digits_q.is_negative[window] && !digits_q.y_is_zero[imaginary_i];
+  assign bucket_o    = digits_q.bucket[window];
+  assign x_o         = fp_t'(x_q[imaginary_i]);
+  assign y_o         = negates ? fp_t'(minus_y[imaginary_i]) : fp_t'(y_q[imaginary_i]);
+  assign unused_bits = ^{digits_q.is_nonzero, modulus_i};
 endmodule

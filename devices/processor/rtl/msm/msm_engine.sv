@@ -1,21 +1,22 @@
-// The MSM engine: Pippenger's method in G1 and G2. It takes one command at a time, while it is idle.
+// The MSM engine: Pippenger's method in G1 and G2. It takes one command at a time. The three that make up a pass may
+// come while it is ready, and the others only while it is idle, which is once the running sum has caught up.
 //
 // Narrow points have two lanes, which sort the same points by different windows, each into half of the buckets.
-// Lane 0 keeps the running sum, and collects from the buckets of both.
+// The running sum's additions go through lane 0.
 module msm_engine import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, msm_pkg::*; (
   input  logic           clk_i, rst_ni,
   input  logic           wide_i,
   input  fp_t            modulus_i, one_i,
-  input  fp_t            twist_i[3],
-  input  logic [2:0]     nonresidue_i,
-  input  logic [3:0]     small_b3_i,
+  input  fp_t [2:0]      twist_i,
+  input  logic           is_five_i,
+  input  logic [3:2]     small_b3_i,
 
   input  logic           begin_i, accumulate_i, reduce_i, aggregate_i, store_i, wipe_i,
   input  msm_begin_t     settings_i,
   input  pass_t          pass_i,
   input  beat_address_t  address_i,
   output msm_begin_t     settings_o,
-  output logic           idle_o, stalled_o,
+  output logic           ready_o, idle_o, stalled_o,
 
   output logic           read_span_valid_o,
   output span_t          read_span_o,
@@ -36,108 +37,118 @@ module msm_engine import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, msm_pk
   input  logic [Pes-1:0] pe_valid_i,
   input  lanes_per_pe_t  pe_product_i
 );
-  logic split, in_g2;
+  logic split_q, in_g2;
   logic [3:0] windows_q;
   logic [7:0] lowest_bit_q;
 
-  assign split = !wide_i;
   assign in_g2 = settings_o.in_g2;
 
   always_ff @(posedge clk_i) begin
+    split_q <= !wide_i;
     if (!rst_ni || wipe_i) settings_o <= '{in_g2: 1'b0, window_bits: 4'd2};
     else if (begin_i) settings_o <= settings_i;
     if (!rst_ni || begin_i) windows_q <= 4'd1;
     else if (accumulate_i) {windows_q, lowest_bit_q} <= {pass_i.windows, pass_i.lowest_bit};
   end
 
-  logic stream_idle, walker_idle, term_valid, term_ready, move_valid, is_shared, has_room, is_behind;
-  logic [1:0] lane_valid, lane_ready, point_valid, arbiter_idle, stalled, move_ready, has_source, add, added;
-  fr_t scalar, late_scalar;
-  fr_pair_t late_x, late_y;
-  fp_t x[2], y[2];
-  move_t move;
-  point_pair_t left, right, added_sum, sum;
+  // The terms, and their digits.
+  logic stream_idle, finder_idle, term_valid, takes_term, digits_valid;
+  logic [1:0] has_room;
+  fr_t scalar;
+  fp_t [1:0] x, y;
+  digits_t digits;
+
+  assign takes_term = term_valid && &has_room;
 
   term_stream u_stream (
     .clk_i, .rst_ni, .wide_i, .in_g2_i(in_g2), .start_i(accumulate_i),
     .points_i(pass_i.points), .scalars_i(pass_i.scalars), .count_i(pass_i.count), .idle_o(stream_idle),
     .span_valid_o(read_span_valid_o), .span_o(read_span_o), .span_ready_i(read_span_ready_i),
     .beat_valid_i(read_valid_i), .beat_i(read_beat_i), .beat_ready_o(read_ready_o),
-    .valid_o(term_valid), .scalar_o(scalar), .x_o(x), .y_o(y), .ready_i(term_ready)
+    .valid_o(term_valid), .scalar_o(scalar), .x_o(x), .y_o(y), .ready_i(&has_room)
+  );
+  digit_finder u_finder (
+    .clk_i, .rst_ni, .split_i(split_q), .window_bits_i(settings_o.window_bits), .windows_i(windows_q),
+    .lowest_bit_i(lowest_bit_q), .valid_i(takes_term), .scalar_i(scalar), .x_i(x), .y_i(y),
+    .valid_o(digits_valid), .digits_o(digits), .idle_o(finder_idle)
   );
 
-  // Lane 1 may fall behind, so that a collision in one lane seldom holds up the other.
-  fifo #(.Width(5 * 256), .LogDepth(5)) u_late_terms (
-    .clk_i, .rst_ni, .push_i(split && term_valid && term_ready), .pop_i(is_behind && lane_ready[1]),
-    .data_i({scalar, fr_t'(x[1]), fr_t'(x[0]), fr_t'(y[1]), fr_t'(y[0])}), .head_o({late_scalar, late_x, late_y}),
-    .valid_o(is_behind), .room_o(has_room)
-  );
-  assign lane_valid = {is_behind, term_valid && has_room};
-  assign term_ready = lane_ready[0] && has_room;
+  // The other moves. Those of the running sum go first.
+  logic walker_idle, sum_idle, walk_valid, walk_ready, walks, sum_move_valid, has_place, is_wiping_q;
+  logic [1:0] walk_lanes, move_ready, started, drained, result_valid, result_is_imaginary, is_sent;
+  destination_e destination[2];
+  move_t walk, sum_move;
+  point_pair_t sum, queued, results;
+
+  assign walk_ready = &move_ready && !sum_move_valid && (has_place || walk.kind != MoveSend);
+  assign walks      = walk_valid && walk_ready;
+
+  always_ff @(posedge clk_i) is_wiping_q <= rst_ni && (wipe_i || (is_wiping_q && !walker_idle));
 
   bucket_walker u_walker (
-    .clk_i, .rst_ni, .split_i(split), .window_bits_i(settings_o.window_bits), .windows_i(windows_q),
-    .reduce_i, .aggregate_i, .erase_i(wipe_i), .idle_o(walker_idle),
-    .valid_o(move_valid), .move_o(move), .ready_i(move_ready[0]), .drained_i(&arbiter_idle)
+    .clk_i, .rst_ni, .split_i(split_q), .window_bits_i(settings_o.window_bits), .windows_i(windows_q),
+    .reduce_i, .aggregate_i, .erase_i(wipe_i), .idle_o(walker_idle), .valid_o(walk_valid), .move_o(walk),
+    .lanes_o(walk_lanes), .ready_i(walk_ready), .started_i(&started), .drained_i(&drained)
+  );
+  running_sum u_sum (
+    .clk_i, .rst_ni, .in_g2_i(in_g2), .one_i, .begin_i(begin_i || wipe_i), .wiping_i(is_wiping_q), .idle_o(sum_idle),
+    .sum_o(sum), .queued_o(queued), .book_i(walks && walk.kind == MoveSend), .has_place_o(has_place),
+    .push_i(is_sent != '0), .is_empty_i(destination[is_sent[1]] == ToQueueEmpty), .point_i(results[is_sent[1]]),
+    .move_valid_o(sum_move_valid), .move_o(sum_move), .move_ready_i(move_ready[0]),
+    .result_valid_i(result_valid[0] && destination[0] == ToSum), .result_is_imaginary_i(result_is_imaginary[0]),
+    .result_i(results[0])
   );
 
-  // Only points can delay a fold or an erasure, so both lanes take it at once.
-  assign is_shared = split && move.kind inside {MoveFold, MoveErase};
-  always_ff @(posedge clk_i) if (rst_ni) assert (move_ready[1] == (is_shared && move_ready[0]));
+  logic unused_part;
+  assign unused_part = result_is_imaginary[1];
+  always_ff @(posedge clk_i) if (rst_ni) assert (is_sent != '1);
 
   function automatic bucket_t in_lane(bucket_t bucket, logic lane);
-    return split ? {bucket[$bits(bucket_t)-2:LaneBit], lane, bucket[LaneBit-1:0]} : bucket;
+    return split_q ? {bucket[$bits(bucket_t)-2:LaneBit], lane, bucket[LaneBit-1:0]} : bucket;
   endfunction
+
+  logic [1:0] splitter_idle, stalled, add, added;
+  point_pair_t left, right, added_sum;
 
   for (genvar i = 0; i < 2; i++) begin : gen_lane
     localparam bit Lane = i == 1;
-    logic point_ready, imaginary, source_lane;
-    fp_t lane_x[2], lane_y[2];
+    logic is_used, has_sum_move, point_valid, point_ready, imaginary;
+    fp_t point_x, point_y;
     bucket_t bucket;
     bucket_access_t access;
-    point_t point;
-    point_pair_t running_sum;
 
-    for (genvar part = 0; part < 2; part++) begin : gen_part
-      assign lane_x[part] = Lane ? fp_t'(late_x[part]) : x[part];
-      assign lane_y[part] = Lane ? fp_t'(late_y[part]) : y[part];
-    end
+    assign is_used      = !Lane || split_q;
+    assign has_sum_move = !Lane && sum_move_valid;
+    assign is_sent[i]   = result_valid[i] && destination[i] inside {ToQueue, ToQueueEmpty};
 
     digit_splitter #(.Lane(Lane)) u_digits (
-      .clk_i, .rst_ni, .split_i(split), .modulus_i, .one_i,
-      .window_bits_i(settings_o.window_bits), .windows_i(windows_q), .lowest_bit_i(lowest_bit_q),
-      .valid_i(lane_valid[i]), .scalar_i(Lane ? late_scalar : scalar), .x_i(lane_x), .y_i(lane_y),
-      .ready_o(lane_ready[i]), .valid_o(point_valid[i]), .bucket_o(bucket), .imaginary_i(imaginary), .point_o(point),
-      .ready_i(point_ready)
+      .clk_i, .rst_ni, .split_i(split_q), .modulus_i, .idle_o(splitter_idle[i]),
+      .point_valid_i(is_used && takes_term), .x_i(x), .y_i(y), .has_room_o(has_room[i]),
+      .digits_valid_i(is_used && digits_valid), .digits_i(digits), .valid_o(point_valid), .bucket_o(bucket),
+      .imaginary_i(imaginary), .x_o(point_x), .y_o(point_y), .ready_i(point_ready)
     );
     bucket_arbiter u_arbiter (
-      .clk_i, .rst_ni, .in_g2_i(in_g2), .one_i, .empty_buckets_i(accumulate_i || wipe_i),
-      .reset_sum_i(begin_i || wipe_i), .idle_o(arbiter_idle[i]), .stalled_o(stalled[i]), .sum_o(running_sum),
-      .point_valid_i(point_valid[i]), .point_bucket_i(bucket), .point_i(point), .imaginary_o(imaginary),
-      .point_ready_o(point_ready), .move_valid_i(move_valid && (is_shared || !Lane)), .move_i(move),
-      .move_ready_o(move_ready[i]), .has_source_o(has_source[i]), .has_source_i(has_source[source_lane]),
+      .clk_i, .rst_ni, .in_g2_i(in_g2), .one_i, .empty_buckets_i(accumulate_i || wipe_i), .stalled_o(stalled[i]),
+      .started_o(started[i]), .drained_o(drained[i]),
+      .point_valid_i(point_valid), .point_bucket_i(bucket), .x_i(point_x), .y_i(point_y), .imaginary_o(imaginary),
+      .point_ready_o(point_ready), .move_valid_i(has_sum_move ? move_ready[i] : walks && walk_lanes[i]),
+      .move_i(has_sum_move ? sum_move : walk), .move_ready_o(move_ready[i]),
+      .sum_i(Lane ? '0 : sum), .queued_i(Lane ? '0 : queued), .result_valid_o(result_valid[i]),
+      .result_is_imaginary_o(result_is_imaginary[i]), .result_destination_o(destination[i]), .result_o(results[i]),
       .access_o(access), .buckets_i(buckets_i[i]), .bucket_o(bucket_o[i]),
       .add_o(add[i]), .left_o(left[i]), .right_o(right[i]), .added_i(added[i]), .added_sum_i(added_sum[i])
     );
 
-    assign source_lane = Lane || move.source_lane;
     assign bucket_access_o[i] = '{
-      reads: access.reads, read: {in_lane(access.read[1], Lane), in_lane(access.read[0], source_lane)},
+      reads: access.reads, read: {in_lane(access.read[1], Lane), in_lane(access.read[0], Lane)},
       writes: access.writes, written: in_lane(access.written, Lane)
     };
-
-    if (Lane) begin : gen_sum
-      logic unused_sum;
-      assign unused_sum = ^running_sum;
-    end else begin : gen_sum
-      assign sum = running_sum;
-    end
   end
 
   assign stalled_o = stalled != '0;
 
   adder_lanes u_adder (
-    .clk_i, .rst_ni, .split_i(split), .in_g2_i(in_g2), .modulus_i, .nonresidue_i, .small_b3_i, .twist_i,
+    .clk_i, .rst_ni, .split_i(split_q), .in_g2_i(in_g2), .modulus_i, .is_five_i, .small_b3_i, .twist_i,
     .valid_i(add), .left_i(left), .right_i(right), .valid_o(added), .sum_o(added_sum),
     .pe_valid_o, .pe_a_o, .pe_b_o, .pe_valid_i, .pe_product_i
   );
@@ -147,8 +158,8 @@ module msm_engine import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, msm_pk
   logic stores_imaginary_q;
 
   assign write_beat_o = beat_t'(sum[stores_imaginary_q][384*coordinate_q+:384]);
-  assign idle_o       = stream_idle && !is_behind && point_valid == '0 && walker_idle && &arbiter_idle
-      && !write_valid_o;
+  assign ready_o      = stream_idle && finder_idle && &splitter_idle && walker_idle && &drained && !write_valid_o;
+  assign idle_o       = ready_o && sum_idle;
 
   always_ff @(posedge clk_i) begin
     if (!rst_ni || store_i) begin

@@ -1,19 +1,53 @@
 package msm_pkg;
+  import array_pkg::*;
+
   localparam int MaxWindowBits = 11;
 
-  // What the arbiter does apart from sorting new points into buckets.
-  typedef enum logic [1:0] {
+  // What the arbiter can be asked.
+  typedef enum logic [2:0] {
+    MovePoint,    // target += a new point
     MoveFold,     // target += source
+    MoveSend,     // the target goes to the running sum's queue
+    MoveErase,    // target = 0, bit for bit
     MoveDouble,   // sum += sum
-    MoveCollect,  // sum += source
-    MoveErase     // target = 0, bit for bit
+    MoveCollect   // sum += the point that it has taken from its queue
   } move_kind_e;
 
   typedef struct packed {
-    move_kind_e         kind;
-    logic               source_lane;  // of a collection; folds and erasures are for both lanes
-    array_pkg::bucket_t target, source;
+    move_kind_e kind;
+    bucket_t    target, source;
   } move_t;
+
+  // Where a result of the adder goes. One that is sent from an empty bucket only keeps its place in the order.
+  typedef enum logic [1:0] {ToBucket, ToSum, ToQueue, ToQueueEmpty} destination_e;
+
+  // A bucket that becomes full or empty.
+  typedef struct packed {
+    logic    happens, is_full;
+    bucket_t bucket;
+  } change_t;
+
+  // Where an operand of the adder comes from.
+  typedef enum logic [2:0] {FromPoint, FromResult, FromSum, FromQueue, FromBucket, FromInfinity} source_e;
+
+  // What the arbiter has decided for one turn.
+  typedef struct packed {
+    logic         takes_move, takes_point, takes_result;
+    destination_e result_destination;
+    logic         adds;
+    source_e      left, right;
+    bucket_t      left_bucket, right_bucket;
+    destination_e destination;  // of the sum, which belongs to the right bucket
+    logic         writes, writes_result, erases;
+    bucket_t      written;
+  } plan_t;
+
+  // A scalar's digit in each window of a pass.
+  typedef struct packed {
+    logic [isa_pkg::WindowsPerPass-1:0]    is_nonzero, is_negative;
+    bucket_t [isa_pkg::WindowsPerPass-1:0] bucket;
+    logic [1:0]                            y_is_zero;  // of the point's two parts
+  } digits_t;
 
   typedef struct packed {
     bus_pkg::beat_address_t points, scalars;

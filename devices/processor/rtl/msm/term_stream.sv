@@ -17,7 +17,7 @@ module term_stream import fp_pkg::*, isa_pkg::*, bus_pkg::*; (
 
   output logic          valid_o,
   output fr_t           scalar_o,
-  output fp_t           x_o[2], y_o[2],  // real and imaginary
+  output fp_t [1:0]     x_o, y_o,  // real and imaginary
   input  logic          ready_i
 );
   localparam logic [10:0] ScalarBeats = 11'(MsmChunk / 2);
@@ -34,7 +34,7 @@ module term_stream import fp_pkg::*, isa_pkg::*, bus_pkg::*; (
 
   // Three wide beats hold two pairs.
   logic is_scalars, arrives, scalar_room, pair_room, has_scalar, has_pair, pop_pair, take, odd_q, imaginary_q;
-  logic [1:0] third_q;
+  logic [1:0] third_q, unused_empty;
   logic [767:0] pair_in, pair;
   beat_t last_beat_q, scalars;
 
@@ -50,11 +50,11 @@ module term_stream import fp_pkg::*, isa_pkg::*, bus_pkg::*; (
 
   fifo #(.Width(512), .LogDepth(5)) u_scalars (
     .clk_i, .rst_ni, .push_i(arrives && is_scalars), .pop_i(take && odd_q), .data_i(beat_i),
-    .head_o(scalars), .valid_o(has_scalar), .room_o(scalar_room)
+    .head_o(scalars), .valid_o(has_scalar), .room_o(scalar_room), .empty_o(unused_empty[0])
   );
   fifo #(.Width(768), .LogDepth(5)) u_pairs (
     .clk_i, .rst_ni, .push_i(arrives && !is_scalars && (!wide_i || third_q != '0)), .pop_i(pop_pair),
-    .data_i(pair_in), .head_o(pair), .valid_o(has_pair), .room_o(pair_room)
+    .data_i(pair_in), .head_o(pair), .valid_o(has_pair), .room_o(pair_room), .empty_o(unused_empty[1])
   );
 
   assign pop_pair = has_pair && has_scalar && (!valid_o || ready_i);
@@ -98,11 +98,8 @@ module term_stream import fp_pkg::*, isa_pkg::*, bus_pkg::*; (
     if (take) scalar_o <= scalars[256*odd_q+:256];
   end
 
-  fp_t real_x_q, real_y_q, imaginary_x_q, imaginary_y_q;
-
   always_ff @(posedge clk_i) begin
-    if (pop_pair && !imaginary_q) {real_y_q, real_x_q} <= pair;
-    if (pop_pair) {imaginary_y_q, imaginary_x_q} <= imaginary_q ? pair : '0;
+    if (pop_pair && !imaginary_q) {y_o[0], x_o[0]} <= pair;
+    if (pop_pair) {y_o[1], x_o[1]} <= imaginary_q ? pair : '0;
   end
-  assign x_o[0] = real_x_q, y_o[0] = real_y_q, x_o[1] = imaginary_x_q, y_o[1] = imaginary_y_q;
 endmodule

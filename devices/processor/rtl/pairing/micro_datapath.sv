@@ -6,7 +6,7 @@
 module micro_datapath import fp_pkg::*, isa_pkg::*, pairing_pkg::*; (
   input  logic       clk_i, rst_ni,
   input  fp_t        modulus_i,
-  input  logic [2:0] nonresidue_i,
+  input  logic       is_five_i,
   input  logic       valid_i,
   input  issued_t    issued_i,
 
@@ -21,39 +21,41 @@ module micro_datapath import fp_pkg::*, isa_pkg::*, pairing_pkg::*; (
   input  logic       pe_valid_i,
   input  fp_t [3:0]  pe_products_i
 );
-  logic valid_q, divides;
+  logic valid_q, adds, divides;
   logic [Units-1:0] done;
   issued_t issued_q;
-  location_t landing[Units], sum_location_q, quotient_location_q;
+  location_t landing[Units], quotient_location_q;
   fp2_t left, right, sum, product, late_sum_q, late_product_q;
   fp_t quotient, late_quotient_q;
 
   assign pe_valid_o = valid_q && issued_q.operation == OperationMultiply;
   assign divides    = valid_q && issued_q.operation == OperationDivide;
+  assign adds       = valid_q && !pe_valid_o && !divides;
   assign pe_a_o     = left;
   assign pe_b_o     = right;
 
   always_ff @(posedge clk_i) begin
     valid_q <= rst_ni && valid_i;
     if (valid_i) issued_q <= issued_i;
-    if (valid_q) sum_location_q <= issued_q.result;
     if (divides) quotient_location_q <= issued_q.result;
     if (done[UnitAdder]) late_sum_q <= sum;
     if (done[UnitMultiplier]) late_product_q <= product;
     if (done[UnitDivider]) late_quotient_q <= quotient;
   end
-  assign landing[UnitAdder]   = sum_location_q;
   assign landing[UnitDivider] = quotient_location_q;
 
   fp2_adder u_adder (
-    .clk_i, .rst_ni, .modulus_i, .valid_i(valid_q && !pe_valid_o && !divides), .operation_i(issued_q.operation),
+    .clk_i, .rst_ni, .modulus_i, .valid_i(adds), .operation_i(issued_q.operation),
     .a_i(left), .b_i(right), .valid_o(done[UnitAdder]), .result_o(sum)
   );
+  escort #(.Width($bits(location_t)), .LogDepth(2)) u_sum_locations (
+    .clk_i, .rst_ni, .enter_i(adds), .leave_i(done[UnitAdder]), .data_i(issued_q.result), .data_o(landing[UnitAdder])
+  );
   fp2_join u_join (
-    .clk_i, .rst_ni, .modulus_i, .nonresidue_i, .valid_i(pe_valid_i), .products_i(pe_products_i),
+    .clk_i, .rst_ni, .modulus_i, .is_five_i, .valid_i(pe_valid_i), .products_i(pe_products_i),
     .valid_o(done[UnitMultiplier]), .result_o(product)
   );
-  escort #(.Width($bits(location_t))) u_locations (
+  escort #(.Width($bits(location_t))) u_product_locations (
     .clk_i, .rst_ni, .enter_i(pe_valid_o), .leave_i(done[UnitMultiplier]), .data_i(issued_q.result),
     .data_o(landing[UnitMultiplier])
   );

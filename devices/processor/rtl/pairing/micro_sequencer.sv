@@ -1,4 +1,5 @@
 // Holds the microcode, and issues a call's routine: an instruction, then its pause. A repeat follows with no gap.
+// An instruction leaves a cycle after it is read, with the call's arguments added in.
 module micro_sequencer import isa_pkg::*, bus_pkg::*, pairing_pkg::*; (
   input  logic       clk_i, rst_ni,
   input  logic       write_i,
@@ -14,11 +15,12 @@ module micro_sequencer import isa_pkg::*, bus_pkg::*, pairing_pkg::*; (
   beat_t code[MicrocodeWords/8], line_q;
   call_t call_q;
   micro_t micro;
-  logic [10:0] counter_q, next, pause_q;
-  logic proceeds, ends;
+  logic [10:0] counter_q, next;
+  logic [$bits(micro.pause)-1:0] pause_q;
+  logic has_micro_q, proceeds, ends;
 
   assign micro    = line_q[64*counter_q[2:0]+:$bits(micro_t)];
-  assign proceeds = valid_o ? micro.pause == '0 : running_o && pause_q == 11'd1;
+  assign proceeds = has_micro_q ? micro.pause == '0 : running_o && pause_q == 1;
   assign ends     = micro.is_last && call_q.times == 7'd1;
   assign next     = start_i ? call_i.start : micro.is_last ? call_q.start : counter_q + 11'd1;
 
@@ -28,9 +30,9 @@ module micro_sequencer import isa_pkg::*, bus_pkg::*, pairing_pkg::*; (
   end
 
   always_ff @(posedge clk_i) begin
-    valid_o   <= rst_ni && (start_i || (proceeds && !ends));
-    running_o <= rst_ni && (start_i || (running_o && !(proceeds && ends)));
-    if (running_o) pause_q <= valid_o ? micro.pause : pause_q - 11'd1;
+    has_micro_q <= rst_ni && (start_i || (proceeds && !ends));
+    running_o   <= rst_ni && (start_i || (running_o && !(proceeds && ends)));
+    if (running_o) pause_q <= has_micro_q ? micro.pause : pause_q - 1'b1;
     if (start_i || proceeds) counter_q <= next;
 
     if (start_i) begin
@@ -51,10 +53,13 @@ module micro_sequencer import isa_pkg::*, bus_pkg::*, pairing_pkg::*; (
     return '{bank: bank, index: base + entry_t'(index)};
   endfunction
 
-  always_comb begin
-    issued_o.operation = micro.operation;
-    issued_o.left      = locate(micro.left_space, micro.left);
-    issued_o.right     = locate(micro.right_space, micro.right);
-    issued_o.result    = locate(micro.result_space, micro.result);
+  always_ff @(posedge clk_i) begin
+    valid_o <= rst_ni && has_micro_q;
+    if (has_micro_q) begin
+      issued_o.operation <= micro.operation;
+      issued_o.left      <= locate(micro.left_space, micro.left);
+      issued_o.right     <= locate(micro.right_space, micro.right);
+      issued_o.result    <= locate(micro.result_space, micro.result);
+    end
   end
 endmodule

@@ -3,7 +3,7 @@
 module pairing_engine import fp_pkg::*, isa_pkg::*, bus_pkg::*, pairing_pkg::*; (
   input  logic          clk_i, rst_ni,
   input  fp_t           modulus_i,
-  input  logic [2:0]    nonresidue_i,
+  input  logic          is_five_i,  // whether -u^2 is 5 rather than 1
 
   input  logic          microcode_i, load_i, store_i, start_i,
   input  span_t         span_i,
@@ -69,7 +69,7 @@ module pairing_engine import fp_pkg::*, isa_pkg::*, bus_pkg::*, pairing_pkg::*; 
     .start_i, .call_i, .running_o(running), .valid_o(valid), .issued_o(issued)
   );
   micro_datapath u_datapath (
-    .clk_i, .rst_ni, .modulus_i, .nonresidue_i, .valid_i(valid), .issued_i(issued),
+    .clk_i, .rst_ni, .modulus_i, .is_five_i, .valid_i(valid), .issued_i(issued),
     .get_i(transfer_q == Getting), .put_i(arrives && transfer_q == TakingValues && is_imaginary), .entry_i(entry_q),
     .put_value_i({fp_t'(read_beat_i), real_q}), .got_o(got),
     .pe_valid_o, .pe_a_o, .pe_b_o, .pe_valid_i, .pe_products_i

@@ -44,26 +44,26 @@ module poly_engine import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_
   computing_t computing;
   storing_t storing;
   powers_t powers;
-  logic [3:0] queued, room, done;
+  logic [3:0] queued, room, empty, done;
   logic [2:0] has_tile;
   logic [1:0] tile[3];
   logic generating, storer_idle;
 
   fifo #(.Width($bits(loading_t))) u_loads (
     .clk_i, .rst_ni, .push_i(load_i), .pop_i(done[Loader]), .data_i(loading_i),
-    .head_o(loading), .valid_o(queued[Loader]), .room_o(room[Loader])
+    .head_o(loading), .valid_o(queued[Loader]), .room_o(room[Loader]), .empty_o(empty[Loader])
   );
   fifo #(.Width($bits(computing_t))) u_computations (
     .clk_i, .rst_ni, .push_i(compute_i), .pop_i(done[Butterflies]), .data_i(computing_i),
-    .head_o(computing), .valid_o(queued[Butterflies]), .room_o(room[Butterflies])
+    .head_o(computing), .valid_o(queued[Butterflies]), .room_o(room[Butterflies]), .empty_o(empty[Butterflies])
   );
   fifo #(.Width($bits(storing_t))) u_stores (
     .clk_i, .rst_ni, .push_i(store_i), .pop_i(done[Storer]), .data_i(storing_i),
-    .head_o(storing), .valid_o(queued[Storer]), .room_o(room[Storer])
+    .head_o(storing), .valid_o(queued[Storer]), .room_o(room[Storer]), .empty_o(empty[Storer])
   );
   fifo #(.Width($bits(powers_t))) u_powers (
     .clk_i, .rst_ni, .push_i(generate_i), .pop_i(done[Generator]), .data_i(powers_i),
-    .head_o(powers), .valid_o(queued[Generator]), .room_o(room[Generator])
+    .head_o(powers), .valid_o(queued[Generator]), .room_o(room[Generator]), .empty_o(empty[Generator])
   );
   tile_ring u_ring (
     .clk_i, .rst_ni, .has_tile_o(has_tile), .tile_o(tile),
@@ -71,7 +71,7 @@ module poly_engine import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_
   );
 
   assign ready_o     = &room;
-  assign idle_o      = queued == '0 && storer_idle;
+  assign idle_o      = &empty && storer_idle;
   assign generating  = queued[Generator];
   assign rows_tile_o = tile[Butterflies];
 
@@ -105,7 +105,7 @@ module poly_engine import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_
   end
   assign pe_valid_o[11:8] = storer_valid | {generator_valid, 2'b00};
 
-  logic generator_reads, generator_writes, storer_reads, generator_odd_q, root_odd_q;
+  logic generator_reads, generator_writes, storer_reads, read_root, generator_odd_q, root_odd_q;
   logic [6:0] storer_read_pair, storer_written_pair;
   logic [1:0] advanced;
   row_t generator_read_index, generator_write_index, root_index;
@@ -128,7 +128,7 @@ module poly_engine import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_
     assign filled = 2'(generator_writes && int'(powers.name) == i) << generator_write_index[0];
 
     scalar_table u_table (
-      .clk_i, .read_i(generator_reads || (IsRoots ? read_rows_o : storer_reads)),
+      .clk_i, .read_i(generator_reads || (IsRoots ? read_root : storer_reads)),
       .read_pair_i(generating ? generator_read_index[7:1] : IsRoots ? root_index[7:1] : storer_read_pair),
       .pair_o(entries[i]), .write_i(IsTwiddles ? filled | advanced : filled),
       .written_pair_i(generating ? generator_write_index[7:1] : storer_written_pair), .pair_i(written)
@@ -147,8 +147,9 @@ module poly_engine import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_
   butterflies u_butterflies (
     .clk_i, .rst_ni, .modulus_i, .one_i, .factor_i,
     .go_i(queued[Butterflies] && has_tile[Butterflies] && !generating), .command_i(computing),
-    .done_o(done[Butterflies]), .read_o(read_rows_o), .read_row_o, .root_index_o(root_index), .rows_i,
-    .root_i(entries[TableRoots][root_odd_q]), .write_o(write_rows_o), .write_row_o, .rows_o,
+    .done_o(done[Butterflies]), .read_o(read_rows_o), .read_row_o, .rows_i, .read_root_o(read_root),
+    .root_index_o(root_index), .root_i(entries[TableRoots][root_odd_q]),
+    .write_o(write_rows_o), .write_row_o, .rows_o,
     .pe_valid_o(pe_valid_o[7:0]), .pe_a_o(butterfly_a), .pe_b_o(butterfly_b),
     .pe_valid_i(pe_valid_i[7:0]), .pe_product_i(butterfly_product)
   );

@@ -32,8 +32,17 @@ module tile_storer import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_
 );
   localparam int LogRoom = 5;
 
-  logic started_q, busy, has_beat, fetch, twiddles, by_columns, push, pop, odd_row_q, unused_room;
-  logic [1:0] halves, halves_q, advances, advances_q;
+  // A beat that the banks have been asked for. The tables answer in one cycle, so they are read in its last but one.
+  typedef struct packed {
+    logic [1:0] halves, advances;
+    row_t       row;
+  } fetched_t;
+
+  fetched_t [BankLatency:1] fetched_q;
+  fetched_t fetched, arrived;
+
+  logic started_q, busy, has_beat, fetch, twiddles, by_columns, push, pop, unused_room, unused_empty;
+  logic [1:0] halves, advances;
   logic [LogRoom:0] reserved_q, under_way_q;
   row_t row;
 
@@ -48,10 +57,12 @@ module tile_storer import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_
   assign twiddles      = command_i.twiddle != TwiddleNone;
   assign by_columns    = command_i.transfer.layout == LayoutColumns;
   assign get_o         = fetch && !command_i.zeros ? halves : '0;
-  assign read_tables_o = fetch && twiddles;
-  assign read_pair_o   = row[7:1];
+  assign fetched       = '{halves: fetch ? halves : '0, advances: advances, row: row};
+  assign arrived       = fetched_q[BankLatency];
+  assign read_tables_o = fetched_q[BankLatency-1].halves != '0 && twiddles;
+  assign read_pair_o   = fetched_q[BankLatency-1].row[7:1];
   assign pop           = beat_valid_o && beat_ready_i;
-  assign push          = twiddles ? pe_valid_i[1:0] != '0 : halves_q != '0;
+  assign push          = twiddles ? pe_valid_i[1:0] != '0 : arrived.halves != '0;
   assign done_o        = started_q && !busy && under_way_q == '0;
   assign idle_o        = reserved_q == '0;
 
@@ -63,36 +74,34 @@ module tile_storer import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_
 
   always_ff @(posedge clk_i) begin
     started_q   <= rst_ni && go_i && !done_o;
-    halves_q    <= rst_ni && fetch ? halves : '0;
-    advances_q  <= rst_ni ? advances : '0;
-    odd_row_q   <= row[0];
+    fetched_q   <= rst_ni ? {fetched_q[BankLatency-1:1], fetched} : '0;
     reserved_q  <= rst_ni ? reserved_q + (LogRoom + 1)'(fetch) - (LogRoom + 1)'(pop) : '0;
     under_way_q <= rst_ni ? under_way_q + (LogRoom + 1)'(fetch) - (LogRoom + 1)'(push) : '0;
   end
 
-  assign pe_valid_o = {advances_q, twiddles ? halves_q : 2'b00};
+  assign pe_valid_o = {arrived.advances, twiddles ? arrived.halves : 2'b00};
 
   for (genvar i = 0; i < 2; i++) begin : gen_half
     assign pe_a_o[i]   = get_data_i[i];
-    assign pe_b_o[i]   = (by_columns ? i == 1 : odd_row_q) ? twiddles_i[1] : twiddles_i[0];
+    assign pe_b_o[i]   = (by_columns ? i == 1 : arrived.row[0]) ? twiddles_i[1] : twiddles_i[0];
     assign pe_a_o[2+i] = twiddles_i[i];
     assign pe_b_o[2+i] = steps_i[i];
   end
 
   escort #(.Width(7)) u_pair (
-    .clk_i, .rst_ni, .enter_i(advances != '0), .leave_i(pe_valid_i[3:2] != '0),
-    .data_i(read_pair_o), .data_o(written_pair_o)
+    .clk_i, .rst_ni, .enter_i(arrived.advances != '0), .leave_i(pe_valid_i[3:2] != '0),
+    .data_i(arrived.row[7:1]), .data_o(written_pair_o)
   );
 
   logic [513:0] entry;
 
   always_comb begin
     if (twiddles) entry = {pe_valid_i[1:0], pe_product_i[1], pe_product_i[0]};
-    else entry = {halves_q, command_i.zeros ? '0 : {get_data_i[1], get_data_i[0]}};
+    else entry = {arrived.halves, command_i.zeros ? '0 : {get_data_i[1], get_data_i[0]}};
   end
 
   fifo #(.Width(514), .LogDepth(LogRoom)) u_beats (
     .clk_i, .rst_ni, .push_i(push), .pop_i(pop), .data_i(entry),
-    .head_o({halves_o, beat_o}), .valid_o(beat_valid_o), .room_o(unused_room)
+    .head_o({halves_o, beat_o}), .valid_o(beat_valid_o), .room_o(unused_room), .empty_o(unused_empty)
   );
 endmodule

@@ -1,6 +1,6 @@
 //! The compiler's settings, and the latencies that follow from them.
 
-use crate::isa::{DIVIDER_LATENCY, MULTIPLIER_LATENCY, Operation, Unit};
+use crate::isa::{ADDER_LATENCY, DIVIDER_LATENCY, MULTIPLIER_LATENCY, Operation, Unit};
 
 /// The cycles after a unit's latency until a bank has its result.
 const WRITE_BACK_CYCLES: u32 = 2;
@@ -24,7 +24,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             multiplier_latency: MULTIPLIER_LATENCY,
-            adder_latency: 1,
+            adder_latency: ADDER_LATENCY,
             forwards: true,
             trials: 1000,
             seed: 0,

@@ -11,7 +11,7 @@ use self::describe::{enumerations, instructions, micro};
 /// What [`Csr::Id`] reads: "PRVD".
 pub const ID: u32 = 0x5052_5644;
 /// What [`Csr::Version`] reads. It changes whenever a driver would need to.
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 /// The width of an address, and of an L1 register.
 pub const ADDRESS_BITS: u32 = 40;
 /// The memory port's width, and the alignment of programs, constants and points.
@@ -54,10 +54,12 @@ pub const BANK_ENTRIES: u32 = 32;
 pub const GLOBAL_ENTRIES: u32 = 256;
 /// The entries that a pair of points takes, which is how far a call advances its arguments.
 pub const PAIR_ENTRIES: u32 = 4;
+/// The cycles of the pairing engine's adder.
+pub const ADDER_LATENCY: u32 = 3;
 /// The cycles of the pairing engine's multiplier.
-pub const MULTIPLIER_LATENCY: u32 = 22;
+pub const MULTIPLIER_LATENCY: u32 = 28;
 /// The cycles of the pairing engine's divider.
-pub const DIVIDER_LATENCY: u32 = 1537;
+pub const DIVIDER_LATENCY: u32 = 3073;
 
 /// One of the 16 registers for addresses and counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -118,7 +120,8 @@ instructions! {
     },
     /// Folds each window's buckets into one point for each of its bits.
     MsmReduce = 34,
-    /// Doubles the running sum and adds that point, for each bit from the top.
+    /// Queues that point of each bit, from the top, for the running sum, which doubles itself and adds the point. It goes
+    /// on doing so behind the next pass. Any instruction that is no part of a pass, nor `set`, `add` or `loop`, waits for it.
     MsmAggregate = 35,
     /// Writes the running sum's X, Y and Z, a beat each, and in G2 then their imaginary parts.
     MsmStore = 36 { address: Register = 4 },
@@ -138,7 +141,7 @@ micro! {
     /// An L2 instruction puts the `operation` of `left` and `right` in `result`, each an index into its space. The next
     /// is issued after `pause` idle cycles, unless this one `is_last`, and then the routine ends with them.
     operation: Operation = 3, left_space: Space = 3, left: u32 = 5, right_space: Space = 3, right: u32 = 5,
-    result_space: Space = 3, result: u32 = 5, pause: u32 = 11, is_last: bool = 1,
+    result_space: Space = 3, result: u32 = 5, pause: u32 = 12, is_last: bool = 1,
 }
 
 impl Operation {
@@ -172,11 +175,11 @@ enumerations! {
     Slot: 4 {
         /// The prime, below 2^383, and below 2^255 for tiles and narrow points
         Modulus = 0,
-        /// −1/modulus mod 2^128
+        /// −1/modulus mod 2^384
         Inverse = 1,
         /// The element 1
         One = 2,
-        /// Byte 0 is 1 if elements have 384 bits and 0 for 256; byte 1 is G1's 3b, up to 15; byte 2 is −u² in Fp2, up to 7
+        /// Byte 0 is 1 if elements have 384 bits and 0 for 256; byte 1 is G1's 3b, which is 3, 9 or 12; byte 2 is −u² in Fp2, 1 or 5
         Shape = 3,
         /// The real part of G2's 3b
         TwistReal = 4,
@@ -288,11 +291,11 @@ enumerations! {
     }
     /// What computes an L2 operation, and its latency in cycles.
     Unit: 2 {
-        /// 1
+        /// 3, pipelined
         Adder = 0,
-        /// 22, pipelined, on four PEs
+        /// 28, pipelined, on four PEs
         Multiplier = 1,
-        /// 1,537, one at a time
+        /// 3,073, one at a time
         Divider = 2,
     }
     /// A 32-bit register of the host's, by byte offset. A 64-bit value has its high half 4 bytes on.

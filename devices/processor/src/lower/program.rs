@@ -1,7 +1,7 @@
 //! An L1 program together with the constants that it loads.
 
 use ark_ec::short_weierstrass::SWCurveConfig;
-use ark_ff::{Field, PrimeField};
+use ark_ff::{BigInt, BigInteger, Field, PrimeField};
 use proverd_algebra::{BaseField, PairingCurve, PrimeLimbs};
 use zeroize::Zeroizing;
 
@@ -17,9 +17,9 @@ use crate::{
 const CODE_BYTES: u64 = WORD_BYTES * PROGRAM_WORDS as u64;
 const _: () = assert!(2 * CODE_BYTES <= L1Program::BYTES, "the constants follow the code");
 
-// The limits of the small constants in `Slot::Shape`.
-const MAX_THREE_B: u8 = 15;
-const MAX_NONRESIDUE: u8 = 7;
+// The values that the small constants in `Slot::Shape` can have. A prime field has no nonresidue.
+const THREE_BS: &[u8] = &[3, 9, 12];
+const NONRESIDUES: &[u8] = &[0, 1, 5];
 
 /// What one core runs for one step, under construction.
 pub struct L1Program {
@@ -39,28 +39,31 @@ pub struct Image {
     pub constants: Vec<u8>,
 }
 
-/// −1/p mod 2^128.
-fn montgomery_inverse<F: PrimeField>() -> u128 {
-    let modulus = F::MODULUS;
-    let limbs = modulus.as_ref();
-    let low = u128::from(limbs[1]) << 64 | u128::from(limbs[0]);
-    // Each round of Newton's method doubles the bits that are right.
-    let mut inverse = 1u128;
-    for _ in 0..u128::BITS.ilog2() {
-        inverse = inverse.wrapping_mul(2u128.wrapping_sub(low.wrapping_mul(inverse)));
+/// −1/p mod 2^384.
+fn montgomery_inverse<F: PrimeField>() -> BigInt<6> {
+    let mut modulus = BigInt::zero();
+    let limbs = F::MODULUS;
+    modulus.0[..limbs.as_ref().len()].copy_from_slice(limbs.as_ref());
+    // Each round of Newton's method, x ← x·(2 + p·x), doubles the bits that are right.
+    let mut inverse = BigInt::one();
+    for _ in 0..=384u32.ilog2() {
+        let mut factor = modulus.mul_low(&inverse);
+        factor.add_with_carry(&BigInt::from(2u8));
+        inverse = inverse.mul_low(&factor);
     }
-    inverse.wrapping_neg()
+    inverse
 }
 
-/// The integer up to `limit` that equals this element.
-fn small_integer<F: Field>(value: F, limit: u8) -> u8 {
-    (0..=limit).find(|&number| F::from(number) == value).expect("the three curves' constants are small")
+/// The one of these integers that equals this element.
+fn small_integer<F: Field>(value: F, choices: &[u8]) -> u8 {
+    let is_it = |&number: &u8| F::from(number) == value;
+    choices.iter().copied().find(is_it).expect("the RTL takes the constants of the three curves")
 }
 
 /// −u², or 0 in a prime field.
 fn nonresidue<F: BaseField>() -> u8 {
     let u = from_parts::<F>([0u8, 1].map(Into::into));
-    small_integer(-u.square(), MAX_NONRESIDUE)
+    small_integer(-u.square(), NONRESIDUES)
 }
 
 impl L1Program {
@@ -108,7 +111,7 @@ impl L1Program {
     /// Puts the values of the slots that describe a field among the constants, and gives their address.
     fn push_field<F: PrimeLimbs>(&mut self, three_b: u8, nonresidue: u8) -> u64 {
         let address = self.push_bytes(F::MODULUS.as_ref().iter().flat_map(|limb| limb.to_le_bytes()));
-        self.push_bytes(montgomery_inverse::<F>().to_le_bytes());
+        self.push_bytes(montgomery_inverse::<F>().to_bytes_le());
         self.push_elements(&[F::ONE]);
         let is_wide = F::BYTES > 32;
         self.push_bytes([u8::from(is_wide), three_b, nonresidue]);
@@ -129,7 +132,7 @@ impl L1Program {
 
     /// Emits code that sets the core to add points of the curve's G1 and G2.
     pub fn use_points<E: PairingCurve>(&mut self) {
-        let three_b = small_integer(E::G1::COEFF_B * E::Fq::from(3u8), MAX_THREE_B);
+        let three_b = small_integer(E::G1::COEFF_B * E::Fq::from(3u8), THREE_BS);
         let address = self.push_field::<E::Fq>(three_b, nonresidue::<E::Fq2>());
         let twist_three_b = E::G2::COEFF_B * E::Fq2::from(3u8);
         let parts: Vec<_> = twist_three_b.to_base_prime_field_elements().collect();

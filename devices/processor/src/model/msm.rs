@@ -15,7 +15,11 @@ use crate::{
 /// With fewer buckets than sums under way, results meet new points and each other instead.
 const MAX_COLLISIONS: f64 = 0.3;
 /// The cycles of a pass that go to handing over between its units.
-const HANDSHAKES: f64 = 20.0;
+const HANDSHAKES: f64 = 40.0;
+/// The cycles for which the walker waits after sending a window's points.
+const BETWEEN_WINDOWS: f64 = 6.0;
+/// The moves that the arbiter holds.
+const QUEUED_MOVES: f64 = 5.0;
 
 /// The pace of the point adder, in cycles.
 struct AdderTiming {
@@ -23,11 +27,17 @@ struct AdderTiming {
     turn: f64,
     /// From a turn until the one that sees its result.
     round_trip: f64,
+    /// From one of the running sum's additions to the next.
+    sum_step: f64,
 }
 
 impl AdderTiming {
     fn of(share: Share) -> Self {
-        if share.in_g2 { Self { turn: 4.0, round_trip: 80.0 } } else { Self { turn: 1.0, round_trip: 48.0 } }
+        if share.in_g2 {
+            Self { turn: 4.0, round_trip: 120.0, sum_step: 128.0 }
+        } else {
+            Self { turn: 1.0, round_trip: 76.0, sum_step: 81.5 }
+        }
     }
 }
 
@@ -73,11 +83,11 @@ fn worst_case_share(share: Share) -> f64 {
 }
 
 fn worst_case_pass(share: Share, window_bits: u32, pass: Pass) -> f64 {
-    let AdderTiming { turn, round_trip } = AdderTiming::of(share);
+    let AdderTiming { turn, round_trip, .. } = AdderTiming::of(share);
     let windows_per_lane = f64::from(pass.windows.div_ceil(share.lanes()));
     let bits = f64::from(window_bits);
-    // Each addition may also wait for its turn, and for the walker.
-    let addition = round_trip + 2.0 * turn + 2.0;
+    // Each addition may also wait for its turn, and for whichever unit asks for it.
+    let addition = round_trip + 2.0 * turn + 8.0;
     // A point waits only while two partial sums of a bucket merge, and there are no more of those than points.
     let adding = 2.0 * share.len as f64 * windows_per_lane * turn;
     // The sums that are still under way then merge in pairs.
@@ -85,15 +95,31 @@ fn worst_case_pass(share: Share, window_bits: u32, pass: Pass) -> f64 {
 
     let accumulate = 2.0 * READ_LATENCY + adding.max(2.0 * reading(share)) + last_sums;
     let reduce = windows_per_lane * f64::from(1 << window_bits) * turn + bits * addition;
-    let aggregate = 2.0 * f64::from(pass.windows) * bits * addition;
+    // At worst the running sum gains nothing from working behind the next pass.
+    let aggregate = (2.0 * f64::from(pass.windows) * bits + 1.0) * addition;
     accumulate + reduce + aggregate + HANDSHAKES
 }
 
 fn all_passes(share: Share, windows: Windows) -> f64 {
-    windows.passes().map(|pass| ExpectedPass { share, window_bits: windows.bits, pass }.cycles()).sum()
+    let AdderTiming { turn, round_trip, sum_step } = AdderTiming::of(share);
+    // While a pass keeps the arbiter busy, each step of the running sum waits behind its moves.
+    let waiting = QUEUED_MOVES * turn;
+    let share_lost = waiting / (sum_step + waiting);
+    // When the buckets are free for the next pass, and when the running sum has caught up.
+    let mut buckets_free_at = 0.0;
+    let mut summed_at: f64 = 0.0;
+    for pass in windows.passes() {
+        let pass = ExpectedPass { share, window_bits: windows.bits, pass };
+        let behind = f64::max(summed_at - buckets_free_at, 0.0);
+        summed_at += share_lost * behind.min(pass.adding());
+        let first_point_at = buckets_free_at + HANDSHAKES + pass.accumulate() + pass.reduce() + round_trip;
+        buckets_free_at = first_point_at + pass.sending();
+        summed_at = summed_at.max(first_point_at) + pass.summing();
+    }
+    summed_at.max(buckets_free_at)
 }
 
-/// A pass over random scalars. `accumulate`, `reduce` and `aggregate` give the cycles of its three instructions.
+/// A pass over random scalars. Its methods give the cycles of its parts.
 struct ExpectedPass {
     share: Share,
     window_bits: u32,
@@ -101,10 +127,6 @@ struct ExpectedPass {
 }
 
 impl ExpectedPass {
-    fn cycles(&self) -> f64 {
-        self.accumulate() + self.reduce() + self.aggregate() + HANDSHAKES
-    }
-
     /// The buckets of a full window.
     fn buckets(&self) -> f64 {
         f64::from(1 << (self.window_bits - 1))
@@ -120,7 +142,7 @@ impl ExpectedPass {
 
     /// The arbiter's turns that each point takes in this lane.
     fn turns_per_point(&self, lane: u32) -> f64 {
-        let AdderTiming { turn, round_trip } = AdderTiming::of(self.share);
+        let AdderTiming { turn, round_trip, .. } = AdderTiming::of(self.share);
         let own_windows = (lane..self.pass.windows).step_by(self.share.lanes() as usize);
         let window_count = own_windows.len() as f64;
         let turns_in = |window: u32| {
@@ -133,18 +155,22 @@ impl ExpectedPass {
         own_windows.map(turns_in).sum()
     }
 
+    /// The turns that the busiest lane takes for all the terms.
+    fn adding(&self) -> f64 {
+        let busiest_lane = (0..self.share.lanes()).map(|lane| self.turns_per_point(lane)).fold(0.0, f64::max);
+        self.share.len as f64 * AdderTiming::of(self.share).turn * busiest_lane
+    }
+
     fn accumulate(&self) -> f64 {
-        let AdderTiming { turn, round_trip } = AdderTiming::of(self.share);
+        let round_trip = AdderTiming::of(self.share).round_trip;
         let len = self.share.len as f64;
         let windows = f64::from(self.pass.windows);
-        let busiest_lane = (0..self.share.lanes()).map(|lane| self.turns_per_point(lane)).fold(0.0, f64::max);
-        let adding = len * turn * busiest_lane;
         let last_sums = round_trip * any_of(windows * len * (len - 1.0) / 2.0, 1.0 / self.buckets());
-        READ_LATENCY + adding.max(reading(self.share)) + last_sums
+        READ_LATENCY + self.adding().max(reading(self.share)) + last_sums
     }
 
     fn reduce(&self) -> f64 {
-        let AdderTiming { turn, round_trip } = AdderTiming::of(self.share);
+        let AdderTiming { turn, round_trip, .. } = AdderTiming::of(self.share);
         let len = self.share.len as f64;
         let levels = f64::from(self.window_bits - 1);
         let folds_per_window = 2.0 * self.buckets() - levels - 2.0;
@@ -155,15 +181,21 @@ impl ExpectedPass {
         folds * turn + levels * round_trip * any_of(len * additions, 0.5 / self.buckets())
     }
 
-    fn aggregate(&self) -> f64 {
-        let AdderTiming { turn, round_trip } = AdderTiming::of(self.share);
+    /// Sending the point of each bit to the running sum's queue.
+    fn sending(&self) -> f64 {
+        let turns = f64::from(self.window_bits) * AdderTiming::of(self.share).turn;
+        f64::from(self.pass.windows) * (turns + BETWEEN_WINDOWS)
+    }
+
+    /// The running sum's work on those points.
+    fn summing(&self) -> f64 {
         let len = self.share.len as f64;
         let windows = f64::from(self.pass.windows);
         let bits = f64::from((0..self.pass.windows).map(|window| self.used_bits(window)).sum::<u32>());
         // Each bit is a doubling, and an addition unless no digit has it. The largest digit is rare.
         let additions = (bits - windows) * any_of(len, 0.5) + windows * any_of(len, 0.5 / self.buckets());
         let doublings = if self.share.len == 0 { 0.0 } else { bits };
-        2.0 * bits * turn.max(2.0) + (additions + doublings) * round_trip
+        (additions + doublings) * AdderTiming::of(self.share).sum_step
     }
 }
 

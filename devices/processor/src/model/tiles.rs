@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// The cycles from reading a row until its new value can be read.
-const ROUND_TRIP: f64 = PE_LATENCY + 3.0;
+const ROUND_TRIP: f64 = PE_LATENCY + 6.0;
 /// After this many tiles the slowest unit sets the pace of all.
 const TILES_TO_FILL: u64 = 3;
 
@@ -66,7 +66,7 @@ fn load(count: u32) -> f64 {
 }
 
 fn store(count: u32) -> f64 {
-    beats(count) + 3.0
+    beats(count) + 6.0
 }
 
 fn lanewise(len: u64, operands: f64) -> f64 {

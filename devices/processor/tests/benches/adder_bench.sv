@@ -9,16 +9,14 @@ module adder_bench import fp_pkg::*, isa_pkg::*, array_pkg::*; (
   logic [1:0] valid_q, done;
   logic [2:0] nonresidue;
   logic [3:0] small_b3;
-  logic [TileBits-1:0] inverse;
   logic [Pes-1:0] pe_valid, pe_done, unused_done, unused_busy;
-  fp_t modulus, real_b3, imaginary_b3, b3_sum, twist[3];
+  fp_t modulus, inverse, real_b3, imaginary_b3, b3_sum;
   lanes_per_pe_t pe_a, pe_b, products;
   point_pair_t left_q, right_q, sum;
 
   initial begin
     if ($fscanf(Stdin, "%h %h %h %h %h %h", in_g2, wide, modulus, inverse, small_b3, nonresidue) != 6) $stop;
     if ($fscanf(Stdin, "%h %h %h", real_b3, imaginary_b3, b3_sum) != 3) $stop;
-    twist = '{real_b3, imaginary_b3, b3_sum};
   end
 
   logic unused_pairing;
@@ -31,8 +29,8 @@ module adder_bench import fp_pkg::*, isa_pkg::*, array_pkg::*; (
     .product_o(products), .busy_o(unused_busy)
   );
   adder_lanes u_adder (
-    .clk_i, .rst_ni, .split_i(!wide), .in_g2_i(in_g2), .modulus_i(modulus), .nonresidue_i(nonresidue),
-    .small_b3_i(small_b3), .twist_i(twist),
+    .clk_i, .rst_ni, .split_i(!wide), .in_g2_i(in_g2), .modulus_i(modulus), .is_five_i(nonresidue == 3'd5),
+    .small_b3_i(2'(small_b3 >> 2)), .twist_i({b3_sum, imaginary_b3, real_b3}),
     .valid_i(valid_q), .left_i(left_q), .right_i(right_q), .valid_o(done), .sum_o(sum),
     .pe_valid_o(pe_valid), .pe_a_o(pe_a), .pe_b_o(pe_b), .pe_valid_i(pe_done), .pe_product_i(products)
   );
@@ -47,7 +45,7 @@ module adder_bench import fp_pkg::*, isa_pkg::*, array_pkg::*; (
         else {valid_q[i], left_q[i], right_q[i]} <= {valid, left, right};
         if (done[i]) $display("%h %h %h %h %h", i, cycle_q - 1, sum[i].x, sum[i].y, sum[i].z);
       end
-      if (idle_q > 200) $finish;
+      if (idle_q > 300) $finish;
       cycle_q <= cycle_q + 1;
     end
   end

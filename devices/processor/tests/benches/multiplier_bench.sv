@@ -5,8 +5,7 @@ module multiplier_bench import fp_pkg::*; (
   localparam int Stdin = 32'h8000_0000;
   int cycle_q = 0, idle_q = 0;
   logic split, wide, valid_q, done;
-  logic [TileBits-1:0] inverse;
-  fp_t modulus;
+  fp_t modulus, inverse;
   lanes_t a_q, b_q, product;
 
   initial begin

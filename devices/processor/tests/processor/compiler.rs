@@ -124,13 +124,13 @@ fn the_interpreter_finds_each_hazard_and_not_a_cycle_sooner() {
         pauses.iter().map(run).collect::<Vec<_>>()
     };
     let missed = Some(Hazard::NothingToForward);
-    assert_eq!(outcomes(Multiply, &[22, 23], Add, stored, 30), [Some(Hazard::Unwritten), None]);
-    assert_eq!(outcomes(Multiply, &[20, 21, 22], Add, product(false), 30), [missed, None, missed]);
-    assert_eq!(outcomes(Multiply, &[21, 22, 23], Add, product(true), 30), [missed, None, missed]);
-    assert_eq!(outcomes(Multiply, &[19, 20, 21], Add, one, 30), [None, Some(Hazard::WriteConflict), None]);
-    assert_eq!(outcomes(Divide, &[1535, 1536], Divide, one, 2000), [Some(Hazard::DividerBusy), None]);
-    assert_eq!(outcomes(Multiply, &[19, 20], Multiply, one, 22), [Some(Hazard::EndsEarly); 2]);
-    assert_eq!(outcomes(Multiply, &[0], Multiply, one, 23), [None]);
+    assert_eq!(outcomes(Multiply, &[28, 29], Add, stored, 30), [Some(Hazard::Unwritten), None]);
+    assert_eq!(outcomes(Multiply, &[26, 27, 28], Add, product(false), 30), [missed, None, missed]);
+    assert_eq!(outcomes(Multiply, &[27, 28, 29], Add, product(true), 30), [missed, None, missed]);
+    assert_eq!(outcomes(Multiply, &[23, 24, 25], Add, one, 30), [None, Some(Hazard::WriteConflict), None]);
+    assert_eq!(outcomes(Divide, &[3071, 3072], Divide, one, 4000), [Some(Hazard::DividerBusy), None]);
+    assert_eq!(outcomes(Multiply, &[25, 26], Multiply, one, 28), [Some(Hazard::EndsEarly); 2]);
+    assert_eq!(outcomes(Multiply, &[0], Multiply, one, 29), [None]);
 }
 
 #[test]

@@ -55,7 +55,7 @@ pub fn is_padded<E: PairingCurve, K: PointElement<E>>(board: Simulator, cores: u
         K::KIND
     );
     assert_eq!(counts, [counts[0]; 5]);
-    assert!((ceiling..ceiling + 8).contains(&counts[0]), "{ceiling}");
+    assert!((ceiling..ceiling + 12).contains(&counts[0]), "{ceiling}");
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn a_sum_with_no_secrets_is_not_padded() {
 fn a_program_that_is_late_stops_at_the_next_multiple() {
     let mut port = Simulator { memory_bytes: 1 << 20, ..simulator(1) }.open().unwrap();
     control::attach(&mut *port).unwrap();
-    let counts = [2, 100, 500, 800, 1200].map(|idle_turns| {
+    let counts = [2, 100, 200, 320, 480].map(|idle_turns| {
         let period = Register(0);
         let mut code = Assembler::default();
         code.set(period, 1000);

@@ -11,8 +11,8 @@ use proverd_processor::{
     Countermeasures, Port, Processor,
     assembler::Assembler,
     isa::{
-        BANK_ENTRIES, BEAT_BYTES, GLOBAL_ENTRIES, Instruction, Micro, Operation, Register, Space,
-        WORDS_PER_BEAT,
+        ADDER_LATENCY, BANK_ENTRIES, BEAT_BYTES, GLOBAL_ENTRIES, Instruction, Micro, Operation, Register,
+        Space, WORDS_PER_BEAT,
     },
     model,
 };
@@ -159,7 +159,7 @@ fn banks(board: &mut Watched) -> Vec<u8> {
             right: index,
             result_space: Space::Result,
             result: index,
-            pause: 2,
+            pause: ADDER_LATENCY + 1,
             is_last: index == BANK_ENTRIES - 1,
         };
         words.extend((0..BANK_ENTRIES).map(|index| copy(index).encode().to_le_bytes()));

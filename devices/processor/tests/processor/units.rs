@@ -17,7 +17,7 @@ use rand::{Rng, rngs::StdRng, seq::SliceRandom};
 use crate::common::{build, seeded};
 
 /// The cycles of the multiplier.
-const MULTIPLIER_LATENCY: u32 = 17;
+const MULTIPLIER_LATENCY: u32 = 21;
 
 /// The pace of the point adder, in cycles.
 #[derive(Clone, Copy)]
@@ -27,8 +27,8 @@ struct AdderTiming {
     latency: usize,
 }
 
-const IN_G1: AdderTiming = AdderTiming { turn: 1, latency: 46 };
-const IN_G2: AdderTiming = AdderTiming { turn: 4, latency: 77 };
+const IN_G1: AdderTiming = AdderTiming { turn: 1, latency: 71 };
+const IN_G2: AdderTiming = AdderTiming { turn: 4, latency: 115 };
 
 /// Builds and runs a bench, and gives the hexadecimal numbers on each line that it prints.
 fn run(top: &str, source: &str, input: &str) -> Vec<Vec<BigUint>> {
@@ -50,11 +50,11 @@ fn power_of_two(bits: u64) -> BigUint {
     BigUint::from(1u8) << bits
 }
 
-/// The words that describe a field to a bench: whether it is wide, its modulus, and −1/modulus mod 2^128.
+/// The words that describe a field to a bench: whether it is wide, its modulus, and −1/modulus mod 2^384.
 fn field_header(p: &BigUint, width: u64) -> String {
     let is_wide = u8::from(width > 256);
-    let digit = power_of_two(128);
-    let inverse = &digit - p.modinv(&digit).unwrap();
+    let radix = power_of_two(384);
+    let inverse = &radix - p.modinv(&radix).unwrap();
     format!("{is_wide} {p:x} {inverse:x}")
 }
 
@@ -62,11 +62,17 @@ fn field_header(p: &BigUint, width: u64) -> String {
 fn operands(p: &BigUint, rng: &mut StdRng) -> Vec<[BigUint; 2]> {
     let powers: Vec<_> = (0..p.bits() - 1).map(power_of_two).collect();
     let mut edges = vec![0u8.into(), 1u8.into(), p - 1u8, p - 2u8, p >> 1, (p >> 1) + 1u8];
-    for bits in [26, 32, 52, 128, 256].into_iter().filter(|&bits| bits < p.bits()) {
+    for bits in [17, 26, 32, 52, 64, 128, 192, 256, 320].into_iter().filter(|&bits| bits < p.bits()) {
         edges.extend([power_of_two(bits) - 1u8, p - power_of_two(bits)]);
     }
     let mut random = || BigUint::from_bytes_le(&[(); 64].map(|()| rng.r#gen())) % p;
     let mut pairs: Vec<_> = (0..2000).map(|_| [random(), random()]).collect();
+    // Words of all ones or none make the longest carries, and the largest columns of either sign.
+    let mut patchy = || {
+        let words = [(); 12].map(|()| *[0, u32::MAX, u32::MAX, rng.r#gen()].choose(rng).unwrap());
+        BigUint::from_slice(&words) % power_of_two(p.bits()) % p
+    };
+    pairs.extend((0..2000).map(|_| [patchy(), patchy()]));
     for a in edges.iter().chain(&powers) {
         for b in edges.iter().chain(powers.choose_multiple(rng, 8)) {
             pairs.extend([[a.clone(), b.clone()], [b.clone(), a.clone()]]);
@@ -121,7 +127,7 @@ fn assert_lines(found: &[Vec<BigUint>], expected: &[Vec<BigUint>], p: &BigUint, 
 }
 
 #[test]
-fn the_multiplier_agrees_with_big_integers_in_17_cycles_in_one_lane_or_two() {
+fn the_multiplier_agrees_with_big_integers_in_21_cycles_in_one_lane_or_two() {
     for_each_field(|p, width, split| {
         let rng = &mut seeded(width);
         let unit = power_of_two(width).modinv(p).unwrap();
@@ -294,7 +300,7 @@ fn the_arbiter_loses_no_point_and_keeps_its_pace_however_they_collide() {
         ("all in one bucket", |_, _| 5, 1.0),
         ("two in turn", |i, _| i % 2, 2.0),
         ("a few", |_, rng| rng.gen_range(0..7), 2.0),
-        ("as many as the adder holds", |i, _| i % 49, 2.0),
+        ("as many as the adder holds", |i, _| i % 77, 2.0),
         ("runs", |i, _| i / 30 % 1024, 2.0),
         ("all over", |_, rng| rng.gen_range(0..1024), 1.06),
     ];
