@@ -59,8 +59,8 @@ module controller import fp_pkg::*, isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg
   assign unused_address = ^constants.address;
 
   decoder #(.Operands(Operands)) u_decoder (
-    .word_i(word_q), .operands_i(operands_q), .settings_i, .wide_i(slots_o[SlotShape][0]), .op_o, .legal_o(legal),
-    .address_o, .loading_o, .computing_o, .storing_o, .pass_o, .pairing_span_o, .entry_o, .call_o
+    .clk_i, .word_i(word_q), .operands_i(operands_q), .settings_i, .wide_i(slots_o[SlotShape][0]),
+    .op_o, .legal_o(legal), .address_o, .loading_o, .computing_o, .storing_o, .pass_o, .pairing_span_o, .entry_o, .call_o
   );
   pad_timer u_timer (
     .clk_i, .is_running_i(phase_q != Stopped), .is_waiting_i(phase_q == Issuing), .period_i(address_o),
@@ -106,7 +106,9 @@ module controller import fp_pkg::*, isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg
   end
 
   always_ff @(posedge clk_i) begin
-    if (arrives && phase_q == Loading) for (int i = 0; i < Slots; i++) if (beat_q == 8'(i)) slots_o[i] <= fp_t'(beat_i);
+    for (int i = 0; i < Slots; i++) begin
+      if (arrives && phase_q == Loading && beat_q == 8'(i)) slots_o[i] <= fp_t'(beat_i);
+    end
   end
 
   logic [7:0] lines;

@@ -110,8 +110,12 @@ module core import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_pkg::*,
     .bucket_access_i(bucket_access), .buckets_o(old_buckets), .bucket_i(new_buckets)
   );
 
+  // Each program starts with the first tile, and with queues whose positions say nothing of the last program.
+  logic engines_rst_n;
+  assign engines_rst_n = rst_ni && !start_i;
+
   poly_engine u_poly (
-    .clk_i, .rst_ni(rst_ni && !start_i), .modulus_i(fr_t'(slots[SlotModulus])), .one_i(fr_t'(slots[SlotOne])),
+    .clk_i, .rst_ni(engines_rst_n), .modulus_i(fr_t'(slots[SlotModulus])), .one_i(fr_t'(slots[SlotOne])),
     .factor_i(fr_t'(slots[SlotFactor])), .firsts_i(firsts), .ratios_i(ratios),
     .load_i(issue && op == OpLoad), .compute_i(issue && op inside {OpNtt, OpVector}),
     .store_i(issue && op inside {OpStore, OpZero}), .generate_i(issue && op == OpPowers),
@@ -129,8 +133,9 @@ module core import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_pkg::*,
   );
 
   msm_engine u_msm (
-    .clk_i, .rst_ni, .wide_i(slots[SlotShape][0]), .modulus_i(slots[SlotModulus]), .one_i(slots[SlotOne]),
-    .twist_i(slots[SlotTwistSum:SlotTwistReal]), .small_b3_i(slots[SlotShape][11:10]), .is_five_i(slots[SlotShape][18]),
+    .clk_i, .rst_ni(engines_rst_n), .wide_i(slots[SlotShape][0]), .modulus_i(slots[SlotModulus]),
+    .one_i(slots[SlotOne]), .twist_i(slots[SlotTwistSum:SlotTwistReal]),
+    .small_b3_i(slots[SlotShape][11:10]), .is_five_i(slots[SlotShape][18]),
     .begin_i(issue && op == OpMsmBegin), .accumulate_i(issue && op == OpMsmAccumulate),
     .reduce_i(issue && op == OpMsmReduce), .aggregate_i(issue && op == OpMsmAggregate),
     .store_i(issue && op == OpMsmStore), .wipe_i(issue && op == OpWipe),

@@ -1,7 +1,9 @@
 // Turns an instruction and the registers into the commands that it could be, and says whether it is legal.
+// Checking takes two cycles, so the instruction and the settings must be there a cycle before the registers.
 module decoder import isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg::*, pairing_pkg::*; #(
   parameter int Operands = 4
 ) (
+  input  logic        clk_i,
   input  logic [63:0] word_i,
   input  address_t    operands_i[Operands],  // the registers that the lowest fields name, if they are such
   input  msm_begin_t  settings_i,  // of the MSM under way
@@ -99,14 +101,20 @@ module decoder import isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg::*, pairing_p
   endfunction
 
   function automatic logic is_transfer(transfer_t transfer, logic is_half);
+    logic unused_address = ^transfer.address;  // it is not there yet
     logic [11:0] most = 12'(TileColumns) << (is_half ? LogTileRows - 1 : LogTileRows);
-    logic is_aligned = !transfer.address[LogBeatBytes-1] && is_tile_height(transfer.log_rows);
     logic [11:0] whole = 12'(TileColumns) << transfer.log_rows;
 
-    if (transfer.count == '0 || transfer.count > most || transfer.address[LogBeatBytes-2:0] != '0) return 1'b0;
+    if (transfer.count == '0 || transfer.count > most) return 1'b0;
     if (transfer.layout == LayoutRows) return !transfer.bit_reversed;
-    if (transfer.layout == LayoutColumns) return is_aligned && !transfer.second_half && transfer.count <= whole;
-    return transfer.layout == LayoutStrided && is_aligned && transfer.count == whole && transfer.log_stride >= 6'd8;
+    if (!is_tile_height(transfer.log_rows)) return 1'b0;
+    if (transfer.layout == LayoutColumns) return !transfer.second_half && transfer.count <= whole;
+    return transfer.layout == LayoutStrided && transfer.count == whole && transfer.log_stride >= 6'd8;
+  endfunction
+
+  // Only rows may start in the middle of a beat.
+  function automatic logic is_aligned(layout_e layout);
+    return address_o[LogBeatBytes-2:0] == '0 && (layout == LayoutRows || !address_o[LogBeatBytes-1]);
   endfunction
 
   // A twiddle must be back from its step before the next column reads it.
@@ -115,9 +123,17 @@ module decoder import isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg::*, pairing_p
       || (store.twiddle == TwiddleAdvance && (store.layout == LayoutStrided || store.log_rows >= 4'd6))));
 
   // Two lanes have half of the buckets each, so an odd window takes the room of two.
-  logic [15:0] buckets, windows;
-  assign windows = 16'(pass.windows) + 16'(!wide_i && pass.windows[0]);
-  assign buckets = windows << (settings_i.window_bits - 4'd1 + 4'(settings_i.in_g2));
+  logic [4:0] windows_q;
+  logic [3:0] log_buckets_q;
+  logic may_load_q, may_store_q, has_buckets;
+
+  always_ff @(posedge clk_i) begin
+    windows_q     <= 5'(pass.windows) + 5'(!wide_i && pass.windows[0]);
+    log_buckets_q <= settings_i.window_bits - 4'd1 + 4'(settings_i.in_g2);
+    may_load_q    <= load.part <= PartSecond && is_transfer(loading_o.transfer, load.part != PartWhole);
+    may_store_q   <= (op_o == OpZero || may_twiddle) && is_transfer(storing_o.transfer, 1'b0);
+  end
+  assign has_buckets = 12'(windows_q) <= 12'(Buckets) >> log_buckets_q;
 
   always_comb begin
     case (op_o)
@@ -125,14 +141,14 @@ module decoder import isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg::*, pairing_p
       OpPad:       legal_o = address_o >> 1 != '0;
       OpConstants: legal_o = constants.count != '0 && 5'(constants.first) + 5'(constants.count) <= 5'(Slots);
       OpPowers:    legal_o = powers.name <= TableSteps && powers.log_len <= 4'(LogTileRows);
-      OpLoad:      legal_o = load.part <= PartSecond && is_transfer(loading_o.transfer, load.part != PartWhole);
+      OpLoad:      legal_o = may_load_q && is_aligned(load.layout);
       OpNtt:       legal_o = is_tile_height(ntt.log_rows);
       OpVector:    legal_o = vector_op.operation <= LanewiseScale && vector_op.rows <= 8'd128;
-      OpStore:     legal_o = may_twiddle && is_transfer(storing_o.transfer, 1'b0);
-      OpZero:      legal_o = is_transfer(storing_o.transfer, 1'b0);
+      OpStore:     legal_o = may_store_q && is_aligned(store.layout);
+      OpZero:      legal_o = may_store_q && is_aligned(LayoutRows);
       OpMsmBegin:  legal_o = settings.window_bits >= 4'd2 && settings.window_bits <= 4'(MaxWindowBits);
       OpMsmAccumulate: begin
-        legal_o = pass.windows != '0 && pass.windows <= 4'(WindowsPerPass) && buckets <= 16'(Buckets)
+        legal_o = pass.windows != '0 && pass.windows <= 4'(WindowsPerPass) && has_buckets
             && count >> 31 == '0 && lowest_bit >> 8 == '0;
       end
       OpMicrocode: legal_o = microcode.beats != '0 && microcode.beats <= 9'(MicrocodeWords / 8);

@@ -48,7 +48,9 @@ module point_adder import fp_pkg::*, lanes_pkg::*, isa_pkg::*, array_pkg::*; (
         .value_i(side == 0 ? left_i[i*Bits+:Bits] : right_i[i*Bits+:Bits]),
         .valid_o(operand_valid[3*side+i]), .value_o(value)
       );
-      delay #(.Width(Bits), .Cycles(AddLatency)) u_alone (.clk_i, .enable_i(pairing[1:0]), .data_i(value), .data_o(alone));
+      delay #(.Width(Bits), .Cycles(AddLatency)) u_alone (
+        .clk_i, .enable_i(pairing[1:0]), .data_i(value), .data_o(alone)
+      );
       mod_adder u_paired (
         .clk_i, .split_i, .enable_i(pairing[1:0]), .modulus_i, .a_i(value), .b_i(gen_coordinate[(i+1)%3].value),
         .result_o(paired)
@@ -84,13 +86,17 @@ module point_adder import fp_pkg::*, lanes_pkg::*, isa_pkg::*, array_pkg::*; (
     if (i == X) begin : gen_square
       lanes_t doubled, doubled_q;
 
-      mod_doubler u_double (.clk_i, .enable_i(mixing[0]), .split_i, .modulus_i, .a_i(pe_product_i[i]), .result_o(doubled));
+      mod_doubler u_double (
+        .clk_i, .enable_i(mixing[0]), .split_i, .modulus_i, .a_i(pe_product_i[i]), .result_o(doubled)
+      );
       always_ff @(posedge clk_i) if (mixing[1]) doubled_q <= doubled;
       mod_adder u_triple (
         .clk_i, .split_i, .enable_i(mixing[3:2]), .modulus_i, .a_i(alone), .b_i(doubled_q), .result_o(square)
       );
     end else begin : gen_square
-      delay #(.Width(Bits), .Cycles(AddLatency)) u_wait (.clk_i, .enable_i(mixing[3:2]), .data_i(alone), .data_o(square));
+      delay #(.Width(Bits), .Cycles(AddLatency)) u_wait (
+        .clk_i, .enable_i(mixing[3:2]), .data_i(alone), .data_o(square)
+      );
     end
 
     karatsuba_join u_square (
@@ -142,7 +148,9 @@ module point_adder import fp_pkg::*, lanes_pkg::*, isa_pkg::*, array_pkg::*; (
     .clk_i, .rst_ni, .enter_i(&term_valid), .leave_i(shifting[2]),
     .data_i({gen_term[X].square_term, gen_term[X].cross_term, gen_term[Y].cross_term}), .data_o({xx3, xy, yz})
   );
-  delay #(.Width(Bits), .Cycles(AddLatency)) u_zx (.clk_i, .enable_i(shifting[1:0]), .data_i(gen_twist[1].twisted), .data_o(zx));
+  delay #(.Width(Bits), .Cycles(AddLatency)) u_zx (
+    .clk_i, .enable_i(shifting[1:0]), .data_i(gen_twist[1].twisted), .data_o(zx)
+  );
   mod_adder u_plus (
     .clk_i, .split_i, .enable_i(shifting[1:0]), .modulus_i, .a_i(yy), .b_i(gen_twist[0].twisted), .result_o(plus)
   );

@@ -1,5 +1,5 @@
-// A multiplier with registers at all its ports, so it answers MulLatency + 2 cycles later. The twelve fill more than one
-// die of a large FPGA, and a wire that crosses to another die has no time for logic.
+// A multiplier with registers at all its ports, so it answers MulLatency + 2 cycles later. The twelve fill more than
+// one die of a large FPGA, and a wire that crosses to another die has no time for logic.
 module processing_element import fp_pkg::*; (
   input  logic   clk_i, rst_ni,
   input  logic   wide_i, split_i,

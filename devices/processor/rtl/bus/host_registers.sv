@@ -24,7 +24,7 @@ module host_registers import isa_pkg::*, bus_pkg::*; #(
   localparam logic [7:0] High = 8'd4;
 
   state_e state_q;
-  logic write, is_command, start, running, interrupt_enable_q, bus_error_q;
+  logic write, is_command, start, running, interrupt_enable_q, bus_error_q, memory_stall_q, bucket_stall_q;
   logic [Cores-1:0] core_mask_q, working_q, still_working;
   logic [$clog2(Cores*Pes+1)-1:0] busy_now_q;
   logic [63:0] cycles_q, busy_pes_q, memory_stalls_q, bucket_stalls_q;
@@ -39,10 +39,16 @@ module host_registers import isa_pkg::*, bus_pkg::*; #(
 
   assign still_working = working_q & ~halted_i;
 
+  // The counters are long, so what they count gets a cycle of its own.
   always_ff @(posedge clk_i) begin
-    start_o    <= rst_ni && start ? core_mask_q : '0;
-    working_q  <= start ? core_mask_q : still_working;
-    busy_now_q <= $bits(busy_now_q)'($countones(busy_pes_i));
+    busy_now_q     <= $bits(busy_now_q)'($countones(busy_pes_i));
+    memory_stall_q <= memory_stall_i;
+    bucket_stall_q <= bucket_stall_i;
+  end
+
+  always_ff @(posedge clk_i) begin
+    start_o   <= rst_ni && start ? core_mask_q : '0;
+    working_q <= start ? core_mask_q : still_working;
   end
 
   always_ff @(posedge clk_i) begin
@@ -116,8 +122,8 @@ module host_registers import isa_pkg::*, bus_pkg::*; #(
     end else if (running) begin
       cycles_q        <= cycles_q + 64'd1;
       busy_pes_q      <= busy_pes_q + 64'(busy_now_q);
-      memory_stalls_q <= memory_stalls_q + 64'(memory_stall_i);
-      bucket_stalls_q <= bucket_stalls_q + 64'(bucket_stall_i);
+      memory_stalls_q <= memory_stalls_q + 64'(memory_stall_q);
+      bucket_stalls_q <= bucket_stalls_q + 64'(bucket_stall_q);
       bus_error_q     <= bus_error_q || bus_error_i;
     end
   end

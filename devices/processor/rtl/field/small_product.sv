@@ -29,7 +29,9 @@ module small_product import fp_pkg::*; (
   end
 
   mod_doubler u_upper (.clk_i, .enable_i(age_q[3]), .split_i, .modulus_i, .a_i(half_upper_q), .result_o(upper));
-  mod_adder u_sum (.clk_i, .split_i, .enable_i(age_q[5:4]), .modulus_i, .a_i(upper), .b_i(lower_q), .result_o(product_o));
+  mod_adder u_sum (
+    .clk_i, .split_i, .enable_i(age_q[5:4]), .modulus_i, .a_i(upper), .b_i(lower_q), .result_o(product_o)
+  );
 
   assign valid_o = age_q[6];
 endmodule

@@ -15,7 +15,7 @@ module bucket_arbiter import fp_pkg::*, array_pkg::*, msm_pkg::*; (
   input  fp_t            x_i, y_i,
   output logic           imaginary_o, point_ready_o,
 
-  // Any other move. It goes ahead of a point, and may only be given while move_ready_o.
+  // Any other move. It may only be given while move_ready_o, and never together with a point.
   input  logic           move_valid_i,
   input  move_t          move_i,
   output logic           move_ready_o,
@@ -43,7 +43,7 @@ module bucket_arbiter import fp_pkg::*, array_pkg::*, msm_pkg::*; (
   plan_t planned, planned_q, plan;
 
   assign has_last_part = !in_g2_i || imaginary_o;
-  assign point_ready_o = has_point_room && has_last_part && move_ready_o && !move_valid_i;
+  assign point_ready_o = has_point_room && has_last_part && move_ready_o;
   assign pushes_part   = point_valid_i && (has_last_part ? point_ready_o : has_point_room);
   assign point_move    = '{kind: MovePoint, target: point_bucket_i, source: '0};
 

@@ -125,13 +125,14 @@ module msm_engine import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, msm_pk
       .clk_i, .rst_ni, .split_i(split_q), .modulus_i, .idle_o(splitter_idle[i]),
       .point_valid_i(is_used && takes_term), .x_i(x), .y_i(y), .has_room_o(has_room[i]),
       .digits_valid_i(is_used && digits_valid), .digits_i(digits), .valid_o(point_valid), .bucket_o(bucket),
-      .imaginary_i(imaginary), .x_o(point_x), .y_o(point_y), .ready_i(point_ready)
+      .imaginary_i(imaginary), .x_o(point_x), .y_o(point_y), .ready_i(point_ready && !has_sum_move)
     );
     bucket_arbiter u_arbiter (
       .clk_i, .rst_ni, .in_g2_i(in_g2), .one_i, .empty_buckets_i(accumulate_i || wipe_i), .stalled_o(stalled[i]),
       .started_o(started[i]), .drained_o(drained[i]),
-      .point_valid_i(point_valid), .point_bucket_i(bucket), .x_i(point_x), .y_i(point_y), .imaginary_o(imaginary),
-      .point_ready_o(point_ready), .move_valid_i(has_sum_move ? move_ready[i] : walks && walk_lanes[i]),
+      .point_valid_i(point_valid && !has_sum_move), .point_bucket_i(bucket), .x_i(point_x), .y_i(point_y),
+      .imaginary_o(imaginary), .point_ready_o(point_ready),
+      .move_valid_i(has_sum_move ? move_ready[i] : walks && walk_lanes[i]),
       .move_i(has_sum_move ? sum_move : walk), .move_ready_o(move_ready[i]),
       .sum_i(Lane ? '0 : sum), .queued_i(Lane ? '0 : queued), .result_valid_o(result_valid[i]),
       .result_is_imaginary_o(result_is_imaginary[i]), .result_destination_o(destination[i]), .result_o(results[i]),

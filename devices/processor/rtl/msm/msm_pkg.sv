@@ -27,6 +27,16 @@ package msm_pkg;
     bucket_t bucket;
   } change_t;
 
+  function automatic logic is_changed(bucket_t bucket, change_t [1:0] changes);
+    return (changes[0].happens && changes[0].bucket == bucket) || (changes[1].happens && changes[1].bucket == bucket);
+  endfunction
+
+  // A bucket's flag after two changes, given what it was before.
+  function automatic logic after_changes(logic is_full, bucket_t bucket, change_t [1:0] changes);
+    for (int i = 0; i < 2; i++) if (changes[i].happens && changes[i].bucket == bucket) return changes[i].is_full;
+    return is_full;
+  endfunction
+
   // Where an operand of the adder comes from.
   typedef enum logic [2:0] {FromPoint, FromResult, FromSum, FromQueue, FromBucket, FromInfinity} source_e;
 

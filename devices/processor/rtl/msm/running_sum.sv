@@ -31,7 +31,8 @@ module running_sum import fp_pkg::*, array_pkg::*, msm_pkg::*; (
 
   // The zeros are marked as empty, so they start no move.
   fifo #(.Width(1 + $bits(point_t)), .LogDepth(LogDepth)) u_queue (
-    .clk_i, .rst_ni, .push_i(push_i || wiping_i), .pop_i(takes), .data_i(wiping_i ? {1'b1, point_t'(0)} : {is_empty_i, point_i}),
+    .clk_i, .rst_ni, .push_i(push_i || wiping_i), .pop_i(takes),
+    .data_i(wiping_i ? {1'b1, point_t'(0)} : {is_empty_i, point_i}),
     .head_o({head_is_empty, head}), .valid_o(has_head), .room_o(unused_room), .empty_o(is_empty)
   );
 

@@ -52,24 +52,46 @@ module turn_planner import array_pkg::*, msm_pkg::*; (
     .head_o(next_tag), .valid_o(has_next_tag), .room_o(unused_room), .empty_o(unused_no_tags)
   );
 
-  logic result_full, target_full, source_full;
-  change_t emptied, written;
+  logic result_full, target_full, source_full, reads_result, reads_target, writes_target;
+  change_t of_result, of_target;
 
-  assign emptied = '{happens: plan.adds && plan.right == FromBucket, is_full: 1'b0, bucket: plan.right_bucket};
-  assign written = '{happens: plan.writes, is_full: !plan.erases, bucket: plan.written};
+  assign reads_result  = plan.adds && plan.left == FromResult;
+  assign reads_target  = plan.adds && plan.right == FromBucket && !reads_result;
+  assign writes_target = plan.writes && !plan.writes_result;
+  assign of_result     = '{happens: reads_result || plan.writes_result, is_full: !result_full, bucket: tag_q.bucket};
+  assign of_target     = '{
+    happens: reads_target || writes_target, is_full: writes_target && !plan.erases, bucket: move_q.target
+  };
+
+  // The flags of the result's bucket, the target and the source are looked up a cycle ahead. Such a lookup misses the
+  // changes of its own cycle, and a bucket that waits is not looked up again. Those flags are kept here instead.
+  logic [2:0] looked_up, is_full, advances, is_kept_q, kept_q;
+  bucket_t [2:0] bucket, next_bucket;
+  change_t [1:0] changes;
+
+  assign changes     = {of_result, of_target};
+  assign bucket      = {tag_q.bucket, move_q.target, move_q.source};
+  assign next_bucket = {next_tag.bucket, next_move.target, next_move.source};
+  assign advances    = {tags_on, moves_on, moves_on};
+  assign is_full     = is_kept_q & kept_q | ~is_kept_q & looked_up;
+  assign {result_full, target_full, source_full} = is_full;
 
   bucket_flags u_flags (
-    .clk_i, .empty_all_i(empty_buckets_i), .changes_i({emptied, written}),
-    .bucket_i({tag_q.bucket, move_q.target, move_q.source}),
-    .next_i({next_tag.bucket, next_move.target, next_move.source}), .advances_i({tags_on, moves_on, moves_on}),
-    .is_full_o({result_full, target_full, source_full})
+    .clk_i, .empty_all_i(empty_buckets_i), .changes_i(changes), .bucket_i(next_bucket), .is_full_o(looked_up)
   );
 
+  always_ff @(posedge clk_i) begin
+    for (int i = 0; i < 3; i++) begin
+      is_kept_q[i] <= !advances[i] || is_changed(next_bucket[i], changes);
+      kept_q[i]    <= advances[i] ? after_changes(1'b0, next_bucket[i], changes)
+          : after_changes(is_full[i], bucket[i], changes);
+    end
+  end
+
   logic [1:0] phase_q;
-  logic is_turn, has_result_q, has_bucket_result, has_point;
+  logic is_turn_q, has_result_q, has_bucket_result, has_point, is_same_bucket_q;
   source_e target_or_infinity;
 
-  assign is_turn            = !in_g2_i || phase_q == 2'd0;
   assign has_bucket_result  = has_result_q && tag_q.destination == ToBucket;
   assign has_point          = has_move_q && move_q.kind == MovePoint;
   assign target_or_infinity = target_full ? FromBucket : FromInfinity;
@@ -82,7 +104,7 @@ module turn_planner import array_pkg::*, msm_pkg::*; (
     choice.right_bucket       = move_q.target;
     choice.written            = move_q.target;
 
-    if (has_bucket_result && has_point && tag_q.bucket == move_q.target) begin
+    if (has_bucket_result && has_point && is_same_bucket_q) begin
       {choice.takes_move, choice.adds} = '1;
       choice.right = FromResult;
     end else if (has_bucket_result && result_full) begin
@@ -115,16 +137,19 @@ module turn_planner import array_pkg::*, msm_pkg::*; (
     choice.takes_point = choice.takes_move && has_point;
   end
 
-  assign plan = is_turn ? choice : '0;
+  assign plan = is_turn_q ? choice : '0;
 
   always_ff @(posedge clk_i) begin
     phase_q      <= rst_ni ? phase_q + 2'd1 : '0;
+    is_turn_q    <= !in_g2_i || phase_q == 2'd3;
     plan_o       <= rst_ni ? plan : '0;
-    stalled_o    <= is_turn && has_point && !plan.takes_move;
-    has_result_q <= rst_ni && (result_i || (has_result_q && !is_turn));
+    stalled_o    <= is_turn_q && has_point && !plan.takes_move;
+    has_result_q <= rst_ni && (result_i || (has_result_q && !is_turn_q));
     has_move_q   <= rst_ni && (has_next_move || !moves_on);
     has_tag_q    <= rst_ni && (has_next_tag || !tags_on);
     if (moves_on) move_q <= next_move;
     if (tags_on) tag_q <= next_tag;
+    is_same_bucket_q <= tags_on ? (moves_on ? next_tag.bucket == next_move.target : next_tag.bucket == move_q.target)
+        : (moves_on ? tag_q.bucket == next_move.target : tag_q.bucket == move_q.target);
   end
 endmodule

@@ -2,7 +2,7 @@
 // Takes a pair every cycle, or with split_i one in each lane; answers MulLatency cycles later, never stalls.
 //
 // It makes three products in a row: t = a * b, then q = t * inverse mod R, then (t + q * p) / R. The first takes 198
-// DSP blocks, by two levels of Karatsuba's method. The others need only half of their bits, and take 192 and 206.
+// DSP blocks, by two levels of Karatsuba's method. The others need only half of their bits, and take 392 between them.
 module fp_mul import fp_pkg::*, multiplier_pkg::*; (
   input  logic   clk_i, rst_ni,
   input  logic   wide_i, split_i,  // never both; they change only while no product is under way

@@ -34,7 +34,8 @@ module full_product import fp_pkg::*, multiplier_pkg::*; (
       always_ff @(posedge clk_i) begin
         if (enable[0]) begin
           for (int h = 0; h < 2; h++) begin
-            automatic logic [HalfBits-1:0] d0 = operand[0][h], d1 = operand[1][h], d2 = operand[2][h], d3 = operand[3][h];
+            automatic logic [HalfBits-1:0] d0 = operand[0][h], d1 = operand[1][h];
+            automatic logic [HalfBits-1:0] d2 = operand[2][h], d3 = operand[3][h];
 
             case (t)
               0:       halves_q[h] <= {1'b0, d0};
@@ -50,36 +51,46 @@ module full_product import fp_pkg::*, multiplier_pkg::*; (
     end
 
     karatsuba_tile u_tile (
-      .clk_i, .enable_i(enable[Summing-1:1]), .x_i(gen_side[0].halves_q), .y_i(gen_side[1].halves_q), .columns_o(columns)
+      .clk_i, .enable_i(enable[Summing-1:1]), .x_i(gen_side[0].halves_q), .y_i(gen_side[1].halves_q),
+      .columns_o(columns)
     );
   end
 
-  // Each column of the product leaves a word in its own place, and a carry for the next.
-  word_t [LowerWords-1:0] lower_words_q, lower_carries_q;
+  // Each column of the product leaves a word in its own place, and a carry for the next. Up to seven terms meet in a
+  // column of the lower lane, which leaves time for a carry to cross only half of a word. So it is summed in halves.
+  localparam int StepBits = WordBits / 2;
+  typedef logic [$bits(column_t)-StepBits-1:0] part_t;
+  localparam part_t PartBias = part_t'(Bias >> StepBits), PartDebt = part_t'(Debt);
+
+  logic [2*LowerWords-1:0][StepBits-1:0] lower_words_q, lower_carries_q;
   word_t [UpperWords-1:0] upper_words_q, upper_carries_q;
 
   always_ff @(posedge clk_i) begin
     if (enable_i[Summing]) begin
-      automatic column_t if_wide = {$bits(column_t){wide_i}};
-      automatic word_t carry = '0;
+      automatic logic [StepBits-1:0] carry = '0;
 
-      for (int w = 0; w < LowerWords; w++) begin
-        automatic column_t column = w == 0 ? Bias : Bias - Debt;
+      for (int h = 0; h < 2 * LowerWords; h++) begin
+        automatic part_t own = h % 2 == 0 ? part_t'({StepBits{1'b1}}) : '1;
+        automatic part_t if_wide = own & {$bits(part_t){wide_i}};
+        automatic part_t part = h == 0 ? PartBias : PartBias - PartDebt;
 
-        for (int c = w % DigitWords; c < TileColumns; c += DigitWords) begin
-          automatic column_t d0 = column_t'(gen_tile[0].columns[c]), d1 = column_t'(gen_tile[1].columns[c]);
-          automatic column_t d2 = column_t'(gen_tile[3].columns[c]), m01 = column_t'(gen_tile[2].columns[c]);
-          automatic column_t m02 = column_t'(gen_tile[4].columns[c]), m12 = column_t'(gen_tile[5].columns[c]);
+        for (int c = h / 2 % DigitWords; c < TileColumns; c += DigitWords) begin
+          automatic part_t d0 = gen_tile[0].columns[c][h%2*StepBits+:$bits(part_t)];
+          automatic part_t d1 = gen_tile[1].columns[c][h%2*StepBits+:$bits(part_t)];
+          automatic part_t m01 = gen_tile[2].columns[c][h%2*StepBits+:$bits(part_t)];
+          automatic part_t d2 = gen_tile[3].columns[c][h%2*StepBits+:$bits(part_t)];
+          automatic part_t m02 = gen_tile[4].columns[c][h%2*StepBits+:$bits(part_t)];
+          automatic part_t m12 = gen_tile[5].columns[c][h%2*StepBits+:$bits(part_t)];
 
-          if (w == c) column += d0;
-          if (w == c + DigitWords) column += m01 - d0 - d1;
-          if (w == c + 2 * DigitWords) column += d1 + (m02 & if_wide) - (d0 & if_wide) - (d2 & if_wide);
-          if (w == c + 3 * DigitWords) column += (m12 & if_wide) - (d1 & if_wide) - (d2 & if_wide);
-          if (w == c + 4 * DigitWords) column += d2;
+          if (h / 2 == c) part += d0 & own;
+          if (h / 2 == c + DigitWords) part = part + (m01 & own) - (d0 & own) - (d1 & own);
+          if (h / 2 == c + 2 * DigitWords) part = part + (d1 & own) + (m02 & if_wide) - (d0 & if_wide) - (d2 & if_wide);
+          if (h / 2 == c + 3 * DigitWords) part = part + (m12 & if_wide) - (d1 & if_wide) - (d2 & if_wide);
+          if (h / 2 == c + 4 * DigitWords) part += d2 & own;
         end
-        lower_words_q[w]   <= word_t'(column);
-        lower_carries_q[w] <= carry;
-        carry = word_t'(column >> WordBits);
+        lower_words_q[h]   <= StepBits'(part);
+        lower_carries_q[h] <= carry;
+        carry = StepBits'(part >> StepBits);
       end
     end
   end

@@ -1,5 +1,6 @@
 // q = t * inverse mod R in each lane, QuotientLatency cycles later. Only the products of digits below R count, and of
-// those just under R only the lower half. With t for the lower lane's digits, u for the upper's and v for the inverse's:
+// those just under R only the lower half. The table has t for the lower lane's digits, u for the upper's, and v for
+// those of the inverse.
 //
 //   tile   size    wide     narrow
 //   0      whole   t0 v0    t0 v0

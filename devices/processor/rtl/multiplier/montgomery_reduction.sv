@@ -1,6 +1,6 @@
 // (t + q * p) / R in each lane, ReductionLatency cycles later. It is below 2p.
 //
-// The division is exact, so any estimate of the sum that is short by less than R gives the result when rounded up.
+// The division is exact, so any estimate of the sum that is short by less than R / 2 gives the result when rounded.
 // Hence only the top word below R is summed, which is the guard. A product of digits that straddles R is cut to its
 // upper half, and is short by less than R / 64. One that ends at R is cut to its corner, the top 16 bits of each
 // digit, and is short by less than R / 2^15. With q for the lower lane's digits and u for the upper's:
@@ -27,7 +27,7 @@ module montgomery_reduction import fp_pkg::*, multiplier_pkg::*; (
   localparam int Tiles = 8, Words = $bits(lanes_t) / WordBits, LaneWords = Words / 2, WideWords = 3 * DigitWords;
   localparam int Summing = ArrayLatency + 1, Carrying = ArrayLatency + 2;
   localparam int HalfFloor = DigitBits - 4;
-  localparam column_t RoundUp = column_t'({WordBits{1'b1}});
+  localparam column_t Rounding = column_t'(1) << WordBits - 1;
 
   for (genvar t = 0; t < Tiles; t++) begin : gen_tile
     localparam int Bits = t == 3 || t == 7 ? WordBits / 2 : DigitBits;
@@ -67,7 +67,9 @@ module montgomery_reduction import fp_pkg::*, multiplier_pkg::*; (
       for (int i = 0; i <= WideWords; i++) begin
         automatic column_t column = column_t'(lower_i[i]);
 
-        if (i == 0) column += column_t'(gen_tile[3].columns[0]) + (column_t'(gen_tile[7].columns[0]) & if_wide) + RoundUp;
+        if (i == 0) begin
+          column += column_t'(gen_tile[3].columns[0]) + (column_t'(gen_tile[7].columns[0]) & if_wide) + Rounding;
+        end
         for (int c = 0; c < TileColumns; c++) begin
           automatic column_t whole0 = column_t'(gen_tile[0].columns[c]), whole6 = column_t'(gen_tile[6].columns[c]);
           automatic column_t half1 = column_t'(gen_tile[1].columns[c]), half2 = column_t'(gen_tile[2].columns[c]);
@@ -91,9 +93,11 @@ module montgomery_reduction import fp_pkg::*, multiplier_pkg::*; (
         for (int i = 0; i <= LaneWords; i++) begin
           automatic column_t column = column_t'(upper_i[i]);
 
-          if (i == 0) column += column_t'(gen_tile[7].columns[0]) + RoundUp;
+          if (i == 0) column += column_t'(gen_tile[7].columns[0]) + Rounding;
           for (int c = 0; c < TileColumns; c++) begin
-            if (i == c + 1 - DigitWords) column += column_t'(gen_tile[5].columns[c]) + column_t'(gen_tile[6].columns[c]);
+            automatic column_t half5 = column_t'(gen_tile[5].columns[c]), half6 = column_t'(gen_tile[6].columns[c]);
+
+            if (i == c + 1 - DigitWords) column += half5 + half6;
             if (i == c + 1) column += column_t'(gen_tile[4].columns[c]);
           end
           if (i > 0) begin

@@ -4,7 +4,7 @@
 //! gate for each bit, so public filler is run through each of them instead.
 
 use ark_ff::One;
-use proverd_algebra::{Bls12_381, Bn254, PairingCurve};
+use proverd_algebra::{Bls12_377, Bls12_381, Bn254, PairingCurve};
 use proverd_engine::Direction;
 
 use super::{
@@ -25,7 +25,7 @@ const LOG_LEN: u32 = 9;
 /// The terms in an MSM over the filler, which are more than any queue holds.
 const TERMS: u64 = 64;
 
-/// Public bytes that are in range as scalars and as coordinates.
+/// Public bytes that serve as scalars and as coordinates. Nothing reads what is made of them, so they need not be in range.
 ///
 /// The bytes of its scalars go from 1 to 16, so that as digits they reach the read register of every RAM.
 pub static FILLER: [u8; (SCALAR_BYTES as usize) << LOG_LEN] = {
@@ -46,8 +46,9 @@ pub const BYTES: u64 = 3 * FILLER.len() as u64;
 pub fn lower(l1: &mut L1Program, filler: u64, includes_pairing_engine: bool) {
     fill_polynomial_engine(l1, filler);
     // The upper lane's registers load only for narrow points, and the top bits of the others only for wide ones.
+    // Some adders of both the MSM and the pairing engine work only on BLS12-377, so that comes last.
     fill_msm_engine::<Bn254>(l1, filler);
-    fill_msm_engine::<Bls12_381>(l1, filler);
+    fill_msm_engine::<Bls12_377>(l1, filler);
     l1.code.emit(Instruction::Wipe);
     if includes_pairing_engine {
         fill_pairing_engine(l1, filler);
@@ -74,8 +75,9 @@ fn fill_msm_engine<E: PairingCurve>(l1: &mut L1Program, filler: u64) {
     code.set(SECOND_SOURCE, filler);
     code.set(count, TERMS);
     code.set(lowest_bit, 0);
-    for (in_g2, windows) in [(false, 8), (true, 2)] {
-        code.emit(Instruction::MsmBegin { in_g2, window_bits: 8 });
+    // With the narrow windows, new points meet results on their way back.
+    for (in_g2, window_bits, windows) in [(true, 8, 2), (false, 8, 8), (false, 3, 2), (false, 8, 2)] {
+        code.emit(Instruction::MsmBegin { in_g2, window_bits });
         code.emit(Instruction::MsmAccumulate {
             points: SOURCE,
             scalars: SECOND_SOURCE,
@@ -84,6 +86,8 @@ fn fill_msm_engine<E: PairingCurve>(l1: &mut L1Program, filler: u64) {
             windows,
         });
     }
+    // Only a fold reads a bucket as the left operand. The last pass has few windows, so this is quick.
+    code.emit(Instruction::MsmReduce);
 }
 
 /// Loads the filler into the whole global bank, and runs [`filling_routine`].
@@ -127,6 +131,7 @@ fn filling_routine() -> Vec<Micro> {
     for bank in Space::BANKS {
         routine.push(discarded(Operation::Multiply, bank));
     }
+    routine.push(discarded(Operation::Add, Space::Constant));
     let division = discarded(Operation::Divide, Space::Constant);
     routine.push(Micro { pause: DIVIDER_LATENCY + 1, is_last: true, ..division });
     routine

@@ -2,11 +2,14 @@
 //
 // At address 0 are the number of bits that toggled in each of a run's first cycles, as 32-bit words. They cover all
 // that works during a multiplication: the bus, the controller, the pairing engine and its four PEs. At kState is the
-// length, and then the content, of every register and RAM as the run found them.
+// length of a text, and then the text: a line for each register and RAM, with its name and a hash of what the run
+// found in it.
 #pragma once
 
 #include <algorithm>
 #include <regex>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "memory.h"
@@ -21,7 +24,7 @@ class Observer {
       for (const auto& [var_name, var] : *scope->varsp()) {
         if (std::regex_match(var_name, input)) continue;
         const Span span{static_cast<const uint8_t*>(var.datap()), var.totalSize()};
-        all_.push_back(span);
+        all_.emplace_back(std::string(name) + "." + var_name, span);
         if (!std::regex_search(name, idle)) working_.push_back(span);
       }
     }
@@ -30,11 +33,13 @@ class Observer {
   }
 
   void start() {
-    uint64_t bytes = 0;
-    for (const Span& span : all_) {
-      std::memcpy(memory_.at(kState + sizeof bytes + bytes, span.bytes), span.data, span.bytes);
-      bytes += span.bytes;
+    std::string text;
+    for (const auto& [name, span] : all_) {
+      const std::string_view content(reinterpret_cast<const char*>(span.data), span.bytes);
+      text += name + " " + std::to_string(std::hash<std::string_view>()(content)) + "\n";
     }
+    const uint64_t bytes = text.size();
+    std::memcpy(memory_.at(kState + sizeof bytes, bytes), text.data(), bytes);
     std::memcpy(memory_.at(kState, sizeof bytes), &bytes, sizeof bytes);
     toggles();
     cycle_ = 0;
@@ -89,7 +94,8 @@ class Observer {
   }
 
   Memory& memory_;
-  std::vector<Span> all_, working_;
+  std::vector<std::pair<std::string, Span>> all_;
+  std::vector<Span> working_;
   std::vector<uint8_t> last_;
   uint64_t cycle_ = kCycles;
 };

@@ -4,8 +4,11 @@ use std::{ops::Range, thread};
 
 use ark_ec::AffineRepr;
 use ark_ff::UniformRand;
-use proverd_algebra::{Bls12_381, G1, PairingCurve};
-use proverd_engine::{Cancel, Engine, EngineError, InG1, Program, ProgramBuilder, Trust};
+use proverd_algebra::{Bls12_377, Bls12_381, Bn254, G1, PairingCurve};
+use proverd_engine::{
+    Cancel, Engine, EngineError, InG1, InG2, PointElement, Program, ProgramBuilder, Scalars, Trust,
+    random::{random_points, random_scalars},
+};
 use proverd_processor::{
     Countermeasures, Port, Processor,
     assembler::Assembler,
@@ -21,7 +24,7 @@ type Fr = <Bls12_381 as PairingCurve>::Fr;
 // benches/observer.h has the same two.
 /// The cycles of each run whose toggles the observer records.
 const RECORDED: usize = 2560;
-/// The address at which the observer writes the length and the bytes of the registers' state.
+/// The address at which the observer writes the length and the text of the registers' state.
 const STATE: u64 = 1 << 16;
 
 /// The traces in each set.
@@ -165,25 +168,56 @@ fn toggles_depend_on_the_scalar_only_without_the_countermeasures() {
     assert_eq!(leaking_cycles("on", Countermeasures::USUAL), 0);
 }
 
+/// A line for each register and RAM, with a hash of what it holds once this program has run.
+fn state_after(program: &Program) -> String {
+    let mut board = observed();
+    let device = Processor::new(board.clone());
+    run_checked(&device, program);
+    // The observer writes the state out as a run starts. This one lies between its two reports.
+    run_code_at(&mut board, STATE / 2, &Assembler::default().finish()).unwrap();
+    let mut len = [0; 8];
+    board.read_memory(STATE, &mut len).unwrap();
+    let mut state = vec![0; usize::from_ne_bytes(len)];
+    board.read_memory(STATE + 8, &mut state).unwrap();
+    String::from_utf8(state).unwrap()
+}
+
+/// Asserts that programs with two different secrets leave different states, unless they are marked as secret.
+fn is_wiped(name: &str, program_of_seed: impl Fn(u64, Trust) -> Program) {
+    let differing = |needs| {
+        let first = state_after(&program_of_seed(2, needs));
+        let second = state_after(&program_of_seed(3, needs));
+        let unequal = first.lines().zip(second.lines()).filter(|(a, b)| a != b);
+        unequal.map(|(line, _)| line.to_owned()).collect::<Vec<_>>()
+    };
+    assert!(differing(Trust::TRUSTED).len() > 100, "{name}");
+    assert_eq!(differing(Trust::SECRETS), [""; 0], "{name}");
+}
+
+fn product_in<E: PairingCurve, K: PointElement<E>>(seed: u64, needs: Trust) -> Program {
+    let mut program = ProgramBuilder::<E>::default().needing(needs);
+    let point = program.input::<K>(random_points(1, &mut seeded(1)));
+    let scalar = program.input(random_scalars(1, &mut seeded(seed)));
+    let product = program.secret_mul(point, scalar);
+    program.output(product);
+    program.finish()
+}
+
+fn sum_in<E: PairingCurve, K: PointElement<E>>(seed: u64, needs: Trust) -> Program {
+    let mut program = ProgramBuilder::<E>::default().needing(needs);
+    let bases = program.input::<K>(random_points(100, &mut seeded(1)));
+    let scalars = program.input::<Scalars>(random_scalars(100, &mut seeded(seed)));
+    let squares = program.mul(scalars, scalars);
+    let sum = program.msm(bases, squares);
+    program.output(sum);
+    program.finish()
+}
+
 #[test]
 #[ignore = "takes long"]
-fn wiping_leaves_no_register_that_depends_on_the_scalar() {
-    let state_after = |scalar: u8, needs| {
-        let Probe { mut board, device } = Probe::new(Countermeasures::USUAL);
-        run_checked(&device, &multiplication(scalar.into(), needs));
-        // The observer writes the state out as a run starts. This one lies between its two reports.
-        run_code_at(&mut board, STATE / 2, &Assembler::default().finish()).unwrap();
-        let mut len = [0; 8];
-        board.read_memory(STATE, &mut len).unwrap();
-        let mut state = vec![0; usize::from_ne_bytes(len)];
-        board.read_memory(STATE + 8, &mut state).unwrap();
-        state
-    };
-    let differing_bytes = |needs| {
-        let first = state_after(2, needs);
-        let second = state_after(3, needs);
-        first.iter().zip(&second).filter(|(a, b)| a != b).count()
-    };
-    assert!(differing_bytes(Trust::TRUSTED) > 10_000);
-    assert_eq!(differing_bytes(Trust::SECRETS), 0);
+fn wiping_leaves_no_register_that_depends_on_the_scalars() {
+    is_wiped("a product on BLS12-381", product_in::<Bls12_381, InG1>);
+    is_wiped("a product on BLS12-377", product_in::<Bls12_377, InG2>);
+    is_wiped("a sum on BN254", sum_in::<Bn254, InG1>);
+    is_wiped("a sum on BLS12-377", sum_in::<Bls12_377, InG2>);
 }
