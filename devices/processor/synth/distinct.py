@@ -42,7 +42,8 @@ def merge_equal_modules(design: str, top: str) -> tuple[str, list[str]]:
         key = (source, renumbered(body))
         if key not in names_by_body:
             variants[source] += 1
-            names_by_body[key] = source if variants[source] == 1 else f"{source}${variants[source]}"
+            # The suffix must not read as a serial number, or users of different variants would seem equal.
+            names_by_body[key] = source if variants[source] == 1 else f"{source}$variant{variants[source]}"
             texts[names_by_body[key]] = f"{attributes}module \\{names_by_body[key]}\n{body}end\n"
         return names_by_body[key]
 
