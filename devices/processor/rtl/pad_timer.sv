@@ -1,5 +1,5 @@
-// Says when the cycles since a program's start are a multiple of a period, which is 2 or more. It catches up one period
-// a cycle, so it may miss a multiple that is fewer cycles away than there were periods before it.
+// Says when the cycles since a program's start are a multiple of a period, which is 2 or more. If several periods have
+// passed by the time that it is asked, it takes a cycle for each of them to find the next multiple.
 module pad_timer import bus_pkg::*; (
   input  logic     clk_i,
   input  logic     is_running_i,

@@ -17,7 +17,7 @@ use proverd_engine::{
 use crate::{
     board::Board,
     countermeasures::Countermeasures,
-    driver::{DeviceId, Driver, Results, SortedMsm, control::fault},
+    driver::{DeviceId, Driver, Results, SortedMsm},
     isa, model,
 };
 
@@ -36,6 +36,8 @@ struct Shared<B> {
     id: DeviceId,
     /// `None` until the first program, and after a fault.
     driver: Mutex<Option<Driver>>,
+    /// Held by the one program that prepares its terms while it waits, which bounds the memory that those take.
+    next_in_line: Mutex<()>,
     faults: Mutex<Faults>,
     /// The clock's rate as last measured. A simulator with a small share of a core is far slower than its board says.
     cycles_per_second: Mutex<f64>,
@@ -63,6 +65,7 @@ impl<B: Board> Processor<B> {
             countermeasures,
             id: DeviceId::unique(),
             driver: Mutex::default(),
+            next_in_line: Mutex::default(),
             faults: Mutex::default(),
             cycles_per_second: Mutex::new(B::CYCLES_PER_SECOND),
             cores: AtomicU32::new(1),
@@ -70,31 +73,32 @@ impl<B: Board> Processor<B> {
     }
 }
 
+/// Takes a lock, unless the program is cancelled first.
+fn wait_for<'a, T>(lock: &'a Mutex<T>, cancel: &Cancel) -> Result<MutexGuard<'a, T>, EngineError> {
+    loop {
+        cancel.check()?;
+        if let Some(guard) = lock.try_lock_for(CANCEL_POLL) {
+            return Ok(guard);
+        }
+    }
+}
+
 impl<B: Board> Shared<B> {
     fn attach(&self) -> Result<Driver, EngineError> {
-        let port = self.board.open().map_err(fault)?;
-        let memory_bytes = self.board.memory_bytes();
-        let driver = Driver::attach(port, self.id, memory_bytes, B::STARTS_BLANK, self.countermeasures)?;
+        let driver = Driver::attach(&self.board, self.id, self.countermeasures)?;
         self.cores.store(driver.cores(), Ordering::Relaxed);
         Ok(driver)
     }
 
-    fn wait_for_turn(&self, cancel: &Cancel) -> Result<MutexGuard<'_, Option<Driver>>, EngineError> {
-        loop {
-            cancel.check()?;
-            if let Some(slot) = self.driver.try_lock_for(CANCEL_POLL) {
-                return Ok(slot);
-            }
-        }
-    }
-
     fn run(&self, program: &Program, cancel: &Cancel) -> Result<Outcome, EngineError> {
         let earlier_faults = self.faults.lock().count;
+        let next_in_line = wait_for(&self.next_in_line, cancel)?;
         // The host sorts while the device is still busy with the program before. A padded MSM must show nothing of its
         // scalars, so it is left as it is.
         let may_sort = !self.countermeasures.pads(program);
         let sorted = may_sort.then(|| SortedMsm::of(program, self.cores.load(Ordering::Relaxed))).flatten();
-        let mut slot = self.wait_for_turn(cancel)?;
+        let mut slot = wait_for(&self.driver, cancel)?;
+        drop(next_in_line);
         // The queue fails with the device, so that the device is tested before it gets more work.
         let faults = self.faults.lock().clone();
         if faults.count != earlier_faults {

@@ -1,5 +1,5 @@
 // Cuts spans into AXI bursts, which may not cross 4 KB, and drives an address channel with them. A span of one burst
-// takes three cycles, and the shortest that come in a row have four beats.
+// takes three cycles. That never limits the port, since spans that come in a row have four beats or more.
 module burst_splitter import bus_pkg::*; (
   input  logic        clk_i, rst_ni,
   input  logic        flush_i,  // drops all but the burst that is on the channel

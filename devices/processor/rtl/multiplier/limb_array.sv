@@ -1,6 +1,7 @@
-// x * y as columns, ArrayLatency cycles later. Each product of two limbs is one DSP block, and the processor has no
-// others. x and y must come straight from registers, and the products go straight to some, so that the tools can move
-// both into the blocks. The second stage adds the products in pairs.
+// x * y as columns, ArrayLatency cycles later. The stages multiply limbs, add those products in pairs, and sum the
+// columns. A product of two limbs is one DSP block, unless only a few of its bits count, and the processor has no other
+// such blocks. x and y must come straight from registers, and the products go straight to some, so that the tools can
+// move both into the blocks.
 module limb_array import fp_pkg::*, multiplier_pkg::*; #(
   parameter int Bits = DigitBits,
   // Products of limbs are left out if they are below 2^Floor, or multiples of 2^Ceiling.

@@ -18,21 +18,23 @@ use crate::{
 
 /// The longest that an L1 program which cleans the device may take, beside the time for the memory that it zeroes.
 const CLEANING_TIMEOUT: Duration = Duration::from_secs(20);
-/// Even a simulator with a small share of a core zeroes this many bytes in a second.
-const SLOWEST_ZEROING: u64 = 200_000;
+/// The bytes that are zeroed in a cycle of the expected clock, even by a simulator with a small share of a core. It is a
+/// sixteenth of the port's rate.
+const SLOWEST_ZEROING: f64 = 4.0;
 
 /// A processor that has answered as our design.
 pub struct Chip {
     port: Box<dyn Port>,
     cores: u32,
+    cycles_per_second: f64,
 }
 
 impl Chip {
     /// Checks the design behind a port, and stops whatever it is running.
-    pub fn attach(mut port: Box<dyn Port>) -> Result<Self, EngineError> {
+    pub fn attach(mut port: Box<dyn Port>, cycles_per_second: f64) -> Result<Self, EngineError> {
         control::attach(&mut *port).map_err(fault)?;
         let cores = control::cores(&mut *port).map_err(fault)?;
-        Ok(Self { port, cores })
+        Ok(Self { port, cores, cycles_per_second })
     }
 
     /// The port, for transfers.
@@ -94,7 +96,7 @@ impl Chip {
         self.execute_cleaning(vec![l1], CLEANING_TIMEOUT)
     }
 
-    /// Leaves nothing of earlier programs on the chip or in the arena.
+    /// Leaves no value of earlier programs on the chip or in the arena. The arena's own address stays in some registers.
     pub fn scrub(&mut self, arena: &Block, includes_pairing_engine: bool) -> Result<(), EngineError> {
         let filler = arena.address + self.l1_bytes();
         let mut per_core = L1Program::for_cores(arena.address, self.cores);
@@ -117,7 +119,8 @@ impl Chip {
         let bytes = arena.bytes - l1_bytes;
         let mut l1 = L1Program::at(arena.address);
         vector::zero(&mut l1, arena.address + l1_bytes, bytes / SCALAR_BYTES);
-        self.execute_cleaning(vec![l1], CLEANING_TIMEOUT + Duration::from_secs(bytes / SLOWEST_ZEROING))?;
+        let zeroing = Duration::from_secs_f64(bytes as f64 / SLOWEST_ZEROING / self.cycles_per_second);
+        self.execute_cleaning(vec![l1], CLEANING_TIMEOUT + zeroing)?;
         transfer::erase(self.port(), arena.address, l1_bytes).map_err(fault)?;
         control::check_attached(self.port()).map_err(fault)
     }

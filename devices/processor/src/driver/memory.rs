@@ -72,7 +72,7 @@ impl DeviceId {
         slot
     }
 
-    /// Whether the vector is resident in this device's memory.
+    /// Whether the vector is resident in this device's memory, in either form. A key is rarely wanted in both.
     pub fn holds(self, data: &Data) -> bool {
         [Form::Whole, Form::Finite].into_iter().any(|form| self.slot_of(data, form).0.lock().is_some())
     }

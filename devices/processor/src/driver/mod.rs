@@ -25,7 +25,7 @@ use self::{
     steps::Steps,
 };
 pub use self::{memory::DeviceId, steps::Results, terms::SortedMsm};
-use crate::{countermeasures::Countermeasures, lower, port::Port};
+use crate::{board::Board, countermeasures::Countermeasures, lower};
 
 /// An open processor, with the record of what is in its memory.
 pub struct Driver {
@@ -39,16 +39,16 @@ fn too_small() -> EngineError {
 }
 
 impl Driver {
-    /// Takes over the processor behind a port. It cleans up first, since the last driver may have had no chance to.
-    pub fn attach(
-        port: Box<dyn Port>,
+    /// Takes over the processor on a board. It cleans up first, since the last driver may have had no chance to.
+    pub fn attach<B: Board>(
+        board: &B,
         device: DeviceId,
-        memory_bytes: u64,
-        is_blank: bool,
         countermeasures: Countermeasures,
     ) -> Result<Self, EngineError> {
-        let mut chip = Chip::attach(port)?;
-        if !is_blank {
+        let port = board.open().map_err(control::fault)?;
+        let memory_bytes = board.memory_bytes();
+        let mut chip = Chip::attach(port, B::CYCLES_PER_SECOND)?;
+        if !B::STARTS_BLANK {
             chip.zero_memory(memory_bytes)?;
         }
         let mut memory = Memory::new(device, memory_bytes);

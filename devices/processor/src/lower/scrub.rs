@@ -22,7 +22,7 @@ use crate::{
 
 /// The logarithm of the filler's length in scalars. It is the shortest transform that has twiddles.
 const LOG_LEN: u32 = 9;
-/// The terms in an MSM over the filler, which are more than any queue holds.
+/// The terms in a pass over the filler. The passes together overwrite every queue, but for the one that `wipe` clears.
 const TERMS: u64 = 64;
 
 /// Public bytes that serve as scalars and as coordinates. Nothing reads what is made of them, so they need not be in range.
