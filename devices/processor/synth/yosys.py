@@ -52,13 +52,14 @@ def elaborate(folder: Path, top: str, replacements: dict[str, str]) -> list[str]
 
 def read_module(folder: Path, name: str) -> Module:
     timing = (folder / f"{name}.sta").read_text()
-    found = re.search(r"Latest arrival time in \S+ is (\d+):\n(.*?)\n\n", timing, re.DOTALL)
+    found = re.search(r"Latest arrival time in \S+ is (\d+):\n(.*?)(?:\n\n|\Z)", timing, re.DOTALL)
     cells = json.loads((folder / f"{name}.json").read_text())["design"].get("num_cells_by_type", {})
-    if not cells:
-        return Module(0, "", Counter())
-    if not found:
-        raise RuntimeError(f"Yosys timed no path in {name}")
-    return Module(int(found[1]), found[2], Counter(cells))
+    if found:
+        return Module(int(found[1]), found[2], Counter(cells))
+    # A module of only wires and RAMs has nothing to time.
+    if "No timing paths found" not in timing:
+        raise RuntimeError(f"the timing of {name} could not be read")
+    return Module(0, "", Counter(cells))
 
 
 def synthesise(folder: Path, top: str, replacements: dict[str, str]) -> Design:
