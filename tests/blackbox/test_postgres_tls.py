@@ -2,11 +2,14 @@
 
 import shutil
 import subprocess
+import time
 
+import grpc
 import pytest
 from certificates import certificate, signed
 from cluster import KEY
 from harness import SMALL, environment, eventually, run
+from proverd.v1 import jobs_pb2, jobs_pb2_grpc
 from services import Postgres, open_folder, postgres_program, running
 
 pytestmark = pytest.mark.slow
@@ -105,3 +108,29 @@ def test_a_daemon_works_over_tls_through_a_restart_and_logs_no_password(
 
     refusal = run("serve", "--database-url", f"{url}&sslpassword=hunter2", "--data-dir", tmp_path, env=env, status=2)
     assert "sslpassword" in refusal.stderr and "hunter2" not in refusal.stderr + daemon.log.read_text()
+
+
+@pytest.mark.parametrize("is_relayed", [False, True], ids=["direct", "relayed"])
+def test_a_restart_only_delays_calls(serve, postgres, authorities, identity, tmp_path, is_relayed):
+    show(postgres, identity)
+    trust = f"sslmode=verify-full&sslrootcert={authorities['ours'][0]}" if is_relayed else "sslmode=require"
+    env = KEY | {"PROVERD_ARTIFACTS": f"file://{tmp_path}/artifacts"}
+    daemon = serve("--database-url", f"{postgres.url}?{trust}", env=env)
+    list_jobs = jobs_pb2_grpc.JobsStub(daemon.channel).ListJobs
+
+    def interruptions():
+        return len(daemon.events("the database's notifications were interrupted"))
+
+    eventually(lambda: postgres.sql("SELECT pid FROM pg_stat_activity WHERE query LIKE 'LISTEN%'"))
+    # Every connection has just been used, so none would be pinged for having been idle.
+    for _ in range(20):
+        list_jobs(jobs_pb2.ListJobsRequest())
+    before = interruptions()
+    postgres.crash()
+    eventually(lambda: interruptions() > before)
+
+    calls = [list_jobs.future(jobs_pb2.ListJobsRequest()) for _ in range(8)]
+    time.sleep(0.3)
+    postgres.start()
+    assert [call.code() for call in calls] == 8 * [grpc.StatusCode.OK]
+    assert len(daemon.events("a connection to the database failed")) < 20

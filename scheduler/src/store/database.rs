@@ -121,7 +121,7 @@ impl Store {
     /// Reports what all replicas do to jobs. It never returns.
     pub(crate) async fn listen(&self, on_change: impl Fn(Change)) {
         match &*self.backend {
-            Backend::Postgres(postgres) => postgres::listen(&postgres.options, on_change).await,
+            Backend::Postgres(postgres) => postgres::listen(postgres, on_change).await,
             Backend::Sqlite(_) => std::future::pending().await,
         }
     }

@@ -1,13 +1,14 @@
 //! Hearing what the replicas do to jobs, through PostgreSQL's notifications.
 
-use std::{convert::Infallible, time::Duration};
+use std::{convert::Infallible, io::ErrorKind, time::Duration};
 
 use sqlx::{
     Executor,
-    postgres::{PgConnectOptions, PgListener, PgNotification, PgPoolOptions},
+    postgres::{PgListener, PgNotification, PgPoolOptions},
 };
 use tokio::time::{sleep, timeout};
 
+use super::Postgres;
 use crate::{
     ids::JobId,
     store::{health::WRITE_CHECK, timeout::CONNECT_TIMEOUT},
@@ -30,10 +31,8 @@ pub(crate) enum Change {
 }
 
 impl Change {
-    /// Reads a notification. `None` stands for a lost connection.
-    fn of(notification: Option<&PgNotification>) -> Self {
-        let state_and_id = notification.and_then(|notification| notification.payload().split_once(' '));
-        match state_and_id {
+    fn of(notification: &PgNotification) -> Self {
+        match notification.payload().split_once(' ') {
             Some(("queued", id)) => Self::Queued(id.into()),
             Some((_, id)) => Self::Other(id.into()),
             None => Self::Unknown,
@@ -42,24 +41,27 @@ impl Change {
 }
 
 /// Reports each change, and connects again after a failure. It never returns.
-pub(in crate::store) async fn listen(options: &PgConnectOptions, on_change: impl Fn(Change)) {
+///
+/// Only this connection is always being read, so it is the first to learn of a restart, and warns the pool.
+pub(in crate::store) async fn listen(postgres: &Postgres, on_change: impl Fn(Change)) {
     loop {
-        let Err(error) = listen_until_failure(options, &on_change).await;
+        let Err(error) = listen_until_failure(postgres, &on_change).await;
+        postgres.pool.set_watched(false);
         tracing::warn!(%error, "the database's notifications were interrupted");
         sleep(RECONNECT_DELAY).await;
     }
 }
 
-async fn listen_until_failure(
-    options: &PgConnectOptions,
-    on_change: &impl Fn(Change),
-) -> sqlx::Result<Infallible> {
+async fn listen_until_failure(postgres: &Postgres, on_change: &impl Fn(Change)) -> sqlx::Result<Infallible> {
     let pool = PgPoolOptions::new()
         .max_connections(1)
         .acquire_timeout(CONNECT_TIMEOUT)
-        .connect_lazy_with(options.clone());
+        .connect_lazy_with(postgres.options.clone());
     let mut listener = PgListener::connect_with(&pool).await?;
+    // sqlx would otherwise tell of a lost connection only once it has another.
+    listener.eager_reconnect(false);
     listener.listen(CHANNEL).await?;
+    postgres.pool.set_watched(true);
     on_change(Change::Unknown);
     loop {
         let Ok(received) = timeout(PING_INTERVAL, listener.try_recv()).await else {
@@ -67,7 +69,7 @@ async fn listen_until_failure(
             ping.unwrap_or(Err(sqlx::Error::PoolTimedOut))?;
             continue;
         };
-        let notification = received?;
-        on_change(Change::of(notification.as_ref()));
+        let notification = received?.ok_or(sqlx::Error::Io(ErrorKind::ConnectionReset.into()))?;
+        on_change(Change::of(&notification));
     }
 }

@@ -32,7 +32,7 @@ pub(super) const CHECK_TIMEOUT: Duration = Duration::from_secs(2);
 pub(super) struct Postgres {
     pub pool: Pool,
     /// How the listener connects.
-    pub options: PgConnectOptions,
+    options: PgConnectOptions,
     /// The relay that all connections go through, if they need one.
     _relay: Option<Relay>,
 }

@@ -26,7 +26,7 @@ use crate::store::{
 /// The size of a replica's pool. Its listener has one connection more.
 pub(in crate::store) const CONNECTIONS: u32 = 8;
 /// A connection that has been idle this long is pinged before it is used. A ping for each statement would
-/// double the round trips; one after a pause still hides a restart.
+/// double the round trips.
 const PING_AFTER_IDLE: Duration = Duration::from_millis(200);
 /// While the server stays read-only, the connections are replaced no more often than this.
 const MIN_RETIREMENT_INTERVAL: Duration = Duration::from_secs(1);
@@ -59,15 +59,32 @@ pub(in crate::store) fn diagnose(error: &sqlx::Error) -> Option<DatabaseHealth> 
 /// The connections for a replica's statements, which are made as they are needed.
 pub(in crate::store) struct Pool {
     connections: PgPool,
+    doubts: Arc<Mutex<Doubts>>,
+}
+
+/// What is known against the idle connections.
+#[derive(Clone, Copy)]
+struct Doubts {
     /// A connection that was made before this time is not used again.
-    retired_at: Arc<Mutex<Instant>>,
+    retired_at: Instant,
+    /// Since when the listener has been connected, if it is. It learns of a restart at once, which an idle
+    /// connection does not, and a restart can take less than [`PING_AFTER_IDLE`].
+    watched_since: Option<Instant>,
+}
+
+impl Doubts {
+    /// Whether the server may have closed a connection that has been idle for this long.
+    fn may_be_closed(self, idle_for: Duration) -> bool {
+        let was_watched = self.watched_since.is_some_and(|since| idle_for <= since.elapsed());
+        idle_for >= PING_AFTER_IDLE || !was_watched
+    }
 }
 
 impl Pool {
     pub(super) fn new(options: PgConnectOptions) -> Self {
-        let retired_at = Arc::new(Mutex::new(Instant::now()));
-        let connections = pool_options(retired_at.clone()).connect_lazy_with(options);
-        Self { connections, retired_at }
+        let doubts = Arc::new(Mutex::new(Doubts { retired_at: Instant::now(), watched_since: None }));
+        let connections = pool_options(doubts.clone()).connect_lazy_with(options);
+        Self { connections, doubts }
     }
 
     /// Runs a statement on the next free connection.
@@ -91,10 +108,15 @@ impl Pool {
 
     /// Has all connections replaced. After a failover they lead to the old primary, and new ones may not.
     fn retire_connections(&self) {
-        let mut retired_at = self.retired_at.lock();
-        if retired_at.elapsed() >= MIN_RETIREMENT_INTERVAL {
-            *retired_at = Instant::now();
+        let mut doubts = self.doubts.lock();
+        if doubts.retired_at.elapsed() >= MIN_RETIREMENT_INTERVAL {
+            doubts.retired_at = Instant::now();
         }
+    }
+
+    /// Records whether the listener is connected. While it is not, every connection is pinged before it is used.
+    pub(super) fn set_watched(&self, is_watched: bool) {
+        self.doubts.lock().watched_since = is_watched.then(Instant::now);
     }
 
     /// Closes the connections, once their statements have ended.
@@ -128,19 +150,20 @@ impl Drop for BusyConnection {
     }
 }
 
-fn pool_options(retired_at: Arc<Mutex<Instant>>) -> PgPoolOptions {
+fn pool_options(doubts: Arc<Mutex<Doubts>>) -> PgPoolOptions {
     PgPoolOptions::new()
         .max_connections(CONNECTIONS)
         .acquire_timeout(CONNECT_TIMEOUT)
         .test_before_acquire(false)
         .after_connect(|link, _| Box::pin(async move { link.execute(SETTINGS).await.map(drop) }))
         .before_acquire(move |link, metadata| {
-            let is_retired = metadata.age > retired_at.lock().elapsed();
+            let doubts = *doubts.lock();
+            let is_retired = metadata.age > doubts.retired_at.elapsed();
             Box::pin(async move {
                 if is_retired {
                     return Ok(false);
                 }
-                Ok(metadata.idle_for < PING_AFTER_IDLE || link.ping().await.is_ok())
+                Ok(!doubts.may_be_closed(metadata.idle_for) || link.ping().await.is_ok())
             })
         })
 }

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt, copy, split},
     net::{TcpStream, UnixListener, UnixStream},
-    time::{sleep, timeout},
+    time::{Instant, sleep, timeout},
 };
 use tokio_rustls::{TlsConnector, client::TlsStream};
 use tokio_util::task::AbortOnDropHandle;
@@ -26,6 +26,8 @@ use crate::store::timeout::{CONNECT_TIMEOUT, no_answer};
 const SSL_REQUEST: [u32; 2] = [8, 80_877_103];
 /// The wait after a failure to accept a connection.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+/// The wait after the server has refused a connection.
+const REFUSAL_PAUSE: Duration = Duration::from_millis(100);
 
 /// A local socket whose connections are carried on to the server, for as long as this lives.
 pub(super) struct Relay {
@@ -93,9 +95,23 @@ impl Server {
         timeout(CONNECT_TIMEOUT, handshake).await.map_err(|_| no_answer())?
     }
 
+    /// Connects to a server that may be restarting. sqlx waits out a refusal, but here it would see only a
+    /// connection that was accepted and then closed.
+    async fn connect_through_restart(&self) -> sqlx::Result<TlsStream<TcpStream>> {
+        let deadline = Instant::now() + CONNECT_TIMEOUT;
+        loop {
+            let result = self.connect().await;
+            let is_refused = matches!(&result, Err(sqlx::Error::Io(error)) if error.kind() == io::ErrorKind::ConnectionRefused);
+            if !is_refused || Instant::now() >= deadline {
+                return result;
+            }
+            sleep(REFUSAL_PAUSE).await;
+        }
+    }
+
     /// Copies bytes both ways between one client and the server.
     async fn carry(self, mut client: UnixStream) {
-        let (mut from_server, mut to_server) = match self.connect().await {
+        let (mut from_server, mut to_server) = match self.connect_through_restart().await {
             Ok(server) => split(server),
             Err(error) => return tracing::warn!(%error, "a connection to the database failed"),
         };
