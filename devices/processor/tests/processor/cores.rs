@@ -66,7 +66,8 @@ fn is_faster_as_modelled(program: &Program, max_fraction: f64) {
 #[test]
 #[ignore = "takes long"]
 fn a_sum_takes_fewer_cycles_than_on_one_core() {
-    is_faster_as_modelled(&sum::<Bls12_381, InG1>(1 << 10, Trust::TRUSTED), 0.8);
+    // Each core runs all of Horner's rule, which is half of a sum of 2^10 terms.
+    is_faster_as_modelled(&sum::<Bls12_381, InG1>(1 << 12, Trust::TRUSTED), 0.8);
 }
 
 #[test]
