@@ -106,8 +106,9 @@ module full_product import fp_pkg::*, multiplier_pkg::*; (
           automatic column_t d2 = column_t'(gen_tile[3].columns[c]), d3 = column_t'(gen_tile[4].columns[c]);
           automatic column_t m23 = column_t'(gen_tile[5].columns[c]);
 
+          // With `+=`, the difference would be a narrower sum by itself, which can get carry chains of its own.
           if (w == c) column += d2;
-          if (w == c + DigitWords) column += m23 - d2 - d3;
+          if (w == c + DigitWords) column = column + m23 - d2 - d3;
           if (w == c + 2 * DigitWords) column += d3;
         end
         upper_words_q[w]   <= word_t'(column);
