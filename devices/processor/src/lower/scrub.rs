@@ -20,7 +20,8 @@ use crate::{
     layout::{ENTRY_BYTES, SCALAR_BYTES},
 };
 
-/// The logarithm of the filler's length in scalars. It is the shortest transform that has twiddles.
+/// The logarithm of the filler's length in scalars. It is the shortest transform that has twiddles. The filler must also be
+/// longer than the 10 KiB of queues that the wrapper for F2 has on the way to memory.
 const LOG_LEN: u32 = 9;
 /// The terms in a pass over the filler. The passes together overwrite every queue, but for the one that `wipe` clears.
 const TERMS: u64 = 64;
