@@ -206,10 +206,18 @@ mod tests {
 
     use super::*;
 
+    fn window_bits(curve: Curve, in_g2: bool, len: u64) -> u32 {
+        fastest_windows(Share { in_g2, ..Share::whole(curve, Kind::G1, len) }).bits
+    }
+
+    #[test]
+    fn the_conformance_test_of_uneven_lanes_knows_its_windows() {
+        let sums = [(false, 170), (false, 4_000), (true, 170)];
+        assert_eq!(sums.map(|(in_g2, len)| window_bits(Curve::Bn254, in_g2, len)), [7, 10, 7]);
+    }
+
     #[test]
     fn the_lengths_in_the_conformance_tests_reach_the_widest_windows() {
-        let window_bits =
-            |curve, in_g2, len| fastest_windows(Share { in_g2, ..Share::whole(curve, Kind::G1, len) }).bits;
         assert_eq!(window_bits(Curve::Bls12_381, false, 9_000), 10);
         assert_eq!(window_bits(Curve::Bls12_377, false, 20_000), 11);
         assert_eq!(window_bits(Curve::Bls12_381, true, 20_000), 11);

@@ -81,12 +81,14 @@ fn a_transform_of_four_passes() {
     transforms::<Bn254>(25, &KINDS[1..2]);
 }
 
-/// Checks an MSM of these scalars over random points.
+/// Checks an MSM of these scalars over random points. A test of the model holds these lengths to their windows.
 fn check_sum<E: PairingCurve, K: PointElement<E>>(scalars: Vec<E::Fr>, rng: &mut StdRng) {
     let len = scalars.len();
     let mut program = ProgramBuilder::<E>::default();
     let bases = program.input::<K>(random_points(len, rng));
     let scalars = program.input::<Scalars>(scalars);
+    // The host would drop the zeros of an input. It leaves alone what the device has made.
+    let scalars = program.slice(scalars, 0..len);
     let sum = program.msm(bases, scalars);
     program.output(sum);
     run_checked(&Processor::new(simulator(len as u64)), &program.finish());
@@ -116,7 +118,7 @@ fn sums_with_the_widest_windows_in_the_other_groups() {
     sparse_sum::<Bn254, InG2>(20_000);
 }
 
-/// Each length has windows of another width, and most leave the top pass an odd number. All the digits of a term lie in
+/// The second number is the width of the windows, and 7 leaves the top pass an odd number. All the digits of a term lie in
 /// every other window, so one lane idles while the other falls behind or holds it up.
 #[test]
 fn sums_that_load_the_lanes_unevenly() {
@@ -137,8 +139,8 @@ fn sums_that_load_the_lanes_unevenly() {
         check_sum::<Bn254, K>(scalars, rng);
     }
     check::<InG1>(170, 7);
-    check::<InG1>(4_000, 9);
-    check::<InG2>(170, 5);
+    check::<InG1>(4_000, 10);
+    check::<InG2>(170, 7);
 }
 
 #[test]
