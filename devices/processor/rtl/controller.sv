@@ -27,6 +27,7 @@ module controller import fp_pkg::*, isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg
   output powers_t     powers_o,
   output msm_begin_t  settings_o,
   output pass_t       pass_o,
+  output packing_t    packing_o,
   output span_t       pairing_span_o,
   output entry_t      entry_o,
   output call_t       call_o
@@ -60,7 +61,8 @@ module controller import fp_pkg::*, isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg
 
   decoder #(.Operands(Operands)) u_decoder (
     .clk_i, .word_i(word_q), .operands_i(operands_q), .settings_i, .wide_i(slots_o[SlotShape][0]),
-    .op_o, .legal_o(legal), .address_o, .loading_o, .computing_o, .storing_o, .pass_o, .pairing_span_o, .entry_o, .call_o
+    .op_o, .legal_o(legal), .address_o, .loading_o, .computing_o, .storing_o, .pass_o, .packing_o,
+    .pairing_span_o, .entry_o, .call_o
   );
   pad_timer u_timer (
     .clk_i, .is_running_i(phase_q != Stopped), .is_waiting_i(phase_q == Issuing), .period_i(address_o),

@@ -1,4 +1,5 @@
-// The controller, the three engines, and the PEs and banks that they share. Only one of them uses memory at a time.
+// The controller, the packer, the three engines, and the PEs and banks that the engines share. Only one unit uses
+// memory at a time.
 module core import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_pkg::*, msm_pkg::*, pairing_pkg::*; (
   input  logic           clk_i, rst_ni,
   input  logic           start_i,
@@ -19,26 +20,28 @@ module core import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_pkg::*,
   output logic [1:0]     write_halves_o,
   input  logic           write_span_ready_i, write_ready_i
 );
-  localparam int Controller = 0, Poly = 1, Msm = 2, Pairing = 3;
+  localparam int Controller = 0, Poly = 1, Msm = 2, Pairing = 3, Packer = 4;
 
-  logic [3:0] read_span_valid, read_ready;
-  logic [3:1] write_span_valid, write_valid;
+  logic [4:0] read_span_valid, read_ready;
+  logic [4:1] write_span_valid, write_valid;
   logic [1:0] poly_halves;
   span_t controller_read_span, poly_read_span, msm_read_span, poly_write_span, msm_write_span, pairing_span;
-  beat_t poly_beat, msm_beat, pairing_beat;
+  span_t packer_read_span, packer_write_span;
+  beat_t poly_beat, msm_beat, pairing_beat, packer_beat;
 
   assign read_span_valid_o  = read_span_valid != '0;
   assign read_ready_o       = read_ready != '0;
   assign write_span_valid_o = write_span_valid != '0;
   assign write_valid_o      = write_valid != '0;
   assign read_span_o    = read_span_valid[Pairing] ? pairing_span : read_span_valid[Msm] ? msm_read_span
-      : read_span_valid[Poly] ? poly_read_span : controller_read_span;
+      : read_span_valid[Poly] ? poly_read_span : read_span_valid[Packer] ? packer_read_span : controller_read_span;
   assign write_span_o   = write_span_valid[Pairing] ? pairing_span : write_span_valid[Msm] ? msm_write_span
-      : poly_write_span;
-  assign write_beat_o   = write_valid[Pairing] ? pairing_beat : write_valid[Msm] ? msm_beat : poly_beat;
+      : write_span_valid[Packer] ? packer_write_span : poly_write_span;
+  assign write_beat_o   = write_valid[Pairing] ? pairing_beat : write_valid[Msm] ? msm_beat
+      : write_valid[Packer] ? packer_beat : poly_beat;
   assign write_halves_o = write_valid[Poly] ? poly_halves : 2'b11;
 
-  logic issue, queues_ready, poly_idle, msm_ready, msm_idle, pairing_idle;
+  logic issue, queues_ready, poly_idle, msm_ready, msm_idle, pairing_idle, packer_idle;
   logic queues_ready_q, pass_ready_q, all_idle_q;
   op_e op;
   address_t address;
@@ -48,6 +51,7 @@ module core import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_pkg::*,
   powers_t powers;
   msm_begin_t new_settings, settings;
   pass_t pass;
+  packing_t packing;
   span_t new_span;
   entry_t entry;
   call_t call;
@@ -56,8 +60,8 @@ module core import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_pkg::*,
 
   always_ff @(posedge clk_i) begin
     queues_ready_q <= queues_ready;
-    pass_ready_q   <= poly_idle && msm_ready && pairing_idle && bus_idle_i;
-    all_idle_q     <= poly_idle && msm_idle && pairing_idle && bus_idle_i;
+    pass_ready_q   <= poly_idle && msm_ready && pairing_idle && packer_idle && bus_idle_i;
+    all_idle_q     <= poly_idle && msm_idle && pairing_idle && packer_idle && bus_idle_i;
   end
 
   controller u_controller (
@@ -67,7 +71,7 @@ module core import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_pkg::*,
     .queues_ready_i(queues_ready_q), .pass_ready_i(pass_ready_q), .all_idle_i(all_idle_q),
     .settings_i(settings), .pairing_span_o(new_span), .entry_o(entry), .call_o(call),
     .issue_o(issue), .op_o(op), .address_o(address), .loading_o(loading), .computing_o(computing),
-    .storing_o(storing), .powers_o(powers), .settings_o(new_settings), .pass_o(pass)
+    .storing_o(storing), .powers_o(powers), .settings_o(new_settings), .pass_o(pass), .packing_o(packing)
   );
 
   for (genvar i = 0; i < 3; i++) begin : gen_constant
@@ -147,6 +151,14 @@ module core import fp_pkg::*, isa_pkg::*, bus_pkg::*, array_pkg::*, poly_pkg::*,
     .write_valid_o(write_valid[Msm]), .write_beat_o(msm_beat), .write_ready_i,
     .bucket_access_o(bucket_access), .buckets_i(old_buckets), .bucket_o(new_buckets),
     .pe_valid_o(point_valid), .pe_a_o(point_a), .pe_b_o(point_b), .pe_valid_i(point_done), .pe_product_i(products)
+  );
+
+  scalar_packer u_packer (
+    .clk_i, .rst_ni(engines_rst_n), .start_i(issue && op == OpMsmPack), .packing_i(packing), .idle_o(packer_idle),
+    .read_span_valid_o(read_span_valid[Packer]), .read_span_o(packer_read_span), .read_span_ready_i,
+    .read_valid_i, .read_beat_i, .read_ready_o(read_ready[Packer]),
+    .write_span_valid_o(write_span_valid[Packer]), .write_span_o(packer_write_span), .write_span_ready_i,
+    .write_valid_o(write_valid[Packer]), .write_beat_o(packer_beat), .write_ready_i
   );
 
   pairing_engine u_pairing (

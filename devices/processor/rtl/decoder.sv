@@ -15,6 +15,7 @@ module decoder import isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg::*, pairing_p
   output computing_t  computing_o,
   output storing_t    storing_o,
   output pass_t       pass_o,
+  output packing_t    packing_o,
   output span_t       pairing_span_o,
   output entry_t      entry_o,
   output call_t       call_o
@@ -31,7 +32,7 @@ module decoder import isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg::*, pairing_p
   msm_accumulate_t pass;
   microcode_t microcode;
   global_load_t entries;  // or those of a store
-  address_t count, lowest_bit;
+  address_t count, lowest_bit, blocks;
 
   assign op_o      = op_e'(word_i[63:OpcodeShift]);
   assign constants = constants_t'(word_i);
@@ -60,6 +61,7 @@ module decoder import isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg::*, pairing_p
   assign address_o  = operands_i[0];
   assign count      = operands_i[2];
   assign lowest_bit = operands_i[3];
+  assign blocks     = operands_i[3];
 
   assign loading_o.completes = load.part != PartFirst;
   assign loading_o.transfer  = '{
@@ -69,6 +71,9 @@ module decoder import isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg::*, pairing_p
   assign pass_o = '{
     points: beat_of(address_o), scalars: beat_of(operands_i[1]),
     count: 32'(count), lowest_bit: 8'(lowest_bit), windows: pass.windows
+  };
+  assign packing_o = '{
+    source: beat_of(address_o), mask: beat_of(operands_i[1]), target: beat_of(operands_i[2]), blocks: blocks_t'(blocks)
   };
 
   always_comb begin
@@ -151,6 +156,7 @@ module decoder import isa_pkg::*, bus_pkg::*, poly_pkg::*, msm_pkg::*, pairing_p
         legal_o = pass.windows != '0 && pass.windows <= 4'(WindowsPerPass) && has_buckets
             && count >> 31 == '0 && lowest_bit >> 8 == '0;
       end
+      OpMsmPack:   legal_o = blocks != '0 && blocks >> $bits(blocks_t) == '0;
       OpMicrocode: legal_o = microcode.beats != '0 && microcode.beats <= 9'(MicrocodeWords / 8);
       OpGlobalLoad, OpGlobalStore: begin
         legal_o = entries.count != '0 && 10'(entries.index) + 10'(entries.count) <= 10'(GlobalEntries);

@@ -36,6 +36,7 @@ msm/digit_finder.sv
 msm/digit_splitter.sv
 msm/msm_engine.sv
 msm/running_sum.sv
+msm/scalar_packer.sv
 msm/term_stream.sv
 msm/turn_planner.sv
 multiplier/fp_mul.sv

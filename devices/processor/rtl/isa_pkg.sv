@@ -14,6 +14,7 @@ package isa_pkg;
   localparam int Buckets = 2048;
   localparam int WindowsPerPass = 8;
   localparam int MsmChunk = 16;
+  localparam int PackBlock = 512;
   localparam int MicrocodeWords = 2048;
   localparam int BankEntries = 32;
   localparam int GlobalEntries = 256;
@@ -150,6 +151,7 @@ package isa_pkg;
     OpMsmReduce = 8'd34,
     OpMsmAggregate = 8'd35,
     OpMsmStore = 8'd36,
+    OpMsmPack = 8'd37,
     OpMicrocode = 8'd48,
     OpGlobalLoad = 8'd49,
     OpGlobalStore = 8'd50,
@@ -237,6 +239,13 @@ package isa_pkg;
   typedef struct packed {
     logic [3:0] address;
   } msm_store_t;
+
+  typedef struct packed {
+    logic [3:0] blocks;
+    logic [3:0] target;
+    logic [3:0] mask;
+    logic [3:0] source;
+  } msm_pack_t;
 
   typedef struct packed {
     logic [8:0] beats;

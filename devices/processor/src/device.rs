@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use proverd_engine::{
     Cancel, Curve, Data, Device, DeviceInfo, Engine, EngineError, Link, Operator, Outcome, Pending, Program,
     Ran, Report,
@@ -17,12 +17,13 @@ use proverd_engine::{
 use crate::{
     board::Board,
     countermeasures::Countermeasures,
-    driver::{DeviceId, Driver, Results, SortedMsm},
-    isa, model,
+    driver::{DeviceId, Driver, LoneMsm, Results, SortedScalars},
+    isa,
+    lease::{Faults, Lease, ProgramGroup},
+    model,
+    owned_mutex::OwnedMutex,
 };
 
-/// How often a program that waits for the device checks whether it has been cancelled.
-const CANCEL_POLL: Duration = Duration::from_millis(20);
 /// The shortest run that measures the clock. A shorter one says more about transfers.
 const MIN_MEASURED_SECONDS: f64 = 0.5;
 
@@ -35,21 +36,14 @@ struct Shared<B> {
     countermeasures: Countermeasures,
     id: DeviceId,
     /// `None` until the first program, and after a fault.
-    driver: Mutex<Option<Driver>>,
-    /// Held by the one program that prepares its terms while it waits, which bounds the memory that those take.
-    next_in_line: Mutex<()>,
-    faults: Mutex<Faults>,
+    driver: Arc<OwnedMutex<Option<Driver>>>,
+    /// Held by the one program that sorts its scalars while it waits, which bounds the memory that those take.
+    next_in_line: Arc<OwnedMutex<()>>,
+    faults: Arc<Mutex<Faults>>,
     /// The clock's rate as last measured. A simulator with a small share of a core is far slower than its board says.
     cycles_per_second: Mutex<f64>,
     /// The number of cores that the hardware last reported, and 1 until it has been opened.
     cores: AtomicU32,
-}
-
-/// The faults that a processor has had.
-#[derive(Clone, Default)]
-struct Faults {
-    count: u64,
-    last_cause: String,
 }
 
 impl<B: Board> Processor<B> {
@@ -64,22 +58,12 @@ impl<B: Board> Processor<B> {
             board,
             countermeasures,
             id: DeviceId::unique(),
-            driver: Mutex::default(),
-            next_in_line: Mutex::default(),
-            faults: Mutex::default(),
+            driver: Arc::default(),
+            next_in_line: Arc::default(),
+            faults: Arc::default(),
             cycles_per_second: Mutex::new(B::CYCLES_PER_SECOND),
             cores: AtomicU32::new(1),
         }))
-    }
-}
-
-/// Takes a lock, unless the program is cancelled first.
-fn wait_for<'a, T>(lock: &'a Mutex<T>, cancel: &Cancel) -> Result<MutexGuard<'a, T>, EngineError> {
-    loop {
-        cancel.check()?;
-        if let Some(guard) = lock.try_lock_for(CANCEL_POLL) {
-            return Ok(guard);
-        }
     }
 }
 
@@ -90,36 +74,49 @@ impl<B: Board> Shared<B> {
         Ok(driver)
     }
 
-    fn run(&self, program: &Program, cancel: &Cancel) -> Result<Outcome, EngineError> {
-        let earlier_faults = self.faults.lock().count;
-        let next_in_line = wait_for(&self.next_in_line, cancel)?;
-        // The host sorts while the device is still busy with the program before. A padded MSM must show nothing of its
-        // scalars, so it is left as it is.
-        let may_sort = !self.countermeasures.pads(program);
-        let sorted = may_sort.then(|| SortedMsm::of(program, self.cores.load(Ordering::Relaxed))).flatten();
-        let mut slot = wait_for(&self.driver, cancel)?;
-        drop(next_in_line);
+    /// The program as an MSM whose scalars may be sorted. A padded MSM must show nothing of its scalars.
+    fn sortable<'a>(&self, program: &'a Program) -> Option<LoneMsm<'a>> {
+        LoneMsm::of(program).filter(|_| !self.countermeasures.pads(program))
+    }
+
+    /// Waits for the device. The host sorts while the device is still busy with the program before.
+    fn acquire_lease(&self, program: &Program, cancel: &Cancel) -> Result<Lease, EngineError> {
+        let _next_in_line = self.next_in_line.lock(cancel)?;
+        let cores = self.cores.load(Ordering::Relaxed);
+        let scalars =
+            self.sortable(program).map(|msm| SortedScalars::of(msm.scalars, program.curve(), cores));
+        Ok(Lease { driver: self.driver.lock(cancel)?, scalars, faults: self.faults.clone() })
+    }
+
+    /// Runs a program, unless the device has had more faults than the `earlier_faults` at its submission.
+    fn run(
+        &self,
+        program: &Program,
+        group: &ProgramGroup,
+        earlier_faults: u64,
+        cancel: &Cancel,
+    ) -> Result<Outcome, EngineError> {
+        let mut slot = group.lock_lease(cancel)?;
+        let lease = match &mut *slot {
+            Some(lease) => lease,
+            empty => empty.insert(self.acquire_lease(program, cancel)?),
+        };
         // The queue fails with the device, so that the device is tested before it gets more work.
         let faults = self.faults.lock().clone();
         if faults.count != earlier_faults {
             return Err(EngineError::Fault(faults.last_cause));
         }
-        let mut driver = match slot.take() {
+        let mut driver = match lease.driver.take() {
             Some(driver) => driver,
             None => self.attach()?,
         };
 
         let start = Instant::now();
-        let results = match &sorted {
-            Some(msm) => driver.run_sorted(program, msm, cancel),
+        let results = match LoneMsm::of(program).zip(lease.scalars.as_ref()) {
+            Some((msm, scalars)) => driver.run_msm(program, msm, scalars, cancel),
             None => driver.run(program, cancel),
         };
-        if let Err(EngineError::Fault(cause)) = &results {
-            // The driver is not put back, so the next program opens the board again.
-            *self.faults.lock() = Faults { count: faults.count + 1, last_cause: cause.clone() };
-        } else {
-            *slot = Some(driver);
-        }
+        lease.keep_unless_faulty(driver, &results);
         let Results { outputs, clocked } = results?;
 
         let cycles: f64 = clocked.values().map(|counters| counters.cycles as f64).sum();
@@ -141,7 +138,16 @@ impl<B: Board> Engine for Processor<B> {
     fn submit(&self, program: Program, cancel: &Cancel) -> Pending {
         let shared = self.0.clone();
         let cancel = cancel.clone();
-        Pending::spawn(move || shared.run(&program, &cancel))
+        let earlier_faults = shared.faults.lock().count;
+        let group = match shared.sortable(&program) {
+            Some(msm) => ProgramGroup::sharing(msm.scalars, shared.id),
+            None => ProgramGroup::default(),
+        };
+        Pending::spawn(move || {
+            let outcome = shared.run(&program, &group, earlier_faults, &cancel);
+            group.leave()?;
+            outcome
+        })
     }
 }
 

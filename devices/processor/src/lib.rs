@@ -14,6 +14,7 @@
 //! | [`model`] | The cycles that those pieces take, and so the best windows for an MSM |
 //! | `lower` | The L1 program for each step |
 //! | `driver` | Places buffers, moves values and runs L1 programs through a port |
+//! | `owned_mutex`, `lease` | Which program has the driver, and which MSMs share their scalars |
 //! | `device` | [`Processor`], the engine device that the pool sees |
 //! | [`fpga`], [`simulator`] | The two boards |
 //!
@@ -29,8 +30,10 @@ mod driver;
 pub mod fpga;
 pub mod isa;
 mod layout;
+mod lease;
 mod lower;
 pub mod model;
+mod owned_mutex;
 mod partition;
 mod port;
 pub mod render;

@@ -22,6 +22,7 @@ const PARAMETERS: &[(&str, u32)] = &[
     ("Buckets", isa::BUCKETS),
     ("WindowsPerPass", isa::WINDOWS_PER_PASS),
     ("MsmChunk", isa::MSM_CHUNK),
+    ("PackBlock", isa::PACK_BLOCK),
     ("MicrocodeWords", isa::MICROCODE_WORDS),
     ("BankEntries", isa::BANK_ENTRIES),
     ("GlobalEntries", isa::GLOBAL_ENTRIES),

@@ -65,4 +65,12 @@ package msm_pkg;
     logic [7:0]             lowest_bit;
     logic [3:0]             windows;
   } pass_t;
+
+  // Enough blocks for the longest MSM.
+  typedef logic [22:0] blocks_t;
+
+  typedef struct packed {
+    bus_pkg::beat_address_t source, mask, target;
+    blocks_t                blocks;
+  } packing_t;
 endpackage

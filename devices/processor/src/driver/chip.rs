@@ -114,7 +114,7 @@ impl Chip {
     }
 
     /// Has the device zero an arena, which spares the link all but the room of the L1 programs.
-    fn zero_arena(&mut self, arena: &Block) -> Result<(), EngineError> {
+    pub fn zero_arena(&mut self, arena: &Block) -> Result<(), EngineError> {
         let l1_bytes = self.l1_bytes();
         let bytes = arena.bytes - l1_bytes;
         let mut l1 = L1Program::at(arena.address);
@@ -127,6 +127,8 @@ impl Chip {
 
     /// Overwrites a block with zeros from the host, for a device that cannot do that itself.
     pub fn erase(&mut self, block: &Block) -> Result<(), EngineError> {
+        // A run that the host has lost sight of could write more behind the zeros.
+        let _ = control::request_abort(self.port());
         transfer::erase(self.port(), block.address, block.bytes).map_err(fault)?;
         // Writes to a dead card vanish without an error.
         control::check_attached(self.port()).map_err(fault)

@@ -126,9 +126,14 @@ fn finish(port: &mut dyn Port) -> io::Result<Clocked> {
     Ok(clocked)
 }
 
+/// Asks any run to stop, and does not wait for that.
+pub fn request_abort(port: &mut dyn Port) -> io::Result<()> {
+    send(port, Command::Abort)
+}
+
 /// Stops any run, waits until it has ended, and returns the processor to idle.
 fn abort(port: &mut dyn Port) -> io::Result<()> {
-    send(port, Command::Abort)?;
+    request_abort(port)?;
     let asked = Instant::now();
     while state(port)? == State::Running {
         if asked.elapsed() > ABORT_TIMEOUT {

@@ -66,6 +66,11 @@ impl DeviceId {
         Self(NEXT.fetch_add(1, Ordering::Relaxed))
     }
 
+    /// The number under which the processor attaches things to a vector.
+    pub fn number(self) -> u64 {
+        self.0
+    }
+
     fn slot_of(self, data: &Data, form: Form) -> Arc<ResidentSlot> {
         let key = self.0 << 1 | form as u64;
         let Ok(slot) = data.attachment(key, || Ok::<_, Infallible>(ResidentSlot::default()));
@@ -90,6 +95,7 @@ pub enum End {
 /// The allocator of one device's memory, which evicts the least recently used residents to make room.
 pub struct Memory {
     device: DeviceId,
+    bytes: u64,
     free: Arc<FreeList>,
     /// The slots of the resident vectors, the least recently used first.
     ///
@@ -101,7 +107,7 @@ impl Memory {
     /// Makes an allocator with this many bytes, all free.
     pub fn new(device: DeviceId, bytes: u64) -> Self {
         let free = Arc::new(Mutex::new(BTreeMap::from([(0, bytes)])));
-        Self { device, free, residents: LinkedHashMap::new() }
+        Self { device, bytes, free, residents: LinkedHashMap::new() }
     }
 
     /// Allocates whole pages, and evicts residents if it must. One that a program is using stays until that ends.
@@ -116,6 +122,17 @@ impl Memory {
             }
             self.evict_oldest();
         }
+    }
+
+    /// Allocates the very top of the memory, and evicts the residents that lie there.
+    ///
+    /// It is for a block that outlasts several programs. Anywhere else, it could split the room that one of them needs.
+    pub fn allocate_top(&mut self, bytes: u64) -> Option<Block> {
+        let start = self.bytes.checked_sub(bytes.next_multiple_of(PAGE))?;
+        for slot in self.residents.values().filter_map(Weak::upgrade) {
+            slot.0.lock().take_if(|block| block.address + block.bytes > start);
+        }
+        self.allocate(bytes, End::High)
     }
 
     /// Cuts a block from the large enough free range that is nearest to this end.
@@ -204,15 +221,30 @@ mod tests {
         }
     }
 
-    #[test]
-    fn the_resident_used_longest_ago_makes_room() {
-        let device = DeviceId::unique();
+    /// A memory that three residents of a page each fill, in their order.
+    fn full_memory(device: DeviceId) -> (Memory, [Data; 3]) {
         let mut memory = Memory::new(device, 3 * PAGE);
         let vectors = [0, 1, 2].map(|i| Data::new(vec![i]));
         for data in &vectors {
             let block = memory.allocate(PAGE, End::Low).unwrap();
             memory.keep_resident(data, Form::Whole, Arc::new(block));
         }
+        (memory, vectors)
+    }
+
+    #[test]
+    fn the_top_is_taken_from_whichever_resident_has_it() {
+        let device = DeviceId::unique();
+        let (mut memory, vectors) = full_memory(device);
+        assert_eq!(memory.allocate_top(PAGE - 1).unwrap().address, 2 * PAGE);
+        assert_eq!(vectors.each_ref().map(|data| device.holds(data)), [true, true, false]);
+        assert!(memory.allocate_top(3 * PAGE + 1).is_none());
+    }
+
+    #[test]
+    fn the_resident_used_longest_ago_makes_room() {
+        let device = DeviceId::unique();
+        let (mut memory, vectors) = full_memory(device);
         memory.use_resident(&vectors[0], Form::Whole).unwrap();
         let block = memory.allocate(PAGE, End::Low).unwrap();
         assert_eq!(vectors.each_ref().map(|data| device.holds(data)), [true, false, true]);

@@ -2,13 +2,16 @@
 //!
 //! From the bottom up: [`control`] and `transfer` speak to the port, and `chip` runs L1 programs with them.
 //! `memory` hands out addresses, and `placement` gives them to a program's buffers. `scripted` and `steps` then run
-//! the program, or `terms` and `sorted_msm` do if it is a lone MSM, and [`Driver`] cleans up around it.
+//! the program. A lone MSM goes another way: `scalars` sorts its scalars, `sent` puts them on the device, `terms`
+//! chooses among them, and `sorted_msm` sums those. [`Driver`] cleans up around either.
 
 mod chip;
 pub mod control;
 mod memory;
 mod placement;
+mod scalars;
 mod scripted;
+mod sent;
 mod sorted_msm;
 mod steps;
 mod terms;
@@ -21,10 +24,12 @@ use self::{
     chip::Chip,
     memory::{Block, End, Memory},
     placement::Placement,
+    sent::SentScalars,
     sorted_msm::{MsmPlacement, MsmRun},
     steps::Steps,
+    terms::Terms,
 };
-pub use self::{memory::DeviceId, steps::Results, terms::SortedMsm};
+pub use self::{memory::DeviceId, scalars::SortedScalars, steps::Results, terms::LoneMsm};
 use crate::{board::Board, countermeasures::Countermeasures, lower};
 
 /// An open processor, with the record of what is in its memory.
@@ -32,6 +37,8 @@ pub struct Driver {
     chip: Chip,
     memory: Memory,
     countermeasures: Countermeasures,
+    /// The scalars of the lone MSMs that are under way.
+    sent: Option<SentScalars>,
 }
 
 fn too_small() -> EngineError {
@@ -54,7 +61,7 @@ impl Driver {
         let mut memory = Memory::new(device, memory_bytes);
         let arena = memory.allocate(chip.scrub_bytes(), End::High).ok_or_else(too_small)?;
         chip.scrub(&arena, true)?;
-        Ok(Self { chip, memory, countermeasures })
+        Ok(Self { chip, memory, countermeasures, sent: None })
     }
 
     /// The number of cores that the design has.
@@ -77,22 +84,64 @@ impl Driver {
         self.clean_up(program, &placement.arena, results)
     }
 
-    /// Does what [`Self::run`] does, for a program whose terms have been sorted.
-    pub fn run_sorted(
+    /// Does what [`Self::run`] does for a lone MSM, except that its scalars stay on the device.
+    ///
+    /// Until [`Self::release_scalars`], only MSMs over the same scalars may follow.
+    pub fn run_msm(
         &mut self,
         program: &Program,
-        msm: &SortedMsm,
+        msm: LoneMsm,
+        sorted: &SortedScalars,
+        cancel: &Cancel,
+    ) -> Result<Results, EngineError> {
+        let is_sent = self.sent.is_some();
+        let allocate = || SentScalars::allocate(sorted, &self.chip, &mut self.memory);
+        let mut sent = self.sent.take().or_else(allocate).ok_or_else(too_small)?;
+        sent.is_secret |= program.needs().secrets;
+
+        // A write that fails halfway must be erased too.
+        let written =
+            if is_sent { Ok(()) } else { sent.write(sorted, &mut self.chip).map_err(control::fault) };
+        let results = written.and_then(|()| self.sum_sent(program, msm, &msm.terms(sorted), &sent, cancel));
+        self.erase_after_fault(&sent, &results);
+        self.sent = Some(sent);
+        results
+    }
+
+    fn sum_sent(
+        &mut self,
+        program: &Program,
+        msm: LoneMsm,
+        terms: &Terms,
+        sent: &SentScalars,
         cancel: &Cancel,
     ) -> Result<Results, EngineError> {
         let least_bytes = if program.needs().secrets { self.chip.scrub_bytes() } else { 0 };
-        let placement = self.place(|chip, memory| MsmPlacement::allocate(msm, chip, memory, least_bytes))?;
+        let placement =
+            self.place(|chip, memory| MsmPlacement::allocate(msm.bases, terms, chip, memory, least_bytes))?;
         let run =
             MsmRun { chip: &mut self.chip, memory: &mut self.memory, msm, placement: &placement, cancel };
-        let results = with_curve!(program.curve(), E => run.run::<E>()).map(|(sums, clocked)| Results {
+        let sums = with_curve!(program.curve(), E => run.run::<E>(terms, sent));
+        let results = sums.map(|(sums, clocked)| Results {
             outputs: vec![program.join_msm_parts(&sums)],
             clocked: program.operators().map(|operator| (operator, clocked)).collect(),
         });
         self.clean_up(program, &placement.arena, results)
+    }
+
+    /// Frees the scalars that lone MSMs have left on the device, and zeroes them if they are secret.
+    pub fn release_scalars(&mut self) -> Result<(), EngineError> {
+        let Some(sent) = self.sent.take().filter(|sent| sent.is_secret) else { return Ok(()) };
+        let zeroed = self.chip.zero_arena(&sent.block);
+        self.erase_after_fault(&sent, &zeroed);
+        zeroed
+    }
+
+    /// After a fault the device runs nothing more, but its memory may still be in reach.
+    fn erase_after_fault<T>(&mut self, sent: &SentScalars, result: &Result<T, EngineError>) {
+        if sent.is_secret && matches!(result, Err(EngineError::Fault(_))) {
+            let _ = self.chip.erase(&sent.block);
+        }
     }
 
     /// Erases a program's secrets, and passes its results on.

@@ -1,6 +1,6 @@
-//! Running a lone MSM whose terms the host has sorted.
+//! Running a lone MSM whose scalars the host has sorted and sent.
 
-use std::sync::Arc;
+use std::{io, sync::Arc};
 
 use proverd_algebra::PairingCurve;
 use proverd_engine::{Cancel, Clocked, Data, EngineError};
@@ -10,20 +10,50 @@ use super::{
     control::{self, fault},
     memory::{Block, End, Form, Memory},
     placement::Resident,
-    terms::{Points, SortedMsm, TermList},
+    sent::SentScalars,
+    terms::{LoneMsm, TermList, Terms},
     transfer,
 };
 use crate::{
-    isa::MSM_CHUNK,
+    isa::{BEAT_BYTES, MSM_CHUNK},
     layout::{SCALAR_BYTES, SUM_BYTES},
     lower::{L1Program, msm},
 };
 
 /// The memory of a sorted MSM, for as long as it runs.
 pub struct MsmPlacement {
-    /// The L1 programs, the cores' sums, and then the scalars and any gathered points of one list at a time.
+    /// The L1 programs, the cores' sums, and then the [`ListLayout`] of one list at a time.
     pub arena: Block,
     key: Option<Resident>,
+}
+
+/// The addresses of what one list needs in the arena. Those that it does not need take no room.
+struct ListLayout {
+    sums: u64,
+    mask: u64,
+    packed_scalars: u64,
+    points: u64,
+    end: u64,
+}
+
+impl ListLayout {
+    fn new(list: &TermList, chip: &Chip, arena: u64) -> Self {
+        let (mask_bytes, packed_bytes) = match &list.selection.mask {
+            Some(mask) => (mask.len() as u64, room(list, SCALAR_BYTES)),
+            None => (0, 0),
+        };
+        let sums = arena + chip.l1_bytes();
+        let mask = sums + u64::from(chip.cores()) * SUM_BYTES;
+        let packed_scalars = mask + mask_bytes;
+        let points = packed_scalars + packed_bytes;
+        let end = points + if list.is_resident { 0 } else { point_room(list) };
+        Self { sums, mask, packed_scalars, points, end }
+    }
+
+    /// The size of an arena that has room for the list.
+    fn bytes(list: &TermList, chip: &Chip) -> u64 {
+        Self::new(list, chip, 0).end
+    }
 }
 
 /// The room for so many items of a list. The engine reads whole chunks.
@@ -35,90 +65,111 @@ fn point_room(list: &TermList) -> u64 {
     room(list, list.shape.point_bytes())
 }
 
+/// The way in which a resident list has its key.
+fn form(list: &TermList) -> Form {
+    if list.selection.mask.is_some() { Form::Finite } else { Form::Whole }
+}
+
 impl MsmPlacement {
     /// Allocates all that the MSM needs, or gives `None` if it does not fit. The arena has at least `least_bytes`.
-    pub fn allocate(msm: &SortedMsm, chip: &Chip, memory: &mut Memory, least_bytes: u64) -> Option<Self> {
+    pub fn allocate(
+        bases: &Data,
+        Terms { short, long }: &Terms,
+        chip: &Chip,
+        memory: &mut Memory,
+        least_bytes: u64,
+    ) -> Option<Self> {
         // A key that is there already is held first, so that the arena cannot take its room.
-        let mut key = None;
-        let mut list_bytes = 0;
-        for list in &msm.lists {
-            let mut bytes = room(list, SCALAR_BYTES);
-            match &list.points {
-                Points::FiniteOf(data) => {
-                    key = Some((memory.use_resident(data, Form::Finite), point_room(list)))
-                }
-                Points::Gathered(_) => bytes += point_room(list),
-            }
-            list_bytes = list_bytes.max(bytes);
-        }
-        let arena_bytes = chip.l1_bytes() + sum_bytes(chip) + list_bytes;
+        let held = short.is_resident.then(|| memory.use_resident(bases, form(short)));
+        let arena_bytes = ListLayout::bytes(short, chip).max(ListLayout::bytes(long, chip));
         let arena = memory.allocate(arena_bytes.max(least_bytes), End::High)?;
-        let key = match key {
+        let key = match held {
             None => None,
-            Some((Some(block), _)) => Some(Resident { block, is_new: false }),
-            Some((None, bytes)) => {
-                Some(Resident { block: Arc::new(memory.allocate(bytes, End::Low)?), is_new: true })
+            Some(Some(block)) => Some(Resident { block, is_new: false }),
+            Some(None) => {
+                let block = memory.allocate(point_room(short), End::Low)?;
+                Some(Resident { block: Arc::new(block), is_new: true })
             }
         };
         Some(Self { arena, key })
     }
 }
 
-fn sum_bytes(chip: &Chip) -> u64 {
-    u64::from(chip.cores()) * SUM_BYTES
-}
-
 /// One run of a sorted MSM, and all that it needs.
 pub struct MsmRun<'a> {
     pub chip: &'a mut Chip,
     pub memory: &'a mut Memory,
-    pub msm: &'a SortedMsm,
+    pub msm: LoneMsm<'a>,
     pub placement: &'a MsmPlacement,
     pub cancel: &'a Cancel,
 }
 
 impl MsmRun<'_> {
     /// Gives the sum of each list, and the counters of all.
-    pub fn run<E: PairingCurve>(mut self) -> Result<(Vec<Data>, Clocked), EngineError> {
-        let mut sums = Vec::new();
+    pub fn run<E: PairingCurve>(
+        mut self,
+        terms: &Terms,
+        sent: &SentScalars,
+    ) -> Result<(Vec<Data>, Clocked), EngineError> {
         let mut clocked = Clocked::default();
-        for list in &self.msm.lists {
-            self.cancel.check()?;
-            let addresses = self.upload::<E>(list).map_err(fault)?;
-            let shares = list.shape.among(self.chip.cores());
-            let cores = shares.len() as u32;
-            let mut per_core = L1Program::for_cores(self.placement.arena.address, cores);
-            msm::lower::<E>(&mut per_core, &shares, addresses);
-            clocked += self.chip.execute(per_core, || Ok(self.cancel.check()?))?;
-            let sum = transfer::combine_sums::<E>(self.chip.port(), addresses.target, self.msm.kind, cores);
-            sums.push(sum.map_err(fault)?);
+        let mut sums = vec![self.sum::<E>(&terms.short, sent.short_address, &mut clocked)?];
+        if terms.long.shape.len > 0 {
+            sums.push(self.sum::<E>(&terms.long, sent.long_address, &mut clocked)?);
         }
         // A card that was reset meanwhile may have given zeros, which look like values.
         control::check_attached(self.chip.port()).map_err(fault)?;
         Ok((sums, clocked))
     }
 
-    /// Writes what the device lacks of a list.
-    fn upload<E: PairingCurve>(&mut self, list: &TermList) -> std::io::Result<msm::Addresses> {
-        let target = self.placement.arena.address + self.chip.l1_bytes();
-        let plain_scalars = target + sum_bytes(self.chip);
-        transfer::write_integers(self.chip.port(), plain_scalars, &list.scalars)?;
+    /// Sums one list, whose scalars have been sent to the address `scalars`.
+    fn sum<E: PairingCurve>(
+        &mut self,
+        list: &TermList,
+        scalars: u64,
+        clocked: &mut Clocked,
+    ) -> Result<Data, EngineError> {
+        self.cancel.check()?;
+        let arena = self.placement.arena.address;
+        let layout = ListLayout::new(list, self.chip, arena);
+        let points = self.upload_points::<E>(list, layout.points).map_err(fault)?;
 
-        let kind = self.msm.kind;
-        let points = match (&list.points, &self.placement.key) {
-            (Points::FiniteOf(data), Some(key)) => {
-                if key.is_new {
-                    transfer::write_finite::<E>(self.chip.port(), key.block.address, kind, data)?;
-                    self.memory.keep_resident(data, Form::Finite, key.block.clone());
-                }
-                key.block.address
-            }
-            (Points::FiniteOf(data) | Points::Gathered(data), _) => {
-                let address = plain_scalars + room(list, SCALAR_BYTES);
-                transfer::write_finite::<E>(self.chip.port(), address, kind, data)?;
-                address
-            }
+        let mut plain_scalars = scalars;
+        if let Some(mask) = &list.selection.mask {
+            self.chip.port().write_memory(layout.mask, mask).map_err(fault)?;
+            let mut l1 = L1Program::at(arena);
+            msm::pack(&mut l1, scalars, layout.mask, layout.packed_scalars, mask.len() as u64 / BEAT_BYTES);
+            *clocked += self.execute(vec![l1])?;
+            plain_scalars = layout.packed_scalars;
+        }
+
+        let shares = list.shape.among(self.chip.cores());
+        let cores = shares.len() as u32;
+        let mut per_core = L1Program::for_cores(arena, cores);
+        let addresses =
+            msm::Addresses { points, montgomery_scalars: None, plain_scalars, target: layout.sums };
+        msm::lower::<E>(&mut per_core, &shares, addresses);
+        *clocked += self.execute(per_core)?;
+        transfer::combine_sums::<E>(self.chip.port(), layout.sums, self.msm.kind, cores).map_err(fault)
+    }
+
+    fn execute(&mut self, per_core: Vec<L1Program>) -> Result<Clocked, EngineError> {
+        self.chip.execute(per_core, || Ok(self.cancel.check()?))
+    }
+
+    /// Gives the address of a list's points, and writes them unless the device has them.
+    fn upload_points<E: PairingCurve>(&mut self, list: &TermList, in_arena: u64) -> io::Result<u64> {
+        let LoneMsm { kind, bases, .. } = self.msm;
+        let mut write_at = |address| {
+            transfer::write_picked::<E>(self.chip.port(), address, kind, bases, list.point_indices())
         };
-        Ok(msm::Addresses { points, montgomery_scalars: None, plain_scalars, target })
+        let Some(key) = self.placement.key.as_ref().filter(|_| list.is_resident) else {
+            write_at(in_arena)?;
+            return Ok(in_arena);
+        };
+        if key.is_new {
+            write_at(key.block.address)?;
+            self.memory.keep_resident(bases, form(list), key.block.clone());
+        }
+        Ok(key.block.address)
     }
 }

@@ -1,57 +1,84 @@
-//! Sorting the terms of a lone MSM on the host, so that the device reads few that add nothing.
+//! Choosing the terms of a lone MSM that the device reads.
 //!
-//! The engine skips a zero digit, but each pass still reads every term, and takes a doubling for each of its bits. Real
-//! witnesses are mostly bits with a few long values, and half of a key's points may be infinity. So:
-//!
-//! - A key's points at infinity never go to the device, and neither do their scalars.
-//! - The passes end at the longest scalar.
-//! - If few scalars are long, their terms are gathered into a second list, and only that gets the upper passes.
+//! Half of a key's points may be infinity. The engine adds none of those, but each pass would read them. So they stay
+//! on the host, and the device packs the scalars of the others side by side, by a mask.
 
 use std::{convert::Infallible, sync::Arc};
 
 use ark_ec::AffineRepr;
-use ark_ff::{BigInteger, PrimeField};
 use proverd_algebra::{Group, PairingCurve, Point, with_curve};
 use proverd_engine::{Curve, Data, Kind, Op, Program};
 
-use crate::{model, partition::msm::Share};
+use super::scalars::{ScalarList, SortedScalars};
+use crate::{isa::PACK_BLOCK, partition::msm::Share};
 
-/// The widths that are tried as the limit of a short scalar.
-const SHORT_WIDTHS: [u32; 6] = [1, 8, 16, 32, 64, 128];
-/// About what PCIe moves in a cycle of the card. Gathered points have to be sent with each MSM.
-const LINK_BYTES_PER_CYCLE: f64 = 32.0;
-/// A width this near to the full one is taken for it, so that random scalars take the cycles that the model says.
-const NEARLY_FULL_BITS: u32 = 16;
+/// Terms are left out only if more than one in this many add nothing. Packing takes half a cycle for every term, and
+/// reading a useless one takes 1.5 to 3.5 cycles in each pass.
+const USELESS_ONE_IN: usize = 8;
 
-/// A scalar as a plain integer.
-pub type Integer = [u64; 4];
+/// The inputs of a program that is one MSM and nothing else.
+#[derive(Clone, Copy)]
+pub struct LoneMsm<'a> {
+    curve: Curve,
+    /// The kind of its points.
+    pub kind: Kind,
+    pub bases: &'a Data,
+    is_resident: bool,
+    pub scalars: &'a Data,
+}
 
-/// Where the points of a list of terms come from.
-pub enum Points {
-    /// They are the finite points of this resident input.
-    FiniteOf(Data),
-    /// They have been picked for this list, and so are as secret as its scalars.
-    Gathered(Data),
+/// Which positions of a list of scalars are summed.
+pub struct Selection {
+    /// A bit for each position, in whole blocks, as `msm_pack` takes them. `None` if all are summed.
+    pub mask: Option<Vec<u8>>,
+}
+
+impl Selection {
+    fn of(is_useful: impl ExactSizeIterator<Item = bool>) -> Self {
+        let len = is_useful.len();
+        let mut mask = vec![0u8; len.next_multiple_of(PACK_BLOCK as usize) / 8];
+        let mut useless = 0;
+        for (position, is_useful) in is_useful.enumerate() {
+            mask[position / 8] |= u8::from(is_useful) << (position % 8);
+            useless += usize::from(!is_useful);
+        }
+        Self { mask: (useless * USELESS_ONE_IN > len).then_some(mask) }
+    }
+
+    /// The selected positions in a list of this length.
+    fn positions(&self, len: usize) -> impl Iterator<Item = usize> {
+        let is_set = |mask: &[u8], position: usize| mask[position / 8] >> (position % 8) & 1 == 1;
+        (0..len).filter(move |&position| self.mask.as_deref().is_none_or(|mask| is_set(mask, position)))
+    }
 }
 
 /// Terms that one run of the MSM engine sums.
-pub struct TermList {
-    pub points: Points,
-    pub scalars: Vec<Integer>,
+pub struct TermList<'a> {
+    pub scalars: &'a ScalarList,
+    pub selection: Arc<Selection>,
     /// Their number and their width.
     pub shape: Share,
+    /// Whether its points depend on the key alone, and so may stay. Otherwise they are as secret as the scalars.
+    pub is_resident: bool,
 }
 
-/// A lone MSM as one or two lists, whose sums add up to its own.
-pub struct SortedMsm {
-    /// The kind of its points.
-    pub kind: Kind,
-    pub lists: Vec<TermList>,
+impl TermList<'_> {
+    /// The index of each term's point.
+    pub fn point_indices(&self) -> impl Iterator<Item = usize> {
+        let positions = self.selection.positions(self.scalars.values.len());
+        positions.map(|position| self.scalars.point_index(position))
+    }
 }
 
-impl SortedMsm {
-    /// Sorts the terms of a program, if it is a lone MSM. `cores` is the number that will share each list.
-    pub fn of(program: &Program, cores: u32) -> Option<Self> {
+/// The terms of a lone MSM, for each of the two lists of scalars.
+pub struct Terms<'a> {
+    pub short: TermList<'a>,
+    pub long: TermList<'a>,
+}
+
+impl<'a> LoneMsm<'a> {
+    /// The inputs of a program, if it is a lone MSM.
+    pub fn of(program: &'a Program) -> Option<Self> {
         program.lone_msm_len()?;
         let sum = &program.steps()[program.outputs()[0]];
         let Op::Msm { bases, scalars } = sum.op else { return None };
@@ -59,113 +86,60 @@ impl SortedMsm {
         let (Op::Input(bases), Op::Input(scalars)) = (&bases_step.op, &program.steps()[scalars].op) else {
             return None;
         };
-        let terms = Terms {
+        Some(Self {
             curve: program.curve(),
             kind: sum.kind,
             bases,
             is_resident: bases_step.is_resident,
             scalars,
-        };
-        let lists = with_curve!(terms.curve, E => match sum.kind {
-            Kind::G2 => terms.sort::<<E as PairingCurve>::G2>(cores),
-            _ => terms.sort::<<E as PairingCurve>::G1>(cores),
-        });
-        Some(Self { kind: sum.kind, lists })
+        })
     }
-}
 
-/// Whether each point of a vector is finite. It is attached to the vector, so that a key is scanned once.
-struct Finite(Vec<bool>);
-
-fn finite_among<G: Group>(points: &Data) -> Arc<Finite> {
-    let scan = || Finite(points.values::<Point<G>>().iter().map(|point| !point.is_zero()).collect());
-    let Ok(finite) = points.attachment(0, || Ok::<_, Infallible>(scan()));
-    finite
-}
-
-/// A term whose point is finite.
-struct Term {
-    index: u32,
-    width: u32,
-    scalar: Integer,
-}
-
-impl Term {
-    fn new<F: PrimeField>(index: usize, scalar: &F) -> Self {
-        // Leaving the Montgomery form takes a product, which most values of many witnesses can do without.
-        let integer = match scalar {
-            zero if zero.is_zero() => F::BigInt::from(0u8),
-            one if one.is_one() => F::BigInt::from(1u8),
-            other => other.into_bigint(),
-        };
-        let scalar = integer.as_ref().try_into().expect("a scalar has four words on every curve");
-        Self { index: index as u32, width: integer.num_bits(), scalar }
+    /// Chooses its terms, given its scalars as they have been sorted.
+    pub(super) fn terms<'s>(&self, sorted: &'s SortedScalars) -> Terms<'s> {
+        with_curve!(self.curve, E => match self.kind {
+            Kind::G2 => self.terms_in::<<E as PairingCurve>::G2>(sorted),
+            _ => self.terms_in::<<E as PairingCurve>::G1>(sorted),
+        })
     }
-}
 
-/// The inputs of a lone MSM.
-struct Terms<'a> {
-    curve: Curve,
-    kind: Kind,
-    bases: &'a Data,
-    is_resident: bool,
-    scalars: &'a Data,
-}
-
-impl Terms<'_> {
-    fn sort<G: Group>(&self, cores: u32) -> Vec<TermList> {
-        let Finite(is_finite) = &*finite_among::<G>(self.bases);
-        let scalars = self.scalars.values::<G::ScalarField>().iter().enumerate();
-        let with_finite_points = scalars.filter(|&(index, _)| is_finite[index]);
-        let terms: Vec<_> = with_finite_points.map(|(index, scalar)| Term::new(index, scalar)).collect();
-
-        let limit = self.best_limit(&terms, cores);
+    fn terms_in<'s, G: Group>(&self, sorted: &'s SortedScalars) -> Terms<'s> {
         let short = if self.is_resident {
-            let unless_long =
-                |term: &Term| if term.width <= limit { term.scalar } else { Integer::default() };
-            TermList {
-                points: Points::FiniteOf(self.bases.clone()),
-                scalars: terms.iter().map(unless_long).collect(),
-                shape: self.shape(terms.len(), limit),
-            }
+            self.list(&sorted.short, self.finite_points::<G>(), true)
         } else {
-            self.gather::<G>(terms.iter().filter(|term| (1..=limit).contains(&term.width)))
+            self.useful_terms::<G>(&sorted.short)
         };
-        let long = self.gather::<G>(terms.iter().filter(|term| term.width > limit));
-        if long.scalars.is_empty() { vec![short] } else { vec![short, long] }
+        Terms { short, long: self.useful_terms::<G>(&sorted.long) }
     }
 
-    fn gather<'t, G: Group>(&self, terms: impl Iterator<Item = &'t Term> + Clone) -> TermList {
+    /// Selects by the key alone. The selection is attached to the key, so that a key is scanned once.
+    fn finite_points<G: Group>(&self) -> Arc<Selection> {
+        let is_finite = self.bases.values::<Point<G>>().iter().map(|point| !point.is_zero());
+        let Ok(selection) = self.bases.attachment(0, || Ok::<_, Infallible>(Selection::of(is_finite)));
+        selection
+    }
+
+    /// The terms of a list whose points are sent for this MSM only.
+    fn useful_terms<'s, G: Group>(&self, scalars: &'s ScalarList) -> TermList<'s> {
         let bases = self.bases.values::<Point<G>>();
-        let points: Vec<_> = terms.clone().map(|term| bases[term.index as usize]).collect();
-        let width = terms.clone().map(|term| term.width).max().unwrap_or(0);
-        TermList {
-            shape: self.shape(points.len(), width),
-            points: Points::Gathered(Data::new(points)),
-            scalars: terms.map(|term| term.scalar).collect(),
-        }
+        let is_useful = |(position, &width)| width > 0 && !bases[scalars.point_index(position)].is_zero();
+        let selection = Selection::of(scalars.widths.iter().enumerate().map(is_useful));
+        self.list(scalars, Arc::new(selection), false)
     }
 
-    fn shape(&self, len: usize, width: u32) -> Share {
-        let full = Share::whole(self.curve, self.kind, len as u64);
-        if width + NEARLY_FULL_BITS > full.scalar_bits {
-            full
-        } else {
-            Share { scalar_bits: width.max(1), ..full }
+    fn list<'s>(
+        &self,
+        scalars: &'s ScalarList,
+        selection: Arc<Selection>,
+        is_resident: bool,
+    ) -> TermList<'s> {
+        let mut len = 0;
+        let mut width = 0;
+        for position in selection.positions(scalars.widths.len()) {
+            len += 1;
+            width = width.max(scalars.widths[position]);
         }
-    }
-
-    /// The width of the longest short scalar with which the model expects the fewest cycles.
-    fn best_limit(&self, terms: &[Term], cores: u32) -> u32 {
-        let longest = terms.iter().map(|term| term.width).max().unwrap_or(0);
-        let cycles = |shape: Share| model::msm::summing(shape.among(cores)[0]);
-        let cycles_with = |limit: u32| {
-            let long = self.shape(terms.iter().filter(|term| term.width > limit).count(), longest);
-            let sending = (long.len * long.point_bytes()) as f64 / LINK_BYTES_PER_CYCLE;
-            let for_long = if long.len == 0 { 0.0 } else { cycles(long) + sending };
-            (cycles(self.shape(terms.len(), limit)) + for_long) as u64
-        };
-        let limits = SHORT_WIDTHS.into_iter().filter(|&width| width < longest).chain([longest]);
-        limits.min_by_key(|&limit| cycles_with(limit)).unwrap_or(longest)
+        let shape = Share::whole(self.curve, self.kind, len).narrowed_to(width.into());
+        TermList { scalars, selection, shape, is_resident }
     }
 }

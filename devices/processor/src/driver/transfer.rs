@@ -2,13 +2,13 @@
 
 use std::io;
 
-use ark_ec::{AffineRepr, CurveGroup, short_weierstrass::Projective};
+use ark_ec::{CurveGroup, short_weierstrass::Projective};
 use ark_ff::{Field, Zero};
 use proverd_algebra::{BaseField, Group, PairingCurve, Point, PrimeLimbs};
 use proverd_engine::{Cancel, Data, EngineError, Kind};
 use zeroize::Zeroizing;
 
-use super::{control::fault, terms::Integer};
+use super::{control::fault, scalars::Integer};
 use crate::{
     compiler::{entries, plan::FP12_ENTRIES},
     isa::BEAT_BYTES,
@@ -56,19 +56,20 @@ pub fn write_integers(port: &mut dyn Port, address: u64, integers: &[Integer]) -
     })
 }
 
-/// Writes the points of a buffer that are not infinity, side by side.
-pub fn write_finite<E: PairingCurve>(
+/// Writes the points of a buffer that have these indices, side by side.
+pub fn write_picked<E: PairingCurve>(
     port: &mut dyn Port,
     address: u64,
     kind: Kind,
     data: &Data,
+    indices: impl Iterator<Item = usize>,
 ) -> io::Result<()> {
-    fn write_in<G: Group>(port: &mut dyn Port, address: u64, points: &[Point<G>]) -> io::Result<()> {
-        write_all(port, address, points.iter().filter(|point| !point.is_zero()), put_point::<G>)
-    }
-    match kind {
-        Kind::G2 => write_in::<E::G2>(port, address, data.values()),
-        _ => write_in::<E::G1>(port, address, data.values()),
+    if kind == Kind::G2 {
+        let points = data.values();
+        write_all(port, address, indices.map(|index| &points[index]), put_point::<E::G2>)
+    } else {
+        let points = data.values();
+        write_all(port, address, indices.map(|index| &points[index]), put_point::<E::G1>)
     }
 }
 

@@ -46,6 +46,8 @@ pub const BUCKETS: u32 = 2048;
 pub const WINDOWS_PER_PASS: u32 = 8;
 /// The terms that an MSM reads at a time. It always reads whole chunks of points and scalars.
 pub const MSM_CHUNK: u32 = 16;
+/// The scalars that `msm_pack` reads at a time, which is as many as a beat of its mask has bits.
+pub const PACK_BLOCK: u32 = 8 * BEAT_BYTES as u32;
 /// The most L2 instructions that the pairing engine holds.
 pub const MICROCODE_WORDS: u32 = 2048;
 /// The elements of Fp2 in each of the pairing engine's three banks.
@@ -125,6 +127,9 @@ instructions! {
     MsmAggregate = 35,
     /// Writes the running sum's X, Y and Z, a beat each, and in G2 then their imaginary parts.
     MsmStore = 36 { address: Register = 4 },
+    /// Reads `blocks` of 512 scalars, and a bit of the `mask` for each scalar. Writes those whose bit is set side by side, and
+    /// then zeros up to a multiple of 16 scalars.
+    MsmPack = 37 { source: Register = 4, mask: Register = 4, target: Register = 4, blocks: Register = 4 },
 
     /// Loads L2 instructions, eight to a beat. Runs alone, as the next three do.
     Microcode = 48 { address: Register = 4, beats: u32 = 9 },

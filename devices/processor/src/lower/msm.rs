@@ -4,7 +4,7 @@ use proverd_algebra::{PairingCurve, PrimeLimbs};
 
 use super::{
     program::L1Program,
-    registers::{LOWEST_BIT, PAD_PERIOD, SECOND_SOURCE, SOURCE, TARGET, TERM_COUNT},
+    registers::{BLOCK_COUNT, LOWEST_BIT, PAD_PERIOD, SECOND_SOURCE, SOURCE, TARGET, TERM_COUNT},
     vector,
 };
 use crate::{
@@ -38,6 +38,21 @@ pub fn lower<E: PairingCurve>(per_core: &mut [L1Program], shares: &[Share], mut 
         addresses.plain_scalars += share.len * SCALAR_BYTES;
         addresses.target += SUM_BYTES;
     }
+}
+
+/// Emits code that copies those scalars of some blocks whose bits in the mask are set.
+pub fn pack(l1: &mut L1Program, source: u64, mask: u64, target: u64, blocks: u64) {
+    let code = &mut l1.code;
+    code.set(SOURCE, source);
+    code.set(SECOND_SOURCE, mask);
+    code.set(TARGET, target);
+    code.set(BLOCK_COUNT, blocks);
+    code.emit(Instruction::MsmPack {
+        source: SOURCE,
+        mask: SECOND_SOURCE,
+        target: TARGET,
+        blocks: BLOCK_COUNT,
+    });
 }
 
 /// Makes every core stop at one cycle, whatever its scalars.

@@ -14,5 +14,7 @@ pub const TERM_COUNT: Register = Register(3);
 pub const LOWEST_BIT: Register = Register(4);
 /// The cycles to which an MSM is padded.
 pub const PAD_PERIOD: Register = Register(5);
+/// The number of blocks that are packed.
+pub const BLOCK_COUNT: Register = Register(6);
 /// The address of the constants that are being loaded into slots.
 pub const CONSTANTS: Register = Register(7);

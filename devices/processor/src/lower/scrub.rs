@@ -8,6 +8,7 @@ use proverd_algebra::{Bls12_377, Bls12_381, Bn254, PairingCurve};
 use proverd_engine::Direction;
 
 use super::{
+    msm,
     ntt::Transform,
     program::L1Program,
     registers::{LOWEST_BIT, SECOND_SOURCE, SOURCE, TERM_COUNT},
@@ -45,6 +46,8 @@ pub const BYTES: u64 = 3 * FILLER.len() as u64;
 ///
 /// Several cores may run it at once on the same buffers, since nothing reads its results.
 pub fn lower(l1: &mut L1Program, filler: u64, includes_pairing_engine: bool) {
+    // The filler is one block. As its own mask it selects 64 scalars, which is more than the packer's queue holds.
+    msm::pack(l1, filler, filler, filler + FILLER.len() as u64, 1);
     fill_polynomial_engine(l1, filler);
     // The upper lane's registers load only for narrow points, and the top bits of the others only for wide ones.
     // Some adders of both the MSM and the pairing engine work only on BLS12-377, so that comes last.

@@ -12,6 +12,8 @@ use crate::isa::{BUCKETS, MSM_CHUNK, WINDOWS_PER_PASS};
 const WINDOW_BITS: RangeInclusive<u32> = 2..=11;
 /// The largest coordinates for which the array makes two point adders.
 const NARROW_COORDINATE_BYTES: usize = 32;
+/// A width this near to the full one is taken for it, so that random scalars take the cycles that the model says.
+const NEARLY_FULL_BITS: u32 = 16;
 
 /// The terms of an MSM that one core sums.
 #[derive(Clone, Copy, Debug)]
@@ -58,6 +60,15 @@ impl Share {
     pub fn whole(curve: Curve, kind: Kind, len: u64) -> Self {
         let scalar_bits = with_curve!(curve, E => <E as PairingCurve>::Fr::MODULUS_BIT_SIZE);
         Self { curve, in_g2: kind == Kind::G2, len, scalar_bits, cores: 1 }
+    }
+
+    /// The same terms, for scalars that have at most this many bits.
+    pub fn narrowed_to(self, width: u32) -> Self {
+        if width + NEARLY_FULL_BITS > self.scalar_bits {
+            self
+        } else {
+            Self { scalar_bits: width.max(1), ..self }
+        }
     }
 
     /// The number of point adders that the array makes on this curve.

@@ -38,6 +38,7 @@ fn a_bad_program_ends_its_own_run_only() {
         code.emit(instruction);
         code.finish()
     };
+    let pack = Instruction::MsmPack { source: address, mask: address, target: address, blocks: address };
     let halt = Instruction::Halt.encode();
     let illegal = [
         vec![],
@@ -54,6 +55,8 @@ fn a_bad_program_ends_its_own_run_only() {
         assembled(0, Instruction::Ntt { log_rows: 9, on_coset: false, one_column: false }),
         assembled(0, Instruction::Vector { operation: Lanewise::Add, rows: 129 }),
         assembled(0, Instruction::MsmBegin { in_g2: false, window_bits: 12 }),
+        assembled(0, pack),
+        assembled(1 << 23, pack),
         assembled(1, Instruction::Pad { period: address }),
         assembled(0, Instruction::Microcode { address, beats: 257 }),
         assembled(0, Instruction::GlobalLoad { address, index: 255, count: 2 }),

@@ -4,7 +4,7 @@ use std::{ops::Range, thread};
 
 use ark_ec::AffineRepr;
 use ark_ff::UniformRand;
-use proverd_algebra::{Bls12_377, Bls12_381, Bn254, G1, PairingCurve};
+use proverd_algebra::{Bls12_377, Bls12_381, Bn254, PairingCurve};
 use proverd_engine::{
     Cancel, Engine, EngineError, InG1, InG2, PointElement, Program, ProgramBuilder, Scalars, Trust,
     random::{random_points, random_scalars},
@@ -17,7 +17,9 @@ use proverd_processor::{
 };
 use rand::Rng;
 
-use crate::common::{UNPROTECTED, build, run_checked, run_code_at, seeded, watched::Watched};
+use crate::common::{
+    UNPROTECTED, build, run_checked, run_code_at, seeded, sums::key_with_holes, watched::Watched,
+};
 
 type Fr = <Bls12_381 as PairingCurve>::Fr;
 
@@ -47,13 +49,18 @@ fn observed() -> Watched {
     Watched::of(Simulator { memory_bytes: 16 << 20, ..Simulator::new(&build(&recipe)) })
 }
 
-fn multiplication(scalar: Fr, needs: Trust) -> Program {
-    let mut program = ProgramBuilder::<Bls12_381>::default().needing(needs);
-    let point = program.input::<InG1>(vec![G1::<Bls12_381>::generator()]);
+fn product<E: PairingCurve, K: PointElement<E>>(scalar: E::Fr, needs: Trust) -> Program {
+    let mut program = ProgramBuilder::<E>::default().needing(needs);
+    let point = program.input::<K>(vec![AffineRepr::generator()]);
     let scalar = program.input(vec![scalar]);
     let product = program.secret_mul(point, scalar);
     program.output(product);
     program.finish()
+}
+
+/// The program whose toggles are recorded.
+fn multiplication(scalar: Fr) -> Program {
+    product::<Bls12_381, InG1>(scalar, Trust::TRUSTED)
 }
 
 /// An observed processor that has been opened.
@@ -66,7 +73,7 @@ impl Probe {
     fn new(countermeasures: Countermeasures) -> Self {
         let board = observed();
         let device = Processor::with(board.clone(), countermeasures);
-        run_checked(&device, &multiplication(1u8.into(), Trust::TRUSTED));
+        run_checked(&device, &multiplication(1u8.into()));
         Self { board, device }
     }
 
@@ -82,7 +89,7 @@ impl Probe {
             signal.cancel();
             Ok(())
         });
-        let result = self.device.submit(multiplication(scalar, Trust::TRUSTED), &cancel).wait();
+        let result = self.device.submit(multiplication(scalar), &cancel).wait();
         assert!(matches!(result, Err(EngineError::Cancelled(_))), "{result:?}");
         let mut words = vec![[0; 4]; RECORDED];
         self.board.read_memory(0, words.as_flattened_mut()).unwrap();
@@ -195,11 +202,16 @@ fn is_wiped(name: &str, program_of_seed: impl Fn(u64, Trust) -> Program) {
 }
 
 fn product_in<E: PairingCurve, K: PointElement<E>>(seed: u64, needs: Trust) -> Program {
-    let mut program = ProgramBuilder::<E>::default().needing(needs);
-    let point = program.input::<K>(random_points(1, &mut seeded(1)));
-    let scalar = program.input(random_scalars(1, &mut seeded(seed)));
-    let product = program.secret_mul(point, scalar);
-    program.output(product);
+    product::<E, K>(E::Fr::rand(&mut seeded(seed)), needs)
+}
+
+/// A lone MSM whose scalars the device packs.
+fn packed_sum(seed: u64, needs: Trust) -> Program {
+    let mut program = ProgramBuilder::<Bn254>::default().needing(needs);
+    let bases = program.resident(&key_with_holes::<Bn254, InG1>(100));
+    let scalars = program.input::<Scalars>(random_scalars(100, &mut seeded(seed)));
+    let sum = program.msm(bases, scalars);
+    program.output(sum);
     program.finish()
 }
 
@@ -220,4 +232,5 @@ fn wiping_leaves_no_register_that_depends_on_the_scalars() {
     is_wiped("a product on BLS12-377", product_in::<Bls12_377, InG2>);
     is_wiped("a sum on BN254", sum_in::<Bn254, InG1>);
     is_wiped("a sum on BLS12-377", sum_in::<Bls12_377, InG2>);
+    is_wiped("a packed sum", packed_sum);
 }

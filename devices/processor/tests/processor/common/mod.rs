@@ -1,5 +1,6 @@
 //! What the tests share: simulators, and ways to run programs and bare L1 code on them.
 
+pub mod sums;
 pub mod watched;
 
 use std::path::{Path, PathBuf};
