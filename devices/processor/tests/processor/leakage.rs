@@ -205,10 +205,10 @@ fn product_in<E: PairingCurve, K: PointElement<E>>(seed: u64, needs: Trust) -> P
     product::<E, K>(E::Fr::rand(&mut seeded(seed)), needs)
 }
 
-/// A lone MSM whose scalars the device packs.
+/// A lone MSM whose scalars the device packs. Its key is not resident, since the observer writes where that would lie.
 fn packed_sum(seed: u64, needs: Trust) -> Program {
     let mut program = ProgramBuilder::<Bn254>::default().needing(needs);
-    let bases = program.resident(&key_with_holes::<Bn254, InG1>(100));
+    let bases = program.shared(&key_with_holes::<Bn254, InG1>(100));
     let scalars = program.input::<Scalars>(random_scalars(100, &mut seeded(seed)));
     let sum = program.msm(bases, scalars);
     program.output(sum);
